@@ -1,0 +1,59 @@
+/* Chooses a convolution's algorithm from its filter alone, so that a new input size needs no repacking. */
+#include "cpu/tuned/conv.h"
+
+#include "cpu/tuned/internal/conv_method.h"
+
+/* Below the least, transforms cost more than they save. Above the most, filters that have grown fourfold
+ * take longer to fetch than the small images of such layers take to convolve. */
+enum { WINOGRAD_LEAST_CHANNELS = 16, WINOGRAD_MOST_FILTERS = 256 * 256 };
+
+static bool is_plain_3(pfk_window window)
+{
+    return window.size == 3 && window.stride == 1 && window.dilation == 1;
+}
+
+static bool suits_winograd(const pfk_conv *conv)
+{
+    return conv->groups == 1 && is_plain_3(conv->vertical) && is_plain_3(conv->horizontal) &&
+           pfk_min(conv->inputs, conv->outputs) >= WINOGRAD_LEAST_CHANNELS &&
+           conv->inputs * conv->outputs <= WINOGRAD_MOST_FILTERS;
+}
+
+static const pfk_conv_method *method_for(const pfk_conv *conv)
+{
+    if (conv->transposed)
+        return &pfk_conv_transposed;
+    if (pfk_conv_is_depthwise(conv))
+        return &pfk_conv_depthwise;
+    return suits_winograd(conv) ? &pfk_conv_winograd : &pfk_conv_gemm;
+}
+
+static bool is_empty(const pfk_extent *extent)
+{
+    return extent->batch == 0 || extent->out_height == 0 || extent->out_width == 0;
+}
+
+size_t pfk_conv_packed_size(const pfk_cpu *cpu, const pfk_conv *conv)
+{
+    return method_for(conv)->packed_floats(cpu->isa, conv) * sizeof(float);
+}
+
+void pfk_conv_pack(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
+                   float *packed)
+{
+    method_for(conv)->pack(cpu, conv, filter, bias, packed);
+}
+
+size_t pfk_conv_workspace_size(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_extent *extent)
+{
+    pfk_conv_job job = {.cpu = cpu, .conv = conv, .extent = extent};
+    return is_empty(extent) ? 0 : method_for(conv)->workspace_floats(&job) * sizeof(float);
+}
+
+void pfk_conv_run(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_extent *extent,
+                  const pfk_conv_buffers *buffers)
+{
+    pfk_conv_job job = {cpu, conv, extent, *buffers};
+    if (!is_empty(extent))
+        method_for(conv)->run(&job);
+}

@@ -1,0 +1,38 @@
+/* Two-dimensional convolutions of channels-last images. */
+#ifndef PFK_CONV_H
+#define PFK_CONV_H
+
+#include "cpu/tuned/cpu.h"
+#include "cpu/tuned/epilogue.h"
+#include "cpu/tuned/image.h"
+
+/* All that the choice of algorithm and the packed weights depend on. */
+typedef struct {
+    size_t inputs, outputs; /* channels over all groups; both are positive multiples of `groups` */
+    size_t groups;
+    pfk_window vertical, horizontal;
+    bool transposed; /* padding then crops the output */
+    pfk_epilogue epilogue;
+} pfk_conv;
+
+typedef struct {
+    const float *input;
+    const float *packed;
+    const float *residual; /* shaped like the output, or NULL */
+    float *output;
+    void *workspace;
+} pfk_conv_buffers;
+
+size_t pfk_conv_packed_size(const pfk_cpu *cpu, const pfk_conv *conv);
+
+/* `filter` is [outputs, inputs / groups, height, width], or [inputs, outputs / groups, height, width] for a
+ * transposed convolution. `bias` has one value for each output channel, or is NULL. */
+void pfk_conv_pack(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
+                   float *packed);
+
+size_t pfk_conv_workspace_size(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_extent *extent);
+
+void pfk_conv_run(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_extent *extent,
+                  const pfk_conv_buffers *buffers);
+
+#endif

@@ -1,0 +1,18 @@
+/* Activations and broadcasting arithmetic. The output may be an input of the same shape. */
+#ifndef PFK_ELEMENTWISE_H
+#define PFK_ELEMENTWISE_H
+
+#include "cpu/tuned/broadcast.h"
+#include "cpu/tuned/cpu.h"
+#include "cpu/tuned/epilogue.h"
+
+typedef enum { PFK_ADD, PFK_SUBTRACT, PFK_MULTIPLY, PFK_DIVIDE } pfk_operator;
+
+/* y = epilogue(x) */
+void pfk_activate(const pfk_cpu *cpu, const pfk_epilogue *epilogue, size_t count, const float *x, float *y);
+
+/* y = epilogue(a op b) */
+void pfk_binary(const pfk_cpu *cpu, pfk_operator op, const pfk_broadcast *shapes,
+                const pfk_epilogue *epilogue, const float *a, const float *b, float *y);
+
+#endif

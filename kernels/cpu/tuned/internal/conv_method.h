@@ -1,0 +1,41 @@
+/* The algorithms behind conv.h. */
+#ifndef PFK_CONV_METHOD_H
+#define PFK_CONV_METHOD_H
+
+#include "cpu/tuned/conv.h"
+#include "cpu/tuned/internal/isa.h"
+#include "cpu/tuned/internal/window.h"
+
+/* One run of a convolution whose output is not empty. */
+typedef struct {
+    const pfk_cpu *cpu;
+    const pfk_conv *conv;
+    const pfk_extent *extent;
+    pfk_conv_buffers buffers;
+} pfk_conv_job;
+
+typedef struct {
+    size_t (*packed_floats)(const pfk_isa *isa, const pfk_conv *conv);
+    void (*pack)(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
+                 float *packed);
+    size_t (*workspace_floats)(const pfk_conv_job *job); /* does not look at the buffers */
+    void (*run)(const pfk_conv_job *job);
+} pfk_conv_method;
+
+extern const pfk_conv_method pfk_conv_gemm, pfk_conv_winograd, pfk_conv_depthwise, pfk_conv_transposed;
+
+static inline bool pfk_conv_is_depthwise(const pfk_conv *conv)
+{
+    return conv->groups == conv->inputs && conv->groups == conv->outputs &&
+           conv->vertical.size <= PFK_DEPTHWISE_MAX_HEIGHT;
+}
+
+static inline size_t pfk_conv_taps(const pfk_conv *conv)
+{
+    return conv->vertical.size * conv->horizontal.size;
+}
+
+/* All of a depthwise row that is the same for every row. */
+pfk_depthwise_row pfk_depthwise_row_of(const pfk_conv *conv, const pfk_extent *extent, const float *packed);
+
+#endif

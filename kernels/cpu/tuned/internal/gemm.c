@@ -1,0 +1,162 @@
+/* Cuts matrix products into blocks that fit the caches, and shares the blocks among threads.
+ *
+ * A block of the left matrix stays in the second-level cache while the panels pass over it one by one. It is
+ * read where it lies: its rows are already in the order that the inner loop wants. */
+#include "cpu/tuned/internal/gemm.h"
+
+#include "cpu/tuned/internal/parallel.h"
+
+enum {
+    ROW_MULTIPLE = 24,         /* of every register tile's height */
+    MOST_DEPTH = 512,          /* summed in one visit to a block of c */
+    SMALL_WEIGHTS = 16 * 1024, /* floats that are cheap to read again for every block */
+    SMALL_BLOCK = 4 * 1024,    /* floats of a and c that the first-level cache holds beside a panel */
+    LARGE_BLOCK = 56 * 1024,   /* floats of a that the second-level cache holds beside panels and c */
+};
+
+typedef struct {
+    const pfk_isa *isa;
+    const pfk_gemm *gemm;
+    size_t row_parts, panel_parts;
+    float *workspace;
+} shared_gemm;
+
+static size_t depth_step(const pfk_gemm *gemm)
+{
+    if (gemm->depth <= MOST_DEPTH)
+        return gemm->depth;
+    return pfk_round_up(pfk_ceil_div(gemm->depth, pfk_ceil_div(gemm->depth, MOST_DEPTH)), PFK_LINE_FLOATS);
+}
+
+static size_t most_rows(const pfk_gemm *gemm)
+{
+    size_t rows = gemm->depth * gemm->columns <= SMALL_WEIGHTS
+                      ? SMALL_BLOCK / (depth_step(gemm) + gemm->columns + 1)
+                      : LARGE_BLOCK / pfk_max(depth_step(gemm), MOST_DEPTH / 2);
+    return pfk_round_up(pfk_max(rows, 1), ROW_MULTIPLE);
+}
+
+static size_t scratch_floats(const pfk_gemm *gemm)
+{
+    size_t rows = pfk_min(gemm->rows, most_rows(gemm));
+    return gemm->gather ? pfk_round_up(rows * depth_step(gemm), PFK_LINE_FLOATS) : 0;
+}
+
+/* Where row `k` of a panel lies in the packed matrix. */
+static size_t row_offset(const pfk_gemm *gemm, pfk_panel panel, size_t k)
+{
+    return pfk_panel_offset(panel, gemm->depth) + (k + 1) * panel.width;
+}
+
+/* Weights often come from main memory, so each strip fetches the next one's while it computes. */
+static void look_ahead(const pfk_gemm *gemm, const float *packed, pfk_panel panel, size_t k, pfk_strip *strip)
+{
+    strip->upcoming = packed + row_offset(gemm, panel, k);
+    strip->upcoming_floats = pfk_min(strip->depth, gemm->depth - k) * panel.width;
+}
+
+static void multiply_block(const pfk_isa *isa, const pfk_gemm *gemm, pfk_range rows, pfk_range depth,
+                           pfk_range panels, float *scratch)
+{
+    bool completes = depth.end == gemm->depth;
+    pfk_strip strip = {.rows = pfk_length(rows),
+                       .depth = pfk_length(depth),
+                       .c_stride = gemm->c_stride,
+                       .epilogue = completes ? gemm->epilogue : NULL};
+    if (gemm->gather) {
+        gemm->gather(gemm, rows, depth, scratch);
+        strip.a = scratch;
+        strip.a_stride = strip.depth;
+    } else {
+        strip.a = gemm->a + rows.begin * gemm->a_stride + depth.begin;
+        strip.a_stride = gemm->a_stride;
+    }
+
+    pfk_panel first = pfk_panel_at(isa, gemm->columns, panels.begin), next = first;
+    for (size_t i = panels.begin; i < panels.end; i++) {
+        pfk_panel panel = next;
+        size_t corner = rows.begin * gemm->c_stride + panel.first;
+        strip.columns = panel.columns;
+        strip.b = gemm->packed + row_offset(gemm, panel, depth.begin);
+        strip.bias = depth.begin == 0 ? strip.b - panel.width : NULL;
+        strip.c = gemm->c + corner;
+        strip.residual = completes && gemm->residual ? gemm->residual + corner : NULL;
+        if (i + 1 < panels.end) {
+            next = pfk_panel_at(isa, gemm->columns, i + 1);
+            look_ahead(gemm, gemm->packed, next, depth.begin, &strip);
+        } else if (!completes) {
+            look_ahead(gemm, gemm->packed, first, depth.end, &strip);
+        } else {
+            look_ahead(gemm, gemm->upcoming ? gemm->upcoming : gemm->packed, first, 0, &strip);
+        }
+        isa->strip(&strip);
+    }
+}
+
+static void multiply_part(const pfk_isa *isa, const pfk_gemm *gemm, pfk_range rows, pfk_range panels,
+                          float *scratch)
+{
+    size_t blocks = pfk_ceil_div(pfk_length(rows), most_rows(gemm));
+    size_t height = pfk_round_up(pfk_ceil_div(pfk_length(rows), pfk_max(blocks, 1)), ROW_MULTIPLE);
+    size_t step = depth_step(gemm);
+    for (size_t row = rows.begin; row < rows.end; row += height) {
+        pfk_range block = {row, pfk_min(row + height, rows.end)}, depth = {0, 0};
+        do { /* once even without depth, to store the bias */
+            depth = (pfk_range){depth.end, pfk_min(depth.end + step, gemm->depth)};
+            multiply_block(isa, gemm, block, depth, panels, scratch);
+        } while (depth.end < gemm->depth);
+    }
+}
+
+void pfk_gemm_serial(const pfk_isa *isa, const pfk_gemm *gemm)
+{
+    pfk_range panels = {0, pfk_panel_count(isa, gemm->columns)};
+    multiply_part(isa, gemm, (pfk_range){0, gemm->rows}, panels, NULL);
+}
+
+static void multiply_parts(const void *arg, pfk_range parts, unsigned worker)
+{
+    const shared_gemm *job = arg;
+    size_t floats = scratch_floats(job->gemm), panel_count = pfk_panel_count(job->isa, job->gemm->columns);
+    float *scratch = floats ? job->workspace + worker * floats : job->workspace;
+    for (size_t i = parts.begin; i < parts.end; i++) {
+        pfk_gemm gemm = *job->gemm;
+        if (gemm.select)
+            gemm.select(&gemm, i / job->panel_parts / job->row_parts);
+        pfk_range groups = pfk_share(pfk_ceil_div(gemm.rows, ROW_MULTIPLE), job->row_parts,
+                                     i / job->panel_parts % job->row_parts);
+        pfk_range rows = {groups.begin * ROW_MULTIPLE, pfk_min(groups.end * ROW_MULTIPLE, gemm.rows)};
+        pfk_range panels = pfk_share(panel_count, job->panel_parts, i % job->panel_parts);
+        multiply_part(job->isa, &gemm, rows, panels, scratch);
+    }
+}
+
+size_t pfk_gemm_workspace_floats(const pfk_cpu *cpu, const pfk_gemm *gemm)
+{
+    return cpu->threads.workers * scratch_floats(gemm);
+}
+
+void pfk_gemm_run(const pfk_cpu *cpu, const pfk_gemm *gemm, size_t count, float *workspace)
+{
+    if (count == 0 || gemm->rows == 0 || gemm->columns == 0)
+        return;
+    size_t cost = gemm->rows * gemm->columns * gemm->depth / PFK_FMAS_PER_COST +
+                  (gemm->rows + gemm->depth) * gemm->columns + gemm->rows * gemm->depth;
+    size_t parts = pfk_ceil_div(pfk_task_count(cpu, count * cost), count);
+    size_t row_groups = pfk_ceil_div(gemm->rows, ROW_MULTIPLE);
+    size_t panels = pfk_panel_count(cpu->isa, gemm->columns);
+
+    /* Every part reads all of the matrix that is not cut, so cut the larger. Gathering is done again for each
+     * part of the panels, so those are then kept few. */
+    shared_gemm job = {cpu->isa, gemm, 1, 1, workspace};
+    if (gemm->rows >= gemm->columns) {
+        job.row_parts = pfk_min(parts, row_groups);
+        job.panel_parts = pfk_min(parts / job.row_parts, panels);
+    } else {
+        parts = gemm->gather ? pfk_min(parts, cpu->threads.workers) : parts;
+        job.panel_parts = pfk_min(parts, panels);
+        job.row_parts = pfk_min(parts / job.panel_parts, row_groups);
+    }
+    parts = job.row_parts * job.panel_parts;
+    pfk_parallel_for(cpu, count * parts, pfk_ceil_div(cost, parts), multiply_parts, &job);
+}

@@ -1,0 +1,33 @@
+/* The matrix product behind matmul and most convolutions: c = epilogue(a * packed + bias + residual). */
+#ifndef PFK_GEMM_H
+#define PFK_GEMM_H
+
+#include "cpu/tuned/internal/pack.h"
+
+typedef struct pfk_gemm pfk_gemm;
+
+struct pfk_gemm {
+    size_t rows, columns, depth;
+    const float *a, *packed;
+    float *c;
+    size_t a_stride, c_stride;
+    const float *residual;        /* laid out like c, or NULL */
+    const pfk_epilogue *epilogue; /* or NULL */
+    /* Set when the left matrix is not rows in memory: writes a block of it to `to`, without gaps. */
+    void (*gather)(const pfk_gemm *gemm, pfk_range rows, pfk_range depth, float *to);
+    /* Set for a batch: turns a copy of the first product into product `index`. */
+    void (*select)(pfk_gemm *gemm, size_t index);
+    const void *context;   /* for the two callbacks */
+    const float *upcoming; /* a packed matrix of the same shape that is needed next, or NULL */
+};
+
+/* Computes all of a product that has no callbacks on the calling thread. */
+void pfk_gemm_serial(const pfk_isa *isa, const pfk_gemm *gemm);
+
+/* Only a product with `gather` needs a workspace. */
+size_t pfk_gemm_workspace_floats(const pfk_cpu *cpu, const pfk_gemm *gemm);
+
+/* Computes `count` products of one shape on all threads. */
+void pfk_gemm_run(const pfk_cpu *cpu, const pfk_gemm *gemm, size_t count, float *workspace);
+
+#endif

@@ -1,0 +1,118 @@
+/* The inner loops that simd/ compiles once for each instruction set. Strides are in floats. */
+#ifndef PFK_ISA_H
+#define PFK_ISA_H
+
+#include "cpu/tuned/cpu.h"
+#include "cpu/tuned/elementwise.h"
+#include "cpu/tuned/epilogue.h"
+#include "cpu/tuned/image.h"
+#include "cpu/tuned/internal/range.h"
+
+enum { PFK_DEPTHWISE_MAX_HEIGHT = 32, PFK_WIDEST_PANEL = 4 * PFK_LINE_FLOATS };
+
+/* c = a * b, where b is one panel of a packed matrix: `depth` rows of whole vectors. */
+typedef struct {
+    size_t rows, columns, depth;
+    const float *a, *b;
+    float *c;
+    size_t a_stride, c_stride;
+    const float *bias;            /* what the sums start from; NULL to add to c */
+    const float *residual;        /* laid out like c, or NULL */
+    const pfk_epilogue *epilogue; /* or NULL */
+    const float *upcoming;        /* weights to bring into the cache meanwhile */
+    size_t upcoming_floats;
+} pfk_strip;
+
+/* One output row of a depthwise convolution. */
+typedef struct {
+    const float *sources[PFK_DEPTHWISE_MAX_HEIGHT]; /* the input row under each filter row in `taps` */
+    pfk_range taps;                                 /* the filter rows that are not over padding */
+    size_t filter_height;
+    pfk_window window; /* along the row */
+    size_t channels, in_width, out_width, pad_left;
+    const float *packed; /* for each vector of channels: the bias, then the taps */
+    const float *residual;
+    const pfk_epilogue *epilogue;
+    float *output;
+} pfk_depthwise_row;
+
+/* Winograd's F(4x4, 3x3) turns 6x6 input pixels into 36 points, and 36 points into 4x4 output pixels. It
+ * interpolates at 0, +-NEAR, +-FAR and infinity: these round several times less than the usual 1 and 2. */
+enum { PFK_WINOGRAD_IN = 6, PFK_WINOGRAD_OUT = 4, PFK_WINOGRAD_POINTS = PFK_WINOGRAD_IN * PFK_WINOGRAD_IN };
+#define PFK_WINOGRAD_NEAR 0.625f
+#define PFK_WINOGRAD_FAR 1.5f
+
+typedef struct {
+    pfk_range rows, columns; /* the part of the tile that lies in the image */
+    size_t channels, row_stride;
+    size_t point_stride; /* each point holds the channels rounded up to whole vectors */
+} pfk_winograd_tile;
+
+/* A matrix of results from two operands. An operand's step along a row is 1, or 0 to repeat a value. */
+typedef struct {
+    pfk_operator op;
+    size_t rows, columns;
+    const float *a, *b;
+    size_t a_stride, b_stride, a_step, b_step;
+    const pfk_epilogue *epilogue;
+    float *output;
+} pfk_binary_block;
+
+/* A rectangle of pixels to reduce to one. */
+typedef struct {
+    size_t rows, columns, channels, row_stride;
+    bool maximum; /* else the sum times `scale` */
+    float scale;
+} pfk_pool_patch;
+
+/* Where a resized pixel comes from: (1 - weight) of `low` and `weight` of `high`. */
+typedef struct {
+    size_t low, high;
+    float weight;
+} pfk_sample;
+
+/* One output row of a resized image. */
+typedef struct {
+    const float *top, *bottom; /* bottom is NULL for the nearest pixel alone */
+    float bottom_weight;
+    const pfk_sample *samples;
+    size_t width, channels;
+    const float *residual;
+    float *output;
+} pfk_resize_row;
+
+typedef void pfk_strip_loop(const pfk_strip *strip);
+typedef void pfk_depthwise_loop(const pfk_depthwise_row *row);
+/* `pixels` and `residual` point at the first pixel of the tile that lies in the image. */
+typedef void pfk_winograd_input_loop(const pfk_winograd_tile *tile, const float *pixels, float *points);
+typedef void pfk_winograd_output_loop(const pfk_winograd_tile *tile, const float *points, const float *bias,
+                                      const float *residual, const pfk_epilogue *epilogue, float *pixels);
+typedef void pfk_activate_loop(const pfk_epilogue *epilogue, const float *x, float *y, size_t count);
+typedef void pfk_binary_loop(const pfk_binary_block *block);
+typedef void pfk_pool_loop(const pfk_pool_patch *patch, const float *pixels, float *result);
+typedef void pfk_resize_loop(const pfk_resize_row *row);
+typedef void pfk_softmax_loop(const float *x, float *y, size_t count);
+typedef void pfk_layer_norm_loop(const float *x, const float *scale, const float *bias, float epsilon,
+                                 float *y, size_t count);
+/* `rows` and `columns` describe the source. */
+typedef void pfk_move_loop(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
+                           size_t to_stride);
+
+struct pfk_isa {
+    const char *name;
+    size_t lanes;         /* floats in a vector */
+    size_t panel_vectors; /* the widest panel that `strip` takes */
+    pfk_strip_loop *strip;
+    pfk_depthwise_loop *depthwise;
+    pfk_winograd_input_loop *winograd_input;
+    pfk_winograd_output_loop *winograd_output;
+    pfk_activate_loop *activate;
+    pfk_binary_loop *binary;
+    pfk_pool_loop *pool;
+    pfk_resize_loop *resize;
+    pfk_softmax_loop *softmax;
+    pfk_layer_norm_loop *layer_norm;
+    pfk_move_loop *copy, *transpose;
+};
+
+#endif

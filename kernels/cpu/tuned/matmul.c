@@ -1,0 +1,132 @@
+/* Puts linear layers and batched products in the terms of the packed matrix product. */
+#include "cpu/tuned/matmul.h"
+
+#include "cpu/tuned/internal/gemm.h"
+#include "cpu/tuned/internal/parallel.h"
+#include "cpu/tuned/internal/walk.h"
+
+typedef struct {
+    const pfk_isa *isa;
+    const pfk_matmul *matmul;
+    pfk_walk batch;
+    const float *b;
+    float *packed; /* every matrix of b */
+} batched_product;
+
+static pfk_weights plain_matrix(const float *values, size_t depth, size_t columns, bool transposed)
+{
+    return (pfk_weights){.values = values,
+                         .taps = 1,
+                         .depth = depth,
+                         .columns = columns,
+                         .depth_stride = transposed ? 1 : columns,
+                         .column_stride = transposed ? depth : 1};
+}
+
+size_t pfk_linear_packed_size(const pfk_cpu *cpu, const pfk_linear *linear)
+{
+    return pfk_packed_floats(cpu->isa, linear->inputs, linear->outputs) * sizeof(float);
+}
+
+void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const float *weights, const float *bias,
+                     float *packed)
+{
+    pfk_weights matrix = plain_matrix(weights, linear->inputs, linear->outputs, linear->transposed);
+    matrix.bias = bias;
+    pfk_pack(cpu, &matrix, packed);
+}
+
+void pfk_linear_run(const pfk_cpu *cpu, const pfk_linear *linear, size_t rows, const float *input,
+                    const float *packed, const float *residual, float *output)
+{
+    pfk_gemm gemm = {.rows = rows,
+                     .columns = linear->outputs,
+                     .depth = linear->inputs,
+                     .a = input,
+                     .packed = packed,
+                     .c = output,
+                     .a_stride = linear->inputs,
+                     .c_stride = linear->outputs,
+                     .residual = residual,
+                     .epilogue = &linear->epilogue};
+    pfk_gemm_run(cpu, &gemm, 1, NULL);
+}
+
+static size_t b_count(const pfk_matmul *matmul)
+{
+    size_t count = 1;
+    for (size_t i = 0; i < matmul->batch.rank; i++)
+        count *= matmul->batch.b[i];
+    return count;
+}
+
+static size_t b_floats(const pfk_isa *isa, const pfk_matmul *matmul)
+{
+    return pfk_packed_floats(isa, matmul->depth, matmul->columns);
+}
+
+static void pack_b(const void *arg, pfk_range items, unsigned worker)
+{
+    const batched_product *job = arg;
+    const pfk_matmul *m = job->matmul;
+    size_t panels = pfk_panel_count(job->isa, m->columns);
+    (void)worker;
+    for (size_t i = items.begin; i < items.end; i++) {
+        const float *values = job->b + i / panels * m->depth * m->columns;
+        pfk_weights matrix = plain_matrix(values, m->depth, m->columns, m->transpose_b);
+        pfk_pack_panel(job->isa, &matrix, i % panels, job->packed + i / panels * b_floats(job->isa, m));
+    }
+}
+
+static void gather_transposed(const pfk_gemm *gemm, pfk_range rows, pfk_range depth, float *to)
+{
+    const batched_product *job = gemm->context;
+    job->isa->transpose(pfk_length(depth), pfk_length(rows), gemm->a + depth.begin * gemm->rows + rows.begin,
+                        gemm->rows, to, pfk_length(depth));
+}
+
+static void select_matrices(pfk_gemm *gemm, size_t index)
+{
+    const batched_product *job = gemm->context;
+    pfk_offsets at = pfk_walk_offsets(&job->batch, index);
+    gemm->a += at.a * gemm->rows * gemm->depth;
+    gemm->packed += at.b * b_floats(job->isa, job->matmul);
+    gemm->c += index * gemm->rows * gemm->columns;
+}
+
+static pfk_gemm as_product(const pfk_matmul *matmul)
+{
+    return (pfk_gemm){.rows = matmul->rows,
+                      .columns = matmul->columns,
+                      .depth = matmul->depth,
+                      .a_stride = matmul->depth,
+                      .c_stride = matmul->columns,
+                      .epilogue = &matmul->epilogue,
+                      .gather = matmul->transpose_a && matmul->depth > 0 ? gather_transposed : NULL,
+                      .select = select_matrices};
+}
+
+size_t pfk_matmul_workspace_size(const pfk_cpu *cpu, const pfk_matmul *matmul)
+{
+    pfk_gemm gemm = as_product(matmul);
+    size_t packed = b_count(matmul) * b_floats(cpu->isa, matmul);
+    return (packed + pfk_gemm_workspace_floats(cpu, &gemm)) * sizeof(float);
+}
+
+void pfk_matmul_run(const pfk_cpu *cpu, const pfk_matmul *matmul, const float *a, const float *b, float *c,
+                    void *workspace)
+{
+    batched_product job = {cpu->isa, matmul, pfk_walk_broadcast(&matmul->batch), b, workspace};
+    size_t count = pfk_walk_count(&job.batch), panels = pfk_panel_count(cpu->isa, matmul->columns);
+    if (count == 0 || panels == 0 || matmul->rows == 0)
+        return;
+    size_t floats = b_floats(cpu->isa, matmul);
+    pfk_parallel_for(cpu, b_count(matmul) * panels, 2 * floats / panels, pack_b, &job);
+
+    pfk_gemm gemm = as_product(matmul);
+    gemm.a = a;
+    gemm.packed = job.packed;
+    gemm.c = c;
+    gemm.context = &job;
+    pfk_gemm_run(cpu, &gemm, count, job.packed + b_count(matmul) * floats);
+}

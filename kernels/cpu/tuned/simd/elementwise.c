@@ -1,0 +1,118 @@
+/* The inner loops of activations and of arithmetic on two operands. */
+#include "cpu/tuned/simd/functions.h"
+#include "cpu/tuned/simd/variant.h"
+
+INLINE vec activated(pfk_activation activation, vec x, float alpha, float beta)
+{
+    switch (activation) {
+    case PFK_IDENTITY:
+        break;
+    case PFK_RELU:
+        return vec_max(vec_splat(0), x);
+    case PFK_CLIP:
+        return vec_clamp(x, alpha, beta);
+    case PFK_LEAKY_RELU:
+        return vec_select(x < 0.0f, alpha * x, x);
+    case PFK_HARDSIGMOID:
+        return vec_hardsigmoid(x, alpha, beta);
+    case PFK_HARDSWISH:
+        return x * vec_hardsigmoid(x, alpha, beta);
+    case PFK_SIGMOID:
+        return vec_sigmoid(x);
+    case PFK_SWISH:
+        return vec_swish(x);
+    case PFK_GELU:
+        return vec_gelu(x);
+    case PFK_GELU_TANH:
+        return vec_gelu_tanh(x);
+    case PFK_TANH:
+        return vec_tanh(x);
+    case PFK_EXP:
+        return vec_exp(x);
+    }
+    return x;
+}
+
+INLINE void activate_all(pfk_activation activation, pfk_epilogue e, const float *x, float *y, size_t count)
+{
+    for (size_t i = 0; i < count; i += LANES) {
+        size_t lanes = count - i < LANES ? count - i : LANES;
+        vec value = activated(activation, vec_load_first(x + i, lanes), e.alpha, e.beta);
+        if (e.affine)
+            value = vec_fma(value, vec_splat(e.scale), vec_splat(e.shift));
+        vec_store_first(y + i, value, lanes);
+    }
+}
+
+/* Gives each activation a loop of its own. */
+#define LOOP_FOR(activation)                              \
+    case activation:                                      \
+        activate_all(activation, *epilogue, x, y, count); \
+        break
+
+void VARIANT(activate)(const pfk_epilogue *epilogue, const float *x, float *y, size_t count)
+{
+    switch (epilogue->activation) {
+        LOOP_FOR(PFK_IDENTITY);
+        LOOP_FOR(PFK_RELU);
+        LOOP_FOR(PFK_CLIP);
+        LOOP_FOR(PFK_LEAKY_RELU);
+        LOOP_FOR(PFK_HARDSIGMOID);
+        LOOP_FOR(PFK_HARDSWISH);
+        LOOP_FOR(PFK_SIGMOID);
+        LOOP_FOR(PFK_SWISH);
+        LOOP_FOR(PFK_GELU);
+        LOOP_FOR(PFK_GELU_TANH);
+        LOOP_FOR(PFK_TANH);
+        LOOP_FOR(PFK_EXP);
+    }
+}
+
+INLINE vec combined(pfk_operator op, vec a, vec b)
+{
+    return op == PFK_ADD ? a + b : op == PFK_SUBTRACT ? a - b : op == PFK_MULTIPLY ? a * b : a / b;
+}
+
+INLINE vec operand(const float *row, size_t step, size_t column, size_t lanes)
+{
+    return step ? vec_load_first(row + column, lanes) : vec_splat(*row);
+}
+
+INLINE void combine_rows(pfk_operator op, pfk_binary_block m, size_t a_step, size_t b_step)
+{
+    size_t rest = m.columns % LANES, whole = m.columns - rest;
+    for (size_t row = 0; row < m.rows; row++) {
+        const float *a = m.a + row * m.a_stride, *b = m.b + row * m.b_stride;
+        float *y = m.output + row * m.columns;
+        for (size_t i = 0; i < whole; i += LANES)
+            vec_store(y + i, combined(op, operand(a, a_step, i, LANES), operand(b, b_step, i, LANES)));
+        if (rest) {
+            vec last = combined(op, operand(a, a_step, whole, rest), operand(b, b_step, whole, rest));
+            vec_store_first(y + whole, last, rest);
+        }
+    }
+}
+
+INLINE void combine_block(pfk_operator op, const pfk_binary_block *block)
+{
+    if (block->a_step && block->b_step)
+        combine_rows(op, *block, 1, 1);
+    else if (block->a_step)
+        combine_rows(op, *block, 1, 0);
+    else /* b either steps or is a single value, which both ways read alike */
+        combine_rows(op, *block, 0, 1);
+}
+
+void VARIANT(binary)(const pfk_binary_block *block)
+{
+    if (block->op == PFK_ADD)
+        combine_block(PFK_ADD, block);
+    else if (block->op == PFK_SUBTRACT)
+        combine_block(PFK_SUBTRACT, block);
+    else if (block->op == PFK_MULTIPLY)
+        combine_block(PFK_MULTIPLY, block);
+    else
+        combine_block(PFK_DIVIDE, block);
+    if (block->epilogue->activation != PFK_IDENTITY || block->epilogue->affine)
+        VARIANT(activate)(block->epilogue, block->output, block->output, block->rows * block->columns);
+}

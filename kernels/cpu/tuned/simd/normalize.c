@@ -1,0 +1,76 @@
+/* The inner loops of softmax and layer normalisation: one row each. */
+#include <math.h>
+
+#include "cpu/tuned/simd/functions.h"
+#include "cpu/tuned/simd/variant.h"
+
+static float largest_of(const float *x, size_t count)
+{
+    vec largest = vec_splat(-INFINITY);
+    size_t rest = count % LANES, whole = count - rest;
+    for (size_t i = 0; i < whole; i += LANES)
+        largest = vec_max(vec_load(x + i), largest);
+    if (rest)
+        largest = vec_max(vec_select(vec_first(rest), vec_load_first(x + whole, rest), largest), largest);
+    return vec_largest(largest);
+}
+
+void VARIANT(softmax)(const float *x, float *y, size_t count)
+{
+    size_t rest = count % LANES, whole = count - rest;
+    float largest = largest_of(x, count);
+    vec sum = {0}, last = {0};
+    for (size_t i = 0; i < whole; i += LANES) {
+        vec power = vec_exp(vec_load(x + i) - largest);
+        vec_store(y + i, power);
+        sum += power;
+    }
+    if (rest)
+        last = vec_select(vec_first(rest), vec_exp(vec_load_first(x + whole, rest) - largest), last);
+
+    float scale = 1 / vec_sum(sum + last);
+    for (size_t i = 0; i < whole; i += LANES)
+        vec_store(y + i, vec_load(y + i) * scale);
+    if (rest)
+        vec_store_first(y + whole, last * scale, rest);
+}
+
+static float mean_of(const float *x, size_t count)
+{
+    size_t rest = count % LANES, whole = count - rest;
+    vec sum = rest ? vec_load_first(x + whole, rest) : vec_splat(0);
+    for (size_t i = 0; i < whole; i += LANES)
+        sum += vec_load(x + i);
+    return vec_sum(sum) / (float)count;
+}
+
+/* Sums squared deviations, which unlike the squares themselves do not cancel when the mean is large. */
+static float variance_of(const float *x, size_t count, float mean)
+{
+    size_t rest = count % LANES, whole = count - rest;
+    vec sum = {0};
+    if (rest) {
+        vec deviation = vec_select(vec_first(rest), vec_load_first(x + whole, rest) - mean, sum);
+        sum = deviation * deviation;
+    }
+    for (size_t i = 0; i < whole; i += LANES) {
+        vec deviation = vec_load(x + i) - mean;
+        sum = vec_fma(deviation, deviation, sum);
+    }
+    return vec_sum(sum) / (float)count;
+}
+
+void VARIANT(layer_norm)(const float *x, const float *scale, const float *bias, float epsilon, float *y,
+                         size_t count)
+{
+    float mean = mean_of(x, count), factor = 1 / sqrtf(variance_of(x, count, mean) + epsilon);
+    for (size_t i = 0; i < count; i += LANES) {
+        size_t lanes = pfk_min(LANES, count - i);
+        vec value = (vec_load_first(x + i, lanes) - mean) * factor;
+        if (scale)
+            value *= vec_load_first(scale + i, lanes);
+        if (bias)
+            value += vec_load_first(bias + i, lanes);
+        vec_store_first(y + i, value, lanes);
+    }
+}

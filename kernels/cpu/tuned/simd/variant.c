@@ -1,0 +1,23 @@
+/* The table through which the rest of the library reaches this variant. */
+#include "cpu/tuned/simd/variant.h"
+
+#define QUOTE_EXPANDED(name) #name
+#define QUOTE(name) QUOTE_EXPANDED(name)
+
+const pfk_isa VARIANT(isa) = {
+    .name = QUOTE(PFK_VARIANT),
+    .lanes = LANES,
+    .panel_vectors = PANEL_VECTORS,
+    .strip = VARIANT(strip),
+    .depthwise = VARIANT(depthwise),
+    .winograd_input = VARIANT(winograd_input),
+    .winograd_output = VARIANT(winograd_output),
+    .activate = VARIANT(activate),
+    .binary = VARIANT(binary),
+    .pool = VARIANT(pool),
+    .resize = VARIANT(resize),
+    .softmax = VARIANT(softmax),
+    .layer_norm = VARIANT(layer_norm),
+    .copy = VARIANT(copy),
+    .transpose = VARIANT(transpose),
+};

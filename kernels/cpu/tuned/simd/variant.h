@@ -1,0 +1,31 @@
+/* The inner loops of the variant being compiled, whose name, PFK_VARIANT, ends all their symbols. */
+#ifndef PFK_VARIANT_H
+#define PFK_VARIANT_H
+
+#include "cpu/tuned/internal/isa.h"
+#include "cpu/tuned/simd/vec.h"
+
+#define JOIN_EXPANDED(name, variant) pfk_##name##_##variant
+#define JOIN(name, variant) JOIN_EXPANDED(name, variant)
+#define VARIANT(name) JOIN(name, PFK_VARIANT)
+
+/* The register tile of a matrix product. AVX-512 has 32 registers and the others 16, of which the baseline
+ * spends more on operands because it has no fused multiply-add. */
+enum {
+    PANEL_VECTORS = LANES == 16 ? 4 : (LANES == 8 ? 3 : 2),
+    TILE_SUMS = LANES == 16 ? 24 : (LANES == 8 ? 12 : 8),
+};
+
+pfk_strip_loop VARIANT(strip);
+pfk_depthwise_loop VARIANT(depthwise);
+pfk_winograd_input_loop VARIANT(winograd_input);
+pfk_winograd_output_loop VARIANT(winograd_output);
+pfk_activate_loop VARIANT(activate);
+pfk_binary_loop VARIANT(binary);
+pfk_pool_loop VARIANT(pool);
+pfk_resize_loop VARIANT(resize);
+pfk_softmax_loop VARIANT(softmax);
+pfk_layer_norm_loop VARIANT(layer_norm);
+pfk_move_loop VARIANT(copy), VARIANT(transpose);
+
+#endif

@@ -1,0 +1,177 @@
+/* A vector of PFK_LANES floats, and the few operations on it that C's operators do not give.
+ *
+ * This is the only file that knows instructions. Each operation has a portable form, so any width builds for
+ * any processor. */
+#ifndef PFK_VEC_H
+#define PFK_VEC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if PFK_LANES == 16 && defined(__AVX512F__)
+#define VEC_AVX512
+#define INTRINSIC(name) _mm512_##name##_ps
+#include <immintrin.h>
+#elif PFK_LANES == 8 && defined(__AVX2__)
+#define VEC_AVX2
+#define INTRINSIC(name) _mm256_##name##_ps
+#include <immintrin.h>
+#elif PFK_LANES == 4 && defined(__SSE2__)
+#define INTRINSIC(name) _mm_##name##_ps
+#include <xmmintrin.h>
+#endif
+
+/* Loops over register tiles are written once, with constant bounds that inlining supplies and unrolling
+ * removes. Builds made only to check the logic skip the unrolling, which is most of their compile time. */
+#define INLINE static inline __attribute__((always_inline))
+#if defined(PFK_ROLLED) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define UNROLL
+#elif defined(__clang__)
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define UNROLL _Pragma("GCC unroll 32")
+#endif
+
+enum { LANES = PFK_LANES };
+
+typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t vec_mask __attribute__((vector_size(sizeof(vec)))); /* what comparisons give */
+typedef uint32_t vec_bits __attribute__((vector_size(sizeof(vec))));
+typedef float vec_in_memory __attribute__((vector_size(sizeof(vec)), aligned(sizeof(float))));
+
+INLINE vec vec_splat(float x)
+{
+    return x - (vec){0}; /* unlike adding zero, this keeps -0 and so costs nothing */
+}
+
+INLINE vec vec_load(const float *from)
+{
+    return *(const vec_in_memory *)from;
+}
+
+INLINE void vec_store(float *to, vec x)
+{
+    *(vec_in_memory *)to = x;
+}
+
+INLINE vec vec_select(vec_mask condition, vec yes, vec no)
+{
+    return (vec)((condition & (vec_mask)yes) | (~condition & (vec_mask)no));
+}
+
+/* True in the first `count` lanes. */
+INLINE vec_mask vec_first(size_t count)
+{
+    static const int32_t edge[32] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+    vec_mask mask;
+    memcpy(&mask, edge + 16 - count, sizeof mask);
+    return mask;
+}
+
+/* Reads `count` floats, 1 to LANES, and no more. The other lanes are zero. */
+INLINE vec vec_load_first(const float *from, size_t count)
+{
+    if (count == LANES)
+        return vec_load(from);
+#if defined(VEC_AVX512)
+    return _mm512_maskz_loadu_ps((__mmask16)((1u << count) - 1), from);
+#elif defined(VEC_AVX2)
+    return _mm256_maskload_ps(from, (__m256i)vec_first(count));
+#elif PFK_LANES == 4
+    return (vec){from[0], count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+#else
+    vec x = {0};
+    memcpy(&x, from, count * sizeof(float));
+    return x;
+#endif
+}
+
+/* Writes `count` floats, 1 to LANES, and no more. */
+INLINE void vec_store_first(float *to, vec x, size_t count)
+{
+    if (count == LANES) {
+        vec_store(to, x);
+        return;
+    }
+#if defined(VEC_AVX512)
+    _mm512_mask_storeu_ps(to, (__mmask16)((1u << count) - 1), x);
+#elif defined(VEC_AVX2) /* masked stores are slow on AMD's cores */
+    __m128 rest = _mm256_castps256_ps128(x);
+    if (count & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(x, 1);
+    }
+    if (count & 2) {
+        _mm_storeu_si64(to + (count & 4), (__m128i)rest);
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (count & 1)
+        to[count - 1] = rest[0];
+#elif PFK_LANES == 4
+    to[0] = x[0];
+    if (count > 1)
+        to[1] = x[1];
+    if (count > 2)
+        to[2] = x[2];
+#else
+    memcpy(to, &x, count * sizeof(float));
+#endif
+}
+
+/* a * b + c */
+INLINE vec vec_fma(vec a, vec b, vec c)
+{
+#if defined(VEC_AVX512) || defined(VEC_AVX2)
+    return INTRINSIC(fmadd)(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
+
+/* Both give `x` when either is NaN, so that a NaN passes through a bound. */
+INLINE vec vec_max(vec bound, vec x)
+{
+#ifdef INTRINSIC
+    return INTRINSIC(max)(bound, x);
+#else
+    return vec_select(bound > x, bound, x);
+#endif
+}
+
+INLINE vec vec_min(vec bound, vec x)
+{
+#ifdef INTRINSIC
+    return INTRINSIC(min)(bound, x);
+#else
+    return vec_select(bound < x, bound, x);
+#endif
+}
+
+INLINE vec vec_clamp(vec x, float low, float high)
+{
+    return vec_min(vec_splat(high), vec_max(vec_splat(low), x));
+}
+
+INLINE float vec_sum(vec x)
+{
+    float even = 0, odd = 0;
+    UNROLL
+    for (int i = 0; i < LANES; i += 2) {
+        even += x[i];
+        odd += x[i + 1];
+    }
+    return even + odd;
+}
+
+INLINE float vec_largest(vec x)
+{
+    float largest = x[0];
+    UNROLL
+    for (int i = 1; i < LANES; i++)
+        largest = largest > x[i] ? largest : x[i];
+    return largest;
+}
+
+#endif
