@@ -66,7 +66,7 @@ static const pfk_broadcast fixed_shapes[] = {
     {1, {40001}, {40001}},
     {2, {7, 4099}, {7, 1}},
     {4, {2, 31, 33, 24}, {2, 1, 1, 24}},
-    {PFK_MAX_RANK, {2, 1, 2, 1, 2, 1, 2, 1, 2}, {1, 2, 1, 2, 1, 2, 1, 2, 1}},
+    {PFK_MAX_RANK, {2, 1, 2, 1, 2, 1, 2, 1, 2, 1}, {1, 2, 1, 2, 1, 2, 1, 2, 1, 2}},
 };
 
 static pfk_broadcast random_shapes(void)

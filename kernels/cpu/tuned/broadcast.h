@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-enum { PFK_MAX_RANK = 9 };
+enum { PFK_MAX_RANK = 10 };
 
 /* Both shapes at the same rank. On each axis the sizes are equal or one of them is 1. */
 typedef struct {

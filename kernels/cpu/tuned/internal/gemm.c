@@ -21,6 +21,15 @@ typedef struct {
     float *workspace;
 } shared_gemm;
 
+typedef struct {
+    pfk_range rows, depth, panels;
+} gemm_block;
+
+static bool has_small_weights(const pfk_gemm *gemm)
+{
+    return gemm->depth * gemm->columns <= SMALL_WEIGHTS;
+}
+
 static size_t depth_step(const pfk_gemm *gemm)
 {
     if (gemm->depth <= MOST_DEPTH)
@@ -30,9 +39,8 @@ static size_t depth_step(const pfk_gemm *gemm)
 
 static size_t most_rows(const pfk_gemm *gemm)
 {
-    size_t rows = gemm->depth * gemm->columns <= SMALL_WEIGHTS
-                      ? SMALL_BLOCK / (depth_step(gemm) + gemm->columns + 1)
-                      : LARGE_BLOCK / pfk_max(depth_step(gemm), MOST_DEPTH / 2);
+    size_t rows = has_small_weights(gemm) ? SMALL_BLOCK / (depth_step(gemm) + gemm->columns + 1)
+                                          : LARGE_BLOCK / pfk_max(depth_step(gemm), MOST_DEPTH / 2);
     return pfk_round_up(pfk_max(rows, 1), ROW_MULTIPLE);
 }
 
@@ -48,47 +56,59 @@ static size_t row_offset(const pfk_gemm *gemm, pfk_panel panel, size_t k)
     return pfk_panel_offset(panel, gemm->depth) + (k + 1) * panel.width;
 }
 
-/* Weights often come from main memory, so each strip fetches the next one's while it computes. */
-static void look_ahead(const pfk_gemm *gemm, const float *packed, pfk_panel panel, size_t k, pfk_strip *strip)
+static void expect_weights(const pfk_gemm *gemm, const float *packed, pfk_panel panel, size_t k,
+                           pfk_strip *strip)
 {
     strip->upcoming = packed + row_offset(gemm, panel, k);
     strip->upcoming_floats = pfk_min(strip->depth, gemm->depth - k) * panel.width;
 }
 
-static void multiply_block(const pfk_isa *isa, const pfk_gemm *gemm, pfk_range rows, pfk_range depth,
-                           pfk_range panels, float *scratch)
+/* While it computes, a strip fetches what would otherwise stall a later one: the next weights, or its share
+ * of the next block of c when the weights stay in the cache. */
+static void look_ahead(const pfk_isa *isa, const pfk_gemm *gemm, const gemm_block *block, size_t index,
+                       pfk_panel panel, pfk_strip *strip)
 {
-    bool completes = depth.end == gemm->depth;
-    pfk_strip strip = {.rows = pfk_length(rows),
-                       .depth = pfk_length(depth),
+    if (has_small_weights(gemm) && !gemm->upcoming) {
+        size_t rows = pfk_min(strip->rows, gemm->rows - block->rows.end);
+        strip->upcoming = gemm->c + (rows ? block->rows.end * gemm->c_stride + rows * panel.first : 0);
+        strip->upcoming_floats = rows * panel.columns;
+        return;
+    }
+    bool last = index + 1 == block->panels.end;
+    pfk_panel next = pfk_panel_at(isa, gemm->columns, last ? block->panels.begin : index + 1);
+    if (!last)
+        expect_weights(gemm, gemm->packed, next, block->depth.begin, strip);
+    else if (block->depth.end < gemm->depth)
+        expect_weights(gemm, gemm->packed, next, block->depth.end, strip);
+    else
+        expect_weights(gemm, gemm->upcoming ? gemm->upcoming : gemm->packed, next, 0, strip);
+}
+
+static void multiply_block(const pfk_isa *isa, const pfk_gemm *gemm, const gemm_block *block, float *scratch)
+{
+    bool completes = block->depth.end == gemm->depth;
+    pfk_strip strip = {.rows = pfk_length(block->rows),
+                       .depth = pfk_length(block->depth),
                        .c_stride = gemm->c_stride,
                        .epilogue = completes ? gemm->epilogue : NULL};
     if (gemm->gather) {
-        gemm->gather(gemm, rows, depth, scratch);
+        gemm->gather(gemm, block->rows, block->depth, scratch);
         strip.a = scratch;
         strip.a_stride = strip.depth;
     } else {
-        strip.a = gemm->a + rows.begin * gemm->a_stride + depth.begin;
+        strip.a = gemm->a + block->rows.begin * gemm->a_stride + block->depth.begin;
         strip.a_stride = gemm->a_stride;
     }
 
-    pfk_panel first = pfk_panel_at(isa, gemm->columns, panels.begin), next = first;
-    for (size_t i = panels.begin; i < panels.end; i++) {
-        pfk_panel panel = next;
-        size_t corner = rows.begin * gemm->c_stride + panel.first;
+    for (size_t i = block->panels.begin; i < block->panels.end; i++) {
+        pfk_panel panel = pfk_panel_at(isa, gemm->columns, i);
+        size_t corner = block->rows.begin * gemm->c_stride + panel.first;
         strip.columns = panel.columns;
-        strip.b = gemm->packed + row_offset(gemm, panel, depth.begin);
-        strip.bias = depth.begin == 0 ? strip.b - panel.width : NULL;
+        strip.b = gemm->packed + row_offset(gemm, panel, block->depth.begin);
+        strip.bias = block->depth.begin == 0 ? strip.b - panel.width : NULL;
         strip.c = gemm->c + corner;
         strip.residual = completes && gemm->residual ? gemm->residual + corner : NULL;
-        if (i + 1 < panels.end) {
-            next = pfk_panel_at(isa, gemm->columns, i + 1);
-            look_ahead(gemm, gemm->packed, next, depth.begin, &strip);
-        } else if (!completes) {
-            look_ahead(gemm, gemm->packed, first, depth.end, &strip);
-        } else {
-            look_ahead(gemm, gemm->upcoming ? gemm->upcoming : gemm->packed, first, 0, &strip);
-        }
+        look_ahead(isa, gemm, block, i, panel, &strip);
         isa->strip(&strip);
     }
 }
@@ -100,11 +120,11 @@ static void multiply_part(const pfk_isa *isa, const pfk_gemm *gemm, pfk_range ro
     size_t height = pfk_round_up(pfk_ceil_div(pfk_length(rows), pfk_max(blocks, 1)), ROW_MULTIPLE);
     size_t step = depth_step(gemm);
     for (size_t row = rows.begin; row < rows.end; row += height) {
-        pfk_range block = {row, pfk_min(row + height, rows.end)}, depth = {0, 0};
+        gemm_block block = {{row, pfk_min(row + height, rows.end)}, {0, 0}, panels};
         do { /* once even without depth, to store the bias */
-            depth = (pfk_range){depth.end, pfk_min(depth.end + step, gemm->depth)};
-            multiply_block(isa, gemm, block, depth, panels, scratch);
-        } while (depth.end < gemm->depth);
+            block.depth = (pfk_range){block.depth.end, pfk_min(block.depth.end + step, gemm->depth)};
+            multiply_block(isa, gemm, &block, scratch);
+        } while (block.depth.end < gemm->depth);
     }
 }
 

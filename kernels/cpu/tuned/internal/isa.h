@@ -19,7 +19,7 @@ typedef struct {
     const float *bias;            /* what the sums start from; NULL to add to c */
     const float *residual;        /* laid out like c, or NULL */
     const pfk_epilogue *epilogue; /* or NULL */
-    const float *upcoming;        /* weights to bring into the cache meanwhile */
+    const float *upcoming;        /* memory to bring into the cache meanwhile */
     size_t upcoming_floats;
 } pfk_strip;
 

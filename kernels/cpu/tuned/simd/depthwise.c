@@ -46,6 +46,17 @@ INLINE void add_any_filter_row(vec *sums, const float *source, const float *taps
     }
 }
 
+/* The processor cannot foresee loads that stride by a pixel, so each vector of channels asks for its share of
+ * the next block: the output, and the input rows that the output row above did not read. */
+INLINE void prefetch_next_block(const pfk_depthwise_row *row, const pixel_block *block, size_t channel,
+                                int size, int stride)
+{
+    size_t input = block->start + ((PIXELS - 1) * stride + size) * row->channels + channel * PIXELS * stride;
+    for (size_t y = row->taps.end; y > row->taps.begin && y + stride > row->taps.end; y--)
+        prefetch_floats(row->sources[y - 1], input, PIXELS * LANES * stride);
+    prefetch_floats(row->output, (block->x + PIXELS) * row->channels + channel * PIXELS, PIXELS * LANES);
+}
+
 /* A size of 0 stands for any window. */
 INLINE void convolve_vector(const pfk_depthwise_row *row, const pixel_block *block, size_t channel,
                             size_t lanes, int size, int stride, bool at_edge)
@@ -56,6 +67,7 @@ INLINE void convolve_vector(const pfk_depthwise_row *row, const pixel_block *blo
     UNROLL
     for (int i = 0; i < PIXELS; i++)
         sums[i] = vec_load(bias);
+    prefetch_next_block(row, block, channel, size, stride);
     for (size_t y = row->taps.begin; y < row->taps.end; y++) {
         const float *source = row->sources[y] + channel, *taps = bias + (1 + y * width) * LANES;
         if (size)

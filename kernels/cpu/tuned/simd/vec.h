@@ -120,6 +120,15 @@ INLINE void vec_store_first(float *to, vec x, size_t count)
 #endif
 }
 
+/* Asks for `count` floats at `base + offset`, which may lie outside the array, to be brought into the cache.
+ */
+INLINE void prefetch_floats(const float *base, size_t offset, int count)
+{
+    UNROLL
+    for (int i = 0; i < count; i += 64 / sizeof(float))
+        __builtin_prefetch((const void *)((uintptr_t)base + (offset + i) * sizeof(float)));
+}
+
 /* a * b + c */
 INLINE vec vec_fma(vec a, vec b, vec c)
 {

@@ -66,8 +66,12 @@ void VARIANT(winograd_input)(const pfk_winograd_tile *tile, const float *pixels,
     if (pfk_length(tile->rows) == IN && pfk_length(tile->columns) == IN) {
         pfk_winograd_tile whole = *tile;
         whole.rows = whole.columns = (pfk_range){0, IN}; /* as constants, which removes every test */
-        for (; channel + LANES <= tile->channels; channel += LANES)
+        for (; channel + LANES <= tile->channels; channel += LANES) {
+            for (size_t y = 0; y < IN; y++) /* this vector's share of the next tile */
+                prefetch_floats(pixels, y * whole.row_stride + IN * whole.channels + OUT * channel,
+                                OUT * LANES);
             transform_input(whole, pixels + channel, points + channel, LANES);
+        }
     }
     for (; channel < tile->channels; channel += LANES)
         transform_input(*tile, pixels + channel, points + channel, pfk_min(LANES, tile->channels - channel));
