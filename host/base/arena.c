@@ -1,0 +1,48 @@
+/* A bump allocator over a stack of chunks. */
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_SIZE = 64 * 1024 };
+
+typedef struct arena_chunk {
+    struct arena_chunk *previous;
+    size_t size;
+    alignas(max_align_t) char bytes[];
+} arena_chunk;
+
+void *arena_alloc(arena *memory, size_t size)
+{
+    if (size > SIZE_MAX / 2)
+        return NULL;
+    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!memory->chunk || size > memory->chunk->size - memory->used) {
+        size_t room = size > CHUNK_SIZE ? size : CHUNK_SIZE;
+        arena_chunk *chunk = malloc(sizeof *chunk + room);
+        if (!chunk)
+            return NULL;
+        *chunk = (arena_chunk){memory->chunk, room};
+        *memory = (arena){chunk, 0};
+    }
+    char *piece = memory->chunk->bytes + memory->used;
+    memory->used += size;
+    return memset(piece, 0, size);
+}
+
+void arena_rewind(arena *memory, arena mark)
+{
+    while (memory->chunk != mark.chunk) {
+        arena_chunk *chunk = memory->chunk;
+        memory->chunk = chunk->previous;
+        free(chunk);
+    }
+    memory->used = mark.used;
+}
+
+void arena_free(arena *memory)
+{
+    arena_rewind(memory, (arena){0});
+}

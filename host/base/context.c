@@ -1,0 +1,111 @@
+/* Sticky errors and scratch memory. */
+#include "base/context.h"
+
+#include "plugin/api.h"
+
+#include <stdio.h>
+
+pf_status sdk_check(pf_ctx *cx)
+{
+    return host(cx)->failed ? PF_FAILED : PF_OK;
+}
+
+pf_status sdk_fail(pf_ctx *cx, const char *format, va_list args)
+{
+    context *state = host(cx);
+    if (!state->failed)
+        vsnprintf(state->error, sizeof state->error, format, args);
+    state->failed = true;
+    return PF_FAILED;
+}
+
+pf_status sdk_skip(pf_ctx *cx, const char *format, va_list args)
+{
+    vsnprintf(host(cx)->skip_reason, sizeof host(cx)->skip_reason, format, args);
+    return host(cx)->failed ? PF_FAILED : PF_SKIPPED;
+}
+
+pf_status sdk_locate_error(pf_ctx *cx, const char *format, va_list args)
+{
+    context *state = host(cx);
+    if (!state->failed)
+        return PF_OK;
+    char place[1024], cause[sizeof state->error];
+    vsnprintf(place, sizeof place, format, args);
+    memcpy(cause, state->error, sizeof cause);
+    state->failed = false;
+    return pf_fail(cx, "%s: %s", place, cause);
+}
+
+void clear_error(pf_ctx *cx)
+{
+    host(cx)->failed = false;
+    host(cx)->error[0] = '\0';
+}
+
+void *checked(pf_ctx *cx, void *memory)
+{
+    if (!memory)
+        pf_fail(cx, "out of memory");
+    return memory;
+}
+
+void *heap_alloc(pf_ctx *cx, size_t count, size_t size)
+{
+    return checked(cx, calloc(count ? count : 1, size));
+}
+
+void *sdk_alloc(pf_ctx *cx, size_t count, size_t size)
+{
+    size_t total;
+    bool overflow = __builtin_mul_overflow(count, size, &total);
+    return checked(cx, overflow ? NULL : arena_alloc(&host(cx)->scratch, total));
+}
+
+const char *sdk_text(pf_ctx *cx, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    char *text = sdk_alloc(cx, size, 1);
+    if (text)
+        vsnprintf(text, size, format, again);
+    va_end(again);
+    return text ? text : "";
+}
+
+void *arena_copy(pf_ctx *cx, arena *memory, const void *bytes, size_t size)
+{
+    void *copy = checked(cx, arena_alloc(memory, size + 1));
+    return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *arena_string(pf_ctx *cx, arena *memory, const char *text)
+{
+    return arena_copy(cx, memory, text, strlen(text));
+}
+
+bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t item_size)
+{
+    if (wanted <= *room)
+        return true;
+    void *memory;
+    memcpy(&memory, items, sizeof memory);
+    size_t larger = wanted < 8 ? 8 : 2 * wanted;
+    memory = checked(cx, reallocarray(memory, larger, item_size));
+    if (!memory)
+        return false;
+    memcpy(items, &memory, sizeof memory);
+    *room = larger;
+    return true;
+}
+
+pf_status call_on_op(pf_ctx *cx, pf_op_fn function, pf_op op)
+{
+    arena mark = host(cx)->scratch;
+    pf_status status = function(cx, op);
+    arena_rewind(&host(cx)->scratch, mark);
+    if (status != PF_OK && status != PF_SKIPPED)
+        pf_fail(cx, "the plugin failed without giving a reason");
+    return host(cx)->failed ? PF_FAILED : status;
+}

@@ -1,0 +1,58 @@
+/* The host's side of a pf_ctx, and allocation that fails the context instead of the process. */
+#ifndef HOST_CONTEXT_H
+#define HOST_CONTEXT_H
+
+#include "base/arena.h"
+
+#include <pf.h>
+#include <stdlib.h>
+
+/* A growing array. Zeroed is empty; free(list.at) releases it. */
+#define LIST(type)                                         \
+    struct {                                               \
+        type *at; /* NOLINT(bugprone-macro-parentheses) */ \
+        size_t len, room;                                  \
+    }
+/* Appends an item. False, with the context failed, when out of memory. */
+#define PUSH(cx, list, ...)                                                           \
+    (list_reserve(cx, &(list).at, &(list).room, (list).len + 1, sizeof *(list).at) && \
+     ((list).at[(list).len++] = (__VA_ARGS__), true))
+
+typedef LIST(uint32_t) id_list;
+
+typedef struct {
+    pf_ctx sdk;
+    bool failed;
+    char error[4096];
+    char skip_reason[256];
+    arena scratch;
+
+    struct registry *registry;
+    struct graph *graph;              /* what the SDK's calls act on */
+    const struct pipeline_step *step; /* the pass being run */
+    struct session *session;          /* the session being planned or run */
+    struct staging *staging;          /* the files being written */
+    LIST(struct graph *) graphs;      /* by handle; NULL once closed */
+    LIST(struct session *) sessions;
+} context;
+
+static inline context *host(pf_ctx *cx)
+{
+    return (context *)cx;
+}
+
+void clear_error(pf_ctx *cx);
+
+/* Each returns NULL, with the context failed, when out of memory. */
+void *checked(pf_ctx *cx, void *memory);
+void *heap_alloc(pf_ctx *cx, size_t count, size_t size);
+/* A zero byte follows the copy. */
+void *arena_copy(pf_ctx *cx, arena *memory, const void *bytes, size_t size);
+char *arena_string(pf_ctx *cx, arena *memory, const char *text);
+
+bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t item_size);
+
+/* Calls a plugin, and then frees the scratch memory that it used. */
+pf_status call_on_op(pf_ctx *cx, pf_op_fn function, pf_op op);
+
+#endif

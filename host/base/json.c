@@ -1,0 +1,81 @@
+/* Checked access to jansson's values. */
+#include "base/json.h"
+
+#include "base/suggest.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static void skip_byte_order_mark(FILE *file)
+{
+    int first = getc(file);
+    if (first != 0xEF || getc(file) != 0xBB || getc(file) != 0xBF)
+        ungetc(first, file);
+}
+
+json_t *read_versioned_json(pf_ctx *cx, const char *path, const char *version_key, int newest)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        pf_fail(cx, "%s", strerror(errno));
+        return NULL;
+    }
+    skip_byte_order_mark(file);
+    json_error_t error;
+    json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
+    fclose(file);
+    json_int_t version = json_integer_value(json_object_get(root, version_key));
+    if (!root)
+        pf_fail(cx, "line %d, column %d: %s", error.line, error.column, error.text);
+    else if (version < 1)
+        pf_fail(cx, "expected an object with the format's version, \"%s\": %d", version_key, newest);
+    else if (version > newest)
+        pf_fail(cx, "%s version %lld is newer than this release reads (%d)", version_key, version, newest);
+    else
+        return root;
+    json_decref(root);
+    return NULL;
+}
+
+pf_status check_keys(pf_ctx *cx, json_t *object, const char *const *keys)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        suggestion best = {.typed = key};
+        for (const char *const *known = keys; *known; known++)
+            suggestion_offer(&best, *known);
+        if (!best.nearest || strcmp(best.nearest, key) != 0)
+            return fail_unknown(cx, "key", &best);
+    }
+    return pf_check(cx);
+}
+
+const char *string_member(pf_ctx *cx, const json_t *object, const char *key, const char *fallback)
+{
+    const json_t *member = json_object_get(object, key);
+    if (json_is_string(member))
+        return json_string_value(member);
+    if (!member && fallback)
+        return fallback;
+    pf_fail(cx, "expected a string under \"%s\"", key);
+    return "";
+}
+
+json_t *array_member(pf_ctx *cx, const json_t *object, const char *key)
+{
+    json_t *member = json_object_get(object, key);
+    if (member && !json_is_array(member))
+        pf_fail(cx, "expected a list under \"%s\"", key);
+    return json_is_array(member) ? member : NULL;
+}
+
+bool has_string(const json_t *array, const char *text)
+{
+    size_t i;
+    const json_t *item;
+    json_array_foreach(array, i, item)
+        if (json_is_string(item) && strcmp(json_string_value(item), text) == 0)
+            return true;
+    return false;
+}

@@ -1,0 +1,17 @@
+/* Finds the name that a misspelt one was meant to be. */
+#ifndef HOST_SUGGEST_H
+#define HOST_SUGGEST_H
+
+#include <pf.h>
+
+typedef struct {
+    const char *typed;
+    const char *nearest;
+    size_t distance;
+} suggestion;
+
+void suggestion_offer(suggestion *best, const char *candidate);
+/* Fails with "no KIND named 'TYPED'", and the nearest name offered. */
+pf_status fail_unknown(pf_ctx *cx, const char *kind, const suggestion *best);
+
+#endif

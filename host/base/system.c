@@ -1,0 +1,72 @@
+/* Thin wrappers over POSIX. */
+#include "base/system.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <time.h>
+
+bool is_folder(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool is_file(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *folder_of(pf_ctx *cx, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return !slash ? "." : slash == path ? "/" : pf_text(cx, "%.*s", (int)(slash - path), path);
+}
+
+bool has_suffix(const char *text, const char *suffix)
+{
+    size_t whole = strlen(text), end = strlen(suffix);
+    return whole >= end && strcasecmp(text + whole - end, suffix) == 0;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static int by_bytes(const struct dirent **a, const struct dirent **b)
+{
+    return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+path_list list_folder(pf_ctx *cx, const char *folder)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, by_bytes);
+    if (count < 0)
+        return (path_list){0};
+    path_list paths = {pf_alloc(cx, (size_t)count, sizeof *paths.at), 0};
+    const char *separator = has_suffix(folder, "/") ? "" : "/";
+    for (int i = 0; i < count; i++) {
+        if (paths.at)
+            paths.at[paths.len++] = pf_text(cx, "%s%s%s", folder, separator, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return paths;
+}
+
+double now_ms(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return 1e3 * (double)time.tv_sec + 1e-6 * (double)time.tv_nsec;
+}

@@ -1,0 +1,23 @@
+/* Paths, folders and the clock. Strings are scratch. */
+#ifndef HOST_SYSTEM_H
+#define HOST_SYSTEM_H
+
+#include <pf.h>
+
+typedef struct {
+    const char **at;
+    size_t len;
+} path_list;
+
+bool is_folder(const char *path);
+bool is_file(const char *path);
+const char *base_name(const char *path);
+const char *folder_of(pf_ctx *cx, const char *path);
+/* Ignores letter case. */
+bool has_suffix(const char *text, const char *suffix);
+/* The paths of a folder's entries that are not hidden, sorted. Empty if it cannot be listed. */
+path_list list_folder(pf_ctx *cx, const char *folder);
+
+double now_ms(void);
+
+#endif

@@ -1,0 +1,123 @@
+/* The `passforge` command: opens a host, and hands the arguments to a built-in command or a plugin's. */
+#include "base/json.h"
+#include "base/suggest.h"
+#include "cli/cli.h"
+#include "plugin/registry.h"
+
+#include <pf_host.h>
+
+static const command *const COMMANDS[] = {&OPT_COMMAND,    &RUN_COMMAND,     &BENCH_COMMAND,
+                                          &VERIFY_COMMAND, &INSPECT_COMMAND, &PLUGINS_COMMAND};
+
+static void print_overview(pf_ctx *cx, FILE *out)
+{
+    const registry *known = host(cx)->registry;
+    fputs("Usage: passforge COMMAND ...\n\nCleans, checks and runs PaddlePaddle models.\n\n", out);
+    for (size_t i = 0; i < PF_COUNT(COMMANDS); i++)
+        say(out, "  %-10s %s", COMMANDS[i]->name, COMMANDS[i]->summary);
+    for (size_t i = 0; i < known->offers[OFFER_COMMAND].len; i++) {
+        const offer *added = known->offers[OFFER_COMMAND].at[i];
+        if (!added->owner->rejection)
+            say(out, "  %-10s %s", added->name, string_member(cx, added->entry, "summary", ""));
+    }
+    fputs("\nA MODEL is a graph file, a path prefix or a folder. `passforge COMMAND --help` says more.\n"
+          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a comparison was inconclusive.\n",
+          out);
+}
+
+static int run_built_in(pf_ctx *cx, const command *chosen, int argc, char **argv)
+{
+    request asked = {0};
+    int status = EXIT_DONE;
+    if (parse_request(cx, chosen, argc, argv, &asked))
+        status = EXIT_USAGE;
+    else if (asked.help)
+        print_command_help(chosen);
+    else
+        status = chosen->run(cx, &asked);
+    request_free(&asked);
+    return status;
+}
+
+static int dispatch(pf_ctx *cx, int argc, char **argv)
+{
+    const registry *known = host(cx)->registry;
+    if (argc == 0 || strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 ||
+        strcmp(argv[0], "help") == 0) {
+        print_overview(cx, argc ? stdout : stderr);
+        return argc ? EXIT_DONE : EXIT_USAGE;
+    }
+    if (strcmp(argv[0], "--version") == 0) {
+        printf("passforge %s (plugin ABI %d.%d)\n", PF_VERSION, PF_ABI_MAJOR, PF_ABI_MINOR);
+        return EXIT_DONE;
+    }
+    suggestion best = {.typed = argv[0]};
+    for (size_t i = 0; i < PF_COUNT(COMMANDS); i++) {
+        if (strcmp(argv[0], COMMANDS[i]->name) == 0)
+            return run_built_in(cx, COMMANDS[i], argc, argv);
+        suggestion_offer(&best, COMMANDS[i]->name);
+    }
+    if (find_offer(cx, OFFER_COMMAND, argv[0])) {
+        const offer *added = open_offer(cx, OFFER_COMMAND, argv[0]);
+        return added ? added->command(cx, argc, argv) : EXIT_FAILED;
+    }
+    for (size_t i = 0; i < known->offers[OFFER_COMMAND].len; i++)
+        suggestion_offer(&best, known->offers[OFFER_COMMAND].at[i]->name);
+    fail_unknown(cx, "command", &best);
+    return EXIT_USAGE;
+}
+
+/* --plugin-path may stand anywhere, since it decides which commands there are. Returns how many words are
+ * left. */
+static int take_plugin_paths(int argc, char **argv, char **rest, const char **folders, size_t *count)
+{
+    static const char JOINED[] = "--plugin-path=";
+    int left = 0;
+    for (int i = 1; i < argc; i++)
+        if (strncmp(argv[i], JOINED, strlen(JOINED)) == 0)
+            folders[(*count)++] = argv[i] + strlen(JOINED);
+        else if (strcmp(argv[i], "--plugin-path") != 0)
+            rest[left++] = argv[i];
+        else if (++i < argc)
+            folders[(*count)++] = argv[i];
+        else
+            return -1;
+    return left;
+}
+
+static int run_host(int argc, char **argv, const char **folders, size_t folder_count)
+{
+    pf_ctx *cx = pf_host_open(folders, folder_count);
+    if (!cx) {
+        say(stderr, "passforge: out of memory");
+        return EXIT_FAILED;
+    }
+    int status = EXIT_USAGE;
+    if (argc < 0)
+        pf_fail(cx, "--plugin-path needs DIR");
+    else
+        status = pf_check(cx) ? EXIT_FAILED : dispatch(cx, argc, argv);
+    if (fflush(stdout) != 0)
+        pf_fail(cx, "cannot write to standard output");
+    if (pf_check(cx)) {
+        say(stderr, "passforge: %s%s", pf_host_error(cx), status == EXIT_USAGE ? "\nTry --help." : "");
+        status = status == EXIT_USAGE ? EXIT_USAGE : EXIT_FAILED;
+    }
+    pf_host_close(cx);
+    return status;
+}
+
+int pf_host_main(int argc, char **argv)
+{
+    char **rest = calloc((size_t)argc + 1, sizeof *rest);
+    const char **folders = calloc((size_t)argc + 1, sizeof *folders);
+    int status = EXIT_FAILED;
+    if (rest && folders) {
+        size_t folder_count = 0;
+        int left = take_plugin_paths(argc, argv, rest, folders, &folder_count);
+        status = run_host(left, rest, folders, folder_count);
+    }
+    free(rest);
+    free(folders);
+    return status;
+}

@@ -1,0 +1,222 @@
+/* Turns --input and --input-shape into types and tensors, and picks the sizes that neither gives. */
+#include "cli/inputs.h"
+
+#include "base/suggest.h"
+#include "io/io.h"
+#include "io/npy.h"
+
+#include <ctype.h>
+#include <math.h>
+
+port_list ports_of(pf_ctx *cx, const char *kind)
+{
+    size_t count = 0;
+    PF_EACH_OP(cx, op, pf_body(cx))
+        count += pf_op_is(cx, op, kind);
+    port_list ports = {pf_alloc(cx, count, sizeof(port)), 0};
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (ports.at && pf_op_is(cx, op, kind))
+            ports.at[ports.len++] =
+                (port){pf_attr_string(cx, op, "name"),
+                       pf_result_count(cx, op) ? pf_result(cx, op, 0) : pf_operand(cx, op, 0)};
+    return ports;
+}
+
+/* The input that NAME=VALUE names, and its VALUE. NULL on failure. */
+static const port *assigned_input(pf_ctx *cx, port_list inputs, const char *assignment, const char **value)
+{
+    suggestion best = {.typed = pf_text(cx, "%.*s", (int)strcspn(assignment, "="), assignment)};
+    for (const port *input = inputs.at; input < inputs.at + inputs.len; input++) {
+        size_t length = strlen(input->name);
+        if (strncmp(assignment, input->name, length) == 0 && assignment[length] == '=') {
+            *value = assignment + length + 1;
+            return input;
+        }
+        suggestion_offer(&best, input->name);
+    }
+    fail_unknown(cx, "input", &best);
+    return NULL;
+}
+
+/* 1,3,48,320 or 1x3x48x320 or [1, 3, 48, 320]. A size of -1 or ? stays open. */
+static pf_type parse_shape(pf_ctx *cx, const char *text, pf_dtype dtype)
+{
+    pf_type type = pf_tensor_type(dtype, 0, NULL);
+    for (const char *at = text; *(at += strspn(at, "[]() ,xX"));) {
+        size_t open = *at == '?' ? 1 : strncmp(at, "-1", 2) == 0 && !isdigit((unsigned char)at[2]) ? 2 : 0;
+        if (type.rank == PF_MAX_RANK || (!open && !isdigit((unsigned char)*at))) {
+            pf_fail(cx, "'%s' is not a shape such as 1,3,48,320", text);
+            break;
+        }
+        type.dims[type.rank++] = open ? PF_UNKNOWN : strtoll(at, (char **)&at, 10);
+        at += open;
+    }
+    return type;
+}
+
+/* What the file declared for opaque ops' results held only for the sizes that it declared for the inputs. */
+static void forget_declared_sizes(pf_ctx *cx)
+{
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        for (size_t i = 0; !pf_schema_of(cx, op) && i < pf_result_count(cx, op); i++) {
+            pf_type type = pf_type_of(cx, pf_result(cx, op, i));
+            if (type.kind == PF_TENSOR)
+                pf_set_type(cx, pf_result(cx, op, i), pf_tensor_type(type.dtype, type.rank, NULL));
+        }
+}
+
+static pf_status declare_input(pf_ctx *cx, const port *input, pf_type type)
+{
+    pf_type declared = pf_type_of(cx, input->value);
+    if (declared.rank != type.rank && declared.rank != PF_UNKNOWN)
+        return pf_fail(cx, "input %s is %s in the model, so it cannot be %s", input->name,
+                       pf_type_text(cx, declared), pf_type_text(cx, type));
+    if (!types_compatible(&declared, &type))
+        forget_declared_sizes(cx);
+    return pf_set_type(cx, input->value, type);
+}
+
+pf_graph load_model(pf_ctx *cx, const request *asked, const char *model)
+{
+    pf_graph loaded = pf_load(cx, model, asked->params);
+    if (!loaded.id || !asked->input_shapes.len)
+        return loaded;
+    port_list inputs = ports_of(cx, "input");
+    for (size_t i = 0; i < asked->input_shapes.len; i++) {
+        const char *shape;
+        const port *input = assigned_input(cx, inputs, asked->input_shapes.at[i], &shape);
+        if (input)
+            declare_input(cx, input, parse_shape(cx, shape, pf_type_of(cx, input->value).dtype));
+    }
+    verify_graph(cx);
+    pf_locate_error(cx, "%s, with --input-shape", graph_path(host(cx)->graph));
+    return loaded;
+}
+
+pf_status admit_inputs(pf_ctx *cx, const pf_tensor *tensors)
+{
+    port_list inputs = ports_of(cx, "input");
+    bool overridden = false;
+    for (size_t i = 0; i < inputs.len; i++) {
+        pf_type declared = pf_type_of(cx, inputs.at[i].value);
+        if (types_compatible(&declared, &tensors[i].type) ||
+            declare_input(cx, &inputs.at[i], tensors[i].type))
+            continue;
+        say(stderr, "input %s is %s, though the model declares %s", inputs.at[i].name,
+            pf_type_text(cx, tensors[i].type), pf_type_text(cx, declared));
+        overridden = true;
+    }
+    if (overridden)
+        verify_graph(cx);
+    return pf_locate_error(cx, "%s", graph_path(host(cx)->graph));
+}
+
+static void convert_exactly(pf_ctx *cx, pf_tensor *tensor, pf_dtype dtype)
+{
+    pf_tensor given = *tensor;
+    tensor->type.dtype = dtype;
+    if (given.type.dtype == dtype || (given.type.dtype == PF_U16 && dtype == PF_BF16))
+        return;
+    tensor->data = pf_alloc(cx, pf_byte_count(&tensor->type), 1);
+    bool whole = pf_is_integer(given.type.dtype);
+    for (size_t i = 0; i < (size_t)pf_element_count(&given.type) && !pf_check(cx); i++) {
+        double number = pf_get_float(cx, &given, i);
+        whole ? pf_put_int(cx, tensor, i, pf_get_int(cx, &given, i)) : pf_put_float(cx, tensor, i, number);
+        double kept = pf_get_float(cx, tensor, i);
+        if ((kept != number && !(isnan(kept) && isnan(number))) ||
+            (whole && pf_get_int(cx, tensor, i) != pf_get_int(cx, &given, i)))
+            pf_fail(cx, "it is %s and the model takes %s, which cannot hold %.17g exactly",
+                    pf_type_text(cx, given.type), dtype_name(dtype), number);
+    }
+}
+
+static void read_given(pf_ctx *cx, const request *asked, port_list inputs, pf_tensor *tensors)
+{
+    for (size_t i = 0; i < asked->inputs.len && !pf_check(cx); i++) {
+        const char *path;
+        const port *input = assigned_input(cx, inputs, asked->inputs.at[i], &path);
+        if (!input)
+            return;
+        pf_tensor *tensor = &tensors[input - inputs.at];
+        if (tensor->data)
+            pf_fail(cx, "it is given twice");
+        if (!read_npy(cx, path, tensor))
+            convert_exactly(cx, tensor, pf_type_of(cx, input->value).dtype);
+        pf_locate_error(cx, "input %s", input->name);
+    }
+}
+
+typedef struct {
+    int64_t batch, channels, other; /* channels: the second of four axes; 0 sizes it like the others */
+} size_choice;
+
+/* Returns whether any size was open. */
+static bool apply_choice(pf_ctx *cx, port_list inputs, pf_tensor *tensors, size_choice choice)
+{
+    bool open = false;
+    for (size_t i = 0; i < inputs.len; i++) {
+        pf_type *type = &tensors[i].type;
+        if (tensors[i].data)
+            continue;
+        *type = pf_type_of(cx, inputs.at[i].value);
+        if (type->rank == PF_UNKNOWN)
+            pf_fail(cx, "input %s has no declared rank; give --input or --input-shape", inputs.at[i].name);
+        for (int axis = 0; axis < type->rank; axis++) {
+            bool channels = axis == 1 && type->rank == 4 && choice.channels;
+            open |= type->dims[axis] < 0;
+            if (type->dims[axis] < 0)
+                type->dims[axis] = axis == 0 ? choice.batch : channels ? choice.channels : choice.other;
+        }
+    }
+    return open;
+}
+
+static bool sizes_fit(pf_ctx *cx, port_list inputs, const pf_tensor *tensors)
+{
+    graph *original = host(cx)->graph;
+    pf_graph trial = pf_clone(cx);
+    if (!trial.id)
+        return false;
+    for (size_t i = 0; i < inputs.len; i++)
+        pf_set_type(cx, inputs.at[i].value, tensors[i].type);
+    bool fit = verify_graph(cx) == PF_OK;
+    clear_error(cx);
+    pf_close(cx, trial);
+    host(cx)->graph = original;
+    return fit;
+}
+
+/* Where nothing fits, the first choice stands, and the run reports what is wrong with it. */
+static void pick_sizes(pf_ctx *cx, port_list inputs, pf_tensor *tensors, int64_t batch)
+{
+    static const int64_t SIZES[] = {96, 64, 32, 128, 224, 320, 640, 48, 8, 4, 3, 2, 1},
+                         CHANNELS[] = {3, 1, 0};
+    for (size_t i = 0; i < inputs.len; i++)
+        if (tensors[i].data && tensors[i].type.rank > 0 && pf_type_of(cx, inputs.at[i].value).dims[0] < 0)
+            batch = tensors[i].type.dims[0];
+    for (size_t i = 0; i < PF_COUNT(SIZES) * PF_COUNT(CHANNELS) * 2; i++) {
+        size_choice choice = {i < PF_COUNT(SIZES) * PF_COUNT(CHANNELS) ? batch : 1,
+                              CHANNELS[i / PF_COUNT(SIZES) % PF_COUNT(CHANNELS)], SIZES[i % PF_COUNT(SIZES)]};
+        if (!apply_choice(cx, inputs, tensors, choice) || pf_check(cx) || sizes_fit(cx, inputs, tensors))
+            return;
+    }
+    apply_choice(cx, inputs, tensors, (size_choice){batch, CHANNELS[0], SIZES[0]});
+}
+
+pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch)
+{
+    port_list inputs = ports_of(cx, "input");
+    pf_tensor *tensors = pf_alloc(cx, inputs.len, sizeof *tensors);
+    if (pf_check(cx))
+        return NULL;
+    read_given(cx, asked, inputs, tensors);
+    pick_sizes(cx, inputs, tensors, batch);
+    for (size_t i = 0; i < inputs.len; i++) {
+        if (tensors[i].data || check_type(cx, &tensors[i].type))
+            continue;
+        noise source = {(uint64_t)asked->seed << 32 | (uint64_t)batch << 16 | i};
+        tensors[i].data = pf_alloc(cx, pf_byte_count(&tensors[i].type), 1);
+        fill_with_noise(cx, &tensors[i], &source);
+    }
+    return pf_locate_error(cx, "%s", graph_path(host(cx)->graph)) ? NULL : tensors;
+}

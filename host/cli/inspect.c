@@ -1,0 +1,136 @@
+/* `passforge inspect`. */
+#include "cli/inputs.h"
+#include "exec/session.h"
+#include "io/io.h"
+#include "plugin/registry.h"
+
+typedef struct {
+    const char *op;
+    size_t count;
+} op_count;
+
+typedef struct {
+    LIST(op_count) ops;
+    missing_ops missing;
+    size_t blocks, weights, weight_bytes;
+    bool weights_absent;
+} census;
+
+static int commonest_first(const void *a, const void *b)
+{
+    const op_count *p = a, *q = b;
+    return p->count != q->count ? (p->count < q->count) - (p->count > q->count) : strcmp(p->op, q->op);
+}
+
+static void count_op(pf_ctx *cx, census *found, pf_op op)
+{
+    size_t i = 0;
+    while (i < found->ops.len && !pf_op_is(cx, op, found->ops.at[i].op))
+        i++;
+    if (i < found->ops.len || PUSH(cx, found->ops, (op_count){pf_op_name(cx, op), 0}))
+        found->ops.at[i].count++;
+}
+
+static census take_census(pf_ctx *cx, const pf_device *device)
+{
+    census found = {.blocks = 1};
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        const op_node *node = find_op(cx, op);
+        found.blocks += node->block_count;
+        if (node->constant && pf_attr_bool(cx, op, "weight")) {
+            found.weights++;
+            found.weight_bytes += node->constant->size;
+            found.weights_absent |= !pf_constant_bytes(cx, pf_result(cx, op, 0)).at;
+        }
+        if (needs_lowering(node) || node->block_count)
+            count_op(cx, &found, op);
+        if (needs_lowering(node) && !select_lowering(cx, device, op, false))
+            note_missing(cx, &found.missing, op);
+    }
+    if (found.ops.len)
+        qsort(found.ops.at, found.ops.len, sizeof(op_count), commonest_first);
+    return found;
+}
+
+static json_t *json_of_ports(pf_ctx *cx, const char *kind)
+{
+    port_list ports = ports_of(cx, kind);
+    json_t *list = json_array();
+    for (size_t i = 0; i < ports.len; i++)
+        json_array_append_new(list,
+                              json_of_tensor(ports.at[i].name, &find_value(cx, ports.at[i].value)->type));
+    return list;
+}
+
+static void print_as_json(pf_ctx *cx, const census *found)
+{
+    const graph *g = host(cx)->graph;
+    json_t *ops = json_object(), *missing = json_array();
+    for (size_t i = 0; i < found->ops.len; i++)
+        json_object_set_new(ops, found->ops.at[i].op, json_integer((json_int_t)found->ops.at[i].count));
+    for (size_t i = 0; i < found->missing.len; i++) {
+        const missing_op *one = &found->missing.at[i];
+        json_array_append_new(missing, json_pack("{s:o, s:i, s:o}", "op", json_of_text(one->op), "count",
+                                                 (int)one->count, "reason", json_of_text(one->reason)));
+    }
+    print_json(cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o}", "path",
+                             json_of_text(graph_path(g)), "format", g->store->format, "inputs",
+                             json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
+                             (int)found->blocks, "sorted", g->sorted, "ops", ops, "weights", "count",
+                             (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
+                             !found->weights_absent, "cannot_run", missing));
+}
+
+static void print_ports(pf_ctx *cx, const char *kind)
+{
+    port_list ports = ports_of(cx, kind);
+    for (size_t i = 0; i < ports.len; i++)
+        say(stdout, "%-8s %s: %s", kind, ports.at[i].name,
+            pf_type_text(cx, pf_type_of(cx, ports.at[i].value)));
+}
+
+static void print_as_text(pf_ctx *cx, const census *found, const char *device)
+{
+    const graph *g = host(cx)->graph;
+    size_t total = 0;
+    for (size_t i = 0; i < found->ops.len; i++)
+        total += found->ops.at[i].count;
+    say(stdout, "model    %s (%s)", graph_path(g), g->store->format);
+    print_ports(cx, "input");
+    print_ports(cx, "output");
+    say(stdout, "weights  %zu, of %zu bytes%s", found->weights, found->weight_bytes,
+        found->weights_absent ? "; no weight file was found" : "");
+    say(stdout, "ops      %zu, in %zu block%s%s", total, found->blocks, found->blocks == 1 ? "" : "s",
+        g->sorted ? "" : ", out of order");
+    for (size_t i = 0; i < found->ops.len; i++)
+        say(stdout, "  %6zu %s", found->ops.at[i].count, found->ops.at[i].op);
+    say(stdout, found->missing.len ? "cannot run on %s:" : "every op can run on %s", device);
+    for (size_t i = 0; i < found->missing.len; i++)
+        say(stdout, "  %6zu %s: %s", found->missing.at[i].count, found->missing.at[i].op,
+            found->missing.at[i].reason);
+}
+
+static int inspect(pf_ctx *cx, const request *asked)
+{
+    load_model(cx, asked, asked->models[0]);
+    const offer *device = open_offer(cx, OFFER_DEVICE, asked->device ? asked->device : "cpu");
+    if (!device)
+        return EXIT_FAILED;
+    census found = take_census(cx, &device->device);
+    if (!pf_check(cx))
+        asked->json ? print_as_json(cx, &found) : print_as_text(cx, &found, device->name);
+    free(found.ops.at);
+    free(found.missing.at);
+    return EXIT_DONE;
+}
+
+const command INSPECT_COMMAND = {"inspect",
+                                 INSPECT,
+                                 1,
+                                 "MODEL ",
+                                 "Show a model's inputs, outputs, weights and ops",
+                                 "Needs no weight file. Lists the ops that cannot run, with the reason. In a "
+                                 "type, ? is an open size, and\n"
+                                 "s0 is an open size that is the same wherever it stands.\n\n"
+                                 "  passforge inspect det --json",
+                                 inspect};

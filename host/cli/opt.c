@@ -1,0 +1,164 @@
+/* `passforge opt`. */
+#include "base/system.h"
+#include "cli/compare.h"
+#include "cli/inputs.h"
+#include "io/io.h"
+#include "ir/text.h"
+#include "pipeline/pipeline.h"
+
+#include <errno.h>
+#include <ftw.h>
+
+typedef struct {
+    const request *asked;
+    json_t *passes;
+} progress;
+
+static bool is_listed(const word_list *words, const char *word)
+{
+    for (size_t i = 0; i < words->len; i++)
+        if (strcmp(words->at[i], word) == 0)
+            return true;
+    return false;
+}
+
+static void report_pass(pf_ctx *cx, void *arg, const pass_report *report)
+{
+    const progress *seen = arg;
+    json_t *added = json_object(), *removed = json_object();
+    const char *changes = report->moved ? pf_text(cx, "  moved %zu", report->moved) : "";
+    for (size_t i = 0; i < report->tallies.len; i++) {
+        const op_tally *tally = &report->tallies.at[i];
+        changes = pf_text(cx, "%s  %s%s%s", changes, tally->op,
+                          tally->removed ? pf_text(cx, " -%ld", tally->removed) : "",
+                          tally->added ? pf_text(cx, " +%ld", tally->added) : "");
+        if (tally->added)
+            json_object_set_new(added, tally->op, json_integer(tally->added));
+        if (tally->removed)
+            json_object_set_new(removed, tally->op, json_integer(tally->removed));
+    }
+    say(stderr, "%-18s %8.2f ms%s", report->pass, report->milliseconds,
+        *changes          ? changes
+        : report->changed ? "  edited ops in place"
+                          : "  no change");
+    json_array_append_new(seen->passes,
+                          json_pack("{s:s, s:f, s:b, s:o, s:o, s:i}", "pass", report->pass, "ms",
+                                    report->milliseconds, "changed", report->changed, "added", added,
+                                    "removed", removed, "moved", (int)report->moved));
+    if (is_listed(&seen->asked->print_after, "all") || is_listed(&seen->asked->print_after, report->pass)) {
+        say(stderr, "; after %s", report->pass);
+        print_graph(cx, stderr, NULL);
+    }
+}
+
+static json_t *steps_asked_for(pf_ctx *cx, const request *asked)
+{
+    json_t *steps = asked->passes ? pipeline_of_passes(cx, asked->passes)
+                                  : load_pipeline(cx, asked->pipeline ? asked->pipeline : "default");
+    for (size_t i = 0; i < asked->pass_options.len; i++)
+        set_pass_option(cx, steps, asked->pass_options.at[i]);
+    for (size_t i = 0; i < asked->skips.len; i++)
+        skip_pass(cx, steps, asked->skips.at[i]);
+    for (size_t i = 0; i < asked->print_after.len; i++)
+        if (strcmp(asked->print_after.at[i], "all") != 0)
+            expect_offer(cx, OFFER_PASS, asked->print_after.at[i]);
+    return steps;
+}
+
+static int count_compute_ops(pf_ctx *cx)
+{
+    int count = 0;
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        count += !pf_op_is(cx, op, "constant") && !pf_op_is(cx, op, "input") && !pf_op_is(cx, op, "output") &&
+                 !pf_op_is(cx, op, "yield");
+    return count;
+}
+
+static bool lacks_weights(pf_ctx *cx)
+{
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        if (pf_op_is(cx, op, "constant") && !pf_constant_bytes(cx, pf_result(cx, op, 0)).at)
+            return true;
+    return false;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
+{
+    (void)info, (void)kind, (void)place;
+    return remove(path);
+}
+
+/* Saves and loads the current graph, so that what is verified includes the writer's work. */
+static pf_graph as_written(pf_ctx *cx, const char *name)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *folder = (char *)pf_text(cx, "%s/passforge-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    if (pf_check(cx) || !mkdtemp(folder)) {
+        pf_fail(cx, "cannot make a temporary folder: %s", strerror(errno));
+        return (pf_graph){0};
+    }
+    const char *path = pf_text(cx, "%s/%s", folder, name);
+    pf_save(cx, path);
+    pf_graph loaded = pf_load(cx, path, NULL); /* its files stay mapped after they are removed */
+    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    return loaded;
+}
+
+static comparison verify_result(pf_ctx *cx, const request *asked, pf_graph original, pf_graph result)
+{
+    pf_run_options options = {.threads = (unsigned)asked->threads, .reference = true};
+    comparison outcome =
+        compare_graphs(cx, asked, original, as_written(cx, base_name(asked->output)), options, false);
+    if (!pf_select(cx, result))
+        print_comparison(&outcome);
+    return outcome;
+}
+
+static int optimise(pf_ctx *cx, const request *asked, const json_t *steps, json_t *passes)
+{
+    pf_graph original = load_model(cx, asked, asked->models[0]),
+             result = asked->verify ? pf_clone(cx) : original;
+    if (pf_check(cx))
+        return EXIT_FAILED;
+    int before = count_compute_ops(cx);
+    if (lacks_weights(cx))
+        say(stderr,
+            "no weight file was found, so passes that need the weights' values will leave those ops alone");
+    run_steps(cx, steps, &(pipeline_watcher){report_pass, &(progress){asked, passes}});
+    if (pf_locate_error(cx, "%s", graph_path(host(cx)->graph)))
+        return EXIT_FAILED;
+    comparison outcome = asked->verify ? verify_result(cx, asked, original, result) : (comparison){AGREE};
+    if (pf_check(cx) || (outcome.outcome != DIFFER && pf_save(cx, asked->output)))
+        return EXIT_FAILED;
+    int after = count_compute_ops(cx);
+    if (outcome.outcome == DIFFER)
+        say(stderr, "%s was not written", asked->output);
+    else
+        say(stderr, "wrote %s: %d ops, from %d", asked->output, after, before);
+    if (asked->json)
+        print_json(cx, json_pack("{s:o, s:i, s:i, s:O, s:o*}", "output",
+                                 outcome.outcome == DIFFER ? json_null() : json_of_text(asked->output),
+                                 "ops_before", before, "ops_after", after, "passes", passes, "verify",
+                                 asked->verify ? json_of_comparison(&outcome) : NULL));
+    return (int)outcome.outcome;
+}
+
+static int opt(pf_ctx *cx, const request *asked)
+{
+    json_t *steps = steps_asked_for(cx, asked), *passes = checked(cx, json_array());
+    int status = expect_writer(cx, asked->output) ? optimise(cx, asked, steps, passes) : EXIT_FAILED;
+    json_decref(steps);
+    json_decref(passes);
+    return status;
+}
+
+const command OPT_COMMAND = {
+    "opt",
+    OPT,
+    1,
+    "MODEL -o OUT ",
+    "Run passes over a model, and write the result",
+    "Runs the `default` pipeline unless told otherwise, and prints what each pass changed.\n"
+    "Inputs and outputs keep their names and order. On failure nothing is written, so OUT may be MODEL.\n\n"
+    "  passforge opt det -o out/det.pdmodel --verify",
+    opt};

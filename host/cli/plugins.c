@@ -1,0 +1,98 @@
+/* `passforge plugins`. */
+#include "base/json.h"
+#include "cli/cli.h"
+#include "plugin/registry.h"
+
+static bool is_hidden(pf_ctx *cx, const offer *one)
+{
+    return one->kind != OFFER_LOWERING && find_offer(cx, one->kind, one->name) != one;
+}
+
+static json_t *json_of_plugin(pf_ctx *cx, const plugin *one)
+{
+    const registry *known = host(cx)->registry;
+    json_t *hidden = json_array();
+    json_t *object =
+        json_pack("{s:o, s:o, s:s, s:s}", "name", json_of_text(one->name), "folder",
+                  json_of_text(one->folder), "version", string_member(cx, one->manifest, "version", ""),
+                  "summary", string_member(cx, one->manifest, "summary", ""));
+    for (int kind = 0; kind < OFFER_KINDS; kind++) {
+        json_t *listed = json_object_get(one->manifest, OFFER_NAMES[kind].manifest_key);
+        if (listed)
+            json_object_set(object, OFFER_NAMES[kind].manifest_key, listed);
+        for (size_t i = 0; i < known->offers[kind].len; i++)
+            if (known->offers[kind].at[i]->owner == one && is_hidden(cx, known->offers[kind].at[i]))
+                json_array_append_new(hidden, json_string(known->offers[kind].at[i]->name));
+    }
+    json_object_set_new(object, "hidden_by_earlier_plugins", hidden);
+    return object;
+}
+
+static void print_offer(pf_ctx *cx, const offer *one)
+{
+    size_t i;
+    const json_t *option;
+    say(stdout, "    %s %s%s  %s", OFFER_NAMES[one->kind].noun, one->name,
+        is_hidden(cx, one) ? " (hidden by an earlier plugin)" : "",
+        string_member(cx, one->entry, "summary", ""));
+    json_array_foreach(json_object_get(one->entry, "options"), i, option) {
+        char fallback[64] = "";
+        json_dumpb(json_object_get(option, "default"), fallback, sizeof fallback - 1, JSON_ENCODE_ANY);
+        say(stdout, "        %s=%s  %s", string_member(cx, option, "name", NULL), fallback,
+            string_member(cx, option, "summary", ""));
+    }
+}
+
+static void print_plugin(pf_ctx *cx, const plugin *one)
+{
+    const registry *known = host(cx)->registry;
+    say(stdout, "%s %s  (%s)", one->name, string_member(cx, one->manifest, "version", ""), one->folder);
+    for (int kind = 0; kind < OFFER_KINDS; kind++) {
+        size_t counted = 0;
+        for (size_t i = 0; i < known->offers[kind].len; i++) {
+            const offer *listed = known->offers[kind].at[i];
+            if (listed->owner == one && (kind == OFFER_OP || kind == OFFER_LOWERING) &&
+                !is_hidden(cx, listed))
+                counted++;
+            else if (listed->owner == one)
+                print_offer(cx, listed);
+        }
+        if (counted)
+            say(stdout, "    %zu %s", counted,
+                counted == 1 ? OFFER_NAMES[kind].noun : OFFER_NAMES[kind].manifest_key);
+    }
+}
+
+static int plugins(pf_ctx *cx, const request *asked)
+{
+    const registry *known = host(cx)->registry;
+    json_t *usable = json_array(), *rejected = json_array();
+    for (size_t i = 0; i < known->plugins.len; i++)
+        open_plugin(cx, known->plugins.at[i]);
+    for (size_t i = 0; i < known->plugins.len; i++) {
+        const plugin *one = known->plugins.at[i];
+        if (!asked->json && one->rejection)
+            say(stdout, "%s  (%s)\n    rejected: %s", one->name, one->folder, one->rejection);
+        else if (!asked->json)
+            print_plugin(cx, one);
+        else if (one->rejection)
+            json_array_append_new(rejected, json_pack("{s:o, s:o, s:o}", "name", json_of_text(one->name),
+                                                      "folder", json_of_text(one->folder), "reason",
+                                                      json_of_text(one->rejection)));
+        else
+            json_array_append_new(usable, json_of_plugin(cx, one));
+    }
+    json_t *all = json_pack("{s:o, s:o}", "plugins", usable, "rejected", rejected);
+    asked->json ? print_json(cx, all) : json_decref(all);
+    return EXIT_DONE;
+}
+
+const command PLUGINS_COMMAND = {"plugins",
+                                 PLUGINS,
+                                 0,
+                                 "",
+                                 "List the plugins that were found, and those rejected",
+                                 "Opens every library, to check it against its manifest. Plugins are looked "
+                                 "for in --plugin-path, then in\n"
+                                 "PASSFORGE_PLUGIN_PATH, then beside the library; the first of a name wins.",
+                                 plugins};

@@ -1,0 +1,161 @@
+/* `passforge run` and `passforge bench`. */
+#include "base/system.h"
+#include "cli/inputs.h"
+#include "exec/threads.h"
+#include "io/io.h"
+#include "io/npy.h"
+
+#include <math.h>
+
+enum { WARM_UP_RUNS = 3, DEFAULT_REPEAT = 20 };
+
+typedef struct {
+    port_list input_ports, output_ports;
+    pf_tensor *inputs, *outputs;
+    pf_session session;
+    double load_ms; /* reading, passes and planning; not the making of inputs */
+} job;
+
+static pf_status open_job(pf_ctx *cx, const request *asked, job *work)
+{
+    double start = now_ms();
+    load_model(cx, asked, asked->models[0]);
+    work->load_ms = now_ms() - start;
+    work->input_ports = ports_of(cx, "input");
+    work->output_ports = ports_of(cx, "output");
+    work->outputs = pf_alloc(cx, work->output_ports.len, sizeof *work->outputs);
+    work->inputs = make_inputs(cx, asked, 1);
+    if (!work->inputs || admit_inputs(cx, work->inputs))
+        return PF_FAILED;
+    pf_run_options options = run_options_of(asked);
+    start = now_ms();
+    work->session = pf_session_open(cx, &options);
+    work->load_ms += now_ms() - start;
+    return pf_check(cx);
+}
+
+/* Returns the milliseconds that it took. */
+static double run_job(pf_ctx *cx, const job *work)
+{
+    double start = now_ms();
+    pf_session_run(cx, work->session, work->inputs, work->input_ports.len, work->outputs,
+                   work->output_ports.len);
+    return now_ms() - start;
+}
+
+static pf_status write_outputs(pf_ctx *cx, const char *folder, const job *work)
+{
+    if (!folder || staging_begin(cx))
+        return pf_check(cx);
+    for (size_t i = 0; i < work->output_ports.len; i++)
+        write_npy(cx, pf_text(cx, "%s/output_%zu.npy", *folder ? folder : ".", i), &work->outputs[i]);
+    return staging_finish(cx, "");
+}
+
+static json_t *json_of_ports(port_list ports, const pf_tensor *tensors)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < ports.len; i++)
+        json_array_append_new(list, json_of_tensor(ports.at[i].name, &tensors[i].type));
+    return list;
+}
+
+static const char *summary_of(pf_ctx *cx, const pf_tensor *tensor)
+{
+    enum { FEW = 8, SAMPLES = 1 << 16 };
+    size_t count = (size_t)pf_element_count(&tensor->type), step = count / SAMPLES + 1;
+    if (!pf_is_float(tensor->type.dtype) && !pf_is_integer(tensor->type.dtype))
+        return "";
+    const char *text = "";
+    for (size_t i = 0; count <= FEW && i < count; i++)
+        text = pf_text(cx, "%s %.6g", text, pf_get_float(cx, tensor, i));
+    double least = INFINITY, most = -INFINITY;
+    for (size_t i = 0; i < count; i += step) {
+        least = fmin(least, pf_get_float(cx, tensor, i));
+        most = fmax(most, pf_get_float(cx, tensor, i));
+    }
+    return count <= FEW ? text
+                        : pf_text(cx, " %sfrom %.6g to %.6g", step > 1 ? "a sample runs " : "", least, most);
+}
+
+static void print_inputs(pf_ctx *cx, const job *work)
+{
+    for (size_t i = 0; i < work->input_ports.len; i++)
+        say(stdout, "input  %s: %s", work->input_ports.at[i].name, pf_type_text(cx, work->inputs[i].type));
+}
+
+static int run(pf_ctx *cx, const request *asked)
+{
+    job work;
+    if (open_job(cx, asked, &work))
+        return EXIT_FAILED;
+    run_job(cx, &work);
+    if (write_outputs(cx, asked->output_dir, &work))
+        return EXIT_FAILED;
+    if (asked->json) {
+        print_json(cx, json_pack("{s:o, s:o}", "inputs", json_of_ports(work.input_ports, work.inputs),
+                                 "outputs", json_of_ports(work.output_ports, work.outputs)));
+        return EXIT_DONE;
+    }
+    print_inputs(cx, &work);
+    for (size_t i = 0; i < work.output_ports.len; i++)
+        say(stdout, "output %s: %s %s", work.output_ports.at[i].name, pf_type_text(cx, work.outputs[i].type),
+            summary_of(cx, &work.outputs[i]));
+    return EXIT_DONE;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static int bench(pf_ctx *cx, const request *asked)
+{
+    job work;
+    size_t repeat = asked->repeat ? (size_t)asked->repeat : DEFAULT_REPEAT;
+    double *times = pf_alloc(cx, repeat, sizeof *times);
+    if (!times || open_job(cx, asked, &work))
+        return EXIT_FAILED;
+    double first = run_job(cx, &work);
+    for (size_t i = 1; i < WARM_UP_RUNS; i++)
+        run_job(cx, &work);
+    for (size_t i = 0; i < repeat && !pf_check(cx); i++)
+        times[i] = run_job(cx, &work);
+    if (write_outputs(cx, asked->output_dir, &work))
+        return EXIT_FAILED;
+    qsort(times, repeat, sizeof *times, ascending);
+    double median = (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
+    int threads = asked->threads ? (int)asked->threads : (int)processor_count();
+    if (asked->json) {
+        print_json(cx, json_pack("{s:f, s:f, s:f, s:f, s:f, s:i, s:i, s:o}", "median_ms", median, "min_ms",
+                                 times[0], "max_ms", times[repeat - 1], "first_ms", first, "load_ms",
+                                 work.load_ms, "repeat", (int)repeat, "threads", threads, "inputs",
+                                 json_of_ports(work.input_ports, work.inputs)));
+        return EXIT_DONE;
+    }
+    print_inputs(cx, &work);
+    say(stdout, "load %.3f ms, first run %.3f ms", work.load_ms, first);
+    say(stdout, "median %.3f ms (%.3f to %.3f) over %zu runs on %d thread%s", median, times[0],
+        times[repeat - 1], repeat, threads, threads == 1 ? "" : "s");
+    return EXIT_DONE;
+}
+
+const command RUN_COMMAND = {
+    "run",
+    RUN,
+    1,
+    "MODEL ",
+    "Run a model",
+    "A copy of the graph goes through the `default` pipeline and the device's own first.\n\n"
+    "  passforge run det --input x=page.npy --output-dir out",
+    run};
+
+const command BENCH_COMMAND = {
+    "bench",
+    BENCH,
+    1,
+    "MODEL ",
+    "Time a model",
+    "Gives the median of warm runs, from inputs in to outputs out, and the time to load and plan.\n\n"
+    "  passforge bench det --input-shape x=1,3,640,640 --threads 1 --json",
+    bench};

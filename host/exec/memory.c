@@ -1,0 +1,125 @@
+/* First-fit placement. Few buffers are alive at once, so sorted arrays serve. */
+#include "exec/memory.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(at, size) ((void)(at), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(at, size) ((void)(at), (void)(size))
+#endif
+
+enum { ALIGNMENT = 64, FIRST_CHUNK = 64 << 20 };
+
+/* Lets AddressSanitizer see a kernel that overruns its tensor, or reads a dropped one. */
+static void set_usable(const memory_pool *pool, char *at, size_t size, bool usable)
+{
+    if (pool->device->upload)
+        return;
+    if (usable)
+        ASAN_UNPOISON_MEMORY_REGION(at, size);
+    else
+        ASAN_POISON_MEMORY_REGION(at, size);
+}
+
+/* Never 0, so that every buffer has an address of its own. */
+static size_t padded(size_t size)
+{
+    return size / ALIGNMENT * ALIGNMENT + ALIGNMENT;
+}
+
+static void *place_in(pf_ctx *cx, const memory_pool *pool, chunk *in, size_t size)
+{
+    size_t i = 0, offset = 0;
+    for (; i < in->buffers.len && in->buffers.at[i].offset - offset < padded(size); i++)
+        offset = in->buffers.at[i].offset + padded(in->buffers.at[i].size);
+    if (in->size - offset < padded(size) || !PUSH(cx, in->buffers, (buffer){0}))
+        return NULL;
+    memmove(&in->buffers.at[i + 1], &in->buffers.at[i], (in->buffers.len - 1 - i) * sizeof(buffer));
+    in->buffers.at[i] = (buffer){offset, size, 1};
+    set_usable(pool, in->base + offset, size, true);
+    return in->base + offset;
+}
+
+void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size)
+{
+    size_t held = 0;
+    for (size_t i = 0; i < pool->chunks.len; i++) {
+        void *placed = place_in(cx, pool, &pool->chunks.at[i], size);
+        if (placed || pf_check(cx))
+            return placed;
+        held += pool->chunks.at[i].size;
+    }
+    /* Doubling keeps the chunks few, and pages that are never touched cost nothing. */
+    chunk fresh = {.size = held > FIRST_CHUNK ? held : FIRST_CHUNK};
+    if (fresh.size < padded(size))
+        fresh.size = padded(size);
+    fresh.base = pool->device->allocate(cx, fresh.size);
+    if (!fresh.base) {
+        pf_fail(cx, "out of memory on %s, asking for %zu bytes", pool->device->name, size);
+        return NULL;
+    }
+    if (!PUSH(cx, pool->chunks, fresh)) {
+        pool->device->release(cx, fresh.base, fresh.size);
+        return NULL;
+    }
+    set_usable(pool, fresh.base, fresh.size, false);
+    return place_in(cx, pool, &pool->chunks.at[pool->chunks.len - 1], size);
+}
+
+static buffer *find_buffer(memory_pool *pool, const void *data, chunk **owner)
+{
+    for (size_t i = 0; i < pool->chunks.len; i++) {
+        *owner = &pool->chunks.at[i];
+        size_t offset = (uintptr_t)data - (uintptr_t)(*owner)->base;
+        for (size_t j = 0; offset < (*owner)->size && j < (*owner)->buffers.len; j++)
+            if ((*owner)->buffers.at[j].offset == offset)
+                return &(*owner)->buffers.at[j];
+    }
+    return NULL;
+}
+
+void memory_share(memory_pool *pool, const void *data)
+{
+    chunk *owner;
+    buffer *found = find_buffer(pool, data, &owner);
+    if (found)
+        found->references++;
+}
+
+void memory_drop(memory_pool *pool, const void *data)
+{
+    chunk *owner;
+    buffer *found = find_buffer(pool, data, &owner);
+    if (!found || --found->references)
+        return;
+    set_usable(pool, owner->base + found->offset, found->size, false);
+    memmove(found, found + 1, (size_t)(&owner->buffers.at[--owner->buffers.len] - found) * sizeof *found);
+}
+
+bool memory_is_unshared(memory_pool *pool, const void *data)
+{
+    chunk *owner;
+    const buffer *found = find_buffer(pool, data, &owner);
+    return found && found->references == 1;
+}
+
+void memory_reset(memory_pool *pool)
+{
+    for (size_t i = 0; i < pool->chunks.len; i++) {
+        chunk *in = &pool->chunks.at[i];
+        for (; in->buffers.len; in->buffers.len--)
+            set_usable(pool, in->base + in->buffers.at[in->buffers.len - 1].offset,
+                       in->buffers.at[in->buffers.len - 1].size, false);
+    }
+}
+
+void memory_free(pf_ctx *cx, memory_pool *pool)
+{
+    for (size_t i = 0; i < pool->chunks.len; i++) {
+        chunk *in = &pool->chunks.at[i];
+        set_usable(pool, in->base, in->size, true);
+        pool->device->release(cx, in->base, in->size);
+        free(in->buffers.at);
+    }
+    free(pool->chunks.at);
+}

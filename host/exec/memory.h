@@ -1,0 +1,36 @@
+/* A run's memory: counted buffers, placed first-fit in chunks from the device.
+ *
+ * Placement depends only on the order and sizes of requests, and chunks are tried oldest first. So a run that
+ * repeats the last one's sizes gets the same addresses and asks the device for nothing. */
+#ifndef HOST_MEMORY_H
+#define HOST_MEMORY_H
+
+#include "base/context.h"
+
+typedef struct {
+    size_t offset, size, references;
+} buffer;
+
+typedef struct {
+    char *base;
+    size_t size;
+    LIST(buffer) buffers; /* by offset */
+} chunk;
+
+typedef struct {
+    const pf_device *device;
+    LIST(chunk) chunks;
+} memory_pool;
+
+/* 64-byte aligned, with one reference. NULL on failure. */
+void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size);
+/* These three ignore memory that is not the pool's, such as inputs and constants. */
+void memory_share(memory_pool *pool, const void *data);
+void memory_drop(memory_pool *pool, const void *data);
+bool memory_is_unshared(memory_pool *pool, const void *data);
+
+/* Drops every buffer, and keeps the chunks. */
+void memory_reset(memory_pool *pool);
+void memory_free(pf_ctx *cx, memory_pool *pool);
+
+#endif

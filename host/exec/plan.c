@@ -1,0 +1,153 @@
+/* Plans a session once: a lowering for each op, its constants in place, and the step at which each value
+ * dies. */
+#include "exec/session.h"
+
+static pf_status fail_missing(pf_ctx *cx, const session *s, const missing_ops *missing)
+{
+    const char *list = "";
+    for (size_t i = 0; i < missing->len; i++)
+        list = pf_text(cx, "%s\n  %s (%zu): %s", list, missing->at[i].op, missing->at[i].count,
+                       missing->at[i].reason);
+    return pf_fail(cx, "these ops cannot run on %s:%s", s->device->name, list);
+}
+
+static pf_status choose_lowerings(pf_ctx *cx, session *s)
+{
+    missing_ops missing = {0};
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        const op_node *node = op_at(s->graph, op.id);
+        step *planned = &s->steps[op.id];
+        if (needs_lowering(node) &&
+            (planned->lowering = select_lowering(cx, s->device, op, s->options.reference)))
+            planned->kind = STEP_KERNEL;
+        else if (needs_lowering(node))
+            note_missing(cx, &missing, op);
+        else if (node->block_count)
+            planned->kind = node->block_count == 2 ? STEP_IF : STEP_WHILE;
+    }
+    if (missing.len)
+        fail_missing(cx, s, &missing);
+    free(missing.at);
+    return pf_check(cx);
+}
+
+static pf_status check_weights_present(pf_ctx *cx)
+{
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        pf_value value = pf_op_is(cx, op, "constant") ? pf_result(cx, op, 0) : (pf_value){0};
+        if (pf_use_count(cx, value) && !pf_constant_bytes(cx, value).at)
+            return pf_fail(cx,
+                           "running needs the weights, and no weight file was found; name it with --params");
+    }
+    return PF_OK;
+}
+
+/* The op in a value's own block that holds a use of it: a capture is a use by the enclosing op. */
+static uint32_t user_in_block(const graph *g, uint32_t user, uint32_t block)
+{
+    while (op_at(g, user)->parent != block)
+        user = block_at(g, op_at(g, user)->parent)->parent;
+    return user;
+}
+
+static void plan_deaths(pf_ctx *cx, session *s)
+{
+    const graph *g = s->graph;
+    uint32_t *last_user = heap_alloc(cx, g->tables[VALUES].len, sizeof *last_user);
+    if (!last_user)
+        return;
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        const op_node *node = op_at(g, op.id);
+        for (uint32_t i = 0; i < node->operands.count; i++) {
+            pf_value read = {operand_id(g, node, i)};
+            if (read.id)
+                last_user[read.id] = user_in_block(g, op.id, pf_defining_block(cx, read).id);
+        }
+        for (uint32_t i = 0; i < node->results.count; i++)
+            last_user[node->results.first + i] = op.id;
+        id_range arguments = block_at(g, node->previous ? 0 : node->parent)->arguments;
+        for (uint32_t i = 0; i < arguments.count; i++)
+            last_user[arguments.first + i] = op.id;
+    }
+    for (size_t i = 0; i < s->outputs.len; i++)
+        last_user[s->outputs.at[i]] = 0;
+    for (uint32_t value = 1; value < g->tables[VALUES].len; value++)
+        if (last_user[value] && !op_at(g, value_at(g, value)->op)->constant)
+            (void)PUSH(cx, s->steps[last_user[value]].deaths, value);
+    free(last_user);
+}
+
+static bool is_packed(const session *s, pf_op user, size_t operand)
+{
+    const pf_lowering *lowering = s->steps[user.id].lowering;
+    return lowering && operand < 32 && (lowering->packed >> operand & 1);
+}
+
+/* Frees a constant as soon as its last reader has packed it, so that weights are not all held twice. */
+static void release_if_packed(pf_ctx *cx, session *s, pf_value value)
+{
+    op_node *producer = record_at(&s->graph->tables[OPS], pf_producer(cx, value).id);
+    size_t operand;
+    for (pf_use use = pf_first_use(cx, value); use.id; use = pf_next_use(cx, use)) {
+        pf_op user = pf_user(cx, use, &operand);
+        if (!is_packed(s, user, operand) || !s->steps[user.id].created)
+            return;
+    }
+    constant_page_out(producer->constant);
+    constant_release(producer->constant);
+    producer->constant = NULL;
+}
+
+static void create_kernel(pf_ctx *cx, session *s, pf_op op)
+{
+    step *kernel = &s->steps[op.id];
+    if (prepare_step(cx, &s->plan, kernel, op, kernel->lowering))
+        pf_locate_error(cx, "op %s", pf_describe(cx, op));
+    for (size_t i = 0; i < pf_operand_count(cx, op) && !pf_check(cx); i++)
+        if (is_packed(s, op, i) && pf_constant_bytes(cx, pf_operand(cx, op, i)).at)
+            release_if_packed(cx, s, pf_operand(cx, op, i));
+}
+
+static void place_constant(pf_ctx *cx, session *s, pf_value value)
+{
+    pf_tensor tensor;
+    if (!pf_use_count(cx, value) || !pf_known(cx, value, &tensor))
+        return;
+    s->data[value.id] = tensor.data;
+    if (s->device->upload &&
+        (s->data[value.id] = memory_take(cx, &s->constants, pf_byte_count(&tensor.type))))
+        s->device->upload(cx, s->data[value.id], tensor.data, pf_byte_count(&tensor.type));
+}
+
+static void list_inputs_and_outputs(pf_ctx *cx, session *s)
+{
+    PF_EACH_OP(cx, op, pf_body(cx)) {
+        if (pf_op_is(cx, op, "input"))
+            (void)PUSH(cx, s->inputs, pf_result(cx, op, 0).id);
+        if (pf_op_is(cx, op, "output"))
+            (void)PUSH(cx, s->outputs, pf_operand(cx, op, 0).id);
+    }
+    s->input_types = checked(cx, arena_alloc(&s->plan, s->inputs.len * sizeof(pf_type)));
+    for (size_t i = 0; s->input_types && i < s->inputs.len; i++)
+        s->input_types[i] = value_at(s->graph, s->inputs.at[i])->type;
+}
+
+pf_status plan_session(pf_ctx *cx, session *s)
+{
+    s->steps = heap_alloc(cx, s->graph->tables[OPS].len, sizeof *s->steps);
+    s->data = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *s->data);
+    if (!s->steps || !s->data)
+        return PF_FAILED;
+    s->step_count = s->graph->tables[OPS].len;
+    if (choose_lowerings(cx, s) || check_weights_present(cx))
+        return PF_FAILED;
+    list_inputs_and_outputs(cx, s);
+    plan_deaths(cx, s);
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        if (s->steps[op.id].kind == STEP_KERNEL && !pf_check(cx))
+            create_kernel(cx, s, op);
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        if (op_at(s->graph, op.id)->constant && !pf_check(cx))
+            place_constant(cx, s, pf_result(cx, op, 0));
+    return pf_check(cx);
+}

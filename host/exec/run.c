@@ -1,0 +1,148 @@
+/* Walks a planned graph: blocks, branches and loops. Values pass between blocks by sharing their memory. */
+#include "exec/session.h"
+
+static pf_status run_block(pf_ctx *cx, session *s, uint32_t block);
+
+void bind_value(session *s, uint32_t value, const pf_tensor *tensor)
+{
+    ((value_node *)record_at(&s->graph->tables[VALUES], value))->type = tensor->type;
+    s->data[value] = tensor->data;
+}
+
+static pf_tensor tensor_of(const session *s, uint32_t value)
+{
+    return (pf_tensor){value_at(s->graph, value)->type, s->data[value]};
+}
+
+static void bury(session *s, uint32_t op)
+{
+    const id_list *deaths = &s->steps[op].deaths;
+    for (size_t i = 0; i < deaths->len; i++)
+        memory_drop(&s->memory, s->data[deaths->at[i]]);
+}
+
+/* Binds `targets` to the last operands of `source`, each with a reference of its own. */
+static void share_operands(session *s, const op_node *source, id_range targets)
+{
+    for (uint32_t i = 0; i < targets.count; i++) {
+        pf_tensor tensor =
+            tensor_of(s, operand_id(s->graph, source, source->operands.count - targets.count + i));
+        memory_share(&s->memory, tensor.data);
+        bind_value(s, targets.first + i, &tensor);
+    }
+}
+
+static bool is_true(pf_ctx *cx, session *s, uint32_t condition)
+{
+    pf_tensor tensor = tensor_of(s, condition);
+    if (pf_element_count(&tensor.type) != 1)
+        pf_fail(cx, "the condition is %s, not one bool", pf_type_text(cx, tensor.type));
+    const uint8_t *flag = pf_check(cx) ? NULL : host_readable(cx, s, tensor.data, 1);
+    return flag && *flag;
+}
+
+/* Runs a nested block, and binds what it yields to `results`. Returns a loop's next condition. */
+static bool run_nested(pf_ctx *cx, session *s, uint32_t block, id_range results)
+{
+    uint32_t last = block_at(s->graph, block)->last_op;
+    const op_node *yield = op_at(s->graph, last);
+    if (run_block(cx, s, block))
+        return false;
+    bool again = yield->operands.count > results.count && is_true(cx, s, operand_id(s->graph, yield, 0));
+    share_operands(s, yield, results);
+    bury(s, last);
+    return again;
+}
+
+static void run_if(pf_ctx *cx, session *s, const op_node *op)
+{
+    bool taken = is_true(cx, s, operand_id(s->graph, op, 0));
+    run_nested(cx, s, taken ? op->first_block : block_at(s->graph, op->first_block)->next, op->results);
+}
+
+/* Carried values wait in the results between rounds, so that a yield may swap them. */
+static void run_while(pf_ctx *cx, session *s, const op_node *op)
+{
+    id_range arguments = block_at(s->graph, op->first_block)->arguments;
+    share_operands(s, op, op->results);
+    for (bool again = is_true(cx, s, operand_id(s->graph, op, 0)); again;) {
+        for (uint32_t i = 0; i < arguments.count; i++) {
+            pf_tensor carried = tensor_of(s, op->results.first + i);
+            bind_value(s, arguments.first + i, &carried);
+        }
+        again = run_nested(cx, s, op->first_block, op->results);
+    }
+}
+
+static void show_results(pf_ctx *cx, session *s, const op_node *op)
+{
+    for (uint32_t value = op->results.first; value < op->results.first + op->results.count; value++) {
+        pf_tensor tensor = tensor_of(s, value);
+        tensor.data = host_readable(cx, s, tensor.data, pf_byte_count(&tensor.type));
+        if (*value_at(s->graph, value)->name && tensor.data)
+            s->options.observe(cx, s->options.observer, value_at(s->graph, value)->name, &tensor);
+    }
+}
+
+/* Leaves a nested block's yield to the caller. */
+static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
+{
+    EACH_OP(s->graph, id, block) {
+        const op_node *op = op_at(s->graph, id);
+        step *next = &s->steps[id];
+        if (pf_check(cx) || (block != BODY_ID && !op->next))
+            break;
+        if (next->kind == STEP_KERNEL)
+            run_kernel(cx, s, next);
+        else if (next->kind == STEP_IF)
+            run_if(cx, s, op);
+        else if (next->kind == STEP_WHILE)
+            run_while(cx, s, op);
+        if (s->options.observe && block == BODY_ID && next->kind != STEP_NOTHING && !pf_check(cx))
+            show_results(cx, s, op);
+        if (pf_check(cx))
+            return pf_locate_error(cx, "op %s", pf_describe(cx, (pf_op){id}));
+        bury(s, id);
+    }
+    return pf_check(cx);
+}
+
+static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
+{
+    static max_align_t no_elements;
+    const pf_type *declared = &s->input_types[i];
+    if (!check_type(cx, &tensor.type) && (!types_compatible(declared, &tensor.type) || !tensor.type.dtype ||
+                                          pf_element_count(&tensor.type) == PF_UNKNOWN))
+        pf_fail(cx, "is %s, and the graph takes %s", pf_type_text(cx, tensor.type),
+                pf_type_text(cx, *declared));
+    size_t size = pf_byte_count(&tensor.type);
+    if (!tensor.data && size)
+        pf_fail(cx, "has no elements");
+    if (pf_check(cx))
+        return pf_locate_error(cx, "input %s",
+                               pf_attr_string(cx, pf_producer(cx, (pf_value){s->inputs.at[i]}), "name"));
+    tensor.data = size ? tensor.data : &no_elements;
+    if (s->device->upload) {
+        void *copy = memory_take(cx, &s->memory, size);
+        if (copy)
+            s->device->upload(cx, copy, tensor.data, size);
+        tensor.data = copy;
+    }
+    bind_value(s, s->inputs.at[i], &tensor);
+    return pf_check(cx);
+}
+
+pf_status run_session(pf_ctx *cx, session *s, const pf_tensor *inputs, pf_tensor *outputs)
+{
+    memory_reset(&s->memory);
+    arena_free(&s->host_copies);
+    for (size_t i = 0; i < s->inputs.len; i++)
+        if (bind_input(cx, s, i, inputs[i]))
+            return PF_FAILED;
+    run_block(cx, s, BODY_ID);
+    for (size_t i = 0; i < s->outputs.len && !pf_check(cx); i++) {
+        outputs[i] = tensor_of(s, s->outputs.at[i]);
+        outputs[i].data = host_readable(cx, s, outputs[i].data, pf_byte_count(&outputs[i].type));
+    }
+    return pf_check(cx);
+}

@@ -1,0 +1,56 @@
+/* Lets lowerings bid for an op. */
+#include "exec/session.h"
+#include "plugin/registry.h"
+
+bool needs_lowering(const op_node *op)
+{
+    static const char *const STRUCTURAL[] = {"input", "output", "constant", "if", "while", "yield"};
+    for (size_t i = 0; i < PF_COUNT(STRUCTURAL); i++)
+        if (strcmp(op->name, STRUCTURAL[i]) == 0)
+            return false;
+    return true;
+}
+
+/* Of equal bids, that of the plugin found first wins. */
+static const pf_lowering *best_bid(pf_ctx *cx, const char *device, pf_op op, bool reference)
+{
+    const pf_lowering *best = NULL;
+    const offer *bidder = find_offer(cx, OFFER_LOWERING, pf_text(cx, "%s/%s", device, pf_op_name(cx, op)));
+    for (; bidder; bidder = bidder->rival) {
+        if (!open_plugin(cx, bidder->owner) && !pf_check(cx))
+            pf_skip(cx, "the plugin %s was rejected: %s", bidder->owner->name, bidder->owner->rejection);
+        for (size_t i = 0; !bidder->owner->rejection && i < bidder->lowerings.len; i++) {
+            const pf_lowering *bid = &bidder->lowerings.at[i];
+            bool wanted =
+                (!reference || bid->score == PF_SCORE_REFERENCE) && (!best || bid->score > best->score);
+            if (wanted && (!bid->accept || call_on_op(cx, bid->accept, op) == PF_OK))
+                best = bid;
+        }
+    }
+    return best;
+}
+
+const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op, bool reference)
+{
+    if (!pf_schema_of(cx, op)) {
+        pf_skip(cx, "no plugin defines it in this form");
+        return NULL;
+    }
+    pf_skip(cx, "it has no %slowering", reference ? "reference " : "");
+    arena mark = host(cx)->scratch;
+    const pf_lowering *best = device ? best_bid(cx, device->name, op, reference) : NULL;
+    if (!best && (!device || (!device->upload && strcmp(device->name, "cpu") != 0)))
+        best = best_bid(cx, "cpu", op, reference);
+    arena_rewind(&host(cx)->scratch, mark);
+    return best;
+}
+
+void note_missing(pf_ctx *cx, missing_ops *missing, pf_op op)
+{
+    for (size_t i = 0; i < missing->len; i++)
+        if (pf_op_is(cx, op, missing->at[i].op)) {
+            missing->at[i].count++;
+            return;
+        }
+    (void)PUSH(cx, *missing, (missing_op){pf_op_name(cx, op), pf_text(cx, "%s", host(cx)->skip_reason), 1});
+}

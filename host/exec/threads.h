@@ -1,0 +1,17 @@
+/* The only thread pool. Workers spin between the ops of a run, and sleep when it has ended. */
+#ifndef HOST_THREADS_H
+#define HOST_THREADS_H
+
+#include <pf.h>
+
+enum { MAX_THREADS = 256 };
+
+typedef struct thread_pool thread_pool;
+
+unsigned processor_count(void);
+/* `threads` counts the caller. NULL on failure. */
+thread_pool *pool_start(pf_ctx *cx, unsigned threads);
+void pool_run(thread_pool *pool, size_t count, pf_task_fn task, void *arg);
+void pool_stop(thread_pool *pool);
+
+#endif

@@ -1,0 +1,170 @@
+/* Finds the graph file that a path stands for, and the format that reads it. */
+#include "base/json.h"
+#include "base/system.h"
+#include "io/io.h"
+#include "ir/text.h"
+#include "plugin/api.h"
+#include "plugin/host.h"
+#include "plugin/registry.h"
+
+#include <unistd.h>
+
+static const pf_format TEXT_FORMAT = {"pfir", is_text_form, parse_graph, write_text_form};
+
+static bool claims_name(const offer *format, const char *path)
+{
+    size_t i;
+    const json_t *extension;
+    json_array_foreach(json_object_get(format->entry, "extensions"), i, extension)
+        if (has_suffix(path, json_string_value(extension)))
+            return true;
+    return has_string(json_object_get(format->entry, "files"), base_name(path));
+}
+
+const pf_format *format_for_name(pf_ctx *cx, const char *path)
+{
+    const registry *known = host(cx)->registry;
+    if (has_suffix(path, ".pfir"))
+        return &TEXT_FORMAT;
+    for (size_t i = 0; i < known->offers[OFFER_FORMAT].len; i++) {
+        const offer *format = known->offers[OFFER_FORMAT].at[i];
+        if (claims_name(format, path) && open_plugin(cx, format->owner))
+            return &format->format;
+    }
+    return NULL;
+}
+
+const char *known_extensions(pf_ctx *cx)
+{
+    const registry *known = host(cx)->registry;
+    const char *list = ".pfir";
+    for (size_t i = known->offers[OFFER_FORMAT].len; i--;) {
+        const json_t *extensions = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "extensions");
+        for (size_t j = json_array_size(extensions); j--;)
+            list = pf_text(cx, "%s %s", json_string_value(json_array_get(extensions, j)), list);
+    }
+    return list;
+}
+
+/* Content decides. The name only says whom to ask first, so that other libraries need not be opened. */
+static const pf_format *format_for_content(pf_ctx *cx, const char *path, pf_bytes content)
+{
+    const registry *known = host(cx)->registry;
+    const pf_format *likely = format_for_name(cx, path);
+    if (likely && likely->sniff && likely->sniff(content))
+        return likely;
+    if (is_text_form(content))
+        return &TEXT_FORMAT;
+    for (size_t i = 0; i < known->offers[OFFER_FORMAT].len; i++) {
+        const offer *format = known->offers[OFFER_FORMAT].at[i];
+        if (open_plugin(cx, format->owner) && format->format.sniff && format->format.sniff(content))
+            return &format->format;
+    }
+    return NULL;
+}
+
+static bool holds_a_graph(pf_ctx *cx, const char *path)
+{
+    graph *current = host(cx)->graph, *scratch = is_file(path) ? graph_new(cx) : NULL;
+    if (!scratch)
+        return false;
+    host(cx)->graph = scratch; /* owns the mapping */
+    pf_bytes content = pf_map_file(cx, path);
+    bool found = content.at && format_for_content(cx, path, content);
+    host(cx)->graph = current;
+    graph_free(scratch);
+    return found;
+}
+
+static const char *only_graph(pf_ctx *cx, path_list paths, bool named_as_graphs)
+{
+    const char *found = NULL;
+    for (size_t i = 0; i < paths.len; i++) {
+        if ((format_for_name(cx, paths.at[i]) != NULL) != named_as_graphs || !holds_a_graph(cx, paths.at[i]))
+            continue;
+        if (found)
+            pf_fail(cx, "could mean %s or %s; name one of them", found, paths.at[i]);
+        found = paths.at[i];
+    }
+    return found;
+}
+
+static path_list paths_with_prefix(pf_ctx *cx, const char *prefix)
+{
+    path_list paths = list_folder(cx, folder_of(cx, prefix));
+    size_t kept = 0, length = strlen(base_name(prefix));
+    for (size_t i = 0; i < paths.len; i++) {
+        const char *name = base_name(paths.at[i]);
+        if (strncmp(name, base_name(prefix), length) == 0 && strrchr(name, '.') == name + length)
+            paths.at[kept++] = paths.at[i];
+    }
+    return (path_list){paths.at, kept};
+}
+
+static const char *find_graph_file(pf_ctx *cx, const char *model)
+{
+    bool folder = is_folder(model);
+    if (!folder && access(model, F_OK) == 0)
+        return model;
+    path_list paths = folder ? list_folder(cx, model) : paths_with_prefix(cx, model);
+    const char *found = only_graph(cx, paths, true);
+    found = found ? found : only_graph(cx, paths, false);
+    if (!found)
+        pf_fail(cx, folder ? "this folder holds no model graph" : "no such file, folder or path prefix");
+    return pf_locate_error(cx, "%s", model) ? NULL : found;
+}
+
+static bool starts_with(pf_bytes content, const char *text)
+{
+    return content.len >= strlen(text) && memcmp(content.at, text, strlen(text)) == 0;
+}
+
+static pf_status fail_unrecognised(pf_ctx *cx, pf_bytes content)
+{
+    if (content.len == 0)
+        return pf_fail(cx, "the file is empty");
+    if (starts_with(content, "version https://git-lfs"))
+        return pf_fail(cx, "this is a Git LFS pointer; fetch the real file with `git lfs pull`");
+    return pf_fail(cx, "this is not a model graph in any known format (%s)", known_extensions(cx));
+}
+
+static pf_status read_into_current(pf_ctx *cx, const char *path, const char *params)
+{
+    graph *g = host(cx)->graph;
+    pf_source source = {path, pf_map_file(cx, path), params};
+    if (!source.content.at)
+        return PF_FAILED;
+    const pf_format *format = format_for_content(cx, path, source.content);
+    if (!format) {
+        fail_unrecognised(cx, source.content);
+    } else {
+        g->store->format = format->name;
+        if (format->read(cx, &source) != PF_OK)
+            pf_fail(cx, "the %s reader failed without giving a reason", format->name);
+    }
+    verify_graph(cx);
+    if (!pf_check(cx))
+        pf_insert_at_end(cx, pf_body(cx));
+    g->edits = 0;
+    return pf_locate_error(cx, "%s", path);
+}
+
+const char *graph_path(const graph *g)
+{
+    return g->store->files.len ? g->store->files.at[0].path : "the graph";
+}
+
+pf_graph sdk_load(pf_ctx *cx, const char *model, const char *params)
+{
+    arena mark = host(cx)->scratch;
+    graph *previous = host(cx)->graph;
+    const char *path = check_idle(cx) ? NULL : find_graph_file(cx, model);
+    pf_graph loaded = path ? adopt_graph(cx, graph_new(cx)) : (pf_graph){0};
+    if (loaded.id && read_into_current(cx, path, params)) {
+        pf_close(cx, loaded);
+        host(cx)->graph = previous;
+        loaded.id = 0;
+    }
+    arena_rewind(&host(cx)->scratch, mark);
+    return loaded;
+}

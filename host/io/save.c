@@ -1,0 +1,81 @@
+/* Saves the current graph through the format that the file's name stands for. */
+#include "base/system.h"
+#include "io/io.h"
+#include "ir/text.h"
+#include "pipeline/pipeline.h"
+#include "plugin/api.h"
+#include "plugin/host.h"
+
+static pf_bytes stored_weight(pf_ctx *cx, pf_op op)
+{
+    bool weight = pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight");
+    return weight ? pf_constant_bytes(cx, pf_result(cx, op, 0)) : (pf_bytes){0};
+}
+
+/* Lays the weights out as print_graph says they are. Returns whether there were any. */
+static bool write_weights(pf_ctx *cx, const char *path)
+{
+    static const char PADDING[TEXT_WEIGHT_ALIGNMENT];
+    bool started = false;
+    size_t written = 0;
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        pf_bytes weight = stored_weight(cx, op);
+        if (!weight.at)
+            continue;
+        if (!started)
+            pf_create_file(cx, path);
+        started = true;
+        size_t padding = (sizeof PADDING - written % sizeof PADDING) % sizeof PADDING;
+        pf_write(cx, PADDING, padding);
+        pf_write(cx, weight.at, weight.len);
+        written += padding + weight.len;
+    }
+    return started;
+}
+
+pf_status write_text_form(pf_ctx *cx, const char *path)
+{
+    const char *weights = pf_text(cx, "%.*s.pfweights", (int)(strlen(path) - strlen(".pfir")), path);
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = checked(cx, open_memstream(&text, &size));
+    if (!out)
+        return PF_FAILED;
+    print_graph(cx, out, write_weights(cx, weights) ? base_name(weights) : NULL);
+    checked(cx, ferror(out) | fclose(out) ? NULL : text);
+    pf_create_file(cx, path);
+    pf_write(cx, text, size);
+    free(text);
+    return pf_check(cx);
+}
+
+const pf_format *expect_writer(pf_ctx *cx, const char *path)
+{
+    const pf_format *format = format_for_name(cx, path);
+    if (is_folder(path))
+        pf_fail(cx, "%s: this is a folder; name a file that ends in one of: %s", path, known_extensions(cx));
+    else if (!format || !format->write)
+        pf_fail(cx, "%s: the name says which format to write, and must end in one of: %s", path,
+                known_extensions(cx));
+    return pf_check(cx) ? NULL : format;
+}
+
+pf_status sdk_save(pf_ctx *cx, const char *path)
+{
+    arena mark = host(cx)->scratch;
+    const graph *g = host(cx)->graph;
+    const pf_format *format = check_idle(cx) ? NULL : expect_writer(cx, path);
+    if (format) {
+        bool copied = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
+        if (!verify_graph(cx) && !copied && format->write != write_text_form)
+            ensure_sorted(cx);
+        if (!pf_locate_error(cx, "%s", graph_path(g)) && !staging_begin(cx)) {
+            if (format->write(cx, path) != PF_OK)
+                pf_fail(cx, "the %s writer failed without giving a reason", format->name);
+            staging_finish(cx, path);
+            pf_locate_error(cx, "cannot write %s", path);
+        }
+    }
+    arena_rewind(&host(cx)->scratch, mark);
+    return pf_check(cx);
+}

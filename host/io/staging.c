@@ -1,0 +1,199 @@
+/* Writes a set of files so that a failure leaves the old set whole.
+ *
+ * Several renames are not atomic, so the old graph is moved aside first and the new one comes in last: at no
+ * moment does a graph stand beside weights that are not its own. */
+#include "base/system.h"
+#include "io/io.h"
+#include "plugin/api.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *path;
+    const char *temporary; /* NULL for a file that is only to be removed */
+    const char *backup;    /* where the old file waits, once it has been moved aside */
+    bool placed;
+} staged_file;
+
+struct staging {
+    LIST(staged_file) files;
+    LIST(const char *) made_folders;
+    FILE *current;
+    const char *current_path;
+};
+
+pf_status staging_begin(pf_ctx *cx)
+{
+    host(cx)->staging = pf_check(cx) ? NULL : heap_alloc(cx, 1, sizeof(staging));
+    return pf_check(cx);
+}
+
+static pf_status fail_on_file(pf_ctx *cx, const char *path)
+{
+    return pf_fail(cx, "%s: %s", path, strerror(errno));
+}
+
+static staging *open_staging(pf_ctx *cx)
+{
+    if (!host(cx)->staging)
+        pf_fail(cx, "files are written only by a format's writer");
+    return pf_check(cx) ? NULL : host(cx)->staging;
+}
+
+static void make_folders(pf_ctx *cx, staging *stage, const char *path)
+{
+    for (const char *slash = strchr(path + 1, '/'); slash && !pf_check(cx); slash = strchr(slash + 1, '/')) {
+        const char *folder = pf_text(cx, "%.*s", (int)(slash - path), path);
+        if (!is_folder(folder) && PUSH(cx, stage->made_folders, folder) && mkdir(folder, 0777) != 0)
+            fail_on_file(cx, folder);
+    }
+}
+
+static void close_current(pf_ctx *cx, staging *stage)
+{
+    if (stage->current && fclose(stage->current) != 0)
+        fail_on_file(cx, stage->current_path);
+    stage->current = NULL;
+}
+
+/* Hidden, so that no search for a model finds it. */
+static const char *name_beside(pf_ctx *cx, const char *path, const char *ending)
+{
+    return pf_text(cx, "%s/.%s.%d.%s", folder_of(cx, path), base_name(path), (int)gettid(), ending);
+}
+
+pf_status sdk_create_file(pf_ctx *cx, const char *path)
+{
+    staging *stage = open_staging(cx);
+    if (!stage)
+        return PF_FAILED;
+    close_current(cx, stage);
+    make_folders(cx, stage, path);
+    staged_file file = {.path = pf_text(cx, "%s", path), .temporary = name_beside(cx, path, "new")};
+    if (is_folder(path))
+        pf_fail(cx, "%s: this is a folder", path);
+    if (pf_check(cx) || !PUSH(cx, stage->files, file))
+        return PF_FAILED;
+    stage->current_path = file.path;
+    stage->current = fopen(file.temporary, "wbxe");
+    return stage->current ? PF_OK : fail_on_file(cx, path);
+}
+
+pf_status sdk_write(pf_ctx *cx, const void *bytes, size_t size)
+{
+    staging *stage = open_staging(cx);
+    if (!stage || !stage->current)
+        return pf_fail(cx, "pf_write was called before pf_create_file");
+    return size && fwrite(bytes, size, 1, stage->current) != 1 ? fail_on_file(cx, stage->current_path)
+                                                               : PF_OK;
+}
+
+pf_status sdk_remove_file(pf_ctx *cx, const char *path)
+{
+    staging *stage = open_staging(cx);
+    if (stage && is_file(path))
+        (void)PUSH(cx, stage->files, (staged_file){.path = pf_text(cx, "%s", path)});
+    return pf_check(cx);
+}
+
+static bool is_same_file(const mapped_file *mapped, const char *path)
+{
+    struct stat info;
+    return lstat(path, &info) == 0 && info.st_dev == mapped->device && info.st_ino == mapped->inode;
+}
+
+static bool has_content(const char *path, pf_bytes content)
+{
+    FILE *file = path ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return false;
+    char block[1 << 16];
+    size_t at = 0, got;
+    while ((got = fread(block, 1, sizeof block, file)) && got <= content.len - at &&
+           memcmp(block, (const char *)content.at + at, got) == 0)
+        at += got;
+    fclose(file);
+    return got == 0 && at == content.len;
+}
+
+/* Two graphs in one folder may share a weight file's name. Changing it under the input would wreck that
+ * model. */
+static void protect_input(pf_ctx *cx, const staging *stage, const char *last)
+{
+    const store *input = host(cx)->graph->store;
+    if (!input->files.len || is_same_file(&input->files.at[0], last))
+        return;
+    for (const staged_file *file = stage->files.at; file < stage->files.at + stage->files.len; file++)
+        for (size_t i = 1; i < input->files.len && is_file(file->path); i++)
+            if (is_same_file(&input->files.at[i], file->path) &&
+                !has_content(file->temporary, input->files.at[i].content))
+                pf_fail(cx, "that would change %s, which %s needs; choose another name or folder", file->path,
+                        input->files.at[0].path);
+}
+
+static void move_aside(pf_ctx *cx, staged_file *file)
+{
+    const char *backup = name_beside(cx, file->path, "old");
+    if (pf_check(cx) || file->backup)
+        return;
+    if (rename(file->path, backup) == 0)
+        file->backup = backup;
+    else if (errno != ENOENT)
+        fail_on_file(cx, file->path);
+}
+
+static void place(pf_ctx *cx, staged_file *file)
+{
+    move_aside(cx, file);
+    if (!pf_check(cx) && file->temporary && !(file->placed = rename(file->temporary, file->path) == 0))
+        fail_on_file(cx, file->path);
+}
+
+static void place_all(pf_ctx *cx, staging *stage, const char *last)
+{
+    staged_file *files = stage->files.at, *final = &files[stage->files.len - 1];
+    for (staged_file *file = files; file < final; file++)
+        if (strcmp(file->path, last) == 0) {
+            staged_file other = *final;
+            *final = *file;
+            *file = other;
+        }
+    protect_input(cx, stage, last);
+    move_aside(cx, final);
+    for (staged_file *file = files; file <= final; file++)
+        place(cx, file);
+}
+
+static void roll_back(const staging *stage)
+{
+    for (size_t i = 0; i < stage->files.len; i++) {
+        const staged_file *file = &stage->files.at[i];
+        if (file->temporary)
+            unlink(file->placed ? file->path : file->temporary);
+        if (file->backup)
+            rename(file->backup, file->path);
+    }
+    for (size_t i = stage->made_folders.len; i--;)
+        rmdir(stage->made_folders.at[i]);
+}
+
+pf_status staging_finish(pf_ctx *cx, const char *last)
+{
+    staging *stage = host(cx)->staging;
+    close_current(cx, stage);
+    if (!pf_check(cx) && stage->files.len)
+        place_all(cx, stage, last);
+    if (pf_check(cx))
+        roll_back(stage);
+    for (size_t i = 0; i < stage->files.len && !pf_check(cx); i++)
+        if (stage->files.at[i].backup)
+            unlink(stage->files.at[i].backup);
+    free(stage->files.at);
+    free(stage->made_folders.at);
+    free(stage);
+    host(cx)->staging = NULL;
+    return pf_check(cx);
+}

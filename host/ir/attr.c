@@ -1,0 +1,86 @@
+/* Reading and setting attributes. An op's list is never changed in place, so clones and the undo log share
+ * it. */
+#include "ir/undo.h"
+#include "plugin/api.h"
+
+const char *attr_kind_name(pf_attr_kind kind)
+{
+    static const char *const names[] = {"none", "bool", "int", "float", "dtype", "string", "ints", "floats"};
+    return (size_t)kind < PF_COUNT(names) ? names[kind] : NULL;
+}
+
+static const pf_attr *attr_named(const pf_attr *attrs, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (attrs[i].name[0] == name[0] && strcmp(attrs[i].name, name) == 0)
+            return &attrs[i];
+    return NULL;
+}
+
+pf_attr sdk_attr(pf_ctx *cx, pf_op op, const char *name, pf_attr_kind kind)
+{
+    const op_node *node = find_op(cx, op);
+    const pf_attr *attr = attr_named(node->attrs, node->attr_count, name);
+    if (!attr && node->schema) {
+        attr = attr_named(node->schema->attrs, node->schema->attr_count, name);
+        if (attr && (node->schema->required_attrs >> (attr - node->schema->attrs) & 1))
+            attr = NULL;
+    }
+    if (attr && (kind == PF_ATTR_NONE || kind == attr->kind))
+        return *attr;
+    if (kind != PF_ATTR_NONE && attr)
+        pf_fail(cx, "attribute %s is of kind %s, not %s", name, attr_kind_name(attr->kind),
+                attr_kind_name(kind));
+    else if (kind != PF_ATTR_NONE)
+        pf_fail(cx, "attribute %s is missing", name);
+    return (pf_attr){.name = name, .items = ""};
+}
+
+pf_attr sdk_attr_at(pf_ctx *cx, pf_op op, size_t i)
+{
+    const op_node *node = find_op(cx, op);
+    return i < node->attr_count ? node->attrs[i] : (pf_attr){.name = "", .items = ""};
+}
+
+static pf_attr copy_attr(pf_ctx *cx, pf_attr attr)
+{
+    arena *memory = &host(cx)->graph->store->memory;
+    if (!attr.name || attr.kind == PF_ATTR_NONE || !attr_kind_name(attr.kind)) {
+        pf_fail(cx, "an attribute has no name or no kind");
+        return attr;
+    }
+    attr.name = arena_string(cx, memory, attr.name);
+    if (attr.kind >= PF_ATTR_STRING)
+        attr.items = arena_copy(cx, memory, attr.items, attr.len * (attr.kind == PF_ATTR_STRING ? 1 : 8));
+    return attr;
+}
+
+const pf_attr *copy_attrs(pf_ctx *cx, const pf_attr *attrs, size_t count)
+{
+    pf_attr *copy =
+        count ? arena_copy(cx, &host(cx)->graph->store->memory, attrs, count * sizeof *attrs) : NULL;
+    for (size_t i = 0; copy && i < count; i++)
+        copy[i] = copy_attr(cx, attrs[i]);
+    return copy;
+}
+
+pf_status sdk_set_attr(pf_ctx *cx, pf_op op, const pf_attr *attr)
+{
+    const op_node *node = find_op(cx, op);
+    pf_attr own = copy_attr(cx, *attr);
+    if (!begin_edit(cx))
+        return PF_FAILED;
+    size_t size = (node->attr_count + 1) * sizeof own;
+    pf_attr *attrs = checked(cx, arena_alloc(&host(cx)->graph->store->memory, size));
+    if (!attrs)
+        return PF_FAILED;
+    const pf_attr *old = attr_named(node->attrs, node->attr_count, own.name);
+    for (size_t i = 0; i < node->attr_count; i++)
+        attrs[i] = node->attrs[i];
+    attrs[old ? (size_t)(old - node->attrs) : node->attr_count] = own;
+    op_node *edited = edit_op(cx, op.id);
+    edited->attrs = attrs;
+    edited->attr_count += !old;
+    edited->origin = (pf_bytes){0};
+    return pf_check(cx);
+}

@@ -1,0 +1,82 @@
+/* Constants: making them, and handing out their elements. */
+#include "exec/session.h"
+#include "ir/undo.h"
+#include "plugin/api.h"
+
+static pf_value create_constant(pf_ctx *cx, const pf_type *type, bool weight, constant_data **data)
+{
+    if (!check_type(cx, type) && (type->kind != PF_TENSOR || !type->dtype || pf_element_count(type) < 0))
+        pf_fail(cx, "a constant cannot have type %s", pf_type_text(cx, *type));
+    pf_attr flag = pf_bool_attr("weight", true);
+    pf_op op = pf_create(cx, "constant", NULL, 0, &flag, weight, 1);
+    pf_value value = pf_result(cx, op, 0);
+    *data = pf_set_type(cx, value, *type) ? NULL : heap_alloc(cx, 1, sizeof **data);
+    if (!*data)
+        return (pf_value){0};
+    **data = (constant_data){.references = 1, .size = pf_byte_count(type)};
+    edit_op(cx, op.id)->constant = *data;
+    return value;
+}
+
+pf_value sdk_new_constant(pf_ctx *cx, pf_tensor *tensor, bool weight)
+{
+    constant_data *data;
+    pf_value value = create_constant(cx, &tensor->type, weight, &data);
+    tensor->data = data ? data->owned = heap_alloc(cx, data->size, 1) : NULL;
+    return value;
+}
+
+static bool lies_in_a_file(const store *shared, const void *bytes, size_t size)
+{
+    for (size_t i = shared->files.len; i--;) {
+        pf_bytes file = shared->files.at[i].content;
+        size_t offset = (uintptr_t)bytes - (uintptr_t)file.at;
+        if (offset <= file.len && size <= file.len - offset)
+            return true;
+    }
+    return false;
+}
+
+pf_value sdk_mapped_weight(pf_ctx *cx, const pf_type *type, const void *bytes)
+{
+    constant_data *data;
+    pf_value value = create_constant(cx, type, true, &data);
+    if (data && bytes && !lies_in_a_file(host(cx)->graph->store, bytes, data->size))
+        pf_fail(cx, "a weight's elements lie outside the mapped files");
+    else if (data)
+        data->mapped = bytes;
+    return value;
+}
+
+static constant_data *data_of(pf_ctx *cx, pf_value value)
+{
+    return op_at(host(cx)->graph, find_value(cx, value)->op)->constant;
+}
+
+pf_bytes sdk_constant_bytes(pf_ctx *cx, pf_value value)
+{
+    const constant_data *data = data_of(cx, value);
+    return data ? (pf_bytes){data->owned ? data->owned : data->mapped, data->size} : (pf_bytes){0};
+}
+
+static void *aligned_elements(pf_ctx *cx, constant_data *data, pf_dtype dtype)
+{
+    if (data->owned || (uintptr_t)data->mapped % pf_dtype_size(dtype) == 0)
+        return data->owned ? data->owned : (void *)data->mapped;
+    data->owned = checked(cx, malloc(data->size + 1));
+    if (data->owned)
+        memcpy(data->owned, data->mapped, data->size);
+    constant_page_out(data);
+    return data->owned;
+}
+
+bool sdk_known(pf_ctx *cx, pf_value value, pf_tensor *tensor)
+{
+    constant_data *data = data_of(cx, value);
+    tensor->type = find_value(cx, value)->type;
+    if (data)
+        tensor->data = aligned_elements(cx, data, tensor->type.dtype);
+    else
+        tensor->data = pf_check(cx) ? NULL : running_elements(cx, value);
+    return tensor->data != NULL;
+}

@@ -1,0 +1,157 @@
+/* Carries types from the inputs through every op. What a file declares for the rest is only a fallback. */
+#include "ir/graph.h"
+#include "plugin/api.h"
+
+static pf_status infer_block(pf_ctx *cx, pf_block block, bool *doubtful);
+
+/* The narrowest type that covers both. */
+static pf_type join(pf_type a, const pf_type *b)
+{
+    if (!a.dtype && a.kind == PF_TENSOR)
+        return *b;
+    if (a.rank != b->rank)
+        a.rank = PF_UNKNOWN;
+    for (int i = 0; i < a.rank; i++)
+        if (a.dims[i] != b->dims[i])
+            a.dims[i] = PF_UNKNOWN;
+    return a;
+}
+
+/* Widens `value` to cover `source`, and says whether it had to. */
+static bool widen_to(pf_ctx *cx, pf_value value, pf_value source)
+{
+    pf_type old = pf_type_of(cx, value), other = pf_type_of(cx, source);
+    if (old.kind == PF_TENSOR && old.dtype && other.dtype && old.dtype != other.dtype)
+        pf_fail(cx, "one of its values is %s on one path and %s on another", dtype_name(old.dtype),
+                dtype_name(other.dtype));
+    pf_type wide = other.dtype || other.kind != PF_TENSOR ? join(old, &other) : old;
+    return !pf_set_type(cx, value, wide) && !types_identical(&old, &wide);
+}
+
+static pf_status check_condition(pf_ctx *cx, pf_value condition)
+{
+    pf_type type = pf_type_of(cx, condition);
+    if (type.dtype != PF_BOOL || (pf_element_count(&type) != 1 && pf_element_count(&type) != PF_UNKNOWN))
+        return pf_fail(cx, "the condition is %s, not one bool", pf_type_text(cx, type));
+    return PF_OK;
+}
+
+static pf_status infer_if(pf_ctx *cx, pf_op op)
+{
+    check_condition(cx, pf_operand(cx, op, 0));
+    for (size_t branch = 0; branch < 2 && !pf_check(cx); branch++) {
+        pf_block block = pf_block_at(cx, op, branch);
+        infer_block(cx, block, &(bool){true});
+        for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+            pf_value yielded = pf_operand(cx, pf_last_op(cx, block), i);
+            if (branch == 0)
+                pf_set_type(cx, pf_result(cx, op, i), pf_type_of(cx, yielded));
+            else
+                widen_to(cx, pf_result(cx, op, i), yielded);
+        }
+    }
+    return pf_check(cx);
+}
+
+/* A carried type only ever widens, so this ends, and a loop that was inferred before takes one round. */
+static pf_status infer_while(pf_ctx *cx, pf_op op)
+{
+    pf_block body = pf_block_at(cx, op, 0);
+    pf_op yield = pf_last_op(cx, body);
+    size_t count = pf_result_count(cx, op);
+    check_condition(cx, pf_operand(cx, op, 0));
+    for (size_t i = 0; i < count; i++)
+        widen_to(cx, pf_argument(cx, body, i), pf_operand(cx, op, i + 1));
+    for (bool widened = true; widened && !infer_block(cx, body, &(bool){true});) {
+        widened = false;
+        for (size_t i = 0; i < count; i++)
+            widened |= widen_to(cx, pf_argument(cx, body, i), pf_operand(cx, yield, i + 1));
+    }
+    for (size_t i = 0; i < count; i++)
+        pf_set_type(cx, pf_result(cx, op, i), pf_type_of(cx, pf_argument(cx, body, i)));
+    return pf_check(cx) ? PF_FAILED : check_condition(cx, pf_operand(cx, yield, 0));
+}
+
+/* Sizes that do not fit are no error in a block that may never run, or after an opaque op whose declared
+ * sizes may be stale. Such an op is inferred again without them, which still checks its attributes. */
+static pf_status infer_by_schema(pf_ctx *cx, pf_op op, pf_op_fn infer, bool doubtful)
+{
+    graph *g = host(cx)->graph;
+    pf_type declared = pf_result_count(cx, op) ? pf_type_of(cx, pf_result(cx, op, 0)) : (pf_type){0};
+    if (call_on_op(cx, infer, op) == PF_FAILED && doubtful) {
+        clear_error(cx);
+        g->blurred = true;
+        call_on_op(cx, infer, op);
+        g->blurred = false;
+    }
+    if (pf_check(cx) || !pf_result_count(cx, op))
+        return pf_check(cx);
+    pf_type inferred = pf_type_of(cx, pf_result(cx, op, 0));
+    if (inferred.rank == PF_UNKNOWN && inferred.kind == PF_TENSOR)
+        pf_set_type(cx, pf_result(cx, op, 0), pf_tensor_type(inferred.dtype, declared.rank, NULL));
+    return pf_check(cx);
+}
+
+static pf_status infer_op(pf_ctx *cx, pf_op op, bool *doubtful)
+{
+    const op_node *node = find_op(cx, op);
+    if (pf_check(cx))
+        return PF_FAILED;
+    if (is_opaque(node)) {
+        *doubtful = true;
+        for (size_t i = 0; i < node->block_count; i++)
+            infer_block(cx, pf_block_at(cx, op, i), doubtful);
+    } else if (node->block_count) {
+        node->block_count == 2 ? infer_if(cx, op) : infer_while(cx, op);
+    } else if (node->schema->def->infer) {
+        infer_by_schema(cx, op, node->schema->def->infer, *doubtful);
+    }
+    return pf_check(cx) ? pf_locate_error(cx, "op %s", pf_describe(cx, op)) : PF_OK;
+}
+
+static pf_status infer_block(pf_ctx *cx, pf_block block, bool *doubtful)
+{
+    PF_EACH_OP(cx, op, block)
+        if (infer_op(cx, op, doubtful))
+            break;
+    return pf_check(cx);
+}
+
+/* Gives each open size of an input a symbol, so that passes can tell where it comes back. */
+static void name_open_sizes(pf_ctx *cx)
+{
+    int64_t symbol = PF_UNKNOWN;
+    PF_EACH_OP(cx, op, pf_body(cx)) {
+        if (!pf_op_is(cx, op, "input"))
+            continue;
+        pf_type type = pf_type_of(cx, pf_result(cx, op, 0));
+        for (int i = 0; i < type.rank; i++)
+            if (type.dims[i] < 0)
+                type.dims[i] = --symbol;
+        pf_set_type(cx, pf_result(cx, op, 0), type);
+    }
+}
+
+pf_status infer_graph(pf_ctx *cx)
+{
+    host(cx)->graph->inferring = true;
+    name_open_sizes(cx);
+    infer_block(cx, pf_body(cx), &(bool){false});
+    host(cx)->graph->inferring = false;
+    return pf_check(cx);
+}
+
+pf_status sdk_infer(pf_ctx *cx, pf_op op)
+{
+    graph *g = host(cx)->graph;
+    if (pf_check(cx))
+        return PF_FAILED;
+    if (g->inferring)
+        return pf_fail(cx, "inference cannot start inference");
+    if (check_against_schema(cx, op))
+        return pf_locate_error(cx, "op %s", pf_describe(cx, op));
+    g->inferring = true;
+    infer_op(cx, op, &(bool){pf_parent_block(cx, op).id != BODY_ID});
+    g->inferring = false;
+    return pf_check(cx);
+}

@@ -1,0 +1,36 @@
+/* What a graph shares with its clones: strings, attributes, mapped files and constants' elements. */
+#ifndef HOST_STORE_H
+#define HOST_STORE_H
+
+#include "base/context.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    const char *path;
+    pf_bytes content;
+    dev_t device;
+    ino_t inode;
+} mapped_file;
+
+typedef struct {
+    size_t references;
+    arena memory;
+    LIST(mapped_file) files;   /* the graph's own file is the first */
+    LIST(const char *) labels; /* the layouts and devices of types */
+    const char *format;        /* that read the graph */
+} store;
+
+typedef struct {
+    size_t references;
+    size_t size;
+    const void *mapped; /* in a file, perhaps unaligned */
+    void *owned;        /* on the heap: a constant made here, or the aligned copy of a mapped one */
+} constant_data;
+
+void store_release(store *shared);
+void constant_release(constant_data *data);
+/* Lets the system take back the pages that a mapped constant was read through. */
+void constant_page_out(const constant_data *data);
+
+#endif

@@ -1,0 +1,167 @@
+/* The verifier: ops fit their schemas, blocks fit their ops, and every operand is in scope. */
+#include "base/map.h"
+#include "base/suggest.h"
+#include "ir/graph.h"
+
+typedef struct {
+    pf_ctx *cx;
+    graph *g;
+    bool *open_blocks, *finished_ops;
+    map input_names;
+} verifier;
+
+static pf_status check_count(pf_ctx *cx, const char *what, size_t count, size_t declared, bool has_list)
+{
+    if (has_list ? count + 1 >= declared : count == declared)
+        return PF_OK;
+    return pf_fail(cx, "has %zu %s, expected %s%zu", count, what, has_list ? "at least " : "",
+                   declared - has_list);
+}
+
+static pf_status check_operands_given(pf_ctx *cx, const op_node *op)
+{
+    const pf_schema *schema = op->schema;
+    int extra = (int)op->operands.count - (int)schema->operand_count;
+    for (int i = 0; i < (int)op->operands.count; i++) {
+        bool in_list =
+            schema->operand_list >= 0 && i >= schema->operand_list && i <= schema->operand_list + extra;
+        int position = schema->operand_list >= 0 && i >= schema->operand_list ? i - extra : i;
+        if (!operand_id(host(cx)->graph, op, (uint32_t)i) &&
+            (in_list || !(schema->optional_operands >> position & 1)))
+            return pf_fail(cx, "operand %d is missing", i);
+    }
+    return PF_OK;
+}
+
+static pf_status check_attrs(pf_ctx *cx, const op_node *op)
+{
+    const pf_schema *schema = op->schema;
+    uint32_t given = 0;
+    for (const pf_attr *attr = op->attrs; attr && attr < op->attrs + op->attr_count; attr++) {
+        size_t i = 0;
+        while (i < schema->attr_count && strcmp(schema->attrs[i].name, attr->name) != 0)
+            i++;
+        if (i == schema->attr_count) {
+            suggestion best = {.typed = attr->name};
+            while (i--)
+                suggestion_offer(&best, schema->attrs[i].name);
+            return fail_unknown(cx, "attribute", &best);
+        }
+        if (schema->attrs[i].kind != attr->kind)
+            return pf_fail(cx, "attribute %s is of kind %s, not %s", attr->name, attr_kind_name(attr->kind),
+                           attr_kind_name(schema->attrs[i].kind));
+        if (given >> i & 1)
+            return pf_fail(cx, "attribute %s is given twice", attr->name);
+        given |= 1U << i;
+    }
+    uint32_t missing = schema->required_attrs & ~given;
+    return missing ? pf_fail(cx, "attribute %s is missing", schema->attrs[__builtin_ctz(missing)].name)
+                   : PF_OK;
+}
+
+static pf_status check_block_shape(pf_ctx *cx, pf_block block, size_t arguments, size_t yielded)
+{
+    pf_op last = pf_last_op(cx, block);
+    if (pf_argument_count(cx, block) != arguments)
+        return pf_fail(cx, "its block takes %zu arguments, expected %zu", pf_argument_count(cx, block),
+                       arguments);
+    if (!pf_op_is(cx, last, "yield"))
+        return pf_fail(cx, "its block does not end in a yield");
+    if (pf_operand_count(cx, last) != yielded)
+        return pf_fail(cx, "its block yields %zu values, expected %zu", pf_operand_count(cx, last), yielded);
+    return PF_OK;
+}
+
+static pf_status check_blocks(pf_ctx *cx, pf_op op, const op_node *node)
+{
+    bool loop = strcmp(node->name, "while") == 0;
+    size_t results = node->results.count;
+    if (check_count(cx, "blocks", node->block_count, loop ? 1 : strcmp(node->name, "if") == 0 ? 2 : 0, false))
+        return PF_FAILED;
+    if (loop)
+        check_count(cx, "results", results, node->operands.count - 1, false);
+    for (size_t i = 0; i < node->block_count; i++)
+        check_block_shape(cx, pf_block_at(cx, op, i), loop ? results : 0, results + loop);
+    return pf_check(cx);
+}
+
+pf_status check_against_schema(pf_ctx *cx, pf_op op)
+{
+    const op_node *node = find_op(cx, op);
+    const pf_schema *schema = node->schema;
+    if (schema &&
+        !check_count(cx, "operands", node->operands.count, schema->operand_count,
+                     schema->operand_list >= 0) &&
+        !check_count(cx, "results", node->results.count, schema->result_count, schema->result_list >= 0) &&
+        !check_operands_given(cx, node) && !check_attrs(cx, node))
+        check_blocks(cx, op, node);
+    return pf_check(cx);
+}
+
+static pf_status check_scope(verifier *v, const op_node *op)
+{
+    for (uint32_t i = 0; i < op->operands.count; i++) {
+        uint32_t id = operand_id(v->g, op, i);
+        const value_node *value = value_at(v->g, id);
+        const op_node *producer = op_at(v->g, value->op);
+        if (!id)
+            continue;
+        if (value->op ? !producer->alive : !value->block)
+            return pf_fail(v->cx, "reads '%s', which nothing defines", value->name);
+        if (!v->open_blocks[value->op ? producer->parent : value->block])
+            return pf_fail(v->cx, "reads '%s', which is defined inside another block", value->name);
+        if (value->op && !v->finished_ops[value->op])
+            v->g->sorted = false;
+    }
+    return PF_OK;
+}
+
+static pf_status check_place(verifier *v, pf_op op, const op_node *node)
+{
+    pf_ctx *cx = v->cx;
+    bool input = strcmp(node->name, "input") == 0;
+    if ((input || strcmp(node->name, "output") == 0) && node->parent != BODY_ID)
+        return pf_fail(cx, "belongs in the outermost block");
+    if (strcmp(node->name, "yield") == 0 && (node->next || node->parent == BODY_ID))
+        return pf_fail(cx, "belongs at the end of a nested block");
+    if (strcmp(node->name, "constant") == 0 && !node->constant)
+        return pf_fail(cx, "has no elements");
+    if (input && map_get(&v->input_names, pf_attr_string(cx, op, "name")))
+        return pf_fail(cx, "two inputs have this name");
+    if (input)
+        map_put(cx, &v->input_names, pf_attr_string(cx, op, "name"), v);
+    return pf_check(cx);
+}
+
+static pf_status verify_block(verifier *v, uint32_t block, int depth)
+{
+    if (depth > MAX_NESTING)
+        return pf_fail(v->cx, "blocks nest more than %d deep", MAX_NESTING);
+    v->open_blocks[block] = true;
+    EACH_OP(v->g, id, block) {
+        const op_node *node = op_at(v->g, id);
+        pf_op op = {id};
+        if (check_against_schema(v->cx, op) || check_scope(v, node) || check_place(v, op, node))
+            return pf_locate_error(v->cx, "op %s", pf_describe(v->cx, op));
+        for (uint32_t inner = node->first_block; inner; inner = block_at(v->g, inner)->next)
+            if (verify_block(v, inner, depth + 1))
+                return PF_FAILED;
+        v->finished_ops[id] = true;
+    }
+    v->open_blocks[block] = false;
+    return PF_OK;
+}
+
+pf_status verify_graph(pf_ctx *cx)
+{
+    graph *g = host(cx)->graph;
+    verifier v = {
+        cx, g, heap_alloc(cx, g->tables[BLOCKS].len, 1), heap_alloc(cx, g->tables[OPS].len, 1), {0}};
+    g->sorted = true;
+    if (v.open_blocks && v.finished_ops && !pf_check(cx) && !verify_block(&v, BODY_ID, 0) && g->sorted)
+        infer_graph(cx);
+    free(v.open_blocks);
+    free(v.finished_ops);
+    map_free(&v.input_names);
+    return pf_check(cx);
+}

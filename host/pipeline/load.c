@@ -1,0 +1,219 @@
+/* Reads pipeline files, checking each pass and option against the manifests before anything runs. */
+#include "base/json.h"
+#include "base/suggest.h"
+#include "base/system.h"
+#include "pipeline/pipeline.h"
+#include "plugin/api.h"
+
+enum { PIPELINE_VERSION = 1, DEFAULT_MAX_ROUNDS = 10, MAX_DEPTH = 16 };
+
+static void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder,
+                            int depth);
+
+static void append_step(pf_ctx *cx, json_t *steps, json_t *step)
+{
+    checked(cx, json_array_append_new(steps, step) == 0 ? steps : NULL);
+}
+
+static const json_t *option_default(pf_ctx *cx, const offer *pass, const char *name)
+{
+    size_t i;
+    const json_t *option;
+    suggestion best = {.typed = name};
+    json_array_foreach(json_object_get(pass->entry, "options"), i, option) {
+        if (strcmp(string_member(cx, option, "name", NULL), name) == 0)
+            return json_object_get(option, "default");
+        suggestion_offer(&best, string_member(cx, option, "name", NULL));
+    }
+    fail_unknown(cx, "option", &best);
+    return NULL;
+}
+
+static pf_attr option_value(const json_t *value)
+{
+    if (json_is_boolean(value))
+        return pf_bool_attr("", json_is_true(value));
+    if (json_is_string(value))
+        return pf_string_attr("", json_string_value(value));
+    pf_attr number = {"", PF_ATTR_NONE, json_integer_value(value), json_number_value(value), "", 0};
+    if (json_is_number(value))
+        number.kind = json_is_integer(value) ? PF_ATTR_INT : PF_ATTR_FLOAT;
+    return number;
+}
+
+static bool serves_as(pf_attr_kind given, pf_attr_kind wanted)
+{
+    return given == wanted || (given == PF_ATTR_INT && wanted == PF_ATTR_FLOAT);
+}
+
+static pf_status check_option(pf_ctx *cx, const offer *pass, const char *name, const json_t *value)
+{
+    static const char *const KINDS[] = {[PF_ATTR_BOOL] = "true or false",
+                                        [PF_ATTR_INT] = "a whole number",
+                                        [PF_ATTR_FLOAT] = "a number",
+                                        [PF_ATTR_STRING] = "a string"};
+    pf_attr_kind wanted = option_value(option_default(cx, pass, name)).kind;
+    if (!pf_check(cx) && !serves_as(option_value(value).kind, wanted))
+        pf_fail(cx, "option %s takes %s", name, KINDS[wanted]);
+    return pf_locate_error(cx, "pass %s", pass->name);
+}
+
+pf_attr sdk_option(pf_ctx *cx, const char *name, pf_attr_kind kind)
+{
+    const pipeline_step *step = host(cx)->step;
+    const json_t *given = step ? json_object_get(step->options, name) : NULL;
+    pf_attr value = option_value(given || !step ? given : option_default(cx, step->pass, name));
+    if (!serves_as(value.kind, kind))
+        pf_fail(cx, "option %s was read as the wrong kind, or outside a pass", name);
+    value.items = value.items ? value.items : "";
+    return value;
+}
+
+static void append_pass(pf_ctx *cx, json_t *steps, const char *name, json_t *options)
+{
+    const offer *pass = expect_offer(cx, OFFER_PASS, name);
+    if (options && !json_is_object(options))
+        pf_fail(cx, "expected an object under \"options\"");
+    if (pf_check(cx))
+        return;
+    const char *key;
+    json_t *value;
+    json_object_foreach(options, key, value)
+        if (check_option(cx, pass, key, value))
+            return;
+    append_step(
+        cx, steps,
+        json_pack("{s:s, s:o}", "pass", name, "options", options ? json_copy(options) : json_object()));
+}
+
+static void append_steps(pf_ctx *cx, json_t *steps, const json_t *written, const char *folder, int depth);
+
+static void append_group(pf_ctx *cx, json_t *steps, json_t *step, const char *folder, int depth)
+{
+    const json_t *limit = json_object_get(step, "max_rounds");
+    json_int_t rounds = limit ? json_integer_value(limit) : DEFAULT_MAX_ROUNDS;
+    if (rounds < 1)
+        pf_fail(cx, "expected a positive whole number under \"max_rounds\"");
+    json_t *group = checked(cx, json_array());
+    append_steps(cx, group, array_member(cx, step, "repeat"), folder, depth + 1);
+    append_step(cx, steps, json_pack("{s:o, s:I}", "repeat", group, "max_rounds", rounds));
+}
+
+static void append_steps(pf_ctx *cx, json_t *steps, const json_t *written, const char *folder, int depth)
+{
+    if (depth > MAX_DEPTH)
+        pf_fail(cx, "groups and included pipelines nest more than %d deep", MAX_DEPTH);
+    for (size_t i = 0; i < json_array_size(written) && !pf_check(cx); i++) {
+        json_t *step = json_array_get(written, i);
+        if (json_is_string(step)) {
+            append_pass(cx, steps, json_string_value(step), NULL);
+        } else if (json_object_get(step, "repeat")) {
+            check_keys(cx, step, (const char *const[]){"repeat", "max_rounds", NULL});
+            append_group(cx, steps, step, folder, depth);
+        } else if (json_object_get(step, "include")) {
+            check_keys(cx, step, (const char *const[]){"include", NULL});
+            append_pipeline(cx, steps, string_member(cx, step, "include", NULL), folder, depth + 1);
+        } else {
+            check_keys(cx, step,
+                       (const char *const[]){"pass", "options", "optional", "repeat", "include", NULL});
+            const char *name = string_member(cx, step, "pass", NULL);
+            if (find_offer(cx, OFFER_PASS, name) || !json_is_true(json_object_get(step, "optional")))
+                append_pass(cx, steps, name, json_object_get(step, "options"));
+        }
+    }
+}
+
+static const char *pipeline_path(pf_ctx *cx, const char *name_or_file, const char *folder)
+{
+    const char *path =
+        folder && *name_or_file != '/' ? pf_text(cx, "%s/%s", folder, name_or_file) : name_or_file;
+    bool is_path = is_file(path) || strchr(name_or_file, '/') || has_suffix(name_or_file, ".json");
+    if (is_path && !find_offer(cx, OFFER_PIPELINE, name_or_file))
+        return path;
+    const offer *named = open_offer(cx, OFFER_PIPELINE, name_or_file);
+    return named ? pf_text(cx, "%s/%s", named->owner->folder, string_member(cx, named->entry, "file", NULL))
+                 : NULL;
+}
+
+static void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder,
+                            int depth)
+{
+    const char *path = pf_check(cx) ? NULL : pipeline_path(cx, name_or_file, folder);
+    if (!path)
+        return;
+    json_t *file = read_versioned_json(cx, path, "pipeline", PIPELINE_VERSION);
+    check_keys(cx, file, (const char *const[]){"pipeline", "summary", "steps", "$schema", NULL});
+    if (!array_member(cx, file, "steps"))
+        pf_fail(cx, "expected a list under \"steps\"");
+    append_steps(cx, steps, json_object_get(file, "steps"), folder_of(cx, path), depth);
+    json_decref(file);
+    if (depth < 3) /* a file that includes itself would push the cause out of the message */
+        pf_locate_error(cx, "%s", path);
+}
+
+static json_t *unless_failed(pf_ctx *cx, json_t *steps)
+{
+    if (!pf_check(cx))
+        return steps;
+    json_decref(steps);
+    return NULL;
+}
+
+json_t *load_pipeline(pf_ctx *cx, const char *name_or_file)
+{
+    json_t *steps = checked(cx, json_array());
+    append_pipeline(cx, steps, name_or_file, NULL, 0);
+    return unless_failed(cx, steps);
+}
+
+json_t *pipeline_of_passes(pf_ctx *cx, const char *comma_separated)
+{
+    json_t *steps = checked(cx, json_array());
+    for (const char *rest = comma_separated; *(rest += strspn(rest, ", ")); rest += strcspn(rest, ", "))
+        append_pass(cx, steps, pf_text(cx, "%.*s", (int)strcspn(rest, ", "), rest), NULL);
+    return unless_failed(cx, steps);
+}
+
+/* Sets an option wherever a pass stands or, with no option, removes the pass. Returns in how many places. */
+static size_t amend(json_t *steps, const char *pass, const char *option, json_t *value)
+{
+    size_t found = 0;
+    for (size_t i = json_array_size(steps); i--;) {
+        json_t *step = json_array_get(steps, i);
+        const char *name = json_string_value(json_object_get(step, "pass"));
+        if (!name)
+            found += amend(json_object_get(step, "repeat"), pass, option, value);
+        else if (strcmp(name, pass) == 0 && option)
+            found += json_object_set(json_object_get(step, "options"), option, value) == 0;
+        else if (strcmp(name, pass) == 0)
+            found += json_array_remove(steps, i) == 0;
+    }
+    return found;
+}
+
+pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass)
+{
+    if (expect_offer(cx, OFFER_PASS, pass))
+        amend(steps, pass, NULL, NULL);
+    return pf_check(cx);
+}
+
+pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
+{
+    const char *equals = strchr(assignment, '=');
+    const char *dot = equals ? memrchr(assignment, '.', (size_t)(equals - assignment)) : NULL;
+    if (!dot)
+        return pf_fail(cx, "expected PASS.OPTION=VALUE, got '%s'", assignment);
+    const offer *pass =
+        expect_offer(cx, OFFER_PASS, pf_text(cx, "%.*s", (int)(dot - assignment), assignment));
+    if (!pass)
+        return PF_FAILED;
+    const char *option = pf_text(cx, "%.*s", (int)(equals - dot - 1), dot + 1);
+    json_t *value = json_is_string(option_default(cx, pass, option))
+                        ? json_string(equals + 1)
+                        : json_loads(equals + 1, JSON_DECODE_ANY, NULL);
+    if (!check_option(cx, pass, option, value) && !amend(steps, pass->name, option, value))
+        pf_fail(cx, "pass %s is given an option, but is not in the pipeline", pass->name);
+    json_decref(value);
+    return pf_check(cx);
+}

@@ -1,0 +1,170 @@
+/* Runs passes: establishes what each requires, verifies what it leaves, and undoes it if it fails. */
+#include "base/json.h"
+#include "base/system.h"
+#include "ir/undo.h"
+#include "pipeline/pipeline.h"
+#include "plugin/api.h"
+#include "plugin/host.h"
+
+typedef struct {
+    const pipeline_watcher *watcher;
+    LIST(const char *) properties; /* that passes have provided, and none has lost since */
+    int providers_running;
+} pipeline_run;
+
+static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const json_t *options);
+
+/* "functional" always holds: readers make in-place ops pure. The verifier keeps track of "sorted". */
+static bool holds(pf_ctx *cx, const pipeline_run *run, const char *property)
+{
+    if (strcmp(property, "sorted") == 0)
+        return host(cx)->graph->sorted;
+    for (size_t i = 0; i < run->properties.len; i++)
+        if (strcmp(run->properties.at[i], property) == 0)
+            return true;
+    return strcmp(property, "functional") == 0;
+}
+
+static pf_status establish(pf_ctx *cx, pipeline_run *run, const char *property)
+{
+    enum { LONGEST_CHAIN = 16 };
+    const registry *known = host(cx)->registry;
+    if (run->providers_running > LONGEST_CHAIN)
+        return pf_fail(cx, "passes require each other in a circle, around '%s'", property);
+    for (size_t i = 0; i < known->offers[OFFER_PASS].len && !holds(cx, run, property) && !pf_check(cx); i++) {
+        const offer *pass = known->offers[OFFER_PASS].at[i];
+        if (pass->owner->rejection || !has_string(json_object_get(pass->entry, "provides"), property))
+            continue;
+        run->providers_running++;
+        run_pass(cx, run, pass->name, NULL);
+        run->providers_running--;
+    }
+    return holds(cx, run, property) ? pf_check(cx) : pf_fail(cx, "no pass makes the graph '%s'", property);
+}
+
+static void update_properties(pf_ctx *cx, pipeline_run *run, const offer *pass, bool changed)
+{
+    size_t kept = 0, i;
+    for (i = 0; i < run->properties.len; i++)
+        if (!changed || has_string(json_object_get(pass->entry, "keeps"), run->properties.at[i]))
+            run->properties.at[kept++] = run->properties.at[i];
+    run->properties.len = kept;
+    const json_t *property;
+    json_array_foreach(json_object_get(pass->entry, "provides"), i, property)
+        (void)PUSH(cx, run->properties, json_string_value(property));
+}
+
+static void tally(pf_ctx *cx, pass_report *report, const char *op, bool added)
+{
+    size_t i = 0;
+    while (i < report->tallies.len && strcmp(report->tallies.at[i].op, op) != 0)
+        i++;
+    if (i < report->tallies.len || PUSH(cx, report->tallies, (op_tally){op, 0, 0}))
+        ++*(added ? &report->tallies.at[i].added : &report->tallies.at[i].removed);
+}
+
+static int by_op_name(const void *a, const void *b)
+{
+    return strcmp(((const op_tally *)a)->op, ((const op_tally *)b)->op);
+}
+
+static void tally_changes(pf_ctx *cx, pass_report *report)
+{
+    const graph *g = host(cx)->graph;
+    const transaction *open = g->transaction;
+    for (size_t i = 0; i < open->log.len; i++)
+        if (open->log.at[i].kind == OPS && !op_at(g, open->log.at[i].id)->alive)
+            tally(cx, report, op_at(g, open->log.at[i].id)->name, false);
+    for (uint32_t id = open->lengths[OPS]; id < g->tables[OPS].len; id++)
+        if (op_at(g, id)->alive)
+            tally(cx, report, op_at(g, id)->name, true);
+    if (report->tallies.len)
+        qsort(report->tallies.at, report->tallies.len, sizeof(op_tally), by_op_name);
+    report->moved = open->moves;
+}
+
+static void transact(pf_ctx *cx, const pipeline_step *step, pass_report *report)
+{
+    graph *g = host(cx)->graph;
+    transaction open;
+    transaction_begin(g, &open);
+    host(cx)->step = step;
+    if (step->pass->pass)
+        call_on_op(cx, step->pass->pass, pf_root(cx));
+    erase_orphans(cx);
+    if (step->pass->patterns.len && !pf_check(cx))
+        apply_patterns(cx, step->pass);
+    host(cx)->step = NULL;
+    report->changed = g->edits != open.edits;
+    if (report->changed && !pf_check(cx) && verify_graph(cx))
+        pf_locate_error(cx, "it left the graph broken");
+    if (!pf_check(cx))
+        tally_changes(cx, report);
+    pf_check(cx) ? transaction_undo(g) : transaction_commit(g);
+}
+
+static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const json_t *options)
+{
+    const offer *pass = open_offer(cx, OFFER_PASS, name);
+    if (!pass)
+        return PF_FAILED;
+    size_t i;
+    const json_t *property;
+    json_array_foreach(json_object_get(pass->entry, "requires"), i, property)
+        establish(cx, run, json_string_value(property));
+    if (pass->patterns.len)
+        establish(cx, run, "sorted");
+    pass_report report = {.pass = pass->name, .milliseconds = -now_ms()};
+    if (!pf_check(cx))
+        transact(cx, &(pipeline_step){pass, options}, &report);
+    report.milliseconds += now_ms();
+    if (!pf_locate_error(cx, "pass %s", name)) {
+        update_properties(cx, run, pass, report.changed);
+        if (run->watcher)
+            run->watcher->passed(cx, run->watcher->arg, &report);
+    }
+    free(report.tallies.at);
+    return pf_check(cx);
+}
+
+static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
+{
+    const graph *g = host(cx)->graph;
+    for (size_t i = 0; i < json_array_size(steps) && !pf_check(cx); i++) {
+        const json_t *step = json_array_get(steps, i), *group = json_object_get(step, "repeat");
+        if (!group)
+            run_pass(cx, run, string_member(cx, step, "pass", NULL), json_object_get(step, "options"));
+        for (json_int_t rounds = json_integer_value(json_object_get(step, "max_rounds")); rounds > 0;
+             rounds--) {
+            uint64_t edits = g->edits;
+            run_list(cx, run, group);
+            if (g->edits == edits)
+                break;
+        }
+    }
+}
+
+pf_status run_steps(pf_ctx *cx, const json_t *steps, const pipeline_watcher *watcher)
+{
+    pipeline_run run = {.watcher = watcher};
+    run_list(cx, &run, steps);
+    free(run.properties.at);
+    return pf_check(cx);
+}
+
+pf_status ensure_sorted(pf_ctx *cx)
+{
+    pipeline_run run = {0};
+    establish(cx, &run, "sorted");
+    free(run.properties.at);
+    return pf_check(cx);
+}
+
+pf_status sdk_run_pipeline(pf_ctx *cx, const char *name_or_file)
+{
+    json_t *steps = check_idle(cx) ? NULL : load_pipeline(cx, name_or_file);
+    if (steps && !verify_graph(cx)) /* the caller may have edited it */
+        run_steps(cx, steps, NULL);
+    json_decref(steps);
+    return pf_check(cx);
+}

@@ -1,0 +1,48 @@
+/* Pipelines: lists of passes, with their options, and groups that are repeated until nothing changes. */
+#ifndef HOST_PIPELINE_H
+#define HOST_PIPELINE_H
+
+#include "plugin/registry.h"
+
+typedef struct pipeline_step {
+    const offer *pass;
+    const json_t *options;
+} pipeline_step;
+
+typedef struct {
+    const char *op;
+    long added, removed;
+} op_tally;
+
+typedef struct {
+    const char *pass;
+    bool changed;
+    double milliseconds;
+    size_t moved;
+    LIST(op_tally) tallies; /* in order of name */
+} pass_report;
+
+/* Told of each pass that has run, with the graph as the pass left it. */
+typedef struct {
+    void (*passed)(pf_ctx *cx, void *arg, const pass_report *report);
+    void *arg;
+} pipeline_watcher;
+
+/* load.c. Steps are checked JSON, with included pipelines spelt out: {"pass": NAME, "options": {...}} or
+ * {"repeat": [STEP...], "max_rounds": N}. The caller frees them. NULL on failure. */
+json_t *load_pipeline(pf_ctx *cx, const char *name_or_file);
+json_t *pipeline_of_passes(pf_ctx *cx, const char *comma_separated);
+pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass);
+/* `assignment` is PASS.OPTION=VALUE. */
+pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
+
+/* manager.c. `watcher` may be NULL. */
+pf_status run_steps(pf_ctx *cx, const json_t *steps, const pipeline_watcher *watcher);
+/* Sorts the current graph, if it is not, with whichever pass provides that. */
+pf_status ensure_sorted(pf_ctx *cx);
+
+/* rewrite.c. Both need an open transaction. */
+pf_status apply_patterns(pf_ctx *cx, const offer *pass);
+void erase_orphans(pf_ctx *cx);
+
+#endif

@@ -1,0 +1,82 @@
+/* The worklist driver: tries a pass's patterns on every op, and again wherever an edit may have made a match.
+ */
+#include "ir/undo.h"
+#include "pipeline/pipeline.h"
+
+/* No honest pass rewrites one op this often; two patterns that undo each other would for ever. */
+enum { REWRITES_PER_OP = 100 };
+
+typedef struct {
+    id_list queue;
+    size_t head;
+    LIST(bool) queued; /* by op */
+} worklist;
+
+static void enqueue(pf_ctx *cx, worklist *work, uint32_t op)
+{
+    while (work->queued.len <= op)
+        if (!PUSH(cx, work->queued, false))
+            return;
+    if (!work->queued.at[op])
+        work->queued.at[op] = PUSH(cx, work->queue, op);
+}
+
+void erase_orphans(pf_ctx *cx)
+{
+    id_list *orphans = &host(cx)->graph->transaction->orphans;
+    while (orphans->len && !pf_check(cx)) {
+        pf_op op = {orphans->at[--orphans->len]};
+        if (pf_op_exists(cx, op) && pf_is_removable(cx, op))
+            pf_erase(cx, op);
+    }
+}
+
+/* Returns whether a pattern changed the graph. */
+static bool try_patterns(pf_ctx *cx, const offer *pass, pf_op op)
+{
+    const graph *g = host(cx)->graph;
+    uint64_t edits = g->edits;
+    for (size_t i = 0; i < pass->patterns.len && g->edits == edits; i++) {
+        const pattern *rule = &pass->patterns.at[i];
+        if (rule->op && strcmp(rule->op, op_at(g, op.id)->name) != 0)
+            continue;
+        pf_insert_before(cx, op);
+        if (call_on_op(cx, rule->apply, op) == PF_SKIPPED && g->edits != edits)
+            pf_fail(cx, "a pattern edited the graph and then declined (%s)", host(cx)->skip_reason);
+        if (pf_check(cx))
+            return pf_locate_error(cx, "op %s", pf_describe(cx, op)), false;
+    }
+    return g->edits != edits;
+}
+
+static void enqueue_users(pf_ctx *cx, worklist *work, pf_op op)
+{
+    for (size_t i = 0; pf_op_exists(cx, op) && i < pf_result_count(cx, op); i++)
+        for (pf_use use = pf_first_use(cx, pf_result(cx, op, i)); use.id; use = pf_next_use(cx, use))
+            enqueue(cx, work, pf_user(cx, use, NULL).id);
+}
+
+pf_status apply_patterns(pf_ctx *cx, const offer *pass)
+{
+    id_list *neighbours = &host(cx)->graph->transaction->neighbours;
+    worklist work = {0};
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        enqueue(cx, &work, op.id);
+    size_t allowed = REWRITES_PER_OP * (work.queue.len + 1);
+    for (neighbours->len = 0; work.head < work.queue.len && !pf_check(cx); neighbours->len = 0) {
+        pf_op op = {work.queue.at[work.head++]};
+        work.queued.at[op.id] = false;
+        if (!pf_op_exists(cx, op) || !try_patterns(cx, pass, op))
+            continue;
+        if (--allowed == 0)
+            pf_fail(cx, "its patterns never settle; the last one rewrote %s", pf_describe(cx, op));
+        erase_orphans(cx);
+        enqueue(cx, &work, op.id);
+        enqueue_users(cx, &work, op);
+        for (size_t i = 0; i < neighbours->len; i++)
+            enqueue(cx, &work, neighbours->at[i]);
+    }
+    free(work.queue.at);
+    free(work.queued.at);
+    return pf_check(cx);
+}

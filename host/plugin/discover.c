@@ -1,0 +1,42 @@
+/* Searches for manifests: the given folders, then PASSFORGE_PLUGIN_PATH, then beside this library. */
+#include "base/system.h"
+#include "plugin/registry.h"
+
+#include <dlfcn.h>
+
+static bool has_manifest(pf_ctx *cx, const char *folder)
+{
+    return is_file(pf_text(cx, "%s/plugin.json", folder));
+}
+
+/* A searched folder is a plugin, or holds plugins. */
+static void search(pf_ctx *cx, const char *folder, size_t rank)
+{
+    if (has_manifest(cx, folder))
+        add_plugin(cx, folder, rank);
+    path_list inside = list_folder(cx, folder);
+    for (size_t i = 0; i < inside.len; i++)
+        if (has_manifest(cx, inside.at[i]))
+            add_plugin(cx, inside.at[i], rank);
+}
+
+void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count)
+{
+    size_t rank = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_folder(folders[i]))
+            pf_fail(cx, "%s: no such folder of plugins", folders[i]);
+        search(cx, folders[i], ++rank);
+    }
+    for (const char *rest = getenv("PASSFORGE_PLUGIN_PATH"); rest && *rest; rest += *rest == ':') {
+        size_t length = strcspn(rest, ":");
+        if (length) /* an empty entry does not mean the working directory */
+            search(cx, pf_text(cx, "%.*s", (int)length, rest), ++rank);
+        rest += length;
+    }
+    Dl_info library;
+    char *path = dladdr(OFFER_NAMES, &library) ? realpath(library.dli_fname, NULL) : NULL;
+    if (path)
+        search(cx, pf_text(cx, "%s/passforge", folder_of(cx, path)), ++rank);
+    free(path);
+}

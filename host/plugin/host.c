@@ -1,0 +1,115 @@
+/* Opens and closes a host: the function table, the plugins, and the graphs that handles stand for. */
+#include "plugin/host.h"
+
+#include "exec/session.h"
+#include "plugin/api.h"
+#include "plugin/registry.h"
+
+#include <pf_host.h>
+
+#define FILL_SLOT(slot) .slot = sdk_##slot,
+static const struct pf_api API = {.size = sizeof API, API_SLOTS(FILL_SLOT)};
+
+/* Current whenever no other graph is, so that no call has to ask whether there is one. */
+static graph *blank_graph(pf_ctx *cx)
+{
+    return host(cx)->graphs.at[0];
+}
+
+pf_graph adopt_graph(pf_ctx *cx, graph *g)
+{
+    if (!g || !PUSH(cx, host(cx)->graphs, g)) {
+        graph_free(g);
+        return (pf_graph){0};
+    }
+    host(cx)->graph = g;
+    return (pf_graph){(uint32_t)host(cx)->graphs.len - 1};
+}
+
+pf_status check_idle(pf_ctx *cx)
+{
+    if (host(cx)->graph->transaction || host(cx)->graph->inferring || host(cx)->session || host(cx)->staging)
+        return pf_fail(cx, "whole graphs are handled only by commands and embedding programs");
+    return pf_check(cx);
+}
+
+pf_graph sdk_clone(pf_ctx *cx)
+{
+    return check_idle(cx) ? (pf_graph){0} : adopt_graph(cx, graph_clone(cx, host(cx)->graph));
+}
+
+static graph *find_graph(pf_ctx *cx, pf_graph handle)
+{
+    if (handle.id && handle.id < host(cx)->graphs.len && host(cx)->graphs.at[handle.id])
+        return host(cx)->graphs.at[handle.id];
+    pf_fail(cx, "graph handle %u is %s", handle.id, handle.id ? "stale" : "none");
+    return NULL;
+}
+
+pf_status sdk_select(pf_ctx *cx, pf_graph handle)
+{
+    graph *g = find_graph(cx, handle);
+    if (!check_idle(cx))
+        host(cx)->graph = g;
+    return pf_check(cx);
+}
+
+void sdk_close(pf_ctx *cx, pf_graph handle)
+{
+    graph *g = handle.id ? find_graph(cx, handle) : NULL;
+    if (!g || (g->transaction && check_idle(cx)))
+        return;
+    if (host(cx)->graph == g)
+        host(cx)->graph = blank_graph(cx);
+    host(cx)->graphs.at[handle.id] = NULL;
+    graph_free(g);
+}
+
+pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
+{
+    context *state = calloc(1, sizeof *state);
+    if (!state)
+        return NULL;
+    pf_ctx *cx = &state->sdk;
+    cx->api = &API;
+    state->registry = heap_alloc(cx, 1, sizeof *state->registry);
+    adopt_graph(cx, graph_new(cx));
+    if (pf_check(cx) || !pf_alloc(cx, 1, 1)) { /* a first chunk of scratch memory, so that runs need none */
+        pf_host_close(cx);
+        return NULL;
+    }
+    state->registry->built_in = (plugin){.name = "the host", .folder = "", .opened = true};
+    state->registry->opening = &state->registry->built_in;
+    add_structural_ops(cx);
+    state->registry->opening = NULL;
+    discover_plugins(cx, plugin_folders, count);
+    return cx;
+}
+
+void pf_host_close(pf_ctx *cx)
+{
+    if (!cx)
+        return;
+    context *state = host(cx);
+    for (size_t i = 0; i < state->sessions.len; i++)
+        session_free(cx, state->sessions.at[i]);
+    for (size_t i = 0; i < state->graphs.len; i++)
+        graph_free(state->graphs.at[i]);
+    free(state->sessions.at);
+    free(state->graphs.at);
+    registry_free(state->registry);
+    arena_free(&state->scratch);
+    free(state);
+}
+
+const char *pf_host_error(pf_ctx *cx)
+{
+    return host(cx)->failed ? host(cx)->error : NULL;
+}
+
+void pf_host_reset(pf_ctx *cx)
+{
+    clear_error(cx);
+    arena_free(&host(cx)->scratch);
+    pf_alloc(cx, 1, 1);
+}

@@ -1,0 +1,12 @@
+/* The graphs that a host holds for its commands. */
+#ifndef HOST_HOST_H
+#define HOST_HOST_H
+
+#include "ir/graph.h"
+
+/* Takes a graph, which may be NULL after a failure, and makes it current. */
+pf_graph adopt_graph(pf_ctx *cx, graph *g);
+/* Fails inside a pass, a run or a save, where the current graph must stay current. */
+pf_status check_idle(pf_ctx *cx);
+
+#endif

@@ -1,0 +1,130 @@
+/* Reads and checks a plugin.json, before any of the plugin's code runs. */
+#include "base/json.h"
+#include "base/system.h"
+#include "plugin/registry.h"
+
+enum { MANIFEST_VERSION = 1 };
+
+static const char *const TOP_KEYS[] = {"manifest", "name",     "version",   "summary", "abi",
+                                       "library",  "ops",      "formats",   "passes",  "lowerings",
+                                       "devices",  "commands", "pipelines", "$schema", NULL};
+
+static const char *const ENTRY_KEYS[OFFER_KINDS][8] = {
+    [OFFER_OP] = {"name", "summary"},
+    [OFFER_FORMAT] = {"name", "summary", "extensions", "files"},
+    [OFFER_PASS] = {"name", "summary", "options", "requires", "provides", "keeps"},
+    [OFFER_LOWERING] = {"device", "summary", "ops"},
+    [OFFER_DEVICE] = {"name", "summary"},
+    [OFFER_COMMAND] = {"name", "summary"},
+    [OFFER_PIPELINE] = {"name", "summary", "file"},
+};
+
+static void check_abi(pf_ctx *cx, const json_t *manifest)
+{
+    int major, minor;
+    if (json_unpack(json_object_get(manifest, "abi"), "{s:i, s:i}", "major", &major, "minor", &minor) != 0)
+        pf_fail(cx, "expected \"abi\": {\"major\": %d, \"minor\": %d}", PF_ABI_MAJOR, PF_ABI_MINOR);
+    else if (major != PF_ABI_MAJOR || minor > PF_ABI_MINOR)
+        pf_fail(cx, "it needs ABI %d.%d, and this host has %d.%d", major, minor, PF_ABI_MAJOR, PF_ABI_MINOR);
+}
+
+static void check_options(pf_ctx *cx, const json_t *pass)
+{
+    size_t i;
+    json_t *option;
+    json_array_foreach(array_member(cx, pass, "options"), i, option) {
+        const json_t *fallback = json_object_get(option, "default");
+        const char *name = string_member(cx, option, "name", NULL);
+        check_keys(cx, option, (const char *const[]){"name", "default", "summary", NULL});
+        if (!json_is_boolean(fallback) && !json_is_number(fallback) && !json_is_string(fallback))
+            pf_fail(cx, "option %s needs a default that is a bool, a number or a string", name);
+    }
+}
+
+static void check_entry(pf_ctx *cx, offer_kind kind, json_t *entry)
+{
+    static const char *const STRING_LISTS[] = {"extensions", "files", "requires", "provides", "keeps", "ops"};
+    check_keys(cx, entry, ENTRY_KEYS[kind]);
+    string_member(cx, entry, "summary", "");
+    if (kind == OFFER_PIPELINE)
+        string_member(cx, entry, "file", NULL);
+    check_options(cx, entry);
+    for (size_t list = 0; list < PF_COUNT(STRING_LISTS); list++) {
+        size_t i;
+        const json_t *item;
+        json_array_foreach(array_member(cx, entry, STRING_LISTS[list]), i, item)
+            if (!json_is_string(item))
+                pf_fail(cx, "expected only strings under \"%s\"", STRING_LISTS[list]);
+    }
+}
+
+/* A plugin found earlier in the search hides a name. Within one folder nothing says which should win. */
+static void make_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry)
+{
+    const registry *known = host(cx)->registry;
+    for (const offer *other = find_offer(cx, kind, name); other && kind != OFFER_LOWERING;
+         other = other->rival) {
+        bool same_folder = other->owner->search_rank == owner->search_rank;
+        if (!other->owner->rejection && (same_folder || other->owner == &known->built_in))
+            pf_fail(cx, "the %s %s is already offered by %s", OFFER_NAMES[kind].noun, name,
+                    other->owner->name);
+    }
+    if (!owner->library && kind != OFFER_PIPELINE)
+        pf_fail(cx, "it offers the %s %s, and names no library", OFFER_NAMES[kind].noun, name);
+    add_offer(cx, owner, kind, name, entry);
+}
+
+static void read_offers(pf_ctx *cx, plugin *owner, offer_kind kind)
+{
+    size_t i, j;
+    json_t *entry, *op;
+    json_array_foreach(array_member(cx, owner->manifest, OFFER_NAMES[kind].manifest_key), i, entry) {
+        check_entry(cx, kind, entry);
+        const char *name = json_is_string(entry) && kind != OFFER_LOWERING
+                               ? json_string_value(entry)
+                               : string_member(cx, entry, ENTRY_KEYS[kind][0], NULL);
+        if (pf_check(cx))
+            return;
+        if (kind != OFFER_LOWERING)
+            make_offer(cx, owner, kind, name, entry);
+        json_array_foreach(json_object_get(entry, "ops"), j, op)
+            make_offer(cx, owner, kind, pf_text(cx, "%s/%s", name, json_string_value(op)), entry);
+    }
+}
+
+static void read_manifest(pf_ctx *cx, plugin *found)
+{
+    registry *known = host(cx)->registry;
+    found->manifest =
+        read_versioned_json(cx, pf_text(cx, "%s/plugin.json", found->folder), "manifest", MANIFEST_VERSION);
+    const char *name = string_member(cx, found->manifest, "name", NULL);
+    const char *library = string_member(cx, found->manifest, "library", "");
+    found->name = *name ? name : found->name;
+    if (*library)
+        check_abi(cx, found->manifest);
+    check_keys(cx, found->manifest, TOP_KEYS);
+    string_member(cx, found->manifest, "version", "");
+    for (size_t i = 0; known->plugins.at[i] != found; i++)
+        if (!known->plugins.at[i]->rejection && strcmp(known->plugins.at[i]->name, name) == 0)
+            pf_fail(cx, "a plugin of this name was found first, in %s", known->plugins.at[i]->folder);
+    if (*library)
+        found->library = arena_string(
+            cx, &known->memory, *library == '/' ? library : pf_text(cx, "%s/%s", found->folder, library));
+    for (int kind = 0; kind < OFFER_KINDS && !pf_check(cx); kind++)
+        read_offers(cx, found, (offer_kind)kind);
+    if (found->library && !is_file(found->library))
+        pf_fail(cx, "its library %s is missing", library);
+}
+
+void add_plugin(pf_ctx *cx, const char *folder, size_t search_rank)
+{
+    registry *known = host(cx)->registry;
+    plugin *found = checked(cx, arena_alloc(&known->memory, sizeof *found));
+    const char *kept = arena_string(cx, &known->memory, folder);
+    if (pf_check(cx) || !PUSH(cx, known->plugins, found))
+        return;
+    *found = (plugin){.name = base_name(kept), .folder = kept, .search_rank = search_rank};
+    read_manifest(cx, found);
+    if (pf_locate_error(cx, "plugin.json"))
+        reject_plugin(cx, found);
+}

@@ -1,0 +1,158 @@
+/* Looks offers up, and opens their libraries on demand. */
+#include "plugin/registry.h"
+
+#include "base/suggest.h"
+#include "plugin/api.h"
+
+#include <dlfcn.h>
+
+const offer_kind_names OFFER_NAMES[OFFER_KINDS] = {
+    {"op", "ops"},         {"format", "formats"},   {"pass", "passes"},        {"lowering", "lowerings"},
+    {"device", "devices"}, {"command", "commands"}, {"pipeline", "pipelines"},
+};
+
+void registry_free(registry *known)
+{
+    if (!known)
+        return;
+    for (int kind = 0; kind < OFFER_KINDS; kind++) {
+        for (size_t i = 0; i < known->offers[kind].len; i++) {
+            free(known->offers[kind].at[i]->patterns.at);
+            free(known->offers[kind].at[i]->lowerings.at);
+        }
+        free(known->offers[kind].at);
+        map_free(&known->by_name[kind]);
+    }
+    for (size_t i = 0; i < known->plugins.len; i++) {
+        json_decref(known->plugins.at[i]->manifest);
+        if (known->plugins.at[i]->handle)
+            dlclose(known->plugins.at[i]->handle);
+    }
+    free(known->plugins.at);
+    free(known->schemas.at);
+    arena_free(&known->memory);
+    free(known);
+}
+
+offer *add_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry)
+{
+    registry *known = host(cx)->registry;
+    offer made = {
+        .kind = kind, .name = arena_string(cx, &known->memory, name), .owner = owner, .entry = entry};
+    offer *added = arena_copy(cx, &known->memory, &made, sizeof made);
+    if (pf_check(cx) || !PUSH(cx, known->offers[kind], added))
+        return NULL;
+    offer *last = map_get(&known->by_name[kind], name);
+    while (last && last->rival)
+        last = last->rival;
+    if (last)
+        last->rival = added;
+    else
+        map_put(cx, &known->by_name[kind], added->name, added);
+    return added;
+}
+
+void reject_plugin(pf_ctx *cx, plugin *rejected)
+{
+    const char *reason = arena_string(cx, &host(cx)->registry->memory, host(cx)->error);
+    rejected->rejection = reason ? reason : "out of memory";
+    clear_error(cx);
+}
+
+static void check_all_registered(pf_ctx *cx, const plugin *opened)
+{
+    const registry *known = host(cx)->registry;
+    for (int kind = 0; kind < OFFER_PIPELINE; kind++)
+        for (size_t i = 0; i < known->offers[kind].len; i++) {
+            const offer *listed = known->offers[kind].at[i];
+            if (listed->owner == opened && !listed->registered)
+                pf_fail(cx, "its manifest lists the %s %s, which its library does not register",
+                        OFFER_NAMES[kind].noun, listed->name);
+        }
+}
+
+static void run_entry_point(pf_ctx *cx, plugin *opened)
+{
+    registry *known = host(cx)->registry;
+    void (*start)(pf_ctx *) = NULL;
+    opened->handle = dlopen(opened->library, RTLD_NOW | RTLD_LOCAL);
+    if (opened->handle)
+        *(void **)&start = dlsym(opened->handle, "pf_plugin_init");
+    if (!start) {
+        pf_fail(cx, "%s", dlerror());
+        return;
+    }
+    plugin *outer = known->opening;
+    known->opening = opened;
+    start(cx);
+    known->opening = outer;
+    check_all_registered(cx, opened);
+}
+
+bool open_plugin(pf_ctx *cx, plugin *wanted)
+{
+    if (!wanted->opened && !wanted->rejection && !pf_check(cx)) {
+        wanted->opened = true;
+        if (wanted->library)
+            run_entry_point(cx, wanted);
+        if (pf_check(cx))
+            reject_plugin(cx, wanted);
+    }
+    return wanted->opened && !wanted->rejection;
+}
+
+offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name)
+{
+    offer *found = map_get(&host(cx)->registry->by_name[kind], name);
+    while (found && found->owner->rejection && found->rival)
+        found = found->rival;
+    return found;
+}
+
+offer *expect_offer(pf_ctx *cx, offer_kind kind, const char *name)
+{
+    const registry *known = host(cx)->registry;
+    offer *found = find_offer(cx, kind, name);
+    if (found)
+        return found;
+    for (size_t i = 0; i < known->plugins.len; i++) {
+        const plugin *other = known->plugins.at[i];
+        if (other->rejection && strcmp(other->name, name) == 0)
+            pf_fail(cx, "the plugin in %s was rejected: %s", other->folder, other->rejection);
+    }
+    suggestion best = {.typed = name};
+    for (size_t i = 0; i < known->offers[kind].len; i++)
+        suggestion_offer(&best, known->offers[kind].at[i]->name);
+    fail_unknown(cx, OFFER_NAMES[kind].noun, &best);
+    return NULL;
+}
+
+const offer *open_offer(pf_ctx *cx, offer_kind kind, const char *name)
+{
+    const offer *found = expect_offer(cx, kind, name);
+    if (found && !open_plugin(cx, found->owner))
+        pf_fail(cx, "the %s %s cannot be used: the plugin in %s was rejected: %s", OFFER_NAMES[kind].noun,
+                name, found->owner->folder, found->owner->rejection);
+    return pf_check(cx) ? NULL : found;
+}
+
+const pf_schema *find_schema(pf_ctx *cx, const char *name)
+{
+    for (const offer *found = find_offer(cx, OFFER_OP, name); found; found = found->rival)
+        if (open_plugin(cx, found->owner))
+            return found->schema;
+    return NULL;
+}
+
+const pf_schema *sdk_schema_at(pf_ctx *cx, size_t index)
+{
+    registry *known = host(cx)->registry;
+    if (!known->schemas.len && !pf_check(cx))
+        for (size_t i = 0; i < known->offers[OFFER_OP].len; i++) {
+            const offer *op = known->offers[OFFER_OP].at[i];
+            const pf_schema *schema = find_schema(cx, op->name);
+            if (schema && schema == op->schema)
+                (void)PUSH(cx, known->schemas, schema);
+        }
+    return index < known->schemas.len ? known->schemas.at[index] : NULL;
+}

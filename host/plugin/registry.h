@@ -1,0 +1,89 @@
+/* The plugins that were found, and what each offers. A library is opened when an offer is first needed. */
+#ifndef HOST_REGISTRY_H
+#define HOST_REGISTRY_H
+
+#include "base/context.h"
+#include "base/map.h"
+
+#include <jansson.h>
+
+typedef enum {
+    OFFER_OP,
+    OFFER_FORMAT,
+    OFFER_PASS,
+    OFFER_LOWERING,
+    OFFER_DEVICE,
+    OFFER_COMMAND,
+    OFFER_PIPELINE,
+    OFFER_KINDS
+} offer_kind;
+
+typedef struct {
+    const char *noun, *manifest_key;
+} offer_kind_names;
+extern const offer_kind_names OFFER_NAMES[OFFER_KINDS];
+
+typedef struct {
+    const char *name, *folder;
+    const char *library; /* NULL for a plugin that is only data */
+    json_t *manifest;
+    size_t search_rank; /* of the folder that it was found in */
+    bool opened;
+    void *handle;
+    const char *rejection; /* why it cannot be used, or NULL */
+} plugin;
+
+typedef struct {
+    const char *op; /* NULL: any */
+    pf_op_fn apply;
+} pattern;
+
+typedef struct offer {
+    offer_kind kind;
+    const char *name; /* a lowering's is "DEVICE/OP" */
+    plugin *owner;
+    const json_t *entry; /* in the manifest */
+    struct offer *rival; /* a later plugin's offer of the same name; only lowerings compete */
+    bool registered;
+    const pf_schema *schema;
+    pf_format format;
+    pf_device device;
+    pf_command_fn command;
+    pf_op_fn pass;
+    LIST(pattern) patterns;
+    LIST(pf_lowering) lowerings;
+} offer;
+
+typedef struct registry {
+    arena memory;
+    LIST(plugin *) plugins; /* in search order */
+    LIST(offer *) offers[OFFER_KINDS];
+    map by_name[OFFER_KINDS];
+    LIST(const pf_schema *) schemas; /* filled when first asked for */
+    plugin built_in;
+    plugin *opening;
+} registry;
+
+/* discover.c */
+void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count);
+
+/* manifest.c: reads FOLDER/plugin.json. A plugin with a bad manifest is listed as rejected. */
+void add_plugin(pf_ctx *cx, const char *folder, size_t search_rank);
+
+/* registry.c */
+void registry_free(registry *known);
+offer *add_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry);
+/* Turns the context's error into the plugin's rejection, so that the others go on working. */
+void reject_plugin(pf_ctx *cx, plugin *rejected);
+/* Opens a plugin's library unless it is open, and says whether the plugin can be used. */
+bool open_plugin(pf_ctx *cx, plugin *wanted);
+/* Without opening anything. NULL if there is none. */
+offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name);
+/* Fails with the nearest name if there is none. */
+offer *expect_offer(pf_ctx *cx, offer_kind kind, const char *name);
+/* Opens it too, failing with its plugin's rejection. */
+const offer *open_offer(pf_ctx *cx, offer_kind kind, const char *name);
+/* NULL for an op that no usable plugin defines. */
+const pf_schema *find_schema(pf_ctx *cx, const char *name);
+
+#endif

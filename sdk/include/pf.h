@@ -1,0 +1,780 @@
+/* pf.h: all that a Passforge plugin sees. C11, and valid C++.
+ *
+ * A plugin is a shared object that defines PF_PLUGIN, beside a plugin.json that lists what it registers. It
+ * links nothing: every call goes through the function table of the context that it is handed.
+ *
+ * These rules hold for every call, and each call dates from ABI 1.0 unless it says otherwise.
+ *  - Errors stick. The first one is kept in the context, later edits do nothing, and the host reports it,
+ *    adding the file, pass and op. So a run of calls needs no check between them.
+ *  - Handles are checked. A stale or made-up one fails the context; it never crashes. Id 0 means "none".
+ *  - The host owns all memory. What a call returns lives as long as the graph, unless it is "scratch", which
+ *    lives until the running callback returns. What a call is given is copied, unless it says "kept".
+ *  - A context belongs to one thread. Tasks started by pf_parallel must not use it.
+ */
+#ifndef PF_H
+#define PF_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+#define PF_EXPORT extern "C" __attribute__((visibility("default")))
+extern "C" {
+#else
+#define PF_EXPORT __attribute__((visibility("default")))
+#endif
+
+#define PF_ABI_MAJOR 1
+#define PF_ABI_MINOR 0
+
+#define PF_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The entry point: `PF_PLUGIN(cx) { pf_add_pattern(cx, ...); }`. It may run once for each host in a process.
+ */
+#define PF_PLUGIN(cx)                            \
+    PF_EXPORT void pf_plugin_init(pf_ctx *(cx)); \
+    void pf_plugin_init(pf_ctx *(cx))
+
+/* ---- Handles and plain data ---- */
+
+// clang-format off
+typedef struct { const struct pf_api *api; } pf_ctx; /* host state follows, unseen */
+typedef struct { uint32_t id; } pf_op;               /* ids are never reused in a graph, and clones keep them */
+typedef struct { uint32_t id; } pf_value;
+typedef struct { uint32_t id; } pf_block;
+typedef struct { uint32_t id; } pf_use;              /* one operand of one op */
+typedef struct { uint32_t id; } pf_graph;
+typedef struct { uint32_t id; } pf_session;          /* a graph planned for a device */
+
+typedef struct { const void *at; size_t len; } pf_bytes;
+typedef struct { const int64_t *at; size_t len; } pf_ints;
+typedef struct { const double *at; size_t len; } pf_floats;
+
+typedef enum { PF_OK, PF_SKIPPED, PF_FAILED } pf_status;
+
+typedef enum {
+    PF_NO_DTYPE, PF_BOOL, PF_I8, PF_U8, PF_I16, PF_U16, PF_I32, PF_U32, PF_I64, PF_U64,
+    PF_F16, PF_BF16, PF_F32, PF_F64, PF_C64, PF_C128, PF_F8_E4M3, PF_F8_E5M2
+} pf_dtype;
+// clang-format on
+
+typedef enum {
+    PF_TENSOR,
+    PF_ARRAY, /* a growing list of tensors; the rest of the type describes an element */
+    PF_OPAQUE /* something that only a model format understands */
+} pf_kind;
+
+#define PF_MAX_RANK 10
+#define PF_UNKNOWN (-1) /* a size or rank; sizes below it are symbols, equal wherever the number is */
+
+typedef struct {
+    pf_kind kind;
+    pf_dtype dtype;
+    int rank;
+    int64_t dims[PF_MAX_RANK];
+    const char *layout; /* a device's name for its element order; NULL is row-major */
+    const char *device; /* NULL until a device's pipeline places the value */
+} pf_type;
+
+typedef struct {
+    pf_type type;
+    void *data; /* dense and aligned for its elements */
+} pf_tensor;
+
+typedef enum {
+    PF_ATTR_NONE,
+    PF_ATTR_BOOL,
+    PF_ATTR_INT,
+    PF_ATTR_FLOAT,
+    PF_ATTR_DTYPE,
+    PF_ATTR_STRING,
+    PF_ATTR_INTS,
+    PF_ATTR_FLOATS
+} pf_attr_kind;
+
+typedef struct {
+    const char *name;
+    pf_attr_kind kind;
+    int64_t integer; /* bool, int and dtype */
+    double real;
+    const void *items; /* a string's bytes, which may include zeros, or a list's elements */
+    size_t len;
+} pf_attr;
+
+/* Writers start the names that they invent with this, so that nobody takes two such values for the same. */
+#define PF_INVENTED_NAME "pf_"
+
+/* ---- What a plugin registers ---- */
+
+typedef pf_status (*pf_op_fn)(pf_ctx *cx, pf_op op);
+
+enum {
+    PF_OP_EFFECTS = 1,    /* kept even when its results are unused */
+    PF_OP_NO_FOLD = 2,    /* never replaced by its value, though its operands are constant */
+    PF_OP_ELEMENTWISE = 4 /* each element of the result depends on the same (broadcast) one of each operand */
+};
+
+typedef struct {
+    const char *name;
+    /* "x, bias?, rest... -> out {axis: int = -1, mode: string}". One operand and one result may be a list.
+     * Attribute kinds: bool, int, float, dtype, string, ints, floats. One without a default is required. */
+    const char *signature;
+    /* Checks the op and sets its results' types. It runs on partly known types in the verifier, and again on
+     * exact types while running, when pf_known can read every operand. */
+    pf_op_fn infer;
+    unsigned traits;
+    const char *spellings; /* "FORMAT TEXT; FORMAT TEXT"; each format defines its TEXT (docs/plugins.md) */
+} pf_op_def;
+
+/* An op's definition with its signature taken apart. */
+typedef struct {
+    const pf_op_def *def;
+    size_t operand_count, result_count; /* a list counts as one */
+    int operand_list, result_list;      /* the position of the list, or -1 */
+    uint32_t optional_operands;         /* a bit for each position */
+    uint32_t required_attrs;
+    const pf_attr *attrs; /* names, kinds and defaults */
+    size_t attr_count;
+} pf_schema;
+
+typedef struct {
+    const char *path;
+    pf_bytes content;   /* lives as long as the graph */
+    const char *params; /* where the user said that the weights are, or NULL */
+} pf_source;
+
+typedef struct {
+    const char *name;
+    bool (*sniff)(pf_bytes content);
+    pf_status (*read)(pf_ctx *cx, const pf_source *source); /* fills the current graph, which is empty */
+    pf_status (*write)(pf_ctx *cx, const char *path);       /* through pf_create_file */
+} pf_format;
+
+/* One op being run. An omitted operand has no dtype. */
+typedef struct {
+    pf_op op;
+    const void *detail; /* the lowering's */
+    void *state;        /* state_size bytes, zeroed at first */
+    const pf_tensor *in;
+    size_t in_count;
+    pf_tensor *out;
+    size_t out_count;
+    size_t workspace_size; /* set by reshape */
+    void *workspace;       /* 64-byte aligned, during run */
+} pf_call;
+
+typedef pf_status (*pf_call_fn)(pf_ctx *cx, pf_call *call);
+
+#define PF_SCORE_REFERENCE                                                           \
+    1 /* plain kernels that define an op's meaning; used for folding and --reference \
+       */
+#define PF_SCORE_TUNED 100
+
+typedef struct {
+    const char *op;
+    const char *device;
+    int score;          /* the highest that accepts the op wins */
+    pf_op_fn accept;    /* PF_OK, or pf_skip with the reason; NULL accepts all. Sizes may be unknown. */
+    pf_call_fn create;  /* once; may allocate, and pack constants, which it reads through the graph */
+    pf_call_fn reshape; /* before the first run and whenever sizes change; sees types, and pf_known values */
+    pf_call_fn run;     /* must not allocate. NULL makes result 0 a view of operand 0. */
+    void (*destroy)(void *state);
+    size_t state_size;
+    uint32_t in_place; /* a bit for each operand whose memory result 0 may take over, if as large */
+    uint32_t packed;   /* a bit for each constant operand that only create reads; run gets no data for it */
+    const void *detail;
+} pf_lowering;
+
+typedef struct {
+    const char *name;
+    const char *pipeline;                       /* prepares a graph for the device; may be NULL */
+    void *(*allocate)(pf_ctx *cx, size_t size); /* 64-byte aligned, or NULL */
+    void (*release)(pf_ctx *cx, void *memory, size_t size);
+    /* Both NULL where the processor can use the device's memory; the CPU then runs what the device lacks. */
+    pf_status (*upload)(pf_ctx *cx, void *to, const void *from, size_t size);
+    pf_status (*download)(pf_ctx *cx, void *to, const void *from, size_t size);
+} pf_device;
+
+/* argv[0] is the command's name. Returns the exit status; a failed context is reported and gives 1. */
+typedef int (*pf_command_fn)(pf_ctx *cx, int argc, char **argv);
+
+typedef void (*pf_task_fn)(void *arg, size_t index, unsigned worker);
+
+typedef struct {
+    const char *device;   /* NULL: "cpu" */
+    const char *pipeline; /* a name or a file, run before the device's own; NULL: "default" */
+    unsigned threads;     /* 0: one for each processor */
+    bool reference;       /* no passes, and reference kernels only */
+    /* Shown each result in the outermost block that has a name, as soon as it is computed. May be NULL. */
+    void (*observe)(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value);
+    void *observer;
+} pf_run_options;
+
+/* ---- The function table. Slots are appended, never moved or removed. Call them as declared below. ---- */
+
+struct pf_api {
+    uint32_t size;
+
+    pf_status (*fail)(pf_ctx *cx, const char *format, va_list args);
+    pf_status (*skip)(pf_ctx *cx, const char *format, va_list args);
+    pf_status (*locate_error)(pf_ctx *cx, const char *format, va_list args);
+    pf_status (*check)(pf_ctx *cx);
+    void *(*alloc)(pf_ctx *cx, size_t count, size_t size);
+    const char *(*text)(pf_ctx *cx, const char *format, va_list args);
+    const char *(*describe)(pf_ctx *cx, pf_op op);
+
+    void (*add_ops)(pf_ctx *cx, const pf_op_def *defs, size_t count, size_t size);
+    void (*add_format)(pf_ctx *cx, const pf_format *format, size_t size);
+    void (*add_pattern)(pf_ctx *cx, const char *pass, const char *op, pf_op_fn pattern);
+    void (*add_pass)(pf_ctx *cx, const char *pass, pf_op_fn run);
+    void (*add_lowerings)(pf_ctx *cx, const pf_lowering *lowerings, size_t count, size_t size);
+    void (*add_device)(pf_ctx *cx, const pf_device *device, size_t size);
+    void (*add_command)(pf_ctx *cx, const char *name, pf_command_fn run);
+    const pf_schema *(*schema_at)(pf_ctx *cx, size_t index);
+    pf_attr (*option)(pf_ctx *cx, const char *name, pf_attr_kind kind);
+
+    pf_op (*root)(pf_ctx *cx);
+    uint32_t (*id_limit)(pf_ctx *cx);
+    bool (*op_exists)(pf_ctx *cx, pf_op op);
+    const char *(*op_name)(pf_ctx *cx, pf_op op);
+    const pf_schema *(*schema_of)(pf_ctx *cx, pf_op op);
+    bool (*is_removable)(pf_ctx *cx, pf_op op);
+    size_t (*operand_count)(pf_ctx *cx, pf_op op);
+    pf_value (*operand)(pf_ctx *cx, pf_op op, size_t i);
+    size_t (*result_count)(pf_ctx *cx, pf_op op);
+    pf_value (*result)(pf_ctx *cx, pf_op op, size_t i);
+    size_t (*block_count)(pf_ctx *cx, pf_op op);
+    pf_block (*block_at)(pf_ctx *cx, pf_op op, size_t i);
+    size_t (*argument_count)(pf_ctx *cx, pf_block block);
+    pf_value (*argument)(pf_ctx *cx, pf_block block, size_t i);
+    pf_block (*parent_block)(pf_ctx *cx, pf_op op);
+    pf_op (*parent_op)(pf_ctx *cx, pf_block block);
+    pf_op (*first_op)(pf_ctx *cx, pf_block block);
+    pf_op (*last_op)(pf_ctx *cx, pf_block block);
+    pf_op (*next_op)(pf_ctx *cx, pf_op op);
+    pf_op (*previous_op)(pf_ctx *cx, pf_op op);
+    pf_op (*next_op_within)(pf_ctx *cx, pf_op op, pf_op outer);
+    pf_op (*producer)(pf_ctx *cx, pf_value value);
+    pf_block (*defining_block)(pf_ctx *cx, pf_value value);
+    size_t (*use_count)(pf_ctx *cx, pf_value value);
+    pf_use (*first_use)(pf_ctx *cx, pf_value value);
+    pf_use (*next_use)(pf_ctx *cx, pf_use use);
+    pf_op (*user)(pf_ctx *cx, pf_use use, size_t *operand);
+    pf_type (*type_of)(pf_ctx *cx, pf_value value);
+    const char *(*type_text)(pf_ctx *cx, const pf_type *type);
+    const char *(*name)(pf_ctx *cx, pf_value value);
+    pf_attr (*attr)(pf_ctx *cx, pf_op op, const char *name, pf_attr_kind kind);
+    pf_attr (*attr_at)(pf_ctx *cx, pf_op op, size_t i);
+
+    bool (*known)(pf_ctx *cx, pf_value value, pf_tensor *tensor);
+    pf_bytes (*constant_bytes)(pf_ctx *cx, pf_value value);
+    double (*get_float)(pf_ctx *cx, const pf_tensor *tensor, size_t i);
+    int64_t (*get_int)(pf_ctx *cx, const pf_tensor *tensor, size_t i);
+    void (*put_float)(pf_ctx *cx, const pf_tensor *tensor, size_t i, double number);
+    void (*put_int)(pf_ctx *cx, const pf_tensor *tensor, size_t i, int64_t number);
+
+    void (*insert_before)(pf_ctx *cx, pf_op op);
+    void (*insert_at_end)(pf_ctx *cx, pf_block block);
+    pf_op (*create)(pf_ctx *cx, const char *name, const pf_value *operands, size_t operand_count,
+                    const pf_attr *attrs, size_t attr_count, size_t result_count);
+    pf_status (*infer)(pf_ctx *cx, pf_op op);
+    pf_block (*add_block)(pf_ctx *cx, pf_op op, size_t argument_count);
+    pf_value (*new_constant)(pf_ctx *cx, pf_tensor *tensor, bool weight);
+    pf_value (*mapped_weight)(pf_ctx *cx, const pf_type *type, const void *bytes);
+    pf_value (*placeholder)(pf_ctx *cx);
+    pf_status (*set_type)(pf_ctx *cx, pf_value value, const pf_type *type);
+    pf_status (*set_name)(pf_ctx *cx, pf_value value, const char *name);
+    pf_status (*set_attr)(pf_ctx *cx, pf_op op, const pf_attr *attr);
+    pf_status (*set_operand)(pf_ctx *cx, pf_op op, size_t i, pf_value value);
+    pf_status (*replace_uses)(pf_ctx *cx, pf_value old_value, pf_value new_value);
+    pf_status (*replace)(pf_ctx *cx, pf_op op, const pf_value *values, size_t count);
+    pf_status (*move)(pf_ctx *cx, pf_op op);
+    pf_status (*erase)(pf_ctx *cx, pf_op op);
+    pf_status (*evaluate)(pf_ctx *cx, pf_op op, pf_value *results);
+
+    pf_bytes (*origin)(pf_ctx *cx, pf_op op, const char *format);
+    pf_status (*set_origin)(pf_ctx *cx, pf_op op, const void *record, size_t size);
+    pf_bytes (*source_file)(pf_ctx *cx, const char *format);
+    bool (*is_untouched)(pf_ctx *cx);
+    pf_bytes (*map_file)(pf_ctx *cx, const char *path);
+    pf_status (*create_file)(pf_ctx *cx, const char *path);
+    pf_status (*write)(pf_ctx *cx, const void *bytes, size_t size);
+    pf_status (*remove_file)(pf_ctx *cx, const char *path);
+
+    unsigned (*thread_count)(pf_ctx *cx);
+    void (*parallel)(pf_ctx *cx, size_t count, pf_task_fn task, void *arg);
+    pf_status (*size_result)(pf_ctx *cx, pf_call *call, size_t i, const pf_type *type);
+
+    pf_graph (*load)(pf_ctx *cx, const char *model, const char *params);
+    pf_graph (*clone)(pf_ctx *cx);
+    pf_status (*select)(pf_ctx *cx, pf_graph graph);
+    void (*close)(pf_ctx *cx, pf_graph graph);
+    pf_status (*run_pipeline)(pf_ctx *cx, const char *name_or_file);
+    pf_status (*save)(pf_ctx *cx, const char *path);
+    pf_session (*session_open)(pf_ctx *cx, const pf_run_options *options, size_t size);
+    pf_status (*session_run)(pf_ctx *cx, pf_session session, const pf_tensor *inputs, size_t input_count,
+                             pf_tensor *outputs, size_t output_count);
+    void (*session_close)(pf_ctx *cx, pf_session session);
+};
+
+// clang-format off
+
+/* ---- Errors and scratch memory ---- */
+
+#define PF_FORWARD_ARGS(type, slot) \
+    va_list args; va_start(args, format); type answer = cx->api->slot(cx, format, args); va_end(args); return answer
+
+/* Fails the context with the cause, and returns PF_FAILED. */
+PF_PRINTF(2) static inline pf_status pf_fail(pf_ctx *cx, const char *format, ...)
+    { PF_FORWARD_ARGS(pf_status, fail); }
+/* Declines a pattern or a bid with the reason, and returns PF_SKIPPED. Nothing may have been edited. */
+PF_PRINTF(2) static inline pf_status pf_skip(pf_ctx *cx, const char *format, ...)
+    { PF_FORWARD_ARGS(pf_status, skip); }
+/* If the context has failed, puts "PLACE: " before its message. Returns as pf_check. */
+PF_PRINTF(2) static inline pf_status pf_locate_error(pf_ctx *cx, const char *format, ...)
+    { PF_FORWARD_ARGS(pf_status, locate_error); }
+/* PF_FAILED if the context has failed, else PF_OK. */
+static inline pf_status pf_check(pf_ctx *cx) { return cx->api->check(cx); }
+/* Zeroed scratch memory for `count` items. NULL, with the context failed, when there is none. */
+static inline void *pf_alloc(pf_ctx *cx, size_t count, size_t size)
+    { return cx->api->alloc(cx, count, size); }
+/* A formatted scratch string, never NULL. */
+PF_PRINTF(2) static inline const char *pf_text(pf_ctx *cx, const char *format, ...)
+    { PF_FORWARD_ARGS(const char *, text); }
+/* How messages name an op, such as "conv2d (conv1.tmp_0)". Scratch. */
+static inline const char *pf_describe(pf_ctx *cx, pf_op op) { return cx->api->describe(cx, op); }
+
+/* ---- Registering, inside PF_PLUGIN. Strings and details are kept. The manifest must list each name. ---- */
+
+static inline void pf_add_ops(pf_ctx *cx, const pf_op_def *defs, size_t count)
+    { cx->api->add_ops(cx, defs, count, sizeof *defs); }
+static inline void pf_add_format(pf_ctx *cx, const pf_format *format)
+    { cx->api->add_format(cx, format, sizeof *format); }
+/* Tries `pattern` on each op of that name (NULL: on all), in every block of a sorted graph, until nothing
+ * changes. New ops go before the matched one, and the host erases ops that the edit left unused. */
+static inline void pf_add_pattern(pf_ctx *cx, const char *pass, const char *op, pf_op_fn pattern)
+    { cx->api->add_pattern(cx, pass, op, pattern); }
+/* Calls `run` once, with the root, before any patterns of the same pass. */
+static inline void pf_add_pass(pf_ctx *cx, const char *pass, pf_op_fn run)
+    { cx->api->add_pass(cx, pass, run); }
+static inline void pf_add_lowerings(pf_ctx *cx, const pf_lowering *lowerings, size_t count)
+    { cx->api->add_lowerings(cx, lowerings, count, sizeof *lowerings); }
+static inline void pf_add_device(pf_ctx *cx, const pf_device *device)
+    { cx->api->add_device(cx, device, sizeof *device); }
+static inline void pf_add_command(pf_ctx *cx, const char *name, pf_command_fn run)
+    { cx->api->add_command(cx, name, run); }
+
+/* Every op that any plugin defines, and then NULL. Lives as long as the host. */
+static inline const pf_schema *pf_schema_at(pf_ctx *cx, size_t index)
+    { return cx->api->schema_at(cx, index); }
+
+/* The running pass's options: the pipeline's value, or else the manifest's default. */
+static inline bool pf_option_bool(pf_ctx *cx, const char *name)
+    { return cx->api->option(cx, name, PF_ATTR_BOOL).integer != 0; }
+static inline int64_t pf_option_int(pf_ctx *cx, const char *name)
+    { return cx->api->option(cx, name, PF_ATTR_INT).integer; }
+static inline double pf_option_float(pf_ctx *cx, const char *name)
+    { return cx->api->option(cx, name, PF_ATTR_FLOAT).real; }
+static inline const char *pf_option_string(pf_ctx *cx, const char *name)
+    { return (const char *)cx->api->option(cx, name, PF_ATTR_STRING).items; }
+
+/* ---- Reading the graph ----
+ *
+ * The host defines six ops, and the root that holds the outermost block:
+ *   input {name}, output(x) {name}     numbered by their order in the outermost block
+ *   constant {weight}                  a weight is stored in the weight file, under its value's name
+ *   if(condition)                      two blocks, each ending in a yield of the results
+ *   while(condition, initial...)       one block that takes the carried values and yields (condition, next...)
+ *   yield(values...)
+ * An op with no schema is opaque: it may do anything, so it is never dropped. */
+
+static inline pf_op pf_root(pf_ctx *cx) { return cx->api->root(cx); }
+/* Above the id of every op, value and block so far: the size for a table indexed by id. */
+static inline uint32_t pf_id_limit(pf_ctx *cx) { return cx->api->id_limit(cx); }
+/* False for none and for an erased op, without failing. */
+static inline bool pf_op_exists(pf_ctx *cx, pf_op op) { return cx->api->op_exists(cx, op); }
+/* "" for none, so that the producer of any value can be asked. */
+static inline const char *pf_op_name(pf_ctx *cx, pf_op op) { return cx->api->op_name(cx, op); }
+static inline bool pf_op_is(pf_ctx *cx, pf_op op, const char *name)
+    { return strcmp(pf_op_name(cx, op), name) == 0; }
+/* NULL for an opaque op. */
+static inline const pf_schema *pf_schema_of(pf_ctx *cx, pf_op op) { return cx->api->schema_of(cx, op); }
+/* Whether no result is used, and neither the op nor any inside it has effects. */
+static inline bool pf_is_removable(pf_ctx *cx, pf_op op) { return cx->api->is_removable(cx, op); }
+
+static inline size_t pf_operand_count(pf_ctx *cx, pf_op op) { return cx->api->operand_count(cx, op); }
+/* None for an omitted optional operand. A bad index fails the context, here and below. */
+static inline pf_value pf_operand(pf_ctx *cx, pf_op op, size_t i) { return cx->api->operand(cx, op, i); }
+static inline size_t pf_result_count(pf_ctx *cx, pf_op op) { return cx->api->result_count(cx, op); }
+static inline pf_value pf_result(pf_ctx *cx, pf_op op, size_t i) { return cx->api->result(cx, op, i); }
+static inline size_t pf_block_count(pf_ctx *cx, pf_op op) { return cx->api->block_count(cx, op); }
+static inline pf_block pf_block_at(pf_ctx *cx, pf_op op, size_t i) { return cx->api->block_at(cx, op, i); }
+static inline pf_block pf_body(pf_ctx *cx) { return pf_block_at(cx, pf_root(cx), 0); }
+static inline size_t pf_argument_count(pf_ctx *cx, pf_block block)
+    { return cx->api->argument_count(cx, block); }
+static inline pf_value pf_argument(pf_ctx *cx, pf_block block, size_t i)
+    { return cx->api->argument(cx, block, i); }
+
+/* Each gives none at the end. */
+static inline pf_block pf_parent_block(pf_ctx *cx, pf_op op) { return cx->api->parent_block(cx, op); }
+static inline pf_op pf_parent_op(pf_ctx *cx, pf_block block) { return cx->api->parent_op(cx, block); }
+static inline pf_op pf_first_op(pf_ctx *cx, pf_block block) { return cx->api->first_op(cx, block); }
+static inline pf_op pf_last_op(pf_ctx *cx, pf_block block) { return cx->api->last_op(cx, block); }
+static inline pf_op pf_next_op(pf_ctx *cx, pf_op op) { return cx->api->next_op(cx, op); }
+static inline pf_op pf_previous_op(pf_ctx *cx, pf_op op) { return cx->api->previous_op(cx, op); }
+/* The op after `op` in reading order, going into nested blocks and staying inside `outer`. */
+static inline pf_op pf_next_op_within(pf_ctx *cx, pf_op op, pf_op outer)
+    { return cx->api->next_op_within(cx, op, outer); }
+
+/* Loops over a block's ops, or over all ops inside an op. The body must not erase or move the current one. */
+#define PF_EACH_OP(cx, op, block) for (pf_op op = pf_first_op(cx, block); (op).id; (op) = pf_next_op(cx, op)) /* NOLINT(bugprone-macro-parentheses) */
+#define PF_EACH_OP_DEEP(cx, op, outer) for (pf_op op = pf_next_op_within(cx, outer, outer); (op).id; (op) = pf_next_op_within(cx, op, outer)) /* NOLINT(bugprone-macro-parentheses) */
+
+/* None for a block's argument, and for none. */
+static inline pf_op pf_producer(pf_ctx *cx, pf_value value) { return cx->api->producer(cx, value); }
+static inline pf_block pf_defining_block(pf_ctx *cx, pf_value value)
+    { return cx->api->defining_block(cx, value); }
+/* Uses in nested blocks and by outputs count too. */
+static inline size_t pf_use_count(pf_ctx *cx, pf_value value) { return cx->api->use_count(cx, value); }
+static inline pf_use pf_first_use(pf_ctx *cx, pf_value value) { return cx->api->first_use(cx, value); }
+static inline pf_use pf_next_use(pf_ctx *cx, pf_use use) { return cx->api->next_use(cx, use); }
+/* The op that a use belongs to; `operand`, unless NULL, gets its position. */
+static inline pf_op pf_user(pf_ctx *cx, pf_use use, size_t *operand)
+    { return cx->api->user(cx, use, operand); }
+/* The name that the value had in its file, or "". Several values may share one. */
+static inline const char *pf_name(pf_ctx *cx, pf_value value) { return cx->api->name(cx, value); }
+
+/* ---- Types ---- */
+
+/* For none, a type without dtype or rank. */
+static inline pf_type pf_type_of(pf_ctx *cx, pf_value value) { return cx->api->type_of(cx, value); }
+static inline pf_type pf_operand_type(pf_ctx *cx, pf_op op, size_t i)
+    { return pf_type_of(cx, pf_operand(cx, op, i)); }
+/* As the text form writes it, such as "f32[?,3]". Scratch. */
+static inline const char *pf_type_text(pf_ctx *cx, pf_type type) { return cx->api->type_text(cx, &type); }
+
+// clang-format on
+
+/* A tensor type. NULL `dims` leaves the sizes unknown; a rank out of range fails where the type is used. */
+static inline pf_type pf_tensor_type(pf_dtype dtype, int rank, const int64_t *dims)
+{
+    pf_type type;
+    memset(&type, 0, sizeof type);
+    type.dtype = dtype;
+    type.rank = rank;
+    for (int i = 0; i < rank && i < PF_MAX_RANK; i++)
+        type.dims[i] = dims ? dims[i] : PF_UNKNOWN;
+    return type;
+}
+
+static inline size_t pf_dtype_size(pf_dtype dtype)
+{
+    static const unsigned char sizes[] = {0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16, 1, 1};
+    return (size_t)dtype < sizeof sizes ? sizes[dtype] : 0;
+}
+
+/* The element types that arithmetic is defined on. Bool counts as an integer. */
+static inline bool pf_is_integer(pf_dtype dtype)
+{
+    return dtype >= PF_BOOL && dtype <= PF_U64;
+}
+
+static inline bool pf_is_float(pf_dtype dtype)
+{
+    return dtype >= PF_F16 && dtype <= PF_F64;
+}
+
+/* The number of elements, or PF_UNKNOWN. The host refuses types for which this would overflow. */
+static inline int64_t pf_element_count(const pf_type *type)
+{
+    int64_t count = type->rank < 0 || type->rank > PF_MAX_RANK ? PF_UNKNOWN : 1;
+    for (int i = 0; count != PF_UNKNOWN && i < type->rank; i++)
+        if (type->dims[i] < 0 || __builtin_mul_overflow(count, type->dims[i], &count))
+            count = PF_UNKNOWN;
+    return count;
+}
+
+/* 0 where a size is unknown. */
+static inline size_t pf_byte_count(const pf_type *type)
+{
+    int64_t count = pf_element_count(type);
+    return count < 0 ? 0 : (size_t)count * pf_dtype_size(type->dtype);
+}
+
+/* Whether two values are sure to have the same element type and sizes in every run. */
+static inline bool pf_same_type(pf_ctx *cx, pf_value a, pf_value b)
+{
+    pf_type p = pf_type_of(cx, a), q = pf_type_of(cx, b);
+    bool same = p.kind == q.kind && p.dtype == q.dtype && p.rank == q.rank && p.rank != PF_UNKNOWN;
+    for (int i = 0; same && i < p.rank; i++)
+        same = p.dims[i] == q.dims[i] && p.dims[i] != PF_UNKNOWN;
+    return same;
+}
+
+// clang-format off
+
+/* ---- Attributes ---- */
+
+/* The op's attribute, or else the schema's default, or else one of kind PF_ATTR_NONE. */
+static inline pf_attr pf_attr_of(pf_ctx *cx, pf_op op, const char *name)
+    { return cx->api->attr(cx, op, name, PF_ATTR_NONE); }
+/* The attributes that are set on the op, and then one of kind PF_ATTR_NONE. */
+static inline pf_attr pf_attr_at(pf_ctx *cx, pf_op op, size_t i) { return cx->api->attr_at(cx, op, i); }
+
+/* These fail the context, and give zero or an empty value, where the attribute is missing or of another kind. */
+static inline bool pf_attr_bool(pf_ctx *cx, pf_op op, const char *name)
+    { return cx->api->attr(cx, op, name, PF_ATTR_BOOL).integer != 0; }
+static inline int64_t pf_attr_int(pf_ctx *cx, pf_op op, const char *name)
+    { return cx->api->attr(cx, op, name, PF_ATTR_INT).integer; }
+static inline double pf_attr_float(pf_ctx *cx, pf_op op, const char *name)
+    { return cx->api->attr(cx, op, name, PF_ATTR_FLOAT).real; }
+static inline pf_dtype pf_attr_dtype(pf_ctx *cx, pf_op op, const char *name)
+    { return (pf_dtype)cx->api->attr(cx, op, name, PF_ATTR_DTYPE).integer; }
+static inline const char *pf_attr_string(pf_ctx *cx, pf_op op, const char *name)
+    { return (const char *)cx->api->attr(cx, op, name, PF_ATTR_STRING).items; }
+static inline bool pf_attr_is(pf_ctx *cx, pf_op op, const char *name, const char *text)
+    { return strcmp(pf_attr_string(cx, op, name), text) == 0; }
+static inline pf_ints pf_attr_ints(pf_ctx *cx, pf_op op, const char *name)
+{
+    pf_attr a = cx->api->attr(cx, op, name, PF_ATTR_INTS);
+    pf_ints list = {(const int64_t *)a.items, a.len};
+    return list;
+}
+static inline pf_floats pf_attr_floats(pf_ctx *cx, pf_op op, const char *name)
+{
+    pf_attr a = cx->api->attr(cx, op, name, PF_ATTR_FLOATS);
+    pf_floats list = {(const double *)a.items, a.len};
+    return list;
+}
+
+/* Attributes to hand to pf_build, pf_create and pf_set_attr. They point at what they were given. */
+static inline pf_attr pf_bool_attr(const char *name, bool value)
+    { pf_attr a = {name, PF_ATTR_BOOL, value, 0, NULL, 0}; return a; }
+static inline pf_attr pf_int_attr(const char *name, int64_t value)
+    { pf_attr a = {name, PF_ATTR_INT, value, 0, NULL, 0}; return a; }
+static inline pf_attr pf_float_attr(const char *name, double value)
+    { pf_attr a = {name, PF_ATTR_FLOAT, 0, value, NULL, 0}; return a; }
+static inline pf_attr pf_dtype_attr(const char *name, pf_dtype value)
+    { pf_attr a = {name, PF_ATTR_DTYPE, value, 0, NULL, 0}; return a; }
+static inline pf_attr pf_string_attr(const char *name, const char *text)
+    { pf_attr a = {name, PF_ATTR_STRING, 0, 0, text, strlen(text)}; return a; }
+static inline pf_attr pf_ints_attr(const char *name, const int64_t *at, size_t len)
+    { pf_attr a = {name, PF_ATTR_INTS, 0, 0, at, len}; return a; }
+static inline pf_attr pf_floats_attr(const char *name, const double *at, size_t len)
+    { pf_attr a = {name, PF_ATTR_FLOATS, 0, 0, at, len}; return a; }
+
+/* ---- Constants ---- */
+
+/* Gives a value's elements, read-only, if they are known: a constant's, or while running any operand's. False
+ * for none, and for a weight whose file is missing. They live until the constant is erased. */
+static inline bool pf_known(pf_ctx *cx, pf_value value, pf_tensor *tensor)
+    { return cx->api->known(cx, value, tensor); }
+/* A constant's elements as they are stored, perhaps unaligned, so that none is copied. `at` is NULL if unknown. */
+static inline pf_bytes pf_constant_bytes(pf_ctx *cx, pf_value value)
+    { return cx->api->constant_bytes(cx, value); }
+static inline bool pf_is_weight(pf_ctx *cx, pf_value value)
+{
+    pf_op op = pf_producer(cx, value);
+    return pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight");
+}
+
+/* Element i of an integer or float tensor, converted as a cast would. Anything else fails the context. */
+static inline double pf_get_float(pf_ctx *cx, const pf_tensor *tensor, size_t i)
+    { return cx->api->get_float(cx, tensor, i); }
+static inline int64_t pf_get_int(pf_ctx *cx, const pf_tensor *tensor, size_t i)
+    { return cx->api->get_int(cx, tensor, i); }
+static inline void pf_put_float(pf_ctx *cx, const pf_tensor *tensor, size_t i, double number)
+    { cx->api->put_float(cx, tensor, i, number); }
+static inline void pf_put_int(pf_ctx *cx, const pf_tensor *tensor, size_t i, int64_t number)
+    { cx->api->put_int(cx, tensor, i, number); }
+
+// clang-format on
+
+/* Reads a known shape, list of axes or the like. Returns its length, or PF_UNKNOWN; too long a list fails. */
+static inline int pf_known_ints(pf_ctx *cx, pf_value value, int64_t *ints, size_t room)
+{
+    pf_tensor tensor;
+    if (!pf_known(cx, value, &tensor))
+        return PF_UNKNOWN;
+    size_t count = (size_t)pf_element_count(&tensor.type);
+    if (count > room) {
+        pf_fail(cx, "expected a list of at most %zu integers, got %zu", room, count);
+        return PF_UNKNOWN;
+    }
+    for (size_t i = 0; i < count; i++)
+        ints[i] = pf_get_int(cx, &tensor, i);
+    return (int)count;
+}
+
+/* Reads a known value that has one element. */
+static inline bool pf_known_number(pf_ctx *cx, pf_value value, double *number)
+{
+    pf_tensor tensor;
+    pf_type type = pf_type_of(cx, value);
+    bool numeric = pf_is_integer(type.dtype) || pf_is_float(type.dtype);
+    if (!numeric || pf_element_count(&type) != 1 || !pf_known(cx, value, &tensor))
+        return false;
+    *number = pf_get_float(cx, &tensor, 0);
+    return true;
+}
+
+// clang-format off
+
+/* ---- Editing. If a pass fails, all its edits are undone. ---- */
+
+/* Where new and moved ops go. */
+static inline void pf_insert_before(pf_ctx *cx, pf_op op) { cx->api->insert_before(cx, op); }
+static inline void pf_insert_at_end(pf_ctx *cx, pf_block block) { cx->api->insert_at_end(cx, block); }
+
+/* Makes an op whose results have no types yet. A name that no plugin defines makes an opaque op. */
+static inline pf_op pf_create(pf_ctx *cx, const char *name, const pf_value *operands,
+                              size_t operand_count, const pf_attr *attrs, size_t attr_count, size_t result_count)
+    { return cx->api->create(cx, name, operands, operand_count, attrs, attr_count, result_count); }
+/* Checks an op against its schema and sets its results' types. */
+static inline pf_status pf_infer(pf_ctx *cx, pf_op op) { return cx->api->infer(cx, op); }
+/* Makes an op with one result, checks it, and gives that result. */
+static inline pf_value pf_build(pf_ctx *cx, const char *name, const pf_value *operands,
+                                size_t operand_count, const pf_attr *attrs, size_t attr_count)
+{
+    pf_op op = pf_create(cx, name, operands, operand_count, attrs, attr_count, 1);
+    pf_infer(cx, op);
+    return pf_result(cx, op, 0);
+}
+/* Appends an empty block to an op. Its arguments have no types yet. */
+static inline pf_block pf_add_block(pf_ctx *cx, pf_op op, size_t argument_count)
+    { return cx->api->add_block(cx, op, argument_count); }
+
+/* Makes a constant of tensor->type, and points tensor->data at its zeroed elements, for the caller to fill at
+ * once. On failure tensor->data is NULL. */
+static inline pf_value pf_new_constant(pf_ctx *cx, pf_tensor *tensor, bool weight)
+    { return cx->api->new_constant(cx, tensor, weight); }
+/* Makes a weight whose elements lie in a file from pf_map_file. NULL `bytes`: its elements are not to be had. */
+static inline pf_value pf_mapped_weight(pf_ctx *cx, pf_type type, const void *bytes)
+    { return cx->api->mapped_weight(cx, &type, bytes); }
+/* Stands for a value that a reader meets before its op. Its uses must be replaced before the reader returns. */
+static inline pf_value pf_placeholder(pf_ctx *cx) { return cx->api->placeholder(cx); }
+
+static inline pf_status pf_set_type(pf_ctx *cx, pf_value value, pf_type type)
+    { return cx->api->set_type(cx, value, &type); }
+/* `verify` compares values that share a name, so a pass that changes what a value holds sets its name to "". */
+static inline pf_status pf_set_name(pf_ctx *cx, pf_value value, const char *name)
+    { return cx->api->set_name(cx, value, name); }
+/* Drops the op's origin record. */
+static inline pf_status pf_set_attr(pf_ctx *cx, pf_op op, pf_attr attr)
+    { return cx->api->set_attr(cx, op, &attr); }
+static inline pf_status pf_set_operand(pf_ctx *cx, pf_op op, size_t i, pf_value value)
+    { return cx->api->set_operand(cx, op, i, value); }
+static inline pf_status pf_replace_uses(pf_ctx *cx, pf_value old_value, pf_value new_value)
+    { return cx->api->replace_uses(cx, old_value, new_value); }
+/* Replaces each result by a value of a like type, and erases the op. A value without a name takes the result's.
+ * None may be given for an unused result. */
+static inline pf_status pf_replace(pf_ctx *cx, pf_op op, const pf_value *values, size_t count)
+    { return cx->api->replace(cx, op, values, count); }
+static inline pf_status pf_move(pf_ctx *cx, pf_op op) { return cx->api->move(cx, op); }
+/* Erases an op, with its blocks. Its results must be unused. */
+static inline pf_status pf_erase(pf_ctx *cx, pf_op op) { return cx->api->erase(cx, op); }
+/* Runs an op whose operands are known on its reference kernel, and makes a constant for each result: a weight if
+ * an operand is one. Skips, having made nothing, where that cannot be done. */
+static inline pf_status pf_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
+    { return cx->api->evaluate(cx, op, results); }
+
+// clang-format on
+
+/* Makes a constant from a copy of `data`. */
+static inline pf_value pf_constant(pf_ctx *cx, pf_type type, const void *data)
+{
+    pf_tensor tensor = {type, NULL};
+    pf_value value = pf_new_constant(cx, &tensor, false);
+    if (tensor.data && pf_byte_count(&type))
+        memcpy(tensor.data, data, pf_byte_count(&type));
+    return value;
+}
+
+/* Makes a constant shape or list of axes. */
+static inline pf_value pf_constant_ints(pf_ctx *cx, const int64_t *at, size_t len)
+{
+    int64_t size = (int64_t)len;
+    return pf_constant(cx, pf_tensor_type(PF_I64, 1, &size), at);
+}
+
+/* Makes a constant of shape [1], as axes and factors are spelt. */
+static inline pf_value pf_constant_number(pf_ctx *cx, pf_dtype dtype, double number)
+{
+    int64_t one = 1;
+    pf_tensor tensor = {pf_tensor_type(dtype, 1, &one), NULL};
+    pf_value value = pf_new_constant(cx, &tensor, false);
+    if (tensor.data)
+        pf_put_float(cx, &tensor, 0, number);
+    return value;
+}
+
+// clang-format off
+
+/* ---- For formats ---- */
+
+/* What the reader noted about an op, 8-byte aligned. Empty once edited, or if another format read the graph. */
+static inline pf_bytes pf_origin(pf_ctx *cx, pf_op op, const char *format)
+    { return cx->api->origin(cx, op, format); }
+static inline pf_status pf_set_origin(pf_ctx *cx, pf_op op, const void *record, size_t size)
+    { return cx->api->set_origin(cx, op, record, size); }
+/* The file that the graph was read from. Empty if another format read it. */
+static inline pf_bytes pf_source_file(pf_ctx *cx, const char *format)
+    { return cx->api->source_file(cx, format); }
+/* Whether nothing has been edited since the graph was read. A writer gets any other graph sorted. */
+static inline bool pf_is_untouched(pf_ctx *cx) { return cx->api->is_untouched(cx); }
+/* Maps a file for as long as the graph or a clone of it lives. `at` is NULL on failure. */
+static inline pf_bytes pf_map_file(pf_ctx *cx, const char *path) { return cx->api->map_file(cx, path); }
+/* Starts the file that pf_write appends to. Files take their names together, once the writer has succeeded. */
+static inline pf_status pf_create_file(pf_ctx *cx, const char *path)
+    { return cx->api->create_file(cx, path); }
+static inline pf_status pf_write(pf_ctx *cx, const void *bytes, size_t size)
+    { return cx->api->write(cx, bytes, size); }
+/* Has a file removed at that same moment, if it exists: old weights that would pass for the new graph's. */
+static inline pf_status pf_remove_file(pf_ctx *cx, const char *path)
+    { return cx->api->remove_file(cx, path); }
+
+/* ---- For lowerings ---- */
+
+static inline unsigned pf_thread_count(pf_ctx *cx) { return cx->api->thread_count(cx); }
+/* Calls `task` for each index below `count` on the host's threads, and waits. `worker` is below pf_thread_count. */
+static inline void pf_parallel(pf_ctx *cx, size_t count, pf_task_fn task, void *arg)
+    { cx->api->parallel(cx, count, task, arg); }
+/* Gives memory, during run, to a result whose sizes depend on data and so were left unknown by inference. */
+static inline pf_status pf_size_result(pf_ctx *cx, pf_call *call, size_t i, pf_type type)
+    { return cx->api->size_result(cx, call, i, &type); }
+
+/* ---- For commands, and programs that embed the host. The calls above act on the current graph. ---- */
+
+/* Reads a graph file, path prefix or folder, and makes it current. `params` may be NULL. */
+static inline pf_graph pf_load(pf_ctx *cx, const char *model, const char *params)
+    { return cx->api->load(cx, model, params); }
+/* Copies the current graph, sharing its weights, and makes the copy current. */
+static inline pf_graph pf_clone(pf_ctx *cx) { return cx->api->clone(cx); }
+static inline pf_status pf_select(pf_ctx *cx, pf_graph graph) { return cx->api->select(cx, graph); }
+/* Graphs and sessions that are left open are closed with the host. */
+static inline void pf_close(pf_ctx *cx, pf_graph graph) { cx->api->close(cx, graph); }
+static inline pf_status pf_run_pipeline(pf_ctx *cx, const char *name_or_file)
+    { return cx->api->run_pipeline(cx, name_or_file); }
+/* Writes the format that the file's name stands for. On failure, existing files stay as they were. */
+static inline pf_status pf_save(pf_ctx *cx, const char *path) { return cx->api->save(cx, path); }
+
+/* Prepares and plans a copy of the current graph. */
+static inline pf_session pf_session_open(pf_ctx *cx, const pf_run_options *options)
+    { return cx->api->session_open(cx, options, sizeof *options); }
+/* Inputs and outputs are in the graph's order. Sizes that the graph leaves open may change from run to run.
+ * Outputs live until the next run, and may point into the inputs. */
+static inline pf_status pf_session_run(pf_ctx *cx, pf_session session, const pf_tensor *inputs,
+                                       size_t input_count, pf_tensor *outputs, size_t output_count)
+    { return cx->api->session_run(cx, session, inputs, input_count, outputs, output_count); }
+static inline void pf_session_close(pf_ctx *cx, pf_session session) { cx->api->session_close(cx, session); }
+
+// clang-format on
+
+#ifdef __cplusplus
+}
+#endif
+#endif
