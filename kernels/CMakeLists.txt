@@ -1,0 +1,2 @@
+add_subdirectory(cpu/reference)
+add_subdirectory(cpu/tuned)

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(pf_kernels_reference STATIC ${sources})
+target_include_directories(pf_kernels_reference PUBLIC ../..)
+# These define each op's meaning, so they must round alike on every processor.
+target_compile_options(pf_kernels_reference PRIVATE -ffp-contract=off)
+target_link_libraries(pf_kernels_reference PUBLIC m)

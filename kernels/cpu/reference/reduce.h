@@ -1,0 +1,21 @@
+/* Kernels that work along axes. The caller moves those axes last. */
+#ifndef PFK_REDUCE_H
+#define PFK_REDUCE_H
+
+#include "cpu/reference/view.h"
+
+typedef enum {
+    PFK_REDUCE_SUM,
+    PFK_REDUCE_MEAN,
+    PFK_REDUCE_MAX,
+    PFK_REDUCE_MIN,
+    PFK_REDUCE_VARIANCE
+} pfk_reduction;
+
+/* Reduces as many of x's last axes as leave one element for each of `out`, which is dense. */
+void pfk_ref_reduce(pfk_reduction reduction, pfk_view x, int reduced_axes, pfk_view out);
+/* The position of the first largest, or smallest, element of each row. `out` is dense. */
+void pfk_ref_arg_extreme(bool largest, pfk_view x, pfk_view out);
+void pfk_ref_softmax(pfk_view x, pfk_view out);
+
+#endif

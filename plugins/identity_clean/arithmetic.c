@@ -1,0 +1,99 @@
+/* Adding 0 and multiplying by 1, in all their spellings. Dropping "+ 0" keeps the sign of -0, which it had
+ * lost. */
+#include "rules.h"
+#include "support/constants.h"
+#include "support/layers.h"
+
+/* scale(x, 1) -> x, without a bias. */
+static pf_status drop_noop_scale(pf_ctx *cx, pf_op op)
+{
+    if (!is_filled_with(cx, pf_operand(cx, op, 1), 1) || pf_attr_float(cx, op, "bias") != 0)
+        return pf_skip(cx, "the factor is not 1, or there is a bias");
+    return forward_input(cx, op);
+}
+
+/* A scale as x * factor + bias. */
+static bool read_affine(pf_ctx *cx, pf_op op, double *factor, double *bias)
+{
+    if (!pf_op_is(cx, op, "scale") || !is_settled(cx, pf_operand(cx, op, 1)) ||
+        !pf_known_number(cx, pf_operand(cx, op, 1), factor))
+        return false;
+    *bias = pf_attr_float(cx, op, "bias") * (pf_attr_bool(cx, op, "bias_after_scale") ? 1 : *factor);
+    return true;
+}
+
+static pf_status replace_by_scale(pf_ctx *cx, pf_op op, pf_value x, double factor, double bias)
+{
+    pf_value operands[] = {
+        x, pf_constant_number(cx, pf_type_of(cx, x).dtype == PF_F64 ? PF_F64 : PF_F32, factor)};
+    pf_attr attr = pf_float_attr("bias", bias);
+    pf_value scaled = pf_build(cx, "scale", operands, 2, &attr, 1);
+    return pf_replace(cx, op, &scaled, 1);
+}
+
+/* scale(scale(x)) -> scale(x). It rounds differently, and integers convert each factor first, so never them.
+ */
+static pf_status merge_scales(pf_ctx *cx, pf_op op)
+{
+    pf_value middle = pf_operand(cx, op, 0);
+    pf_op inner = pf_producer(cx, middle);
+    double first_factor, first_bias, factor, bias;
+    if (!pf_option_bool(cx, "merge_scales"))
+        return pf_skip(cx, "merging scales changes rounding, and was not asked for");
+    if (!read_affine(cx, inner, &first_factor, &first_bias) || !read_affine(cx, op, &factor, &bias))
+        return pf_skip(cx, "these are not two scales by constants");
+    if (!pf_is_float(pf_type_of(cx, middle).dtype) || pf_use_count(cx, middle) != 1)
+        return pf_skip(cx, "the value between them is an integer, or has other readers");
+    return replace_by_scale(cx, op, pf_operand(cx, inner, 0), first_factor * factor,
+                            first_bias * factor + bias);
+}
+
+/* dropout(x, p) -> x, or x * (1 - p), in inference mode. */
+static pf_status simplify_dropout(pf_ctx *cx, pf_op op)
+{
+    double p;
+    if (!pf_attr_bool(cx, op, "is_test"))
+        return pf_skip(cx, "it is in training mode");
+    if (pf_attr_is(cx, op, "mode", "upscale_in_train"))
+        return forward_input(cx, op);
+    if (!pf_known_number(cx, pf_operand(cx, op, 2), &p))
+        return pf_skip(cx, "its probability is not constant");
+    return replace_by_scale(cx, op, pf_operand(cx, op, 0), dropout_factor(cx, op, p), 0);
+}
+
+/* Whether `other` is `neutral` throughout, and combining x with it leaves x's type and shape. */
+static bool leaves_alone(pf_ctx *cx, pf_op op, pf_value x, pf_value other, double neutral)
+{
+    pf_type kept = pf_type_of(cx, x), spread = pf_type_of(cx, other);
+    bool fits = kept.dtype == pf_type_of(cx, pf_result(cx, op, 0)).dtype && spread.rank != PF_UNKNOWN &&
+                (spread.rank <= kept.rank || spread.rank == 0);
+    for (int back = 1; fits && back <= spread.rank; back++) {
+        int64_t size = spread.dims[spread.rank - back];
+        fits = size == 1 || (size != PF_UNKNOWN && size == kept.dims[kept.rank - back]);
+    }
+    return fits && is_filled_with(cx, other, neutral);
+}
+
+/* x + 0, 0 + x, x - 0, x * 1, 1 * x, x / 1 -> x */
+static pf_status drop_neutral_operand(pf_ctx *cx, pf_op op)
+{
+    bool add = pf_op_is(cx, op, "add"), commutes = add || pf_op_is(cx, op, "multiply");
+    double neutral = add || pf_op_is(cx, op, "subtract") ? 0 : 1;
+    pf_value x = pf_operand(cx, op, 0), y = pf_operand(cx, op, 1);
+    if (leaves_alone(cx, op, x, y, neutral))
+        return pf_replace(cx, op, &x, 1);
+    if (commutes && leaves_alone(cx, op, y, x, neutral))
+        return pf_replace(cx, op, &y, 1);
+    return pf_skip(cx, "neither operand is a %g that leaves the other's shape", neutral);
+}
+
+void add_arithmetic_rules(pf_ctx *cx)
+{
+    pf_add_pattern(cx, PASS, "scale", drop_noop_scale);
+    pf_add_pattern(cx, PASS, "scale", merge_scales);
+    pf_add_pattern(cx, PASS, "dropout", simplify_dropout);
+    pf_add_pattern(cx, PASS, "add", drop_neutral_operand);
+    pf_add_pattern(cx, PASS, "subtract", drop_neutral_operand);
+    pf_add_pattern(cx, PASS, "multiply", drop_neutral_operand);
+    pf_add_pattern(cx, PASS, "divide", drop_neutral_operand);
+}

@@ -1,0 +1,59 @@
+/* Casts that change nothing, and detours through a type that loses nothing. */
+#include "rules.h"
+
+typedef struct {
+    int digits; /* binary digits that it holds exactly */
+    int range;  /* its magnitudes stay below two to this power */
+    bool has_sign;
+} capacity;
+
+static const capacity CAPACITIES[] = {
+    [PF_BOOL] = {1, 1, false},   [PF_I8] = {7, 8, true},     [PF_U8] = {8, 8, false},
+    [PF_I16] = {15, 16, true},   [PF_U16] = {16, 16, false}, [PF_I32] = {31, 32, true},
+    [PF_U32] = {32, 32, false},  [PF_I64] = {63, 64, true},  [PF_U64] = {64, 64, false},
+    [PF_F16] = {11, 16, true},   [PF_BF16] = {8, 128, true}, [PF_F32] = {24, 128, true},
+    [PF_F64] = {53, 1024, true},
+};
+
+static bool holds_every_value(pf_dtype wide, pf_dtype narrow)
+{
+    if (!narrow || !wide || narrow > PF_F64 || wide > PF_F64 || (pf_is_float(narrow) && !pf_is_float(wide)))
+        return false;
+    const capacity *a = &CAPACITIES[wide], *b = &CAPACITIES[narrow];
+    return a->digits >= b->digits && a->range >= b->range && a->has_sign >= b->has_sign;
+}
+
+/* cast(x) -> x, when x already has the type. What the file says of x's type is not trusted. */
+static pf_status drop_noop_cast(pf_ctx *cx, pf_op op)
+{
+    if (pf_operand_type(cx, op, 0).dtype != pf_attr_dtype(cx, op, "dtype"))
+        return pf_skip(cx, "the cast changes the type");
+    return forward_input(cx, op);
+}
+
+/* cast(cast(x, middle), target) -> cast(x, target). The first cast stays for any other readers. */
+static pf_status skip_middle_type(pf_ctx *cx, pf_op op)
+{
+    pf_op inner = pf_producer(cx, pf_operand(cx, op, 0));
+    if (!pf_op_is(cx, inner, "cast"))
+        return pf_skip(cx, "the input is not a cast");
+    pf_value x = pf_operand(cx, inner, 0);
+    pf_dtype source = pf_type_of(cx, x).dtype, middle = pf_attr_dtype(cx, inner, "dtype");
+    pf_dtype target = pf_attr_dtype(cx, op, "dtype");
+    /* Out of range, an integer wraps where a float does not, so such a detour matters. */
+    bool may_overflow = pf_is_integer(source) && pf_is_float(middle) && pf_is_integer(target) &&
+                        !holds_every_value(target, source);
+    bool only_rounds = pf_is_float(source) && pf_is_float(middle) && pf_is_float(target);
+    if ((!holds_every_value(middle, source) || may_overflow) &&
+        !(only_rounds && pf_option_bool(cx, "lossy_casts")))
+        return pf_skip(cx, "the type in between does not hold every value of the input");
+    pf_attr dtype = pf_dtype_attr("dtype", target);
+    pf_value direct = source == target ? x : pf_build(cx, "cast", &x, 1, &dtype, 1);
+    return pf_replace(cx, op, &direct, 1);
+}
+
+void add_cast_rules(pf_ctx *cx)
+{
+    pf_add_pattern(cx, PASS, "cast", drop_noop_cast);
+    pf_add_pattern(cx, PASS, "cast", skip_middle_type);
+}

@@ -1,0 +1,22 @@
+/* identity_clean: removes ops that hand their input back unchanged.
+ *
+ * Forwarding a value is always safe here, because tensors are immutable: the readers make in-place ops pure,
+ * and the writers copy where a file needs a second variable or name. */
+#include "rules.h"
+
+pf_status forward_input(pf_ctx *cx, pf_op op)
+{
+    pf_value x = pf_operand(cx, op, 0);
+    if (pf_type_of(cx, x).kind != PF_TENSOR)
+        return pf_skip(cx, "only tensors are immutable");
+    return pf_replace(cx, op, &x, 1);
+}
+
+PF_PLUGIN(cx)
+{
+    pf_add_pattern(cx, PASS, "assign", forward_input);
+    pf_add_pattern(cx, PASS, "c_identity", forward_input);
+    add_arithmetic_rules(cx);
+    add_cast_rules(cx);
+    add_layout_rules(cx);
+}

@@ -1,0 +1,100 @@
+/* Rearrangements that leave every element where it was. */
+#include "rules.h"
+#include "support/shapes.h"
+
+/* These ops cannot keep a tensor's shape and yet move its elements. */
+static pf_status drop_if_shape_is_kept(pf_ctx *cx, pf_op op)
+{
+    if (!pf_same_type(cx, pf_operand(cx, op, 0), pf_result(cx, op, 0)))
+        return pf_skip(cx, "the shape may change");
+    return forward_input(cx, op);
+}
+
+/* reshape(x, shape) -> x, when each size is x's own or a 0 that copies it, save perhaps one -1. */
+static pf_status drop_noop_reshape(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    int64_t shape[PF_MAX_RANK];
+    if (x.rank == PF_UNKNOWN || pf_known_ints(cx, pf_operand(cx, op, 1), shape, PF_MAX_RANK) != x.rank)
+        return pf_skip(cx, "the shape is not constant, or of another rank");
+    for (int axis = 0; axis < x.rank; axis++)
+        if (shape[axis] != -1 && shape[axis] != x.dims[axis] &&
+            (shape[axis] != 0 || pf_element_count(&x) == 0))
+            return pf_skip(cx, "axis %d may change", axis);
+    return forward_input(cx, op);
+}
+
+/* slice(x) -> x, when it runs over the whole of each axis that it names. */
+static pf_status drop_whole_slice(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    pf_ints axes = pf_attr_ints(cx, op, "axes");
+    int64_t starts[PF_MAX_RANK], ends[PF_MAX_RANK];
+    if (x.rank == PF_UNKNOWN || pf_attr_ints(cx, op, "decrease_axis").len ||
+        pf_known_ints(cx, pf_operand(cx, op, 1), starts, PF_MAX_RANK) != (int)axes.len ||
+        pf_known_ints(cx, pf_operand(cx, op, 2), ends, PF_MAX_RANK) != (int)axes.len)
+        return pf_skip(cx, "it drops an axis, or its bounds are not constant");
+    for (size_t i = 0; i < axes.len; i++) {
+        int64_t size = x.dims[checked_axis(cx, axes.at[i], x.rank)];
+        size = size < 0 ? INT32_MAX : size; /* how Paddle writes an open end */
+        if ((starts[i] != 0 && starts[i] > -size) || ends[i] < size)
+            return pf_skip(cx, "it may leave part of an axis out");
+    }
+    return forward_input(cx, op);
+}
+
+static pf_status drop_empty_padding(pf_ctx *cx, pf_op op)
+{
+    padding pads;
+    if (!padding_of(cx, op, &pads) || memcmp(&pads, &(padding){{0}, {0}}, sizeof pads) != 0)
+        return pf_skip(cx, "the padding is not known to be zero");
+    return forward_input(cx, op);
+}
+
+static pf_status drop_concat_of_one(pf_ctx *cx, pf_op op)
+{
+    return pf_operand_count(cx, op) == 2 ? forward_input(cx, op) : pf_skip(cx, "it joins several tensors");
+}
+
+/* The input axis that becomes axis i. The verifier has shown `perm` to be a permutation. */
+static int source_axis(pf_ctx *cx, pf_op transpose, int i)
+{
+    pf_ints perm = pf_attr_ints(cx, transpose, "perm");
+    return checked_axis(cx, perm.at[i], (int)perm.len);
+}
+
+static pf_status drop_noop_transpose(pf_ctx *cx, pf_op op)
+{
+    for (int i = 0; i < (int)pf_attr_ints(cx, op, "perm").len; i++)
+        if (source_axis(cx, op, i) != i)
+            return pf_skip(cx, "it moves axis %d", i);
+    return forward_input(cx, op);
+}
+
+/* transpose(transpose(x, p), q) -> x, when q undoes p. */
+static pf_status cancel_transposes(pf_ctx *cx, pf_op op)
+{
+    pf_op inner = pf_producer(cx, pf_operand(cx, op, 0));
+    size_t rank = pf_attr_ints(cx, op, "perm").len;
+    if (!pf_op_is(cx, inner, "transpose") || pf_attr_ints(cx, inner, "perm").len != rank)
+        return pf_skip(cx, "the input is not a transpose");
+    for (int i = 0; i < (int)rank; i++)
+        if (source_axis(cx, inner, source_axis(cx, op, i)) != i)
+            return pf_skip(cx, "the permutations do not cancel");
+    pf_value x = pf_operand(cx, inner, 0);
+    return pf_replace(cx, op, &x, 1);
+}
+
+void add_layout_rules(pf_ctx *cx)
+{
+    pf_add_pattern(cx, PASS, "reshape", drop_noop_reshape);
+    pf_add_pattern(cx, PASS, "flatten", drop_if_shape_is_kept);
+    pf_add_pattern(cx, PASS, "expand", drop_if_shape_is_kept);
+    pf_add_pattern(cx, PASS, "tile", drop_if_shape_is_kept);
+    pf_add_pattern(cx, PASS, "slice", drop_whole_slice);
+    pf_add_pattern(cx, PASS, "pad", drop_empty_padding);
+    pf_add_pattern(cx, PASS, "pad3d", drop_empty_padding);
+    pf_add_pattern(cx, PASS, "concat", drop_concat_of_one);
+    pf_add_pattern(cx, PASS, "transpose", drop_noop_transpose);
+    pf_add_pattern(cx, PASS, "transpose", cancel_transposes);
+}

@@ -1,0 +1,118 @@
+/* Shape inference for arithmetic. */
+#include "infer.h"
+
+#include "support/shapes.h"
+
+static pf_status broadcast_operands(pf_ctx *cx, pf_op op, pf_dtype dtype)
+{
+    pf_type type = pf_operand_type(cx, op, 0);
+    for (size_t i = 1; i < pf_operand_count(cx, op); i++)
+        type = broadcast_types(cx, type, pf_operand_type(cx, op, i));
+    type.dtype = dtype;
+    return set_result(cx, op, type);
+}
+
+pf_status infer_broadcast(pf_ctx *cx, pf_op op)
+{
+    return broadcast_operands(cx, op, pf_operand_type(cx, op, 0).dtype);
+}
+
+pf_status infer_predicate(pf_ctx *cx, pf_op op)
+{
+    return broadcast_operands(cx, op, PF_BOOL);
+}
+
+pf_status infer_where(pf_ctx *cx, pf_op op)
+{
+    return broadcast_operands(cx, op, pf_operand_type(cx, op, 1).dtype);
+}
+
+pf_status infer_cast(pf_ctx *cx, pf_op op)
+{
+    if (!pf_attr_dtype(cx, op, "dtype"))
+        return pf_fail(cx, "it names no type to cast to");
+    return broadcast_operands(cx, op, pf_attr_dtype(cx, op, "dtype"));
+}
+
+pf_status infer_with_scalars(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 1; i < pf_operand_count(cx, op); i++) {
+        pf_type type = pf_operand_type(cx, op, i);
+        if (pf_element_count(&type) != 1 && pf_element_count(&type) != PF_UNKNOWN)
+            return pf_fail(cx, "operand %zu is %s, not one number", i, pf_type_text(cx, type));
+    }
+    return infer_like_first_operand(cx, op);
+}
+
+static pf_type without_axes(pf_type type, unsigned axes, bool keep)
+{
+    for (int axis = type.rank; axis--;)
+        if (axes >> axis & 1 && keep)
+            type.dims[axis] = 1;
+        else if (axes >> axis & 1)
+            remove_axis(&type, axis);
+    return type;
+}
+
+static pf_dtype summed_dtype(pf_ctx *cx, pf_op op, pf_dtype given)
+{
+    pf_dtype asked = pf_attr_dtype(cx, op, "dtype");
+    return asked ? asked : given == PF_BOOL || given == PF_I32 ? PF_I64 : given;
+}
+
+pf_status infer_reduction(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    bool keep = pf_attr_bool(cx, op, "keepdim");
+    unsigned axes;
+    if (pf_op_is(cx, op, "sum"))
+        x.dtype = summed_dtype(cx, op, x.dtype);
+    if (!reduced_axes_of(cx, op, &axes))
+        return set_unsized_result(cx, op, x.dtype, keep ? x.rank : PF_UNKNOWN);
+    return set_result(cx, op, without_axes(x, axes, keep));
+}
+
+pf_status infer_arg_extreme(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    bool keep = pf_attr_bool(cx, op, "keepdims"), flat = pf_attr_bool(cx, op, "flatten");
+    x.dtype = pf_attr_dtype(cx, op, "dtype") == PF_I32 ? PF_I32 : PF_I64;
+    int axis = x.rank == PF_UNKNOWN ? PF_UNKNOWN : flat ? 0 : axis_operand(cx, op, 1, x.rank);
+    if (axis == PF_UNKNOWN)
+        return set_unsized_result(cx, op, x.dtype, keep ? x.rank : PF_UNKNOWN);
+    if (flat ? pf_element_count(&x) == 0 : x.rank && x.dims[axis] == 0)
+        return pf_fail(cx, "there is no element to choose in %s",
+                       pf_type_text(cx, pf_operand_type(cx, op, 0)));
+    return set_result(cx, op, without_axes(x, flat ? ~0U : 1U << axis, keep));
+}
+
+/* Splits off a matrix's two axes: the one that is summed over, and the one that is kept. A vector has only
+ * the first. */
+static void take_matrix(pf_type *type, bool summed_last, int64_t *summed, int64_t *kept)
+{
+    bool vector = type->rank == 1;
+    type->rank -= vector ? 1 : 2;
+    *summed = type->dims[type->rank + (!vector && summed_last)];
+    *kept = vector ? 1 : type->dims[type->rank + !summed_last];
+}
+
+pf_status infer_matmul(pf_ctx *cx, pf_op op)
+{
+    const pf_type x = pf_operand_type(cx, op, 0), y = pf_operand_type(cx, op, 1);
+    if (x.rank == 0 || y.rank == 0)
+        return pf_fail(cx, "a tensor of rank 0 is no matrix");
+    if (x.rank == PF_UNKNOWN || y.rank == PF_UNKNOWN)
+        return set_unsized_result(cx, op, x.dtype, PF_UNKNOWN);
+    pf_type x_batch = x, y_batch = y;
+    int64_t rows, columns, x_depth, y_depth;
+    take_matrix(&x_batch, !pf_attr_bool(cx, op, "transpose_x"), &x_depth, &rows);
+    take_matrix(&y_batch, pf_attr_bool(cx, op, "transpose_y"), &y_depth, &columns);
+    if (x_depth >= 0 && y_depth >= 0 && x_depth != y_depth)
+        return pf_fail(cx, "%s and %s cannot be multiplied", pf_type_text(cx, x), pf_type_text(cx, y));
+    pf_type out = broadcast_types(cx, x_batch, y_batch);
+    if (x.rank > 1)
+        insert_axis(cx, &out, out.rank, rows);
+    if (y.rank > 1)
+        insert_axis(cx, &out, out.rank, columns);
+    return set_result(cx, op, out);
+}

@@ -1,0 +1,17 @@
+/* Shape inference for the ops in ops.c. */
+#ifndef OPS_MATH_INFER_H
+#define OPS_MATH_INFER_H
+
+#include <pf.h>
+
+pf_status infer_broadcast(pf_ctx *cx, pf_op op);
+pf_status infer_predicate(pf_ctx *cx, pf_op op);
+pf_status infer_where(pf_ctx *cx, pf_op op);
+pf_status infer_cast(pf_ctx *cx, pf_op op);
+/* Like the first operand; each of the others holds one number. */
+pf_status infer_with_scalars(pf_ctx *cx, pf_op op);
+pf_status infer_reduction(pf_ctx *cx, pf_op op);
+pf_status infer_arg_extreme(pf_ctx *cx, pf_op op);
+pf_status infer_matmul(pf_ctx *cx, pf_op op);
+
+#endif

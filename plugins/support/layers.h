@@ -1,0 +1,20 @@
+/* What the attributes of batch_norm and dropout come to, for the passes and the kernels alike. */
+#ifndef SUPPORT_LAYERS_H
+#define SUPPORT_LAYERS_H
+
+#include <pf.h>
+
+/* Whether a batch_norm uses its mean and variance operands, rather than those of the batch. */
+static inline bool uses_stored_statistics(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_bool(cx, op, "use_global_stats") ||
+           (pf_attr_bool(cx, op, "is_test") && !pf_attr_bool(cx, op, "trainable_statistics"));
+}
+
+/* What a dropout in inference mode multiplies by. Paddle works it out in float. */
+static inline double dropout_factor(pf_ctx *cx, pf_op op, double p)
+{
+    return pf_attr_is(cx, op, "mode", "upscale_in_train") ? 1 : 1 - (float)p;
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* The geometry of convolution, pooling and resizing, worked out from an op's operands and attributes. One
+ * routine for each serves shape inference and every lowering. A size that is not known yet is below 0. */
+#ifndef SUPPORT_WINDOW_H
+#define SUPPORT_WINDOW_H
+
+#include <pf.h>
+
+typedef struct {
+    int64_t in, out, kernel, stride, dilation, before, after;
+    float step; /* resizing: input positions for each output position */
+} window_axis;
+
+typedef struct {
+    bool channels_last;
+    int64_t batch, in_channels, out_channels, groups;
+    window_axis axes[2]; /* height and width */
+} window;
+
+/* Operands: x, filter. Attributes: strides, paddings, padding_algorithm, dilations, groups, data_format. */
+pf_status conv_window(pf_ctx *cx, pf_op op, window *shape);
+/* The same, with the operand output_size and the attribute output_padding. */
+pf_status transposed_conv_window(pf_ctx *cx, pf_op op, window *shape);
+pf_status pool_window(pf_ctx *cx, pf_op op, window *shape);
+pf_status resize_window(pf_ctx *cx, pf_op op, window *shape);
+
+pf_type window_result_type(const window *shape, pf_dtype dtype);
+
+#endif
