@@ -1,5 +1,6 @@
 /* Every convolution algorithm against the definition. */
 #include <math.h>
+#include <string.h>
 
 #include "cpu/tuned/conv.h"
 #include "harness.h"
@@ -66,7 +67,10 @@ static void check_run(const pfk_cpu *cpu, const layer *l, pfk_extent e)
     buffers.input = random_floats(e.batch * e.in_height * e.in_width * l->conv.inputs);
     buffers.residual = random_flag() ? random_floats(count) : NULL;
     buffers.workspace = unset_bytes(pfk_conv_workspace_size(cpu, &l->conv, &e));
-    pfk_conv_run(cpu, &l->conv, &e, &buffers);
+    pfk_conv_buffers given = buffers;
+    if (buffers.residual && random_flag())
+        given.residual = memcpy(buffers.output, buffers.residual, count * sizeof(float));
+    pfk_conv_run(cpu, &l->conv, &e, &given);
     for (size_t i = 0; i < count; i++)
         check_value(l, &e, &buffers, i);
 }

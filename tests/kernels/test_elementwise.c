@@ -92,6 +92,8 @@ static double plain_binary(pfk_operator op, const pfk_broadcast *shapes, const f
         b_stride *= shapes->b[i];
         index /= size;
     }
+    if (op == PFK_PRELU)
+        return *a < 0 ? *a * *b : *a;
     return op == PFK_ADD ? *a + *b : op == PFK_SUBTRACT ? *a - *b : op == PFK_MULTIPLY ? *a * *b : *a / *b;
 }
 
@@ -100,7 +102,7 @@ START_TEST(broadcasting)
     begin_case(_i);
     pfk_cpu cpu = test_cpu(_i);
     pfk_broadcast shapes = _i < 2 * (int)COUNT(fixed_shapes) ? fixed_shapes[_i / 2] : random_shapes();
-    pfk_operator op = (pfk_operator)random_between(PFK_ADD, PFK_DIVIDE);
+    pfk_operator op = (pfk_operator)random_between(PFK_ADD, PFK_PRELU);
     pfk_epilogue epilogue = random_epilogue();
     size_t a_count = 1, b_count = 1, count = 1;
     for (size_t i = 0; i < shapes.rank; i++) {

@@ -1,5 +1,6 @@
 /* Linear layers and batched products against the definition. */
 #include <math.h>
+#include <string.h>
 
 #include "cpu/tuned/matmul.h"
 #include "harness.h"
@@ -55,7 +56,9 @@ START_TEST(linear)
           *output = unset_floats(s.rows * s.columns);
 
     pfk_linear_pack(&cpu, &layer, weights, bias, packed);
-    pfk_linear_run(&cpu, &layer, s.rows, input, packed, residual, output);
+    const float *given =
+        residual && _i % 4 ? memcpy(output, residual, s.rows * s.columns * sizeof(float)) : residual;
+    pfk_linear_run(&cpu, &layer, s.rows, input, packed, given, output);
     pfk_matmul same = {{0}, s.rows, s.columns, s.depth, false, layer.transposed, layer.epilogue};
     check_product(&same, input, weights, bias, residual, output);
 }

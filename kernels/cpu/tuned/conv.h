@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     const float *input;
     const float *packed;
-    const float *residual; /* shaped like the output, or NULL */
+    const float *residual; /* shaped like the output, which it may be; or NULL */
     float *output;
     void *workspace;
 } pfk_conv_buffers;

@@ -6,7 +6,8 @@
 #include "cpu/tuned/cpu.h"
 #include "cpu/tuned/epilogue.h"
 
-typedef enum { PFK_ADD, PFK_SUBTRACT, PFK_MULTIPLY, PFK_DIVIDE } pfk_operator;
+/* PFK_PRELU is a where that is not negative, and a * b elsewhere. */
+typedef enum { PFK_ADD, PFK_SUBTRACT, PFK_MULTIPLY, PFK_DIVIDE, PFK_PRELU } pfk_operator;
 
 /* y = epilogue(x) */
 void pfk_activate(const pfk_cpu *cpu, const pfk_epilogue *epilogue, size_t count, const float *x, float *y);

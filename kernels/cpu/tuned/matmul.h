@@ -19,7 +19,7 @@ size_t pfk_linear_packed_size(const pfk_cpu *cpu, const pfk_linear *linear);
 void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const float *weights, const float *bias,
                      float *packed);
 
-/* `residual` may be NULL. */
+/* `residual` may be NULL, or the output itself. */
 void pfk_linear_run(const pfk_cpu *cpu, const pfk_linear *linear, size_t rows, const float *input,
                     const float *packed, const float *residual, float *output);
 

@@ -86,7 +86,8 @@ static size_t workspace_floats(const pfk_conv_job *job)
     return bias_row_floats(job) + job->cpu->threads.workers * scratch_floats(job);
 }
 
-static void multiply_row(const pfk_conv_job *job, size_t in_line, size_t tap, size_t group, float *runs)
+static void multiply_row(const pfk_conv_job *job, size_t in_line, size_t tap, size_t group,
+                         const float *residual, float *runs)
 {
     const pfk_conv *conv = job->conv;
     size_t inputs = conv->inputs / conv->groups, matrix = tap * conv->groups + group;
@@ -98,7 +99,8 @@ static void multiply_row(const pfk_conv_job *job, size_t in_line, size_t tap, si
                      .packed = job->buffers.packed + matrix * matrix_floats(job->cpu->isa, conv),
                      .c = runs,
                      .a_stride = conv->inputs,
-                     .c_stride = run_floats(conv)};
+                     .c_stride = run_floats(conv),
+                     .residual = residual};
     pfk_gemm_serial(job->cpu->isa, &gemm);
 }
 
@@ -116,32 +118,36 @@ static void add_runs(const pfk_conv_job *job, size_t group, const float *restric
         }
 }
 
-static void sum_contributions(const pfk_conv_job *job, size_t image, size_t y, float *scratch, float *row)
+static void sum_contributions(const pfk_conv_job *job, size_t image, size_t y, const float *residual,
+                              float *scratch, float *row)
 {
     pfk_window window = job->conv->vertical;
     const pfk_extent *e = job->extent;
-    memset(row, 0, e->out_width * job->conv->outputs * sizeof(float));
+    if (residual)
+        memmove(row, residual, e->out_width * job->conv->outputs * sizeof(float));
+    else
+        memset(row, 0, e->out_width * job->conv->outputs * sizeof(float));
     for (size_t tap = 0; tap < window.size && tap * window.dilation <= y + e->pad_top; tap++) {
         size_t start = y + e->pad_top - tap * window.dilation, in_y = start / window.stride;
         if (start % window.stride != 0 || in_y >= e->in_height)
             continue;
         for (size_t group = 0; group < job->conv->groups; group++) {
-            multiply_row(job, image * e->in_height + in_y, tap, group, scratch);
+            multiply_row(job, image * e->in_height + in_y, tap, group, NULL, scratch);
             add_runs(job, group, scratch, row);
         }
     }
 }
 
-static void add_row(const pfk_conv_job *job, const float *addend, const pfk_epilogue *epilogue, float *row)
+static void finish_row(const pfk_conv_job *job, const float *bias_row, float *row)
 {
     pfk_binary_block sum = {.op = PFK_ADD,
                             .rows = 1,
                             .columns = job->extent->out_width * job->conv->outputs,
                             .a = row,
-                            .b = addend,
+                            .b = bias_row,
                             .a_step = 1,
                             .b_step = 1,
-                            .epilogue = epilogue,
+                            .epilogue = &job->conv->epilogue,
                             .output = row};
     job->cpu->isa->binary(&sum);
 }
@@ -155,13 +161,12 @@ static void convolve_rows(const void *arg, pfk_range lines, unsigned worker)
     float *scratch = bias_row + bias_row_floats(job) + worker * scratch_floats(job);
     for (size_t line = lines.begin; line < lines.end; line++) {
         float *row = job->buffers.output + line * row_floats;
+        const float *residual = job->buffers.residual ? job->buffers.residual + line * row_floats : NULL;
         if (runs_tile_the_output(job))
-            multiply_row(job, line / taps, line % taps, 0, row);
+            multiply_row(job, line / taps, line % taps, 0, residual, row);
         else
-            sum_contributions(job, line / e->out_height, line % e->out_height, scratch, row);
-        if (job->buffers.residual)
-            add_row(job, job->buffers.residual + line * row_floats, &(pfk_epilogue){0}, row);
-        add_row(job, bias_row, &job->conv->epilogue, row);
+            sum_contributions(job, line / e->out_height, line % e->out_height, residual, scratch, row);
+        finish_row(job, bias_row, row);
     }
 }
 

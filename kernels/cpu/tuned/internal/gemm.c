@@ -107,7 +107,7 @@ static void multiply_block(const pfk_isa *isa, const pfk_gemm *gemm, const gemm_
         strip.b = gemm->packed + row_offset(gemm, panel, block->depth.begin);
         strip.bias = block->depth.begin == 0 ? strip.b - panel.width : NULL;
         strip.c = gemm->c + corner;
-        strip.residual = completes && gemm->residual ? gemm->residual + corner : NULL;
+        strip.residual = strip.bias && gemm->residual ? gemm->residual + corner : NULL;
         look_ahead(isa, gemm, block, i, panel, &strip);
         isa->strip(&strip);
     }

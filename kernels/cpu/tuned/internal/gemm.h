@@ -11,7 +11,7 @@ struct pfk_gemm {
     const float *a, *packed;
     float *c;
     size_t a_stride, c_stride;
-    const float *residual;        /* laid out like c, or NULL */
+    const float *residual;        /* laid out like c, which it may be; or NULL */
     const pfk_epilogue *epilogue; /* or NULL */
     /* Set when the left matrix is not rows in memory: writes a block of it to `to`, without gaps. */
     void (*gather)(const pfk_gemm *gemm, pfk_range rows, pfk_range depth, float *to);

@@ -70,6 +70,8 @@ void VARIANT(activate)(const pfk_epilogue *epilogue, const float *x, float *y, s
 
 INLINE vec combined(pfk_operator op, vec a, vec b)
 {
+    if (op == PFK_PRELU)
+        return vec_select(a < 0.0f, a * b, a);
     return op == PFK_ADD ? a + b : op == PFK_SUBTRACT ? a - b : op == PFK_MULTIPLY ? a * b : a / b;
 }
 
@@ -111,8 +113,10 @@ void VARIANT(binary)(const pfk_binary_block *block)
         combine_block(PFK_SUBTRACT, block);
     else if (block->op == PFK_MULTIPLY)
         combine_block(PFK_MULTIPLY, block);
-    else
+    else if (block->op == PFK_DIVIDE)
         combine_block(PFK_DIVIDE, block);
+    else
+        combine_block(PFK_PRELU, block);
     if (block->epilogue->activation != PFK_IDENTITY || block->epilogue->affine)
         VARIANT(activate)(block->epilogue, block->output, block->output, block->rows * block->columns);
 }
