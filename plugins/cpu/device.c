@@ -2,12 +2,22 @@
 #include <pf.h>
 #include <sys/mman.h>
 
+enum { SMALL_MODEL_BYTES = 2 << 20 };
+
 /* Mapped rather than taken from the heap, so that pages cost nothing until they are touched. */
 static void *allocate(pf_ctx *cx, size_t size)
 {
     (void)cx;
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
+    if (memory == MAP_FAILED)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    /* Huge pages spare faults and address translations, but one would outweigh all of a small model's
+     * tensors. */
+    if (size > SMALL_MODEL_BYTES)
+        madvise((char *)memory + SMALL_MODEL_BYTES, size - SMALL_MODEL_BYTES, MADV_HUGEPAGE);
+#endif
+    return memory;
 }
 
 static void release(pf_ctx *cx, void *memory, size_t size)

@@ -1,0 +1,10 @@
+/* The two halves of cpu_tuned_elementwise. */
+#ifndef CPU_TUNED_ELEMENTWISE_H
+#define CPU_TUNED_ELEMENTWISE_H
+
+#include <pf.h>
+
+void add_arithmetic(pf_ctx *cx);
+void add_normalizations(pf_ctx *cx);
+
+#endif

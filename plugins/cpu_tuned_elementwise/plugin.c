@@ -1,0 +1,8 @@
+/* cpu_tuned_elementwise: arithmetic, activations and normalisation on the tuned kernels. */
+#include "elementwise.h"
+
+PF_PLUGIN(cx)
+{
+    add_arithmetic(cx);
+    add_normalizations(cx);
+}

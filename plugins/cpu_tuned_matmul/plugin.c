@@ -1,0 +1,8 @@
+/* cpu_tuned_matmul: matrix products on the tuned kernels. */
+#include "matmul.h"
+
+PF_PLUGIN(cx)
+{
+    add_linear(cx);
+    add_batched_matmul(cx);
+}

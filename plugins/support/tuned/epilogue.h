@@ -1,0 +1,23 @@
+/* Activations and scalings as the tuned kernels' epilogues, and epilogues as a fused op's attributes. */
+#ifndef SUPPORT_TUNED_EPILOGUE_H
+#define SUPPORT_TUNED_EPILOGUE_H
+
+#include "cpu/tuned/epilogue.h"
+
+#include <pf.h>
+
+#define EPILOGUE_SIGNATURE                                                                          \
+    "activation: string = \"identity\", alpha: float = 0, beta: float = 0, post_scale: float = 1, " \
+    "post_shift: float = 0"
+
+/* Whether the op is an activation of its first operand whose parameters are known; if so, which. */
+bool is_activation(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);
+
+/* The same for a `scale` op. */
+bool is_scaling(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);
+
+/* Sets those attributes of EPILOGUE_SIGNATURE that differ from their defaults. */
+void write_epilogue(pf_ctx *cx, pf_op op, const pfk_epilogue *epilogue);
+pf_status read_epilogue(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);
+
+#endif

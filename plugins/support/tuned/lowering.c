@@ -1,0 +1,89 @@
+/* Translates between the SDK's terms and the tuned kernels'. */
+#include "support/tuned/lowering.h"
+
+#include "cpu/tuned/elementwise.h"
+
+#include <stdlib.h>
+
+_Static_assert(PFK_MAX_RANK >= PF_MAX_RANK, "the kernels take every rank that a graph can hold");
+
+enum { WORKSPACE_ALIGNMENT = 64 };
+
+static void run_on_host_threads(void *cx, size_t count, pf_task_fn task, void *arg)
+{
+    pf_parallel(cx, count, task, arg);
+}
+
+pf_status choose_cpu(pf_ctx *cx, pf_call *call)
+{
+    pfk_cpu *cpu = call->state;
+    *cpu = (pfk_cpu){pfk_isa_best(), {run_on_host_threads, cx, pf_thread_count(cx)}};
+    if (!cpu->isa)
+        return pf_fail(cx, "PASSFORGE_ISA is '%s', not baseline, avx2 or avx512", getenv("PASSFORGE_ISA"));
+    return PF_OK;
+}
+
+static pf_status accept_floats_up_to(pf_ctx *cx, pf_op op, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        pf_type type = pf_operand_type(cx, op, i);
+        if (pf_operand(cx, op, i).id && (type.kind != PF_TENSOR || type.dtype != PF_F32))
+            return pf_skip(cx, "operand %zu is not a float32 tensor", i);
+    }
+    return PF_OK;
+}
+
+pf_status accept_float_input(pf_ctx *cx, pf_op op)
+{
+    return accept_floats_up_to(cx, op, 1);
+}
+
+pf_status accept_float_operands(pf_ctx *cx, pf_op op)
+{
+    return accept_floats_up_to(cx, op, pf_operand_count(cx, op));
+}
+
+pfk_extent extent_of(const window *shape)
+{
+    const window_axis *down = &shape->axes[0], *across = &shape->axes[1];
+    return (pfk_extent){shape->batch, down->in,     across->in,    down->out,
+                        across->out,  down->before, across->before};
+}
+
+pfk_broadcast broadcast_of(const pf_type *a, const pf_type *b)
+{
+    int rank = a->rank > b->rank ? a->rank : b->rank;
+    pfk_broadcast shapes = {.rank = rank};
+    for (int back = 1; back <= rank; back++) {
+        shapes.a[rank - back] = back <= a->rank ? a->dims[a->rank - back] : 1;
+        shapes.b[rank - back] = back <= b->rank ? b->dims[b->rank - back] : 1;
+    }
+    return shapes;
+}
+
+late_sum plan_late_sum(pf_call *call, const pf_type *product, const pf_tensor *residual)
+{
+    late_sum late = {0};
+    if (!residual->type.dtype)
+        return late;
+    late.shapes = broadcast_of(product, &residual->type);
+    late.needed = memcmp(late.shapes.a, late.shapes.b, sizeof late.shapes.a) != 0;
+    if (late.needed) {
+        late.offset = (call->workspace_size / WORKSPACE_ALIGNMENT + 1) * WORKSPACE_ALIGNMENT;
+        call->workspace_size = late.offset + pf_byte_count(product);
+    }
+    return late;
+}
+
+float *product_memory(const pf_call *call, const late_sum *late)
+{
+    return late->needed ? (float *)call->workspace + late->offset / sizeof(float) : call->out[0].data;
+}
+
+void add_late(const pf_call *call, const late_sum *late, const pf_tensor *residual,
+              const pfk_epilogue *epilogue)
+{
+    if (late->needed)
+        pfk_binary(call->state, PFK_ADD, &late->shapes, epilogue, product_memory(call, late), residual->data,
+                   call->out[0].data);
+}

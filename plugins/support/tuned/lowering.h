@@ -1,0 +1,52 @@
+/* What the lowerings onto the tuned CPU kernels share. A plugin that uses it links pf_kernels_tuned. */
+#ifndef SUPPORT_TUNED_LOWERING_H
+#define SUPPORT_TUNED_LOWERING_H
+
+#include "cpu/tuned/broadcast.h"
+#include "cpu/tuned/cpu.h"
+#include "cpu/tuned/epilogue.h"
+#include "cpu/tuned/image.h"
+#include "support/window.h"
+
+/* Starts a pf_lowering whose state is a struct that begins with a pfk_cpu. */
+#define TUNED(name, state_type) \
+    .op = (name), .device = "cpu", .score = PF_SCORE_TUNED, .state_size = sizeof(state_type)
+
+/* Fills the pfk_cpu at the start of the call's state. It is all that most lowerings need as `create`. */
+pf_status choose_cpu(pf_ctx *cx, pf_call *call);
+
+/* These look at the first operand, and at all that are given. */
+pf_status accept_float_input(pf_ctx *cx, pf_op op);
+pf_status accept_float_operands(pf_ctx *cx, pf_op op);
+
+/* NULL for an omitted operand. */
+static inline const float *floats_of(const pf_tensor *tensor)
+{
+    return tensor->type.dtype ? tensor->data : NULL;
+}
+
+pfk_extent extent_of(const window *shape);
+
+/* The two shapes, with ones put before the shorter. */
+pfk_broadcast broadcast_of(const pf_type *a, const pf_type *b);
+
+/* A fused op's residual nearly always has the shape of the product that it is added to, and the kernel then
+ * adds it as it goes. But sizes that were open may turn out to broadcast. The kernel must then leave out the
+ * residual and the epilogue, and put the bare product in the workspace, for add_late to finish. */
+typedef struct {
+    bool needed;
+    size_t offset; /* of the bare product in the workspace */
+    pfk_broadcast shapes;
+} late_sum;
+
+/* Call it from reshape once workspace_size holds what the kernel needs. */
+late_sum plan_late_sum(pf_call *call, const pf_type *product, const pf_tensor *residual);
+
+/* Where the kernel writes. */
+float *product_memory(const pf_call *call, const late_sum *late);
+
+/* Does nothing unless the late sum is needed. */
+void add_late(const pf_call *call, const late_sum *late, const pf_tensor *residual,
+              const pfk_epilogue *epilogue);
+
+#endif

@@ -1,0 +1,7 @@
+# The CPU pipeline and the tuned lowerings against the reference kernels, on random graphs.
+add_executable(test_tuned_path test_tuned_path.c random_graph.c)
+target_link_libraries(test_tuned_path PRIVATE passforge pf_sdk PkgConfig::CHECK m)
+
+add_test(NAME tuned_path COMMAND test_tuned_path)
+add_test(NAME tuned_path.baseline COMMAND test_tuned_path)
+set_tests_properties(tuned_path.baseline PROPERTIES ENVIRONMENT PASSFORGE_ISA=baseline)
