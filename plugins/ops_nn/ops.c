@@ -131,7 +131,7 @@ static const pf_op_def OPS[] = {
     {"dropout", "x, seed_tensor?, p -> out {is_test: bool = false, mode: string = \"downgrade_in_infer\", seed: int = 0,"
      " fix_seed: bool = false}", infer_dropout, 0,
      "pir dropout -> Out, ~Mask:bytes;"
-     "legacy dropout(X, Seed, dropout_prob:f32=0.5) -> Out, ~Mask:bytes {mode=dropout_implementation}"},
+     "legacy dropout(X, Seed, dropout_prob:f32=0.5) -> Out, ~Mask:bytes {mode=dropout_implementation} @dropout"},
 };
 // clang-format on
 

@@ -1,0 +1,175 @@
+/* Decides what each op is written as: the message that it was read from, where that still says the same, or
+ * else a new one. Going backwards, so that a constant or helper is written only if some message needs it by
+ * name. */
+#include "support/paddle/literals.h"
+#include "writer.h"
+
+static const origin *origin_of(const writer *w, pf_op op)
+{
+    pf_bytes record = pf_origin(w->cx, op, FORMAT);
+    return record.len >= sizeof(origin) ? record.at : NULL;
+}
+
+Pb__Op *original_message(const writer *w, pf_op op)
+{
+    const origin *from = origin_of(w, op);
+    if (!from || !w->source || from->block >= w->source->n_blocks ||
+        from->index >= w->source->blocks[from->block]->n_ops)
+        return NULL;
+    return w->source->blocks[from->block]->ops[from->index];
+}
+
+/* An operand that a name stood for may have been replaced. Any other must be the helper's result that it was.
+ */
+static bool follow_operand(const origin *from, uint32_t was, pf_value now, pf_value *reads)
+{
+    bool named = false;
+    for (size_t i = 0; was && i < from->read_count; i++) {
+        if (from->ids[i] != was)
+            continue;
+        if (reads[i].id && reads[i].id != now.id)
+            return false;
+        reads[i] = now;
+        named = true;
+    }
+    return named ? now.id != 0 : was == now.id;
+}
+
+/* The values that the message's names stand for now. NULL if it no longer says what the op and its helpers
+ * do. */
+static pf_value *current_reads(pf_ctx *cx, const origin *from)
+{
+    pf_value *reads = pf_alloc(cx, from->read_count, sizeof *reads);
+    const uint32_t *word = from->ids + from->read_count + from->write_count;
+    for (size_t i = 0; reads && i < from->member_count; i++) {
+        pf_op member = {*word++};
+        if (!pf_op_exists(cx, member) || !pf_origin(cx, member, FORMAT).len)
+            return NULL;
+        for (size_t j = 0; j < pf_operand_count(cx, member); j++)
+            if (!follow_operand(from, *word++, pf_operand(cx, member, j), reads))
+                return NULL;
+    }
+    for (size_t i = 0; reads && i < from->read_count; i++)
+        if (!reads[i].id) /* a slot that another overrode, whose value may be gone */
+            return NULL;
+    return reads;
+}
+
+/* The value that the message reads from the variable that it writes at `place`, or none. */
+static pf_value read_under_same_name(const draft *made, char *const *place)
+{
+    for (size_t i = 0; i < made->reads.len; i++)
+        if (strcmp(*made->reads.at[i].place, *place) == 0)
+            return made->reads.at[i].value;
+    return (pf_value){0};
+}
+
+static bool replay(const writer *w, pf_op op, draft *made)
+{
+    pf_ctx *cx = w->cx;
+    Pb__Op *message = original_message(w, op);
+    const origin *from = origin_of(w, op);
+    const pf_value *reads = message ? current_reads(cx, from) : NULL;
+    if (!reads)
+        return false;
+    made->message = message;
+    name_places read = names_read(cx, message), written = names_written(cx, message);
+    for (size_t i = 0; i < read.len; i++)
+        PUSH(cx, made->reads, (mention){.place = read.at[i], .value = reads[i]});
+    for (size_t i = 0; i < written.len; i++) {
+        pf_value value = {from->ids[from->read_count + i]};
+        if (strcmp(*written.at[i], NO_VARIABLE) != 0)
+            PUSH(cx, made->writes,
+                 (mention){written.at[i], value, read_under_same_name(made, written.at[i]),
+                           .optional = value.id != 0});
+    }
+    return true;
+}
+
+/* Nobody knows whether an opaque op that wrote in place has to, so it goes on doing so. */
+static void replay_opaque(writer *w, pf_op op, draft *made)
+{
+    pf_ctx *cx = w->cx;
+    pf_attr record = pf_attr_of(cx, op, RECORD_ATTR);
+    if (strncmp(pf_op_name(cx, op), OPAQUE_PREFIX, strlen(OPAQUE_PREFIX)) != 0 ||
+        record.kind != PF_ATTR_STRING) {
+        note_unspelled(cx, &w->unspelled, op);
+        return;
+    }
+    made->message = original_message(w, op);
+    if (!made->message && !(made->message = unpack_op(cx, (pf_bytes){record.items, record.len})))
+        return;
+    if (has_block_attr(made->message))
+        pf_fail(cx, "it holds a block of its own, so this program can only be written back unchanged");
+    name_places read = names_read(cx, made->message), written = names_written(cx, made->message);
+    size_t operand = 0;
+    for (; operand < read.len; operand++)
+        if (pf_operand(cx, op, operand).id)
+            PUSH(cx, made->reads, (mention){.place = read.at[operand], .value = pf_operand(cx, op, operand)});
+    for (size_t i = 0; i < written.len; i++) {
+        mention write = {written.at[i], pf_result(cx, op, i), read_under_same_name(made, written.at[i])};
+        if (pf_type_of(cx, write.value).kind != PF_TENSOR)
+            write.overwritten = pf_operand(cx, op, operand++);
+        if (strcmp(*written.at[i], NO_VARIABLE) != 0)
+            PUSH(cx, made->writes, write);
+    }
+}
+
+static bool is_structural(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, op, "input") || pf_op_is(cx, op, "output") || pf_op_is(cx, op, "yield") ||
+           pf_op_is(cx, op, "if") || pf_op_is(cx, op, "while") || pf_op_is(cx, op, "undefined");
+}
+
+/* Whether the op stands only for a part of other ops, and none of them turned out to need it. */
+static bool is_spare(const writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    bool helper =
+        pf_origin(cx, op, FORMAT).len || pf_op_is(cx, op, "constant") || pf_op_is(cx, op, "int_list");
+    return helper && !origin_of(w, op) && !w->lives.last_read[pf_result(cx, op, 0).id];
+}
+
+static void draft_op(writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    draft *made = &w->drafts[op.id];
+    bool constant = pf_op_is(cx, op, "constant");
+    if (is_structural(cx, op)) {
+        for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+            note_read(cx, &w->lives, pf_operand(cx, op, i), op);
+        if (pf_op_is(cx, op, "output")) /* Paddle looks at it only after the last op */
+            w->lives.last_read[pf_operand(cx, op, 0).id] = UINT32_MAX;
+        return;
+    }
+    if (is_spare(w, op) || (constant && !origin_of(w, op) && is_stored_as_weight(cx, pf_result(cx, op, 0))))
+        return;
+    if (!pf_schema_of(cx, op)) {
+        replay_opaque(w, op, made);
+    } else if (!replay(w, op, made)) {
+        const spelling *way = spelling_for(cx, &w->spellings, op);
+        if (constant)
+            generate_constant(w, pf_result(cx, op, 0), made);
+        else if (way && way->operands.len == way->schema->operand_count)
+            generate_spelled(w, op, way, made);
+        else
+            note_unspelled(cx, &w->unspelled, op);
+    }
+    for (size_t i = 0; i < made->reads.len; i++)
+        note_read(cx, &w->lives, made->reads.at[i].value, op);
+    for (size_t i = 0; i < made->writes.len; i++)
+        note_read(cx, &w->lives, made->writes.at[i].overwritten, op);
+}
+
+pf_status draft_ops(writer *w)
+{
+    LIST(pf_op) ops = {0};
+    PF_EACH_OP_DEEP(w->cx, op, pf_root(w->cx))
+        PUSH(w->cx, ops, op);
+    for (size_t i = ops.len; i-- && !pf_check(w->cx);) {
+        draft_op(w, ops.at[i]);
+        if (pf_check(w->cx))
+            return pf_locate_error(w->cx, "op %s", pf_describe(w->cx, ops.at[i]));
+    }
+    return fail_on_unspelled(w->cx, w->unspelled, FORMAT);
+}

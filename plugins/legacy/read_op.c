@@ -1,0 +1,230 @@
+/* Turns one op of the file into the vocabulary's, by the first spelling that fits it, or else into an opaque
+ * op. */
+#include "reader.h"
+#include "support/paddle/literals.h"
+
+static bool is_list_operand(const spelling *way, size_t i)
+{
+    return way->schema->operand_list == (int)i;
+}
+
+static bool fits_input_slot(const spelling *way, const Pb__Slot *slot)
+{
+    for (size_t i = 0; i < slot->n_vars; i++)
+        if (strcmp(slot->vars[i], NO_VARIABLE) == 0)
+            return false;
+    for (size_t i = 0; i < way->operands.len; i++) {
+        const operand_spelling *operand = &way->operands.at[i];
+        if (operand->list_slot && strcmp(operand->list_slot, slot->name) == 0)
+            return true;
+        if (operand->slot && strcmp(operand->slot, slot->name) == 0)
+            return slot->n_vars <= 1 || is_list_operand(way, i);
+    }
+    return slot->n_vars == 0;
+}
+
+/* An extra output can be left out of the graph only if it is an input's variable again, or is never read. */
+static bool fits_output_slot(const op_reading *reading, const spelling *way, const Pb__Slot *slot)
+{
+    const Pb__Op *op = reading->op;
+    for (size_t i = 0; i < way->results.len && slot->n_vars; i++) {
+        const result_spelling *result = &way->results.at[i];
+        if (strcmp(result->slot, slot->name) != 0)
+            continue;
+        const variable *target = find_variable(reading->r, reading->r->here, slot->vars[0]);
+        if (result->role == RESULT_OWN)
+            return target && (slot->n_vars == 1 || way->schema->result_list == (int)i);
+        const Pb__Slot *twin = filled_slot(op->inputs, op->n_inputs, way->operands.at[result->operand].slot);
+        bool again = result->role == RESULT_OPERAND && twin && strcmp(twin->vars[0], slot->vars[0]) == 0;
+        return slot->n_vars == 1 && (again || !target || !target->reads);
+    }
+    return slot->n_vars == 0;
+}
+
+/* The literal that an operand's attribute holds, or else its default. */
+static pf_attr literal_for(const op_reading *reading, const operand_spelling *operand)
+{
+    const pf_attr *given = operand->attr.name ? find_attr(reading->attrs, operand->attr.name) : NULL;
+    pf_attr literal = given ? *given : operand->attr.value;
+    return convert_attr(reading->r->cx, &literal, kind_of_file_type(operand->attr.type)) ? literal
+                                                                                         : (pf_attr){0};
+}
+
+static bool has_operand(const op_reading *reading, const operand_spelling *operand)
+{
+    const Pb__Op *op = reading->op;
+    const Pb__Attr *attr = attr_named(op, operand->attr.name);
+    return filled_slot(op->inputs, op->n_inputs, operand->slot) ||
+           filled_slot(op->inputs, op->n_inputs, operand->list_slot) ||
+           (attr && (attr->var || attr->n_vars)) || literal_for(reading, operand).kind != PF_ATTR_NONE;
+}
+
+static bool fits_slots(const op_reading *reading, const spelling *way)
+{
+    const Pb__Op *op = reading->op;
+    bool fits = way->operands.len == way->schema->operand_count;
+    for (size_t i = 0; fits && i < op->n_inputs; i++)
+        fits = fits_input_slot(way, op->inputs[i]);
+    for (size_t i = 0; fits && i < op->n_outputs; i++)
+        fits = fits_output_slot(reading, way, op->outputs[i]);
+    for (size_t i = 0; fits && i < way->operands.len; i++)
+        fits = has_operand(reading, &way->operands.at[i]) || way->schema->optional_operands >> i & 1;
+    for (size_t i = 0; fits && i < way->schema->result_count; i++)
+        fits = filled_slot(op->outputs, op->n_outputs, way->results.at[i].slot);
+    return fits;
+}
+
+static void read_names(reader *r, char *const *names, size_t count, value_list *values)
+{
+    for (size_t i = 0; i < count; i++)
+        PUSH(r->cx, *values, read_variable(r, names[i]));
+}
+
+static pf_value read_int_list(reader *r, char *const *names, size_t count)
+{
+    value_list items = {0};
+    read_names(r, names, count, &items);
+    return pf_result(r->cx, pf_create(r->cx, "int_list", items.at, items.len, NULL, 0, 1), 0);
+}
+
+static void read_operand(op_reading *reading, const operand_spelling *operand)
+{
+    reader *r = reading->r;
+    const Pb__Op *op = reading->op;
+    const Pb__Slot *slot = filled_slot(op->inputs, op->n_inputs, operand->slot);
+    const Pb__Slot *list = filled_slot(op->inputs, op->n_inputs, operand->list_slot);
+    const Pb__Attr *attr = attr_named(op, operand->attr.name);
+    pf_attr literal = literal_for(reading, operand);
+    if (list && (operand->list_first || !slot))
+        PUSH(r->cx, reading->operands, read_int_list(r, list->vars, list->n_vars));
+    else if (slot)
+        read_names(r, slot->vars, slot->n_vars, &reading->operands);
+    else if (attr && attr->var)
+        read_names(r, &attr->var, 1, &reading->operands);
+    else if (attr && attr->n_vars)
+        PUSH(r->cx, reading->operands, read_int_list(r, attr->vars, attr->n_vars));
+    else
+        PUSH(r->cx, reading->operands, literal.kind ? operand_of_attr(r->cx, literal) : (pf_value){0});
+}
+
+/* What the op gives each name that it writes, in the order of `names`. */
+typedef struct {
+    name_places names;
+    pf_value *values;
+} outcome;
+
+static void give(const outcome *made, char *const *place, pf_value value)
+{
+    for (size_t i = 0; i < made->names.len; i++)
+        if (made->names.at[i] == place)
+            made->values[i] = value;
+}
+
+static void make_spelled(op_reading *reading, const spelling *way, attr_list attrs, const outcome *made)
+{
+    pf_ctx *cx = reading->r->cx;
+    const read_hook *hook = find_read_hook(way->hook);
+    for (size_t i = 0; i < way->operands.len; i++)
+        read_operand(reading, &way->operands.at[i]);
+    if (hook->adjust_operands && !pf_check(cx))
+        hook->adjust_operands(reading);
+    name_places results = {0};
+    for (size_t i = 0; i < way->schema->result_count; i++) {
+        Pb__Slot *slot = filled_slot(reading->op->outputs, reading->op->n_outputs, way->results.at[i].slot);
+        for (size_t j = 0; j < slot->n_vars; j++)
+            PUSH(cx, results, &slot->vars[j]);
+    }
+    pf_op op = pf_create(cx, way->schema->def->name, reading->operands.at, reading->operands.len, attrs.at,
+                         attrs.len, results.len);
+    for (size_t i = 0; i < results.len; i++)
+        give(made, results.at[i],
+             hook->adjust_result ? hook->adjust_result(reading, pf_result(cx, op, i)) : pf_result(cx, op, i));
+}
+
+static bool try_spellings(op_reading *reading, const outcome *made)
+{
+    pf_ctx *cx = reading->r->cx;
+    attr_list attrs = {0};
+    for (const spelling *way = first_spelling(cx, &reading->r->spellings, reading->op->type); way;
+         way = next_spelling(cx, way)) {
+        const read_hook *hook = find_read_hook(way->hook);
+        if ((!hook->prepare || hook->prepare(reading)) && fits_slots(reading, way) &&
+            read_spelled_attrs(cx, way, reading->attrs, &attrs)) {
+            make_spelled(reading, way, attrs, made);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The call stack is most of some files, and holds the exporter's folders. The origin record still has it. */
+static pf_attr record_of(pf_ctx *cx, const Pb__Op *op)
+{
+    Pb__Op bare = *op;
+    LIST(Pb__Attr *) attrs = {0};
+    for (size_t i = 0; i < op->n_attrs; i++)
+        if (strcmp(op->attrs[i]->name, "op_callstack") != 0)
+            PUSH(cx, attrs, op->attrs[i]);
+    bare.attrs = attrs.at;
+    bare.n_attrs = attrs.len;
+    pf_bytes bytes = pack_message(cx, &bare.base);
+    return (pf_attr){.name = RECORD_ATTR, .kind = PF_ATTR_STRING, .items = bytes.at, .len = bytes.len};
+}
+
+/* An operand for each name read, and a result for each written. Writing to an array or the like keeps what it
+ * held, so each such variable adds an operand. */
+static void make_opaque(reader *r, Pb__Op *file_op, value_list operands, const outcome *made)
+{
+    for (size_t i = 0; i < made->names.len; i++) {
+        const variable *target = find_variable(r, r->here, *made->names.at[i]);
+        if (target && target->type.kind != PF_TENSOR)
+            PUSH(r->cx, operands, target->value);
+    }
+    pf_attr record = record_of(r->cx, file_op);
+    pf_op op = pf_create(r->cx, pf_text(r->cx, OPAQUE_PREFIX "%s", file_op->type), operands.at, operands.len,
+                         &record, 1, made->names.len);
+    for (size_t i = 0; i < made->names.len; i++)
+        made->values[i] = pf_result(r->cx, op, i);
+}
+
+static void record_origin(const reader *r, pf_op first, value_list read, const outcome *made)
+{
+    pf_ctx *cx = r->cx;
+    LIST(uint32_t) words = {0};
+    const uint32_t header[] = {r->here->index, r->op_index, (uint32_t)read.len, (uint32_t)made->names.len, 0};
+    _Static_assert(sizeof header == sizeof(origin), "the words start with an origin");
+    for (size_t i = 0; i < PF_COUNT(header) + read.len; i++)
+        PUSH(cx, words, i < PF_COUNT(header) ? header[i] : read.at[i - PF_COUNT(header)].id);
+    for (size_t i = 0; i < made->names.len; i++)
+        PUSH(cx, words, made->values[i].id);
+    for (pf_op member = first; member.id && words.at && !pf_check(cx); member = pf_next_op(cx, member)) {
+        ((origin *)words.at)->member_count++;
+        PUSH(cx, words, member.id);
+        for (size_t i = 0; i < pf_operand_count(cx, member); i++)
+            PUSH(cx, words, pf_operand(cx, member, i).id);
+        pf_set_origin(cx, member, words.at, pf_next_op(cx, member).id ? 1 : words.len * sizeof *words.at);
+    }
+}
+
+void read_op(reader *r, Pb__Op *op)
+{
+    pf_ctx *cx = r->cx;
+    op_reading reading = {r, op, decode_attrs(cx, op), {0}};
+    name_places names = names_read(cx, op);
+    value_list read = {0};
+    for (size_t i = 0; i < names.len; i++)
+        read_names(r, names.at[i], 1, &read);
+    outcome made = {names_written(cx, op), NULL};
+    if (!(made.values = pf_alloc(cx, made.names.len + 1, sizeof *made.values)) || pf_check(cx))
+        return;
+    pf_op previous = pf_last_op(cx, r->block);
+    if (made.names.len == 1 && !read.len)
+        made.values[0] = read_literal(&reading);
+    if (!made.values[0].id && (has_fused_work(reading.attrs) || !try_spellings(&reading, &made)))
+        make_opaque(r, op, read, &made);
+    for (size_t i = 0; i < made.names.len; i++)
+        if (made.values[i].id)
+            write_variable(r, find_variable(r, r->here, *made.names.at[i]), made.values[i]);
+    if (!pf_check(cx))
+        record_origin(r, previous.id ? pf_next_op(cx, previous) : pf_first_op(cx, r->block), read, &made);
+}

@@ -1,0 +1,120 @@
+/* Variables: where each is declared, and what it holds. */
+#include "reader.h"
+
+enum { MAX_NESTING = 200 };
+
+variable *find_variable(const reader *r, const scope *from, const char *name)
+{
+    for (; from; from = from->outer) {
+        variable *found = table_get(&from->variables, name);
+        if (found)
+            return found;
+    }
+    if (strcmp(name, NO_VARIABLE) != 0)
+        pf_fail(r->cx, "the variable '%s' is not declared", name);
+    return NULL;
+}
+
+const scope *inner_scope(const reader *r, const Pb__Op *op)
+{
+    return &r->scopes[attr_named(op, "sub_block")->block];
+}
+
+static void declare_variables(const reader *r, scope *in)
+{
+    variable *all = pf_alloc(r->cx, in->block->n_vars, sizeof *all);
+    for (size_t i = 0; all && i < in->block->n_vars && !pf_check(r->cx); i++) {
+        const Pb__Var *var = in->block->vars[i];
+        all[i] = (variable){.declaration = var, .type = type_of_var(r->cx, var), .depth = in->depth};
+        if (table_get(&in->variables, var->name))
+            pf_fail(r->cx, "it is declared twice");
+        table_put(r->cx, &in->variables, var->name, &all[i]);
+        pf_locate_error(r->cx, "variable %s", var->name);
+    }
+}
+
+static void count_uses(const reader *r, const scope *in, name_places names, bool written)
+{
+    for (size_t i = 0; i < names.len; i++) {
+        variable *used = find_variable(r, in, *names.at[i]);
+        if (used)
+            ++*(written ? &used->writes : &used->reads);
+    }
+}
+
+static pf_status survey_block(reader *r, int64_t index, const scope *outer);
+
+static void survey_op(reader *r, const scope *in, Pb__Op *op)
+{
+    if (!is_control_flow(op)) {
+        count_uses(r, in, names_read(r->cx, op), false);
+        count_uses(r, in, names_written(r->cx, op), true);
+        return;
+    }
+    const Pb__Attr *body = attr_named(op, "sub_block");
+    const Pb__Slot *condition =
+        filled_slot(op->inputs, op->n_inputs, *op->type == 'w' ? "Condition" : "Cond");
+    variable *tested = condition && condition->n_vars == 1 ? find_variable(r, in, condition->vars[0]) : NULL;
+    if (!body || !body->has_block || !tested) {
+        pf_fail(r->cx, "it needs a block and one condition");
+        return;
+    }
+    tested->reads++;
+    survey_block(r, body->block, in);
+}
+
+static pf_status survey_block(reader *r, int64_t index, const scope *outer)
+{
+    if (index < 0 || (size_t)index >= r->program->n_blocks || r->scopes[index].block)
+        return pf_fail(r->cx, "block %lld does not exist, or belongs to another op too", (long long)index);
+    if (outer && outer->depth == MAX_NESTING)
+        return pf_fail(r->cx, "blocks nest more than %d deep", MAX_NESTING);
+    scope *in = &r->scopes[index];
+    *in = (scope){r->program->blocks[index], (uint32_t)index, outer ? outer->depth + 1 : 0, outer, {0}};
+    declare_variables(r, in);
+    for (size_t i = 0; i < in->block->n_ops && !pf_check(r->cx); i++) {
+        survey_op(r, in, in->block->ops[i]);
+        pf_locate_error(r->cx, "block %u, op %zu (%s)", in->index, i, in->block->ops[i]->type);
+    }
+    return pf_check(r->cx);
+}
+
+pf_status survey_blocks(reader *r)
+{
+    r->scopes = pf_alloc(r->cx, r->program->n_blocks, sizeof *r->scopes);
+    return r->scopes ? survey_block(r, 0, NULL) : PF_FAILED;
+}
+
+/* A variable that is written once may be read first: then only the order is wrong, and sorting mends that. */
+pf_value read_variable(reader *r, const char *name)
+{
+    variable *source = find_variable(r, r->here, name);
+    if (!source || source->value.id)
+        return source ? source->value : (pf_value){0};
+    if (source->writes != 1)
+        pf_fail(r->cx,
+                source->writes ? "it reads '%s' before any op writes it"
+                               : "it reads '%s', which no op writes",
+                name);
+    if (!source->awaited.id) {
+        source->awaited = pf_placeholder(r->cx);
+        pf_set_name(r->cx, source->awaited, name);
+    }
+    return source->awaited;
+}
+
+void write_variable(reader *r, variable *target, pf_value value)
+{
+    if (!target)
+        return;
+    pf_set_name(r->cx, value, target->declaration->name);
+    if (!pf_op_is(r->cx, pf_producer(r->cx, value), "constant"))
+        pf_set_type(r->cx, value, target->type);
+    pf_replace_uses(r->cx, target->awaited, value);
+    target->value = value;
+}
+
+void set_plain_origin(const reader *r, pf_op op)
+{
+    pf_set_origin(r->cx, op, &(origin){.block = r->here->index, .index = r->op_index}, sizeof(origin));
+}

@@ -1,0 +1,182 @@
+/* Gives values variables. A value gets the name that it had whenever nothing still needs that variable's
+ * present contents, so names are rewritten just where the file rewrote them and it is still safe to. */
+#include "support/paddle/dtypes.h"
+#include "support/paddle/literals.h"
+#include "writer.h"
+
+static variable *lookup(writer *w, const char *name)
+{
+    variable *found = table_get(&w->variables, name);
+    if (!found && (found = pf_alloc(w->cx, 1, sizeof *found))) {
+        found->name = name;
+        table_put(w->cx, &w->variables, name, found);
+    }
+    return found;
+}
+
+static variable *start_using(writer *w, variable *var, int kind, pf_type type)
+{
+    if (var && !var->kind) {
+        var->kind = kind;
+        var->type = type;
+        PUSH(w->cx, w->used, var);
+    }
+    return var;
+}
+
+static variable *start_holding(writer *w, variable *var, pf_type type)
+{
+    int other_kind = var && var->original ? var->original->type->kind : KIND_RAW;
+    return start_using(w, var,
+                       type.kind == PF_TENSOR  ? KIND_TENSOR
+                       : type.kind == PF_ARRAY ? KIND_ARRAY
+                                               : other_kind,
+                       type);
+}
+
+static variable *invent(writer *w)
+{
+    const char *name;
+    do
+        name = pf_text(w->cx, PF_INVENTED_NAME "%zu", w->invented++);
+    while (table_get(&w->variables, name) && !pf_check(w->cx));
+    return lookup(w, name);
+}
+
+variable *variable_named(writer *w, const char *name, int kind)
+{
+    return start_using(w, name ? lookup(w, name) : invent(w), kind, (pf_type){.kind = PF_OPAQUE});
+}
+
+variable *new_variable(writer *w, pf_type type)
+{
+    return start_holding(w, invent(w), type);
+}
+
+/* A weight that the file never wrote must stay as it is for the next run. */
+bool is_free_from(const writer *w, const variable *var, uint32_t moment)
+{
+    bool writable = !var->weight || (var->original && var->original->persistable);
+    return writable && w->lives.last_read[var->holder.id] < moment;
+}
+
+static variable *claim(writer *w, const char *name, pf_type type, pf_op op, uint32_t moment)
+{
+    variable *var = name && *name ? lookup(w, name) : NULL;
+    uint32_t claimant = w->lives.start[op.id];
+    if (!var || var->claimed_at == claimant || !is_free_from(w, var, moment) ||
+        (var->kind && (var->type.kind != type.kind || var->type.dtype != type.dtype)))
+        return NULL;
+    var->claimed_at = claimant;
+    return start_holding(w, var, type);
+}
+
+variable *choose_variable(writer *w, pf_value value, pf_op op, uint32_t moment)
+{
+    pf_type type = file_type_of(w->cx, value);
+    variable *var = claim(w, w->wanted[value.id], type, op, moment);
+    var = var ? var : claim(w, pf_name(w->cx, value), type, op, moment);
+    return var ? var : new_variable(w, type);
+}
+
+variable *variable_for_extra(writer *w, const mention *extra, pf_op op)
+{
+    const variable *named = **extra->place ? lookup(w, *extra->place) : NULL;
+    pf_type type = named && named->original ? type_of_var(w->cx, named->original) : extra->type;
+    variable *var = claim(w, *extra->place, type, op, w->lives.start[op.id]);
+    return var ? var : new_variable(w, type);
+}
+
+void occupy(writer *w, variable *var, pf_value value)
+{
+    if (var)
+        var->holder = value;
+    w->variable_of[value.id] = var;
+}
+
+static void name_input(writer *w, pf_op op)
+{
+    pf_value value = pf_result(w->cx, op, 0);
+    variable *var =
+        start_holding(w, lookup(w, pf_attr_string(w->cx, op, "name")), file_type_of(w->cx, value));
+    if (!var)
+        return;
+    var->fed = true;
+    var->lod_level = (int)pf_attr_int(w->cx, op, "lod_level");
+    occupy(w, var, value);
+}
+
+static void name_output(writer *w, pf_op op)
+{
+    pf_value value = pf_operand(w->cx, op, 0);
+    variable *var = lookup(w, pf_attr_string(w->cx, op, "name"));
+    if (!var)
+        return;
+    start_holding(w, var, file_type_of(w->cx, value));
+    if (!w->wanted[value.id] || strcmp(var->name, pf_name(w->cx, value)) == 0)
+        w->wanted[value.id] = var->name;
+}
+
+static void name_weight(writer *w, pf_value value)
+{
+    const char *name = pf_name(w->cx, value);
+    variable *var = *name ? lookup(w, name) : NULL;
+    var = start_holding(w, var && !var->kind ? var : invent(w), file_type_of(w->cx, value));
+    if (!var)
+        return;
+    var->weight = true;
+    var->home = w->blocks.at[0];
+    occupy(w, var, value);
+    PUSH(w->cx, w->weights, (weight){.name = var->name, .value = value});
+}
+
+/* Every name that exists anywhere is entered first, so that none is invented a second time. */
+static void enter_names(writer *w)
+{
+    for (size_t i = 0; w->source && i < w->source->n_blocks; i++)
+        for (size_t j = 0; j < w->source->blocks[i]->n_vars; j++) {
+            variable *var = lookup(w, w->source->blocks[i]->vars[j]->name);
+            if (var && !var->original)
+                var->original = w->source->blocks[i]->vars[j];
+        }
+    PF_EACH_OP_DEEP(w->cx, op, pf_root(w->cx))
+        for (size_t i = 0; i < pf_result_count(w->cx, op); i++)
+            lookup(w, pf_name(w->cx, pf_result(w->cx, op, i)));
+}
+
+void name_interface(writer *w)
+{
+    pf_ctx *cx = w->cx;
+    enter_names(w);
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (pf_op_is(cx, op, "input"))
+            name_input(w, op);
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (pf_op_is(cx, op, "output"))
+            name_output(w, op);
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        if (pf_op_is(cx, op, "constant") && !w->drafts[op.id].message &&
+            is_stored_as_weight(cx, pf_result(cx, op, 0)))
+            name_weight(w, pf_result(cx, op, 0));
+}
+
+static out_block *common_block(out_block *a, out_block *b)
+{
+    while (a && a != b)
+        if (a->depth >= b->depth)
+            a = a->outer;
+        else
+            b = b->outer;
+    return b;
+}
+
+char *mention_variable(writer *w, out_block *in, variable *var, bool written)
+{
+    if (!var)
+        return pf_fail(w->cx, "a value has no variable"), "";
+    var->home = common_block(var->home, in);
+    variable_list *list = written ? &in->writes : &in->reads;
+    if (in->outer)
+        PUSH(w->cx, *list, var);
+    return (char *)var->name;
+}

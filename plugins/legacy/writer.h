@@ -1,0 +1,98 @@
+/* The writer's state. It drafts a message for each op, then gives each value a variable, then declares those.
+ */
+#ifndef LEGACY_WRITER_H
+#define LEGACY_WRITER_H
+
+#include "program.h"
+#include "support/paddle/lifetimes.h"
+#include "support/paddle/weights.h"
+
+typedef struct out_block out_block;
+
+typedef struct {
+    const char *name;
+    Pb__Var *original; /* in the file that was read */
+    int kind;          /* 0 until it is first used */
+    pf_type type;
+    pf_value holder;
+    uint32_t claimed_at; /* by the op of this number, which must not write it twice */
+    bool fed, weight;
+    int lod_level;
+    out_block *home; /* the innermost block around all its uses */
+    const void *listed_in;
+} variable;
+
+typedef LIST(variable *) variable_list;
+
+struct out_block {
+    int index, depth;
+    out_block *outer;
+    Pb__Op *owner; /* the loop or branch */
+    LIST(Pb__Op *) ops;
+    variable_list reads, writes;
+};
+
+typedef struct {
+    char **place; /* in the message */
+    pf_value value;
+    pf_value overwritten; /* a write: the operand whose variable it must be, or else may be if `optional` */
+    bool optional;
+    pf_type type; /* a write without a value: what to declare */
+} mention;
+
+typedef struct {
+    Pb__Op *message; /* NULL where the op needs none */
+    LIST(mention) reads;
+    LIST(mention) writes;
+} draft;
+
+typedef struct {
+    pf_ctx *cx;
+    Pb__Program *source; /* NULL unless the graph was read from this format */
+    spelling_index spellings;
+    lifetimes lives;
+    draft *drafts; /* by op */
+    name_list unspelled;
+
+    table variables;
+    variable_list used;     /* in order of first use */
+    variable **variable_of; /* by value */
+    const char **wanted;    /* by value: an output's name */
+    size_t invented;
+    weight_list weights;
+    LIST(out_block *) blocks;
+} writer;
+
+/* draft.c */
+pf_status draft_ops(writer *w);
+/* The message that an op was read from, or NULL. */
+Pb__Op *original_message(const writer *w, pf_op op);
+
+/* generate.c: drafts for ops that have no message to replay. */
+void generate_constant(writer *w, pf_value constant, draft *made);
+void generate_spelled(writer *w, pf_op op, const spelling *way, draft *made);
+/* NULL on failure. */
+Pb__Op *new_op(pf_ctx *cx, const char *type);
+/* Adds a slot with room for `count` names, in place of any of that name. NULL on failure. */
+char **put_slot(pf_ctx *cx, Pb__Op *op, bool output, const char *name, size_t count);
+
+/* variables.c. Variables are never NULL unless the context has failed. */
+void name_interface(writer *w);
+variable *variable_named(writer *w, const char *name, int kind);
+variable *new_variable(writer *w, pf_type type);
+/* A variable for a value that `op` defines: the one of its own name if that is free from `moment` on. */
+variable *choose_variable(writer *w, pf_value value, pf_op op, uint32_t moment);
+variable *variable_for_extra(writer *w, const mention *extra, pf_op op);
+bool is_free_from(const writer *w, const variable *var, uint32_t moment);
+void occupy(writer *w, variable *var, pf_value value);
+/* Notes a use in a block, and gives the name. */
+char *mention_variable(writer *w, out_block *in, variable *var, bool written);
+
+/* declare.c: fills each block's declarations, and the lists of outer variables that its loop or branch has.
+ */
+void declare_variables(writer *w, Pb__Block **blocks);
+
+/* emit.c */
+void emit_program(writer *w);
+
+#endif

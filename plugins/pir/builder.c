@@ -1,0 +1,86 @@
+/* The pieces that ops are written from. Values keep the ids that they had, so untouched records stay the
+ * same. */
+#include "support/paddle/dtypes.h"
+#include "writer.h"
+
+static void check_stored(writer *w, int status)
+{
+    if (status != 0)
+        pf_fail(w->cx, "out of memory, or a name is not UTF-8");
+}
+
+void append(writer *w, json_t *array, json_t *item)
+{
+    check_stored(w, json_array_append_new(array, item));
+}
+
+void put_member(writer *w, json_t *object, const char *key, json_t *value)
+{
+    check_stored(w, json_object_set_new(object, key, value));
+}
+
+json_t *original_record(const writer *w, pf_op op)
+{
+    pf_bytes origin = pf_origin(w->cx, op, FORMAT);
+    size_t place = origin.len == sizeof(uint32_t) ? *(const uint32_t *)origin.at : SIZE_MAX;
+    return place < w->source.ops.len ? w->source.ops.at[place] : NULL;
+}
+
+json_t *add_op(writer *w, json_t *record, const char *tag)
+{
+    json_t *op = record ? json_copy(record) : json_pack("{s:s, s:[], s:[]}", "#", tag, "A", "OA");
+    put_member(w, op, "I", json_array());
+    put_member(w, op, "O", json_array());
+    append(w, w->ops, op);
+    return pf_check(w->cx) ? NULL : op;
+}
+
+void add_attr(writer *w, json_t *op, file_type type, pf_attr attr)
+{
+    append(w, json_object_get(op, "A"),
+           encode_attr(w->cx, (file_attr){attr.name, type, 0, attr}, w->version));
+}
+
+void add_operand(writer *w, json_t *op, written operand)
+{
+    append(w, json_object_get(op, "I"), json_pack("{s:I}", "%", (json_int_t)operand.id));
+}
+
+int64_t take_id(writer *w, int64_t wanted, bool argument)
+{
+    if (!wanted || (wanted < 0) != argument || table_get_number(&w->taken, wanted))
+        wanted = argument ? -w->next_id++ : w->next_id++;
+    table_put_number(w->cx, &w->taken, wanted, w);
+    return wanted;
+}
+
+json_t *type_for(writer *w, pf_value value, json_t *declared)
+{
+    pf_type own = file_type_of(w->cx, value), old = decode_type(w->cx, declared);
+    bool fits = declared && own.kind == old.kind;
+    if (own.kind == PF_TENSOR)
+        fits = fits && own.dtype == old.dtype && own.rank == old.rank;
+    for (int axis = 0; fits && own.kind == PF_TENSOR && axis < own.rank; axis++)
+        fits = own.dims[axis] == old.dims[axis] || own.dims[axis] < 0 || old.dims[axis] < 0;
+    return fits ? json_incref(declared) : encode_type(&own);
+}
+
+written add_result(writer *w, json_t *op, int64_t wanted_id, json_t *type)
+{
+    written result = {take_id(w, wanted_id, false), type};
+    append(w, json_object_get(op, "O"), json_pack("{s:I, s:o}", "%", (json_int_t)result.id, "TT", type));
+    return pf_check(w->cx) ? (written){0} : result;
+}
+
+void define_result(writer *w, json_t *op, pf_value value, const json_t *declared)
+{
+    w->values[value.id] = add_result(w, op, id_in_name(pf_name(w->cx, value)),
+                                     type_for(w, value, json_object_get(declared, "TT")));
+}
+
+written add_copy(writer *w, written original)
+{
+    json_t *copy = add_op(w, NULL, "1.assign");
+    add_operand(w, copy, original);
+    return add_result(w, copy, 0, json_incref(original.type));
+}

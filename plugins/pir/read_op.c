@@ -1,0 +1,164 @@
+/* Turns one op of the file into a constant, an op of the vocabulary, or else an opaque op. */
+#include "reader.h"
+#include "support/paddle/dtypes.h"
+#include "support/paddle/literals.h"
+
+#include <stdlib.h>
+
+static pf_attr attr_or_none(pf_ctx *cx, attr_list attrs, const char *name, pf_attr_kind kind)
+{
+    const pf_attr *given = find_attr(attrs, name);
+    pf_attr attr = given ? *given : (pf_attr){0};
+    return !kind || convert_attr(cx, &attr, kind) ? attr : (pf_attr){0};
+}
+
+/* The op that makes what `full`, `full_int_array` or `assign_value` spells out, or none. */
+static pf_op read_literal(pf_ctx *cx, const json_t *op, attr_list attrs)
+{
+    bool filled = has_tag(op, "1.full"), vector = has_tag(op, "1.full_int_array");
+    if (!filled && !vector && !has_tag(op, "1.assign_value") && !has_tag(op, "1.assign_value_"))
+        return (pf_op){0};
+    pf_attr value = attr_or_none(cx, attrs, filled || vector ? "value" : "values", PF_ATTR_NONE);
+    pf_attr dtype = attr_or_none(cx, attrs, "dtype", PF_ATTR_DTYPE);
+    pf_attr shape = vector ? pf_ints_attr("", &(int64_t){(int64_t)value.len}, 1)
+                           : attr_or_none(cx, attrs, "shape", PF_ATTR_INTS);
+    pf_type type = declared_type(cx, (pf_dtype)dtype.integer, shape.len, shape.items);
+    if (!shape.kind || !value.kind || (!pf_is_float(type.dtype) && !pf_is_integer(type.dtype)) ||
+        result_count_of(op) != 1 || !has_tag(json_object_get(result_of(op, 0), "TT"), "0.t_dtensor"))
+        return (pf_op){0};
+    if (!filled || is_small_and_numeric(&type))
+        return pf_producer(cx, constant_of_attr(cx, type, value));
+    pf_value number = operand_of_attr(cx, value);
+    return pf_create(cx, "full", (pf_value[]){number, operand_of_attr(cx, shape)}, 2, &dtype, 1, 1);
+}
+
+static bool fits_operands(reader *r, const json_t *op, const spelling *way)
+{
+    const pf_schema *schema = way->schema;
+    size_t count = json_array_size(json_object_get(op, "I"));
+    if (strcmp(way->hook, "flat") == 0)
+        return count + 1 >= schema->operand_count;
+    for (size_t i = 0; i < count && count == schema->operand_count; i++) {
+        const symbol *operand = operand_symbol(r, op, i);
+        if (schema->operand_list == (int)i ? !operand || !operand->is_list
+                                           : !operand && !(schema->optional_operands >> i & 1))
+            return false;
+    }
+    return count == schema->operand_count;
+}
+
+/* An extra result can be left out of the graph only if it is never read. */
+static bool fits_results(reader *r, const json_t *op, const spelling *way)
+{
+    if (result_count_of(op) < way->schema->result_count || result_count_of(op) > way->results.len)
+        return false;
+    for (size_t i = 0; i < result_count_of(op); i++) {
+        const symbol *result = find_symbol(r, id_of(result_of(op, i)));
+        if (i < way->schema->result_count ? !result || result->is_list != (way->schema->result_list == (int)i)
+                                          : result && result->reads)
+            return false;
+    }
+    return true;
+}
+
+static size_t value_count(reader *r, const json_t *op, size_t results)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < results; i++) {
+        const symbol *result = find_symbol(r, id_of(result_of(op, i)));
+        count += result ? result->variables.len : 1;
+    }
+    return count;
+}
+
+/* A list where the op takes one tensor is a shape, given element by element. */
+static pf_op make_spelled(reader *r, const json_t *op, const spelling *way, attr_list attrs)
+{
+    pf_ctx *cx = r->cx;
+    value_list operands = {0};
+    for (size_t i = 0; i < json_array_size(json_object_get(op, "I")); i++) {
+        const symbol *operand = operand_symbol(r, op, i);
+        value_list items = {0};
+        bool gathered = operand && operand->is_list && way->schema->operand_list != (int)i;
+        read_symbol(r, operand, gathered ? &items : &operands);
+        if (gathered)
+            PUSH(cx, operands, pf_result(cx, pf_create(cx, "int_list", items.at, items.len, NULL, 0, 1), 0));
+    }
+    return pf_create(cx, way->schema->def->name, operands.at, operands.len, attrs.at, attrs.len,
+                     value_count(r, op, way->schema->result_count));
+}
+
+static pf_op try_spellings(reader *r, const json_t *op, attr_list in_file, size_t *results)
+{
+    pf_ctx *cx = r->cx;
+    const char *name = strncmp(tag_of(op), "1.", 2) == 0 ? tag_of(op) + 2 : tag_of(op);
+    const spelling *way = first_spelling(cx, &r->spellings, name);
+    if (!way && overwritten_operand(op) == 0)
+        way = first_spelling(cx, &r->spellings, pf_text(cx, "%.*s", (int)strlen(name) - 1, name));
+    for (attr_list attrs = {0}; way; way = next_spelling(cx, way))
+        if (fits_operands(r, op, way) && fits_results(r, op, way) &&
+            read_spelled_attrs(cx, way, in_file, &attrs)) {
+            *results = way->schema->result_count;
+            return make_spelled(r, op, way, attrs);
+        }
+    return (pf_op){0};
+}
+
+static const char *opaque_name(pf_ctx *cx, const char *tag)
+{
+    static const char *const DIALECTS[] = {"builtin", "pd_op", "cf", "custom_op", "pd_dist"};
+    bool numbered = tag[0] >= '0' && tag[0] < '0' + (int)PF_COUNT(DIALECTS) && tag[1] == '.';
+    return numbered ? pf_text(cx, "%s%s", DIALECTS[tag[0] - '0'], tag + 1) : pf_text(cx, FORMAT ".%s", tag);
+}
+
+static pf_op make_opaque(reader *r, const json_t *op)
+{
+    pf_ctx *cx = r->cx;
+    value_list operands = {0};
+    LIST(int64_t) lists = {0};
+    for (size_t i = 0; i < json_array_size(json_object_get(op, "I")); i++) {
+        const symbol *operand = operand_symbol(r, op, i);
+        read_symbol(r, operand, &operands);
+        PUSH(cx, lists, operand && operand->is_list ? (int64_t)operand->variables.len : -1);
+    }
+    json_t *bare = json_copy((json_t *)op);
+    json_object_del(bare, "I");
+    json_object_del(bare, "regions");
+    char *record = json_dumps(bare, JSON_COMPACT);
+    json_decref(bare);
+    if (!record)
+        pf_fail(cx, "out of memory");
+    pf_attr attrs[] = {pf_string_attr(RECORD_ATTR, record ? record : ""),
+                       pf_ints_attr(LISTS_ATTR, lists.at, lists.len)};
+    pf_op made = pf_create(cx, opaque_name(cx, tag_of(op)), operands.at, operands.len, attrs, 2,
+                           value_count(r, op, result_count_of(op)));
+    free(record);
+    return made;
+}
+
+static pf_op read_assign_out(reader *r, const json_t *op)
+{
+    value_list source = {0};
+    read_symbol(r, operand_symbol(r, op, 0), &source);
+    return pf_create(r->cx, "assign", source.at, source.len, NULL, 0, 1);
+}
+
+pf_op read_op(reader *r, const json_t *op)
+{
+    pf_ctx *cx = r->cx;
+    attr_list attrs = decode_attrs(cx, op);
+    size_t results = result_count_of(op);
+    pf_op made = {0};
+    if (!json_object_get(op, "regions")) {
+        made = overwritten_operand(op) == 1 && results == 1 ? read_assign_out(r, op)
+                                                            : read_literal(cx, op, attrs);
+        made = made.id ? made : try_spellings(r, op, attrs, &results);
+    }
+    made = made.id ? made : make_opaque(r, op);
+    value_list values = {0};
+    for (size_t i = 0; i < pf_result_count(cx, made); i++)
+        PUSH(cx, values, pf_result(cx, made, i));
+    for (size_t i = 0, next = 0; i < results && values.len && !pf_check(cx); i++)
+        next += define_symbol(r, id_of(result_of(op, i)), values.at + next);
+    return made;
+}

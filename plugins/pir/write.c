@@ -1,0 +1,257 @@
+/* Writes a whole file. An untouched graph is the file that it was read from; in any other, the valid graphs
+ * that Paddle runs wrongly are avoided. */
+#include "support/paddle/dtypes.h"
+#include "support/paddle/literals.h"
+#include "writer.h"
+
+enum { MOST_LOADABLE_VERSION = 1 };
+
+static json_t *write_block(writer *w, pf_block block, const json_t *record, int number);
+
+static void write_regions(writer *w, json_t *made, pf_op op, const json_t *record)
+{
+    json_t *regions = json_array();
+    for (size_t i = 0; i < pf_block_count(w->cx, op); i++) {
+        int number = w->regions++;
+        json_t *block = write_block(w, pf_block_at(w->cx, op, i), block_of(record, i), number);
+        append(w, regions,
+               json_pack("{s:s, s:[o]}", "#", pf_text(w->cx, "region_%d", number), "blocks", block));
+    }
+    put_member(w, made, "regions", regions);
+}
+
+/* A loop frees its initial values, so it is given a copy of any that outlives it. */
+static void write_structural(writer *w, pf_op op, const char *tag)
+{
+    pf_ctx *cx = w->cx;
+    json_t *record = original_record(w, op);
+    LIST(written) operands = {0};
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
+        pf_value value = pf_operand(cx, op, i);
+        bool freed = i && pf_op_is(cx, op, "while") && pf_type_of(cx, value).kind == PF_TENSOR &&
+                     is_needed_after(w, value, op);
+        PUSH(cx, operands, freed ? add_copy(w, w->values[value.id]) : w->values[value.id]);
+    }
+    json_t *made = add_op(w, result_count_of(record) == pf_result_count(cx, op) ? record : NULL, tag);
+    for (size_t i = 0; i < operands.len; i++)
+        add_operand(w, made, operands.at[i]);
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        define_result(w, made, pf_result(cx, op, i), result_of(record, i));
+    if (pf_block_count(cx, op))
+        write_regions(w, made, op, record);
+}
+
+static void write_input(writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    pf_value value = pf_result(cx, op, 0);
+    pf_type type = file_type_of(cx, value);
+    json_t *record = original_record(w, op), *declared = json_object_get(result_of(record, 0), "TT");
+    pf_type old = decode_type(cx, declared);
+    bool kept = record && old.dtype == type.dtype && old.rank == type.rank &&
+                memcmp(old.dims, type.dims, (size_t)type.rank * sizeof *type.dims) == 0;
+    json_t *made = add_op(w, kept ? record : NULL, "1.data");
+    if (!kept) {
+        add_attr(w, made, FILE_STRING, pf_attr_of(cx, op, "name"));
+        add_attr(w, made, FILE_INTARRAY, pf_ints_attr("shape", type.dims, (size_t)type.rank));
+        add_attr(w, made, FILE_DTYPE, pf_dtype_attr("dtype", type.dtype));
+        add_attr(w, made, FILE_PLACE, pf_int_attr("place", 0));
+    }
+    w->values[value.id] =
+        add_result(w, made, id_of(result_of(record, 0)), kept ? json_incref(declared) : encode_type(&type));
+}
+
+/* Paddle drops a fetch whose col is out of order, and fails on a value that is fetched twice. */
+static void write_output(writer *w, pf_op op, table *fetched)
+{
+    pf_ctx *cx = w->cx;
+    written value = w->values[pf_operand(cx, op, 0).id];
+    int64_t column = (int64_t)fetched->len;
+    if (table_get_number(fetched, value.id))
+        value = add_copy(w, value);
+    table_put_number(cx, fetched, value.id, w);
+    json_t *record = original_record(w, op);
+    const pf_attr *old_column = find_attr(decode_attrs(cx, record), "col");
+    bool kept = old_column && old_column->integer == column;
+    json_t *made = add_op(w, kept ? record : NULL, "1.fetch");
+    if (!kept) {
+        add_attr(w, made, FILE_STRING, pf_attr_of(cx, op, "name"));
+        add_attr(w, made, FILE_I32, pf_int_attr("col", column));
+        append(w, json_object_get(made, "OA"),
+               json_pack("{s:{s:s, s:[{s:s, s:b}]}, s:s}", "AT", "#", "0.a_array", "D", "#", "0.a_bool", "D",
+                         true, "N", "persistable"));
+    }
+    add_operand(w, made, value);
+    add_result(w, made, id_of(result_of(record, 0)),
+               type_for(w, pf_operand(cx, op, 0), json_object_get(result_of(record, 0), "TT")));
+}
+
+static bool is_parameter(const writer *w, pf_op op)
+{
+    if (!pf_op_is(w->cx, op, "constant"))
+        return false;
+    const json_t *record = original_record(w, op);
+    return record ? has_tag(record, "p") : is_stored_as_weight(w->cx, pf_result(w->cx, op, 0));
+}
+
+static void write_parameter(writer *w, pf_op op, table *names)
+{
+    pf_ctx *cx = w->cx;
+    pf_value value = pf_result(cx, op, 0);
+    const char *name = pf_name(cx, value);
+    while ((!*name || table_get(names, name)) && !pf_check(cx))
+        name = pf_text(cx, PF_INVENTED_NAME "weight_%lld", (long long)w->next_id++);
+    table_put(cx, names, name, w);
+    PUSH(cx, w->weights, (weight){.name = name, .value = value});
+    json_t *record = original_record(w, op), *declared = result_of(record, 0);
+    json_t *made = record ? json_deep_copy(record)
+                          : json_pack("{s:s, s:[i, i, i, s], s:[], s:[i, i, i], s:[]}", "#", "p", "A", 0, 1,
+                                      1, "", "DA", "OA", 1, 1, 0, "QA");
+    if (json_array_set_new(json_object_get(made, "A"), 3, json_string(name)) != 0)
+        pf_fail(cx, "the name of weight %s is not UTF-8", name);
+    pf_type type = pf_type_of(cx, value);
+    written result = {take_id(w, declared ? id_of(declared) : id_in_name(name), false),
+                      declared ? type_for(w, value, json_object_get(declared, "TT")) : encode_type(&type)};
+    put_member(w, made, "O", json_pack("{s:I, s:o}", "%", (json_int_t)result.id, "TT", result.type));
+    append(w, w->ops, made);
+    w->values[value.id] = pf_check(cx) ? (written){0} : result;
+}
+
+/* Only the outermost block may have parameters. None may share a name with an input or an output. */
+static void write_parameters(writer *w)
+{
+    table names = {0};
+    PF_EACH_OP(w->cx, op, pf_body(w->cx))
+        if (pf_op_is(w->cx, op, "input") || pf_op_is(w->cx, op, "output"))
+            table_put(w->cx, &names, pf_attr_string(w->cx, op, "name"), w);
+    PF_EACH_OP_DEEP(w->cx, op, pf_root(w->cx))
+        if (is_parameter(w, op))
+            write_parameter(w, op, &names);
+}
+
+static void write_ops(writer *w, pf_block block)
+{
+    pf_ctx *cx = w->cx;
+    table fetched = {0};
+    PF_EACH_OP(cx, op, block) {
+        if (pf_op_is(cx, op, "input")) {
+            write_input(w, op);
+        } else if (pf_op_is(cx, op, "output")) {
+            write_output(w, op, &fetched);
+        } else if (pf_op_is(cx, op, "yield") || pf_op_is(cx, op, "if") || pf_op_is(cx, op, "while")) {
+            write_structural(w, op,
+                             pf_op_is(cx, op, "yield") ? "2.yield" : pf_text(cx, "1.%s", pf_op_name(cx, op)));
+        } else if (!is_parameter(w, op)) {
+            json_t *made = write_op(w, op);
+            if (made && pf_block_count(cx, op))
+                write_regions(w, made, op, original_record(w, op));
+        }
+        /* An op that cannot be said is reported with all the others, so the ops after it need something to
+         * read. */
+        for (size_t i = 0; w->unspelled.len && i < pf_result_count(cx, op); i++)
+            w->values[pf_result(cx, op, i).id] = (written){w->next_id++, json_null()};
+        if (pf_check(cx)) {
+            pf_locate_error(cx, "op %s", pf_describe(cx, op));
+            return;
+        }
+    }
+}
+
+static json_t *write_block(writer *w, pf_block block, const json_t *record, int number)
+{
+    pf_ctx *cx = w->cx;
+    json_t *outer = w->ops, *arguments = json_array(), *ops = json_array();
+    for (size_t i = 0; i < pf_argument_count(cx, block); i++) {
+        pf_value value = pf_argument(cx, block, i);
+        written argument = {
+            take_id(w, id_in_name(pf_name(cx, value)), true),
+            type_for(w, value, json_object_get(json_array_get(json_object_get(record, "args"), i), "TT"))};
+        append(w, arguments, json_pack("{s:I, s:o}", "#", (json_int_t)argument.id, "TT", argument.type));
+        w->values[value.id] = pf_check(cx) ? (written){0} : argument;
+    }
+    w->ops = ops;
+    if (!outer)
+        write_parameters(w);
+    write_ops(w, block);
+    w->ops = outer;
+    return json_pack("{s:s, s:o, s:o}", "#", pf_text(cx, "block_%d", number), "args", arguments, "ops", ops);
+}
+
+static void keep_clear_of(writer *w, int64_t id)
+{
+    int64_t size = id < 0 ? -(id + 1) : id;
+    if (size >= w->next_id - 1 && size < INT32_MAX)
+        w->next_id = size + 2;
+}
+
+static void index_source(writer *w)
+{
+    for (size_t i = 0; i < w->source.ops.len; i++) {
+        json_t *op = w->source.ops.at[i];
+        for (size_t j = 0; j < result_count_of(op); j++) {
+            table_put_number(w->cx, &w->definers, id_of(result_of(op, j)), op);
+            keep_clear_of(w, id_of(result_of(op, j)));
+        }
+        if (has_tag(op, "0.split"))
+            table_put_number(w->cx, &w->splitters, id_of(json_array_get(json_object_get(op, "I"), 0)), op);
+    }
+}
+
+/* A list is made again just before each op that takes it, and a large `full` keeps its operands as
+ * attributes. */
+static void note_reads(writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    if (has_tag(original_record(w, op), "1.full"))
+        return;
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
+        pf_op list = pf_producer(cx, pf_operand(cx, op, i));
+        note_read(cx, &w->lives, pf_operand(cx, op, i), op);
+        for (size_t j = 0; pf_op_is(cx, list, "int_list") && j < pf_operand_count(cx, list); j++)
+            note_read(cx, &w->lives, pf_operand(cx, list, j), op);
+    }
+}
+
+static json_t *build_file(writer *w)
+{
+    pf_ctx *cx = w->cx;
+    index_source(w);
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        note_reads(w, op);
+        if (pf_op_is(cx, op, "output")) /* Paddle looks at it only after the last op */
+            w->lives.last_read[pf_operand(cx, op, 0).id] = UINT32_MAX;
+        for (size_t i = 0; i < pf_result_count(cx, op); i++)
+            keep_clear_of(w, id_in_name(pf_name(cx, pf_result(cx, op, i))));
+    }
+    json_t *program = json_object(), *header = json_incref(json_object_get(w->source.root, "base_code"));
+    write_regions(w, program, pf_root(cx), NULL);
+    if (!header)
+        header = json_pack("{s:s, s:b, s:I}", "magic", "pir", "trainable", true, "version",
+                           (json_int_t)w->version);
+    json_t *root = json_object();
+    put_member(w, root, "base_code", header);
+    put_member(w, root, "program", program);
+    return root;
+}
+
+pf_status write_pir(pf_ctx *cx, const char *path)
+{
+    pf_bytes source = pf_source_file(cx, FORMAT);
+    if (source.at && pf_is_untouched(cx))
+        return write_untouched(cx, path, source);
+    pf_attr version = pf_attr_of(cx, pf_root(cx), VERSION_ATTR);
+    writer w = {.cx = cx,
+                .spellings = index_spellings(cx, FORMAT),
+                .next_id = FIRST_INVENTED_ID,
+                .version = version.kind == PF_ATTR_INT ? version.integer : MOST_LOADABLE_VERSION,
+                .values = pf_alloc(cx, pf_id_limit(cx), sizeof *w.values)};
+    bool ready =
+        w.values && !number_ops(cx, &w.lives) && (!source.at || !parse_document(cx, source, &w.source));
+    json_t *root = ready ? build_file(&w) : NULL;
+    if (ready && !fail_on_unspelled(cx, w.unspelled, FORMAT) && !write_weights(cx, path, w.weights) &&
+        !pf_create_file(cx, path))
+        print_json(cx, root);
+    json_decref(root);
+    json_decref(w.source.root);
+    return pf_check(cx);
+}

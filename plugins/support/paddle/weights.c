@@ -1,0 +1,205 @@
+/* Where weights lie, and whether they are the graph's own. */
+#include "support/paddle/weights.h"
+
+#include "support/paddle/stream.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* On the root, for a graph named __model__: the weight file's name, or "" where each weight had its own. */
+#define LAYOUT_ATTR "weight_file"
+
+static const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static const char *beside(pf_ctx *cx, const char *path, const char *name)
+{
+    return pf_text(cx, "%.*s%s", (int)(file_name(path) - path), path, name);
+}
+
+static bool has_mode(const char *path, unsigned mode)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && (info.st_mode & S_IFMT) == mode;
+}
+
+static bool stands_for_folder(const char *graph_path)
+{
+    return strncmp(file_name(graph_path), "__model__", strlen("__model__")) == 0;
+}
+
+/* The names that a combined file may have, the likeliest first, and then NULL. */
+static const char *combined_path(pf_ctx *cx, const char *graph_path, size_t i)
+{
+    static const char *const SHARED_NAMES[] = {"__params__", "params", NULL};
+    const char *dot = strrchr(file_name(graph_path), '.');
+    if (i == 0)
+        return pf_text(cx, "%.*s.pdiparams", (int)(dot ? (size_t)(dot - graph_path) : strlen(graph_path)),
+                       graph_path);
+    return SHARED_NAMES[i - 1] ? beside(cx, graph_path, SHARED_NAMES[i - 1]) : NULL;
+}
+
+/* A weight's name comes from the model, and must never lead out of its folder. */
+static bool stays_in_folder(const char *name)
+{
+    for (const char *part = name;; part += strcspn(part, "/") + 1) {
+        size_t length = strcspn(part, "/");
+        if (length == strspn(part, ".") && length <= 2)
+            return false;
+        if (!part[length])
+            return true;
+    }
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp((*(const weight *const *)a)->name, (*(const weight *const *)b)->name);
+}
+
+static weight **in_file_order(pf_ctx *cx, weight_list weights)
+{
+    weight **order = pf_alloc(cx, weights.len, sizeof *order);
+    for (size_t i = 0; order && i < weights.len; i++)
+        order[i] = &weights.at[i];
+    if (order)
+        qsort(order, weights.len, sizeof *order, by_name);
+    return order;
+}
+
+/* Old files declare [1] for a tensor that is stored without axes, and the reverse. */
+static bool fits_declaration(const pf_type *stored, const pf_type *declared)
+{
+    bool fits = stored->rank == declared->rank;
+    for (int axis = 0; fits && axis < stored->rank; axis++)
+        fits = declared->dims[axis] == stored->dims[axis] || declared->dims[axis] == PF_UNKNOWN;
+    bool both_single = stored->rank + declared->rank == 1 && pf_element_count(stored) == 1 &&
+                       pf_element_count(declared) == 1;
+    return stored->dtype == declared->dtype && (fits || both_single);
+}
+
+static pf_status read_weight(pf_ctx *cx, pf_bytes *rest, weight *wanted, const void **elements)
+{
+    pf_type stored;
+    if (pf_check(cx))
+        return PF_FAILED;
+    if (read_stream(cx, rest, &stored, elements) == PF_OK && !fits_declaration(&stored, &wanted->type))
+        pf_fail(cx, "the file holds %s where the graph declares %s; are these another model's weights?",
+                pf_type_text(cx, stored), pf_type_text(cx, wanted->type));
+    if (!pf_check(cx))
+        wanted->type = stored;
+    return pf_locate_error(cx, "weight %s", wanted->name);
+}
+
+/* Reads `count` weights that fill one file. `elements` goes by their places in `all`. */
+static pf_status read_file(pf_ctx *cx, const char *path, weight **order, size_t count, const weight *all,
+                           const void **elements)
+{
+    pf_bytes rest = pf_map_file(cx, path);
+    if (!rest.at)
+        return PF_FAILED;
+    for (size_t i = 0; i < count; i++)
+        read_weight(cx, &rest, order[i], &elements[order[i] - all]);
+    if (rest.len)
+        pf_fail(cx, "%zu bytes are left after the graph's last weight; are these another model's weights?",
+                rest.len);
+    return pf_locate_error(cx, "%s", path);
+}
+
+static const char *own_file(pf_ctx *cx, const char *graph_path, const char *name)
+{
+    if (!stays_in_folder(name))
+        pf_fail(cx, "the weight '%s' cannot have a file of its own: its name leads out of the folder", name);
+    return beside(cx, graph_path, name);
+}
+
+static const char *find_combined(pf_ctx *cx, const pf_source *source)
+{
+    const char *path = source->params;
+    if (path)
+        return has_mode(path, S_IFDIR) ? NULL : path;
+    for (size_t i = 0; (path = combined_path(cx, source->path, i)) && !has_mode(path, S_IFREG);)
+        i++;
+    return path;
+}
+
+pf_status read_weights(pf_ctx *cx, const pf_source *source, weight_list weights)
+{
+    weight **order = in_file_order(cx, weights);
+    const void **elements = pf_alloc(cx, weights.len, sizeof *elements);
+    if (!order || !elements || !weights.len || pf_check(cx))
+        return pf_check(cx);
+    const char *combined = find_combined(cx, source);
+    const char *neighbour = source->params ? pf_text(cx, "%s/", source->params) : source->path;
+    bool separate = !combined && source->params;
+    for (size_t i = 0; i < weights.len && !combined && !separate; i++)
+        separate =
+            stays_in_folder(order[i]->name) && has_mode(beside(cx, neighbour, order[i]->name), S_IFREG);
+    if (combined)
+        read_file(cx, combined, order, weights.len, weights.at, elements);
+    for (size_t i = 0; separate && i < weights.len && !pf_check(cx); i++)
+        read_file(cx, own_file(cx, neighbour, order[i]->name), &order[i], 1, weights.at, elements);
+    if (stands_for_folder(source->path) && (separate || combined))
+        pf_set_attr(cx, pf_root(cx), pf_string_attr(LAYOUT_ATTR, separate ? "" : file_name(combined)));
+    for (size_t i = 0; i < weights.len && !pf_check(cx); i++) {
+        weights.at[i].value = pf_mapped_weight(cx, weights.at[i].type, elements[i]);
+        pf_set_name(cx, weights.at[i].value, weights.at[i].name);
+        pf_locate_error(cx, "weight %s", weights.at[i].name);
+    }
+    return pf_check(cx);
+}
+
+/* A folder's graph keeps the layout that it had, since that is how its user loads it. NULL: a file each. */
+static const char *combined_destination(pf_ctx *cx, const char *graph_path)
+{
+    pf_attr layout = pf_attr_of(cx, pf_root(cx), LAYOUT_ATTR);
+    if (!stands_for_folder(graph_path))
+        return combined_path(cx, graph_path, 0);
+    if (layout.kind == PF_ATTR_STRING && layout.len == 0)
+        return NULL;
+    const char *path;
+    for (size_t i = 0; layout.kind == PF_ATTR_STRING && (path = combined_path(cx, graph_path, i)); i++)
+        if (strcmp(file_name(path), layout.items) == 0)
+            return path;
+    return beside(cx, graph_path, "__params__");
+}
+
+pf_status write_weights(pf_ctx *cx, const char *graph_path, weight_list weights)
+{
+    weight **order = in_file_order(cx, weights);
+    size_t present = 0;
+    for (size_t i = 0; i < weights.len; i++)
+        present += pf_constant_bytes(cx, weights.at[i].value).at != NULL;
+    if (present && present < weights.len)
+        pf_fail(cx, "only %zu of the %zu weights have values; name the weight file with --params", present,
+                weights.len);
+    if (!order || pf_check(cx))
+        return PF_FAILED;
+    const char *combined = combined_destination(cx, graph_path), *stale;
+    for (size_t i = 0;
+         (stale = combined_path(cx, graph_path, i)) && (i == 0 || stands_for_folder(graph_path)); i++)
+        if (!present || !combined || strcmp(stale, combined) != 0)
+            pf_remove_file(cx, stale);
+    if (present && combined)
+        pf_create_file(cx, combined);
+    for (size_t i = 0; i < present; i++) {
+        if (!combined)
+            pf_create_file(cx, own_file(cx, graph_path, order[i]->name));
+        write_stream(cx, order[i]->value);
+    }
+    return pf_check(cx);
+}
+
+pf_status write_untouched(pf_ctx *cx, const char *graph_path, pf_bytes source)
+{
+    weight_list weights = {0};
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight"))
+            PUSH(cx, weights,
+                 (weight){.name = pf_name(cx, pf_result(cx, op, 0)), .value = pf_result(cx, op, 0)});
+    write_weights(cx, graph_path, weights);
+    pf_create_file(cx, graph_path);
+    return pf_write(cx, source.at, source.len);
+}
