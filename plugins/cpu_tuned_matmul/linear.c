@@ -83,8 +83,10 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     *linear = (pfk_linear){input_width(cx, op), output_width(cx, op), pf_attr_bool(cx, op, "transpose_y")};
     if (choose_cpu(cx, call) || read_epilogue(cx, op, &linear->epilogue))
         return PF_FAILED;
-    const float *weights = scaled_floats(cx, pf_operand(cx, op, WEIGHTS), pf_operand(cx, op, FACTORS),
-                                         linear->transposed ? linear->inputs : 1);
+    pf_value matrix = pf_operand(cx, op, WEIGHTS), factors = pf_operand(cx, op, FACTORS);
+    const void *weights = factors.id
+                              ? scaled_floats(cx, matrix, factors, linear->transposed ? linear->inputs : 1)
+                              : pf_constant_bytes(cx, matrix).at;
     const float *bias = constant_floats(cx, pf_operand(cx, op, BIAS));
     state->packed = allocate_packed(cx, pfk_linear_packed_size(&state->cpu, linear));
     if (!pf_check(cx))

@@ -55,7 +55,9 @@ START_TEST(linear)
     float *packed = unset_bytes(pfk_linear_packed_size(&cpu, &layer)),
           *output = unset_floats(s.rows * s.columns);
 
-    pfk_linear_pack(&cpu, &layer, weights, bias, packed);
+    size_t size = s.depth * s.columns * sizeof(float), skew = random_between(0, 1);
+    pfk_linear_pack(&cpu, &layer, memcpy((char *)unset_bytes(skew + size) + skew, weights, size), bias,
+                    packed);
     const float *given =
         residual && _i % 4 ? memcpy(output, residual, s.rows * s.columns * sizeof(float)) : residual;
     pfk_linear_run(&cpu, &layer, s.rows, input, packed, given, output);

@@ -13,7 +13,7 @@ typedef struct {
     float *packed; /* every matrix of b */
 } batched_product;
 
-static pfk_weights plain_matrix(const float *values, size_t depth, size_t columns, bool transposed)
+static pfk_weights plain_matrix(const void *values, size_t depth, size_t columns, bool transposed)
 {
     return (pfk_weights){.values = values,
                          .taps = 1,
@@ -28,7 +28,7 @@ size_t pfk_linear_packed_size(const pfk_cpu *cpu, const pfk_linear *linear)
     return pfk_packed_floats(cpu->isa, linear->inputs, linear->outputs) * sizeof(float);
 }
 
-void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const float *weights, const float *bias,
+void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const void *weights, const float *bias,
                      float *packed)
 {
     pfk_weights matrix = plain_matrix(weights, linear->inputs, linear->outputs, linear->transposed);

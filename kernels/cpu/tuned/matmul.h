@@ -15,8 +15,8 @@ typedef struct {
 
 size_t pfk_linear_packed_size(const pfk_cpu *cpu, const pfk_linear *linear);
 
-/* `bias` may be NULL. */
-void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const float *weights, const float *bias,
+/* `weights` are floats at any alignment, as they lie in a mapped file. `bias` may be NULL. */
+void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const void *weights, const float *bias,
                      float *packed);
 
 /* `residual` may be NULL, or the output itself. */

@@ -1,6 +1,7 @@
 /* Rearranges a matrix into panels. */
 #include "cpu/tuned/internal/pack.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #include "cpu/tuned/internal/parallel.h"
@@ -12,16 +13,24 @@ typedef struct {
 } packing;
 
 /* Goes by a cache line of depth at a time, so that both the source and the panel stay in the cache. */
-static void gather_rows(const pfk_weights *w, pfk_panel panel, const float *values, float *rows)
+static void gather_rows(const pfk_weights *w, pfk_panel panel, const char *values, float *rows)
 {
     for (size_t first = 0; first < w->depth; first += PFK_LINE_FLOATS) {
         size_t last = pfk_min(first + PFK_LINE_FLOATS, w->depth);
         for (size_t tap = 0; tap < w->taps; tap++)
             for (size_t j = 0; j < panel.columns; j++)
                 for (size_t k = first; k < last; k++)
-                    rows[(tap * w->depth + k) * panel.width + j] =
-                        values[tap + k * w->depth_stride + j * w->column_stride];
+                    memcpy(&rows[(tap * w->depth + k) * panel.width + j],
+                           values + (tap + k * w->depth_stride + j * w->column_stride) * sizeof(float),
+                           sizeof(float));
     }
+}
+
+static void copy_rows(const pfk_weights *w, pfk_panel panel, const char *values, float *rows)
+{
+    for (size_t k = 0; k < w->depth; k++)
+        memcpy(rows + k * panel.width, values + k * w->depth_stride * sizeof(float),
+               panel.columns * sizeof(float));
 }
 
 void pfk_pack_panel(const pfk_isa *isa, const pfk_weights *weights, size_t index, float *packed)
@@ -36,10 +45,11 @@ void pfk_pack_panel(const pfk_isa *isa, const pfk_weights *weights, size_t index
     if (depth == 0)
         return;
 
-    const float *values = weights->values + panel.first * weights->column_stride;
+    const void *values = (const char *)weights->values + panel.first * weights->column_stride * sizeof(float);
+    bool aligned = (uintptr_t)values % _Alignof(float) == 0;
     if (weights->taps == 1 && weights->column_stride == 1)
-        isa->copy(depth, panel.columns, values, weights->depth_stride, rows, panel.width);
-    else if (weights->taps == 1 && weights->depth_stride == 1)
+        copy_rows(weights, panel, values, rows);
+    else if (weights->taps == 1 && weights->depth_stride == 1 && aligned)
         isa->transpose(panel.columns, depth, values, weights->column_stride, rows, panel.width);
     else
         gather_rows(weights, panel, values, rows);

@@ -10,8 +10,8 @@
 /* A matrix of taps * depth rows, whose row (tap, k) has column j at
  * values[tap + k * depth_stride + j * column_stride]. A plain matrix has one tap. */
 typedef struct {
-    const float *values;
-    const float *bias; /* or NULL */
+    const void *values; /* floats, at any alignment */
+    const float *bias;  /* or NULL */
     size_t taps, depth, columns;
     size_t depth_stride, column_stride;
 } pfk_weights;
