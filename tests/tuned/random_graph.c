@@ -141,7 +141,7 @@ static void add_conv(writer *w, int outputs, bool keeps_size)
     int stride = keeps_size ? 1 : random_between(1, 2), dilation = one_in(5) ? 2 : 1,
         inputs = w->channels / groups;
     int down = (height - 1) * dilation, across = (width - 1) * dilation, left = random_between(0, across);
-    int filter = weight(w, 0, 3.0F / (float)(2 + inputs * height * width / 4), 4,
+    int filter = weight(w, 0, 12.0F / (float)(8 + inputs * height * width), 4,
                         (int[]){outputs, inputs, height, width});
     w->x = emit(w,
                 "conv2d(%%v%d, %%v%d) {groups = %d, strides = [%d, %d], dilations = [%d, %d], paddings = "
