@@ -10,7 +10,7 @@ pf_status sdk_check(pf_ctx *cx)
     return host(cx)->failed ? PF_FAILED : PF_OK;
 }
 
-pf_status sdk_fail(pf_ctx *cx, const char *format, va_list args)
+pf_status sdk_set_error(pf_ctx *cx, const char *format, va_list args)
 {
     context *state = host(cx);
     if (!state->failed)

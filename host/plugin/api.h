@@ -6,7 +6,7 @@
 
 // clang-format off
 #define API_SLOTS(X) \
-    X(fail) X(skip) X(locate_error) X(check) X(alloc) X(text) X(describe) \
+    X(set_error) X(skip) X(locate_error) X(check) X(alloc) X(text) X(describe) \
     X(add_ops) X(add_format) X(add_pattern) X(add_pass) X(add_lowerings) X(add_device) X(add_command) \
     X(schema_at) X(option) \
     X(root) X(id_limit) X(op_exists) X(op_name) X(schema_of) X(is_removable) X(operand_count) X(operand) \

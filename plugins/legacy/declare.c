@@ -54,17 +54,22 @@ static void list_outer_variables(writer *w, const out_block *block, bool written
 {
     Pb__Op *op = block->owner;
     const char *slot_name = written ? "Out" : *op->type == 'w' ? "X" : "Input";
-    const variable_list *mentioned = written ? &block->writes : &block->reads;
+    const use_list *mentioned = written ? &block->writes : &block->reads;
     const Pb__Slot *old = written ? filled_slot(op->outputs, op->n_outputs, slot_name)
                                   : filled_slot(op->inputs, op->n_inputs, slot_name);
+    use_list *inherited = written ? &block->outer->writes : &block->outer->reads;
     variable_list candidates = {0}, listed = {0};
     for (size_t i = 0; old && i < old->n_vars; i++)
         PUSH(w->cx, candidates, table_get(&w->variables, old->vars[i]));
-    for (size_t i = 0; i < mentioned->len; i++)
-        if (mentioned->at[i]->home->depth < block->depth) {
-            mentioned->at[i]->listed_in = mentioned;
-            PUSH(w->cx, candidates, mentioned->at[i]);
-        }
+    for (size_t i = 0; i < mentioned->len; i++) {
+        use one = mentioned->at[i];
+        if ((written ? one.var->home->depth : one.filled_at) >= block->depth)
+            continue;
+        one.var->listed_in = mentioned;
+        PUSH(w->cx, candidates, one.var);
+        if (block->outer->outer)
+            PUSH(w->cx, *inherited, one);
+    }
     for (size_t i = 0; i < candidates.len; i++)
         if (candidates.at[i] && candidates.at[i]->listed_in == mentioned) {
             candidates.at[i]->listed_in = NULL;
@@ -72,7 +77,7 @@ static void list_outer_variables(writer *w, const out_block *block, bool written
         }
     char **names = put_slot(w->cx, op, written, slot_name, listed.len);
     for (size_t i = 0; names && i < listed.len; i++)
-        names[i] = mention_variable(w, block->outer, listed.at[i], written);
+        names[i] = (char *)listed.at[i]->name;
 }
 
 void declare_variables(writer *w, Pb__Block **blocks)

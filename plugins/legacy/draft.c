@@ -130,6 +130,21 @@ static bool is_spare(const writer *w, pf_op op)
     return helper && !origin_of(w, op) && !w->lives.last_read[pf_result(cx, op, 0).id];
 }
 
+/* Of the legacy products only `mul` hands sequence offsets on, so a model that has them gets that where it
+ * can. */
+static const spelling *choose_spelling(const writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    const spelling *first = spelling_for(cx, &w->spellings, op);
+    if (!w->has_sequences || pf_operand_count(cx, op) != 2 || pf_operand_type(cx, op, 0).rank != 2 ||
+        pf_operand_type(cx, op, 1).rank != 2)
+        return first;
+    const spelling *way = first;
+    while (way && strcmp(way->hook, "mul") != 0)
+        way = next_spelling_for(cx, way, op);
+    return way ? way : first;
+}
+
 static void draft_op(writer *w, pf_op op)
 {
     pf_ctx *cx = w->cx;
@@ -147,7 +162,7 @@ static void draft_op(writer *w, pf_op op)
     if (!pf_schema_of(cx, op)) {
         replay_opaque(w, op, made);
     } else if (!replay(w, op, made)) {
-        const spelling *way = spelling_for(cx, &w->spellings, op);
+        const spelling *way = choose_spelling(w, op);
         if (constant)
             generate_constant(w, pf_result(cx, op, 0), made);
         else if (way && way->operands.len == way->schema->operand_count)
@@ -164,8 +179,10 @@ static void draft_op(writer *w, pf_op op)
 pf_status draft_ops(writer *w)
 {
     LIST(pf_op) ops = {0};
-    PF_EACH_OP_DEEP(w->cx, op, pf_root(w->cx))
+    PF_EACH_OP_DEEP(w->cx, op, pf_root(w->cx)) {
         PUSH(w->cx, ops, op);
+        w->has_sequences |= pf_op_is(w->cx, op, "input") && pf_attr_int(w->cx, op, "lod_level");
+    }
     for (size_t i = ops.len; i-- && !pf_check(w->cx);) {
         draft_op(w, ops.at[i]);
         if (pf_check(w->cx))

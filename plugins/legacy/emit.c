@@ -84,6 +84,7 @@ static variable *variable_in_place(writer *w, out_block *in, pf_op op, const dra
     }
     variable *copy = choose_variable(w, write->value, op, now);
     emit_copy(w, in, old, copy);
+    occupy(w, copy, write->value, in->depth);
     for (size_t i = 0; i < made->reads.len; i++)
         if (made->reads.at[i].value.id == write->overwritten.id)
             *made->reads.at[i].place = mention_variable(w, in, copy, false);
@@ -112,9 +113,11 @@ static void emit_draft(writer *w, out_block *in, pf_op op, const draft *made)
     for (size_t i = 0; i < made->writes.len; i++) {
         const mention *write = &made->writes.at[i];
         variable *var = variable_to_write(w, in, op, made, write);
+        if (var && var->type.kind == PF_ARRAY) /* writing to an array keeps the rest of it */
+            mention_variable(w, in, var, false);
         *write->place = mention_variable(w, in, var, true);
         if (write->value.id)
-            occupy(w, var, write->value);
+            occupy(w, var, write->value, in->depth);
     }
     PUSH(w->cx, in->ops, made->message);
 }
@@ -169,12 +172,39 @@ static move_list moves_from(writer *w, pf_op source, size_t first, variable *con
     return moves;
 }
 
+/* Where a variable was filled if it gets this value in a block, which takes no copy if it holds it already.
+ */
+static int filled_at(const writer *w, const out_block *in, const variable *var, pf_value value)
+{
+    if (w->maybe_unset[value.id])
+        return NEVER_FILLED;
+    return var && var->holder.id == value.id && var->filled_at < in->depth ? var->filled_at : in->depth;
+}
+
+static void occupy_results(writer *w, const out_block *in, pf_op op, variable *const *results,
+                           const int *before)
+{
+    pf_ctx *cx = w->cx;
+    size_t first = pf_op_is(cx, op, "while");
+    pf_op sources[] = {pf_last_op(cx, pf_block_at(cx, op, 0)),
+                       first ? op : pf_last_op(cx, pf_block_at(cx, op, 1))};
+    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+        pf_value result = pf_result(cx, op, i);
+        occupy(w, results[i], result, before[i] < in->depth ? before[i] : in->depth);
+        w->maybe_unset[result.id] = w->maybe_unset[pf_operand(cx, sources[0], first + i).id] ||
+                                    w->maybe_unset[pf_operand(cx, sources[1], first + i).id];
+    }
+}
+
 /* The file has no else: a second block runs on the negated condition, unless it would be empty. */
 static void emit_if(writer *w, out_block *in, pf_op op)
 {
     pf_ctx *cx = w->cx;
     variable *condition = w->variable_of[pf_operand(cx, op, 0).id];
     variable **results = result_variables(w, in, op, w->lives.end[op.id] + 1);
+    int *before = pf_alloc(cx, pf_result_count(cx, op), sizeof *before);
+    for (size_t i = 0; results && before && i < pf_result_count(cx, op); i++)
+        before[i] = filled_at(w, in, results[i], pf_operand(cx, pf_last_op(cx, pf_block_at(cx, op, 1)), i));
     out_block *branches[2] = {NULL, NULL};
     for (size_t turn = 0; results && turn < 2 && !pf_check(cx); turn++) {
         size_t branch = turn ^ first_branch(cx, op);
@@ -186,7 +216,7 @@ static void emit_if(writer *w, out_block *in, pf_op op)
         emit_ops(w, branches[branch], block);
         emit_moves(w, branches[branch], moves_from(w, pf_last_op(cx, block), 0, results));
     }
-    if (!results || !condition || !branches[0] || pf_check(cx))
+    if (!results || !before || !condition || !branches[0] || pf_check(cx))
         return;
     variable *negated = branches[1] ? new_variable(w, condition->type) : NULL;
     if (negated)
@@ -194,8 +224,7 @@ static void emit_if(writer *w, out_block *in, pf_op op)
     emit_owner(w, branches[0], original_message(w, op), false, condition);
     if (negated)
         emit_owner(w, branches[1], NULL, false, negated);
-    for (size_t i = 0; i < pf_result_count(cx, op); i++)
-        occupy(w, results[i], pf_result(cx, op, i));
+    occupy_results(w, in, op, results, before);
 }
 
 /* The condition shares the variable of a carried value that is the same at the start and after every round.
@@ -224,19 +253,32 @@ static void emit_while(writer *w, out_block *in, pf_op op)
     pf_block block = pf_block_at(cx, op, 0);
     pf_op yield = pf_last_op(cx, block);
     variable **carried = result_variables(w, in, op, w->lives.start[op.id] + 1);
-    out_block *body = carried ? new_block(w, in) : NULL;
+    int *before = pf_alloc(cx, pf_result_count(cx, op), sizeof *before);
+    out_block *body = carried && before ? new_block(w, in) : NULL;
     if (!body)
         return;
     variable *condition = condition_variable(w, op, yield, carried);
     emit_loop_moves(w, in, op, condition, carried);
-    for (size_t i = 0; i < pf_result_count(cx, op); i++)
-        occupy(w, carried[i], pf_argument(cx, block, i));
+    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+        before[i] = filled_at(w, in, carried[i], pf_operand(cx, op, i + 1));
+        occupy(w, carried[i], pf_argument(cx, block, i), before[i]);
+        w->maybe_unset[pf_argument(cx, block, i).id] = before[i] == NEVER_FILLED;
+    }
     emit_ops(w, body, block);
     emit_loop_moves(w, body, yield, condition, carried);
     mention_variable(w, body, condition, true);
     emit_owner(w, body, original_message(w, op), true, condition);
-    for (size_t i = 0; i < pf_result_count(cx, op); i++)
-        occupy(w, carried[i], pf_result(cx, op, i));
+    occupy_results(w, in, op, carried, before);
+}
+
+/* It needs only a variable. An array or the like is usable as it is declared; a tensor is not. */
+static void declare_undefined(writer *w, out_block *in, pf_op op)
+{
+    pf_value value = pf_result(w->cx, op, 0);
+    variable *var = choose_variable(w, value, op, w->lives.start[op.id]);
+    w->maybe_unset[value.id] = pf_type_of(w->cx, value).kind == PF_TENSOR;
+    occupy(w, var, value, w->maybe_unset[value.id] ? NEVER_FILLED : in->depth);
+    mention_variable(w, in, var, false);
 }
 
 static void emit_ops(writer *w, out_block *in, pf_block block)
@@ -252,9 +294,7 @@ static void emit_ops(writer *w, out_block *in, pf_block block)
         } else if (pf_op_is(cx, op, "while")) {
             emit_while(w, in, op);
         } else if (pf_op_is(cx, op, "undefined")) {
-            variable *var = choose_variable(w, pf_result(cx, op, 0), op, w->lives.start[op.id]);
-            mention_variable(w, in, var, false);
-            occupy(w, var, pf_result(cx, op, 0));
+            declare_undefined(w, in, op);
         }
     }
 }

@@ -9,6 +9,7 @@ static variable *lookup(writer *w, const char *name)
     variable *found = table_get(&w->variables, name);
     if (!found && (found = pf_alloc(w->cx, 1, sizeof *found))) {
         found->name = name;
+        found->filled_at = NEVER_FILLED;
         table_put(w->cx, &w->variables, name, found);
     }
     return found;
@@ -87,10 +88,13 @@ variable *variable_for_extra(writer *w, const mention *extra, pf_op op)
     return var ? var : new_variable(w, type);
 }
 
-void occupy(writer *w, variable *var, pf_value value)
+void occupy(writer *w, variable *var, pf_value value, int filled_at)
 {
-    if (var)
+    if (var) {
         var->holder = value;
+        var->filled_at = filled_at;
+    }
+
     w->variable_of[value.id] = var;
 }
 
@@ -103,7 +107,7 @@ static void name_input(writer *w, pf_op op)
         return;
     var->fed = true;
     var->lod_level = (int)pf_attr_int(w->cx, op, "lod_level");
-    occupy(w, var, value);
+    occupy(w, var, value, 0);
 }
 
 static void name_output(writer *w, pf_op op)
@@ -126,7 +130,7 @@ static void name_weight(writer *w, pf_value value)
         return;
     var->weight = true;
     var->home = w->blocks.at[0];
-    occupy(w, var, value);
+    occupy(w, var, value, 0);
     PUSH(w->cx, w->weights, (weight){.name = var->name, .value = value});
 }
 
@@ -175,8 +179,8 @@ char *mention_variable(writer *w, out_block *in, variable *var, bool written)
     if (!var)
         return pf_fail(w->cx, "a value has no variable"), "";
     var->home = common_block(var->home, in);
-    variable_list *list = written ? &in->writes : &in->reads;
+    use_list *list = written ? &in->writes : &in->reads;
     if (in->outer)
-        PUSH(w->cx, *list, var);
+        PUSH(w->cx, *list, (use){var, var->filled_at});
     return (char *)var->name;
 }

@@ -9,12 +9,15 @@
 
 typedef struct out_block out_block;
 
+enum { NEVER_FILLED = INT32_MAX };
+
 typedef struct {
     const char *name;
     Pb__Var *original; /* in the file that was read */
     int kind;          /* 0 until it is first used */
     pf_type type;
     pf_value holder;
+    int filled_at;       /* the depth of the block that gave it its contents, or NEVER_FILLED */
     uint32_t claimed_at; /* by the op of this number, which must not write it twice */
     bool fed, weight;
     int lod_level;
@@ -24,12 +27,18 @@ typedef struct {
 
 typedef LIST(variable *) variable_list;
 
+typedef struct {
+    variable *var;
+    int filled_at; /* at the time; a loop may list as its inputs only variables that were filled before it */
+} use;
+typedef LIST(use) use_list;
+
 struct out_block {
     int index, depth;
     out_block *outer;
     Pb__Op *owner; /* the loop or branch */
     LIST(Pb__Op *) ops;
-    variable_list reads, writes;
+    use_list reads, writes;
 };
 
 typedef struct {
@@ -53,10 +62,12 @@ typedef struct {
     lifetimes lives;
     draft *drafts; /* by op */
     name_list unspelled;
+    bool has_sequences;
 
     table variables;
     variable_list used;     /* in order of first use */
     variable **variable_of; /* by value */
+    bool *maybe_unset;      /* by value: on some path, no op has written it */
     const char **wanted;    /* by value: an output's name */
     size_t invented;
     weight_list weights;
@@ -84,7 +95,7 @@ variable *new_variable(writer *w, pf_type type);
 variable *choose_variable(writer *w, pf_value value, pf_op op, uint32_t moment);
 variable *variable_for_extra(writer *w, const mention *extra, pf_op op);
 bool is_free_from(const writer *w, const variable *var, uint32_t moment);
-void occupy(writer *w, variable *var, pf_value value);
+void occupy(writer *w, variable *var, pf_value value, int filled_at);
 /* Notes a use in a block, and gives the name. */
 char *mention_variable(writer *w, out_block *in, variable *var, bool written);
 

@@ -83,7 +83,7 @@ static const pf_op_def OPS[] = {
     {"matmul", "x, y -> out {transpose_x: bool = false, transpose_y: bool = false}", infer_matmul, 0,
      "pir matmul; legacy matmul_v2(X, Y) -> Out {transpose_x=trans_x, transpose_y=trans_y};"
      "legacy matmul(X, Y) -> Out {transpose_x=transpose_X, transpose_y=transpose_Y} @alpha;"
-     "legacy mul(X, Y) -> Out {transpose_x==false, transpose_y==false} @mul"},
+     "legacy mul(X, Y) -> Out {transpose_x==false, transpose_y==false, ?x_num_col_dims:i32=1, ?y_num_col_dims:i32=1} @mul"},
 };
 // clang-format on
 

@@ -50,8 +50,39 @@ int64_t take_id(writer *w, int64_t wanted, bool argument)
 {
     if (!wanted || (wanted < 0) != argument || table_get_number(&w->taken, wanted))
         wanted = argument ? -w->next_id++ : w->next_id++;
-    table_put_number(w->cx, &w->taken, wanted, w);
+    table_put_number(w->cx, &w->taken, wanted, scratch_copy(w->cx, &wanted, sizeof wanted));
     return wanted;
+}
+
+int64_t likeness_of(const writer *w, int64_t id)
+{
+    const int64_t *likeness = table_get_number(&w->taken, id);
+    return likeness ? *likeness : 0;
+}
+
+static uint64_t mix(uint64_t hash, uint64_t number)
+{
+    return (hash ^ number) * 0x100000001b3U + 1;
+}
+
+/* Covers what an op's "#", "A" and "I" hold, with an operand's likeness in place of its id. */
+static uint64_t mix_json(const writer *w, uint64_t hash, const json_t *value)
+{
+    const char *name = json_string_value(json_object_get(value, "N"));
+    double number = json_number_value(value);
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    hash =
+        mix(mix(mix(hash, bits ^ bits >> 32), json_is_true(value)), (uint64_t)likeness_of(w, id_of(value)));
+    for (const char *c = json_string_value(value); c && *c; c++)
+        hash = mix(hash, (unsigned char)*c);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        hash = mix_json(w, hash, json_array_get(value, i));
+    static const char *const PARTS[] = {"#", "A", "I", "AT", "D"};
+    for (size_t i = 0;
+         json_is_object(value) && i < PF_COUNT(PARTS) && !(name && strcmp(name, "struct_name") == 0); i++)
+        hash = mix_json(w, hash, json_object_get(value, PARTS[i]));
+    return hash;
 }
 
 json_t *type_for(writer *w, pf_value value, json_t *declared)
@@ -68,6 +99,9 @@ json_t *type_for(writer *w, pf_value value, json_t *declared)
 written add_result(writer *w, json_t *op, int64_t wanted_id, json_t *type)
 {
     written result = {take_id(w, wanted_id, false), type};
+    int64_t *likeness = table_get_number(&w->taken, result.id);
+    if (likeness && !has_tag(op, "1.if") && !has_tag(op, "1.while"))
+        *likeness = (int64_t)mix_json(w, result_count_of(op), op);
     append(w, json_object_get(op, "O"), json_pack("{s:I, s:o}", "%", (json_int_t)result.id, "TT", type));
     return pf_check(w->cx) ? (written){0} : result;
 }

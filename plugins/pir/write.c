@@ -20,23 +20,67 @@ static void write_regions(writer *w, json_t *made, pf_op op, const json_t *recor
     put_member(w, made, "regions", regions);
 }
 
-/* A loop frees its initial values, so it is given a copy of any that outlives it. */
+/* Paddle wants a carried value to have its initial value's rank, whatever the body then makes of it. */
+static json_t *carried_type(writer *w, pf_value value, json_t *declared, written initial)
+{
+    json_t *type = type_for(w, value, declared);
+    if (decode_type(w->cx, type).rank == decode_type(w->cx, initial.type).rank)
+        return type;
+    json_decref(type);
+    return json_incref(initial.type);
+}
+
+/* The value, or a copy of it that Paddle cannot merge with any of those `seen`, which it then joins. */
+static written made_distinct(writer *w, written value, table *seen)
+{
+    while (table_get_number(seen, likeness_of(w, value.id)) && !pf_check(w->cx))
+        value = add_copy(w, value);
+    table_put_number(w->cx, seen, likeness_of(w, value.id), w);
+    return value;
+}
+
+/* Blocks pass tensors on by sharing their memory, which Paddle later frees or overwrites as if it had one
+ * owner. So a loop starts from a copy of whatever outlives it, and a block yields a copy of what is not its
+ * own, unless the file already yielded just that. */
+static written passed_on(writer *w, pf_op op, size_t i, table *seen)
+{
+    pf_ctx *cx = w->cx;
+    pf_value operand = pf_operand(cx, op, i);
+    written value = w->values[operand.id];
+    bool yield = pf_op_is(cx, op, "yield");
+    bool condition = i == 0 && (!yield || pf_op_is(cx, pf_parent_op(cx, pf_parent_block(cx, op)), "while"));
+    bool as_read = id_of(json_array_get(json_object_get(original_record(w, op), "I"), i)) == value.id;
+    if (condition || pf_type_of(cx, operand).kind != PF_TENSOR)
+        return value;
+    bool foreign =
+        pf_is_weight(cx, operand) || pf_defining_block(cx, operand).id != pf_parent_block(cx, op).id;
+    if (yield ? foreign && !as_read : is_needed_after(w, operand, op))
+        return made_distinct(w, add_copy(w, value), seen);
+    if (!as_read)
+        return made_distinct(w, value, seen);
+    table_put_number(cx, seen, likeness_of(w, value.id), w);
+    return value;
+}
+
 static void write_structural(writer *w, pf_op op, const char *tag)
 {
     pf_ctx *cx = w->cx;
     json_t *record = original_record(w, op);
     LIST(written) operands = {0};
-    for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
-        pf_value value = pf_operand(cx, op, i);
-        bool freed = i && pf_op_is(cx, op, "while") && pf_type_of(cx, value).kind == PF_TENSOR &&
-                     is_needed_after(w, value, op);
-        PUSH(cx, operands, freed ? add_copy(w, w->values[value.id]) : w->values[value.id]);
-    }
+    table seen = {0};
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        PUSH(cx, operands, passed_on(w, op, i, &seen));
     json_t *made = add_op(w, result_count_of(record) == pf_result_count(cx, op) ? record : NULL, tag);
     for (size_t i = 0; i < operands.len; i++)
         add_operand(w, made, operands.at[i]);
-    for (size_t i = 0; i < pf_result_count(cx, op); i++)
-        define_result(w, made, pf_result(cx, op, i), result_of(record, i));
+    for (size_t i = 0; i < pf_result_count(cx, op) && !pf_check(cx); i++) {
+        pf_value result = pf_result(cx, op, i);
+        json_t *declared = json_object_get(result_of(record, i), "TT");
+        w->values[result.id] =
+            add_result(w, made, id_in_name(pf_name(cx, result)),
+                       pf_op_is(cx, op, "while") ? carried_type(w, result, declared, operands.at[i + 1])
+                                                 : type_for(w, result, declared));
+    }
     if (pf_block_count(cx, op))
         write_regions(w, made, op, record);
 }
@@ -61,15 +105,13 @@ static void write_input(writer *w, pf_op op)
         add_result(w, made, id_of(result_of(record, 0)), kept ? json_incref(declared) : encode_type(&type));
 }
 
-/* Paddle drops a fetch whose col is out of order, and fails on a value that is fetched twice. */
+/* Paddle drops a fetch whose col is out of order, and fails on a value that is fetched twice, even if only
+ * after it has merged like ops. */
 static void write_output(writer *w, pf_op op, table *fetched)
 {
     pf_ctx *cx = w->cx;
-    written value = w->values[pf_operand(cx, op, 0).id];
     int64_t column = (int64_t)fetched->len;
-    if (table_get_number(fetched, value.id))
-        value = add_copy(w, value);
-    table_put_number(cx, fetched, value.id, w);
+    written value = made_distinct(w, w->values[pf_operand(cx, op, 0).id], fetched);
     json_t *record = original_record(w, op);
     const pf_attr *old_column = find_attr(decode_attrs(cx, record), "col");
     bool kept = old_column && old_column->integer == column;
@@ -163,9 +205,12 @@ static json_t *write_block(writer *w, pf_block block, const json_t *record, int 
     json_t *outer = w->ops, *arguments = json_array(), *ops = json_array();
     for (size_t i = 0; i < pf_argument_count(cx, block); i++) {
         pf_value value = pf_argument(cx, block, i);
-        written argument = {
-            take_id(w, id_in_name(pf_name(cx, value)), true),
-            type_for(w, value, json_object_get(json_array_get(json_object_get(record, "args"), i), "TT"))};
+        pf_op owner = pf_parent_op(cx, block);
+        json_t *declared = json_object_get(json_array_get(json_object_get(record, "args"), i), "TT");
+        written argument = {take_id(w, id_in_name(pf_name(cx, value)), true),
+                            pf_op_is(cx, owner, "while")
+                                ? carried_type(w, value, declared, w->values[pf_result(cx, owner, i).id])
+                                : type_for(w, value, declared)};
         append(w, arguments, json_pack("{s:I, s:o}", "#", (json_int_t)argument.id, "TT", argument.type));
         w->values[value.id] = pf_check(cx) ? (written){0} : argument;
     }

@@ -23,7 +23,7 @@ typedef struct {
     name_list unspelled;
 
     written *values; /* by value */
-    table taken;     /* ids */
+    table taken;     /* the ids in use, each with its value's likeness */
     int64_t next_id;
     json_t *ops; /* of the block being written */
     int regions;
@@ -46,6 +46,8 @@ json_t *type_for(writer *w, pf_value value, json_t *declared);
 written add_result(writer *w, json_t *op, int64_t wanted_id, json_t *type);
 /* Defines a value as an op's next result. `declared` is that result in the source, or NULL. */
 void define_result(writer *w, json_t *op, pf_value value, const json_t *declared);
+/* A number that two values share if Paddle may merge them as common subexpressions. */
+int64_t likeness_of(const writer *w, int64_t id);
 /* Adds an `assign`, and gives its result. */
 written add_copy(writer *w, written original);
 

@@ -219,7 +219,7 @@ typedef struct {
 struct pf_api {
     uint32_t size;
 
-    pf_status (*fail)(pf_ctx *cx, const char *format, va_list args);
+    pf_status (*set_error)(pf_ctx *cx, const char *format, va_list args);
     pf_status (*skip)(pf_ctx *cx, const char *format, va_list args);
     pf_status (*locate_error)(pf_ctx *cx, const char *format, va_list args);
     pf_status (*check)(pf_ctx *cx);
@@ -330,7 +330,7 @@ struct pf_api {
 
 /* Fails the context with the cause, and returns PF_FAILED. */
 PF_PRINTF(2) static inline pf_status pf_fail(pf_ctx *cx, const char *format, ...)
-    { PF_FORWARD_ARGS(pf_status, fail); }
+    { PF_FORWARD_ARGS(pf_status, set_error); }
 /* Declines a pattern or a bid with the reason, and returns PF_SKIPPED. Nothing may have been edited. */
 PF_PRINTF(2) static inline pf_status pf_skip(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, skip); }

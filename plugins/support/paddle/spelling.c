@@ -247,10 +247,19 @@ static bool can_say(pf_ctx *cx, const spelling *way, pf_op op)
     return true;
 }
 
+static const spelling *first_that_can_say(pf_ctx *cx, spelling *way, pf_op op)
+{
+    while (parsed(cx, way) && !can_say(cx, way, op))
+        way = way->next_of_op;
+    return parsed(cx, way);
+}
+
 const spelling *spelling_for(pf_ctx *cx, const spelling_index *index, pf_op op)
 {
-    const spelling *way = parsed(cx, table_get(&index->by_op, pf_op_name(cx, op)));
-    while (way && !can_say(cx, way, op))
-        way = parsed(cx, way->next_of_op);
-    return way;
+    return first_that_can_say(cx, table_get(&index->by_op, pf_op_name(cx, op)), op);
+}
+
+const spelling *next_spelling_for(pf_ctx *cx, const spelling *tried, pf_op op)
+{
+    return first_that_can_say(cx, tried->next_of_op, op);
 }

@@ -78,6 +78,7 @@ const spelling *first_spelling(pf_ctx *cx, const spelling_index *index, const ch
 const spelling *next_spelling(pf_ctx *cx, const spelling *tried);
 /* The first spelling that can say all of an op, or NULL. */
 const spelling *spelling_for(pf_ctx *cx, const spelling_index *index, pf_op op);
+const spelling *next_spelling_for(pf_ctx *cx, const spelling *tried, pf_op op);
 
 /* attrs.c */
 pf_attr *find_attr(attr_list attrs, const char *name);
