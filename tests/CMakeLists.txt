@@ -1,1 +1,43 @@
 add_subdirectory(kernels)
+add_subdirectory(tuned)
+
+# Plugins as a stranger would build them: against pf.h alone, linking nothing, in a folder of their own.
+foreach(name stranger unruly)
+    set(home ${CMAKE_CURRENT_BINARY_DIR}/plugins/${name})
+    file(MAKE_DIRECTORY ${home})
+    add_library(${name} MODULE plugins/${name}/${name}.c)
+    target_include_directories(${name} PRIVATE ../sdk/include)
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${home})
+    file(GLOB data CONFIGURE_DEPENDS plugins/${name}/*.json)
+    foreach(file IN LISTS data)
+        configure_file(${file} ${home} COPYONLY)
+    endforeach()
+endforeach()
+
+add_library(test_support STATIC support/support.c)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}/plugins")
+target_link_libraries(test_support PUBLIC passforge PkgConfig::CHECK PkgConfig::JANSSON m)
+
+# Each file is one Check suite, and one test to CTest.
+file(GLOB suites CONFIGURE_DEPENDS host/*.c formats/*.c pass_cases.c)
+foreach(source IN LISTS suites)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(test_${name} ${source})
+    target_link_libraries(test_${name} PRIVATE test_support)
+    add_test(NAME ${name} COMMAND test_${name})
+endforeach()
+
+find_program(CXX_COMPILER NAMES c++ g++ clang++)
+add_test(NAME header_is_cxx COMMAND ${CXX_COMPILER} -xc++ -Wall -Wextra -Werror -fsyntax-only
+                                    ${PROJECT_SOURCE_DIR}/sdk/include/pf_host.h)
+if(NOT CXX_COMPILER)
+    set_tests_properties(header_is_cxx PROPERTIES DISABLED ON)
+endif()
+
+set(command $<TARGET_FILE:passforge_command>)
+add_test(NAME paddle.legacy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/paddle/run ${command} legacy)
+add_test(NAME paddle.pir COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/paddle/run ${command} pir)
+add_test(NAME published_models COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/published_models ${command})
+set_tests_properties(paddle.legacy paddle.pir published_models PROPERTIES LABELS python SKIP_RETURN_CODE 77 COST 100)
