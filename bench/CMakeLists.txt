@@ -7,4 +7,4 @@ find_library(DNNL_LIBRARY dnnl REQUIRED)
 
 add_executable(kernel_libraries kernel_libraries.c)
 target_link_libraries(kernel_libraries PRIVATE
-  pf_kernels_tuned PkgConfig::OPENBLAS ${DNNL_LIBRARY} OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+    pf_kernels_tuned PkgConfig::OPENBLAS ${DNNL_LIBRARY} OpenMP::OpenMP_C ${CMAKE_DL_LIBS})

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { GRAPHS = 150, MOST_OUTPUTS = 16 };
+enum { GRAPHS = 100, MOST_OUTPUTS = 16 };
 
 typedef struct {
     int channels;

@@ -1,26 +1,30 @@
 # The tuned CPU kernels: drivers compiled once, and the inner loops in simd/ once for each instruction set.
 
 function(pf_configure_tuned target)
-  cmake_path(SET root NORMALIZE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../..")
-  target_include_directories(${target} PUBLIC ${root})
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
+    get_filename_component(root "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../.." ABSOLUTE)
+    target_include_directories(${target} PUBLIC ${root})
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+    if(PF_SANITIZE) # instrumenting optimised register tiles takes minutes
+        target_compile_options(${target} PRIVATE -Og -DPFK_ROLLED)
+    else()
+        target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
+    endif()
 endfunction()
 
 # The object library pf_simd_NAME, which defines pfk_isa_NAME. Further arguments are compiler flags.
 function(pf_add_simd_variant name lanes)
-  set(sources depthwise.c elementwise.c move.c normalize.c sample.c strip.c variant.c winograd.c)
-  list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/simd/")
-  add_library(pf_simd_${name} OBJECT ${sources})
-  pf_configure_tuned(pf_simd_${name})
-  target_compile_definitions(pf_simd_${name} PRIVATE PFK_VARIANT=${name} PFK_LANES=${lanes})
-  target_compile_options(pf_simd_${name} PRIVATE -ffp-contract=fast ${ARGN})
+    set(sources depthwise.c elementwise.c move.c normalize.c sample.c strip.c variant.c winograd.c)
+    list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/simd/")
+    add_library(pf_simd_${name} OBJECT ${sources})
+    pf_configure_tuned(pf_simd_${name})
+    target_compile_definitions(pf_simd_${name} PRIVATE PFK_VARIANT=${name} PFK_LANES=${lanes})
+    target_compile_options(pf_simd_${name} PRIVATE -ffp-contract=fast ${ARGN})
 endfunction()
 
 add_library(pf_kernels_tuned STATIC
-  conv.c cpu.c elementwise.c matmul.c move.c normalize.c pool.c resize.c
-  internal/conv_depthwise.c internal/conv_gemm.c internal/conv_transposed.c internal/conv_winograd.c
-  internal/gemm.c internal/pack.c internal/parallel.c internal/walk.c)
+    conv.c cpu.c elementwise.c matmul.c move.c normalize.c pool.c resize.c
+    internal/conv_depthwise.c internal/conv_gemm.c internal/conv_stem.c internal/conv_transposed.c
+    internal/conv_winograd.c internal/gemm.c internal/pack.c internal/parallel.c internal/walk.c)
 pf_configure_tuned(pf_kernels_tuned)
 target_link_libraries(pf_kernels_tuned PUBLIC m)
 # Sample positions must round as they do in Paddle.
@@ -29,8 +33,8 @@ set_source_files_properties(resize.c PROPERTIES COMPILE_OPTIONS -ffp-contract=of
 pf_add_simd_variant(baseline 4)
 target_sources(pf_kernels_tuned PRIVATE $<TARGET_OBJECTS:pf_simd_baseline>)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  pf_add_simd_variant(avx2 8 -mavx2 -mfma)
-  pf_add_simd_variant(avx512 16 -mavx512f -mfma)
-  target_sources(pf_kernels_tuned PRIVATE $<TARGET_OBJECTS:pf_simd_avx2> $<TARGET_OBJECTS:pf_simd_avx512>)
-  target_compile_definitions(pf_kernels_tuned PRIVATE PFK_X86_64)
+    pf_add_simd_variant(avx2 8 -mavx2 -mfma)
+    pf_add_simd_variant(avx512 16 -mavx512f -mfma)
+    target_sources(pf_kernels_tuned PRIVATE $<TARGET_OBJECTS:pf_simd_avx2> $<TARGET_OBJECTS:pf_simd_avx512>)
+    target_compile_definitions(pf_kernels_tuned PRIVATE PFK_X86_64)
 endif()

@@ -7,6 +7,14 @@
  * take longer to fetch than the small images of such layers take to convolve. */
 enum { WINOGRAD_LEAST_CHANNELS = 16, WINOGRAD_MOST_FILTERS = 256 * 256 };
 
+enum { STEM_MOST_CHANNELS = 4 };
+
+static bool is_stem(const pfk_conv *conv)
+{
+    return conv->groups == 1 && conv->inputs <= STEM_MOST_CHANNELS && pfk_conv_taps(conv) > 1 &&
+           conv->horizontal.dilation == 1;
+}
+
 static bool is_plain_3(pfk_window window)
 {
     return window.size == 3 && window.stride == 1 && window.dilation == 1;
@@ -25,6 +33,8 @@ static const pfk_conv_method *method_for(const pfk_conv *conv)
         return &pfk_conv_transposed;
     if (pfk_conv_is_depthwise(conv))
         return &pfk_conv_depthwise;
+    if (is_stem(conv))
+        return &pfk_conv_stem;
     return suits_winograd(conv) ? &pfk_conv_winograd : &pfk_conv_gemm;
 }
 

@@ -22,7 +22,8 @@ typedef struct {
     void (*run)(const pfk_conv_job *job);
 } pfk_conv_method;
 
-extern const pfk_conv_method pfk_conv_gemm, pfk_conv_winograd, pfk_conv_depthwise, pfk_conv_transposed;
+extern const pfk_conv_method pfk_conv_gemm, pfk_conv_stem, pfk_conv_winograd, pfk_conv_depthwise,
+    pfk_conv_transposed;
 
 static inline bool pfk_conv_is_depthwise(const pfk_conv *conv)
 {

@@ -16,10 +16,11 @@ typedef struct {
     const float *a, *b;
     float *c;
     size_t a_stride, c_stride;
-    const float *bias;            /* what the sums start from; NULL to add to c */
-    const float *residual;        /* laid out like c, or NULL */
-    const pfk_epilogue *epilogue; /* or NULL */
-    const float *upcoming;        /* memory to bring into the cache meanwhile */
+    size_t extra_runs, run_stride; /* a row of a goes on in this many more runs of `depth`, and b likewise */
+    const float *bias;             /* what the sums start from; NULL to add to c */
+    const float *residual;         /* laid out like c, or NULL */
+    const pfk_epilogue *epilogue;  /* or NULL */
+    const float *upcoming;         /* memory to bring into the cache meanwhile */
     size_t upcoming_floats;
 } pfk_strip;
 

@@ -58,11 +58,14 @@ INLINE void multiply_tile(const pfk_strip *s, size_t row, int height, int width,
     for (int i = 0; i < height * width; i++)
         sums[i] = s->bias ? vec_load(s->bias + i % width * LANES) : vec_splat(0);
 
-    const float *a = s->a + row * s->a_stride, *b = s->b;
-    for (const float *end = a + s->depth; a != end; a++, b += width * LANES) {
-        __builtin_prefetch(ahead->at, 0, 2);
-        ahead->at += ahead->step;
-        multiply_step(sums, height, width, a, s->a_stride, b);
+    const float *b = s->b;
+    for (size_t run = 0; run <= s->extra_runs; run++) {
+        const float *a = s->a + row * s->a_stride + run * s->run_stride;
+        for (const float *end = a + s->depth; a != end; a++, b += width * LANES) {
+            __builtin_prefetch(ahead->at, 0, 2);
+            ahead->at += ahead->step;
+            multiply_step(sums, height, width, a, s->a_stride, b);
+        }
     }
 
     if (!s->bias)
@@ -80,7 +83,7 @@ INLINE void multiply_tile(const pfk_strip *s, size_t row, int height, int width,
 INLINE void multiply_strip(const pfk_strip *s, int width)
 {
     const int height = TILE_SUMS / width < MOST_ROWS ? TILE_SUMS / width : MOST_ROWS;
-    size_t steps = s->rows / height * s->depth, row = 0;
+    size_t steps = s->rows / height * s->depth * (1 + s->extra_runs), row = 0;
     prefetcher ahead = {(const char *)s->upcoming,
                         steps ? pfk_min(s->upcoming_floats * sizeof(float) / steps, 64) : 0};
     for (; row + height <= s->rows; row += height)

@@ -26,7 +26,7 @@
 /* Loops over register tiles are written once, with constant bounds that inlining supplies and unrolling
  * removes. Builds made only to check the logic skip the unrolling, which is most of their compile time. */
 #define INLINE static inline __attribute__((always_inline))
-#if defined(PFK_ROLLED) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(PFK_ROLLED)
 #define UNROLL
 #elif defined(__clang__)
 #define UNROLL _Pragma("clang loop unroll(full)")

@@ -1,0 +1,105 @@
+/* Convolutions of very few channels, such as a model's first, an output row at a time.
+ *
+ * Gathering each window would cost as much as multiplying it. Instead the input rows under the filter are
+ * copied once, with their padding, and the product reads its overlapping windows from there. */
+#include <string.h>
+
+#include "cpu/tuned/internal/conv_method.h"
+#include "cpu/tuned/internal/pack.h"
+#include "cpu/tuned/internal/parallel.h"
+
+static size_t packed_floats(const pfk_isa *isa, const pfk_conv *conv)
+{
+    return pfk_conv_gemm.packed_floats(isa, conv);
+}
+
+static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
+                 float *packed)
+{
+    pfk_conv_gemm.pack(cpu, conv, filter, bias, packed);
+}
+
+/* The pixels that an output row's windows span. */
+static size_t padded_width(const pfk_conv_job *job)
+{
+    return (job->extent->out_width - 1) * job->conv->horizontal.stride + job->conv->horizontal.size;
+}
+
+static size_t scratch_floats(const pfk_conv_job *job)
+{
+    return pfk_round_up(job->conv->vertical.size * padded_width(job) * job->conv->inputs, PFK_LINE_FLOATS);
+}
+
+static size_t workspace_floats(const pfk_conv_job *job)
+{
+    return job->cpu->threads.workers * scratch_floats(job);
+}
+
+/* Leaves the padding at the sides as it is. */
+static void copy_rows(const pfk_conv_job *job, size_t line, float *rows)
+{
+    const pfk_extent *e = job->extent;
+    size_t channels = job->conv->inputs, width = padded_width(job);
+    pfk_range image = pfk_clip((pfk_range){e->pad_left, e->pad_left + e->in_width}, (pfk_range){0, width});
+    size_t size = pfk_length(image) * channels * sizeof(float);
+    for (size_t tap = 0; tap < job->conv->vertical.size; tap++) {
+        size_t y = pfk_window_source(job->conv->vertical, e->pad_top, line % e->out_height, tap);
+        float *to = rows + (tap * width + image.begin) * channels;
+        if (y < e->in_height)
+            memcpy(to,
+                   job->buffers.input + (line / e->out_height * e->in_height + y) * e->in_width * channels,
+                   size);
+        else
+            memset(to, 0, size);
+    }
+}
+
+static void multiply_rows(const pfk_conv_job *job, size_t line, const float *rows)
+{
+    const pfk_isa *isa = job->cpu->isa;
+    const pfk_conv *conv = job->conv;
+    size_t width = job->extent->out_width, lines = job->extent->batch * job->extent->out_height;
+    pfk_strip strip = {.rows = width,
+                       .depth = conv->horizontal.size * conv->inputs,
+                       .extra_runs = conv->vertical.size - 1,
+                       .run_stride = padded_width(job) * conv->inputs,
+                       .a = rows,
+                       .a_stride = conv->horizontal.stride * conv->inputs,
+                       .c_stride = conv->outputs,
+                       .epilogue = &conv->epilogue};
+    for (size_t i = 0; i < pfk_panel_count(isa, conv->outputs); i++) {
+        pfk_panel panel = pfk_panel_at(isa, conv->outputs, i);
+        size_t corner = line * width * conv->outputs + panel.first;
+        strip.columns = panel.columns;
+        strip.bias = job->buffers.packed + pfk_panel_offset(panel, pfk_conv_taps(conv) * conv->inputs);
+        strip.b = strip.bias + panel.width;
+        strip.c = job->buffers.output + corner;
+        strip.residual = job->buffers.residual ? job->buffers.residual + corner : NULL;
+        /* This panel's share of the next output row. */
+        strip.upcoming =
+            job->buffers.output + (pfk_min(line + 1, lines - 1) * conv->outputs + panel.first) * width;
+        strip.upcoming_floats = panel.columns * width;
+        isa->strip(&strip);
+    }
+}
+
+static void convolve_rows(const void *arg, pfk_range lines, unsigned worker)
+{
+    const pfk_conv_job *job = arg;
+    float *rows = (float *)job->buffers.workspace + worker * scratch_floats(job);
+    memset(rows, 0, scratch_floats(job) * sizeof(float));
+    for (size_t line = lines.begin; line < lines.end; line++) {
+        copy_rows(job, line, rows);
+        multiply_rows(job, line, rows);
+    }
+}
+
+static void run(const pfk_conv_job *job)
+{
+    const pfk_extent *e = job->extent;
+    size_t row_cost =
+        e->out_width * packed_floats(job->cpu->isa, job->conv) / PFK_FMAS_PER_COST + scratch_floats(job);
+    pfk_parallel_for(job->cpu, e->batch * e->out_height, row_cost, convolve_rows, job);
+}
+
+const pfk_conv_method pfk_conv_stem = {packed_floats, pack, workspace_floats, run};
