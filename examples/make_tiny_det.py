@@ -20,7 +20,12 @@ def seeded(low: float, high: float, *shape: int) -> Any:
 
 def normalise(x: Any) -> Any:
     size = x.shape[1]
-    mean, variance, scale, bias = seeded(-0.2, 0.2, size), seeded(0.5, 1.5, size), seeded(1, 2, size), seeded(0, 1, size)
+    mean, variance, scale, bias = (
+        seeded(-0.2, 0.2, size),
+        seeded(0.5, 1.5, size),
+        seeded(1, 2, size),
+        seeded(0, 1, size),
+    )
     return functional.batch_norm(x, mean, variance, scale, bias, training=False)
 
 

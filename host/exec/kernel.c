@@ -123,6 +123,9 @@ pf_status run_kernel(pf_ctx *cx, session *s, step *kernel)
         uint32_t value = operand_id(s->graph, op, i);
         const pf_type *type = &value_at(s->graph, value)->type;
         if (!types_identical(type, &kernel->operands[i].type)) {
+            if (type->dtype != kernel->operands[i].type.dtype && kernel->lowering->accept)
+                return pf_fail(cx, "operand %u is %s on this path, and %s on another", i,
+                               dtype_name(type->dtype), dtype_name(kernel->operands[i].type.dtype));
             kernel->operands[i].type = *type;
             stale = true;
         }

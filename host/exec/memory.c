@@ -5,7 +5,7 @@
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(at, size) ((void)(at), (void)(size))
-#define ASAN_UNPOISON_MEMORY_REGION(at, size) ((void)(at), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(at, size) ((void)(size), (void)(at))
 #endif
 
 enum { ALIGNMENT = 64, FIRST_CHUNK = 64 << 20 };

@@ -19,16 +19,16 @@ typedef struct {
 } worker;
 
 struct thread_pool {
+    alignas(64) atomic_size_t unclaimed; /* a claim can succeed only while the job below stands */
     pf_task_fn task;
     void *arg;
     size_t count;
-    alignas(64) atomic_size_t unclaimed; /* a claim can succeed only while the job above stands */
-    alignas(64) atomic_size_t unfinished;
-    alignas(64) atomic_uint sleepers;
+    atomic_uint sleepers;
     atomic_bool stopping;
+    unsigned started;
+    alignas(64) atomic_size_t unfinished; /* in a cache line apart from the counter that workers spin on */
     pthread_mutex_t lock;
     pthread_cond_t wake;
-    unsigned started;
     worker workers[MAX_THREADS];
 };
 

@@ -61,7 +61,7 @@ pf_bytes sdk_constant_bytes(pf_ctx *cx, pf_value value)
 
 static void *aligned_elements(pf_ctx *cx, constant_data *data, pf_dtype dtype)
 {
-    if (data->owned || (uintptr_t)data->mapped % pf_dtype_size(dtype) == 0)
+    if (data->owned || ((uintptr_t)data->mapped & (pf_dtype_size(dtype) - 1)) == 0)
         return data->owned ? data->owned : (void *)data->mapped;
     data->owned = checked(cx, malloc(data->size + 1));
     if (data->owned)

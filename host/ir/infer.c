@@ -4,13 +4,17 @@
 
 static pf_status infer_block(pf_ctx *cx, pf_block block, bool *doubtful);
 
-/* The narrowest type that covers both. */
-static pf_type join(pf_type a, const pf_type *b)
+/* The narrowest type that covers both. Exporters fill a variable that is not set yet with a stand-in of any
+ * element type, so where those differ the later one is taken, once; the run checks that no op meets the
+ * other. */
+static pf_type join(pf_type a, const pf_type *b, bool later)
 {
     if (!a.dtype && a.kind == PF_TENSOR)
         return *b;
-    if (a.rank != b->rank)
+    if (a.rank != b->rank || a.dtype != b->dtype) {
+        a.dtype = later && a.rank != PF_UNKNOWN ? b->dtype : a.dtype;
         a.rank = PF_UNKNOWN;
+    }
     for (int i = 0; i < a.rank; i++)
         if (a.dims[i] != b->dims[i])
             a.dims[i] = PF_UNKNOWN;
@@ -18,13 +22,11 @@ static pf_type join(pf_type a, const pf_type *b)
 }
 
 /* Widens `value` to cover `source`, and says whether it had to. */
-static bool widen_to(pf_ctx *cx, pf_value value, pf_value source)
+static bool widen_to(pf_ctx *cx, pf_value value, pf_value source, bool later)
 {
     pf_type old = pf_type_of(cx, value), other = pf_type_of(cx, source);
-    if (old.kind == PF_TENSOR && old.dtype && other.dtype && old.dtype != other.dtype)
-        pf_fail(cx, "one of its values is %s on one path and %s on another", dtype_name(old.dtype),
-                dtype_name(other.dtype));
-    pf_type wide = other.dtype || other.kind != PF_TENSOR ? join(old, &other) : old;
+
+    pf_type wide = other.dtype || other.kind != PF_TENSOR ? join(old, &other, later) : old;
     return !pf_set_type(cx, value, wide) && !types_identical(&old, &wide);
 }
 
@@ -47,7 +49,7 @@ static pf_status infer_if(pf_ctx *cx, pf_op op)
             if (branch == 0)
                 pf_set_type(cx, pf_result(cx, op, i), pf_type_of(cx, yielded));
             else
-                widen_to(cx, pf_result(cx, op, i), yielded);
+                widen_to(cx, pf_result(cx, op, i), yielded, false);
         }
     }
     return pf_check(cx);
@@ -61,11 +63,11 @@ static pf_status infer_while(pf_ctx *cx, pf_op op)
     size_t count = pf_result_count(cx, op);
     check_condition(cx, pf_operand(cx, op, 0));
     for (size_t i = 0; i < count; i++)
-        widen_to(cx, pf_argument(cx, body, i), pf_operand(cx, op, i + 1));
+        widen_to(cx, pf_argument(cx, body, i), pf_operand(cx, op, i + 1), false);
     for (bool widened = true; widened && !infer_block(cx, body, &(bool){true});) {
         widened = false;
         for (size_t i = 0; i < count; i++)
-            widened |= widen_to(cx, pf_argument(cx, body, i), pf_operand(cx, yield, i + 1));
+            widened |= widen_to(cx, pf_argument(cx, body, i), pf_operand(cx, yield, i + 1), true);
     }
     for (size_t i = 0; i < count; i++)
         pf_set_type(cx, pf_result(cx, op, i), pf_type_of(cx, pf_argument(cx, body, i)));

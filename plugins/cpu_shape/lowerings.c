@@ -176,13 +176,13 @@ static pf_status accept_tensors(pf_ctx *cx, pf_op op)
 
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
-    {REFERENCE("assign"), .accept = accept_tensors},
+    {REFERENCE("assign")},
     {REFERENCE("c_identity")},
     {REFERENCE("reshape")},
     {REFERENCE("squeeze")},
     {REFERENCE("unsqueeze")},
     {REFERENCE("flatten")},
-    {REFERENCE("select_input"), .accept = accept_numbers, .run = run_choice},
+    {REFERENCE("select_input"), .run = run_choice},
     {REFERENCE("undefined"), .accept = accept_tensors, .run = run_undefined},
     {REFERENCE("int_list"), .run = run_int_list},
     {REFERENCE("shape"), .run = run_shape},

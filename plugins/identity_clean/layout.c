@@ -29,7 +29,7 @@ static pf_status drop_whole_slice(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
     pf_ints axes = pf_attr_ints(cx, op, "axes");
-    int64_t starts[PF_MAX_RANK], ends[PF_MAX_RANK];
+    int64_t starts[PF_MAX_RANK] = {0}, ends[PF_MAX_RANK] = {0};
     if (x.rank == PF_UNKNOWN || pf_attr_ints(cx, op, "decrease_axis").len ||
         pf_known_ints(cx, pf_operand(cx, op, 1), starts, PF_MAX_RANK) != (int)axes.len ||
         pf_known_ints(cx, pf_operand(cx, op, 2), ends, PF_MAX_RANK) != (int)axes.len)

@@ -247,6 +247,17 @@ static void emit_loop_moves(writer *w, out_block *in, pf_op source, variable *co
     emit_moves(w, in, moves);
 }
 
+/* Exporters list a carried variable as read even where the body only writes it. */
+static bool was_listed_as_read(const writer *w, pf_op loop, const variable *var)
+{
+    const Pb__Op *message = original_message(w, loop);
+    const Pb__Slot *slot = message && var ? filled_slot(message->inputs, message->n_inputs, "X") : NULL;
+    for (size_t i = 0; slot && i < slot->n_vars; i++)
+        if (strcmp(slot->vars[i], var->name) == 0)
+            return true;
+    return false;
+}
+
 static void emit_while(writer *w, out_block *in, pf_op op)
 {
     pf_ctx *cx = w->cx;
@@ -263,6 +274,8 @@ static void emit_while(writer *w, out_block *in, pf_op op)
         before[i] = filled_at(w, in, carried[i], pf_operand(cx, op, i + 1));
         occupy(w, carried[i], pf_argument(cx, block, i), before[i]);
         w->maybe_unset[pf_argument(cx, block, i).id] = before[i] == NEVER_FILLED;
+        if (was_listed_as_read(w, op, carried[i]))
+            mention_variable(w, body, carried[i], false);
     }
     emit_ops(w, body, block);
     emit_loop_moves(w, body, yield, condition, carried);

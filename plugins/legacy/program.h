@@ -54,7 +54,7 @@ pf_type type_of_var(pf_ctx *cx, const Pb__Var *var);
 attr_list decode_attrs(pf_ctx *cx, const Pb__Op *op);
 /* Sets an attribute, in place of any of that name. */
 Pb__Attr *put_attr(pf_ctx *cx, Pb__Op *op, const char *name, int type);
-void encode_attr(pf_ctx *cx, Pb__Op *op, file_attr attr);
+void encode_attr(pf_ctx *cx, Pb__Op *op, file_attr given);
 
 pf_status read_program(pf_ctx *cx, const pf_source *source);
 pf_status write_program(pf_ctx *cx, const char *path);

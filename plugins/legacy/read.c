@@ -41,8 +41,8 @@ static void list_written(reader *r, const scope *in, const scope *top, variable_
         name_places names = names_written(r->cx, op);
         for (size_t j = 0; j < names.len; j++) {
             variable *target = find_variable(r, in, *names.at[j]);
-            bool matters = target && (target->reads || target->declaration->persistable ||
-                                      target->type.kind != PF_TENSOR);
+            bool matters = target && (target->reads || target->writes > 1 ||
+                                      target->declaration->persistable || target->type.kind != PF_TENSOR);
             if (matters && target->depth < top->depth && target->listed_by != top) {
                 target->listed_by = top;
                 PUSH(r->cx, *written, target);

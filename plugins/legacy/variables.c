@@ -66,7 +66,7 @@ static variable *claim(writer *w, const char *name, pf_type type, pf_op op, uint
     variable *var = name && *name ? lookup(w, name) : NULL;
     uint32_t claimant = w->lives.start[op.id];
     if (!var || var->claimed_at == claimant || !is_free_from(w, var, moment) ||
-        (var->kind && (var->type.kind != type.kind || var->type.dtype != type.dtype)))
+        (var->kind && (var->type.kind != type.kind || (var->type.dtype != type.dtype && !var->original))))
         return NULL;
     var->claimed_at = claimant;
     return start_holding(w, var, type);

@@ -14,7 +14,10 @@ pf_status infer_choice(pf_ctx *cx, pf_op op)
     pf_type type = pf_operand_type(cx, op, 1 + (size_t)chosen);
     for (size_t i = 1; !known && i < count; i++) {
         pf_type other = pf_operand_type(cx, op, 1 + i);
-        type.rank = type.rank == other.rank ? type.rank : PF_UNKNOWN;
+        pf_dtype declared = pf_type_of(cx, pf_result(cx, op, 0)).dtype;
+        type.rank = type.rank == other.rank && type.dtype == other.dtype ? type.rank : PF_UNKNOWN;
+        type.dtype =
+            other.dtype == declared ? declared : type.dtype; /* the other is an exporter's stand-in */
         for (int axis = 0; axis < type.rank; axis++)
             type.dims[axis] = type.dims[axis] == other.dims[axis] ? type.dims[axis] : PF_UNKNOWN;
     }

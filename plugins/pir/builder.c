@@ -88,10 +88,10 @@ static uint64_t mix_json(const writer *w, uint64_t hash, const json_t *value)
 json_t *type_for(writer *w, pf_value value, json_t *declared)
 {
     pf_type own = file_type_of(w->cx, value), old = decode_type(w->cx, declared);
-    bool fits = declared && own.kind == old.kind;
-    if (own.kind == PF_TENSOR)
-        fits = fits && own.dtype == old.dtype && own.rank == old.rank;
-    for (int axis = 0; fits && own.kind == PF_TENSOR && axis < own.rank; axis++)
+    bool sized = own.kind == PF_TENSOR && pf_type_of(w->cx, value).rank != PF_UNKNOWN;
+    bool fits =
+        declared && own.kind == old.kind && own.dtype == old.dtype && (!sized || own.rank == old.rank);
+    for (int axis = 0; fits && sized && axis < own.rank; axis++)
         fits = own.dims[axis] == old.dims[axis] || own.dims[axis] < 0 || old.dims[axis] < 0;
     return fits ? json_incref(declared) : encode_type(&own);
 }

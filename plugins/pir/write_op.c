@@ -40,15 +40,34 @@ static json_t *generate_constant(writer *w, const pf_tensor *tensor)
     return op;
 }
 
+/* With the type that was declared: exporters give a loop's placeholder that of the value that will replace
+ * it. */
+static json_t *replay_literal(writer *w, pf_value value, json_t *record)
+{
+    json_t *made = add_op(w, record, NULL), *type = json_object_get(result_of(record, 0), "TT");
+    w->values[value.id] = add_result(w, made, id_in_name(pf_name(w->cx, value)), json_incref(type));
+    return made;
+}
+
 static json_t *write_constant(writer *w, pf_op op, json_t *record)
 {
     pf_value value = pf_result(w->cx, op, 0);
     pf_tensor tensor;
     if (!pf_known(w->cx, value, &tensor) || (!record && !w->lives.last_read[value.id]))
         return NULL;
-    json_t *made = record && !has_tag(record, "1.assign_value_") ? add_op(w, record, NULL)
-                                                                 : generate_constant(w, &tensor);
-    define_result(w, made, value, result_of(record, 0));
+    /* assign_value_ overwrites a tensor made for the purpose, so it can be replayed only while that is there,
+     * unread. */
+    int64_t blank = id_of(json_array_get(json_object_get(record, "I"), 0));
+    if (!record || (blank && !table_get_number(&w->unread_constants, blank))) {
+        json_t *made = generate_constant(w, &tensor);
+        define_result(w, made, value, NULL);
+        return made;
+    }
+    json_t *made = replay_literal(w, value, record);
+    if (blank)
+        add_operand(w, made, (written){blank, NULL});
+    if (!w->lives.last_read[value.id])
+        table_put_number(w->cx, &w->unread_constants, w->values[value.id].id, w);
     return made;
 }
 
@@ -235,11 +254,8 @@ json_t *write_op(writer *w, pf_op op)
         return write_undefined(w, op);
     if (!pf_schema_of(cx, op))
         return write_opaque(w, op, record);
-    if (has_tag(record, "1.full")) {
-        json_t *made = add_op(w, record, NULL);
-        define_result(w, made, pf_result(cx, op, 0), result_of(record, 0));
-        return made;
-    }
+    if (has_tag(record, "1.full"))
+        return replay_literal(w, pf_result(cx, op, 0), record);
     const spelling *way = spelling_for(cx, &w->spellings, op);
     if (!way)
         return note_unspelled(cx, &w->unspelled, op), NULL;

@@ -22,8 +22,9 @@ typedef struct {
     int64_t version;
     name_list unspelled;
 
-    written *values; /* by value */
-    table taken;     /* the ids in use, each with its value's likeness */
+    written *values;        /* by value */
+    table taken;            /* the ids in use, each with its value's likeness */
+    table unread_constants; /* by id */
     int64_t next_id;
     json_t *ops; /* of the block being written */
     int regions;

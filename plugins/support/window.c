@@ -129,7 +129,7 @@ pf_status conv_window(pf_ctx *cx, pf_op op, window *shape)
 pf_status transposed_conv_window(pf_ctx *cx, pf_op op, window *shape)
 {
     pf_type filter = read_conv(cx, op, shape);
-    int64_t wanted[2];
+    int64_t wanted[2] = {0, 0};
     int wanted_count = pf_operand(cx, op, 2).id ? pf_known_ints(cx, pf_operand(cx, op, 2), wanted, 2) : 0;
     if (wanted_count == 1)
         pf_fail(cx, "output_size has 1 element, not 2");

@@ -147,8 +147,8 @@ START_TEST(shared_memory_is_not_overwritten)
               "%c = stranger.twice(%b) %y = add(%c, %view) output(%y) {name = \"y\"}");
     float x[] = {1, -3};
     pf_tensor y = run_one(pf_session_open(host, &(pf_run_options){.reference = true}), vector(x, 2));
-    ck_assert_mem_eq(y.data, ((float[]){10, -30}), sizeof x);
-    ck_assert_mem_eq(x, ((float[]){1, -3}), sizeof x);
+    ASSERT_FLOATS(y, 10, -30);
+    ASSERT_FLOATS(vector(x, 2), 1, -3);
 }
 END_TEST
 
@@ -164,8 +164,7 @@ START_TEST(a_loop_carries_swaps_and_grows)
               "output(%all) {name = \"all\"}");
     pf_session session = pf_session_open(host, &(pf_run_options){.reference = _i});
     pf_tensor all = run_one(session, vector(&(float){10}, 1));
-    ck_assert_int_eq(pf_element_count(&all.type), 6);
-    ck_assert_mem_eq(all.data, ((float[]){1, 2, 3, 5, 8, 13}), 6 * sizeof(float));
+    ASSERT_FLOATS(all, 1, 2, 3, 5, 8, 13);
     all = run_one(session, vector(&(float){0}, 1));
     ck_assert_int_eq(pf_element_count(&all.type), 1);
 }
@@ -177,8 +176,7 @@ START_TEST(a_size_may_depend_on_data)
               "output(%y) {name = \"y\"}");
     pf_session session = pf_session_open(host, &(pf_run_options){0});
     pf_tensor y = run_one(session, vector((float[]){3, -1, 2}, 3));
-    ck_assert_int_eq(pf_element_count(&y.type), 2);
-    ck_assert_mem_eq(y.data, ((float[]){9, 4}), 2 * sizeof(float));
+    ASSERT_FLOATS(y, 9, 4);
     y = run_one(session, vector((float[]){-3, -1, 0}, 3));
     ck_assert_str_eq(pf_type_text(host, y.type), "f32[0]");
 }
@@ -197,7 +195,20 @@ START_TEST(a_session_survives_a_failed_run)
     run_one(session, (pf_tensor){pf_tensor_type(PF_I32, 1, (int64_t[]){2}), x});
     ASSERT_CONTAINS(pf_host_error(host), "input x: is i32[2], and the graph takes f32[s0]");
     pf_host_reset(host);
-    ck_assert_mem_eq(run_one(session, vector(x, 2)).data, ((float[]){11, 22}), 2 * sizeof(float));
+    ASSERT_FLOATS(run_one(session, vector(x, 2)), 11, 22);
+}
+END_TEST
+
+/* Exporters start a loop's variable with a stand-in of any type. */
+START_TEST(a_stand_in_of_another_type_is_never_computed_with)
+{
+    load_text(
+        "%x = input {name = \"x\"} : f32[1]\n%no = constant [0] : bool[1]\n%go = cast(%x) {dtype = bool}\n"
+        "%v = while(%go, %no) block(%unset) { yield(%no, %x) } %y = square(%v) output(%y) {name = \"y\"}");
+    pf_session session = pf_session_open(host, &(pf_run_options){0});
+    ASSERT_FLOATS(run_one(session, vector(&(float){3}, 1)), 9);
+    run_one(session, vector(&(float){0}, 1));
+    ASSERT_CONTAINS(pf_host_error(host), "op square (y): operand 0 is bool on this path, and f32 on another");
 }
 END_TEST
 
@@ -218,5 +229,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_loop_carries_swaps_and_grows, 0, 2);
     tcase_add_test(tests, a_size_may_depend_on_data);
     tcase_add_test(tests, a_session_survives_a_failed_run);
+    tcase_add_test(tests, a_stand_in_of_another_type_is_never_computed_with);
     tcase_add_test(tests, indices_from_data_are_checked);
 }

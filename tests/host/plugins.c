@@ -62,8 +62,8 @@ START_TEST(a_plugin_adds_a_device_with_its_own_memory)
     pf_session_run(host, session, inputs, 2, outputs, 2);
     ASSERT_NO_ERROR();
     ck_assert_str_eq(pf_type_text(host, outputs[0].type), "f32[2,1]");
-    ck_assert_mem_eq(outputs[0].data, ((float[]){6, 0.5F}), 8);
-    ck_assert_mem_eq(outputs[1].data, ((float[]){3, -8}), 8);
+    ASSERT_FLOATS(outputs[0], 6, 0.5F);
+    ASSERT_FLOATS(outputs[1], 3, -8);
 
     load_text("%x = input {name = \"x\"} : f64[2]\n%y = add(%x, %x) %z = tanh(%y) output(%z) {name = \"z\"}");
     pf_session_open(host, &(pf_run_options){.device = "island"});

@@ -79,7 +79,7 @@ static const struct {
     {X "%s = constant [4, -1] : i64[2] %y = reshape(%x, %s)", "f32[2,3] cannot be reshaped"},
     {X "%y = if(%x) block { yield(%x) } block { yield(%x) }", "the condition is f32[2,3], not one bool"},
     {X FLAG "%y = if(%c) block { yield(%x) } block { yield }", "its block yields 0 values, expected 1"},
-    {X FLAG "%y = if(%c) block { yield(%x) } block { yield(%c) }", "f32 on one path and bool on another"},
+
     {X FLAG "if(%c) block { %y = tanh(%x) yield } block { yield } output(%y) {name = \"y\"}",
      "inside another block"},
     {X FLAG "if(%c) block { %y = transpose(%x) {perm = [0, 7]} yield } block { yield }",

@@ -76,7 +76,11 @@ case("scale_integers", lambda x: P.scale(x, 2.5, 1.5), ints(5, dtype="int32"))
 case("clip", lambda x, low: [P.clip(x, -1, 1.5), P.clip(x, max=0.5), P.clip(x, low, 9.0)], X, floats(1))
 
 for axis, keep in itertools.product((None, 1, [0, -1]), (False, True)):
-    case(f"reduce_{axis}_{keep}", lambda x, a=axis, k=keep: [f(x, a, keepdim=k) for f in (P.sum, P.mean, P.max, P.min)], X)
+    case(
+        f"reduce_{axis}_{keep}",
+        lambda x, a=axis, k=keep: [f(x, a, keepdim=k) for f in (P.sum, P.mean, P.max, P.min)],
+        X,
+    )
 case("sum_types", lambda x, b: [P.sum(x, 0), P.sum(b), P.sum(x, dtype="float32")], ints(3, 4, dtype="int32"), X > 0)
 case("arg_extremes", lambda x: [P.argmax(x), P.argmax(x, 1, True), P.argmin(x, -1, dtype="int32")], X)
 
@@ -85,8 +89,18 @@ for a, b in (((5,), (5,)), ((5,), (2, 5, 3)), ((2, 4, 5), (5,)), ((2, 1, 4, 5), 
 case("matmul_transposed", lambda a, b: P.matmul(a, b, True, True), floats(2, 5, 4), floats(3, 5))
 case("linear", lambda x: F.relu(P.matmul(x, weight(5, 19)) + weight(19)), X, open_axes=(0,))
 
-case("reshapes", lambda x: [x.reshape([0, -1]), x.flatten(1), x.unsqueeze([0, -1]), x[:, :1].squeeze(1)], X, open_axes=(0,))
-case("reshape_by_tensors", lambda x: [x.reshape([P.shape(x)[0], -1, 1]), x.flatten().reshape(P.shape(x))], X, open_axes=(0,))
+case(
+    "reshapes",
+    lambda x: [x.reshape([0, -1]), x.flatten(1), x.unsqueeze([0, -1]), x[:, :1].squeeze(1)],
+    X,
+    open_axes=(0,),
+)
+case(
+    "reshape_by_tensors",
+    lambda x: [x.reshape([P.shape(x)[0], -1, 1]), x.flatten().reshape(P.shape(x))],
+    X,
+    open_axes=(0,),
+)
 case("transpose", lambda x: x.transpose([2, 0, 1]), X)
 case("slices", lambda x: [x[1], x[-1, 1:], x[:, -2:99, 1:-1], x[0, 1, 2], P.slice(x, [2], [3], [3])], X)
 case("slice_by_tensors", lambda x, i: [P.slice(x, [1], [i], [9]), P.slice(x, [2], i, i + 2)], X, np.int32([1]))
@@ -123,7 +137,9 @@ for (name, window), (layout, x) in itertools.product(WINDOWS.items(), (("NCHW", 
     )
     case(
         f"conv_transpose_{name}_{layout}",
-        lambda x, f=flags: [F.conv2d_transpose(x, weight(6, o, 3, 4), groups=g, **f) for g, o in ((1, 5), (2, 2), (6, 1))],
+        lambda x, f=flags: [
+            F.conv2d_transpose(x, weight(6, o, 3, 4), groups=g, **f) for g, o in ((1, 5), (2, 2), (6, 1))
+        ],
         x,
     )
     case(
@@ -132,14 +148,25 @@ for (name, window), (layout, x) in itertools.product(WINDOWS.items(), (("NCHW", 
         + [F.avg_pool2d(x, [3, 4], exclusive=exclusive, **f) for exclusive in (True, False)],
         x,
     )
-case("conv_transpose_padded", lambda x: F.conv2d_transpose(x, weight(6, 2, 3, 3), None, 3, 1, [1, 2], dilation=2), IMAGE)
+case(
+    "conv_transpose_padded", lambda x: F.conv2d_transpose(x, weight(6, 2, 3, 3), None, 3, 1, [1, 2], dilation=2), IMAGE
+)
 case("conv_transpose_sized", lambda x: F.conv2d_transpose(x, weight(6, 2, 2, 2), stride=2, output_size=[19, 22]), IMAGE)
 case(
     "pool_rounded_up",
-    lambda x: [F.max_pool2d(x, 2, 2, ceil_mode=True), F.avg_pool2d(x, 4, 3, 1, True), F.avg_pool2d(x, 4, 3, 1, True, False)],
+    lambda x: [
+        F.max_pool2d(x, 2, 2, ceil_mode=True),
+        F.avg_pool2d(x, 4, 3, 1, True),
+        F.avg_pool2d(x, 4, 3, 1, True, False),
+    ],
     IMAGE,
 )
-case("pool_larger_than_input", lambda x: [F.avg_pool2d(x, [3, 2], [3, 2]), F.max_pool2d(x, [3, 2])], floats(2, 6, 2, 8), open_axes=(2,))
+case(
+    "pool_larger_than_input",
+    lambda x: [F.avg_pool2d(x, [3, 2], [3, 2]), F.max_pool2d(x, [3, 2])],
+    floats(2, 6, 2, 8),
+    open_axes=(2,),
+)
 case("pool_adaptive", lambda x: [F.adaptive_avg_pool2d(x, size) for size in (1, [4, 3], [1, 11], [13, 20])], IMAGE)
 
 SIZES = ({"size": [5, 20]}, {"size": [1, 1]}, {"size": [9, 4]}, {"scale_factor": 2}, {"scale_factor": [1.7, 0.6]})
@@ -176,7 +203,11 @@ case(
 case("layer_norm", lambda x: [F.layer_norm(x, 5, weight(5), weight(5)), F.layer_norm(x, [3, 5], epsilon=1e-3)], X)
 case("softmax", lambda x: [F.softmax(x, axis) for axis in (0, 1, -1)], X * 20)
 case("prelu", lambda x, y: [F.prelu(x, weight(1)), F.prelu(x, weight(6)), F.prelu(y, weight(6), "NHWC")], IMAGE, LAST)
-case("dropout", lambda x: [F.dropout(x, 0.3, None, False, mode) for mode in ("upscale_in_train", "downscale_in_infer")], X)
+case(
+    "dropout",
+    lambda x: [F.dropout(x, 0.3, None, False, mode) for mode in ("upscale_in_train", "downscale_in_infer")],
+    X,
+)
 
 if LEGACY:
     case("old_mul", lambda x: legacy_op("mul", {"X": x, "Y": weight(15, 4)}, {"x_num_col_dims": 1}), X)
@@ -190,7 +221,9 @@ if LEGACY:
     case("old_reduce_all", lambda x: legacy_op("reduce_mean", {"X": x}, {"dim": [1], "reduce_all": True}), X)
     for method, corners in itertools.product(("nearest", "bilinear"), (False, True)):
         attrs = {"scale": 1.7, "out_h": -1, "out_w": -1, "interp_method": method, "align_corners": corners}
-        case(f"old_{method}_{corners}", lambda x, a=attrs: legacy_op(a["interp_method"] + "_interp", {"X": x}, a), IMAGE)
+        case(
+            f"old_{method}_{corners}", lambda x, a=attrs: legacy_op(a["interp_method"] + "_interp", {"X": x}, a), IMAGE
+        )
 
 
 @pytest.mark.parametrize("name", CASES)

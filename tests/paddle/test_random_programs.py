@@ -103,7 +103,11 @@ TYPES = {"float32": "f32", "bool": "bool", "int64": "i64"}
 def make_program(seed):
     program = Program(seed)
     program.lines += [f'%{k} = input {{name = "{k}"}} : {TYPES[x.dtype.name]}[{x.size}]' for k, x in INPUTS.items()]
-    program.lines += ["%w = weight [0.5, 1.5, -0.25] : f32[3]", "%zero = constant [0] : i64[1]", "%one = constant [1] : i64[1]"]
+    program.lines += [
+        "%w = weight [0.5, 1.5, -0.25] : f32[3]",
+        "%zero = constant [0] : i64[1]",
+        "%one = constant [1] : i64[1]",
+    ]
     visible, body = program.block(["%x", "%w"], 0)
     values = {f"%{name}": x for name, x in INPUTS.items()} | {"%w": np.float32([0.5, 1.5, -0.25])}
     body(values)

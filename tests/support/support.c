@@ -139,6 +139,15 @@ const char *graph_text(void)
     return read_text("printed.pfir");
 }
 
+void assert_floats(pf_tensor actual, const float *expected, int64_t count)
+{
+    ASSERT_NO_ERROR();
+    ck_assert_int_eq(actual.type.dtype, PF_F32);
+    ck_assert_int_eq(pf_element_count(&actual.type), count);
+    for (int64_t i = 0; i < count; i++)
+        ck_assert_float_eq(((const float *)actual.data)[i], expected[i]);
+}
+
 static const char *npy_shape(pf_bytes file)
 {
     const char *shape = strstr((const char *)file.at + 10, "'shape': (");

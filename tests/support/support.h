@@ -59,6 +59,9 @@ json_t *json_printed(outcome done);
 pf_graph load_text(const char *body);
 /* The current graph in the text form. */
 const char *graph_text(void);
+void assert_floats(pf_tensor actual, const float *expected, int64_t count);
+#define ASSERT_FLOATS(actual, ...) \
+    assert_floats(actual, (const float[]){__VA_ARGS__}, PF_COUNT(((const float[]){__VA_ARGS__})))
 /* A float32 .npy file as NumPy writes them by default. */
 pf_floats read_float_npy(const char *path);
 /* Within the tolerance that Paddle's outputs are held to. */

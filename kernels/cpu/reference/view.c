@@ -29,7 +29,7 @@ pfk_view pfk_view_permute(pfk_view view, const int64_t *order)
 
 pfk_view pfk_view_move_last(pfk_view view, int axis)
 {
-    int64_t order[PFK_VIEW_RANK];
+    int64_t order[PFK_VIEW_RANK] = {0};
     for (int i = 0; i < view.rank; i++)
         order[i] = i + 1 == view.rank ? axis : i + (i >= axis);
     return pfk_view_permute(view, order);
