@@ -219,27 +219,39 @@ static const char *sizes_of(pf_ctx *cx, port_list ports, const pf_tensor *inputs
     return text;
 }
 
-/* A second batch size shows what only the first row gets right. A model may refuse it, which is no
- * difference. */
-static comparison try_larger_batch(pf_ctx *cx, comparer *c, const request *asked, comparison first)
+/* Adds a trial to those so far. The first graph may refuse the inputs, which is no difference. */
+static comparison try_also(pf_ctx *cx, comparer *c, const pf_tensor *inputs, comparison so_far)
 {
-    const pf_tensor *inputs = asked->inputs.len ? NULL : make_inputs(cx, asked, 2);
-    const char *sizes = inputs ? sizes_of(cx, ports_of(cx, "input"), inputs) : first.inputs;
-    if (strcmp(sizes, first.inputs) == 0)
-        return first;
+    if (pf_check(cx))
+        return so_far;
     run_phase(cx, c, RECORDING, inputs);
     if (pf_check(cx)) {
         clear_error(cx);
-        return first;
+        return so_far;
     }
-    comparison second = compare_with_recording(cx, c, inputs);
-    second.inputs = pf_text(cx, "%s and %s", first.inputs, sizes);
-    second.worst = fmax(first.worst, second.worst);
-    if (second.outcome == INCONCLUSIVE) {
-        second.outcome = first.outcome;
-        second.reason = first.reason;
+    comparison next = compare_with_recording(cx, c, inputs);
+    const char *sizes = sizes_of(cx, ports_of(cx, "input"), inputs);
+    next.inputs =
+        strstr(so_far.inputs, sizes) ? so_far.inputs : pf_text(cx, "%s and %s", so_far.inputs, sizes);
+    next.worst = fmax(so_far.worst, next.worst);
+    if (next.outcome == INCONCLUSIVE) {
+        next.outcome = so_far.outcome;
+        next.reason = so_far.reason;
     }
-    return second;
+    return next;
+}
+
+/* A second batch size shows what only the first row gets right, and other noise may wake a blank output. */
+static comparison try_other_noise(pf_ctx *cx, comparer *c, const request *asked, comparison result)
+{
+    enum { MORE_SEEDS = 4 };
+    const pf_tensor *larger = make_inputs(cx, asked, 2);
+    if (larger && strcmp(sizes_of(cx, ports_of(cx, "input"), larger), result.inputs) != 0)
+        result = try_also(cx, c, larger, result);
+    for (request reseeded = *asked;
+         result.outcome == INCONCLUSIVE && ++reseeded.seed <= asked->seed + MORE_SEEDS;)
+        result = try_also(cx, c, make_inputs(cx, &reseeded, 1), result);
+    return result;
 }
 
 comparison compare_graphs(pf_ctx *cx, const request *asked, pf_graph expected, pf_graph actual,
@@ -266,8 +278,8 @@ comparison compare_graphs(pf_ctx *cx, const request *asked, pf_graph expected, p
     run_phase(cx, &c, RECORDING, inputs);
     comparison result = compare_with_recording(cx, &c, inputs);
     result.inputs = sizes_of(cx, input_ports, inputs);
-    if (result.outcome != DIFFER && !pf_check(cx))
-        result = try_larger_batch(cx, &c, asked, result);
+    if (result.outcome != DIFFER && !asked->inputs.len && !pf_check(cx))
+        result = try_other_noise(cx, &c, asked, result);
 
     pf_session_close(cx, c.expected);
     pf_session_close(cx, c.actual);

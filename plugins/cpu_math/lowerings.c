@@ -18,7 +18,7 @@ static pf_status run_formula(pf_ctx *cx, pf_call *call)
         numbers[count] = attr.kind == PF_ATTR_FLOAT ? attr.real : (double)attr.integer;
         arguments[count] = view_of_number(&numbers[count]);
     }
-    pfk_ref_map(pfk_formula_named(schema->def->name), arguments, count, view_of(&call->out[0]));
+    map_in_parallel(cx, schema->def->name, arguments, count, view_of(&call->out[0]));
     return PF_OK;
 }
 

@@ -35,8 +35,7 @@ static pf_status normalize(pf_ctx *cx, const pf_call *call, int first, int end, 
                             along_middle(&call->in[call->in_count - 2], &one),
                             along_middle(&call->in[call->in_count - 1], &zero),
                             view_of_number(&epsilon)};
-    pfk_ref_map(pfk_formula_named("normalize"), arguments, PF_COUNT(arguments),
-                in_three(&call->out[0], first, end));
+    map_in_parallel(cx, "normalize", arguments, PF_COUNT(arguments), in_three(&call->out[0], first, end));
     return pf_check(cx);
 }
 
@@ -104,7 +103,7 @@ static pf_status run_prelu(pf_ctx *cx, pf_call *call)
         end = by_channel ? first + 1 : call->in[0].type.rank;
     }
     pfk_view arguments[] = {in_three(&call->in[0], first, end), along_middle(&call->in[1], NULL)};
-    pfk_ref_map(pfk_formula_named("prelu"), arguments, 2, in_three(&call->out[0], first, end));
+    map_in_parallel(cx, "prelu", arguments, 2, in_three(&call->out[0], first, end));
     return pf_check(cx);
 }
 
@@ -118,7 +117,7 @@ static pf_status run_dropout(pf_ctx *cx, pf_call *call)
 {
     double kept = dropout_factor(cx, call->op, pf_get_float(cx, &call->in[2], 0));
     pfk_view arguments[] = {view_of(&call->in[0]), view_of_number(&kept)};
-    pfk_ref_map(pfk_formula_named("multiply"), arguments, 2, view_of(&call->out[0]));
+    map_in_parallel(cx, "multiply", arguments, 2, view_of(&call->out[0]));
     return pf_check(cx);
 }
 

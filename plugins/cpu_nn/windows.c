@@ -44,6 +44,26 @@ static pfk_view filter_by_tap(const pf_call *call, int64_t groups)
                             is_transposed(call) ? (int64_t[]){3, 4, 0, 1, 2} : (int64_t[]){3, 4, 0, 2, 1});
 }
 
+/* Images shaped [batch][height][width][channels]. One row at a time stays in cache, whatever the two layouts.
+ */
+static void copy_image_row(void *images, size_t row, unsigned worker)
+{
+    (void)worker;
+    pfk_view views[2];
+    memcpy(views, images, sizeof views);
+    int64_t height = views[0].dims[1];
+    for (int i = 0; i < 2; i++)
+        views[i] = pfk_view_permute(pfk_view_narrow(pfk_view_narrow(views[i], 0, (int64_t)row / height, 1), 1,
+                                                    (int64_t)row % height, 1),
+                                    TO_CHANNELS_FIRST);
+    pfk_ref_copy(views[0], views[1]);
+}
+
+static void copy_image(pf_ctx *cx, pfk_view from, pfk_view to)
+{
+    pf_parallel(cx, (size_t)(to.dims[0] * to.dims[1]), copy_image_row, (pfk_view[]){from, to});
+}
+
 static void convolve_row(void *conv, size_t row, unsigned worker)
 {
     (void)worker;
@@ -57,7 +77,7 @@ static pf_status run_conv(pf_ctx *cx, pf_call *call)
     pfk_view filter = filter_by_tap(call, shape->groups);
     double *wide_x = call->workspace, *wide_filter = wide_x + pfk_view_count(&x);
     double *wide_out = wide_filter + pfk_view_count(&filter);
-    pfk_ref_copy(x, pfk_view_doubles(wide_x, x.rank, x.dims));
+    copy_image(cx, x, pfk_view_doubles(wide_x, x.rank, x.dims));
     pfk_ref_copy(filter, pfk_view_doubles(wide_filter, filter.rank, filter.dims));
     pfk_ref_conv conv = {kernel_axis(&shape->axes[0]),
                          kernel_axis(&shape->axes[1]),
@@ -69,7 +89,7 @@ static pf_status run_conv(pf_ctx *cx, pf_call *call)
                          wide_filter,
                          wide_out};
     pf_parallel(cx, (size_t)(shape->batch * shape->axes[0].out), convolve_row, &conv);
-    pfk_ref_copy(pfk_view_doubles(wide_out, out.rank, out.dims), out);
+    copy_image(cx, pfk_view_doubles(wide_out, out.rank, out.dims), out);
     return PF_OK;
 }
 

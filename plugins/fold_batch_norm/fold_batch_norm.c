@@ -23,11 +23,19 @@ static bool is_conv(pf_ctx *cx, pf_op op, bool *transposed)
     return *transposed || pf_op_is(cx, op, "conv2d") || pf_op_is(cx, op, "depthwise_conv2d");
 }
 
+/* Exporters reshape a bias in the graph, which leaves its elements in their order. */
+static pf_value before_reshaping(pf_ctx *cx, pf_value value)
+{
+    pf_op op = pf_producer(cx, value);
+    return pf_op_is(cx, op, "reshape") || pf_op_is(cx, op, "unsqueeze") ? pf_operand(cx, op, 0) : value;
+}
+
 /* Whether adding it to an image adds one number to each channel. */
 static bool is_per_channel(pf_ctx *cx, const folding *f, pf_value offset)
 {
     pf_type type = pf_type_of(cx, offset);
-    bool fits = is_settled(cx, offset) && pf_is_float(type.dtype) && type.rank <= 4;
+    bool fits = is_settled(cx, before_reshaping(cx, offset)) && pf_is_float(type.dtype) && type.rank >= 0 &&
+                type.rank <= 4;
     for (int axis = 0; fits && axis < type.rank; axis++)
         fits = type.dims[axis] == 1 ||
                (axis + 4 - type.rank == f->channel_axis && type.dims[axis] == f->channels);
@@ -44,7 +52,7 @@ static pf_status match(pf_ctx *cx, folding *f)
     pf_value x = pf_operand(cx, f->norm, 0);
     pf_op add = pf_producer(cx, x);
     if (pf_op_is(cx, add, "add") && pf_use_count(cx, x) == 1) {
-        bool offset_first = is_settled(cx, pf_operand(cx, add, 0));
+        bool offset_first = is_settled(cx, before_reshaping(cx, pf_operand(cx, add, 0)));
         f->offset = pf_operand(cx, add, !offset_first);
         x = pf_operand(cx, add, offset_first);
     }
@@ -70,7 +78,7 @@ static pf_status match(pf_ctx *cx, folding *f)
 static double channel_value(pf_ctx *cx, pf_value parameter, size_t channel, double fallback)
 {
     pf_tensor tensor;
-    if (!pf_known(cx, parameter, &tensor))
+    if (!pf_known(cx, before_reshaping(cx, parameter), &tensor))
         return fallback;
     return pf_get_float(cx, &tensor, pf_element_count(&tensor.type) == 1 ? 0 : channel);
 }

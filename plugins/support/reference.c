@@ -16,6 +16,39 @@ pfk_view view_of_number(double *number)
     return pfk_view_doubles(number, 0, NULL);
 }
 
+typedef struct {
+    const pfk_formula *formula;
+    size_t count;
+    pfk_view views[PFK_MAP_ARGUMENTS + 1]; /* the arguments, and then the result */
+    int64_t slices_per_task;
+} map_job;
+
+static void map_slices(void *arg, size_t task, unsigned worker)
+{
+    (void)worker;
+    const map_job *job = arg;
+    int64_t first = (int64_t)task * job->slices_per_task, left = job->views[0].dims[0] - first;
+    pfk_view parts[PFK_MAP_ARGUMENTS + 1];
+    for (size_t i = 0; i <= job->count; i++)
+        parts[i] = pfk_view_narrow(job->views[i], 0, first,
+                                   left < job->slices_per_task ? left : job->slices_per_task);
+    pfk_ref_map(job->formula, parts, job->count, parts[job->count]);
+}
+
+void map_in_parallel(pf_ctx *cx, const char *formula, const pfk_view *arguments, size_t count, pfk_view out)
+{
+    enum { ELEMENTS_PER_TASK = 1 << 14 };
+    map_job job = {.formula = pfk_formula_named(formula), .count = count};
+    if (pfk_view_count(&out) == 0)
+        return;
+    for (size_t i = 0; i <= count; i++)
+        job.views[i] = i < count ? pfk_view_broadcast(arguments[i], &out) : out;
+    pfk_view_merge_axes(job.views, count + 1);
+    int64_t slices = job.views[0].dims[0];
+    job.slices_per_task = ELEMENTS_PER_TASK / (pfk_view_count(&out) / slices) + 1;
+    pf_parallel(cx, (size_t)((slices + job.slices_per_task - 1) / job.slices_per_task), map_slices, &job);
+}
+
 static bool is_number(pf_type type)
 {
     return type.kind == PF_TENSOR && (pf_is_float(type.dtype) || pf_is_integer(type.dtype));

@@ -12,6 +12,9 @@
 pfk_view view_of(const pf_tensor *tensor);
 pfk_view view_of_number(double *number);
 
+/* pfk_ref_map, with the result shared out among the threads. */
+void map_in_parallel(pf_ctx *cx, const char *formula, const pfk_view *arguments, size_t count, pfk_view out);
+
 /* Bids that decline any other element type among the operands. */
 pf_status accept_numbers(pf_ctx *cx, pf_op op);
 pf_status accept_floats(pf_ctx *cx, pf_op op); /* asked of the first operand; the rest need only be numbers */

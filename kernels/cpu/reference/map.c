@@ -48,14 +48,26 @@ static void copy_row(pfk_row from, pfk_row to, int64_t item_size)
             memcpy(to.at + i * to.step, from.at + i * from.step, (size_t)item_size);
 }
 
+/* Between float and double is spelt out, since every reference convolution does it three times. */
+static void convert_row(pfk_row from, pfk_row to)
+{
+    if (from.dtype == PFK_F32 && to.dtype == PFK_F64)
+        for (int64_t i = 0; i < to.length; i++)
+            *(double *)(to.at + i * to.step) = *(const float *)(from.at + i * from.step);
+    else if (from.dtype == PFK_F64 && to.dtype == PFK_F32)
+        for (int64_t i = 0; i < to.length; i++)
+            *(float *)(to.at + i * to.step) = (float)*(const double *)(from.at + i * from.step);
+    else
+        map_row(pfk_formula_named("cast"), &from, 1, to);
+}
+
 void pfk_ref_copy(pfk_view from, pfk_view to)
 {
-    if (from.dtype != to.dtype) {
-        pfk_ref_map(pfk_formula_named("cast"), &from, 1, to);
-        return;
-    }
     pfk_view views[] = {pfk_view_broadcast(from, &to), to};
     pfk_view_merge_axes(views, 2);
     for (int64_t row = 0, end = pfk_view_row_count(&views[1]); row < end; row++)
-        copy_row(pfk_view_row(&views[0], row), pfk_view_row(&views[1], row), to.item_size);
+        if (from.dtype == to.dtype)
+            copy_row(pfk_view_row(&views[0], row), pfk_view_row(&views[1], row), to.item_size);
+        else
+            convert_row(pfk_view_row(&views[0], row), pfk_view_row(&views[1], row));
 }

@@ -30,6 +30,11 @@ static int64_t source_of(const pfk_ref_axis *axis, bool transposed, int64_t posi
 
 static void add_tap(const pfk_ref_conv *conv, const double *pixel, const double *filter, double *out)
 {
+    if (conv->group_in == 1 && conv->group_out == 1) {
+        for (int64_t channel = 0; channel < conv->groups; channel++)
+            out[channel] += pixel[channel] * filter[channel];
+        return;
+    }
     for (int64_t group = 0; group < conv->groups; group++)
         for (int64_t channel = group * conv->group_in; channel < (group + 1) * conv->group_in; channel++)
             add_multiple(out + group * conv->group_out, pixel[channel], filter + channel * conv->group_out,
