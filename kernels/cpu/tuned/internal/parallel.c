@@ -1,9 +1,10 @@
 /* Cuts a loop into tasks for the thread pool. */
 #include "cpu/tuned/internal/parallel.h"
 
-/* A task should outlast the hand-over and the cache misses of moving to another core. Several tasks for
- * each worker even out a core that is slow or shared. */
-enum { LEAST_TASK_COST = 16384, TASKS_PER_WORKER = 4 };
+/* A task should outlast the hand-over. With one task each, a worker tends to get the part of a small image
+ * that it wrote in the layer before and still has in its cache. Longer loops get several, to even out a slow
+ * core. */
+enum { LEAST_TASK_COST = 16384, LONG_TASK_COST = 32 * LEAST_TASK_COST, MOST_TASKS_PER_WORKER = 4 };
 
 typedef struct {
     pfk_loop_body *body;
@@ -22,7 +23,9 @@ size_t pfk_task_count(const pfk_cpu *cpu, size_t cost)
     size_t workers = cpu->threads.workers, worthwhile = cost / LEAST_TASK_COST;
     if (workers <= 1 || worthwhile <= 1)
         return 1;
-    return worthwhile < workers ? worthwhile : workers * pfk_min(worthwhile / workers, TASKS_PER_WORKER);
+    if (worthwhile < workers)
+        return worthwhile;
+    return workers * pfk_min(pfk_ceil_div(cost / workers, LONG_TASK_COST), MOST_TASKS_PER_WORKER);
 }
 
 void pfk_parallel_for(const pfk_cpu *cpu, size_t count, size_t item_cost, pfk_loop_body *body,
