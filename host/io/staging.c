@@ -102,7 +102,7 @@ pf_status sdk_remove_file(pf_ctx *cx, const char *path)
 static bool is_same_file(const mapped_file *mapped, const char *path)
 {
     struct stat info;
-    return lstat(path, &info) == 0 && info.st_dev == mapped->device && info.st_ino == mapped->inode;
+    return stat(path, &info) == 0 && info.st_dev == mapped->device && info.st_ino == mapped->inode;
 }
 
 static bool has_content(const char *path, pf_bytes content)

@@ -1,5 +1,5 @@
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-find_program(PROTOC_C NAMES protoc-c protoc REQUIRED)
+find_program(PROTOC_C NAMES protoc protoc-c REQUIRED)
 add_custom_command(
     OUTPUT program.pb-c.c program.pb-c.h
     COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --c_out=. program.proto

@@ -103,7 +103,28 @@ char *mention_variable(writer *w, out_block *in, variable *var, bool written);
  */
 void declare_variables(writer *w, Pb__Block **blocks);
 
+/* copies.c */
+typedef struct {
+    variable *to, *from;
+} move;
+typedef LIST(move) move_list;
+
+void put_variable(writer *w, out_block *in, Pb__Op *op, bool written, const char *slot, variable *var);
+void emit_unary(writer *w, out_block *in, Pb__Op *op, variable *x, variable *out);
+void emit_copy(writer *w, out_block *in, variable *from, variable *to);
+/* Adds a move unless the value is there already, or is undefined. */
+void plan_move(writer *w, move_list *moves, variable *to, pf_value value);
+/* The moves happen as if at once, so a circle of them goes through a spare variable. */
+void emit_moves(writer *w, out_block *in, move_list moves);
+
+/* emit_control_flow.c */
+void emit_if(writer *w, out_block *in, pf_op op);
+void emit_while(writer *w, out_block *in, pf_op op);
+
 /* emit.c */
+/* NULL on failure. */
+out_block *new_block(writer *w, out_block *outer);
+void emit_ops(writer *w, out_block *in, pf_block block);
 void emit_program(writer *w);
 
 #endif

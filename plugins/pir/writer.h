@@ -52,6 +52,15 @@ int64_t likeness_of(const writer *w, int64_t id);
 /* Adds an `assign`, and gives its result. */
 written add_copy(writer *w, written original);
 
+/* write.c: appends a block's ops to w->ops. */
+void write_ops(writer *w, pf_block block);
+
+/* write_blocks.c */
+void write_regions(writer *w, json_t *made, pf_op op, const json_t *record);
+void write_structural(writer *w, pf_op op, const char *tag);
+/* The value, or a copy of it that Paddle cannot merge with any of those `seen`, which it then joins. */
+written made_distinct(writer *w, written value, table *seen);
+
 /* write_op.c: any op but a weight, an input, an output, a loop, a branch or a yield. NULL if it needs none.
  */
 json_t *write_op(writer *w, pf_op op);

@@ -1,0 +1,99 @@
+/* Writes regions, loops, branches and yields. */
+#include "writer.h"
+
+/* Paddle wants a carried value to have its initial value's rank, whatever the body then makes of it. */
+static json_t *carried_type(writer *w, pf_value value, json_t *declared, written initial)
+{
+    json_t *type = type_for(w, value, declared);
+    if (decode_type(w->cx, type).rank == decode_type(w->cx, initial.type).rank)
+        return type;
+    json_decref(type);
+    return json_incref(initial.type);
+}
+
+static json_t *write_block(writer *w, pf_block block, const json_t *record, int number)
+{
+    pf_ctx *cx = w->cx;
+    json_t *outer = w->ops, *arguments = json_array(), *ops = json_array();
+    for (size_t i = 0; i < pf_argument_count(cx, block); i++) {
+        pf_value value = pf_argument(cx, block, i);
+        pf_op owner = pf_parent_op(cx, block);
+        json_t *declared = json_object_get(json_array_get(json_object_get(record, "args"), i), "TT");
+        written argument = {take_id(w, id_in_name(pf_name(cx, value)), true),
+                            pf_op_is(cx, owner, "while")
+                                ? carried_type(w, value, declared, w->values[pf_result(cx, owner, i).id])
+                                : type_for(w, value, declared)};
+        append(w, arguments, json_pack("{s:I, s:o}", "#", (json_int_t)argument.id, "TT", argument.type));
+        w->values[value.id] = pf_check(cx) ? (written){0} : argument;
+    }
+    w->ops = ops;
+    write_ops(w, block);
+    w->ops = outer;
+    return json_pack("{s:s, s:o, s:o}", "#", pf_text(cx, "block_%d", number), "args", arguments, "ops", ops);
+}
+
+void write_regions(writer *w, json_t *made, pf_op op, const json_t *record)
+{
+    json_t *regions = json_array();
+    for (size_t i = 0; i < pf_block_count(w->cx, op); i++) {
+        int number = w->regions++;
+        json_t *block = write_block(w, pf_block_at(w->cx, op, i), block_of(record, i), number);
+        append(w, regions,
+               json_pack("{s:s, s:[o]}", "#", pf_text(w->cx, "region_%d", number), "blocks", block));
+    }
+    put_member(w, made, "regions", regions);
+}
+
+written made_distinct(writer *w, written value, table *seen)
+{
+    while (table_get_number(seen, likeness_of(w, value.id)) && !pf_check(w->cx))
+        value = add_copy(w, value);
+    table_put_number(w->cx, seen, likeness_of(w, value.id), w);
+    return value;
+}
+
+/* Blocks pass tensors on by sharing their memory, which Paddle later frees or overwrites as if it had one
+ * owner. So a loop starts from a copy of whatever outlives it, and a block yields a copy of what is not its
+ * own, unless the file already yielded just that. */
+static written passed_on(writer *w, pf_op op, size_t i, table *seen)
+{
+    pf_ctx *cx = w->cx;
+    pf_value operand = pf_operand(cx, op, i);
+    written value = w->values[operand.id];
+    bool yield = pf_op_is(cx, op, "yield");
+    bool condition = i == 0 && (!yield || pf_op_is(cx, pf_parent_op(cx, pf_parent_block(cx, op)), "while"));
+    bool as_read = id_of(json_array_get(json_object_get(original_record(w, op), "I"), i)) == value.id;
+    if (condition || pf_type_of(cx, operand).kind != PF_TENSOR)
+        return value;
+    bool foreign =
+        pf_is_weight(cx, operand) || pf_defining_block(cx, operand).id != pf_parent_block(cx, op).id;
+    if (yield ? foreign && !as_read : is_needed_after(w, operand, op))
+        return made_distinct(w, add_copy(w, value), seen);
+    if (!as_read)
+        return made_distinct(w, value, seen);
+    table_put_number(cx, seen, likeness_of(w, value.id), w);
+    return value;
+}
+
+void write_structural(writer *w, pf_op op, const char *tag)
+{
+    pf_ctx *cx = w->cx;
+    json_t *record = original_record(w, op);
+    LIST(written) operands = {0};
+    table seen = {0};
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        PUSH(cx, operands, passed_on(w, op, i, &seen));
+    json_t *made = add_op(w, result_count_of(record) == pf_result_count(cx, op) ? record : NULL, tag);
+    for (size_t i = 0; i < operands.len; i++)
+        add_operand(w, made, operands.at[i]);
+    for (size_t i = 0; i < pf_result_count(cx, op) && !pf_check(cx); i++) {
+        pf_value result = pf_result(cx, op, i);
+        json_t *declared = json_object_get(result_of(record, i), "TT");
+        w->values[result.id] =
+            add_result(w, made, id_in_name(pf_name(cx, result)),
+                       pf_op_is(cx, op, "while") ? carried_type(w, result, declared, operands.at[i + 1])
+                                                 : type_for(w, result, declared));
+    }
+    if (pf_block_count(cx, op))
+        write_regions(w, made, op, record);
+}
