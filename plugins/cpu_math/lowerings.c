@@ -1,6 +1,7 @@
 /* cpu_math: reference lowerings for elementwise arithmetic, reductions and matrix products. */
 #include "cpu/reference/products.h"
 #include "cpu/reference/reduce.h"
+#include "support/layers.h"
 #include "support/reference.h"
 #include "support/shapes.h"
 
@@ -20,6 +21,28 @@ static pf_status run_formula(pf_ctx *cx, pf_call *call)
     }
     map_in_parallel(cx, schema->def->name, arguments, count, view_of(&call->out[0]));
     return PF_OK;
+}
+
+static pf_status run_add_n(pf_ctx *cx, pf_call *call)
+{
+    pfk_view total = view_of(&call->out[0]);
+    pfk_ref_copy(view_of(&call->in[0]), total);
+    for (size_t i = 1; i < call->in_count; i++)
+        map_in_parallel(cx, "add", (pfk_view[]){total, view_of(&call->in[i])}, 2, total);
+    return PF_OK;
+}
+
+static pf_status run_cumsum(pf_ctx *cx, pf_call *call)
+{
+    pfk_view out = view_of(&call->out[0]);
+    if (out.rank == 0)
+        out = pfk_view_repeat(out, 0, 1);
+    pfk_view x = out;
+    x.data = call->in[0].data;
+    int axis = checked_axis(cx, pf_get_int(cx, &call->in[1], 0), out.rank);
+    pfk_ref_cumsum(pf_attr_bool(cx, call->op, "exclusive"), pf_attr_bool(cx, call->op, "reverse"),
+                   pfk_view_move_last(x, axis), pfk_view_move_last(out, axis));
+    return pf_check(cx);
 }
 
 static pf_status find_reduced_axes(pf_ctx *cx, pf_call *call)
@@ -103,10 +126,10 @@ static pf_status size_matmul(pf_ctx *cx, pf_call *call)
 static pf_status run_matmul(pf_ctx *cx, pf_call *call)
 {
     double *free_space = call->workspace;
-    pfk_view a = widened(as_matrices(view_of(&call->in[0]), pf_attr_bool(cx, call->op, "transpose_x"), 0),
-                         &free_space);
-    pfk_view b = widened(as_matrices(view_of(&call->in[1]), pf_attr_bool(cx, call->op, "transpose_y"), 1),
-                         &free_space);
+    pfk_view a =
+        widened(as_matrices(view_of(&call->in[0]), is_transposed_factor(cx, call->op, 0), 0), &free_space);
+    pfk_view b =
+        widened(as_matrices(view_of(&call->in[1]), is_transposed_factor(cx, call->op, 1), 1), &free_space);
     pfk_view out = view_of(&call->out[0]);
     if (call->in[1].type.rank == 1)
         out = pfk_view_repeat(out, out.rank, 1);
@@ -115,7 +138,10 @@ static pf_status run_matmul(pf_ctx *cx, pf_call *call)
     matmul_job job = {over_batch(a, &out), over_batch(b, &out),
                       pfk_view_doubles(free_space, out.rank, out.dims)};
     pf_parallel(cx, (size_t)pfk_view_row_count(&out), multiply_row, &job);
-    pfk_ref_copy(job.out, out);
+    if (call->in_count == 3)
+        map_in_parallel(cx, "add", (pfk_view[]){job.out, view_of(&call->in[2])}, 2, out);
+    else
+        pfk_ref_copy(job.out, out);
     return PF_OK;
 }
 
@@ -130,7 +156,8 @@ static pf_status accept_formula(pf_ctx *cx, pf_op op)
 // clang-format off
 static const char *const FORMULA_OPS[] = {
     "abs", "ceil", "cos", "elu", "erf", "exp", "floor", "gelu", "log", "reciprocal", "relu", "rsqrt", "sigmoid",
-    "sign", "silu", "sin", "sqrt", "square", "tanh", "hardsigmoid", "hardswish", "hardtanh", "leaky_relu", "mish",
+    "sign", "silu", "sin", "sqrt", "square", "tanh", "hardsigmoid", "hardswish", "hardtanh", "increment",
+    "leaky_relu", "mish",
     "pow", "relu6", "softplus", "swish", "logical_not", "cast", "scale", "clip", "where", "add", "subtract",
     "multiply", "divide", "remainder", "elementwise_pow", "maximum", "minimum", "equal", "not_equal", "less_than",
     "less_equal", "greater_than", "greater_equal", "logical_and", "logical_or", "logical_xor",
@@ -147,6 +174,9 @@ static const pf_lowering LOWERINGS[] = {
     REDUCTION("min", PFK_REDUCE_MIN),
     {REFERENCE("argmax"), .accept = accept_numbers, .run = run_arg_extreme},
     {REFERENCE("argmin"), .accept = accept_numbers, .run = run_arg_extreme},
+    {REFERENCE("cumsum"), .accept = accept_numbers, .run = run_cumsum},
+    {REFERENCE("add_n"), .accept = accept_numbers, .run = run_add_n},
+    {REFERENCE("linear_v2"), .accept = accept_floats, .reshape = size_matmul, .run = run_matmul},
     {REFERENCE("matmul"), .accept = accept_floats, .reshape = size_matmul, .run = run_matmul},
 };
 // clang-format on

@@ -182,6 +182,7 @@ static const pf_lowering LOWERINGS[] = {
     {REFERENCE("squeeze")},
     {REFERENCE("unsqueeze")},
     {REFERENCE("flatten")},
+    {REFERENCE("flatten2")},
     {REFERENCE("select_input"), .run = run_choice},
     {REFERENCE("undefined"), .accept = accept_tensors, .run = run_undefined},
     {REFERENCE("int_list"), .run = run_int_list},

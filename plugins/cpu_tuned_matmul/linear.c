@@ -124,6 +124,16 @@ static void destroy(void *state)
     free(((linear_state *)state)->packed);
 }
 
+/* linear_v2(x, w, b) -> add(matmul(x, w), b), which is then fused like any other. */
+static pf_status spell_out(pf_ctx *cx, pf_op op)
+{
+    pf_attr transposed = pf_bool_attr("transpose_y", pf_attr_bool(cx, op, "transpose_weight"));
+    pf_value product =
+        pf_build(cx, "matmul", (pf_value[]){pf_operand(cx, op, 0), pf_operand(cx, op, 1)}, 2, &transposed, 1);
+    pf_value sum = pf_build(cx, "add", (pf_value[]){product, pf_operand(cx, op, 2)}, 2, NULL, 0);
+    return pf_replace(cx, op, &sum, 1);
+}
+
 void add_linear(pf_ctx *cx)
 {
     static const pf_op_def OP = {"cpu.linear",
@@ -141,4 +151,5 @@ void add_linear(pf_ctx *cx)
     pf_add_ops(cx, &OP, 1);
     pf_add_lowerings(cx, &LOWERING, 1);
     pf_add_pattern(cx, "cpu_fuse_linear", "matmul", fuse);
+    pf_add_pattern(cx, "cpu_fuse_linear", "linear_v2", spell_out);
 }

@@ -12,6 +12,7 @@ pf_status infer_cast(pf_ctx *cx, pf_op op);
 pf_status infer_with_scalars(pf_ctx *cx, pf_op op);
 pf_status infer_reduction(pf_ctx *cx, pf_op op);
 pf_status infer_arg_extreme(pf_ctx *cx, pf_op op);
+pf_status infer_cumsum(pf_ctx *cx, pf_op op);
 pf_status infer_matmul(pf_ctx *cx, pf_op op);
 
 #endif

@@ -38,6 +38,7 @@ static const pf_op_def OPS[] = {
     UNARY("hardsigmoid", "{slope: float = 0.2, offset: float = 0.5}", "pir hardsigmoid; legacy hard_sigmoid(X) -> Out"),
     UNARY("hardswish", "", "pir hardswish; legacy hard_swish(X) -> Out {+threshold:f32=6, +scale:f32=6, +offset:f32=3}"),
     UNARY("hardtanh", "{t_min: float = 0, t_max: float = 24}", "pir hardtanh; legacy brelu(X) -> Out"),
+    UNARY("increment", "{value: float = 1}", "pir increment; legacy increment(X) -> Out {value=step}"),
     UNARY("leaky_relu", "{negative_slope: float = 0.02}",
           "pir leaky_relu {negative_slope:f32>4}; legacy leaky_relu(X) -> Out {negative_slope=alpha}"),
     UNARY("mish", "{lambda: float = 20}", "pir mish; legacy mish(X) -> Out {lambda=threshold}"),
@@ -72,6 +73,7 @@ static const pf_op_def OPS[] = {
     LOGICAL("logical_and"),
     LOGICAL("logical_or"),
     LOGICAL("logical_xor"),
+    {"add_n", "xs... -> out", infer_broadcast, PF_OP_ELEMENTWISE, "pir add_n; legacy sum(X) -> Out"},
 
     REDUCTION("sum", ", dtype: dtype = none", ", dtype=out_dtype"),
     REDUCTION("mean", "", ""),
@@ -79,11 +81,15 @@ static const pf_op_def OPS[] = {
     REDUCTION("min", "", ""),
     ARG_EXTREME("argmax", "arg_max"),
     ARG_EXTREME("argmin", "arg_min"),
+    {"cumsum", "x, axis -> out {flatten: bool = false, exclusive: bool = false, reverse: bool = false}", infer_cumsum, 0,
+     "pir cumsum; legacy cumsum(X, axis:i32=-1) -> Out"},
 
     {"matmul", "x, y -> out {transpose_x: bool = false, transpose_y: bool = false}", infer_matmul, 0,
      "pir matmul; legacy matmul_v2(X, Y) -> Out {transpose_x=trans_x, transpose_y=trans_y};"
      "legacy matmul(X, Y) -> Out {transpose_x=transpose_X, transpose_y=transpose_Y} @alpha;"
+     "pir bmm {transpose_x==false, transpose_y==false}; legacy bmm(X, Y) -> Out {transpose_x==false, transpose_y==false};"
      "legacy mul(X, Y) -> Out {transpose_x==false, transpose_y==false, ?x_num_col_dims:i32=1, ?y_num_col_dims:i32=1} @mul"},
+    {"linear_v2", "x, weight, bias -> out {transpose_weight: bool = false}", infer_matmul, 0, "pir linear_v2"},
 };
 // clang-format on
 

@@ -20,6 +20,7 @@ pf_status infer_reshape(pf_ctx *cx, pf_op op);
 pf_status infer_squeeze(pf_ctx *cx, pf_op op);
 pf_status infer_unsqueeze(pf_ctx *cx, pf_op op);
 pf_status infer_flatten(pf_ctx *cx, pf_op op);
+pf_status infer_flatten2(pf_ctx *cx, pf_op op);
 pf_status infer_transpose(pf_ctx *cx, pf_op op);
 pf_status infer_slice(pf_ctx *cx, pf_op op);
 pf_status infer_concat(pf_ctx *cx, pf_op op);

@@ -95,6 +95,17 @@ pf_status infer_flatten(pf_ctx *cx, pf_op op)
     return set_result(cx, op, x);
 }
 
+pf_status infer_flatten2(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    if (x.rank == PF_UNKNOWN)
+        return set_unsized_result(cx, op, x.dtype, 2);
+    int axis = checked_axis(cx, pf_attr_int(cx, op, "axis"), x.rank + 1);
+    return set_result(
+        cx, op,
+        pf_tensor_type(x.dtype, 2, (int64_t[]){size_product(&x, 0, axis), size_product(&x, axis, x.rank)}));
+}
+
 pf_status infer_transpose(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);

@@ -28,6 +28,7 @@ static const pf_op_def OPS[] = {
      "pir unsqueeze; legacy unsqueeze2(X, AxesTensorList[]|AxesTensor|axes:i32s) -> Out, ~XShape"},
     {"flatten", "x -> out {start_axis: int = 1, stop_axis: int = 1}", infer_flatten, 0,
      "pir flatten; legacy flatten_contiguous_range(X) -> Out, ~XShape"},
+    {"flatten2", "x -> matrix {axis: int = 1}", infer_flatten2, 0, "legacy flatten2(X) -> Out, ~XShape"},
     {"transpose", "x -> out {perm: ints}", infer_transpose, 0,
      "pir transpose; legacy transpose2(X) -> Out, ~XShape {perm=axis}; legacy transpose(X) -> Out {perm=axis}"},
     {"slice", "x, starts, ends -> out {axes: ints, infer_flags: ints = [], decrease_axis: ints = []}", infer_slice, 0,

@@ -1,4 +1,4 @@
-/* What the attributes of batch_norm and dropout come to, for the passes and the kernels alike. */
+/* What the attributes of some layers come to, for the passes and the kernels alike. */
 #ifndef SUPPORT_LAYERS_H
 #define SUPPORT_LAYERS_H
 
@@ -15,6 +15,14 @@ static inline bool uses_stored_statistics(pf_ctx *cx, pf_op op)
 static inline double dropout_factor(pf_ctx *cx, pf_op op, double p)
 {
     return pf_attr_is(cx, op, "mode", "upscale_in_train") ? 1 : 1 - (float)p;
+}
+
+/* Whether matmul or linear_v2 transposes its first or second operand. */
+static inline bool is_transposed_factor(pf_ctx *cx, pf_op op, size_t operand)
+{
+    if (pf_op_is(cx, op, "linear_v2"))
+        return operand == 1 && pf_attr_bool(cx, op, "transpose_weight");
+    return pf_attr_bool(cx, op, operand ? "transpose_y" : "transpose_x");
 }
 
 #endif

@@ -35,12 +35,15 @@ def each(*functions):
     return lambda *inputs: [function(*inputs) for function in functions]
 
 
-def legacy_op(kind, inputs, attrs, output="Out"):
+def legacy_op(kind, inputs, attrs, *extras):
     """For forms that only old exporters wrote."""
     block = paddle.static.default_main_program().current_block()
-    out = block.create_var(name=paddle.utils.unique_name.generate(kind), dtype="float32")
-    block.append_op(type=kind, inputs=inputs, outputs={output: out}, attrs=attrs)
-    return out
+    outputs = {
+        slot: block.create_var(name=paddle.utils.unique_name.generate(kind), dtype="float32")
+        for slot in ("Out", *extras)
+    }
+    block.append_op(type=kind, inputs=inputs, outputs=outputs, attrs=attrs)
+    return outputs["Out"]
 
 
 X, IMAGE, LAST = floats(2, 3, 5), floats(2, 6, 9, 11), floats(2, 9, 11, 6)
@@ -87,6 +90,10 @@ case("arg_extremes", lambda x: [P.argmax(x), P.argmax(x, 1, True), P.argmin(x, -
 for a, b in (((5,), (5,)), ((5,), (2, 5, 3)), ((2, 4, 5), (5,)), ((2, 1, 4, 5), (3, 5, 6))):
     case(f"matmul_{a}_{b}", P.matmul, floats(*a), floats(*b))
 case("matmul_transposed", lambda a, b: P.matmul(a, b, True, True), floats(2, 5, 4), floats(3, 5))
+case("bmm", P.bmm, X, floats(2, 5, 4))
+case("add_n", lambda a, b: P.add_n([a, b, a]), X, floats(2, 3, 5))
+case("increment", lambda a, b: [P.increment(a * 2, 2.5), P.increment(b * 2)], floats(1), ints(1))
+case("cumsum", lambda x, k: [P.cumsum(x), P.cumsum(x, 1), P.cumsum(k, -1)], X, ints(3, 4))
 case("linear", lambda x: F.relu(P.matmul(x, weight(5, 19)) + weight(19)), X, open_axes=(0,))
 
 case(
@@ -218,12 +225,18 @@ if LEGACY:
         IMAGE,
         floats(6),
     )
+    case("old_cumsum", lambda x: legacy_op("cumsum", {"X": x}, {"axis": 1, "exclusive": True, "reverse": True}), X)
+    case("old_flatten", lambda x: [legacy_op("flatten2", {"X": x}, {"axis": axis}, "XShape") for axis in (0, 2)], X)
     case("old_reduce_all", lambda x: legacy_op("reduce_mean", {"X": x}, {"dim": [1], "reduce_all": True}), X)
     for method, corners in itertools.product(("nearest", "bilinear"), (False, True)):
         attrs = {"scale": 1.7, "out_h": -1, "out_w": -1, "interp_method": method, "align_corners": corners}
         case(
             f"old_{method}_{corners}", lambda x, a=attrs: legacy_op(a["interp_method"] + "_interp", {"X": x}, a), IMAGE
         )
+
+
+if not LEGACY:  # Only CUDA builds export it by themselves.
+    case("linear_v2", lambda x: [F.relu(P._C_ops.linear_v2(x, weight(5, 5), weight(5), t)) for t in (False, True)], X)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -92,6 +92,7 @@ static double softplus(double x, double beta, double threshold)
     REAL(softplus, softplus(X, a[1], a[2])) \
     REAL(mish, X * tanh(softplus(X, 1, Y))) \
     BOTH(add, X + Y, sum(X, Y)) \
+    BOTH(increment, X + Y, sum(X, Y)) \
     BOTH(subtract, X - Y, sum(X, product(Y, -1))) \
     BOTH(multiply, X * Y, product(X, Y)) \
     BOTH(divide, X / Y, quotient(X, Y)) \

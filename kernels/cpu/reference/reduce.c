@@ -89,6 +89,25 @@ void pfk_ref_arg_extreme(bool largest, pfk_view x, pfk_view out)
     }
 }
 
+void pfk_ref_cumsum(bool exclusive, bool reverse, pfk_view x, pfk_view out)
+{
+    for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {
+        pfk_row from = pfk_view_row(&x, r), to = pfk_view_row(&out, r);
+        double real = 0;
+        uint64_t whole = 0;
+        for (int64_t step = 0; step < from.length; step++) {
+            int64_t i = reverse ? from.length - 1 - step : step, added = !exclusive ? i
+                                                                         : reverse  ? i + 1
+                                                                                    : i - 1;
+            if (step || !exclusive) {
+                real += pfk_load(from, added);
+                whole += (uint64_t)pfk_load_whole(from, added);
+            }
+            pfk_is_float(to.dtype) ? pfk_store(to, i, real) : pfk_store_whole(to, i, (int64_t)whole);
+        }
+    }
+}
+
 void pfk_ref_softmax(pfk_view x, pfk_view out)
 {
     for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {

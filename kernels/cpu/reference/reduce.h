@@ -16,6 +16,8 @@ typedef enum {
 void pfk_ref_reduce(pfk_reduction reduction, pfk_view x, int reduced_axes, pfk_view out);
 /* The position of the first largest, or smallest, element of each row. `out` is dense. */
 void pfk_ref_arg_extreme(bool largest, pfk_view x, pfk_view out);
+/* An exclusive sum leaves each element itself out. */
+void pfk_ref_cumsum(bool exclusive, bool reverse, pfk_view x, pfk_view out);
 void pfk_ref_softmax(pfk_view x, pfk_view out);
 
 #endif
