@@ -35,7 +35,7 @@ static void print_name(FILE *out, const char *name)
 /* The fewest digits that read back as the same number, in a form that is never taken for an integer. */
 static void print_float(FILE *out, double number, bool single)
 {
-    char text[32];
+    char text[40];
     for (int digits = single ? 6 : 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, number);
         double back = strtod(text, NULL);

@@ -27,7 +27,9 @@ static variable *start_using(writer *w, variable *var, int kind, pf_type type)
 
 static variable *start_holding(writer *w, variable *var, pf_type type)
 {
-    int other_kind = var && var->original ? var->original->type->kind : KIND_RAW;
+    int other_kind = var && var->original && var->original->type->kind > KIND_TENSOR
+                         ? var->original->type->kind
+                         : KIND_RAW;
     return start_using(w, var,
                        type.kind == PF_TENSOR  ? KIND_TENSOR
                        : type.kind == PF_ARRAY ? KIND_ARRAY

@@ -193,6 +193,8 @@ static json_t *replay_opaque(writer *w, pf_op op, json_t *record)
     written_list operands = gather_operands(w, op, pf_attr_ints(cx, op, LISTS_ATTR), record);
     if (!json_object_get(record, "I") && operands.len)
         put_member(w, record, "I", json_pack("[{s:I}]", "%", (json_int_t)operands.at[0].id));
+    if (overwritten_operand(record) == 0 && operands.len && has_tag(operands.at[0].type, "0.t_vec"))
+        pf_fail(cx, "it works in place on a list, so its record is damaged");
     if (overwritten_operand(record) == 0 && operands.len && is_needed_after(w, pf_operand(cx, op, 0), op))
         operands.at[0] = add_copy(w, operands.at[0]);
     json_t *made = add_op_on(w, record, NULL, operands);

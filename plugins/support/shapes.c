@@ -19,7 +19,7 @@ int checked_axis(pf_ctx *cx, int64_t axis, int rank)
 
 int axis_operand(pf_ctx *cx, pf_op op, size_t operand, int rank)
 {
-    int64_t axis;
+    int64_t axis = 0;
     int count = pf_known_ints(cx, pf_operand(cx, op, operand), &axis, 1);
     if (count == 0)
         pf_fail(cx, "its axis is an empty list");
