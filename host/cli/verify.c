@@ -13,10 +13,10 @@ void print_comparison(const comparison *result)
 {
     if (result->outcome == AGREE)
         say(stderr,
-            "verify: agree on %s\n        %zu output%s and %zu inner values; the worst error is %.2g%% of "
+            "verify: agree on %s\n        %zu output%s and %zu inner value%s; the worst error is %.2g%% of "
             "its bound",
             result->inputs, result->outputs, result->outputs == 1 ? "" : "s", result->inner_values,
-            100 * result->worst);
+            result->inner_values == 1 ? "" : "s", 100 * result->worst);
     else
         say(stderr, "verify: %s on %s\n        %s", verdict_name(result->outcome), result->inputs,
             result->reason);

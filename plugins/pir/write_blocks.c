@@ -89,10 +89,10 @@ void write_structural(writer *w, pf_op op, const char *tag)
     for (size_t i = 0; i < pf_result_count(cx, op) && !pf_check(cx); i++) {
         pf_value result = pf_result(cx, op, i);
         json_t *declared = json_object_get(result_of(record, i), "TT");
-        w->values[result.id] =
-            add_result(w, made, id_in_name(pf_name(cx, result)),
-                       pf_op_is(cx, op, "while") ? carried_type(w, result, declared, operands.at[i + 1])
-                                                 : type_for(w, result, declared));
+        w->values[result.id] = add_result(w, made, id_in_name(pf_name(cx, result)),
+                                          pf_op_is(cx, op, "while") && i + 1 < operands.len
+                                              ? carried_type(w, result, declared, operands.at[i + 1])
+                                              : type_for(w, result, declared));
     }
     if (pf_block_count(cx, op))
         write_regions(w, made, op, record);
