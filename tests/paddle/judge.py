@@ -19,16 +19,18 @@ def passforge(*words):
     return done.stdout
 
 
-def export(folder, function, inputs, open_axes=()):
+def declare(name, x, open_axes, has_sequences):
+    shape = [-1 if axis in open_axes else size for axis, size in enumerate(x.shape)]
+    return paddle.static.data(name, shape, x.dtype, int(has_sequences))
+
+
+def export(folder, function, inputs, open_axes=(), lod=()):
     """Saves the static graph of `function`, which takes the inputs by position."""
     paddle.enable_static()
     paddle.seed(0)
     main, startup = paddle.static.Program(), paddle.static.Program()
     with paddle.static.program_guard(main, startup), paddle.utils.unique_name.guard():
-        fed = [
-            paddle.static.data(name, [-1 if axis in open_axes else size for axis, size in enumerate(x.shape)], x.dtype)
-            for name, x in inputs.items()
-        ]
+        fed = [declare(name, x, open_axes, name in lod) for name, x in inputs.items()]
         fetched = function(*fed)
     executor = paddle.static.Executor(paddle.CPUPlace())
     with paddle.static.scope_guard(paddle.static.Scope()):
@@ -38,7 +40,7 @@ def export(folder, function, inputs, open_axes=()):
     return folder / f"model{SUFFIX}"
 
 
-def run_in_paddle(graph, inputs, runs=1):
+def run_in_paddle(graph, inputs, runs=1, lod=None):
     """The outputs by name, from the last of several runs of one predictor, with its optimisations off."""
     weights = graph.with_suffix(".pdiparams")
     config = inference.Config(str(graph), str(weights) if weights.exists() else "")
@@ -51,16 +53,20 @@ def run_in_paddle(graph, inputs, runs=1):
     for _ in range(runs):
         for name, value in inputs.items():
             predictor.get_input_handle(name).copy_from_cpu(value)
+        for name, offsets in (lod or {}).items():
+            predictor.get_input_handle(name).set_lod([offsets])
         predictor.run()
     return {name: predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()}
 
 
-def run_in_passforge(graph, inputs, names, *flags):
+def run_in_passforge(graph, inputs, names, *flags, lod=None):
     folder = graph.parent / "run"
     folder.mkdir(exist_ok=True)
     for name, value in inputs.items():
         np.save(folder / f"{name}.npy", value)
         flags += ("--input", f"{name}={folder / name}.npy")
+    for name, offsets in (lod or {}).items():
+        flags += ("--lod", f"{name}={','.join(map(str, offsets))}")
     passforge("run", graph, "--output-dir", folder, *flags)
     return {name: np.load(folder / f"output_{index}.npy") for index, name in enumerate(names)}
 

@@ -1,4 +1,4 @@
-"""Every op against Paddle: as the reference kernels run it, as the tuned path does, and as the writers spell it."""
+"""Arithmetic, shapes and two-dimensional layers against Paddle."""
 
 import itertools
 import json
@@ -6,46 +6,10 @@ import json
 import numpy as np
 import paddle
 import paddle.nn.functional as F
-import pytest
-from judge import LEGACY, SUFFIX, assert_agree, export, passforge, run_in_paddle, run_in_passforge
+from judge import LEGACY, SUFFIX, export, passforge
+from op_cases import Cases, each, floats, ints, legacy_op, weight
 
-RANDOM = np.random.RandomState(0)
-CASES = {}
-
-
-def floats(*shape, dtype="float32"):
-    return np.asarray(RANDOM.standard_normal(shape) * 2, dtype)
-
-
-def ints(*shape, low=-9, dtype="int64"):
-    return RANDOM.randint(low, 10, shape).astype(dtype)
-
-
-def weight(*shape, positive=False):
-    value = np.abs(floats(*shape)) + 0.1 if positive else floats(*shape)
-    return paddle.create_parameter(shape, "float32", default_initializer=paddle.nn.initializer.Assign(value))
-
-
-def case(name, function, *inputs, open_axes=()):
-    assert name not in CASES
-    CASES[name] = (function, {f"x{i}": x for i, x in enumerate(inputs)}, open_axes)
-
-
-def each(*functions):
-    return lambda *inputs: [function(*inputs) for function in functions]
-
-
-def legacy_op(kind, inputs, attrs, *extras):
-    """For forms that only old exporters wrote."""
-    block = paddle.static.default_main_program().current_block()
-    outputs = {
-        slot: block.create_var(name=paddle.utils.unique_name.generate(kind), dtype="float32")
-        for slot in ("Out", *extras)
-    }
-    block.append_op(type=kind, inputs=inputs, outputs=outputs, attrs=attrs)
-    return outputs["Out"]
-
-
+case = Cases()
 X, IMAGE, LAST = floats(2, 3, 5), floats(2, 6, 9, 11), floats(2, 9, 11, 6)
 P = paddle
 
@@ -239,22 +203,11 @@ if not LEGACY:  # Only CUDA builds export it by themselves.
     case("linear_v2", lambda x: [F.relu(P._C_ops.linear_v2(x, weight(5, 5), weight(5), t)) for t in (False, True)], X)
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_op(name, tmp_path):
-    function, inputs, open_axes = CASES[name]
-    graph = export(tmp_path, function, inputs, open_axes)
-    expected = run_in_paddle(graph, inputs)
-    assert_agree(run_in_passforge(graph, inputs, expected, "--reference"), expected)
-    assert_agree(run_in_passforge(graph, inputs, expected), expected)
+test_op = case.as_test()
 
+
+def test_batch_norm_is_folded(tmp_path):
+    function, inputs, *_ = case.listed["folded_batch_norm"]
     cleaned = tmp_path / f"cleaned{SUFFIX}"
-    passforge("opt", graph, "-o", cleaned)
-    assert_agree(run_in_paddle(cleaned, inputs), expected)
-    if name == "folded_batch_norm":
-        assert "batch_norm" not in json.loads(passforge("inspect", cleaned, "--json"))["ops"]
-
-    # The text form has no origin records, so every op is written from the op table.
-    text, generated = tmp_path / "text.pfir", tmp_path / f"generated{SUFFIX}"
-    passforge("opt", graph, "-o", text, "--passes", "")
-    passforge("opt", text, "-o", generated, "--passes", "")
-    assert_agree(run_in_paddle(generated, inputs), expected)
+    passforge("opt", export(tmp_path, function, inputs), "-o", cleaned)
+    assert "batch_norm" not in json.loads(passforge("inspect", cleaned, "--json"))["ops"]
