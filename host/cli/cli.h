@@ -16,7 +16,7 @@ typedef LIST(const char *) word_list;
 typedef struct {
     const char *models[2];
     const char *output, *params, *passes, *pipeline, *output_dir, *device;
-    word_list inputs, input_shapes, skips, print_after, pass_options;
+    word_list inputs, input_shapes, lods, skips, print_after, pass_options;
     long threads, repeat, seed;
     bool verify, json, reference, help;
 } request;

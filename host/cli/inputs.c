@@ -146,6 +146,36 @@ static void read_given(pf_ctx *cx, const request *asked, port_list inputs, pf_te
     }
 }
 
+static pf_ints parse_offsets(pf_ctx *cx, const char *text)
+{
+    int64_t *offsets = pf_alloc(cx, strlen(text), sizeof *offsets);
+    size_t count = 0;
+    const char *at = text;
+    while (offsets && isdigit((unsigned char)*(at += strspn(at, "[], "))))
+        offsets[count++] = strtoll(at, (char **)&at, 10);
+    if (*at || count < 2)
+        pf_fail(cx, "'%s' is not a list of offsets such as 0,3,12", text);
+    return (pf_ints){offsets, count};
+}
+
+static void read_offsets(pf_ctx *cx, const request *asked, port_list inputs, pf_tensor *tensors)
+{
+    for (size_t i = 0; i < asked->lods.len; i++) {
+        const char *text;
+        const port *input = assigned_input(cx, inputs, asked->lods.at[i], &text);
+        if (input)
+            tensors[input - inputs.at].offsets = parse_offsets(cx, text);
+    }
+}
+
+/* An input that is declared to hold sequences, and was given no offsets, is one sequence. */
+static void assume_one_sequence(pf_ctx *cx, const port *input, pf_tensor *tensor)
+{
+    if (!tensor->offsets.len && tensor->type.rank > 0 &&
+        pf_attr_int(cx, pf_producer(cx, input->value), "lod_level"))
+        tensor->offsets = parse_offsets(cx, pf_text(cx, "0,%lld", (long long)tensor->type.dims[0]));
+}
+
 typedef struct {
     int64_t batch, channels, other; /* channels: the second of four axes; 0 sizes it like the others */
 } size_choice;
@@ -161,6 +191,8 @@ static bool apply_choice(pf_ctx *cx, port_list inputs, pf_tensor *tensors, size_
         *type = pf_type_of(cx, inputs.at[i].value);
         if (type->rank == PF_UNKNOWN)
             pf_fail(cx, "input %s has no declared rank; give --input or --input-shape", inputs.at[i].name);
+        if (tensors[i].offsets.len && type->rank > 0 && type->dims[0] < 0)
+            type->dims[0] = tensors[i].offsets.at[tensors[i].offsets.len - 1];
         for (int axis = 0; axis < type->rank; axis++) {
             bool channels = axis == 1 && type->rank == 4 && choice.channels;
             open |= type->dims[axis] < 0;
@@ -210,8 +242,10 @@ pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch)
     if (pf_check(cx))
         return NULL;
     read_given(cx, asked, inputs, tensors);
+    read_offsets(cx, asked, inputs, tensors);
     pick_sizes(cx, inputs, tensors, batch);
     for (size_t i = 0; i < inputs.len; i++) {
+        assume_one_sequence(cx, &inputs.at[i], &tensors[i]);
         if (tensors[i].data || check_type(cx, &tensors[i].type))
             continue;
         noise source = {(uint64_t)asked->seed << 32 | (uint64_t)batch << 16 | i};

@@ -30,6 +30,8 @@ static const flag FLAGS[] = {
      "an input; the others are seeded noise"},
     {"--input-shape", "NAME=1,3,48,320", NAMED_TEXTS, READERS, FIELD(input_shapes),
      "fix or override an input's sizes"},
+    {"--lod", "NAME=0,3,12", NAMED_TEXTS, OPT | RUNNERS, FIELD(lods),
+     "the rows at which an input's sequences start and end"},
     {"--seed", "N", NUMBER, OPT | RUNNERS, FIELD(seed), "seed for the noise (default 0)"},
     {"--output-dir", "DIR", TEXT, RUN | BENCH, FIELD(output_dir), "write output i to DIR/output_i.npy"},
     {"--device", "NAME", TEXT, RUNNERS | INSPECT, FIELD(device), "where to run (default cpu)"},
@@ -94,8 +96,8 @@ static pf_status check_request(pf_ctx *cx, const command *chosen, const request 
                        chosen->model_count == 1 ? "" : "s", models);
     if (chosen->bit == OPT && !asked->output)
         return pf_fail(cx, "opt needs -o FILE");
-    if (chosen->bit == OPT && asked->inputs.len && !asked->verify)
-        return pf_fail(cx, "opt uses --input only with --verify");
+    if (chosen->bit == OPT && asked->inputs.len + asked->lods.len && !asked->verify)
+        return pf_fail(cx, "opt uses %s only with --verify", asked->inputs.len ? "--input" : "--lod");
     if (asked->pipeline && (asked->passes || asked->reference))
         return pf_fail(cx, "--pipeline cannot go with %s", asked->passes ? "--passes" : "--reference");
     return PF_OK;

@@ -42,41 +42,6 @@ static pf_status check_weights_present(pf_ctx *cx)
     return PF_OK;
 }
 
-/* The op in a value's own block that holds a use of it: a capture is a use by the enclosing op. */
-static uint32_t user_in_block(const graph *g, uint32_t user, uint32_t block)
-{
-    while (op_at(g, user)->parent != block)
-        user = block_at(g, op_at(g, user)->parent)->parent;
-    return user;
-}
-
-static void plan_deaths(pf_ctx *cx, session *s)
-{
-    const graph *g = s->graph;
-    uint32_t *last_user = heap_alloc(cx, g->tables[VALUES].len, sizeof *last_user);
-    if (!last_user)
-        return;
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        const op_node *node = op_at(g, op.id);
-        for (uint32_t i = 0; i < node->operands.count; i++) {
-            pf_value read = {operand_id(g, node, i)};
-            if (read.id)
-                last_user[read.id] = user_in_block(g, op.id, pf_defining_block(cx, read).id);
-        }
-        for (uint32_t i = 0; i < node->results.count; i++)
-            last_user[node->results.first + i] = op.id;
-        id_range arguments = block_at(g, node->previous ? 0 : node->parent)->arguments;
-        for (uint32_t i = 0; i < arguments.count; i++)
-            last_user[arguments.first + i] = op.id;
-    }
-    for (size_t i = 0; i < s->outputs.len; i++)
-        last_user[s->outputs.at[i]] = 0;
-    for (uint32_t value = 1; value < g->tables[VALUES].len; value++)
-        if (last_user[value] && !op_at(g, value_at(g, value)->op)->constant)
-            (void)PUSH(cx, s->steps[last_user[value]].deaths, value);
-    free(last_user);
-}
-
 static bool is_packed(const session *s, pf_op user, size_t operand)
 {
     const pf_lowering *lowering = s->steps[user.id].lowering;
@@ -124,6 +89,9 @@ static void list_inputs_and_outputs(pf_ctx *cx, session *s)
     PF_EACH_OP(cx, op, pf_body(cx)) {
         if (pf_op_is(cx, op, "input"))
             (void)PUSH(cx, s->inputs, pf_result(cx, op, 0).id);
+        if (pf_op_is(cx, op, "output") && pf_operand_type(cx, op, 0).kind != PF_TENSOR)
+            pf_fail(cx, "output %s is %s, and only a tensor can be returned", pf_attr_string(cx, op, "name"),
+                    pf_type_text(cx, pf_operand_type(cx, op, 0)));
         if (pf_op_is(cx, op, "output"))
             (void)PUSH(cx, s->outputs, pf_operand(cx, op, 0).id);
     }
@@ -136,7 +104,8 @@ pf_status plan_session(pf_ctx *cx, session *s)
 {
     s->steps = heap_alloc(cx, s->graph->tables[OPS].len, sizeof *s->steps);
     s->data = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *s->data);
-    if (!s->steps || !s->data)
+    s->offsets = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *s->offsets);
+    if (!s->steps || !s->data || !s->offsets)
         return PF_FAILED;
     s->step_count = s->graph->tables[OPS].len;
     if (choose_lowerings(cx, s) || check_weights_present(cx))

@@ -7,16 +7,16 @@ void bind_value(session *s, uint32_t value, const pf_tensor *tensor)
 {
     ((value_node *)record_at(&s->graph->tables[VALUES], value))->type = tensor->type;
     s->data[value] = tensor->data;
+    s->offsets[value] = tensor->offsets;
 }
 
 static pf_tensor tensor_of(const session *s, uint32_t value)
 {
-    return (pf_tensor){value_at(s->graph, value)->type, s->data[value]};
+    return (pf_tensor){value_at(s->graph, value)->type, s->data[value], s->offsets[value]};
 }
 
-static void bury(session *s, uint32_t op)
+static void bury(session *s, const id_list *deaths)
 {
-    const id_list *deaths = &s->steps[op].deaths;
     for (size_t i = 0; i < deaths->len; i++)
         memory_drop(&s->memory, s->data[deaths->at[i]]);
 }
@@ -35,7 +35,7 @@ static void share_operands(session *s, const op_node *source, id_range targets)
 static bool is_true(pf_ctx *cx, session *s, uint32_t condition)
 {
     pf_tensor tensor = tensor_of(s, condition);
-    if (pf_element_count(&tensor.type) != 1)
+    if (tensor.type.kind != PF_TENSOR || pf_element_count(&tensor.type) != 1)
         pf_fail(cx, "the condition is %s, not one bool", pf_type_text(cx, tensor.type));
     const uint8_t *flag = pf_check(cx) ? NULL : host_readable(cx, s, tensor.data, 1);
     return flag && *flag;
@@ -50,7 +50,7 @@ static bool run_nested(pf_ctx *cx, session *s, uint32_t block, id_range results)
         return false;
     bool again = yield->operands.count > results.count && is_true(cx, s, operand_id(s->graph, yield, 0));
     share_operands(s, yield, results);
-    bury(s, last);
+    bury(s, &s->steps[last].deaths);
     return again;
 }
 
@@ -61,11 +61,13 @@ static void run_if(pf_ctx *cx, session *s, const op_node *op)
 }
 
 /* Carried values wait in the results between rounds, so that a yield may swap them. */
-static void run_while(pf_ctx *cx, session *s, const op_node *op)
+static void run_while(pf_ctx *cx, session *s, const op_node *op, const step *loop)
 {
     id_range arguments = block_at(s->graph, op->first_block)->arguments;
+    bool again = is_true(cx, s, operand_id(s->graph, op, 0));
     share_operands(s, op, op->results);
-    for (bool again = is_true(cx, s, operand_id(s->graph, op, 0)); again;) {
+    bury(s, &loop->handed_over);
+    while (again) {
         for (uint32_t i = 0; i < arguments.count; i++) {
             pf_tensor carried = tensor_of(s, op->results.first + i);
             bind_value(s, arguments.first + i, &carried);
@@ -78,8 +80,10 @@ static void show_results(pf_ctx *cx, session *s, const op_node *op)
 {
     for (uint32_t value = op->results.first; value < op->results.first + op->results.count; value++) {
         pf_tensor tensor = tensor_of(s, value);
+        if (!*value_at(s->graph, value)->name || tensor.type.kind != PF_TENSOR)
+            continue;
         tensor.data = host_readable(cx, s, tensor.data, pf_byte_count(&tensor.type));
-        if (*value_at(s->graph, value)->name && tensor.data)
+        if (tensor.data)
             s->options.observe(cx, s->options.observer, value_at(s->graph, value)->name, &tensor);
     }
 }
@@ -87,6 +91,7 @@ static void show_results(pf_ctx *cx, session *s, const op_node *op)
 /* Leaves a nested block's yield to the caller. */
 static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
 {
+    bury(s, &s->steps[block_at(s->graph, block)->first_op].unread);
     EACH_OP(s->graph, id, block) {
         const op_node *op = op_at(s->graph, id);
         step *next = &s->steps[id];
@@ -97,12 +102,12 @@ static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
         else if (next->kind == STEP_IF)
             run_if(cx, s, op);
         else if (next->kind == STEP_WHILE)
-            run_while(cx, s, op);
+            run_while(cx, s, op, next);
         if (s->options.observe && block == BODY_ID && next->kind != STEP_NOTHING && !pf_check(cx))
             show_results(cx, s, op);
         if (pf_check(cx))
             return pf_locate_error(cx, "op %s", pf_describe(cx, (pf_op){id}));
-        bury(s, id);
+        bury(s, &next->deaths);
     }
     return pf_check(cx);
 }
@@ -111,14 +116,15 @@ static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
 {
     static max_align_t no_elements;
     const pf_type *declared = &s->input_types[i];
-    if (!check_type(cx, &tensor.type) && (!types_compatible(declared, &tensor.type) || !tensor.type.dtype ||
-                                          pf_element_count(&tensor.type) == PF_UNKNOWN))
+    if (!check_type(cx, &tensor.type) &&
+        (!types_compatible(declared, &tensor.type) || !tensor.type.dtype || tensor.type.kind != PF_TENSOR ||
+         pf_element_count(&tensor.type) == PF_UNKNOWN))
         pf_fail(cx, "is %s, and the graph takes %s", pf_type_text(cx, tensor.type),
                 pf_type_text(cx, *declared));
     size_t size = pf_byte_count(&tensor.type);
     if (!tensor.data && size)
         pf_fail(cx, "has no elements");
-    if (pf_check(cx))
+    if (pf_check(cx) || check_offsets(cx, &tensor))
         return pf_locate_error(cx, "input %s",
                                pf_attr_string(cx, pf_producer(cx, (pf_value){s->inputs.at[i]}), "name"));
     tensor.data = size ? tensor.data : &no_elements;

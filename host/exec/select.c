@@ -36,6 +36,12 @@ const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op
         pf_skip(cx, "no plugin defines it in this form");
         return NULL;
     }
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
+        pf_type type = pf_operand_type(cx, op, i);
+        if (type.kind != PF_TENSOR &&
+            !(type.kind == PF_ARRAY && pf_schema_of(cx, op)->def->traits & PF_OP_ARRAYS))
+            return pf_skip(cx, "it cannot take %s", pf_type_text(cx, type)), NULL;
+    }
     pf_skip(cx, "it has no %slowering", reference ? "reference " : "");
     arena mark = host(cx)->scratch;
     const pf_lowering *best = device ? best_bid(cx, device->name, op, reference) : NULL;

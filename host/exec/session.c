@@ -19,6 +19,7 @@ void session_free(pf_ctx *cx, session *s)
     arena_free(&s->host_copies);
     free(s->steps);
     free(s->data);
+    free(s->offsets);
     free(s->inputs.at);
     free(s->outputs.at);
     graph_free(s->graph);

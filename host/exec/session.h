@@ -19,6 +19,8 @@ typedef struct {
     bool reads_elements; /* its shapes depend on what a computed operand holds, so they are found on every run
                           */
     id_list deaths;      /* values that nothing reads after this step */
+    id_list unread;      /* a block's first step: values that die as the block is entered */
+    id_list handed_over; /* a loop: values that die once it has started from them */
 } step;
 
 typedef struct session {
@@ -30,11 +32,13 @@ typedef struct session {
     arena plan;
     step *steps; /* by op */
     size_t step_count;
-    void **data; /* by value */
+    void **data;      /* by value */
+    pf_ints *offsets; /* by value */
     id_list inputs, outputs;
     pf_type *input_types;
     step *shaping;     /* the step whose shapes are being found */
-    arena host_copies; /* of outputs and shapes, on a device with memory of its own */
+    arena host_copies; /* until the next run: offsets, and what was fetched from a device with memory of its
+                          own */
 } session;
 
 typedef struct {
@@ -59,11 +63,18 @@ void note_missing(pf_ctx *cx, missing_ops *missing, pf_op op);
 /* plan.c */
 pf_status plan_session(pf_ctx *cx, session *s);
 
+/* deaths.c */
+void plan_deaths(pf_ctx *cx, session *s);
+
 /* kernel.c */
 pf_status prepare_step(pf_ctx *cx, arena *memory, step *made, pf_op op, const pf_lowering *lowering);
 pf_status call_lowering(pf_ctx *cx, pf_call_fn function, pf_call *call);
 void destroy_step(step *made);
 pf_status run_kernel(pf_ctx *cx, session *s, step *kernel);
+
+/* results.c */
+void give_memory(pf_ctx *cx, session *s, step *kernel);
+pf_status check_offsets(pf_ctx *cx, const pf_tensor *tensor);
 
 /* run.c */
 pf_status run_session(pf_ctx *cx, session *s, const pf_tensor *inputs, pf_tensor *outputs);

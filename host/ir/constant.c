@@ -73,7 +73,7 @@ static void *aligned_elements(pf_ctx *cx, constant_data *data, pf_dtype dtype)
 bool sdk_known(pf_ctx *cx, pf_value value, pf_tensor *tensor)
 {
     constant_data *data = data_of(cx, value);
-    tensor->type = find_value(cx, value)->type;
+    *tensor = (pf_tensor){.type = find_value(cx, value)->type};
     if (data)
         tensor->data = aligned_elements(cx, data, tensor->type.dtype);
     else

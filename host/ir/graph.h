@@ -136,6 +136,9 @@ bool types_identical(const pf_type *a, const pf_type *b);
 pf_status verify_graph(pf_ctx *cx);
 pf_status check_against_schema(pf_ctx *cx, pf_op op);
 
+/* lists.c: whether an op has as many operands and results as its signature asks for. */
+pf_status check_counts(pf_ctx *cx, pf_op op);
+
 /* infer.c */
 pf_status infer_graph(pf_ctx *cx);
 

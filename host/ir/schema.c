@@ -5,18 +5,14 @@
 
 enum { MOST_PER_OP = 32 }; /* a schema's masks have a bit for each operand and attribute */
 
-static size_t scan_values(scanner *in, int *list, uint32_t *optional)
+static size_t scan_values(scanner *in, uint32_t *lists, uint32_t *optional)
 {
     size_t count = 0;
-    *list = -1;
+
     for (char next = scan_peek(in); next && next != '-' && next != '{' && count < MOST_PER_OP; count++) {
-        if (has_suffix(scan_name(in), "...")) {
-            if (*list >= 0)
-                pf_fail(in->cx, "only one operand, and one result, may be a list");
-            *list = (int)count;
-        } else if (optional && scan_accept(in, "?")) {
+        *lists |= (uint32_t)has_suffix(scan_name(in), "...") << count;
+        if (optional && scan_accept(in, "?"))
             *optional |= 1U << count;
-        }
         next = scan_accept(in, ",") ? scan_peek(in) : '\0';
     }
     return count;
@@ -40,33 +36,41 @@ static pf_attr scan_default(scanner *in, arena *memory, pf_attr_kind kind)
     return attr;
 }
 
-static void scan_attrs(scanner *in, arena *memory, pf_schema *schema)
+static void scan_attrs(scanner *in, arena *memory, pf_schema *schema, pf_attr *attrs)
 {
-    pf_attr attrs[MOST_PER_OP];
-    size_t count = 0;
-    for (; count < MOST_PER_OP && scan_more(in, count, "}"); count++) {
+    for (size_t i = 0; i < MOST_PER_OP - 2 && scan_more(in, i, "}"); schema->attr_count = ++i) {
         const char *name = arena_string(in->cx, memory, scan_name(in));
         scan_expect(in, ":");
-        attrs[count] = (pf_attr){.kind = scan_kind(in), .items = ""};
+        attrs[i] = (pf_attr){.kind = scan_kind(in), .items = ""};
         if (scan_accept(in, "="))
-            attrs[count] = scan_default(in, memory, attrs[count].kind);
+            attrs[i] = scan_default(in, memory, attrs[i].kind);
         else
-            schema->required_attrs |= 1U << count;
-        attrs[count].name = name;
+            schema->required_attrs |= 1U << i;
+        attrs[i].name = name;
     }
-    schema->attrs = arena_copy(in->cx, memory, attrs, count * sizeof *attrs);
-    schema->attr_count = count;
+}
+
+static void add_counts_attr(pf_schema *schema, pf_attr *attrs, uint32_t lists, const char *name)
+{
+    if (lists & (lists - 1)) {
+        schema->required_attrs |= 1U << schema->attr_count;
+        attrs[schema->attr_count++] = pf_ints_attr(name, NULL, 0);
+    }
 }
 
 const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def)
 {
     scanner in = scanner_over(cx, def->signature, strlen(def->signature));
     pf_schema schema = {.def = arena_copy(cx, memory, def, sizeof *def)};
-    schema.operand_count = scan_values(&in, &schema.operand_list, &schema.optional_operands);
+    schema.operand_count = scan_values(&in, &schema.operand_lists, &schema.optional_operands);
     scan_expect(&in, "->");
-    schema.result_count = scan_values(&in, &schema.result_list, NULL);
+    schema.result_count = scan_values(&in, &schema.result_lists, NULL);
+    pf_attr attrs[MOST_PER_OP];
     if (scan_accept(&in, "{"))
-        scan_attrs(&in, memory, &schema);
+        scan_attrs(&in, memory, &schema, attrs);
+    add_counts_attr(&schema, attrs, schema.operand_lists, PF_OPERAND_COUNTS);
+    add_counts_attr(&schema, attrs, schema.result_lists, PF_RESULT_COUNTS);
+    schema.attrs = arena_copy(cx, memory, attrs, schema.attr_count * sizeof *attrs);
     if (scan_peek(&in))
         scan_fail(&in, "the end");
     if (pf_check(cx)) {

@@ -10,27 +10,21 @@ typedef struct {
     map input_names;
 } verifier;
 
-static pf_status check_count(pf_ctx *cx, const char *what, size_t count, size_t declared, bool has_list)
+static pf_status check_operands_given(pf_ctx *cx, pf_op op, const pf_schema *schema)
 {
-    if (has_list ? count + 1 >= declared : count == declared)
-        return PF_OK;
-    return pf_fail(cx, "has %zu %s, expected %s%zu", count, what, has_list ? "at least " : "",
-                   declared - has_list);
-}
-
-static pf_status check_operands_given(pf_ctx *cx, const op_node *op)
-{
-    const pf_schema *schema = op->schema;
-    int extra = (int)op->operands.count - (int)schema->operand_count;
-    for (int i = 0; i < (int)op->operands.count; i++) {
-        bool in_list =
-            schema->operand_list >= 0 && i >= schema->operand_list && i <= schema->operand_list + extra;
-        int position = schema->operand_list >= 0 && i >= schema->operand_list ? i - extra : i;
-        if (!operand_id(host(cx)->graph, op, (uint32_t)i) &&
-            (in_list || !(schema->optional_operands >> position & 1)))
-            return pf_fail(cx, "operand %d is missing", i);
+    for (size_t position = 0; position < schema->operand_count; position++) {
+        pf_range range = schema->operand_lists ? pf_operands_at(cx, op, position) : (pf_range){position, 1};
+        bool optional = (schema->optional_operands & ~schema->operand_lists) >> position & 1;
+        for (size_t i = range.first; !optional && i < range.first + range.count; i++)
+            if (!pf_operand(cx, op, i).id)
+                return pf_fail(cx, "operand %zu is missing", i);
     }
     return PF_OK;
+}
+
+static pf_status check_count(pf_ctx *cx, const char *what, size_t count, size_t expected)
+{
+    return count == expected ? PF_OK : pf_fail(cx, "has %zu %s, expected %zu", count, what, expected);
 }
 
 static pf_status check_attrs(pf_ctx *cx, const op_node *op)
@@ -76,10 +70,10 @@ static pf_status check_blocks(pf_ctx *cx, pf_op op, const op_node *node)
 {
     bool loop = strcmp(node->name, "while") == 0;
     size_t results = node->results.count;
-    if (check_count(cx, "blocks", node->block_count, loop ? 1 : strcmp(node->name, "if") == 0 ? 2 : 0, false))
+    if (check_count(cx, "blocks", node->block_count, loop ? 1 : strcmp(node->name, "if") == 0 ? 2 : 0))
         return PF_FAILED;
     if (loop)
-        check_count(cx, "results", results, node->operands.count - 1, false);
+        check_count(cx, "results", results, node->operands.count - 1);
     for (size_t i = 0; i < node->block_count; i++)
         check_block_shape(cx, pf_block_at(cx, op, i), loop ? results : 0, results + loop);
     return pf_check(cx);
@@ -88,12 +82,8 @@ static pf_status check_blocks(pf_ctx *cx, pf_op op, const op_node *node)
 pf_status check_against_schema(pf_ctx *cx, pf_op op)
 {
     const op_node *node = find_op(cx, op);
-    const pf_schema *schema = node->schema;
-    if (schema &&
-        !check_count(cx, "operands", node->operands.count, schema->operand_count,
-                     schema->operand_list >= 0) &&
-        !check_count(cx, "results", node->results.count, schema->result_count, schema->result_list >= 0) &&
-        !check_operands_given(cx, node) && !check_attrs(cx, node))
+    if (node->schema && !check_counts(cx, op) && !check_operands_given(cx, op, node->schema) &&
+        !check_attrs(cx, node))
         check_blocks(cx, op, node);
     return pf_check(cx);
 }

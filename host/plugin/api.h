@@ -10,7 +10,8 @@
     X(add_ops) X(add_format) X(add_pattern) X(add_pass) X(add_lowerings) X(add_device) X(add_command) \
     X(schema_at) X(option) \
     X(root) X(id_limit) X(op_exists) X(op_name) X(schema_of) X(is_removable) X(operand_count) X(operand) \
-    X(result_count) X(result) X(block_count) X(block_at) X(argument_count) X(argument) X(parent_block) \
+    X(result_count) X(result) X(operands_at) X(results_at) \
+    X(block_count) X(block_at) X(argument_count) X(argument) X(parent_block) \
     X(parent_op) X(first_op) X(last_op) X(next_op) X(previous_op) X(next_op_within) X(producer) \
     X(defining_block) X(use_count) X(first_use) X(next_use) X(user) X(type_of) X(type_text) X(name) \
     X(attr) X(attr_at) \
@@ -20,7 +21,7 @@
     X(erase) X(evaluate) \
     X(origin) X(set_origin) X(source_file) X(is_untouched) X(map_file) X(create_file) X(write) \
     X(remove_file) \
-    X(thread_count) X(parallel) X(size_result) \
+    X(thread_count) X(parallel) X(size_result) X(reserve_result) X(set_offsets) \
     X(load) X(clone) X(select) X(close) X(run_pipeline) X(save) X(session_open) X(session_run) \
     X(session_close)
 // clang-format on

@@ -64,13 +64,24 @@ static pf_value read_under_same_name(const draft *made, char *const *place)
     return (pf_value){0};
 }
 
+/* A message may leave out a result that nothing read at the time. */
+static bool names_every_used_result(pf_ctx *cx, pf_op op, const origin *from)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        used += pf_use_count(cx, pf_result(cx, op, i)) > 0;
+    for (size_t i = 0; i < from->write_count; i++)
+        used -= pf_use_count(cx, (pf_value){from->ids[from->read_count + i]}) > 0;
+    return used == 0;
+}
+
 static bool replay(const writer *w, pf_op op, draft *made)
 {
     pf_ctx *cx = w->cx;
     Pb__Op *message = original_message(w, op);
     const origin *from = origin_of(w, op);
     const pf_value *reads = message ? current_reads(cx, from) : NULL;
-    if (!reads)
+    if (!reads || !names_every_used_result(cx, op, from))
         return false;
     made->message = message;
     name_places read = names_read(cx, message), written = names_written(cx, message);

@@ -158,9 +158,8 @@ static void spell_operand(pf_ctx *cx, pf_op op, size_t i, const operand_spelling
                       list ? producer : op, list ? 0 : i, count);
 }
 
-static mention extra_result(pf_ctx *cx, pf_op op, const result_spelling *result, char **place)
+static mention extra_result(pf_ctx *cx, const result_spelling *result, pf_value operand, char **place)
 {
-    pf_value operand = pf_operand(cx, op, result->operand);
     mention extra = {.place = place, .type = file_type_of(cx, operand)};
     if (result->role == RESULT_OPERAND)
         extra.overwritten = operand;
@@ -171,20 +170,31 @@ static mention extra_result(pf_ctx *cx, pf_op op, const result_spelling *result,
     return extra;
 }
 
+static void spell_extra_result(pf_ctx *cx, pf_op op, const result_spelling *result, draft *made)
+{
+    pf_range like = result->role == RESULT_BYTES ? (pf_range){0, 1} : pf_operands_at(cx, op, result->operand);
+    size_t count = result->role == RESULT_LIST ? like.count : like.count > 0;
+    if (result->role == RESULT_OPERAND && count && !pf_operand(cx, op, like.first).id)
+        return;
+    char **names = put_slot(cx, made->message, true, result->slot, count);
+    for (size_t i = 0; names && i < count; i++)
+        PUSH(cx, made->writes,
+             extra_result(cx, result,
+                          result->role == RESULT_BYTES ? (pf_value){0} : pf_operand(cx, op, like.first + i),
+                          &names[i]));
+}
+
 static void spell_results(pf_ctx *cx, pf_op op, const spelling *way, draft *made)
 {
-    size_t next = 0;
-    for (size_t i = 0; i < way->results.len; i++) {
-        const result_spelling *result = &way->results.at[i];
-        size_t count =
-            way->schema->result_list == (int)i ? pf_result_count(cx, op) + 1 - way->schema->result_count : 1;
-        char **names = put_slot(cx, made->message, true, result->slot, count);
-        for (size_t j = 0; names && j < count; j++)
-            PUSH(cx, made->writes,
-                 result->role == RESULT_OWN
-                     ? (mention){.place = &names[j], .value = pf_result(cx, op, next++)}
-                     : extra_result(cx, op, result, &names[j]));
+    for (size_t i = 0; i < way->schema->result_count; i++) {
+        pf_range own = pf_results_at(cx, op, i);
+        const char *slot = way->results.at[i].slot;
+        char **names = slot ? put_slot(cx, made->message, true, slot, own.count) : NULL;
+        for (size_t j = 0; names && j < own.count; j++)
+            PUSH(cx, made->writes, (mention){.place = &names[j], .value = pf_result(cx, op, own.first + j)});
     }
+    for (size_t i = way->schema->result_count; i < way->results.len; i++)
+        spell_extra_result(cx, op, &way->results.at[i], made);
 }
 
 static void apply_hook(pf_ctx *cx, pf_op op, const char *hook, draft *made)
@@ -209,18 +219,18 @@ void generate_spelled(writer *w, pf_op op, const spelling *way, draft *made)
     pf_ctx *cx = w->cx;
     if (!(made->message = new_op(cx, way->type)))
         return;
-    size_t next = 0, list_length = pf_operand_count(cx, op) + 1 - way->operands.len;
+    spell_results(cx, op, way, made);
     for (size_t i = 0; i < way->operands.len; i++) {
         const operand_spelling *operand = &way->operands.at[i];
-        if (way->schema->operand_list == (int)i && operand->slot) {
-            read_operands(cx, made, put_slot(cx, made->message, false, operand->slot, list_length), op, next,
-                          list_length);
-            next += list_length;
-        } else {
-            spell_operand(cx, op, next++, operand, made);
-        }
+        pf_range given = pf_operands_at(cx, op, i);
+        if (operand->rewritten && made->writes.len)
+            made->writes.at[0].overwritten = pf_operand(cx, op, given.first);
+        else if (!is_list_operand(way, i))
+            spell_operand(cx, op, given.first, operand, made);
+        else if (operand->slot)
+            read_operands(cx, made, put_slot(cx, made->message, false, operand->slot, given.count), op,
+                          given.first, given.count);
     }
-    spell_results(cx, op, way, made);
     file_attr_list attrs = spell_attrs(cx, way, op);
     for (size_t i = 0; i < attrs.len; i++)
         encode_attr(cx, made->message, attrs.at[i]);

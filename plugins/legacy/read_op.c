@@ -3,16 +3,13 @@
 #include "reader.h"
 #include "support/paddle/literals.h"
 
-static bool is_list_operand(const spelling *way, size_t i)
+static bool fits_input_slot(const op_reading *reading, const spelling *way, const Pb__Slot *slot)
 {
-    return way->schema->operand_list == (int)i;
-}
-
-static bool fits_input_slot(const spelling *way, const Pb__Slot *slot)
-{
-    for (size_t i = 0; i < slot->n_vars; i++)
-        if (strcmp(slot->vars[i], NO_VARIABLE) == 0)
+    for (size_t i = 0; i < slot->n_vars; i++) {
+        const variable *source = find_variable(reading->r, reading->r->here, slot->vars[i]);
+        if (!source || (source->type.kind == PF_ARRAY && !(way->schema->def->traits & PF_OP_ARRAYS)))
             return false;
+    }
     for (size_t i = 0; i < way->operands.len; i++) {
         const operand_spelling *operand = &way->operands.at[i];
         if (operand->list_slot && strcmp(operand->list_slot, slot->name) == 0)
@@ -20,25 +17,39 @@ static bool fits_input_slot(const spelling *way, const Pb__Slot *slot)
         if (operand->slot && strcmp(operand->slot, slot->name) == 0)
             return slot->n_vars <= 1 || is_list_operand(way, i);
     }
-    return slot->n_vars == 0;
+    const char *ignored = find_read_hook(way->hook)->ignored_slots;
+    return slot->n_vars == 0 || (ignored && strncmp(slot->name, ignored, strlen(ignored)) == 0);
 }
 
 /* An extra output can be left out of the graph only if it is an input's variable again, or is never read. */
-static bool fits_output_slot(const op_reading *reading, const spelling *way, const Pb__Slot *slot)
+static bool can_leave_out(const op_reading *reading, const spelling *way, const result_spelling *extra,
+                          const char *name)
 {
     const Pb__Op *op = reading->op;
-    for (size_t i = 0; i < way->results.len && slot->n_vars; i++) {
+    const variable *target = find_variable(reading->r, reading->r->here, name);
+    const Pb__Slot *twin = extra->role == RESULT_OPERAND
+                               ? filled_slot(op->inputs, op->n_inputs, way->operands.at[extra->operand].slot)
+                               : NULL;
+    return !target || !target->reads || (twin && strcmp(twin->vars[0], name) == 0);
+}
+
+static bool fits_output_slot(const op_reading *reading, const spelling *way, const Pb__Slot *slot)
+{
+    for (size_t i = 0; i < way->results.len; i++) {
         const result_spelling *result = &way->results.at[i];
-        if (strcmp(result->slot, slot->name) != 0)
+        if (!result->slot || strcmp(result->slot, slot->name) != 0)
             continue;
-        const variable *target = find_variable(reading->r, reading->r->here, slot->vars[0]);
-        if (result->role == RESULT_OWN)
-            return target && (slot->n_vars == 1 || way->schema->result_list == (int)i);
-        const Pb__Slot *twin = filled_slot(op->inputs, op->n_inputs, way->operands.at[result->operand].slot);
-        bool again = result->role == RESULT_OPERAND && twin && strcmp(twin->vars[0], slot->vars[0]) == 0;
-        return slot->n_vars == 1 && (again || !target || !target->reads);
+        bool fits = slot->n_vars <= 1 || is_list_result(way, i) || result->role == RESULT_LIST;
+        for (size_t j = 0; fits && result->role != RESULT_OWN && j < slot->n_vars; j++)
+            fits = can_leave_out(reading, way, result, slot->vars[j]);
+        return fits;
     }
     return slot->n_vars == 0;
+}
+
+static Pb__Slot *result_slot(const op_reading *reading, const spelling *way, size_t position)
+{
+    return filled_slot(reading->op->outputs, reading->op->n_outputs, way->results.at[position].slot);
 }
 
 /* The literal that an operand's attribute holds, or else its default. */
@@ -64,14 +75,17 @@ static bool fits_slots(const op_reading *reading, const spelling *way)
     const Pb__Op *op = reading->op;
     bool fits = way->operands.len == way->schema->operand_count;
     for (size_t i = 0; fits && i < op->n_inputs; i++)
-        fits = fits_input_slot(way, op->inputs[i]);
+        fits = fits_input_slot(reading, way, op->inputs[i]);
     for (size_t i = 0; fits && i < op->n_outputs; i++)
         fits = fits_output_slot(reading, way, op->outputs[i]);
     for (size_t i = 0; fits && i < way->operands.len; i++)
-        fits = has_operand(reading, &way->operands.at[i]) || way->schema->optional_operands >> i & 1;
+        fits = way->operands.at[i].rewritten
+                   ? result_slot(reading, way, 0) != NULL
+                   : has_operand(reading, &way->operands.at[i]) || is_optional_operand(way, i);
     for (size_t i = 0; fits && i < way->schema->result_count; i++)
-        fits = filled_slot(op->outputs, op->n_outputs, way->results.at[i].slot);
-    return fits;
+        if (result_slot(reading, way, i))
+            return true;
+    return false;
 }
 
 static void read_names(reader *r, char *const *names, size_t count, value_list *values)
@@ -87,11 +101,14 @@ static pf_value read_int_list(reader *r, char *const *names, size_t count)
     return pf_result(r->cx, pf_create(r->cx, "int_list", items.at, items.len, NULL, 0, 1), 0);
 }
 
-static void read_operand(op_reading *reading, const operand_spelling *operand)
+static void read_operand(op_reading *reading, const spelling *way, size_t position)
 {
+    const operand_spelling *operand = &way->operands.at[position];
     reader *r = reading->r;
     const Pb__Op *op = reading->op;
-    const Pb__Slot *slot = filled_slot(op->inputs, op->n_inputs, operand->slot);
+    const Pb__Slot *slot = operand->rewritten ? result_slot(reading, way, 0)
+                                              : filled_slot(op->inputs, op->n_inputs, operand->slot);
+    reading->rewrites |= operand->rewritten;
     const Pb__Slot *list = filled_slot(op->inputs, op->n_inputs, operand->list_slot);
     const Pb__Attr *attr = attr_named(op, operand->attr.name);
     pf_attr literal = literal_for(reading, operand);
@@ -103,7 +120,7 @@ static void read_operand(op_reading *reading, const operand_spelling *operand)
         read_names(r, &attr->var, 1, &reading->operands);
     else if (attr && attr->n_vars)
         PUSH(r->cx, reading->operands, read_int_list(r, attr->vars, attr->n_vars));
-    else
+    else if (!is_list_operand(way, position))
         PUSH(r->cx, reading->operands, literal.kind ? operand_of_attr(r->cx, literal) : (pf_value){0});
 }
 
@@ -124,16 +141,23 @@ static void make_spelled(op_reading *reading, const spelling *way, attr_list att
 {
     pf_ctx *cx = reading->r->cx;
     const read_hook *hook = find_read_hook(way->hook);
-    for (size_t i = 0; i < way->operands.len; i++)
-        read_operand(reading, &way->operands.at[i]);
+    int64_t lengths[MOST_POSITIONS];
+    for (size_t i = 0; i < way->operands.len; i++) {
+        size_t before = reading->operands.len;
+        read_operand(reading, way, i);
+        lengths[i] = (int64_t)(reading->operands.len - before);
+    }
+    add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);
     if (hook->adjust_operands && !pf_check(cx))
         hook->adjust_operands(reading);
     name_places results = {0};
     for (size_t i = 0; i < way->schema->result_count; i++) {
-        Pb__Slot *slot = filled_slot(reading->op->outputs, reading->op->n_outputs, way->results.at[i].slot);
-        for (size_t j = 0; j < slot->n_vars; j++)
-            PUSH(cx, results, &slot->vars[j]);
+        Pb__Slot *slot = result_slot(reading, way, i);
+        lengths[i] = slot ? (int64_t)slot->n_vars : !is_list_result(way, i);
+        for (int64_t j = 0; j < lengths[i]; j++)
+            PUSH(cx, results, slot && strcmp(slot->vars[j], NO_VARIABLE) != 0 ? &slot->vars[j] : NULL);
     }
+    add_list_counts(cx, &attrs, PF_RESULT_COUNTS, way->schema->result_lists, lengths);
     pf_op op = pf_create(cx, way->schema->def->name, reading->operands.at, reading->operands.len, attrs.at,
                          attrs.len, results.len);
     for (size_t i = 0; i < results.len; i++)
@@ -225,6 +249,6 @@ void read_op(reader *r, Pb__Op *op)
     for (size_t i = 0; i < made.names.len; i++)
         if (made.values[i].id)
             write_variable(r, find_variable(r, r->here, *made.names.at[i]), made.values[i]);
-    if (!pf_check(cx))
+    if (!pf_check(cx) && !reading.rewrites)
         record_origin(r, previous.id ? pf_next_op(cx, previous) : pf_first_op(cx, r->block), read, &made);
 }

@@ -53,6 +53,7 @@ typedef struct {
     Pb__Op *op;
     attr_list attrs; /* the file's */
     value_list operands;
+    bool rewrites; /* it reads a variable that its message lists only as written, so it is never replayed */
 } op_reading;
 
 typedef struct {
@@ -60,6 +61,7 @@ typedef struct {
     bool (*prepare)(op_reading *reading); /* before anything is made; false leaves the op opaque */
     void (*adjust_operands)(op_reading *reading);
     pf_value (*adjust_result)(op_reading *reading, pf_value result);
+    const char *ignored_slots; /* how the names of inputs that make no difference start */
 } read_hook;
 
 const read_hook *find_read_hook(const char *name);

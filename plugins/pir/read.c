@@ -114,7 +114,7 @@ static void name_elements(reader *r, const json_t *op)
     for (size_t i = 0; !has_tag(op, "0.combine") && i < result_count_of(op); i++) {
         const symbol *element = find_symbol(r, id_of(result_of(op, i)));
         pf_value value = element ? element->variables.at[0]->value : (pf_value){0};
-        if (!*pf_name(r->cx, value))
+        if (value.id && !*pf_name(r->cx, value))
             pf_set_name(r->cx, value, name_of_id(r->cx, id_of(result_of(op, i))));
     }
 }

@@ -40,68 +40,94 @@ static bool fits_operands(reader *r, const json_t *op, const spelling *way)
         return count + 1 >= schema->operand_count;
     for (size_t i = 0; i < count && count == schema->operand_count; i++) {
         const symbol *operand = operand_symbol(r, op, i);
-        if (schema->operand_list == (int)i ? !operand || !operand->is_list
-                                           : !operand && !(schema->optional_operands >> i & 1))
+        if (operand ? is_list_operand(way, i) && !operand->is_list : !is_optional_operand(way, i))
             return false;
     }
     return count == schema->operand_count;
 }
 
-/* An extra result can be left out of the graph only if it is never read. */
+static bool is_read(const symbol *result)
+{
+    for (size_t i = 0; result && i < result->variables.len; i++)
+        if (result->variables.at[i]->reads)
+            return true;
+    return false;
+}
+
+/* An extra result can be left out of the graph only if it is never read, and so can a list that is absent. */
 static bool fits_results(reader *r, const json_t *op, const spelling *way)
 {
     if (result_count_of(op) < way->schema->result_count || result_count_of(op) > way->results.len)
         return false;
     for (size_t i = 0; i < result_count_of(op); i++) {
         const symbol *result = find_symbol(r, id_of(result_of(op, i)));
-        if (i < way->schema->result_count ? !result || result->is_list != (way->schema->result_list == (int)i)
-                                          : result && result->reads)
+        bool own = i < way->schema->result_count, list = result && result->is_list;
+        if (own && list ? !is_list_result(way, i) : (!own || is_list_result(way, i)) && is_read(result))
             return false;
     }
     return true;
 }
 
-static size_t value_count(reader *r, const json_t *op, size_t results)
+/* How many of the graph's results a result of the file stands for. `way` is NULL for an op that has none. */
+static size_t value_count(reader *r, const json_t *op, const spelling *way, size_t position)
+{
+    const symbol *result = find_symbol(r, id_of(result_of(op, position)));
+    if (way && position >= way->schema->result_count)
+        return 0;
+    return result && result->is_list ? result->variables.len : !way || !is_list_result(way, position);
+}
+
+static size_t total_value_count(reader *r, const json_t *op, const spelling *way)
 {
     size_t count = 0;
-    for (size_t i = 0; i < results; i++) {
-        const symbol *result = find_symbol(r, id_of(result_of(op, i)));
-        count += result ? result->variables.len : 1;
-    }
+    for (size_t i = 0; i < result_count_of(op); i++)
+        count += value_count(r, op, way, i);
     return count;
 }
 
 /* A list where the op takes one tensor is a shape, given element by element. */
+static void read_operand(reader *r, const symbol *operand, bool as_list, value_list *operands)
+{
+    value_list items = {0};
+    bool gathered = operand && operand->is_list && !as_list;
+    if (operand || !as_list)
+        read_symbol(r, operand, gathered ? &items : operands);
+    if (gathered)
+        PUSH(r->cx, *operands,
+             pf_result(r->cx, pf_create(r->cx, "int_list", items.at, items.len, NULL, 0, 1), 0));
+}
+
 static pf_op make_spelled(reader *r, const json_t *op, const spelling *way, attr_list attrs)
 {
     pf_ctx *cx = r->cx;
     value_list operands = {0};
+    int64_t lengths[MOST_POSITIONS];
     for (size_t i = 0; i < json_array_size(json_object_get(op, "I")); i++) {
-        const symbol *operand = operand_symbol(r, op, i);
-        value_list items = {0};
-        bool gathered = operand && operand->is_list && way->schema->operand_list != (int)i;
-        read_symbol(r, operand, gathered ? &items : &operands);
-        if (gathered)
-            PUSH(cx, operands, pf_result(cx, pf_create(cx, "int_list", items.at, items.len, NULL, 0, 1), 0));
+        size_t position = i < way->schema->operand_count ? i : way->schema->operand_count - 1,
+               before = operands.len;
+        read_operand(r, operand_symbol(r, op, i), is_list_operand(way, position), &operands);
+        lengths[position] = (int64_t)(operands.len - before);
     }
+    add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);
+    for (size_t i = 0; i < way->schema->result_count; i++)
+        lengths[i] = (int64_t)value_count(r, op, way, i);
+    add_list_counts(cx, &attrs, PF_RESULT_COUNTS, way->schema->result_lists, lengths);
     return pf_create(cx, way->schema->def->name, operands.at, operands.len, attrs.at, attrs.len,
-                     value_count(r, op, way->schema->result_count));
+                     total_value_count(r, op, way));
 }
 
-static pf_op try_spellings(reader *r, const json_t *op, attr_list in_file, size_t *results)
+/* The first spelling that fits, with the vocabulary's attributes; or NULL. */
+static const spelling *find_spelling(reader *r, const json_t *op, attr_list in_file, attr_list *attrs)
 {
     pf_ctx *cx = r->cx;
     const char *name = strncmp(tag_of(op), "1.", 2) == 0 ? tag_of(op) + 2 : tag_of(op);
     const spelling *way = first_spelling(cx, &r->spellings, name);
     if (!way && overwritten_operand(op) == 0)
         way = first_spelling(cx, &r->spellings, pf_text(cx, "%.*s", (int)strlen(name) - 1, name));
-    for (attr_list attrs = {0}; way; way = next_spelling(cx, way))
-        if (fits_operands(r, op, way) && fits_results(r, op, way) &&
-            read_spelled_attrs(cx, way, in_file, &attrs)) {
-            *results = way->schema->result_count;
-            return make_spelled(r, op, way, attrs);
-        }
-    return (pf_op){0};
+    while (way && !(fits_operands(r, op, way) && fits_results(r, op, way) &&
+                    read_spelled_attrs(cx, way, in_file, attrs)))
+        way = next_spelling(cx, way);
+    return way;
 }
 
 static const char *opaque_name(pf_ctx *cx, const char *tag)
@@ -131,7 +157,7 @@ static pf_op make_opaque(reader *r, const json_t *op)
     pf_attr attrs[] = {pf_string_attr(RECORD_ATTR, record ? record : ""),
                        pf_ints_attr(LISTS_ATTR, lists.at, lists.len)};
     pf_op made = pf_create(cx, opaque_name(cx, tag_of(op)), operands.at, operands.len, attrs, 2,
-                           value_count(r, op, result_count_of(op)));
+                           total_value_count(r, op, NULL));
     free(record);
     return made;
 }
@@ -146,19 +172,20 @@ static pf_op read_assign_out(reader *r, const json_t *op)
 pf_op read_op(reader *r, const json_t *op)
 {
     pf_ctx *cx = r->cx;
-    attr_list attrs = decode_attrs(cx, op);
-    size_t results = result_count_of(op);
+    attr_list in_file = decode_attrs(cx, op), attrs = {0};
+    const spelling *way = NULL;
     pf_op made = {0};
     if (!json_object_get(op, "regions")) {
-        made = overwritten_operand(op) == 1 && results == 1 ? read_assign_out(r, op)
-                                                            : read_literal(cx, op, attrs);
-        made = made.id ? made : try_spellings(r, op, attrs, &results);
+        made = overwritten_operand(op) == 1 && result_count_of(op) == 1 ? read_assign_out(r, op)
+                                                                        : read_literal(cx, op, in_file);
+        way = made.id ? NULL : find_spelling(r, op, in_file, &attrs);
     }
-    made = made.id ? made : make_opaque(r, op);
+    made = made.id ? made : way ? make_spelled(r, op, way, attrs) : make_opaque(r, op);
     value_list values = {0};
     for (size_t i = 0; i < pf_result_count(cx, made); i++)
         PUSH(cx, values, pf_result(cx, made, i));
-    for (size_t i = 0, next = 0; i < results && values.len && !pf_check(cx); i++)
-        next += define_symbol(r, id_of(result_of(op, i)), values.at + next);
+    for (size_t i = 0, next = 0; i < result_count_of(op) && values.len && !pf_check(cx); i++)
+        if (value_count(r, op, way, i))
+            next += define_symbol(r, id_of(result_of(op, i)), values.at + next);
     return made;
 }

@@ -10,6 +10,7 @@ typedef struct {
     pf_value value;
     pf_value awaited; /* the placeholder that it was read as, in a file whose ops are out of order */
     int depth;        /* of the block that defines it */
+    size_t reads;     /* by ops other than those that only group and ungroup */
     const void *listed_by;
 } variable;
 
@@ -21,7 +22,7 @@ typedef struct {
     const json_t *type;
     int depth;
     bool resolved, is_list;
-    size_t reads;
+
     variable_list variables;
 } symbol;
 

@@ -103,9 +103,9 @@ pf_status survey_symbols(reader *r)
     for (size_t i = 0; i < r->file.ops.len && !pf_check(r->cx); i++) {
         const json_t *op = r->file.ops.at[i];
         for (size_t j = 0; j < json_array_size(json_object_get(op, "I")); j++) {
-            symbol *read = find_symbol(r, id_of(json_array_get(json_object_get(op, "I"), j)));
-            if (read)
-                read->reads++;
+            const symbol *read = operand_symbol(r, op, j);
+            for (size_t k = 0; read && !is_list_op(op) && k < read->variables.len; k++)
+                read->variables.at[k]->reads++;
         }
         for (size_t j = 0; j < result_count_of(op); j++)
             find_symbol(r, id_of(result_of(op, j)));

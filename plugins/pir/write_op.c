@@ -3,7 +3,7 @@
 #include "support/paddle/literals.h"
 #include "writer.h"
 
-enum { ANY_PLACE, CPU_PLACE, PLAIN = -1 };
+enum { ANY_PLACE, CPU_PLACE, PLAIN = -1, ABSENT = -2 };
 
 bool is_needed_after(const writer *w, pf_value value, pf_op op)
 {
@@ -88,13 +88,17 @@ static written add_combine(writer *w, pf_op from, size_t first, size_t count, in
 
 typedef LIST(written) written_list;
 
-/* `lists` gives each operand of the file its number of values, or PLAIN. */
+/* `lists` gives each operand of the file its number of values, or PLAIN, or ABSENT for a list left out. */
 static written_list gather_operands(writer *w, pf_op op, pf_ints lists, const json_t *record)
 {
     pf_ctx *cx = w->cx;
     written_list operands = {0};
     for (size_t i = 0, next = 0; i < lists.len && !pf_check(cx); i++) {
         int64_t old_id = id_of(json_array_get(json_object_get(record, "I"), i));
+        if (lists.at[i] == ABSENT) {
+            PUSH(cx, operands, (written){0});
+            continue;
+        }
         if (lists.at[i] > (int64_t)pf_operand_count(cx, op) || lists.at[i] < PLAIN)
             pf_fail(cx, "its record does not fit its operands");
         else if (lists.at[i] != PLAIN)
@@ -136,27 +140,36 @@ static void define_list(writer *w, json_t *made, pf_op op, size_t first, size_t 
 
 static json_t *extra_type(writer *w, pf_op op, const result_spelling *extra)
 {
-    pf_value like = pf_operand(w->cx, op, extra->operand);
-    pf_type type = extra->role == RESULT_BYTES ? pf_tensor_type(PF_U8, 1, NULL) : file_type_of(w->cx, like);
-    return encode_type(&type);
+    pf_type type = pf_tensor_type(PF_U8, 1, NULL);
+    if (extra->role == RESULT_BYTES)
+        return encode_type(&type);
+    pf_range like = pf_operands_at(w->cx, op, extra->operand);
+    json_t *types = extra->role == RESULT_LIST ? json_array() : NULL;
+    for (size_t i = like.first; i < like.first + like.count && pf_operand(w->cx, op, i).id; i++) {
+        type = file_type_of(w->cx, pf_operand(w->cx, op, i));
+        if (!types)
+            return encode_type(&type);
+        append(w, types, encode_type(&type));
+    }
+    return types ? json_pack("{s:s, s:o}", "#", "0.t_vec", "D", types)
+                 : encode_type(&(pf_type){.kind = PF_OPAQUE});
 }
 
 static void define_spelled_results(writer *w, json_t *made, pf_op op, const spelling *way,
                                    const json_t *record)
 {
-    size_t list_length = pf_result_count(w->cx, op) + 1 - way->schema->result_count;
-    for (size_t i = 0, next = 0; i < (record ? result_count_of(record) : way->results.len); i++) {
+    for (size_t i = 0; i < (record ? result_count_of(record) : way->results.len); i++) {
         json_t *declared = result_of(record, i);
-        if (way->schema->result_list == (int)i) {
-            define_list(w, made, op, next, list_length, declared);
-            next += list_length;
-        } else if (i < way->schema->result_count) {
-            define_result(w, made, pf_result(w->cx, op, next++), declared);
-        } else {
+        bool extra = i >= way->schema->result_count;
+        pf_range own = extra ? (pf_range){0, 0} : pf_results_at(w->cx, op, i);
+        if (!own.count && (declared || extra))
             add_result(w, made, id_of(declared),
                        declared ? json_incref(json_object_get(declared, "TT"))
                                 : extra_type(w, op, &way->results.at[i]));
-        }
+        else if (is_list_result(way, i))
+            define_list(w, made, op, own.first, own.count, declared);
+        else
+            define_result(w, made, pf_result(w->cx, op, own.first), declared);
     }
 }
 
@@ -165,10 +178,10 @@ static pf_ints spelled_lists(pf_ctx *cx, pf_op op, const spelling *way)
     bool flat = strcmp(way->hook, "flat") == 0;
     size_t count = flat ? pf_operand_count(cx, op) : way->schema->operand_count;
     int64_t *lists = pf_alloc(cx, count, sizeof *lists);
-    for (size_t i = 0; lists && i < count; i++)
-        lists[i] = !flat && way->schema->operand_list == (int)i
-                       ? (int64_t)(pf_operand_count(cx, op) + 1 - count)
-                       : PLAIN;
+    for (size_t i = 0; lists && i < count; i++) {
+        lists[i] = !flat && is_list_operand(way, i) ? (int64_t)pf_operands_at(cx, op, i).count : PLAIN;
+        lists[i] = !lists[i] && is_optional_operand(way, i) ? ABSENT : lists[i];
+    }
     return (pf_ints){lists, lists ? count : 0};
 }
 

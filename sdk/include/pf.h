@@ -53,6 +53,7 @@ typedef struct { uint32_t id; } pf_session;          /* a graph planned for a de
 typedef struct { const void *at; size_t len; } pf_bytes;
 typedef struct { const int64_t *at; size_t len; } pf_ints;
 typedef struct { const double *at; size_t len; } pf_floats;
+typedef struct { size_t first, count; } pf_range;
 
 typedef enum { PF_OK, PF_SKIPPED, PF_FAILED } pf_status;
 
@@ -83,6 +84,9 @@ typedef struct {
 typedef struct {
     pf_type type;
     void *data; /* dense and aligned for its elements */
+    /* Paddle's LoD: the row at which each sequence starts, and then the number of rows. Mostly empty. While
+     * running, a result has those of its op's first operand that has some and as many rows. */
+    pf_ints offsets;
 } pf_tensor;
 
 typedef enum {
@@ -113,15 +117,18 @@ typedef struct {
 typedef pf_status (*pf_op_fn)(pf_ctx *cx, pf_op op);
 
 enum {
-    PF_OP_EFFECTS = 1,    /* kept even when its results are unused */
-    PF_OP_NO_FOLD = 2,    /* never replaced by its value, though its operands are constant */
-    PF_OP_ELEMENTWISE = 4 /* each element of the result depends on the same (broadcast) one of each operand */
+    PF_OP_EFFECTS = 1, /* kept even when its results are unused */
+    PF_OP_NO_FOLD = 2, /* never replaced by its value, though its operands are constant */
+    PF_OP_ELEMENTWISE =
+        4,           /* each element of the result depends on the same (broadcast) one of each operand */
+    PF_OP_ARRAYS = 8 /* operands may be arrays; no other op is ever run on one */
 };
 
 typedef struct {
     const char *name;
-    /* "x, bias?, rest... -> out {axis: int = -1, mode: string}". One operand and one result may be a list.
-     * Attribute kinds: bool, int, float, dtype, string, ints, floats. One without a default is required. */
+    /* "x, bias?, rest... -> out {axis: int = -1, mode: string}". A list marked `...?` may be absent from a
+     * file. Attribute kinds: bool, int, float, dtype, string, ints, floats. One without a default is
+     * required. */
     const char *signature;
     /* Checks the op and sets its results' types. It runs on partly known types in the verifier, and again on
      * exact types while running, when pf_known can read every operand. */
@@ -130,13 +137,16 @@ typedef struct {
     const char *spellings; /* "FORMAT TEXT; FORMAT TEXT"; each format defines its TEXT (docs/plugins.md) */
 } pf_op_def;
 
+/* A signature with several lists among its operands, or results, gains this attribute: the length of each. */
+#define PF_OPERAND_COUNTS "operand_counts"
+#define PF_RESULT_COUNTS "result_counts"
+
 /* An op's definition with its signature taken apart. */
 typedef struct {
     const pf_op_def *def;
-    size_t operand_count, result_count; /* a list counts as one */
-    int operand_list, result_list;      /* the position of the list, or -1 */
-    uint32_t optional_operands;         /* a bit for each position */
-    uint32_t required_attrs;
+    size_t operand_count, result_count;   /* a list counts as one */
+    uint32_t operand_lists, result_lists; /* a bit for each position, as below */
+    uint32_t optional_operands, required_attrs;
     const pf_attr *attrs; /* names, kinds and defaults */
     size_t attr_count;
 } pf_schema;
@@ -247,6 +257,8 @@ struct pf_api {
     pf_value (*operand)(pf_ctx *cx, pf_op op, size_t i);
     size_t (*result_count)(pf_ctx *cx, pf_op op);
     pf_value (*result)(pf_ctx *cx, pf_op op, size_t i);
+    pf_range (*operands_at)(pf_ctx *cx, pf_op op, size_t position);
+    pf_range (*results_at)(pf_ctx *cx, pf_op op, size_t position);
     size_t (*block_count)(pf_ctx *cx, pf_op op);
     pf_block (*block_at)(pf_ctx *cx, pf_op op, size_t i);
     size_t (*argument_count)(pf_ctx *cx, pf_block block);
@@ -308,6 +320,8 @@ struct pf_api {
     unsigned (*thread_count)(pf_ctx *cx);
     void (*parallel)(pf_ctx *cx, size_t count, pf_task_fn task, void *arg);
     pf_status (*size_result)(pf_ctx *cx, pf_call *call, size_t i, const pf_type *type);
+    pf_status (*reserve_result)(pf_ctx *cx, pf_call *call, size_t i, size_t size);
+    pf_status (*set_offsets)(pf_ctx *cx, pf_call *call, size_t i, const int64_t *at, size_t len);
 
     pf_graph (*load)(pf_ctx *cx, const char *model, const char *params);
     pf_graph (*clone)(pf_ctx *cx);
@@ -411,6 +425,11 @@ static inline size_t pf_operand_count(pf_ctx *cx, pf_op op) { return cx->api->op
 static inline pf_value pf_operand(pf_ctx *cx, pf_op op, size_t i) { return cx->api->operand(cx, op, i); }
 static inline size_t pf_result_count(pf_ctx *cx, pf_op op) { return cx->api->result_count(cx, op); }
 static inline pf_value pf_result(pf_ctx *cx, pf_op op, size_t i) { return cx->api->result(cx, op, i); }
+/* The operands, or results, at a position of the op's signature: one, or the members of a list. */
+static inline pf_range pf_operands_at(pf_ctx *cx, pf_op op, size_t position)
+    { return cx->api->operands_at(cx, op, position); }
+static inline pf_range pf_results_at(pf_ctx *cx, pf_op op, size_t position)
+    { return cx->api->results_at(cx, op, position); }
 static inline size_t pf_block_count(pf_ctx *cx, pf_op op) { return cx->api->block_count(cx, op); }
 static inline pf_block pf_block_at(pf_ctx *cx, pf_op op, size_t i) { return cx->api->block_at(cx, op, i); }
 static inline pf_block pf_body(pf_ctx *cx) { return pf_block_at(cx, pf_root(cx), 0); }
@@ -687,7 +706,7 @@ static inline pf_status pf_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
 /* Makes a constant from a copy of `data`. */
 static inline pf_value pf_constant(pf_ctx *cx, pf_type type, const void *data)
 {
-    pf_tensor tensor = {type, NULL};
+    pf_tensor tensor = {type, NULL, {NULL, 0}};
     pf_value value = pf_new_constant(cx, &tensor, false);
     if (tensor.data && pf_byte_count(&type))
         memcpy(tensor.data, data, pf_byte_count(&type));
@@ -705,7 +724,7 @@ static inline pf_value pf_constant_ints(pf_ctx *cx, const int64_t *at, size_t le
 static inline pf_value pf_constant_number(pf_ctx *cx, pf_dtype dtype, double number)
 {
     int64_t one = 1;
-    pf_tensor tensor = {pf_tensor_type(dtype, 1, &one), NULL};
+    pf_tensor tensor = {pf_tensor_type(dtype, 1, &one), NULL, {NULL, 0}};
     pf_value value = pf_new_constant(cx, &tensor, false);
     if (tensor.data)
         pf_put_float(cx, &tensor, 0, number);
@@ -746,6 +765,13 @@ static inline void pf_parallel(pf_ctx *cx, size_t count, pf_task_fn task, void *
 /* Gives memory, during run, to a result whose sizes depend on data and so were left unknown by inference. */
 static inline pf_status pf_size_result(pf_ctx *cx, pf_call *call, size_t i, pf_type type)
     { return cx->api->size_result(cx, call, i, &type); }
+/* Gives `size` bytes, during run, to a result that is no tensor; the lowerings decide what those hold. Such a
+ * result starts with no memory, or with an `in_place` operand's, whatever its size. */
+static inline pf_status pf_reserve_result(pf_ctx *cx, pf_call *call, size_t i, size_t size)
+    { return cx->api->reserve_result(cx, call, i, size); }
+/* Gives a result that has its size other sequence offsets, or none, during run. */
+static inline pf_status pf_set_offsets(pf_ctx *cx, pf_call *call, size_t i, const int64_t *at, size_t len)
+    { return cx->api->set_offsets(cx, call, i, at, len); }
 
 /* ---- For commands, and programs that embed the host. The calls above act on the current graph. ---- */
 

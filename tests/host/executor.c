@@ -208,7 +208,8 @@ START_TEST(a_stand_in_of_another_type_is_never_computed_with)
     pf_session session = pf_session_open(host, &(pf_run_options){0});
     ASSERT_FLOATS(run_one(session, vector(&(float){3}, 1)), 9);
     run_one(session, vector(&(float){0}, 1));
-    ASSERT_CONTAINS(pf_host_error(host), "op square (y): operand 0 is bool on this path, and f32 on another");
+    ASSERT_CONTAINS(pf_host_error(host),
+                    "op square (y): operand 0 is bool[1] on this path, and f32[1] on another");
 }
 END_TEST
 

@@ -78,6 +78,15 @@ bool read_spelled_attrs(pf_ctx *cx, const spelling *way, attr_list in_file, attr
     return !pf_check(cx);
 }
 
+void add_list_counts(pf_ctx *cx, attr_list *attrs, const char *name, uint32_t lists, const int64_t *lengths)
+{
+    LIST(int64_t) counts = {0};
+    for (uint32_t left = lists & (lists - 1) ? lists : 0; left; left &= left - 1)
+        PUSH(cx, counts, lengths[__builtin_ctz(left)]);
+    if (counts.len)
+        PUSH(cx, *attrs, pf_ints_attr(name, counts.at, counts.len));
+}
+
 file_attr_list spell_attrs(pf_ctx *cx, const spelling *way, pf_op op)
 {
     file_attr_list attrs = {0};

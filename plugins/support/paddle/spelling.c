@@ -21,7 +21,7 @@ static bool accept(cursor *in, const char *token)
 static const char *word(cursor *in)
 {
     in->at += strspn(in->at, " \n");
-    size_t length = strcspn(in->at, " \n,;:=|()[]{}>@");
+    size_t length = strcspn(in->at, " \n,;:=|()[]{}>");
     char *copy = pf_alloc(in->cx, length + 1, 1);
     if (!length)
         pf_fail(in->cx, "expected a word at '%.20s'", in->at);
@@ -73,10 +73,14 @@ static file_attr parse_typed_value(cursor *in, const char *name)
     return attr;
 }
 
-/* Slot|ListSlot[]|attribute:TYPE[=DEFAULT], in order of precedence */
+/* Slot|ListSlot[]|attribute:TYPE[=DEFAULT], in order of precedence; or <Slot, or - */
 static operand_spelling parse_operand(cursor *in)
 {
-    operand_spelling operand = {0};
+    operand_spelling operand = {.rewritten = accept(in, "<")};
+    if (operand.rewritten)
+        word(in);
+    if (operand.rewritten || accept(in, "-"))
+        return operand;
     do {
         const char *name = word(in);
         if (accept(in, ":")) {
@@ -91,20 +95,24 @@ static operand_spelling parse_operand(cursor *in)
     return operand;
 }
 
-/* Slot, ~Slot=OPERAND, ~Slot:OPERAND, ~Slot:bytes or ~XShape */
+/* Slot, -, ~Slot=OPERAND, ~Slot:OPERAND, ~Slot:bytes, ~Slot[] or ~XShape */
 static result_spelling parse_result(cursor *in, const pf_schema *schema)
 {
+    if (accept(in, "-"))
+        return (result_spelling){NULL, RESULT_OWN, 0};
     bool extra = accept(in, "~");
     result_spelling result = {word(in), extra ? RESULT_XSHAPE : RESULT_OWN, 0};
     if (accept(in, ":bytes"))
         result.role = RESULT_BYTES;
+    else if (accept(in, "[]"))
+        result.role = RESULT_LIST;
     else if (accept(in, ":"))
         result.role = RESULT_LIKE;
     else if (accept(in, "="))
         result.role = RESULT_OPERAND;
     if (result.role == RESULT_LIKE || result.role == RESULT_OPERAND)
         result.operand = strtoul(word(in), NULL, 10);
-    if (extra && result.operand >= schema->operand_count)
+    if (result.role > RESULT_OWN && result.role != RESULT_BYTES && result.operand >= schema->operand_count)
         pf_fail(in->cx, "result %s follows an operand that there is not", result.slot);
     return result;
 }
@@ -146,8 +154,10 @@ static void add_own_attrs(pf_ctx *cx, spelling *way)
     };
     for (size_t i = 0; i < way->schema->attr_count; i++) {
         const pf_attr *declared = &way->schema->attrs[i];
-        PUSH(cx, way->attrs,
-             (attr_spelling){ATTR_OWN, declared, {.name = declared->name, .type = USUAL[declared->kind]}});
+        if (strcmp(declared->name, PF_OPERAND_COUNTS) != 0 && strcmp(declared->name, PF_RESULT_COUNTS) != 0)
+            PUSH(
+                cx, way->attrs,
+                (attr_spelling){ATTR_OWN, declared, {.name = declared->name, .type = USUAL[declared->kind]}});
     }
 }
 
@@ -235,6 +245,24 @@ const spelling *next_spelling(pf_ctx *cx, const spelling *tried)
     return parsed(cx, tried->next_of_type);
 }
 
+static bool has_place_for_values(pf_ctx *cx, const spelling *way, pf_op op)
+{
+    bool placed = true;
+    for (size_t i = 0; i < way->operands.len; i++) {
+        const operand_spelling *operand = &way->operands.at[i];
+        if (operand->slot || operand->list_slot || operand->attr.name || operand->rewritten)
+            continue;
+        pf_range given = pf_operands_at(cx, op, i);
+        placed &= !given.count || !pf_operand(cx, op, given.first).id;
+    }
+    for (size_t i = 0; i < way->schema->result_count; i++) {
+        pf_range made = way->results.at[i].slot ? (pf_range){0, 0} : pf_results_at(cx, op, i);
+        for (size_t j = made.first; j < made.first + made.count; j++)
+            placed &= !pf_use_count(cx, pf_result(cx, op, j));
+    }
+    return placed;
+}
+
 static bool can_say(pf_ctx *cx, const spelling *way, pf_op op)
 {
     for (size_t i = 0; i < way->attrs.len; i++) {
@@ -244,7 +272,7 @@ static bool can_say(pf_ctx *cx, const spelling *way, pf_op op)
         if (!attrs_equal(&value, &attr->file.value))
             return false;
     }
-    return true;
+    return has_place_for_values(cx, way, op);
 }
 
 static const spelling *first_that_can_say(pf_ctx *cx, spelling *way, pf_op op)

@@ -23,6 +23,7 @@ typedef struct {
     const char *list_slot; /* that holds it as one tensor for each element */
     bool list_first;       /* where both are filled */
     file_attr attr;        /* that holds it as a literal; the value is its default */
+    bool rewritten;        /* it is what the first result's variable held before */
 } operand_spelling;
 
 typedef enum {
@@ -31,11 +32,12 @@ typedef enum {
     RESULT_OPERAND, /* an operand's variable, again */
     RESULT_LIKE,    /* of an operand's type */
     RESULT_BYTES,
+    RESULT_LIST, /* like each member of the first operand */
     RESULT_XSHAPE
 } result_role;
 
 typedef struct {
-    const char *slot;
+    const char *slot; /* NULL where this form lacks the result */
     result_role role;
     size_t operand;
 } result_spelling;
@@ -71,6 +73,23 @@ typedef struct {
 typedef LIST(pf_attr) attr_list;
 typedef LIST(file_attr) file_attr_list;
 
+enum { MOST_POSITIONS = 32 };
+
+static inline bool is_list_operand(const spelling *way, size_t position)
+{
+    return way->schema->operand_lists >> position & 1;
+}
+
+static inline bool is_optional_operand(const spelling *way, size_t position)
+{
+    return way->schema->optional_operands >> position & 1;
+}
+
+static inline bool is_list_result(const spelling *way, size_t position)
+{
+    return position < way->schema->result_count && way->schema->result_lists >> position & 1;
+}
+
 /* spelling.c. All is scratch. */
 spelling_index index_spellings(pf_ctx *cx, const char *format);
 /* The spellings of a file's op type, one after another. NULL at the end, and on failure. */
@@ -88,6 +107,8 @@ pf_attr_kind kind_of_file_type(file_type type);
 bool attrs_equal(const pf_attr *a, const pf_attr *b);
 /* The vocabulary's attributes for a file's. False if this spelling does not fit them. */
 bool read_spelled_attrs(pf_ctx *cx, const spelling *way, attr_list in_file, attr_list *attrs);
+/* Adds the attribute that an op with several lists needs. `lengths` has one for each position. */
+void add_list_counts(pf_ctx *cx, attr_list *attrs, const char *name, uint32_t lists, const int64_t *lengths);
 file_attr_list spell_attrs(pf_ctx *cx, const spelling *way, pf_op op);
 
 /* Collects the kinds of op that a writer cannot spell, to refuse them all at once. */

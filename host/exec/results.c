@@ -1,0 +1,116 @@
+/* Gives an op's results their memory and their sequence offsets. */
+#include "exec/session.h"
+#include "plugin/api.h"
+
+static bool dies_here(const step *kernel, uint32_t value)
+{
+    for (size_t i = 0; i < kernel->deaths.len; i++)
+        if (kernel->deaths.at[i] == value)
+            return true;
+    return false;
+}
+
+static bool can_hold(const pf_type *operand, const pf_type *result)
+{
+    return operand->kind == result->kind &&
+           (result->kind != PF_TENSOR || pf_byte_count(operand) == pf_byte_count(result));
+}
+
+/* The memory of an operand that the lowering may overwrite and that nothing else will read, or NULL. */
+static void *spare_operand(session *s, const step *kernel)
+{
+    const pf_call *call = &kernel->call;
+    const op_node *op = op_at(s->graph, call->op.id);
+    for (uint32_t i = 0; i < call->in_count && i < 32; i++) {
+        bool spare = (kernel->lowering->in_place >> i & 1) &&
+                     can_hold(&call->in[i].type, &call->out[0].type) &&
+                     dies_here(kernel, operand_id(s->graph, op, i)) &&
+                     memory_is_unshared(&s->memory, call->in[i].data);
+        for (size_t other = 0; spare && other < call->in_count; other++)
+            spare = other == i || call->in[other].data != call->in[i].data;
+        if (spare)
+            return call->in[i].data;
+    }
+    return NULL;
+}
+
+static pf_ints inherited_offsets(const pf_call *call, const pf_type *type)
+{
+    for (const pf_tensor *in = call->in; type->rank > 0 && in < call->in + call->in_count; in++)
+        if (in->offsets.len && in->type.dims[0] == type->dims[0])
+            return in->offsets;
+    return (pf_ints){NULL, 0};
+}
+
+void give_memory(pf_ctx *cx, session *s, step *kernel)
+{
+    pf_call *call = &kernel->call;
+    for (size_t i = 0; i < call->out_count; i++) {
+        pf_tensor *out = &call->out[i];
+        *out = (pf_tensor){kernel->inferred[i], NULL, inherited_offsets(call, &kernel->inferred[i])};
+        bool tensor = out->type.kind == PF_TENSOR;
+        if (!kernel->lowering->run && !can_hold(&call->in[0].type, &out->type))
+            pf_fail(cx, "a view cannot change the number of bytes");
+        if (tensor && pf_element_count(&out->type) == PF_UNKNOWN)
+            continue;
+        if (i == 0)
+            out->data = kernel->lowering->run ? spare_operand(s, kernel) : call->in[0].data;
+        if (out->data)
+            memory_share(&s->memory, out->data);
+        else if (tensor)
+            out->data = memory_take(cx, &s->memory, pf_byte_count(&out->type));
+    }
+    call->workspace = call->workspace_size ? memory_take(cx, &s->memory, call->workspace_size) : NULL;
+}
+
+/* NULL on failure. */
+static pf_tensor *running_result(pf_ctx *cx, const pf_call *call, size_t i, bool tensor)
+{
+    if (!host(cx)->session || i >= call->out_count || (call->out[i].type.kind == PF_TENSOR) != tensor)
+        pf_fail(cx, "result %zu is no %s of an op that is running", i, tensor ? "tensor" : "array");
+    return pf_check(cx) ? NULL : &call->out[i];
+}
+
+pf_status sdk_size_result(pf_ctx *cx, pf_call *call, size_t i, const pf_type *type)
+{
+    pf_tensor *out = check_type(cx, type) ? NULL : running_result(cx, call, i, true);
+    if (!out || out->data || pf_element_count(type) == PF_UNKNOWN)
+        return pf_fail(cx, "only a result without memory can be sized, and only exactly");
+    *out = (pf_tensor){*type, memory_take(cx, &host(cx)->session->memory, pf_byte_count(type)),
+                       inherited_offsets(call, type)};
+    return pf_check(cx);
+}
+
+pf_status sdk_reserve_result(pf_ctx *cx, pf_call *call, size_t i, size_t size)
+{
+    pf_tensor *out = running_result(cx, call, i, false);
+    if (!out)
+        return PF_FAILED;
+    memory_drop(&host(cx)->session->memory, out->data);
+    out->data = memory_take(cx, &host(cx)->session->memory, size);
+    return pf_check(cx);
+}
+
+pf_status check_offsets(pf_ctx *cx, const pf_tensor *tensor)
+{
+    pf_ints offsets = tensor->offsets;
+    if (!offsets.len)
+        return PF_OK;
+    bool sound =
+        tensor->type.rank > 0 && offsets.at[0] == 0 && offsets.at[offsets.len - 1] == tensor->type.dims[0];
+    for (size_t i = 1; sound && i < offsets.len; i++)
+        sound = offsets.at[i - 1] <= offsets.at[i];
+    return sound ? PF_OK
+                 : pf_fail(cx, "the sequence offsets of %s must rise from 0 to its number of rows",
+                           pf_type_text(cx, tensor->type));
+}
+
+pf_status sdk_set_offsets(pf_ctx *cx, pf_call *call, size_t i, const int64_t *at, size_t len)
+{
+    pf_tensor *out = running_result(cx, call, i, true);
+    const int64_t *copy = out ? arena_copy(cx, &host(cx)->session->host_copies, at, len * sizeof *at) : NULL;
+    if (!copy)
+        return PF_FAILED;
+    out->offsets = (pf_ints){copy, len};
+    return check_offsets(cx, out);
+}
