@@ -1,0 +1,10 @@
+/* The parts of cpu_index. */
+#ifndef CPU_INDEX_LOWERINGS_H
+#define CPU_INDEX_LOWERINGS_H
+
+#include <pf.h>
+
+void add_selection_lowerings(pf_ctx *cx);
+void add_order_lowerings(pf_ctx *cx);
+
+#endif

@@ -1,0 +1,82 @@
+/* Ops that make a tensor from a few numbers. */
+#include "lowerings.h"
+#include "support/moving.h"
+
+#include <inttypes.h>
+
+static pfk_row elements_of(const pf_tensor *tensor)
+{
+    pfk_view flat = flat_view_of(tensor);
+    return pfk_view_row(&flat, 0);
+}
+
+static pf_status run_numel(pf_ctx *cx, pf_call *call)
+{
+    pf_put_int(cx, &call->out[0], 0, pf_element_count(&call->in[0].type));
+    return pf_check(cx);
+}
+
+/* An `empty` tensor is zeroed too, so that runs repeat. */
+static pf_status run_zeros(pf_ctx *cx, pf_call *call)
+{
+    if (!call->out[0].data)
+        return pf_fail(cx, "its shape holds a negative size");
+    memset(call->out[0].data, 0, pf_byte_count(&call->out[0].type));
+    return PF_OK;
+}
+
+static pf_status run_batch_size_like(pf_ctx *cx, pf_call *call)
+{
+    pfk_ref_copy(view_of_number(&(double){pf_attr_float(cx, call->op, "value")}), view_of(&call->out[0]));
+    return pf_check(cx);
+}
+
+/* As in Paddle, each float is the last one plus the step, so rounding adds up. */
+static pf_status run_arange(pf_ctx *cx, pf_call *call)
+{
+    pfk_row start = elements_of(&call->in[0]), step = elements_of(&call->in[2]),
+            out = elements_of(&call->out[0]);
+    double real = pfk_load(start, 0), real_step = pfk_load(step, 0);
+    uint64_t whole = (uint64_t)pfk_load_whole(start, 0), whole_step = (uint64_t)pfk_load_whole(step, 0);
+    for (int64_t i = 0; i < out.length; i++) {
+        if (pfk_is_float(out.dtype))
+            pfk_store(out, i, real);
+        else
+            pfk_store_whole(out, i, (int64_t)whole);
+        real = out.dtype == PFK_F64 ? real + real_step : (float)real + (float)real_step;
+        whole += whole_step;
+    }
+    return pf_check(cx);
+}
+
+static pf_status run_one_hot(pf_ctx *cx, pf_call *call)
+{
+    pfk_row classes = elements_of(&call->in[0]), out = elements_of(&call->out[0]);
+    int64_t depth = pf_get_int(cx, &call->in[1], 0);
+    bool lenient = pf_attr_bool(cx, call->op, "allow_out_of_range");
+    run_zeros(cx, call);
+    for (int64_t i = 0; i < classes.length; i++) {
+        int64_t hot = pfk_load_whole(classes, i);
+        if (hot >= 0 && hot < depth)
+            pfk_store_whole(out, i * depth + hot, 1);
+        else if (!lenient)
+            return pf_fail(cx, "class %" PRId64 " is outside a depth of %" PRId64, hot, depth);
+    }
+    return pf_check(cx);
+}
+
+// clang-format off
+static const pf_lowering LOWERINGS[] = {
+    {REFERENCE("numel"), .accept = accept_only_tensors, .run = run_numel},
+    {REFERENCE("empty"), .run = run_zeros},
+    {REFERENCE("full_batch_size_like"), .accept = accept_numbers, .run = run_batch_size_like},
+    {REFERENCE("arange"), .accept = accept_numbers, .run = run_arange},
+    {REFERENCE("one_hot"), .accept = accept_numbers, .run = run_one_hot},
+    {REFERENCE("one_hot_v1"), .accept = accept_numbers, .run = run_one_hot},
+};
+// clang-format on
+
+void add_fill_lowerings(pf_ctx *cx)
+{
+    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+}

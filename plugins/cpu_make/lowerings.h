@@ -1,0 +1,10 @@
+/* The parts of cpu_make. */
+#ifndef CPU_MAKE_LOWERINGS_H
+#define CPU_MAKE_LOWERINGS_H
+
+#include <pf.h>
+
+void add_fill_lowerings(pf_ctx *cx);
+void add_copy_lowerings(pf_ctx *cx);
+
+#endif

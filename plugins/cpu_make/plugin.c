@@ -1,0 +1,9 @@
+/* cpu_make: reference lowerings for ops that make tensors from numbers, or from copies of another's elements.
+ */
+#include "lowerings.h"
+
+PF_PLUGIN(cx)
+{
+    add_fill_lowerings(cx);
+    add_copy_lowerings(cx);
+}

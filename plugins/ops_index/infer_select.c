@@ -1,0 +1,134 @@
+/* Shape inference for ops that read or write the elements that index tensors pick. */
+#include "infer.h"
+#include "support/shapes.h"
+
+#include <inttypes.h>
+
+static pf_type of_unknown_rank(pf_dtype dtype)
+{
+    return pf_tensor_type(dtype, PF_UNKNOWN, NULL);
+}
+
+/* x, with the index's axes in the place of `count` of its own. */
+static pf_type selected(pf_ctx *cx, pf_type x, int axis, int64_t count, pf_type index)
+{
+    if (x.rank == PF_UNKNOWN || index.rank == PF_UNKNOWN || count < 0)
+        return of_unknown_rank(x.dtype);
+    if (count > x.rank - axis) {
+        pf_fail(cx, "%s has too few axes to index %" PRId64, pf_type_text(cx, x), count);
+        return x;
+    }
+    while (count--)
+        remove_axis(&x, axis);
+    for (int i = 0; i < index.rank; i++)
+        insert_axis(cx, &x, axis + i, index.dims[i]);
+    return x;
+}
+
+/* One index, or a list of them, which may stand as a column. */
+static pf_type index_list(pf_ctx *cx, pf_op op)
+{
+    pf_type index = pf_operand_type(cx, op, 1);
+    if (index.rank > 2 || (index.rank == 2 && index.dims[1] >= 0 && index.dims[1] != 1))
+        pf_fail(cx, "its index is %s, not a list", pf_type_text(cx, index));
+    index.rank = index.rank > 1 ? 1 : index.rank;
+    return index;
+}
+
+static int axis_in_attr(pf_ctx *cx, pf_op op)
+{
+    int rank = pf_operand_type(cx, op, 0).rank;
+    return rank == PF_UNKNOWN ? 0 : checked_axis(cx, pf_attr_int(cx, op, "axis"), rank);
+}
+
+pf_status infer_gather(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    int axis = x.rank == PF_UNKNOWN ? 0 : axis_operand(cx, op, 2, x.rank);
+    pf_type out = selected(cx, x, axis == PF_UNKNOWN ? 0 : axis, 1, index_list(cx, op));
+    return axis == PF_UNKNOWN ? set_unsized_result(cx, op, x.dtype, out.rank) : set_result(cx, op, out);
+}
+
+/* Here one index counts as a list of one. */
+static pf_type slices_along_axis(pf_ctx *cx, pf_op op)
+{
+    pf_type index = index_list(cx, op);
+    int64_t count = size_product(&index, 0, index.rank);
+    return selected(cx, pf_operand_type(cx, op, 0), axis_in_attr(cx, op), 1,
+                    pf_tensor_type(index.dtype, 1, index.rank == PF_UNKNOWN ? NULL : &count));
+}
+
+pf_status infer_index_select(pf_ctx *cx, pf_op op)
+{
+    return set_result(cx, op, slices_along_axis(cx, op));
+}
+
+/* The index's last axis holds coordinates. */
+static pf_type slices_at_coordinates(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), index = pf_operand_type(cx, op, 1);
+    if (index.rank == 0)
+        pf_fail(cx, "its index needs an axis of coordinates");
+    if (index.rank <= 0)
+        return of_unknown_rank(x.dtype);
+    index.rank--;
+    return selected(cx, x, 0, index.dims[index.rank], index);
+}
+
+pf_status infer_gather_nd(pf_ctx *cx, pf_op op)
+{
+    return set_result(cx, op, slices_at_coordinates(cx, op));
+}
+
+static pf_type elements_along(pf_ctx *cx, pf_op op, int axis)
+{
+    pf_type x = pf_operand_type(cx, op, 0), index = pf_operand_type(cx, op, 1);
+    bool fits = x.rank != 0 && (x.rank == index.rank || x.rank == PF_UNKNOWN || index.rank == PF_UNKNOWN);
+    for (int i = 0; i < x.rank && i < index.rank; i++)
+        fits &= i == axis || x.dims[i] < 0 || x.dims[i] == 1 || index.dims[i] <= x.dims[i];
+    if (!fits)
+        pf_fail(cx, "an index of %s does not fit %s", pf_type_text(cx, index), pf_type_text(cx, x));
+    index.dtype = x.dtype;
+    return index;
+}
+
+pf_status infer_index_sample(pf_ctx *cx, pf_op op)
+{
+    same_size(cx, pf_operand_type(cx, op, 0).rank, 2, "the rank of its input, and two,");
+    return set_result(cx, op, elements_along(cx, op, 1));
+}
+
+pf_status infer_take_along_axis(pf_ctx *cx, pf_op op)
+{
+    return set_result(cx, op, elements_along(cx, op, axis_in_attr(cx, op)));
+}
+
+/* The result is x, with the `places` that the index picks changed. */
+static pf_status infer_update(pf_ctx *cx, pf_op op, pf_type places, pf_type updates)
+{
+    same_size(cx, updates.rank, places.rank, "the ranks of its updates and of what they change");
+    for (int axis = 0; axis < places.rank && axis < updates.rank; axis++)
+        same_size(cx, updates.dims[axis], places.dims[axis],
+                  "the sizes of its updates and of what they change");
+    return infer_like_first_operand(cx, op);
+}
+
+/* Rows of updates beyond the last index are left unused. */
+pf_status infer_scatter(pf_ctx *cx, pf_op op)
+{
+    pf_type index = index_list(cx, op), updates = pf_operand_type(cx, op, 2);
+    pf_type places = selected(cx, pf_operand_type(cx, op, 0), 0, 1, index);
+    if (index.rank == 1 && updates.rank > 0 && updates.dims[0] > index.dims[0])
+        updates.dims[0] = index.dims[0];
+    if (index.rank == 0 && updates.rank > 0 && updates.rank == places.rank + 1 && updates.dims[0] == 1)
+        remove_axis(&updates, 0);
+    return infer_update(cx, op, places, updates);
+}
+
+/* Files from before there were tensors of rank 0 give one element as a list of one. */
+pf_status infer_scatter_nd_add(pf_ctx *cx, pf_op op)
+{
+    pf_type places = slices_at_coordinates(cx, op), updates = pf_operand_type(cx, op, 2);
+    return infer_update(cx, op, places,
+                        places.rank == 0 && pf_element_count(&updates) == 1 ? places : updates);
+}

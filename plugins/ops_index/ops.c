@@ -1,0 +1,33 @@
+/* ops_index: ops that index, sort and search tensors. docs/plugins.md explains the columns. */
+#include "infer.h"
+
+// clang-format off
+static const pf_op_def OPS[] = {
+    {"gather", "x, index, axis -> out", infer_gather, 0, "pir gather; legacy gather(X, Index, Axis|axis:i32=0) -> Out"},
+    {"index_select", "x, index -> out {axis: int = 0}", infer_index_select, 0,
+     "pir index_select; legacy index_select(X, Index) -> Out {axis=dim}"},
+    {"gather_nd", "x, index -> out", infer_gather_nd, 0, "pir gather_nd; legacy gather_nd(X, Index) -> Out"},
+    {"index_sample", "x, index -> out", infer_index_sample, 0, "pir index_sample; legacy index_sample(X, Index) -> Out"},
+    {"take_along_axis", "x, index -> out {axis: int}", infer_take_along_axis, 0,
+     "pir take_along_axis; legacy take_along_axis(Input, Index) -> Result {axis=Axis}"},
+
+    {"scatter", "x, index, updates -> out {overwrite: bool = true}", infer_scatter, 0,
+     "pir scatter; legacy scatter(X, Ids, Updates) -> Out"},
+    {"scatter_nd_add", "x, index, updates -> out", infer_scatter_nd_add, 0,
+     "pir scatter_nd_add; legacy scatter_nd_add(X, Index, Updates) -> Out"},
+
+    {"topk", "x, k -> out, indices {axis: int = -1, largest: bool = true, sorted: bool = true}", infer_topk, 0,
+     "pir topk; legacy top_k_v2(X, K|k:i32=1) -> Out, Indices"},
+    /* The largest along the last axis. Its ties fall otherwise than topk's. */
+    {"topk_v1", "x, k -> out, indices", infer_topk, 0, "legacy top_k(X, K|k:i32=1) -> Out, Indices"},
+    {"argsort", "x -> out, indices {axis: int = -1, descending: bool = false, stable: bool = false}", infer_argsort, 0,
+     "pir argsort; legacy argsort(X) -> Out, Indices {stable==false}"},
+    {"kthvalue", "x -> out, indices {k: int = 1, axis: int = -1, keepdim: bool = false}", infer_kthvalue, 0,
+     "pir kthvalue {k:i32>3}; legacy kthvalue(X) -> Out, Indices"},
+};
+// clang-format on
+
+PF_PLUGIN(cx)
+{
+    pf_add_ops(cx, OPS, PF_COUNT(OPS));
+}
