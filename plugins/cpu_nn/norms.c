@@ -89,7 +89,7 @@ static pf_status run_softmax(pf_ctx *cx, pf_call *call)
 {
     int rank = call->in[0].type.rank, axis = checked_axis(cx, pf_attr_int(cx, call->op, "axis"), rank);
     int end = rank ? axis + 1 : 0;
-    pfk_ref_softmax(pfk_view_move_last(in_three(&call->in[0], axis, end), 1),
+    pfk_ref_softmax(false, pfk_view_move_last(in_three(&call->in[0], axis, end), 1),
                     pfk_view_move_last(in_three(&call->out[0], axis, end), 1));
     return pf_check(cx);
 }

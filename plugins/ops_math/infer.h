@@ -5,14 +5,19 @@
 #include <pf.h>
 
 pf_status infer_broadcast(pf_ctx *cx, pf_op op);
+/* Gives floats for integers. */
+pf_status infer_real_function(pf_ctx *cx, pf_op op);
 pf_status infer_predicate(pf_ctx *cx, pf_op op);
 pf_status infer_where(pf_ctx *cx, pf_op op);
 pf_status infer_cast(pf_ctx *cx, pf_op op);
 /* Like the first operand; each of the others holds one number. */
 pf_status infer_with_scalars(pf_ctx *cx, pf_op op);
+pf_status infer_closeness(pf_ctx *cx, pf_op op);
+pf_status infer_equal_all(pf_ctx *cx, pf_op op);
+pf_status infer_dist(pf_ctx *cx, pf_op op);
 pf_status infer_reduction(pf_ctx *cx, pf_op op);
 pf_status infer_arg_extreme(pf_ctx *cx, pf_op op);
-pf_status infer_cumsum(pf_ctx *cx, pf_op op);
+pf_status infer_scan(pf_ctx *cx, pf_op op);
 pf_status infer_matmul(pf_ctx *cx, pf_op op);
 
 #endif

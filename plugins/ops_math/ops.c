@@ -5,49 +5,103 @@
 // clang-format off
 #define UNARY(name, attrs, spellings) {name, "x -> out " attrs, infer_like_first_operand, PF_OP_ELEMENTWISE, spellings}
 #define PLAIN_UNARY(name, attrs) UNARY(name, attrs, "pir " name "; legacy " name "(X) -> Out")
+#define FUNCTION(name) {name, "x -> out", infer_real_function, PF_OP_ELEMENTWISE, "pir " name "; legacy " name "(X) -> Out"}
+#define PREDICATE(name, legacy) {name, "x -> out", infer_predicate, PF_OP_ELEMENTWISE, "pir " name "; legacy " legacy "(X) -> Out"}
 #define BINARY(name, legacy, infer) \
     {name, "x, y -> out", infer, PF_OP_ELEMENTWISE, "pir " name "; legacy " legacy "(X, Y) -> Out {?axis:i32=-1} @axis"}
-#define LOGICAL(name) {name, "x, y -> out", infer_predicate, PF_OP_ELEMENTWISE, "pir " name "; legacy " name "(X, Y) -> Out"}
+#define PLAIN_BINARY(name, infer) {name, "x, y -> out", infer, PF_OP_ELEMENTWISE, "pir " name "; legacy " name "(X, Y) -> Out"}
+/* Legacy files give the tolerances as text, unless they are tensors. */
+#define CLOSENESS(name) \
+    {name, "x, y, rtol?, atol? -> out {equal_nan: bool = false, rtol_text: string = \"1e-5\", atol_text: string = \"1e-8\"}", \
+     infer_closeness, 0, "pir " name " {rtol_text==1e-5, atol_text==1e-8};" \
+     "legacy " name "(Input, Other, Rtol, Atol) -> Out {rtol_text=rtol, atol_text=atol}"}
 #define REDUCTION(name, attrs, legacy_attrs) \
     {name, "x, axes -> out {keepdim: bool = false" attrs "}", infer_reduction, 0, \
      "pir " name "; legacy reduce_" name "(X, dim:i32s=0) -> Out {keepdim=keep_dim" legacy_attrs "} @reduce"}
+/* The axes are an attribute. No axes means all of them, so only reading needs reduce_all. */
+#define FIXED_REDUCTION(name) \
+    {name, "x -> out {axis: ints = [], keepdim: bool = false}", infer_reduction, 0, "pir " name " {axis:i64s};" \
+     "legacy reduce_" name "(X) -> Out {axis=dim, keepdim=keep_dim, +reduce_all:bool=false};" \
+     "legacy reduce_" name "(X) -> Out {axis=dim, keepdim=keep_dim} @reduce"}
+#define REDUCE_ALL "keepdim: bool = false, reduce_all: bool = false"
+#define DIRECTION "exclusive: bool = false, reverse: bool = false"
 #define ARG_EXTREME(name, legacy) \
     {name, "x, axis -> out {keepdims: bool = false, flatten: bool = false, dtype: dtype = i64}", infer_arg_extreme, 0, \
      "pir " name "; legacy " legacy "(X, axis:i64) -> Out"}
 
 static const pf_op_def OPS[] = {
+    FUNCTION("acos"),
+    FUNCTION("acosh"),
+    FUNCTION("asin"),
+    FUNCTION("asinh"),
+    FUNCTION("atan"),
+    FUNCTION("atanh"),
+    FUNCTION("cos"),
+    FUNCTION("cosh"),
+    FUNCTION("erf"),
+    FUNCTION("exp"),
+    FUNCTION("expm1"),
+    FUNCTION("log"),
+    FUNCTION("log10"),
+    FUNCTION("log1p"),
+    FUNCTION("log2"),
+    FUNCTION("reciprocal"),
+    FUNCTION("rsqrt"),
+    FUNCTION("sin"),
+    FUNCTION("sinh"),
+    FUNCTION("sqrt"),
+    FUNCTION("tan"),
+    FUNCTION("tanh"),
     PLAIN_UNARY("abs", ""),
+    PLAIN_UNARY("bitwise_not", ""),
     PLAIN_UNARY("ceil", ""),
-    PLAIN_UNARY("cos", ""),
-    PLAIN_UNARY("elu", "{alpha: float = 1}"),
-    PLAIN_UNARY("erf", ""),
-    PLAIN_UNARY("exp", ""),
     PLAIN_UNARY("floor", ""),
-    PLAIN_UNARY("gelu", "{approximate: bool = false}"),
-    PLAIN_UNARY("log", ""),
-    PLAIN_UNARY("reciprocal", ""),
-    PLAIN_UNARY("relu", ""),
-    PLAIN_UNARY("rsqrt", ""),
-    PLAIN_UNARY("sigmoid", ""),
     PLAIN_UNARY("sign", ""),
-    PLAIN_UNARY("silu", ""),
-    PLAIN_UNARY("sin", ""),
-    PLAIN_UNARY("sqrt", ""),
     PLAIN_UNARY("square", ""),
-    PLAIN_UNARY("tanh", ""),
+    PLAIN_UNARY("trunc", ""),
+    UNARY("increment", "{value: float = 1}", "pir increment; legacy increment(X) -> Out {value=step}"),
+    UNARY("pow", "{y: float = 1}", "pir pow {y:f64}; legacy pow(X) -> Out {y=factor}"),
+    UNARY("round", "{decimals: int = 0, ties_to_even: bool = true}",
+          "pir round {ties_to_even==true}; legacy round(X) -> Out {decimals==0, ties_to_even==false}"),
+    PREDICATE("isfinite", "isfinite_v2"),
+    PREDICATE("isinf", "isinf_v2"),
+    PREDICATE("isnan", "isnan_v2"),
+    PREDICATE("logical_not", "logical_not"),
+
+    PLAIN_UNARY("celu", "{alpha: float = 1}"),
+    PLAIN_UNARY("elu", "{alpha: float = 1}"),
+    PLAIN_UNARY("gelu", "{approximate: bool = false}"),
+    PLAIN_UNARY("logsigmoid", ""),
+    PLAIN_UNARY("relu", ""),
+    PLAIN_UNARY("selu", "{scale: float = 1.0507009873554805, alpha: float = 1.6732632423543772}"),
+    PLAIN_UNARY("sigmoid", ""),
+    PLAIN_UNARY("silu", ""),
+    PLAIN_UNARY("soft_relu", "{threshold: float = 40}"),
+    PLAIN_UNARY("softsign", ""),
+    PLAIN_UNARY("stanh", "{scale_a: float = 0.67, scale_b: float = 1.7159}"),
+    PLAIN_UNARY("tanh_shrink", ""),
+    UNARY("hardshrink", "{threshold: float = 0.5}", "pir hardshrink; legacy hard_shrink(X) -> Out"),
     UNARY("hardsigmoid", "{slope: float = 0.2, offset: float = 0.5}", "pir hardsigmoid; legacy hard_sigmoid(X) -> Out"),
     UNARY("hardswish", "", "pir hardswish; legacy hard_swish(X) -> Out {+threshold:f32=6, +scale:f32=6, +offset:f32=3}"),
-    UNARY("hardtanh", "{t_min: float = 0, t_max: float = 24}", "pir hardtanh; legacy brelu(X) -> Out"),
-    UNARY("increment", "{value: float = 1}", "pir increment; legacy increment(X) -> Out {value=step}"),
     UNARY("leaky_relu", "{negative_slope: float = 0.02}",
           "pir leaky_relu {negative_slope:f32>4}; legacy leaky_relu(X) -> Out {negative_slope=alpha}"),
+    UNARY("logit", "{eps: float = 1e-6}", "pir logit {eps:f32>4}; legacy logit(X) -> Out"),
     UNARY("mish", "{lambda: float = 20}", "pir mish; legacy mish(X) -> Out {lambda=threshold}"),
-    UNARY("pow", "{y: float = 1}", "pir pow {y:f64}; legacy pow(X) -> Out {y=factor}"),
     UNARY("relu6", "", "pir relu6; legacy relu6(X) -> Out {+threshold:f32=6}"),
+    UNARY("rrelu", "{lower: float = 0.125, upper: float = 0.33333334}",
+          "pir rrelu -> Out, ~Noise:0 {+is_test:bool=true}; legacy rrelu(X) -> Out, ~Noise:0 {+is_test:bool=true}"),
     UNARY("softplus", "{beta: float = 1, threshold: float = 20}",
           "pir softplus {beta:f32>4, threshold:f32>4}; legacy softplus(X) -> Out"),
+    UNARY("softshrink", "{threshold: float = 0.5}", "pir softshrink; legacy softshrink(X) -> Out {threshold=lambda}"),
     UNARY("swish", "", "pir swish; legacy swish(X) -> Out {+beta:f32=1}"),
-    {"logical_not", "x -> out", infer_predicate, PF_OP_ELEMENTWISE, "pir logical_not; legacy logical_not(X) -> Out"},
+    UNARY("thresholded_relu", "{threshold: float = 1, value: float = 0}",
+          "pir thresholded_relu; legacy thresholded_relu(X) -> Out {value==0}"),
+    /* These three take the legacy activations whose constants are not the usual ones, so they come later. */
+    UNARY("hardtanh", "{t_min: float = 0, t_max: float = 24}",
+          "pir hardtanh; legacy brelu(X) -> Out; legacy relu6(X) -> Out {t_min==0, t_max=threshold}"),
+    UNARY("scaled_hardswish", "{threshold: float = 6, scale: float = 6, offset: float = 3}", "legacy hard_swish(X) -> Out"),
+    UNARY("scaled_swish", "{beta: float = 1}", "legacy swish(X) -> Out"),
+
     {"cast", "x -> out {dtype: dtype}", infer_cast, PF_OP_ELEMENTWISE,
      "pir cast; legacy cast(X) -> Out {dtype=out_dtype} @cast"},
     {"scale", "x, factor -> out {bias: float = 0, bias_after_scale: bool = true}", infer_with_scalars, PF_OP_ELEMENTWISE,
@@ -61,7 +115,10 @@ static const pf_op_def OPS[] = {
     BINARY("multiply", "elementwise_mul", infer_broadcast),
     BINARY("divide", "elementwise_div", infer_broadcast),
     BINARY("remainder", "elementwise_mod", infer_broadcast),
-    BINARY("elementwise_pow", "elementwise_pow", infer_broadcast),
+    BINARY("floor_divide", "elementwise_floordiv", infer_broadcast),
+    BINARY("fmax", "elementwise_fmax", infer_broadcast),
+    BINARY("fmin", "elementwise_fmin", infer_broadcast),
+    BINARY("heaviside", "elementwise_heaviside", infer_broadcast),
     BINARY("maximum", "elementwise_max", infer_broadcast),
     BINARY("minimum", "elementwise_min", infer_broadcast),
     BINARY("equal", "equal", infer_predicate),
@@ -70,19 +127,48 @@ static const pf_op_def OPS[] = {
     BINARY("less_equal", "less_equal", infer_predicate),
     BINARY("greater_than", "greater_than", infer_predicate),
     BINARY("greater_equal", "greater_equal", infer_predicate),
-    LOGICAL("logical_and"),
-    LOGICAL("logical_or"),
-    LOGICAL("logical_xor"),
+    PLAIN_BINARY("logical_and", infer_predicate),
+    PLAIN_BINARY("logical_or", infer_predicate),
+    PLAIN_BINARY("logical_xor", infer_predicate),
+    PLAIN_BINARY("bitwise_and", infer_broadcast),
+    PLAIN_BINARY("bitwise_or", infer_broadcast),
+    PLAIN_BINARY("bitwise_xor", infer_broadcast),
+    {"elementwise_pow", "x, y -> out", infer_broadcast, PF_OP_ELEMENTWISE,
+     "pir elementwise_pow; legacy elementwise_pow(X, Y) -> Out {?axis:i32=-1} @axis; legacy pow(X, FactorTensor) -> Out"},
+    {"atan2", "x, y -> out", infer_real_function, PF_OP_ELEMENTWISE, "pir atan2; legacy atan2(X1, X2) -> Out"},
+    {"copysign", "x, y -> out", infer_broadcast, PF_OP_ELEMENTWISE, "pir copysign"},
+    {"trunc_divide", "x, y -> out", infer_broadcast, PF_OP_ELEMENTWISE, "pir trunc_divide"},
+    {"lerp", "x, y, weight -> out", infer_broadcast, PF_OP_ELEMENTWISE, "pir lerp; legacy lerp(X, Y, Weight) -> Out"},
+    CLOSENESS("isclose"),
     {"add_n", "xs... -> out", infer_broadcast, PF_OP_ELEMENTWISE, "pir add_n; legacy sum(X) -> Out"},
 
     REDUCTION("sum", ", dtype: dtype = none", ", dtype=out_dtype"),
     REDUCTION("mean", "", ""),
     REDUCTION("max", "", ""),
     REDUCTION("min", "", ""),
+    FIXED_REDUCTION("all"),
+    FIXED_REDUCTION("any"),
+    FIXED_REDUCTION("amax"),
+    FIXED_REDUCTION("amin"),
+    {"prod", "x, axes -> out {" REDUCE_ALL "}", infer_reduction, 0,
+     "pir prod; legacy reduce_prod(X, dim:i32s=0) -> Out {keepdim=keep_dim}"},
+    {"frobenius_norm", "x, axes -> out {" REDUCE_ALL "}", infer_reduction, 0,
+     "pir frobenius_norm {keepdim=keep_dim}; legacy frobenius_norm(X, dim:i32s=0) -> Out {keepdim=keep_dim}"},
+    {"logsumexp", "x -> out {axis: ints = [0], " REDUCE_ALL "}", infer_reduction, 0, "pir logsumexp; legacy logsumexp(X) -> Out"},
+    {"p_norm", "x -> out {porder: float = 2, axis: int = -1, keepdim: bool = false, asvector: bool = false}", infer_reduction, 0,
+     "pir p_norm {?epsilon:f32=1e-12}; legacy p_norm(X) -> Out {?epsilon:f32=1e-12}"},
+    {"mean_all", "x -> out", infer_reduction, 0, "pir mean_all; legacy mean(X) -> Out"},
+    {"dist", "x, y -> out {p: float = 2}", infer_dist, 0, "pir dist; legacy dist(X, Y) -> Out"},
+    {"equal_all", "x, y -> out", infer_equal_all, 0, "pir equal_all; legacy equal_all(X, Y) -> Out"},
+    CLOSENESS("allclose"),
     ARG_EXTREME("argmax", "arg_max"),
     ARG_EXTREME("argmin", "arg_min"),
-    {"cumsum", "x, axis -> out {flatten: bool = false, exclusive: bool = false, reverse: bool = false}", infer_cumsum, 0,
+    {"cumsum", "x, axis -> out {flatten: bool = false, " DIRECTION "}", infer_scan, 0,
      "pir cumsum; legacy cumsum(X, axis:i32=-1) -> Out"},
+    {"cumprod", "x -> out {axis: int, " DIRECTION "}", infer_scan, 0,
+     "pir cumprod {axis=dim}; legacy cumprod(X) -> Out {axis=dim, exclusive==false, reverse==false}"},
+    {"logcumsumexp", "x -> out {axis: int = -1, flatten: bool = false, " DIRECTION "}", infer_scan, 0,
+     "pir logcumsumexp; legacy logcumsumexp(X) -> Out"},
 
     {"matmul", "x, y -> out {transpose_x: bool = false, transpose_y: bool = false}", infer_matmul, 0,
      "pir matmul; legacy matmul_v2(X, Y) -> Out {transpose_x=trans_x, transpose_y=trans_y};"

@@ -25,4 +25,13 @@ static inline bool is_transposed_factor(pf_ctx *cx, pf_op op, size_t operand)
     return pf_attr_bool(cx, op, operand ? "transpose_y" : "transpose_x");
 }
 
+/* layers.c. Ops name their axes in a second operand or in attributes, and these read either. */
+
+/* A bit for each axis that a reduction of any kind removes. False if not known. */
+bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes);
+/* Whether a running total goes through all the elements, as one vector. */
+bool scans_flat(pf_ctx *cx, pf_op op);
+/* The axis of a running total whose result has the given rank, or PF_UNKNOWN. */
+int scan_axis(pf_ctx *cx, pf_op op, int rank);
+
 #endif

@@ -49,6 +49,31 @@ void map_in_parallel(pf_ctx *cx, const char *formula, const pfk_view *arguments,
     pf_parallel(cx, (size_t)((slices + job.slices_per_task - 1) / job.slices_per_task), map_slices, &job);
 }
 
+pf_status run_named_formula(pf_ctx *cx, const pf_call *call, const char *formula)
+{
+    const pf_schema *schema = pf_schema_of(cx, call->op);
+    pfk_view arguments[PFK_MAP_ARGUMENTS];
+    double numbers[PFK_MAP_ARGUMENTS];
+    size_t count = 0;
+    for (; count < call->in_count; count++)
+        arguments[count] = view_of(&call->in[count]);
+    for (size_t i = 0; i < schema->attr_count && count < PFK_MAP_ARGUMENTS; i++, count++) {
+        pf_attr attr = pf_attr_of(cx, call->op, schema->attrs[i].name);
+        numbers[count] = attr.kind == PF_ATTR_FLOAT ? attr.real : (double)attr.integer;
+        arguments[count] = view_of_number(&numbers[count]);
+    }
+    map_in_parallel(cx, formula, arguments, count, view_of(&call->out[0]));
+    return PF_OK;
+}
+
+pf_status reserve_numbers(pf_ctx *cx, pf_call *call, int64_t count)
+{
+    if (count < 0 || count > INT64_MAX / 16)
+        return pf_fail(cx, "it needs more working memory than there can be");
+    call->workspace_size = sizeof(double) * (size_t)(count + 1);
+    return pf_check(cx);
+}
+
 static bool is_number(pf_type type)
 {
     return type.kind == PF_TENSOR && (pf_is_float(type.dtype) || pf_is_integer(type.dtype));

@@ -14,6 +14,13 @@ pfk_view view_of_number(double *number);
 
 /* pfk_ref_map, with the result shared out among the threads. */
 void map_in_parallel(pf_ctx *cx, const char *formula, const pfk_view *arguments, size_t count, pfk_view out);
+/* The same for a whole op. The arguments are its operands, and then its numeric attributes in the schema's
+ * order. */
+pf_status run_named_formula(pf_ctx *cx, const pf_call *call, const char *formula);
+
+/* Asks for a workspace of that many doubles or int64s. A count that overflowed, and so is PF_UNKNOWN, fails.
+ */
+pf_status reserve_numbers(pf_ctx *cx, pf_call *call, int64_t count);
 
 /* Bids that decline any other element type among the operands. */
 pf_status accept_numbers(pf_ctx *cx, pf_op op);

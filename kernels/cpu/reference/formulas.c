@@ -32,6 +32,50 @@ static double real_remainder(double a, double b)
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+static int64_t whole_floor_quotient(int64_t a, int64_t b)
+{
+    return quotient(a, b) - (whole_remainder(a, b) != 0 && (a < 0) != (b < 0));
+}
+
+/* Through the remainder, since a / b may round up to a whole number. */
+static double real_floor_quotient(double a, double b)
+{
+    return b == 0 ? a / b : round((a - fmod(a, b)) / b) - (fmod(a, b) != 0 && (a < 0) != (b < 0));
+}
+
+static int64_t whole_power(int64_t base, int64_t exponent)
+{
+    if (exponent < 0 && base != 1 && base != -1)
+        return 0;
+    int64_t power = 1;
+    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, base = product(base, base))
+        power = bits & 1 ? product(power, base) : power;
+    return power;
+}
+
+/* A float is scaled as a float, because that decides what counts as a tie. */
+static double rounded(double x, double decimals, bool ties_to_even)
+{
+    double unit = pow(10, fabs(decimals)), scaled = decimals < 0 ? x / unit : x * unit;
+    if ((float)x == x && isfinite((float)scaled))
+        scaled = (float)scaled;
+    scaled = ties_to_even ? nearbyint(scaled) : round(scaled);
+    return decimals < 0 ? scaled * unit : scaled / unit;
+}
+
+static int64_t whole_rounded(int64_t x, int64_t decimals, bool ties_to_even)
+{
+    double real = decimals < 0 ? rounded((double)x, (double)decimals, ties_to_even) : NAN;
+    return fabs(real) < 0x1p63 ? (int64_t)real : x;
+}
+
+static bool is_close(double x, double y, double relative, double absolute, bool equal_nan)
+{
+    if (isnan(x) || isnan(y))
+        return equal_nan && isnan(x) && isnan(y);
+    return x == y || fabs(x - y) <= absolute + relative * fabs(y);
+}
+
 static double clamp(double x, double low, double high)
 {
     return x < low ? low : x > high ? high : x;
@@ -40,6 +84,11 @@ static double clamp(double x, double low, double high)
 static double logistic(double x)
 {
     return 1 / (1 + exp(-x));
+}
+
+static double logit(double x)
+{
+    return log(x / (1 - x));
 }
 
 static double gelu(double x, bool approximate)
@@ -58,7 +107,7 @@ static double softplus(double x, double beta, double threshold)
 #define X a[0]
 #define Y a[1]
 
-/* REAL(name, formula), BOTH(name, formula for reals, formula for integers), SAME(name, formula for either) */
+/* REAL(name, formula for reals), WHOLE(name, formula for integers), BOTH(name, one, the other), SAME(name, for either) */
 #define FORMULAS \
     SAME(cast, X) \
     SAME(relu, X < 0 ? 0 : X) \
@@ -68,16 +117,34 @@ static double softplus(double x, double beta, double threshold)
     BOTH(square, X * X, product(X, X)) \
     BOTH(floor, floor(X), X) \
     BOTH(ceil, ceil(X), X) \
+    BOTH(trunc, trunc(X), X) \
+    BOTH(round, rounded(X, a[1], a[2] != 0), whole_rounded(X, a[1], a[2] != 0)) \
+    BOTH(isnan, isnan(X) != 0, X != X) \
+    BOTH(isinf, isinf(X) != 0, X != X) \
+    BOTH(isfinite, isfinite(X) != 0, X == X) \
     REAL(exp, exp(X)) \
+    REAL(expm1, expm1(X)) \
     REAL(log, log(X)) \
+    REAL(log2, log2(X)) \
+    REAL(log10, log10(X)) \
+    REAL(log1p, log1p(X)) \
     REAL(sqrt, sqrt(X)) \
     REAL(rsqrt, 1 / sqrt(X)) \
     REAL(reciprocal, 1 / X) \
     REAL(sin, sin(X)) \
     REAL(cos, cos(X)) \
+    REAL(tan, tan(X)) \
+    REAL(asin, asin(X)) \
+    REAL(acos, acos(X)) \
+    REAL(atan, atan(X)) \
+    REAL(sinh, sinh(X)) \
+    REAL(cosh, cosh(X)) \
     REAL(tanh, tanh(X)) \
+    REAL(asinh, asinh(X)) \
+    REAL(acosh, acosh(X)) \
+    REAL(atanh, atanh(X)) \
     REAL(erf, erf(X)) \
-    REAL(pow, pow(X, Y)) \
+    BOTH(pow, pow(X, Y), whole_power(X, Y)) \
     REAL(sigmoid, logistic(X)) \
     REAL(silu, X * logistic(X)) \
     REAL(swish, X * logistic(X)) \
@@ -91,13 +158,40 @@ static double softplus(double x, double beta, double threshold)
     REAL(gelu, gelu(X, Y != 0)) \
     REAL(softplus, softplus(X, a[1], a[2])) \
     REAL(mish, X * tanh(softplus(X, 1, Y))) \
+    REAL(scaled_swish, X * logistic(X * Y)) \
+    REAL(scaled_hardswish, X * clamp(X + a[3], 0, a[1]) / a[2]) \
+    REAL(celu, X < 0 ? Y * expm1(X / Y) : X) \
+    REAL(selu, a[1] * (X > 0 ? X : a[2] * expm1(X))) \
+    REAL(hardshrink, fabs(X) <= Y ? 0 : X) \
+    REAL(softshrink, X - clamp(X, -Y, Y)) \
+    REAL(tanh_shrink, X - tanh(X)) \
+    REAL(softsign, X / (1 + fabs(X))) \
+    REAL(logsigmoid, fmin(X, 0) - log1p(exp(-fabs(X)))) \
+    REAL(soft_relu, log1p(exp(clamp(X, -Y, Y)))) \
+    REAL(thresholded_relu, X > a[1] ? X : a[2]) \
+    REAL(rrelu, X < 0 ? X * (a[1] + a[2]) / 2 : X) \
+    REAL(stanh, a[2] * tanh(a[1] * X)) \
+    REAL(logit, logit(Y > 0 ? clamp(X, Y, 1 - Y) : X)) \
     BOTH(add, X + Y, sum(X, Y)) \
     BOTH(increment, X + Y, sum(X, Y)) \
     BOTH(subtract, X - Y, sum(X, product(Y, -1))) \
     BOTH(multiply, X * Y, product(X, Y)) \
     BOTH(divide, X / Y, quotient(X, Y)) \
     BOTH(remainder, real_remainder(X, Y), whole_remainder(X, Y)) \
-    REAL(elementwise_pow, pow(X, Y)) \
+    BOTH(elementwise_pow, pow(X, Y), whole_power(X, Y)) \
+    BOTH(floor_divide, real_floor_quotient(X, Y), whole_floor_quotient(X, Y)) \
+    BOTH(trunc_divide, trunc(X / Y), quotient(X, Y)) \
+    BOTH(fmax, fmax(X, Y), X > Y ? X : Y) \
+    BOTH(fmin, fmin(X, Y), X < Y ? X : Y) \
+    SAME(heaviside, X == 0 ? Y : X > 0) \
+    REAL(atan2, atan2(X, Y)) \
+    REAL(copysign, copysign(X, Y)) \
+    REAL(lerp, X + a[2] * (Y - X)) \
+    REAL(isclose, is_close(X, Y, a[2], a[3], a[4] != 0)) \
+    WHOLE(bitwise_not, ~X) \
+    WHOLE(bitwise_and, X & Y) \
+    WHOLE(bitwise_or, X | Y) \
+    WHOLE(bitwise_xor, X ^ Y) \
     SAME(maximum, X > Y ? X : Y) \
     SAME(minimum, X < Y ? X : Y) \
     SAME(equal, X == Y) \
@@ -117,12 +211,15 @@ static double softplus(double x, double beta, double threshold)
 #define SAME(name, formula) BOTH(name, formula, formula)
 
 #define REAL(name, real) static double real_##name##_of(const double *a) { return real; }
-#define BOTH(name, real, whole) REAL(name, real) static int64_t whole_##name##_of(const int64_t *a) { return whole; }
+#define WHOLE(name, whole) static int64_t whole_##name##_of(const int64_t *a) { return whole; }
+#define BOTH(name, real, whole) REAL(name, real) WHOLE(name, whole)
 FORMULAS
 #undef REAL
+#undef WHOLE
 #undef BOTH
 
 #define REAL(name, real) {#name, real_##name##_of, NULL},
+#define WHOLE(name, whole) {#name, NULL, whole_##name##_of},
 #define BOTH(name, real, whole) {#name, real_##name##_of, whole_##name##_of},
 static const pfk_formula TABLE[] = {FORMULAS};
 // clang-format on

@@ -8,9 +8,9 @@ enum { PFK_MAP_ARGUMENTS = 7 };
 
 typedef struct {
     const char *name;
+    /* Either may be NULL. `whole` is used where the result and the first argument are integers. */
     double (*real)(const double *a);
-    int64_t (*whole)(
-        const int64_t *a); /* used where the result and the first argument are integers; or NULL */
+    int64_t (*whole)(const int64_t *a);
 } pfk_formula;
 
 /* formulas.c. NULL if there is none. */

@@ -9,24 +9,65 @@ typedef struct {
     int64_t first, count;
 } row_range;
 
+static double real_start(pfk_reduction reduction)
+{
+    if (reduction == PFK_REDUCE_MAX || reduction == PFK_REDUCE_LOG_SUM_EXP)
+        return -INFINITY;
+    return reduction == PFK_REDUCE_MIN ? INFINITY
+                                       : reduction == PFK_REDUCE_PRODUCT || reduction == PFK_REDUCE_ALL;
+}
+
+static int64_t whole_start(pfk_reduction reduction)
+{
+    return reduction == PFK_REDUCE_MAX   ? INT64_MIN
+           : reduction == PFK_REDUCE_MIN ? INT64_MAX
+                                         : reduction == PFK_REDUCE_PRODUCT;
+}
+
+static double real_step(pfk_reduction reduction, double total, double number)
+{
+    switch (reduction) {
+    case PFK_REDUCE_MAX:
+        return number > total || isnan(number) ? number : total;
+    case PFK_REDUCE_MIN:
+        return number < total || isnan(number) ? number : total;
+    case PFK_REDUCE_PRODUCT:
+        return total * number;
+    case PFK_REDUCE_LOG_SUM_EXP: /* equal infinities have no difference */
+        return total == number ? total + M_LN2 : fmax(total, number) + log1p(exp(-fabs(total - number)));
+    case PFK_REDUCE_ANY:
+        return total != 0 || number != 0;
+    case PFK_REDUCE_ALL:
+        return total != 0 && number != 0;
+    default:
+        return total + number;
+    }
+}
+
+static int64_t whole_step(pfk_reduction reduction, int64_t total, int64_t number)
+{
+    switch (reduction) {
+    case PFK_REDUCE_MAX:
+        return number > total ? number : total;
+    case PFK_REDUCE_MIN:
+        return number < total ? number : total;
+    case PFK_REDUCE_PRODUCT:
+        return (int64_t)((uint64_t)total * (uint64_t)number);
+    default:
+        return (int64_t)((uint64_t)total + (uint64_t)number);
+    }
+}
+
 static double reduce_reals(pfk_reduction reduction, row_range rows)
 {
-    double total = reduction == PFK_REDUCE_MAX   ? -INFINITY
-                   : reduction == PFK_REDUCE_MIN ? INFINITY
-                                                 : 0,
-           count = 0;
+    double total = real_start(reduction), count = 0;
     double mean = reduction == PFK_REDUCE_VARIANCE ? reduce_reals(PFK_REDUCE_MEAN, rows) : 0;
     for (int64_t r = 0; r < rows.count; r++) {
         pfk_row row = pfk_view_row(rows.x, rows.first + r);
         count += (double)row.length;
         for (int64_t i = 0; i < row.length; i++) {
-            double number = pfk_load(row, i);
-            if (reduction == PFK_REDUCE_MAX || reduction == PFK_REDUCE_MIN)
-                total = (reduction == PFK_REDUCE_MAX ? number > total : number < total) || isnan(number)
-                            ? number
-                            : total;
-            else
-                total += reduction == PFK_REDUCE_VARIANCE ? (number - mean) * (number - mean) : number;
+            double number = pfk_load(row, i) - mean;
+            total = real_step(reduction, total, reduction == PFK_REDUCE_VARIANCE ? number * number : number);
         }
     }
     return reduction == PFK_REDUCE_MEAN || reduction == PFK_REDUCE_VARIANCE ? total / count : total;
@@ -34,22 +75,31 @@ static double reduce_reals(pfk_reduction reduction, row_range rows)
 
 static int64_t reduce_wholes(pfk_reduction reduction, row_range rows)
 {
-    int64_t total = reduction == PFK_REDUCE_MAX   ? INT64_MIN
-                    : reduction == PFK_REDUCE_MIN ? INT64_MAX
-                                                  : 0,
-            count = 0;
+    int64_t total = whole_start(reduction), count = 0;
     for (int64_t r = 0; r < rows.count; r++) {
         pfk_row row = pfk_view_row(rows.x, rows.first + r);
         count += row.length;
-        for (int64_t i = 0; i < row.length; i++) {
-            int64_t number = pfk_load_whole(row, i);
-            if (reduction == PFK_REDUCE_MAX || reduction == PFK_REDUCE_MIN)
-                total = (reduction == PFK_REDUCE_MAX ? number > total : number < total) ? number : total;
-            else
-                total = (int64_t)((uint64_t)total + (uint64_t)number);
-        }
+        for (int64_t i = 0; i < row.length; i++)
+            total = whole_step(reduction, total, pfk_load_whole(row, i));
     }
     return reduction == PFK_REDUCE_MEAN && count ? total / count : total;
+}
+
+static double norm_of(double order, row_range rows)
+{
+    pfk_reduction reduction = !isinf(order) ? PFK_REDUCE_SUM : order > 0 ? PFK_REDUCE_MAX : PFK_REDUCE_MIN;
+    double total = reduction == PFK_REDUCE_MIN ? INFINITY : 0, power = isinf(order) || order == 0 ? 1 : order;
+    for (int64_t r = 0; r < rows.count; r++) {
+        pfk_row row = pfk_view_row(rows.x, rows.first + r);
+        for (int64_t i = 0; i < row.length; i++) {
+            double size = fabs(pfk_load(row, i));
+            total = real_step(reduction, total,
+                              order == 0   ? size != 0
+                              : order == 2 ? size * size
+                                           : pow(size, power));
+        }
+    }
+    return pow(total, 1 / power);
 }
 
 static pfk_row as_one_row(const pfk_view *dense)
@@ -57,19 +107,34 @@ static pfk_row as_one_row(const pfk_view *dense)
     return (pfk_row){dense->data, dense->item_size, pfk_view_count(dense), dense->dtype};
 }
 
+static pfk_view with_reduced_axis(pfk_view x, int reduced_axes)
+{
+    return reduced_axes ? x : pfk_view_repeat(x, x.rank, 1);
+}
+
+static row_range rows_for(const pfk_view *x, pfk_row results, int64_t i)
+{
+    int64_t each = pfk_view_row_count(x) / results.length;
+    return (row_range){x, i * each, each};
+}
+
 void pfk_ref_reduce(pfk_reduction reduction, pfk_view x, int reduced_axes, pfk_view out)
 {
-    if (!reduced_axes)
-        x = pfk_view_repeat(x, x.rank, 1);
+    x = with_reduced_axis(x, reduced_axes);
     pfk_row results = as_one_row(&out);
-    for (int64_t i = 0; i < results.length; i++) {
-        int64_t each = pfk_view_row_count(&x) / results.length;
-        row_range rows = {&x, i * each, each};
-        if (pfk_is_float(out.dtype))
-            pfk_store(results, i, reduce_reals(reduction, rows));
+    for (int64_t i = 0; i < results.length; i++)
+        if (pfk_is_float(out.dtype) || reduction == PFK_REDUCE_ANY || reduction == PFK_REDUCE_ALL)
+            pfk_store(results, i, reduce_reals(reduction, rows_for(&x, results, i)));
         else
-            pfk_store_whole(results, i, reduce_wholes(reduction, rows));
-    }
+            pfk_store_whole(results, i, reduce_wholes(reduction, rows_for(&x, results, i)));
+}
+
+void pfk_ref_norm(double order, pfk_view x, int reduced_axes, pfk_view out)
+{
+    x = with_reduced_axis(x, reduced_axes);
+    pfk_row results = as_one_row(&out);
+    for (int64_t i = 0; i < results.length; i++)
+        pfk_store(results, i, norm_of(order, rows_for(&x, results, i)));
 }
 
 static bool is_greater(pfk_row row, int64_t i, int64_t j)
@@ -89,33 +154,33 @@ void pfk_ref_arg_extreme(bool largest, pfk_view x, pfk_view out)
     }
 }
 
-void pfk_ref_cumsum(bool exclusive, bool reverse, pfk_view x, pfk_view out)
+void pfk_ref_scan(pfk_reduction reduction, bool exclusive, bool reverse, pfk_view x, pfk_view out)
 {
     for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {
         pfk_row from = pfk_view_row(&x, r), to = pfk_view_row(&out, r);
-        double real = 0;
-        uint64_t whole = 0;
+        double real = real_start(reduction);
+        int64_t whole = whole_start(reduction);
         for (int64_t step = 0; step < from.length; step++) {
-            int64_t i = reverse ? from.length - 1 - step : step, added = !exclusive ? i
-                                                                         : reverse  ? i + 1
-                                                                                    : i - 1;
+            int64_t i = reverse ? from.length - 1 - step : step, previous = reverse ? i + 1 : i - 1;
             if (step || !exclusive) {
-                real += pfk_load(from, added);
-                whole += (uint64_t)pfk_load_whole(from, added);
+                real = real_step(reduction, real, pfk_load(from, exclusive ? previous : i));
+                whole = whole_step(reduction, whole, pfk_load_whole(from, exclusive ? previous : i));
             }
-            pfk_is_float(to.dtype) ? pfk_store(to, i, real) : pfk_store_whole(to, i, (int64_t)whole);
+            pfk_is_float(to.dtype) ? pfk_store(to, i, real) : pfk_store_whole(to, i, whole);
         }
     }
 }
 
-void pfk_ref_softmax(pfk_view x, pfk_view out)
+void pfk_ref_softmax(bool logarithmic, pfk_view x, pfk_view out)
 {
     for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {
         pfk_row from = pfk_view_row(&x, r), to = pfk_view_row(&out, r);
         double largest = reduce_reals(PFK_REDUCE_MAX, (row_range){&x, r, 1}), total = 0;
         for (int64_t i = 0; i < from.length; i++)
             total += exp(pfk_load(from, i) - largest);
-        for (int64_t i = 0; i < from.length; i++)
-            pfk_store(to, i, exp(pfk_load(from, i) - largest) / total);
+        for (int64_t i = 0; i < from.length; i++) {
+            double shifted = pfk_load(from, i) - largest;
+            pfk_store(to, i, logarithmic ? shifted - log(total) : exp(shifted) / total);
+        }
     }
 }

@@ -9,15 +9,21 @@ typedef enum {
     PFK_REDUCE_MEAN,
     PFK_REDUCE_MAX,
     PFK_REDUCE_MIN,
-    PFK_REDUCE_VARIANCE
+    PFK_REDUCE_VARIANCE,
+    PFK_REDUCE_PRODUCT,
+    PFK_REDUCE_LOG_SUM_EXP,
+    PFK_REDUCE_ANY,
+    PFK_REDUCE_ALL
 } pfk_reduction;
 
 /* Reduces as many of x's last axes as leave one element for each of `out`, which is dense. */
 void pfk_ref_reduce(pfk_reduction reduction, pfk_view x, int reduced_axes, pfk_view out);
+/* The same for a norm of any order, 0 and the infinities included. */
+void pfk_ref_norm(double order, pfk_view x, int reduced_axes, pfk_view out);
 /* The position of the first largest, or smallest, element of each row. `out` is dense. */
 void pfk_ref_arg_extreme(bool largest, pfk_view x, pfk_view out);
-/* An exclusive sum leaves each element itself out. */
-void pfk_ref_cumsum(bool exclusive, bool reverse, pfk_view x, pfk_view out);
-void pfk_ref_softmax(pfk_view x, pfk_view out);
+/* A running total along each row. An exclusive one leaves each element itself out. */
+void pfk_ref_scan(pfk_reduction reduction, bool exclusive, bool reverse, pfk_view x, pfk_view out);
+void pfk_ref_softmax(bool logarithmic, pfk_view x, pfk_view out);
 
 #endif

@@ -1,0 +1,12 @@
+/* The parts of cpu_math. */
+#ifndef CPU_MATH_LOWERINGS_H
+#define CPU_MATH_LOWERINGS_H
+
+#include <pf.h>
+
+void add_elementwise_lowerings(pf_ctx *cx);
+void add_comparison_lowerings(pf_ctx *cx);
+void add_reduction_lowerings(pf_ctx *cx);
+void add_product_lowerings(pf_ctx *cx);
+
+#endif
