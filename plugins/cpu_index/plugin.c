@@ -4,5 +4,6 @@
 PF_PLUGIN(cx)
 {
     add_selection_lowerings(cx);
+    add_search_lowerings(cx);
     add_order_lowerings(cx);
 }

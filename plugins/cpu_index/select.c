@@ -1,9 +1,9 @@
 /* Gathers and scatters. They differ in how their indices make a selection, which is each lowering's detail.
  */
+#include "cpu/reference/search.h"
 #include "cpu/reference/selection.h"
 #include "lowerings.h"
-#include "support/moving.h"
-#include "support/shapes.h"
+#include "support/dense_views.h"
 
 #include <inttypes.h>
 
@@ -32,15 +32,22 @@ static pfk_selection slices_along_attr(pf_ctx *cx, const pf_call *call, pfk_view
     return slices_along(call, x, axis_in_attr(cx, call));
 }
 
+/* Takes the last axis off a view of coordinates, and makes a view for each place along it. */
+static int split_coordinates(pfk_view *all, pfk_view *each)
+{
+    int count = (int)all->dims[--all->rank];
+    for (int i = 0; i < count; i++) {
+        each[i] = *all;
+        each[i].data += i * all->item_size;
+    }
+    return count;
+}
+
 static pfk_selection slices_at_coordinates(pf_ctx *cx, const pf_call *call, pfk_view x)
 {
     (void)cx;
     pfk_view index = view_of(&call->in[1]), coordinates[PF_MAX_RANK];
-    int count = (int)index.dims[--index.rank];
-    for (int i = 0; i < count; i++) {
-        coordinates[i] = index;
-        coordinates[i].data += i * index.item_size;
-    }
+    int count = split_coordinates(&index, coordinates);
     return pfk_select(x, 0, coordinates, count, &index);
 }
 
@@ -109,12 +116,120 @@ static pf_status run_add(pf_ctx *cx, pf_call *call)
     return report(cx, pfk_ref_put(PFK_PUT_ADD, shaped_as(&call->in[2], &picked), &picked));
 }
 
+typedef struct {
+    const char *name;
+    pfk_put_mode mode;
+} reduction;
+
+static const reduction *reduction_of(pf_ctx *cx, pf_op op)
+{
+    static const reduction REDUCTIONS[] = {
+        {"assign", PFK_PUT_ASSIGN}, {"add", PFK_PUT_ADD},           {"mean", PFK_PUT_ADD},
+        {"mul", PFK_PUT_MULTIPLY},  {"multiply", PFK_PUT_MULTIPLY}, {"amax", PFK_PUT_MAX},
+        {"amin", PFK_PUT_MIN},
+    };
+    for (size_t i = 0; i < PF_COUNT(REDUCTIONS); i++)
+        if (pf_attr_is(cx, op, "reduce", REDUCTIONS[i].name))
+            return &REDUCTIONS[i];
+    return NULL;
+}
+
+static pfk_bad_index reduce_along_axis(pf_ctx *cx, const pf_call *call, pfk_view values, pfk_view out)
+{
+    pfk_selection places = elements_along_attr(cx, call, out);
+    pfk_put_mode mode = reduction_of(cx, call->op)->mode;
+    double neutral = mode == PFK_PUT_MULTIPLY;
+    bool accumulates = mode == PFK_PUT_ADD || mode == PFK_PUT_MULTIPLY;
+    if (!pf_attr_bool(cx, call->op, "include_self"))
+        pfk_ref_put(PFK_PUT_ASSIGN, accumulates ? view_of_number(&neutral) : values, &places);
+    return pfk_ref_put(mode, values, &places);
+}
+
+static pf_status reserve_counts(pf_ctx *cx, pf_call *call)
+{
+    if (pf_attr_is(cx, call->op, "reduce", "mean"))
+        call->workspace_size = (size_t)pf_element_count(&call->in[0].type) * sizeof(double);
+    return pf_check(cx);
+}
+
+/* A mean's counts are the same sum, of ones into ones. */
+static pf_status run_put_along_axis(pf_ctx *cx, pf_call *call)
+{
+    pfk_view out = updated_copy(call);
+    if (report(cx, reduce_along_axis(cx, call, view_of(&call->in[2]), out)) || !call->workspace)
+        return pf_check(cx);
+    double one = 1;
+    pfk_view counts = pfk_view_doubles(call->workspace, out.rank, out.dims);
+    pfk_ref_copy(view_of_number(&one), counts);
+    reduce_along_axis(cx, call, view_of_number(&one), counts);
+    map_in_parallel(cx, pfk_is_float(out.dtype) ? "divide" : "floor_divide", (pfk_view[]){out, counts}, 2,
+                    out);
+    return pf_check(cx);
+}
+
+static pf_status reserve_coordinates(pf_ctx *cx, pf_call *call)
+{
+    for (const pf_tensor *index = &call->in[1]; index < &call->in[call->in_count - 1]; index++)
+        if (index->type.dtype == PF_BOOL)
+            call->workspace_size += pf_byte_count(&index->type) * (size_t)index->type.rank * sizeof(int64_t);
+    return pf_check(cx);
+}
+
+/* Gives an index for each axis, turning masks into coordinates, and the shape that they broadcast to. */
+static int listed_indices(pf_ctx *cx, const pf_call *call, pfk_view *indices, pf_type *shape)
+{
+    int count = 0;
+    char *free_space = call->workspace;
+    for (size_t i = 1; i + 1 < call->in_count; i++) {
+        pf_tensor index = call->in[i];
+        if (index.type.dtype == PF_BOOL) {
+            pfk_view mask = view_of(&index);
+            index.type = pf_tensor_type(PF_I64, 2, (int64_t[]){pfk_count_nonzero(mask), mask.rank});
+            index.data = index.type.dims[0] ? free_space : index.data;
+            pfk_ref_nonzero(mask, index.data);
+            free_space += pf_byte_count(&index.type);
+            pfk_view coordinates = view_of(&index);
+            count += split_coordinates(&coordinates, &indices[count]);
+            index.type.rank = 1;
+        } else {
+            indices[count++] = view_of(&index);
+        }
+        *shape = broadcast_types(cx, *shape, index.type);
+    }
+    return count;
+}
+
+static bool broadcasts_to(const pfk_view *view, const pfk_view *shape)
+{
+    for (int axis = 0; axis < view->rank; axis++) {
+        int other = axis + shape->rank - view->rank;
+        if (view->dims[axis] != 1 && (other < 0 || view->dims[axis] != shape->dims[other]))
+            return false;
+    }
+    return true;
+}
+
+static pf_status run_index_put(pf_ctx *cx, pf_call *call)
+{
+    pfk_view indices[PF_MAX_RANK], values = view_of(&call->in[call->in_count - 1]), out = updated_copy(call);
+    pf_tensor shape = {.type = pf_tensor_type(PF_I64, 0, NULL)};
+    int count = listed_indices(cx, call, indices, &shape.type);
+    if (pf_check(cx) || pf_element_count(&shape.type) == 0 || pfk_view_count(&out) == 0)
+        return pf_check(cx);
+    pfk_view index_shape = view_of(&shape);
+    pfk_selection places = pfk_select(out, 0, indices, count, &index_shape);
+    if (!broadcasts_to(&values, &places.origin))
+        return pf_fail(cx, "values of %s do not fit the %" PRId64 " places that its indices pick",
+                       pf_type_text(cx, call->in[call->in_count - 1].type), pf_element_count(&shape.type));
+    bool accumulate = pf_attr_bool(cx, call->op, "accumulate");
+    return report(cx, pfk_ref_put(accumulate ? PFK_PUT_ADD : PFK_PUT_ASSIGN, values, &places));
+}
+
 static pf_status accept_take(pf_ctx *cx, pf_op op)
 {
     pf_type index = pf_operand_type(cx, op, 1);
-    if (!pf_is_integer(index.dtype) || index.dtype == PF_BOOL)
-        return pf_skip(cx, "its index is %s, not integers", pf_type_text(cx, index));
-    return accept_only_tensors(cx, op);
+    bool integers = pf_is_integer(index.dtype) && index.dtype != PF_BOOL;
+    return integers ? PF_OK : pf_skip(cx, "its index is %s, not integers", pf_type_text(cx, index));
 }
 
 /* Anything can be assigned to its own kind, but only numbers are combined or converted. */
@@ -134,6 +249,23 @@ static pf_status accept_add(pf_ctx *cx, pf_op op)
     return accept_take(cx, op) ? PF_SKIPPED : accept_numbers(cx, op);
 }
 
+static pf_status accept_put_along_axis(pf_ctx *cx, pf_op op)
+{
+    const reduction *reduce = reduction_of(cx, op);
+    if (!reduce)
+        return pf_skip(cx, "there is no reduction '%s'", pf_attr_string(cx, op, "reduce"));
+    return accept_take(cx, op) ? PF_SKIPPED : accept_put(cx, op, reduce->mode != PFK_PUT_ASSIGN);
+}
+
+static pf_status accept_index_put(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 1; i + 1 < pf_operand_count(cx, op); i++)
+        if (!pf_is_integer(pf_operand_type(cx, op, i).dtype))
+            return pf_skip(cx, "an index is %s, not integers or a mask",
+                           pf_type_text(cx, pf_operand_type(cx, op, i)));
+    return accept_put(cx, op, pf_attr_bool(cx, op, "accumulate"));
+}
+
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
     {REFERENCE("gather"), .accept = accept_take, .run = run_take, .detail = &SLICES_ALONG_OPERAND},
@@ -143,6 +275,9 @@ static const pf_lowering LOWERINGS[] = {
     {REFERENCE("take_along_axis"), .accept = accept_take, .run = run_take, .detail = &ELEMENTS_ALONG_ATTR},
     {REFERENCE("scatter"), .accept = accept_scatter, .run = run_scatter, .in_place = 1},
     {REFERENCE("scatter_nd_add"), .accept = accept_add, .run = run_add, .in_place = 1, .detail = &SLICES_AT_COORDINATES},
+    {REFERENCE("index_add"), .accept = accept_add, .run = run_add, .in_place = 1, .detail = &SLICES_ALONG_ATTR},
+    {REFERENCE("put_along_axis"), .accept = accept_put_along_axis, .reshape = reserve_counts, .run = run_put_along_axis, .in_place = 1},
+    {REFERENCE("index_put"), .accept = accept_index_put, .reshape = reserve_coordinates, .run = run_index_put, .in_place = 1},
 };
 // clang-format on
 

@@ -1,7 +1,6 @@
 /* Ops that copy a tensor's elements to other places. Each is a few copies between views. */
 #include "lowerings.h"
-#include "support/moving.h"
-#include "support/shapes.h"
+#include "support/dense_views.h"
 
 static pf_status copy_reversed(pf_ctx *cx, const pf_call *call, pf_ints axes)
 {
@@ -21,6 +20,15 @@ static pf_status copy_reversed(pf_ctx *cx, const pf_call *call, pf_ints axes)
 static pf_status run_flip(pf_ctx *cx, pf_call *call)
 {
     return copy_reversed(cx, call, pf_attr_ints(cx, call->op, "axis"));
+}
+
+static pf_status run_reverse(pf_ctx *cx, pf_call *call)
+{
+    int64_t axes[PF_MAX_RANK];
+    size_t count = (size_t)pf_element_count(&call->in[1].type);
+    for (size_t i = 0; i < count; i++)
+        axes[i] = pf_get_int(cx, &call->in[1], i);
+    return copy_reversed(cx, call, (pf_ints){axes, count});
 }
 
 /* Each shifted axis cuts the tensor in two parts that change places. */
@@ -54,10 +62,77 @@ static pf_status run_roll(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
+static pf_status run_crop(pf_ctx *cx, pf_call *call)
+{
+    pfk_view x = view_of(&call->in[0]), out = view_of(&call->out[0]);
+    pfk_row offsets = elements_of_tensor(&call->in[2]);
+    for (int axis = 0; axis < x.rank; axis++)
+        x = pfk_view_narrow(x, axis, offsets.length ? pfk_load_whole(offsets, axis) : 0, out.dims[axis]);
+    pfk_ref_copy(x, out);
+    return pf_check(cx);
+}
+
+static pfk_view slices_along_axis(pf_ctx *cx, const pf_call *call, const pf_tensor *tensor)
+{
+    return view_around_axis(tensor, checked_axis(cx, pf_attr_int(cx, call->op, "axis"), tensor->type.rank));
+}
+
+static pf_status run_unbind(pf_ctx *cx, pf_call *call)
+{
+    pfk_view x = slices_along_axis(cx, call, &call->in[0]);
+    for (size_t i = 0; i < call->out_count; i++) {
+        pfk_view slice = pfk_view_narrow(x, 1, (int64_t)i, 1);
+        pfk_ref_copy(slice, view_with_shape(&call->out[i], slice.rank, slice.dims));
+    }
+    return pf_check(cx);
+}
+
+static pf_status run_broadcast(pf_ctx *cx, pf_call *call)
+{
+    for (size_t i = 0; i < call->out_count; i++)
+        pfk_ref_copy(view_of(&call->in[i]), view_of(&call->out[i]));
+    return pf_check(cx);
+}
+
+static pf_status run_meshgrid(pf_ctx *cx, pf_call *call)
+{
+    for (size_t i = 0; i < call->out_count; i++)
+        pfk_ref_copy(pfk_view_repeat(flat_view_of(&call->in[i]), 1, 1),
+                     view_around_axis(&call->out[i], (int)i));
+    return pf_check(cx);
+}
+
+static pf_status run_repeat_evenly(pf_ctx *cx, pf_call *call)
+{
+    pfk_view x = slices_along_axis(cx, call, &call->in[0]);
+    x = pfk_view_repeat(x, 2, pf_attr_int(cx, call->op, "repeats"));
+    pfk_ref_copy(x, view_with_shape(&call->out[0], x.rank, x.dims));
+    return pf_check(cx);
+}
+
+static pf_status run_repeat_each(pf_ctx *cx, pf_call *call)
+{
+    pfk_view x = slices_along_axis(cx, call, &call->in[0]), out = slices_along_axis(cx, call, &call->out[0]);
+    pfk_row repeats = elements_of_tensor(&call->in[1]);
+    for (int64_t i = 0, start = 0; i < repeats.length; start += pfk_load_whole(repeats, i++))
+        pfk_ref_copy(pfk_view_narrow(x, 1, i, 1), pfk_view_narrow(out, 1, start, pfk_load_whole(repeats, i)));
+    return pf_check(cx);
+}
+
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
-    {REFERENCE("flip"), .accept = accept_only_tensors, .run = run_flip},
-    {REFERENCE("roll"), .accept = accept_only_tensors, .run = run_roll},
+    {REFERENCE("flip"), .run = run_flip},
+    {REFERENCE("reverse"), .run = run_reverse},
+    {REFERENCE("roll"), .run = run_roll},
+    {REFERENCE("crop"), .run = run_crop},
+    {REFERENCE("legacy_crop"), .run = run_crop},
+    {REFERENCE("unbind"), .run = run_unbind},
+    {REFERENCE("unstack"), .run = run_unbind},
+    {REFERENCE("expand_as"), .run = run_broadcast},
+    {REFERENCE("broadcast_tensors"), .run = run_broadcast},
+    {REFERENCE("meshgrid"), .run = run_meshgrid},
+    {REFERENCE("repeat_interleave"), .run = run_repeat_evenly},
+    {REFERENCE("repeat_interleave_with_tensor_index"), .run = run_repeat_each},
 };
 // clang-format on
 

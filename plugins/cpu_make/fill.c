@@ -1,14 +1,9 @@
 /* Ops that make a tensor from a few numbers. */
 #include "lowerings.h"
-#include "support/moving.h"
+#include "support/dense_views.h"
 
 #include <inttypes.h>
-
-static pfk_row elements_of(const pf_tensor *tensor)
-{
-    pfk_view flat = flat_view_of(tensor);
-    return pfk_view_row(&flat, 0);
-}
+#include <stdlib.h>
 
 static pf_status run_numel(pf_ctx *cx, pf_call *call)
 {
@@ -16,26 +11,42 @@ static pf_status run_numel(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
+static pf_status run_is_empty(pf_ctx *cx, pf_call *call)
+{
+    pf_put_int(cx, &call->out[0], 0, pf_element_count(&call->in[0].type) == 0);
+    return pf_check(cx);
+}
+
+pf_status check_sized(pf_ctx *cx, const pf_call *call)
+{
+    return call->out[0].data ? PF_OK : pf_fail(cx, "its shape holds a negative size");
+}
+
 /* An `empty` tensor is zeroed too, so that runs repeat. */
 static pf_status run_zeros(pf_ctx *cx, pf_call *call)
 {
-    if (!call->out[0].data)
-        return pf_fail(cx, "its shape holds a negative size");
-    memset(call->out[0].data, 0, pf_byte_count(&call->out[0].type));
-    return PF_OK;
+    if (check_sized(cx, call) == PF_OK)
+        memset(call->out[0].data, 0, pf_byte_count(&call->out[0].type));
+    return pf_check(cx);
 }
 
+/* `str_value` wins over `value`, which legacy files hold only as a float. */
 static pf_status run_batch_size_like(pf_ctx *cx, pf_call *call)
 {
-    pfk_ref_copy(view_of_number(&(double){pf_attr_float(cx, call->op, "value")}), view_of(&call->out[0]));
+    const pf_tensor *x = &call->in[0];
+    const char *text = pf_attr_string(cx, call->op, "str_value");
+    double value = *text ? strtod(text, NULL) : pf_attr_float(cx, call->op, "value");
+    int64_t batch = x->offsets.len ? (int64_t)x->offsets.len - 1 : x->type.dims[0];
+    if (size_open_axis(cx, call, 0, batch) == PF_OK)
+        pfk_ref_copy(view_of_number(&value), view_of(&call->out[0]));
     return pf_check(cx);
 }
 
 /* As in Paddle, each float is the last one plus the step, so rounding adds up. */
 static pf_status run_arange(pf_ctx *cx, pf_call *call)
 {
-    pfk_row start = elements_of(&call->in[0]), step = elements_of(&call->in[2]),
-            out = elements_of(&call->out[0]);
+    pfk_row start = elements_of_tensor(&call->in[0]), step = elements_of_tensor(&call->in[2]),
+            out = elements_of_tensor(&call->out[0]);
     double real = pfk_load(start, 0), real_step = pfk_load(step, 0);
     uint64_t whole = (uint64_t)pfk_load_whole(start, 0), whole_step = (uint64_t)pfk_load_whole(step, 0);
     for (int64_t i = 0; i < out.length; i++) {
@@ -49,9 +60,30 @@ static pf_status run_arange(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
+static double rounded_as_element(pfk_row row, double number)
+{
+    pfk_store(row, 0, number);
+    return pfk_load(row, 0);
+}
+
+/* Each half is measured from its own end, so both ends are exact. */
+static pf_status run_linspace(pf_ctx *cx, pf_call *call)
+{
+    pfk_row out = elements_of_tensor(&call->out[0]);
+    if (!out.length)
+        return PF_OK;
+    double stop = rounded_as_element(out, pf_get_float(cx, &call->in[1], 0));
+    double start = rounded_as_element(out, pf_get_float(cx, &call->in[0], 0));
+    for (int64_t i = 1, last = out.length - 1; i <= last; i++) {
+        double step = (stop - start) / (double)last;
+        pfk_store(out, i, i < out.length / 2 ? start + step * (double)i : stop - step * (double)(last - i));
+    }
+    return pf_check(cx);
+}
+
 static pf_status run_one_hot(pf_ctx *cx, pf_call *call)
 {
-    pfk_row classes = elements_of(&call->in[0]), out = elements_of(&call->out[0]);
+    pfk_row classes = elements_of_tensor(&call->in[0]), out = elements_of_tensor(&call->out[0]);
     int64_t depth = pf_get_int(cx, &call->in[1], 0);
     bool lenient = pf_attr_bool(cx, call->op, "allow_out_of_range");
     run_zeros(cx, call);
@@ -67,10 +99,13 @@ static pf_status run_one_hot(pf_ctx *cx, pf_call *call)
 
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
-    {REFERENCE("numel"), .accept = accept_only_tensors, .run = run_numel},
+    {REFERENCE("numel"), .run = run_numel},
+    {REFERENCE("is_empty"), .run = run_is_empty},
     {REFERENCE("empty"), .run = run_zeros},
+    {REFERENCE("empty_like"), .run = run_zeros},
     {REFERENCE("full_batch_size_like"), .accept = accept_numbers, .run = run_batch_size_like},
     {REFERENCE("arange"), .accept = accept_numbers, .run = run_arange},
+    {REFERENCE("linspace"), .accept = accept_numbers, .run = run_linspace},
     {REFERENCE("one_hot"), .accept = accept_numbers, .run = run_one_hot},
     {REFERENCE("one_hot_v1"), .accept = accept_numbers, .run = run_one_hot},
 };

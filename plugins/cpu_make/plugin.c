@@ -5,5 +5,7 @@
 PF_PLUGIN(cx)
 {
     add_fill_lowerings(cx);
+    add_random_lowerings(cx);
     add_copy_lowerings(cx);
+    add_diagonal_lowerings(cx);
 }

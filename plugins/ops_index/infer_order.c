@@ -1,4 +1,4 @@
-/* Shape inference for ops that sort and search. */
+/* Shape inference for ops that sort. */
 #include "infer.h"
 #include "support/shapes.h"
 

@@ -132,3 +132,44 @@ pf_status infer_scatter_nd_add(pf_ctx *cx, pf_op op)
     return infer_update(cx, op, places,
                         places.rank == 0 && pf_element_count(&updates) == 1 ? places : updates);
 }
+
+pf_status infer_index_add(pf_ctx *cx, pf_op op)
+{
+    return infer_update(cx, op, slices_along_axis(cx, op), pf_operand_type(cx, op, 2));
+}
+
+/* Along each axis the values are repeated, or else reach at least as far as the index. */
+pf_status infer_put_along_axis(pf_ctx *cx, pf_op op)
+{
+    pf_type places = elements_along(cx, op, axis_in_attr(cx, op)), values = pf_operand_type(cx, op, 2);
+    bool fits = places.rank == PF_UNKNOWN || values.rank <= places.rank;
+    for (int back = 1; back <= places.rank && back <= values.rank; back++) {
+        int64_t size = values.dims[values.rank - back];
+        fits &= size < 0 || size == 1 || size >= places.dims[places.rank - back];
+    }
+    if (!fits)
+        return pf_fail(cx, "values of %s cannot fill %s", pf_type_text(cx, values), pf_type_text(cx, places));
+    return infer_like_first_operand(cx, op);
+}
+
+/* A mask indexes as many axes as it has. How many elements it picks is known only to the lowering, which
+ * therefore checks that the indices and values broadcast. */
+pf_status infer_index_put(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    pf_range indices = pf_operands_at(cx, op, 1);
+    int axis = 0;
+    for (size_t i = indices.first; i < indices.first + indices.count && x.rank != PF_UNKNOWN; i++) {
+        pf_type index = pf_operand_type(cx, op, i);
+        int covered = index.dtype == PF_BOOL ? index.rank : 1;
+        if (covered == PF_UNKNOWN)
+            break;
+        if (!covered || axis + covered > x.rank)
+            return pf_fail(cx, "%s has no axes left for an index of %s", pf_type_text(cx, x),
+                           pf_type_text(cx, index));
+        for (int own = 0; own < covered && index.dtype == PF_BOOL; own++)
+            same_size(cx, index.dims[own], x.dims[axis + own], "the sizes of a mask and of what it indexes");
+        axis += covered;
+    }
+    return infer_like_first_operand(cx, op);
+}

@@ -15,6 +15,25 @@ static const pf_op_def OPS[] = {
      "pir scatter; legacy scatter(X, Ids, Updates) -> Out"},
     {"scatter_nd_add", "x, index, updates -> out", infer_scatter_nd_add, 0,
      "pir scatter_nd_add; legacy scatter_nd_add(X, Index, Updates) -> Out"},
+    {"index_add", "x, index, updates -> out {axis: int = 0}", infer_index_add, 0,
+     "pir index_add; legacy index_add(X, Index, AddValue) -> Out"},
+    {"put_along_axis", "x, index, values -> out {axis: int, reduce: string = \"assign\", include_self: bool = true}",
+     infer_put_along_axis, 0,
+     "pir put_along_axis; legacy put_along_axis(Input, Index, Value) -> Result {axis=Axis, reduce=Reduce, include_self=Include_self}"},
+    {"index_put", "x, indices..., values -> out {accumulate: bool = false}", infer_index_put, 0,
+     "pir index_put; legacy index_put(x, indices, value) -> out"},
+
+    {"nonzero", "x -> out", infer_nonzero, 0, "pir nonzero; legacy where_index(Condition) -> Out"},
+    {"masked_select", "x, mask -> out", infer_masked_select, 0, "pir masked_select; legacy masked_select(X, Mask) -> Y"},
+    {"masked_fill", "x, mask, value -> out", infer_masked_fill, 0, "pir masked_fill"},
+    {"searchsorted", "sorted, values -> out {out_int32: bool = false, right: bool = false}", infer_searchsorted, 0,
+     "pir searchsorted; legacy searchsorted(SortedSequence, Values) -> Out"},
+    {"unique", "x -> out, firsts, inverse, counts {return_index: bool = false, return_inverse: bool = false,"
+     " return_counts: bool = false, axis: ints = [], dtype: dtype = i64, is_sorted: bool = false}", infer_unique, 0,
+     "pir unique; legacy unique(X) -> Out, Indices, Index, Counts"},
+    {"unique_consecutive", "x -> out, inverse, counts {return_inverse: bool = false, return_counts: bool = false,"
+     " axis: ints = [], dtype: dtype = i64}", infer_unique, 0,
+     "pir unique_consecutive; legacy unique_consecutive(X) -> Out, Index, Counts"},
 
     {"topk", "x, k -> out, indices {axis: int = -1, largest: bool = true, sorted: bool = true}", infer_topk, 0,
      "pir topk; legacy top_k_v2(X, K|k:i32=1) -> Out, Indices"},

@@ -37,6 +37,18 @@ pf_status infer_numel(pf_ctx *cx, pf_op op)
     return set_unsized_result(cx, op, PF_I64, 0);
 }
 
+pf_status infer_is_empty(pf_ctx *cx, pf_op op)
+{
+    return set_unsized_result(cx, op, PF_BOOL, 0);
+}
+
+pf_status infer_empty_like(pf_ctx *cx, pf_op op)
+{
+    pf_type type = pf_operand_type(cx, op, 0);
+    type.dtype = dtype_or(cx, op, type.dtype);
+    return set_result(cx, op, type);
+}
+
 /* Exporters leave a -1 in the shape of a stand-in that is never run, so only running refuses it. */
 pf_status infer_from_shape(pf_ctx *cx, pf_op op)
 {
@@ -46,6 +58,7 @@ pf_status infer_from_shape(pf_ctx *cx, pf_op op)
     return set_result(cx, op, type);
 }
 
+/* A batch along the first axis may be one of sequences, which only running can count. */
 pf_status infer_batch_size_like(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
@@ -57,8 +70,8 @@ pf_status infer_batch_size_like(pf_ctx *cx, pf_op op)
     for (int axis = 0; axis < out.rank; axis++)
         if (axis != batch)
             out.dims[axis] = checked_size(cx, shape.at[axis]);
-    if (x.rank != PF_UNKNOWN)
-        out.dims[batch] = x.dims[checked_axis(cx, pf_attr_int(cx, op, "input_dim_idx"), x.rank)];
+    int source = x.rank == PF_UNKNOWN ? 0 : checked_axis(cx, pf_attr_int(cx, op, "input_dim_idx"), x.rank);
+    out.dims[batch] = source ? x.dims[source] : PF_UNKNOWN;
     return set_result(cx, op, out);
 }
 
@@ -96,6 +109,29 @@ pf_status infer_arange(pf_ctx *cx, pf_op op)
     return set_result(cx, op, pf_tensor_type(dtype, 1, &length));
 }
 
+static void check_bounds(pf_ctx *cx, pf_op op, size_t first_operand)
+{
+    pf_type low = pf_operand_type(cx, op, first_operand), high = pf_operand_type(cx, op, first_operand + 1);
+    same_size(cx, pf_element_count(&low), 1, "the elements of a bound, and one,");
+    same_size(cx, pf_element_count(&high), 1, "the elements of a bound, and one,");
+}
+
+pf_status infer_linspace(pf_ctx *cx, pf_op op)
+{
+    check_bounds(cx, op, 0);
+    return set_result(cx, op,
+                      pf_tensor_type(dtype_or(cx, op, PF_F32), 1, &(int64_t){size_operand(cx, op, 2)}));
+}
+
+/* -1 columns make it square. */
+pf_status infer_eye(pf_ctx *cx, pf_op op)
+{
+    double columns;
+    bool square = pf_known_number(cx, pf_operand(cx, op, 1), &columns) && columns == -1;
+    int64_t dims[] = {size_operand(cx, op, 0), size_operand(cx, op, square ? 0 : 1)};
+    return set_result(cx, op, pf_tensor_type(dtype_or(cx, op, PF_F32), 2, dims));
+}
+
 pf_status infer_one_hot(pf_ctx *cx, pf_op op)
 {
     pf_type type = pf_operand_type(cx, op, 0);
@@ -105,4 +141,24 @@ pf_status infer_one_hot(pf_ctx *cx, pf_op op)
     if (type.rank != PF_UNKNOWN)
         insert_axis(cx, &type, type.rank, size_operand(cx, op, 1));
     return set_result(cx, op, type);
+}
+
+pf_status infer_uniform(pf_ctx *cx, pf_op op)
+{
+    check_bounds(cx, op, 1);
+    return infer_from_shape(cx, op);
+}
+
+pf_status infer_randint(pf_ctx *cx, pf_op op)
+{
+    int64_t low = pf_attr_int(cx, op, "low"), high = pf_attr_int(cx, op, "high");
+    if (low >= high)
+        return pf_fail(cx, "there is no integer from %" PRId64 " and below %" PRId64, low, high);
+    return infer_from_shape(cx, op);
+}
+
+pf_status infer_randperm(pf_ctx *cx, pf_op op)
+{
+    int64_t length = checked_size(cx, pf_attr_int(cx, op, "n"));
+    return set_result(cx, op, pf_tensor_type(dtype_or(cx, op, PF_I64), 1, &length));
 }

@@ -41,6 +41,60 @@ case(
     floats(3, 3, 5),
     np.int32([[3, 1], [0, 2], [3, 1]]),
 )
+REDUCTIONS = ("assign", "add", "mul", "mean", "amax", "amin")
+case(
+    "puts_along_an_axis",
+    lambda x, i, v: [P.put_along_axis(x, i, v, 1, how, itself) for how in REDUCTIONS for itself in (True, False)]
+    + [P.put_along_axis(x, i[:2, :, :3], v, -1, broadcast=False), P.put_along_axis(i * 9, i, i[:1] + 2, 0, "mean")],
+    X,
+    ints(4, 3, 5, low=0) % 3,
+    floats(4, 3, 5),
+)
+case(
+    "index_puts",
+    lambda x, i, mask, v: [P.index_put(x, (i,), v), P.index_put(x, (i, i - 2), v, True), P.index_put(x, (mask,), v)]
+    + [P.index_put(x, (i[:, None], i), v[:1]), P.index_put(x, (i[:2], mask[0]), v), P.index_put(x, (x > 99,), v[:1])]
+    + [P.index_add(x, i, 2, x[:, :, :3]), P.index_fill(x, i, 1, 2.5)],
+    X,
+    ROWS,
+    np.arange(12).reshape(4, 3) % 2 == 0,
+    floats(5),
+)
+
+
+def subscripts(i, mask):
+    every = slice(None)
+    return [i, (every, i), (i, i), (i, slice(1, None), i), mask, mask[:, :, 0], (every, every, mask[0, 0])]
+
+
+case("subscripts", lambda x, i: [x[at] for at in subscripts(i, x > 0)], X, ROWS)
+case(
+    "masks",
+    lambda x: [P.nonzero(x > 0), P.nonzero(x.cast("int32")[0, 0]), P.nonzero(x > 99), P.masked_select(x, x > 0)]
+    + [P.masked_select(x[0], x > 1), P.masked_select(x, x > 99), P.masked_fill(x, x[0] > 0, -3.0)]
+    + [P.gather(x, P.nonzero(x[:, 0, 0] > 0)), P.gather_nd(x, P.nonzero(x > 99))],
+    X,
+    open_axes=(0,),
+)
+case(
+    "searches_in_sorted_rows",
+    lambda rows, v: [P.searchsorted(rows, v), P.searchsorted(rows, v, True, True), P.bucketize(P.log(v), rows[0])]
+    + [P.bucketize(v.cast("int64"), rows[1].cast("int64"), right=True)],
+    np.sort(ints(3, 9, dtype="float32")),
+    ints(3, 20, dtype="float32"),
+)
+
+
+def distinct(x):
+    found = [P.unique(x, True, True, True), P.unique(x, True, True, True, 0, "int32"), [P.unique(x.cast("float32"))]]
+    found += [P.unique(x, True, True, True, 1), P.unique_consecutive(x, True, True)]
+    found += [P.unique_consecutive(x, True, True, 0), [P.unique_consecutive(x[0])]]
+    if LEGACY:
+        found += [legacy_outputs("unique", {"X": x.flatten()}, {"dtype": 2}, Out="int64", Index="int32")]
+    return [result for results in found for result in results]
+
+
+case("distinct", distinct, ints(14, 3, low=0) // 4 % 2 * 5 - ints(14, 1, low=8))
 
 
 def sortings(x, k):

@@ -1,0 +1,14 @@
+/* Random tensors. The same state gives the same numbers, and each kernel moves it on. */
+#ifndef PFK_RANDOM_H
+#define PFK_RANDOM_H
+
+#include "cpu/reference/view.h"
+
+/* Both leave `high` itself out. For integers it must be above `low`. */
+void pfk_ref_uniform(uint64_t *state, double low, double high, pfk_row out);
+void pfk_ref_random_integers(uint64_t *state, int64_t low, int64_t high, pfk_row out);
+
+void pfk_ref_gaussian(uint64_t *state, double mean, double deviation, pfk_row out);
+void pfk_ref_random_permutation(uint64_t *state, pfk_row out);
+
+#endif
