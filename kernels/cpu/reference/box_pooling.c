@@ -1,0 +1,181 @@
+/* Boxes come from data, so a coordinate is brought within the image before it becomes an integer. */
+#include "cpu/reference/box_pooling.h"
+
+#include <float.h>
+#include <math.h>
+
+/* How a box is divided along one axis. */
+typedef struct {
+    float start, bin_size, samples;
+} division;
+
+static division aligned_division(const pfk_ref_box_pooling *pooling, const float *box, int axis)
+{
+    float shift = pooling->centred ? 0.5F : 0, start = box[axis] * pooling->scale - shift;
+    float length = box[axis + 2] * pooling->scale - shift - start;
+    float bin_size = (pooling->centred ? length : fmaxf(length, 1)) / (float)pooling->bins[axis];
+    return (division){start, bin_size,
+                      pooling->samples > 0 ? (float)pooling->samples : fmaxf(ceilf(bin_size), 0)};
+}
+
+bool pfk_ref_can_align(const pfk_ref_box_pooling *pooling, const float *box)
+{
+    return aligned_division(pooling, box, 0).samples <= PFK_MOST_SAMPLES &&
+           aligned_division(pooling, box, 1).samples <= PFK_MOST_SAMPLES;
+}
+
+/* Bilinear weights are a product of the two axes', so a bin's samples come down to a weight for each row and
+ * for each column that they touch. Such a list ends at a pixel of -1. */
+typedef struct {
+    int32_t pixel;
+    float weight;
+} tap;
+
+static int64_t list_room(const pfk_ref_box_pooling *pooling, int axis)
+{
+    return pooling->size[axis] + 1;
+}
+
+size_t pfk_ref_align_scratch_size(const pfk_ref_box_pooling *pooling)
+{
+    return sizeof(tap) *
+           (size_t)(pooling->bins[0] * list_room(pooling, 0) + pooling->bins[1] * list_room(pooling, 1));
+}
+
+static void add_weight(tap *list, int64_t pixel, float weight)
+{
+    while (list->pixel >= 0 && list->pixel != pixel)
+        list++;
+    if (list->pixel < 0) {
+        list[1].pixel = -1;
+        *list = (tap){(int32_t)pixel, 0};
+    }
+    list->weight += weight;
+}
+
+static void weigh_axis(const pfk_ref_box_pooling *pooling, const float *box, int axis, tap *lists)
+{
+    division along = aligned_division(pooling, box, axis);
+    int64_t last = pooling->size[axis] - 1;
+    for (int64_t bin = 0; bin < pooling->bins[axis]; bin++) {
+        tap *list = lists + bin * list_room(pooling, axis);
+        list->pixel = -1;
+        for (int i = 0; i < (int)along.samples && last >= 0; i++) {
+            float at = along.start + along.bin_size * ((float)bin + ((float)i + 0.5F) / along.samples);
+            if (!(at >= -1 && at <= (float)(last + 1)))
+                continue;
+            double within = fmin(fmax(at, 0), (double)last);
+            int64_t low = (int64_t)within;
+            float beyond = (float)(within - (double)low);
+            add_weight(list, low, (1 - beyond) / along.samples);
+            add_weight(list, low + (low < last), beyond / along.samples);
+        }
+    }
+}
+
+static float weighted_sum(const float *plane, int64_t width, const tap *rows, const tap *columns)
+{
+    float sum = 0;
+    for (const tap *row = rows; row->pixel >= 0; row++) {
+        float across = 0;
+        for (const tap *column = columns; column->pixel >= 0; column++)
+            across += column->weight * plane[row->pixel * width + column->pixel];
+        sum += row->weight * across;
+    }
+    return sum;
+}
+
+static const float *plane_of(const pfk_ref_box_pooling *pooling, const float *image, int64_t channel)
+{
+    return image + channel * pooling->size[0] * pooling->size[1];
+}
+
+void pfk_ref_align_box(const pfk_ref_box_pooling *pooling, const float *image, const float *box,
+                       void *scratch, float *out)
+{
+    tap *columns = scratch, *rows = columns + pooling->bins[0] * list_room(pooling, 0);
+    weigh_axis(pooling, box, 0, columns);
+    weigh_axis(pooling, box, 1, rows);
+    for (int64_t channel = 0; channel < pooling->channels; channel++)
+        for (int64_t down = 0; down < pooling->bins[1]; down++)
+            for (int64_t across = 0; across < pooling->bins[0]; across++)
+                *out++ = weighted_sum(plane_of(pooling, image, channel), pooling->size[0],
+                                      rows + down * list_room(pooling, 1),
+                                      columns + across * list_room(pooling, 0));
+}
+
+/* The whole pixels of a bin along one axis. */
+typedef struct {
+    int64_t first, end;
+} span;
+
+static span span_within(float first, float end, int64_t size)
+{
+    return (span){(int64_t)fmin(fmax(first, 0), (double)size), (int64_t)fmin(fmax(end, 0), (double)size)};
+}
+
+static span rounded_span(const pfk_ref_box_pooling *pooling, const float *box, int axis, int64_t bin)
+{
+    float start = roundf(box[axis] * pooling->scale);
+    float bin_size =
+        fmaxf(roundf(box[axis + 2] * pooling->scale) - start + 1, 1) / (float)pooling->bins[axis];
+    return span_within(start + floorf((float)bin * bin_size), start + ceilf((float)(bin + 1) * bin_size),
+                       pooling->size[axis]);
+}
+
+static float largest_in(const float *plane, int64_t width, span rows, span columns, int64_t *place)
+{
+    float largest = rows.first < rows.end && columns.first < columns.end ? -FLT_MAX : 0;
+    *place = -1;
+    for (int64_t row = rows.first; row < rows.end; row++)
+        for (int64_t at = row * width + columns.first; at < row * width + columns.end; at++)
+            if (plane[at] > largest) {
+                largest = plane[at];
+                *place = at;
+            }
+    return largest;
+}
+
+void pfk_ref_max_pool_box(const pfk_ref_box_pooling *pooling, const float *image, const float *box,
+                          float *out, int64_t *places)
+{
+    int64_t bins = pooling->bins[0] * pooling->bins[1];
+    for (int64_t bin = 0; bin < bins; bin++) {
+        span columns = rounded_span(pooling, box, 0, bin % pooling->bins[0]);
+        span rows = rounded_span(pooling, box, 1, bin / pooling->bins[0]);
+        for (int64_t channel = 0; channel < pooling->channels; channel++)
+            out[channel * bins + bin] = largest_in(plane_of(pooling, image, channel), pooling->size[0], rows,
+                                                   columns, &places[channel * bins + bin]);
+    }
+}
+
+/* Here the box is rounded before it is scaled. */
+static span sensitive_span(const pfk_ref_box_pooling *pooling, const float *box, int axis, int64_t bin)
+{
+    float start = roundf(box[axis]) * pooling->scale, end = (roundf(box[axis + 2]) + 1) * pooling->scale;
+    float bin_size = fmaxf(end - start, 0.1F) / (float)pooling->bins[axis];
+    return span_within(floorf((float)bin * bin_size + start), ceilf((float)(bin + 1) * bin_size + start),
+                       pooling->size[axis]);
+}
+
+static float mean_in(const float *plane, int64_t width, span rows, span columns)
+{
+    double sum = 0;
+    int64_t count = 0;
+    for (int64_t row = rows.first; row < rows.end; row++)
+        for (int64_t column = columns.first; column < columns.end; column++, count++)
+            sum += plane[row * width + column];
+    return count ? (float)(sum / (double)count) : 0;
+}
+
+void pfk_ref_sensitive_pool_box(const pfk_ref_box_pooling *pooling, const float *image, const float *box,
+                                float *out)
+{
+    int64_t bins = pooling->bins[0] * pooling->bins[1];
+    for (int64_t bin = 0; bin < bins; bin++) {
+        span columns = sensitive_span(pooling, box, 0, bin % pooling->bins[0]);
+        span rows = sensitive_span(pooling, box, 1, bin / pooling->bins[0]);
+        for (int64_t at = bin; at < pooling->channels * bins; at += bins)
+            out[at] = mean_in(plane_of(pooling, image, at), pooling->size[0], rows, columns);
+    }
+}

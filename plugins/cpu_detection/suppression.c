@@ -1,0 +1,184 @@
+/* Non-maximum suppression. Each class of each image is a task, with its own part of one list of candidates.
+ */
+#include "cpu/reference/box_nms.h"
+#include "lowerings.h"
+
+typedef struct {
+    pfk_ref_nms nms;
+    bool matrix;
+    bool by_rows; /* the scores are [rows][classes], with a box for each; or else [images][classes][rows] */
+    int64_t classes, background;
+    float score_threshold;
+    const float *scores;
+    pf_ints starts;
+    pfk_candidate *list; /* room for each score */
+    float *scratch;      /* the same */
+} nms_job;
+
+/* Follows a class's survivors, unless they fill its part. */
+enum { END_OF_PART = -1 };
+
+static pf_status shape_multiclass_nms(pf_ctx *cx, pf_call *call)
+{
+    call->workspace_size = (sizeof(pfk_candidate) + sizeof(float)) * (size_t)(elements_of(&call->in[1]) + 1);
+    return pf_check(cx);
+}
+
+static pfk_ref_nms read_settings(pf_ctx *cx, const pf_call *call, bool matrix)
+{
+    pfk_ref_nms nms = {.boxes = call->in[0].data,
+                       .coordinates = (int)call->in[0].type.dims[2],
+                       .pixel = !pf_attr_bool(cx, call->op, "normalized"),
+                       .considered = pf_attr_int(cx, call->op, "nms_top_k"),
+                       .kept = pf_attr_int(cx, call->op, "keep_top_k")};
+    if (matrix) {
+        nms.gaussian = pf_attr_bool(cx, call->op, "use_gaussian");
+        nms.sigma = float_attr(cx, call, "gaussian_sigma");
+        nms.least_score = float_attr(cx, call, "post_threshold");
+    } else {
+        nms.threshold = float_attr(cx, call, "nms_threshold");
+        nms.eta = float_attr(cx, call, "nms_eta");
+    }
+    return nms;
+}
+
+static pf_ints even_starts(pf_ctx *cx, int64_t images, int64_t rows)
+{
+    int64_t *starts = pf_alloc(cx, (size_t)images + 1, sizeof *starts);
+    for (int64_t image = 0; starts && image <= images; image++)
+        starts[image] = image * rows;
+    return (pf_ints){starts, (size_t)images + 1};
+}
+
+static nms_job read_job(pf_ctx *cx, const pf_call *call)
+{
+    const pf_tensor *scores = &call->in[1];
+    bool matrix = pf_op_is(cx, call->op, "matrix_nms"), by_rows = scores->type.rank == 2;
+    pfk_candidate *list = call->workspace;
+    return (nms_job){.nms = read_settings(cx, call, matrix),
+                     .matrix = matrix,
+                     .by_rows = by_rows,
+                     .classes = elements_of(scores) ? scores->type.dims[1] : 0,
+                     .background = pf_attr_int(cx, call->op, "background_label"),
+                     .score_threshold = float_attr(cx, call, "score_threshold"),
+                     .scores = scores->data,
+                     .starts = by_rows
+                                   ? image_starts(cx, &call->in[0], call->in_count == 3 ? &call->in[2] : NULL)
+                                   : even_starts(cx, scores->type.dims[0], scores->type.dims[2]),
+                     .list = list,
+                     .scratch = (float *)(list + elements_of(scores))};
+}
+
+typedef struct {
+    int64_t first_row, rows, place; /* its place in the list */
+} class_part;
+
+static class_part part_of(const nms_job *job, int64_t image, int64_t label)
+{
+    int64_t first_row = job->starts.at[image], rows = job->starts.at[image + 1] - first_row;
+    return (class_part){first_row, rows, first_row * job->classes + label * rows};
+}
+
+static void suppress_class(void *arg, size_t task, unsigned worker)
+{
+    (void)worker;
+    const nms_job *job = arg;
+    int64_t label = (int64_t)task % job->classes, count = 0;
+    class_part part = part_of(job, (int64_t)task / job->classes, label);
+    pfk_candidate *list = job->list + part.place;
+    for (int64_t i = 0; i < part.rows && label != job->background; i++) {
+        int64_t box = job->by_rows ? (part.first_row + i) * job->classes + label : part.first_row + i;
+        float score = job->scores[job->by_rows ? box : part.place + i];
+        if (score > job->score_threshold)
+            list[count++] = (pfk_candidate){score, (int32_t)label, (int32_t)box};
+    }
+    count = job->matrix ? pfk_ref_matrix_class(&job->nms, list, count, job->scratch + part.place)
+                        : pfk_ref_greedy_class(&job->nms, list, count);
+    if (count < part.rows)
+        list[count].box = END_OF_PART;
+}
+
+/* Moves an image's best survivors down to `chosen`, which is no later than its first part. */
+static int64_t choose_for_image(const nms_job *job, int64_t image, pfk_candidate *chosen)
+{
+    int64_t count = 0;
+    for (int64_t label = 0; label < job->classes; label++) {
+        class_part part = part_of(job, image, label);
+        for (int64_t i = part.place; i < part.place + part.rows && job->list[i].box != END_OF_PART; i++)
+            chosen[count++] = job->list[i];
+    }
+    return job->matrix ? pfk_ref_matrix_image(&job->nms, chosen, count)
+                       : pfk_ref_greedy_image(&job->nms, chosen, count, job->by_rows);
+}
+
+/* The form without an index cannot give an empty result. */
+static pf_status give_placeholder(pf_ctx *cx, pf_call *call)
+{
+    float *out = size_rows(cx, call, 0, 1, 1);
+    if (out)
+        *out = -1;
+    return pf_set_offsets(cx, call, 0, (int64_t[]){0, 1}, 2);
+}
+
+/* A row is a class, a score and a box. */
+static pf_status give_detections(pf_ctx *cx, pf_call *call, const nms_job *job, pf_ints starts)
+{
+    int64_t count = starts.at[starts.len - 1], coordinates = job->nms.coordinates;
+    float *row = size_rows(cx, call, 0, count, coordinates + 2);
+    int32_t *index = call->out_count > 1 ? size_rows(cx, call, 1, count, 1) : NULL;
+    if (pf_check(cx))
+        return PF_FAILED;
+    for (int64_t i = 0; i < count; i++, row += coordinates + 2) {
+        row[0] = (float)job->list[i].group;
+        row[1] = job->list[i].score;
+        memcpy(row + 2, job->nms.boxes + job->list[i].box * coordinates, (size_t)coordinates * sizeof *row);
+        if (index)
+            index[i] = job->list[i].box;
+    }
+    for (size_t i = 0; i < call->out_count && i < 2; i++)
+        pf_set_offsets(cx, call, i, starts.at, starts.len);
+    return call->out_count == 3 ? give_counts(cx, call, 2, starts) : pf_check(cx);
+}
+
+static pf_status run_multiclass_nms(pf_ctx *cx, pf_call *call)
+{
+    nms_job job = read_job(cx, call);
+    int64_t images = (int64_t)job.starts.len - 1, *starts = pf_alloc(cx, job.starts.len, sizeof *starts);
+    if (pf_check(cx))
+        return PF_FAILED;
+    pf_parallel(cx, (size_t)(images * job.classes), suppress_class, &job);
+    for (int64_t image = 0; image < images; image++)
+        starts[image + 1] = starts[image] + choose_for_image(&job, image, job.list + starts[image]);
+    if (starts[images] == 0 && call->out_count == 1)
+        return give_placeholder(cx, call);
+    return give_detections(cx, call, &job, (pf_ints){starts, job.starts.len});
+}
+
+static pf_status shape_nms(pf_ctx *cx, pf_call *call)
+{
+    call->workspace_size = sizeof(int64_t) * (size_t)(call->in[0].type.dims[0] + 1);
+    return pf_check(cx);
+}
+
+static pf_status run_nms(pf_ctx *cx, pf_call *call)
+{
+    int64_t count = pfk_ref_suppress_in_turn(call->in[0].data, call->in[0].type.dims[0],
+                                             float_attr(cx, call, "threshold"), call->workspace);
+    if (!pf_size_result(cx, call, 0, pf_tensor_type(PF_I64, 1, &count)))
+        memcpy(call->out[0].data, call->workspace, pf_byte_count(&call->out[0].type));
+    return pf_check(cx);
+}
+
+#define MULTICLASS(name) FLOAT32(name), .reshape = shape_multiclass_nms, .run = run_multiclass_nms
+
+void add_suppression_lowerings(pf_ctx *cx)
+{
+    static const pf_lowering LOWERINGS[] = {
+        {MULTICLASS("multiclass_nms3")},
+        {MULTICLASS("multiclass_nms2")},
+        {MULTICLASS("multiclass_nms")},
+        {MULTICLASS("matrix_nms")},
+        {FLOAT32("nms"), .reshape = shape_nms, .run = run_nms},
+    };
+    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+}
