@@ -1,0 +1,77 @@
+/* Tensors as rows, and rows as sequences. */
+#include "lowerings.h"
+#include "support/shapes.h"
+
+#include <inttypes.h>
+
+pfk_view as_rows(const pf_tensor *tensor)
+{
+    const pf_type *type = &tensor->type;
+    if (!type->dtype)
+        return (pfk_view){.rank = 2};
+    int64_t dims[] = {type->rank ? type->dims[0] : 1, size_product(type, 1, type->rank)};
+    return view_of(&(pf_tensor){pf_tensor_type(type->dtype, 2, dims), tensor->data});
+}
+
+pfk_row as_one_row(const pf_tensor *tensor)
+{
+    pfk_view rows = as_rows(tensor);
+    return (pfk_row){rows.data, rows.item_size, pfk_view_count(&rows), rows.dtype};
+}
+
+pfk_view slice_at(pfk_view view, int axis, int64_t position)
+{
+    view = pfk_view_move_last(pfk_view_narrow(view, axis, position, 1), axis);
+    view.rank--;
+    return view;
+}
+
+const double *take_doubles(double **room, pfk_view view)
+{
+    if (!view.data)
+        return NULL;
+    double *taken = *room;
+    pfk_ref_copy(view, pfk_view_doubles(taken, view.rank, view.dims));
+    *room += pfk_view_count(&view);
+    return taken;
+}
+
+pf_status size_rows(pf_ctx *cx, pf_call *call, int64_t rows)
+{
+    pf_type type = call->out[0].type;
+    type.dims[0] = rows;
+    return pf_check(cx) ? PF_FAILED : pf_size_result(cx, call, 0, type);
+}
+
+sequences sequences_of(pf_ctx *cx, const pf_call *call, size_t operand)
+{
+    pf_ints offsets = call->in[operand].offsets;
+    if (!offsets.len)
+        pf_fail(cx, "operand %zu has no sequence offsets (an input gets them from --lod)", operand);
+    return (sequences){as_rows(&call->in[operand]), offsets.at, offsets.len ? (int64_t)offsets.len - 1 : 0};
+}
+
+int64_t length_at(const sequences *all, int64_t i)
+{
+    return all->starts[i + 1] - all->starts[i];
+}
+
+pfk_view rows_at(const sequences *all, int64_t i, pfk_view rows)
+{
+    return pfk_view_narrow(rows, 0, all->starts[i], length_at(all, i));
+}
+
+int64_t checked_longest(pf_ctx *cx, const pf_tensor *lengths, int64_t limit)
+{
+    pfk_row row = as_one_row(lengths);
+    int64_t longest = 0;
+    for (int64_t i = 0; i < row.length; i++) {
+        int64_t length = pfk_load_whole(row, i);
+        if (length < 0 || length > limit) {
+            pf_fail(cx, "sequence %" PRId64 " has length %" PRId64 ", not 0 to %" PRId64, i, length, limit);
+            return 0;
+        }
+        longest = length > longest ? length : longest;
+    }
+    return longest;
+}
