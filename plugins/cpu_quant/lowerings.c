@@ -1,0 +1,139 @@
+/* cpu_quant: reference lowerings for simulated quantisation. As in Paddle, zero points are not used. */
+#include "support/quantization.h"
+#include "support/reference.h"
+
+enum { ELEMENTS_PER_TASK = 1 << 14 };
+
+/* Quantises, dequantises, or does one after the other. */
+typedef struct {
+    bool quantize, dequantize;
+    pfk_levels levels;
+    const float *scales;
+    float second_scale;
+    scale_runs runs;
+    const float *x;
+    float *out;
+} conversion;
+
+static const conversion QUANTIZE = {.quantize = true},
+                        THERE_AND_BACK = {.quantize = true, .dequantize = true, .second_scale = 1};
+
+static void convert_part(void *arg, size_t task, unsigned worker)
+{
+    (void)worker;
+    const conversion *job = arg;
+    int64_t at = (int64_t)task * ELEMENTS_PER_TASK, total = job->runs.count * job->runs.length;
+    int64_t end = at + ELEMENTS_PER_TASK < total ? at + ELEMENTS_PER_TASK : total;
+    while (at < end) {
+        int64_t run = at / job->runs.length, run_end = (run + 1) * job->runs.length;
+        int64_t count = (run_end < end ? run_end : end) - at;
+        float scale = job->scales[run % job->runs.channels], *out = job->out + at;
+        if (job->quantize)
+            pfk_ref_quantize(job->levels, scale, job->x + at, out, count);
+        if (job->dequantize)
+            pfk_ref_dequantize(job->levels.limit, scale, job->second_scale, job->quantize ? out : job->x + at,
+                               out, count);
+        at += count;
+    }
+}
+
+/* An op with a second result measures its scales. Any other is given them. */
+static pf_status convert(pf_ctx *cx, const pf_call *call, conversion job)
+{
+    const pf_tensor *x = &call->in[0];
+    job.runs = scale_runs_of(&x->type, scale_axis_of(cx, call->op));
+    job.out = call->out[0].data;
+    job.x = x->type.dtype == PF_F32 ? x->data : job.out;
+    job.scales = call->out_count > 1 ? call->out[1].data : call->in[1].data;
+    if (x->type.dtype != PF_F32)
+        pfk_ref_copy(view_of(x), view_of(&call->out[0]));
+    if (call->out_count > 1)
+        measure_scales(job.runs, job.x, call->out[1].data);
+    size_t tasks = (size_t)(pf_element_count(&x->type) + ELEMENTS_PER_TASK - 1) / ELEMENTS_PER_TASK;
+    pf_parallel(cx, tasks, convert_part, &job);
+    return pf_check(cx);
+}
+
+static pf_status dequantize(pf_ctx *cx, const pf_call *call, float limit, float second_scale)
+{
+    return convert(cx, call,
+                   (conversion){.dequantize = true, .levels = {limit}, .second_scale = second_scale});
+}
+
+static pf_status run_quantize(pf_ctx *cx, pf_call *call)
+{
+    conversion job = *(const conversion *)call->detail;
+    job.levels = levels_of(cx, call->op);
+    return convert(cx, call, job);
+}
+
+static pf_status run_dequantize(pf_ctx *cx, pf_call *call)
+{
+    return dequantize(cx, call, (float)pf_attr_float(cx, call->op, "max_range"), 1);
+}
+
+static pf_status run_channel_dequantize(pf_ctx *cx, pf_call *call)
+{
+    pf_ints bits = pf_attr_ints(cx, call->op, "quant_bits");
+    float limit = highest_level(cx, bits.at[0]);
+    if (call->in_count == 2)
+        return dequantize(cx, call, limit, 1);
+    return dequantize(cx, call, limit * highest_level(cx, bits.at[1]),
+                      (float)pf_get_float(cx, &call->in[2], 0));
+}
+
+static pf_status run_dequantize_linear(pf_ctx *cx, pf_call *call)
+{
+    return dequantize(cx, call, levels_of(cx, call->op).limit, 1);
+}
+
+static pf_status accept_float32(pf_ctx *cx, pf_op op)
+{
+    pf_type out = pf_type_of(cx, pf_result(cx, op, 0));
+    pf_type scale = pf_operand_count(cx, op) > 1 ? pf_operand_type(cx, op, 1) : out;
+    if (out.dtype != PF_F32 || scale.dtype != PF_F32)
+        return pf_skip(cx, "it needs float32, not %s", pf_type_text(cx, out.dtype != PF_F32 ? out : scale));
+    return accept_numbers(cx, op);
+}
+
+static pf_status accept_observer(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_bool(cx, op, "only_observer") ? PF_OK : pf_skip(cx, "it changes its input");
+}
+
+static pf_status accept_linear(pf_ctx *cx, pf_op op)
+{
+    enum { E4M3_MAX = 448, E5M2_MAX = 57344 };
+    int64_t qmax = pf_attr_int(cx, op, "qmax");
+    if (pf_attr_bool(cx, op, "only_observer"))
+        return pf_skip(cx, "it only observes");
+    if (pf_op_is(cx, op, "quantize_linear") && (qmax == E4M3_MAX || qmax == E5M2_MAX))
+        return pf_skip(cx, "it rounds to float8");
+    return accept_float32(cx, op);
+}
+
+// clang-format off
+#define CONVERSION(name, function) REFERENCE(name), .accept = accept_float32, .run = (function), .in_place = 1
+
+static const pf_lowering LOWERINGS[] = {
+    {CONVERSION("fake_quantize_abs_max", run_quantize), .detail = &QUANTIZE},
+    {CONVERSION("fake_channel_wise_quantize_abs_max", run_quantize), .detail = &QUANTIZE},
+    {CONVERSION("fake_quantize_moving_average_abs_max", run_quantize), .detail = &QUANTIZE},
+    {CONVERSION("fake_quantize_range_abs_max", run_quantize), .detail = &QUANTIZE},
+    {CONVERSION("fake_quantize_dequantize_abs_max", run_quantize), .detail = &THERE_AND_BACK},
+    {CONVERSION("fake_channel_wise_quantize_dequantize_abs_max", run_quantize), .detail = &THERE_AND_BACK},
+    {CONVERSION("fake_quantize_dequantize_moving_average_abs_max", run_quantize), .detail = &THERE_AND_BACK},
+    {CONVERSION("fake_dequantize_max_abs", run_dequantize)},
+    {CONVERSION("fake_channel_wise_dequantize_max_abs", run_channel_dequantize)},
+    {REFERENCE("quantize_linear"), .accept = accept_linear, .run = run_quantize, .detail = &QUANTIZE},
+    {REFERENCE("dequantize_linear"), .accept = accept_linear, .run = run_dequantize_linear},
+    {REFERENCE("quantize_linear"), .accept = accept_observer},
+    {REFERENCE("dequantize_linear"), .accept = accept_observer},
+    {REFERENCE("moving_average_abs_max_scale"), .accept = accept_numbers},
+};
+// clang-format on
+
+PF_PLUGIN(cx)
+{
+    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+}
