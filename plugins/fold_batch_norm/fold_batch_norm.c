@@ -1,7 +1,11 @@
 /* fold_batch_norm: batch_norm(conv(x, w) + b) -> conv(x, w * k) + (b - mean) * k + bias,
- * where k = scale / sqrt(variance + epsilon) for each output channel. */
+ * where k = scale / sqrt(variance + epsilon) for each output channel.
+ *
+ * A quantised filter keeps its op. If that does not commute with k, the convolution's result is multiplied.
+ */
 #include "support/constants.h"
 #include "support/layers.h"
+#include "support/quantization.h"
 #include "support/shapes.h"
 
 #include <math.h>
@@ -10,17 +14,21 @@ enum { MEAN = 1, VARIANCE, SCALE, BIAS };
 
 typedef struct {
     pf_op norm, conv;
+    pf_op owner;     /* reads w: the convolution, or its filter's quantiser. None where w must stay. */
     pf_value offset; /* b, or none */
+    pf_value filter; /* w */
     bool transposed;
-    int channel_axis;
+    int rank, channel_axis;
     int64_t channels;
     double *factors, *shifts;
 } folding;
 
 static bool is_conv(pf_ctx *cx, pf_op op, bool *transposed)
 {
-    *transposed = pf_op_is(cx, op, "conv2d_transpose") || pf_op_is(cx, op, "depthwise_conv2d_transpose");
-    return *transposed || pf_op_is(cx, op, "conv2d") || pf_op_is(cx, op, "depthwise_conv2d");
+    *transposed = pf_op_is(cx, op, "conv2d_transpose") || pf_op_is(cx, op, "depthwise_conv2d_transpose") ||
+                  pf_op_is(cx, op, "conv3d_transpose");
+    return *transposed || pf_op_is(cx, op, "conv2d") || pf_op_is(cx, op, "depthwise_conv2d") ||
+           pf_op_is(cx, op, "conv3d");
 }
 
 /* Exporters reshape a bias in the graph, which leaves its elements in their order. */
@@ -35,11 +43,47 @@ static bool is_per_channel(pf_ctx *cx, const folding *f, pf_value offset)
 {
     pf_type type = pf_type_of(cx, offset);
     bool fits = is_settled(cx, before_reshaping(cx, offset)) && pf_is_float(type.dtype) && type.rank >= 0 &&
-                type.rank <= 4;
+                type.rank <= f->rank;
     for (int axis = 0; fits && axis < type.rank; axis++)
         fits = type.dims[axis] == 1 ||
-               (axis + 4 - type.rank == f->channel_axis && type.dims[axis] == f->channels);
+               (axis + f->rank - type.rank == f->channel_axis && type.dims[axis] == f->channels);
     return fits;
+}
+
+/* Whether scaling output channels before this op comes to scaling them after it. Each of its scales is a
+ * greatest magnitude, so that holds if none is shared between output channels, and nothing else reads them.
+ */
+static bool commutes(pf_ctx *cx, const folding *f, pf_op quantizer)
+{
+    if (!pf_op_is(cx, quantizer, "fake_channel_wise_quantize_dequantize_abs_max") ||
+        pf_use_count(cx, pf_result(cx, quantizer, 0)) != 1 ||
+        pf_use_count(cx, pf_result(cx, quantizer, 1)) != 0)
+        return false;
+    pf_value weights = pf_operand(cx, quantizer, 0);
+    pf_type type = pf_type_of(cx, weights);
+    if (!is_settled(cx, weights) || type.dtype != PF_F32)
+        return false;
+    if (scale_axis_of(cx, quantizer) == 0)
+        return !f->transposed || type.dims[1] == 1;
+    return scale_axis_of(cx, quantizer) == 1 && f->transposed && type.dims[1] == f->channels;
+}
+
+static pf_status match_filter(pf_ctx *cx, folding *f)
+{
+    f->filter = pf_operand(cx, f->conv, 1);
+    pf_op producer = pf_producer(cx, f->filter);
+    pf_dtype dtype = pf_type_of(cx, f->filter).dtype;
+    if ((dtype != PF_F32 && dtype != PF_F64) || dtype != pf_operand_type(cx, f->conv, 0).dtype)
+        return pf_skip(cx, "the filter is not float32 or float64");
+    if (is_settled(cx, f->filter)) {
+        f->owner = f->conv;
+    } else if (commutes(cx, f, producer)) {
+        f->owner = producer;
+        f->filter = pf_operand(cx, producer, 0);
+    } else if (!strstr(pf_op_name(cx, producer), "quantize")) {
+        return pf_skip(cx, "the filter is neither known nor quantised");
+    }
+    return PF_OK;
 }
 
 static pf_status match(pf_ctx *cx, folding *f)
@@ -61,18 +105,15 @@ static pf_status match(pf_ctx *cx, folding *f)
         return pf_skip(cx, "its input does not come from a convolution that nothing else reads");
     if (has_channels_last(cx, f->conv) != has_channels_last(cx, f->norm))
         return pf_skip(cx, "the two have their channels on different axes");
-    pf_value filter = pf_operand(cx, f->conv, 1);
-    pf_dtype dtype = pf_type_of(cx, filter).dtype;
-    if (!is_settled(cx, filter) || (dtype != PF_F32 && dtype != PF_F64) || dtype != pf_type_of(cx, x).dtype)
-        return pf_skip(cx, "the filter is not a known float32 or float64 tensor");
     pf_type mean = pf_operand_type(cx, f->norm, MEAN);
-    f->channel_axis = has_channels_last(cx, f->conv) ? 3 : 1;
+    f->rank = strstr(pf_op_name(cx, f->conv), "3d") ? 5 : 4;
+    f->channel_axis = has_channels_last(cx, f->conv) ? f->rank - 1 : 1;
     f->channels = pf_element_count(&mean);
     if (f->channels == 0 || f->channels != pf_type_of(cx, x).dims[f->channel_axis])
         return pf_skip(cx, "the two have different numbers of channels");
     if (f->offset.id && !is_per_channel(cx, f, f->offset))
         return pf_skip(cx, "what is added in between is not one constant for each channel");
-    return PF_OK;
+    return match_filter(cx, f);
 }
 
 static double channel_value(pf_ctx *cx, pf_value parameter, size_t channel, double fallback)
@@ -112,16 +153,33 @@ static void scale_run(const pf_tensor *filter, int64_t first, int64_t length, do
             *at *= factor;
 }
 
-/* A filter is [out][in / groups][taps], or when transposed [in][out / groups][taps]. */
-static pf_value scaled_filter(pf_ctx *cx, const folding *f, pf_value old)
+/* Moves each weight to the middle of its level, so that no rounding after scaling takes it to another. */
+static void snap_to_levels(pf_ctx *cx, pf_op quantizer, const pf_tensor *filter)
 {
-    pf_tensor filter = {pf_type_of(cx, old), NULL};
+    pfk_levels levels = levels_of(cx, quantizer);
+    scale_runs runs = scale_runs_of(&filter->type, scale_axis_of(cx, quantizer));
+    float *scales = pf_alloc(cx, (size_t)runs.channels, sizeof *scales), *at = filter->data;
+    if (!scales)
+        return;
+    measure_scales(runs, at, scales);
+    for (int64_t run = 0; run < runs.count; run++, at += runs.length) {
+        pfk_ref_quantize(levels, scales[run % runs.channels], at, at, runs.length);
+        pfk_ref_dequantize(levels.limit, scales[run % runs.channels], 1, at, at, runs.length);
+    }
+}
+
+/* A filter is [out][in / groups][taps], or when transposed [in][out / groups][taps]. */
+static pf_value scaled_filter(pf_ctx *cx, const folding *f)
+{
+    pf_tensor filter = {pf_type_of(cx, f->filter), NULL};
     pf_value scaled = pf_new_constant(cx, &filter, true);
     if (!filter.data)
         return scaled;
-    memcpy(filter.data, pf_constant_bytes(cx, old).at, pf_byte_count(&filter.type));
+    memcpy(filter.data, pf_constant_bytes(cx, f->filter).at, pf_byte_count(&filter.type));
+    if (f->owner.id != f->conv.id)
+        snap_to_levels(cx, f->owner, &filter);
     const int64_t *dims = filter.type.dims;
-    int64_t run = size_product(&filter.type, f->transposed ? 2 : 1, 4),
+    int64_t run = size_product(&filter.type, f->transposed ? 2 : 1, f->rank),
             per_group = dims[0] / pf_attr_int(cx, f->conv, "groups");
     for (int64_t i = 0; i < dims[0] * (f->transposed ? dims[1] : 1); i++)
         scale_run(&filter, i * run, run,
@@ -129,13 +187,14 @@ static pf_value scaled_filter(pf_ctx *cx, const folding *f, pf_value old)
     return scaled;
 }
 
-static pf_value shift_weight(pf_ctx *cx, const folding *f, pf_dtype dtype)
+static pf_value channel_weight(pf_ctx *cx, const folding *f, const double *numbers)
 {
-    pf_tensor shift = {pf_tensor_type(dtype, 4, (int64_t[]){1, 1, 1, 1}), NULL};
-    shift.type.dims[f->channel_axis] = f->channels;
-    pf_value weight = pf_new_constant(cx, &shift, true);
-    for (size_t c = 0; shift.data && c < (size_t)f->channels; c++)
-        pf_put_float(cx, &shift, c, f->shifts[c]);
+    pf_tensor tensor = {pf_tensor_type(pf_type_of(cx, f->filter).dtype, f->rank, (int64_t[]){1, 1, 1, 1, 1}),
+                        NULL};
+    tensor.type.dims[f->channel_axis] = f->channels;
+    pf_value weight = pf_new_constant(cx, &tensor, true);
+    for (size_t c = 0; tensor.data && c < (size_t)f->channels; c++)
+        pf_put_float(cx, &tensor, c, numbers[c]);
     return weight;
 }
 
@@ -146,22 +205,37 @@ static void inherit_name(pf_ctx *cx, pf_value heir, pf_value old)
         pf_set_name(cx, heir, pf_name(cx, old));
 }
 
+/* Each of these two gives the convolution's result times k. */
+static pf_value scale_filter(pf_ctx *cx, const folding *f)
+{
+    pf_insert_before(cx, f->owner);
+    pf_value filter = scaled_filter(cx, f), convolved = pf_result(cx, f->conv, 0);
+    inherit_name(cx, filter, f->filter);
+    pf_set_operand(cx, f->owner, f->owner.id == f->conv.id, filter);
+    for (size_t i = 0; i < pf_result_count(cx, f->owner); i++)
+        pf_set_name(cx, pf_result(cx, f->owner, i), "");
+    pf_set_name(cx, convolved, "");
+    pf_insert_before(cx, f->conv);
+    return convolved;
+}
+
+static pf_value scale_result(pf_ctx *cx, const folding *f)
+{
+    pf_value factors = channel_weight(cx, f, f->factors);
+    return pf_build(cx, "multiply", (pf_value[]){pf_result(cx, f->conv, 0), factors}, 2, NULL, 0);
+}
+
 static pf_status fold(pf_ctx *cx, pf_op norm)
 {
     folding f = {.norm = norm};
     pf_status status = match(cx, &f);
     if (status || (status = work_out_channels(cx, &f)))
         return status;
-    pf_value old_filter = pf_operand(cx, f.conv, 1), convolved = pf_result(cx, f.conv, 0);
-    pf_insert_before(cx, f.conv);
-    pf_value filter = scaled_filter(cx, &f, old_filter),
-             shift = shift_weight(cx, &f, pf_type_of(cx, convolved).dtype);
-    inherit_name(cx, filter, old_filter);
+    pf_value scaled = f.owner.id ? scale_filter(cx, &f) : scale_result(cx, &f);
+    pf_value shift = channel_weight(cx, &f, f.shifts);
     inherit_name(cx, shift, pf_operand(cx, norm, BIAS));
-    pf_set_operand(cx, f.conv, 1, filter);
-    pf_set_name(cx, convolved, "");
     pf_insert_before(cx, norm);
-    pf_value sum = pf_build(cx, "add", (pf_value[]){convolved, shift}, 2, NULL, 0);
+    pf_value sum = pf_build(cx, "add", (pf_value[]){scaled, shift}, 2, NULL, 0);
     return pf_replace(cx, norm, &sum, 1);
 }
 
