@@ -6,5 +6,6 @@ PF_PLUGIN(cx)
     add_elementwise_lowerings(cx);
     add_comparison_lowerings(cx);
     add_reduction_lowerings(cx);
+    add_einsum_lowering(cx);
     add_product_lowerings(cx);
 }

@@ -1,10 +1,11 @@
-/* The two halves of cpu_nn. */
+/* The parts of cpu_nn. */
 #ifndef CPU_NN_LOWERINGS_H
 #define CPU_NN_LOWERINGS_H
 
 #include <pf.h>
 
 void add_window_lowerings(pf_ctx *cx);
+void add_channel_lowerings(pf_ctx *cx);
 void add_norm_lowerings(pf_ctx *cx);
 
 #endif

@@ -4,5 +4,6 @@
 PF_PLUGIN(cx)
 {
     add_window_lowerings(cx);
+    add_channel_lowerings(cx);
     add_norm_lowerings(cx);
 }

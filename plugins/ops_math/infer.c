@@ -1,4 +1,4 @@
-/* Shape inference for arithmetic. */
+/* Shape inference for elementwise arithmetic and reductions. */
 #include "infer.h"
 
 #include "support/layers.h"
@@ -131,47 +131,4 @@ pf_status infer_scan(pf_ctx *cx, pf_op op)
         x = pf_tensor_type(x.dtype, 1, &(int64_t){pf_element_count(&x)});
     scan_axis(cx, op, x.rank);
     return set_result(cx, op, x);
-}
-
-/* Splits off a matrix's two axes: the one that is summed over, and the one that is kept. A vector has only
- * the first. */
-static void take_matrix(pf_type *type, bool summed_last, int64_t *summed, int64_t *kept)
-{
-    bool vector = type->rank == 1;
-    type->rank -= vector ? 1 : 2;
-    *summed = type->dims[type->rank + (!vector && summed_last)];
-    *kept = vector ? 1 : type->dims[type->rank + !summed_last];
-}
-
-static pf_type with_bias(pf_ctx *cx, pf_type product, pf_type bias)
-{
-    if (bias.rank > 1 || product.rank == 0)
-        pf_fail(cx, "its bias, %s, is no vector", pf_type_text(cx, bias));
-    else if (pf_element_count(&bias) != 1)
-        same_size(cx, product.dims[product.rank - 1], pf_element_count(&bias),
-                  "the widths of its product and its bias");
-    return product;
-}
-
-pf_status infer_matmul(pf_ctx *cx, pf_op op)
-{
-    const pf_type x = pf_operand_type(cx, op, 0), y = pf_operand_type(cx, op, 1);
-    if (x.rank == 0 || y.rank == 0)
-        return pf_fail(cx, "a tensor of rank 0 is no matrix");
-    if (x.rank == PF_UNKNOWN || y.rank == PF_UNKNOWN)
-        return set_unsized_result(cx, op, x.dtype, PF_UNKNOWN);
-    pf_type x_batch = x, y_batch = y;
-    int64_t rows, columns, x_depth, y_depth;
-    take_matrix(&x_batch, !is_transposed_factor(cx, op, 0), &x_depth, &rows);
-    take_matrix(&y_batch, is_transposed_factor(cx, op, 1), &y_depth, &columns);
-    if (x_depth >= 0 && y_depth >= 0 && x_depth != y_depth)
-        return pf_fail(cx, "%s and %s cannot be multiplied", pf_type_text(cx, x), pf_type_text(cx, y));
-    pf_type out = broadcast_types(cx, x_batch, y_batch);
-    if (x.rank > 1)
-        insert_axis(cx, &out, out.rank, rows);
-    if (y.rank > 1)
-        insert_axis(cx, &out, out.rank, columns);
-    if (pf_operand_count(cx, op) == 3)
-        out = with_bias(cx, out, pf_operand_type(cx, op, 2));
-    return set_result(cx, op, out);
 }

@@ -4,6 +4,7 @@
 
 #include <pf.h>
 
+/* infer.c */
 pf_status infer_broadcast(pf_ctx *cx, pf_op op);
 /* Gives floats for integers. */
 pf_status infer_real_function(pf_ctx *cx, pf_op op);
@@ -18,6 +19,13 @@ pf_status infer_dist(pf_ctx *cx, pf_op op);
 pf_status infer_reduction(pf_ctx *cx, pf_op op);
 pf_status infer_arg_extreme(pf_ctx *cx, pf_op op);
 pf_status infer_scan(pf_ctx *cx, pf_op op);
+
+/* infer_products.c */
 pf_status infer_matmul(pf_ctx *cx, pf_op op);
+pf_status infer_dot(pf_ctx *cx, pf_op op);
+pf_status infer_addmm(pf_ctx *cx, pf_op op);
+pf_status infer_fc(pf_ctx *cx, pf_op op);
+pf_status infer_bilinear(pf_ctx *cx, pf_op op);
+pf_status infer_einsum(pf_ctx *cx, pf_op op);
 
 #endif

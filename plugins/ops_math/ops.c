@@ -174,8 +174,18 @@ static const pf_op_def OPS[] = {
      "pir matmul; legacy matmul_v2(X, Y) -> Out {transpose_x=trans_x, transpose_y=trans_y};"
      "legacy matmul(X, Y) -> Out {transpose_x=transpose_X, transpose_y=transpose_Y} @alpha;"
      "pir bmm {transpose_x==false, transpose_y==false}; legacy bmm(X, Y) -> Out {transpose_x==false, transpose_y==false};"
+     "pir mv {transpose_x==false, transpose_y==false}; legacy mv(X, Vec) -> Out {transpose_x==false, transpose_y==false};"
      "legacy mul(X, Y) -> Out {transpose_x==false, transpose_y==false, ?x_num_col_dims:i32=1, ?y_num_col_dims:i32=1} @mul"},
     {"linear_v2", "x, weight, bias -> out {transpose_weight: bool = false}", infer_matmul, 0, "pir linear_v2"},
+    {"dot", "x, y -> out", infer_dot, 0, "pir dot; legacy dot(X, Y) -> Out"},
+    {"addmm", "input, x, y -> out {beta: float = 1, alpha: float = 1}", infer_addmm, 0,
+     "pir addmm; legacy addmm(Input, X, Y) -> Out {beta=Beta, alpha=Alpha}"},
+    {"fc", "x, weight, bias? -> out {in_num_col_dims: int = 1, activation_type: string = \"\"}", infer_fc, 0,
+     "pir fc {+padding_weights:bool=false}; legacy fc(Input, W, Bias) -> Out {+padding_weights:bool=false}"},
+    {"bilinear", "x, y, weight, bias? -> out", infer_bilinear, 0,
+     "pir bilinear; legacy bilinear_tensor_product(X, Y, Weight, Bias) -> Out"},
+    {"einsum", "xs... -> out {equation: string}", infer_einsum, 0,
+     "pir einsum -> Out, ~InnerCache[], ~XShape[]; legacy einsum(Operands) -> Out, ~InnerCache[], ~XShape[]"},
 };
 // clang-format on
 

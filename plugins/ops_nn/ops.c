@@ -1,103 +1,27 @@
 /* ops_nn: convolution, pooling, resizing and normalisation. docs/plugins.md explains the columns. */
-#include "support/shapes.h"
-#include "support/window.h"
-
-static pf_status infer_window(pf_ctx *cx, pf_op op, pf_status (*geometry)(pf_ctx *, pf_op, window *))
-{
-    window shape;
-    if (geometry(cx, op, &shape))
-        return PF_FAILED;
-    return set_result(cx, op, window_result_type(&shape, pf_operand_type(cx, op, 0).dtype));
-}
-
-static pf_status infer_conv(pf_ctx *cx, pf_op op)
-{
-    return infer_window(cx, op, conv_window);
-}
-
-static pf_status infer_transposed_conv(pf_ctx *cx, pf_op op)
-{
-    return infer_window(cx, op, transposed_conv_window);
-}
-
-static pf_status infer_pool(pf_ctx *cx, pf_op op)
-{
-    return infer_window(cx, op, pool_window);
-}
-
-static pf_status infer_resize(pf_ctx *cx, pf_op op)
-{
-    return infer_window(cx, op, resize_window);
-}
-
-/* Each of the operands from `first` on that is given must have `count` elements. */
-static pf_status check_parameters(pf_ctx *cx, pf_op op, size_t first, int64_t count)
-{
-    for (size_t i = first; i < pf_operand_count(cx, op); i++) {
-        pf_type parameter = pf_operand_type(cx, op, i);
-        same_size(cx, count, pf_element_count(&parameter), "the sizes of its input and its parameters");
-    }
-    return infer_like_first_operand(cx, op);
-}
-
-static int64_t channels_of(pf_ctx *cx, pf_op op)
-{
-    pf_type x = pf_operand_type(cx, op, 0);
-    if (x.rank == 0 || x.rank == 1)
-        pf_fail(cx, "its input, %s, has no channels", pf_type_text(cx, x));
-    return x.rank < 2 ? PF_UNKNOWN : x.dims[has_channels_last(cx, op) ? x.rank - 1 : 1];
-}
-
-static pf_status infer_batch_norm(pf_ctx *cx, pf_op op)
-{
-    return check_parameters(cx, op, 1, channels_of(cx, op));
-}
-
-static pf_status infer_prelu(pf_ctx *cx, pf_op op)
-{
-    pf_type x = pf_operand_type(cx, op, 0);
-    if (pf_attr_is(cx, op, "mode", "all"))
-        return check_parameters(cx, op, 1, 1);
-    int64_t channels = channels_of(cx, op);
-    if (pf_attr_is(cx, op, "mode", "element"))
-        return check_parameters(cx, op, 1, x.rank < 0 ? PF_UNKNOWN : size_product(&x, 1, x.rank));
-    if (!pf_attr_is(cx, op, "mode", "channel"))
-        return pf_fail(cx, "mode is '%s', not all, channel or element", pf_attr_string(cx, op, "mode"));
-    return check_parameters(cx, op, 1, channels);
-}
-
-static pf_status infer_layer_norm(pf_ctx *cx, pf_op op)
-{
-    pf_type x = pf_operand_type(cx, op, 0);
-    if (x.rank == PF_UNKNOWN)
-        return infer_like_first_operand(cx, op);
-    return check_parameters(
-        cx, op, 1,
-        size_product(&x, checked_axis(cx, pf_attr_int(cx, op, "begin_norm_axis"), x.rank), x.rank));
-}
-
-static pf_status infer_softmax(pf_ctx *cx, pf_op op)
-{
-    int rank = pf_operand_type(cx, op, 0).rank;
-    if (rank != PF_UNKNOWN)
-        checked_axis(cx, pf_attr_int(cx, op, "axis"), rank);
-    return infer_like_first_operand(cx, op);
-}
-
-static pf_status infer_dropout(pf_ctx *cx, pf_op op)
-{
-    return check_parameters(cx, op, 2, 1);
-}
+#include "infer.h"
 
 // clang-format off
 #define LAYOUT "data_format: string = \"NCHW\""
-#define WINDOW "strides: ints = [1, 1], paddings: ints = [0, 0], padding_algorithm: string = \"EXPLICIT\", " LAYOUT
-#define CONV_WINDOW WINDOW ", dilations: ints = [1, 1], groups: int = 1"
-#define CONV(name) \
-    {name, "x, filter -> out {" CONV_WINDOW "}", infer_conv, 0, "pir " name "; legacy " name "(Input, Filter) -> Output"}
+#define WINDOW(ones, zeros) "strides: ints = " ones ", paddings: ints = " zeros ", padding_algorithm: string = \"EXPLICIT\", "
+#define WINDOW_2D WINDOW("[1, 1]", "[0, 0]") LAYOUT
+#define WINDOW_3D WINDOW("[1, 1, 1]", "[0, 0, 0]") "data_format: string = \"NCDHW\""
+#define CONV_2D WINDOW_2D ", dilations: ints = [1, 1], groups: int = 1"
+#define CONV_3D WINDOW_3D ", dilations: ints = [1, 1, 1], groups: int = 1"
+#define CONV(name, attrs) \
+    {name, "x, filter -> out {" attrs "}", infer_conv, 0, "pir " name "; legacy " name "(Input, Filter) -> Output"}
 #define TRANSPOSED_CONV(name) \
-    {name, "x, filter, output_size -> out {" CONV_WINDOW ", output_padding: ints = []}", infer_transposed_conv, 0, \
+    {name, "x, filter, output_size -> out {" CONV_2D ", output_padding: ints = []}", infer_transposed_conv, 0, \
      "pir " name "; legacy " name "(Input, Filter, output_size:i32s) -> Output"}
+#define POOLING ", pooling_type: string, ceil_mode: bool = false, exclusive: bool = true, global_pooling: bool = false," \
+    " adaptive: bool = false"
+#define WIDE_WINDOW "strides:i32s>2, paddings:i32s>2"
+#define PLAIN_MAX(layout) "pooling_type==max, exclusive==true, padding_algorithm==EXPLICIT, data_format==" layout
+#define POOL_WITH_INDEX(name, attrs, layout) \
+    {name, "x -> out, mask {kernel_size: ints, " attrs POOLING "}", infer_pool, 0, "pir " name " {" PLAIN_MAX(layout) "};" \
+     "legacy " name "(X) -> Out, Mask {kernel_size=ksize, ceil_mode==false, " PLAIN_MAX(layout) "}"}
+#define UNPOOLING "ksize: ints, strides: ints, paddings: ints, "
+#define PATCHES "kernel_sizes: ints, strides: ints, paddings: ints, dilations: ints"
 /* step_from_sizes: the first legacy form samples by the ratio of the sizes, even where a factor gave them. */
 #define RESIZE(method) \
     {method "_interp", "x, out_size?, size_list?, scale_tensor? -> out {" LAYOUT ", out_d: int = -1, out_h: int = -1," \
@@ -108,25 +32,75 @@ static pf_status infer_dropout(pf_ctx *cx, pf_op op)
      " {data_format=data_layout, +interp_method:string=" method ", step_from_sizes==false};" \
      "legacy " method "_interp(X, OutSize, SizeTensor[], Scale) -> Out" \
      " {data_format=data_layout, scale:f32, +interp_method:string=" method ", step_from_sizes==true}"}
+#define ALIKE(name, attrs, infer) {name, "x -> out {" attrs "}", infer, 0, "pir " name "; legacy " name "(X) -> Out"}
 #define STATISTICS " -> Y, ~MeanOut=1, ~VarianceOut=2, ~SavedMean:1, ~SavedVariance:2, ~ReserveSpace:bytes"
 
 static const pf_op_def OPS[] = {
-    CONV("conv2d"),
-    CONV("depthwise_conv2d"),
+    CONV("conv2d", CONV_2D),
+    CONV("depthwise_conv2d", CONV_2D),
+    CONV("conv3d", CONV_3D),
     TRANSPOSED_CONV("conv2d_transpose"),
     TRANSPOSED_CONV("depthwise_conv2d_transpose"),
-    {"pool2d", "x, kernel -> out {" WINDOW ", pooling_type: string, ceil_mode: bool = false, exclusive: bool = true,"
-     " global_pooling: bool = false, adaptive: bool = false}", infer_pool, 0,
-     "pir pool2d {strides:i32s>2, paddings:i32s>2}; legacy pool2d(X, ksize:i32s) -> Out"},
+    {"conv3d_transpose", "x, filter -> out {" CONV_3D ", output_padding: ints = [], output_size: ints = []}",
+     infer_transposed_conv, 0, "pir conv3d_transpose; legacy conv3d_transpose(Input, Filter) -> Output"},
+
+    {"pool2d", "x, kernel -> out {" WINDOW_2D POOLING "}", infer_pool, 0,
+     "pir pool2d {" WIDE_WINDOW "}; legacy pool2d(X, ksize:i32s) -> Out"},
+    {"pool3d", "x -> out {kernel_size: ints, " WINDOW_3D POOLING "}", infer_pool, 0,
+     "pir pool3d {kernel_size:i32s>2, " WIDE_WINDOW "}; legacy pool3d(X) -> Out {kernel_size=ksize}"},
+    {"lp_pool2d", "x -> out {kernel_size: ints, " WINDOW_2D POOLING ", norm_type: float}", infer_pool, 0,
+     "pir lp_pool2d {kernel_size:intarray, " WIDE_WINDOW "}"},
+    POOL_WITH_INDEX("max_pool2d_with_index", WINDOW_2D, "NCHW"),
+    POOL_WITH_INDEX("max_pool3d_with_index", WINDOW_3D, "NCDHW"),
+    {"unpool", "x, indices, output_size -> out {" UNPOOLING LAYOUT "}", infer_unpool, 0,
+     "pir unpool {paddings=padding}; legacy unpool(X, Indices, output_size:i32s) -> Out {?unpooling_type:string=max}"},
+    {"unpool3d", "x, indices -> out {" UNPOOLING "output_size: ints = [], data_format: string = \"NCDHW\"}", infer_unpool, 0,
+     "pir unpool3d; legacy unpool3d(X, Indices) -> Out"},
+    {"unfold", "x -> out {" PATCHES "}", infer_unfold, 0, "pir unfold; legacy unfold(X) -> Y"},
+    {"fold", "x -> out {output_sizes: ints, " PATCHES "}", infer_fold, 0, "pir fold; legacy fold(X) -> Y"},
+
     RESIZE("nearest"),
+    RESIZE("linear"),
     RESIZE("bilinear"),
+    RESIZE("trilinear"),
+    RESIZE("bicubic"),
+
+    ALIKE("pixel_shuffle", "upscale_factor: int = 1, " LAYOUT, infer_pixel_shuffle),
+    ALIKE("pixel_unshuffle", "downscale_factor: int = 1, " LAYOUT, infer_pixel_unshuffle),
+    ALIKE("temporal_shift", "seg_num: int, shift_ratio: float = 0.25, " LAYOUT, infer_temporal_shift),
+    ALIKE("maxout", "groups: int, axis: int = 1", infer_maxout),
+    {"channel_shuffle", "x -> out {groups: int = 1, " LAYOUT "}", infer_channel_shuffle, 0,
+     "pir channel_shuffle; pir shuffle_channel {groups=group, data_format==NCHW};"
+     "legacy channel_shuffle(X) -> Out; legacy shuffle_channel(X) -> Out {groups=group, data_format==NCHW}"},
+    {"pad2d", "x, paddings -> out {mode: string = \"constant\", pad_value: float = 0, " LAYOUT "}", infer_pad2d, 0,
+     "legacy pad2d(X, Paddings|paddings:i32s) -> Out"},
+    {"swiglu", "x, y? -> out", infer_swiglu, 0, "pir swiglu"},
+
+    /* Only training on several devices tells sync_batch_norm from it. */
     {"batch_norm", "x, mean, variance, scale?, bias? -> out {" LAYOUT ", epsilon: float = 1e-5, momentum: float = 0.9,"
-     " is_test: bool = false, use_global_stats: bool = false, trainable_statistics: bool = false}", infer_batch_norm, 0,
+     " is_test: bool = false, use_global_stats: bool = false, trainable_statistics: bool = false}", infer_by_channel, 0,
      "pir batch_norm_" STATISTICS "; pir batch_norm" STATISTICS ";"
-     "legacy batch_norm(X, Mean, Variance, Scale, Bias)" STATISTICS " {data_format=data_layout}"},
+     "pir sync_batch_norm_" STATISTICS ";"
+     "legacy batch_norm(X, Mean, Variance, Scale, Bias)" STATISTICS " {data_format=data_layout};"
+     "legacy sync_batch_norm(X, Mean, Variance, Scale, Bias)" STATISTICS " {data_format=data_layout}"},
+    {"group_norm", "x, scale?, bias? -> out {epsilon: float = 1e-5, groups: int, " LAYOUT "}", infer_group_norm, 0,
+     "pir group_norm -> Y, ~Mean:0, ~Variance:0 {epsilon:f32>4};"
+     "legacy group_norm(X, Scale, Bias) -> Y, ~Mean:0, ~Variance:0 {data_format=data_layout}"},
+    {"instance_norm", "x, scale?, bias? -> out {epsilon: float = 1e-5, " LAYOUT "}", infer_by_channel, 0,
+     "pir instance_norm -> Y, ~Mean:0, ~Variance:0 {data_format==NCHW};"
+     "legacy instance_norm(X, Scale, Bias) -> Y, ~SavedMean:0, ~SavedVariance:0 {data_format==NCHW}"},
+    {"affine_channel", "x, scale, bias -> out {" LAYOUT "}", infer_by_channel, 0,
+     "pir affine_channel {data_format=data_layout}; legacy affine_channel(X, Scale, Bias) -> Out {data_format=data_layout}"},
+    {"lrn", "x -> out {n: int = 5, k: float = 2, alpha: float = 1e-4, beta: float = 0.75, " LAYOUT "}", infer_lrn, 0,
+     "pir lrn -> Out, ~MidOut:0; legacy lrn(X) -> Out, ~MidOut:0"},
+    {"norm", "x -> out {axis: int, epsilon: float = 1e-10}", infer_along_axis, 0,
+     "pir norm -> Out, ~Norm:0 {?is_test:bool=false}; legacy norm(X) -> Out, ~Norm:0"},
+    {"rms_norm", "x, scale? -> out {normalized_shape: ints, epsilon: float}", infer_rms_norm, 0,
+     "pir rms_norm -> Y, ~InverseVariance:0 {normalized_shape:i64s, epsilon:f64}"},
     {"layer_norm", "x, scale?, bias? -> out {epsilon: float = 1e-5, begin_norm_axis: int = 1}", infer_layer_norm, 0,
      "pir layer_norm -> Y, ~Mean:0, ~Variance:0; legacy layer_norm(X, Scale, Bias) -> Y, ~Mean:0, ~Variance:0"},
-    {"softmax", "x -> out {axis: int = -1}", infer_softmax, 0, "pir softmax; legacy softmax(X) -> Out"},
+    ALIKE("softmax", "axis: int = -1", infer_along_axis),
+    ALIKE("log_softmax", "axis: int = -1", infer_along_axis),
     {"prelu", "x, alpha -> out {" LAYOUT ", mode: string = \"all\"}", infer_prelu, 0, "pir prelu; legacy prelu(X, Alpha) -> Out"},
     {"dropout", "x, seed_tensor?, p -> out {is_test: bool = false, mode: string = \"downgrade_in_infer\", seed: int = 0,"
      " fix_seed: bool = false}", infer_dropout, 0,

@@ -1,7 +1,46 @@
-/* An attribute that an op does not declare reads as zero. */
+/* An attribute that an op does not declare reads as zero through pf_attr_of. */
 #include "support/layers.h"
 
 #include "support/shapes.h"
+
+#include <inttypes.h>
+
+pf_type operand_of_rank(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what)
+{
+    pf_type type = pf_operand_type(cx, op, i);
+    if (type.rank != rank && type.rank != PF_UNKNOWN)
+        pf_fail(cx, "its %s is %s, not of rank %d", what, pf_type_text(cx, type), rank);
+    return type.rank == rank ? type : pf_tensor_type(type.dtype, rank, NULL);
+}
+
+pf_type same_shape(pf_ctx *cx, pf_type a, pf_type b, const char *what)
+{
+    if (a.rank == PF_UNKNOWN || b.rank == PF_UNKNOWN)
+        return a;
+    bool same = a.rank == b.rank;
+    for (int axis = 0; same && axis < a.rank; axis++)
+        same = a.dims[axis] < 0 || b.dims[axis] < 0 || a.dims[axis] == b.dims[axis];
+    if (!same)
+        pf_fail(cx, "%s differ in shape: %s and %s", what, pf_type_text(cx, a), pf_type_text(cx, b));
+    for (int axis = 0; same && axis < a.rank; axis++)
+        a.dims[axis] = same_size(cx, a.dims[axis], b.dims[axis], what);
+    return a;
+}
+
+int64_t scaled_size(pf_ctx *cx, int64_t size, int64_t factor)
+{
+    int64_t scaled = PF_UNKNOWN;
+    if (size >= 0 && factor >= 0 && __builtin_mul_overflow(size, factor, &scaled))
+        pf_fail(cx, "its result would be too large");
+    return pf_check(cx) ? PF_UNKNOWN : scaled;
+}
+
+int64_t divided_size(pf_ctx *cx, int64_t size, int64_t parts, const char *what)
+{
+    if (parts < 1 || (size >= 0 && size % parts))
+        pf_fail(cx, "%s cannot be divided by %" PRId64, what, parts);
+    return size < 0 || parts < 1 ? PF_UNKNOWN : size / parts;
+}
 
 bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes)
 {

@@ -25,7 +25,16 @@ static inline bool is_transposed_factor(pf_ctx *cx, pf_op op, size_t operand)
     return pf_attr_bool(cx, op, operand ? "transpose_y" : "transpose_x");
 }
 
-/* layers.c. Ops name their axes in a second operand or in attributes, and these read either. */
+/* layers.c. Checks of sizes, which fail with a message about `what`. Open sizes pass, and stay open. */
+
+/* An operand's type, with that rank even where the rank is unknown or wrong. */
+pf_type operand_of_rank(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what);
+/* What is known of a shape that must equal both. The element type is a's. */
+pf_type same_shape(pf_ctx *cx, pf_type a, pf_type b, const char *what);
+int64_t scaled_size(pf_ctx *cx, int64_t size, int64_t factor);
+int64_t divided_size(pf_ctx *cx, int64_t size, int64_t parts, const char *what);
+
+/* Ops name their axes in a second operand or in attributes, and these read either. */
 
 /* A bit for each axis that a reduction of any kind removes. False if not known. */
 bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes);

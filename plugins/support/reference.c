@@ -1,6 +1,8 @@
 /* The two enumerations of element types agree as far as the kernels' one goes. */
 #include "support/reference.h"
 
+#include "support/shapes.h"
+
 _Static_assert((int)PFK_BOOL == PF_BOOL && (int)PFK_I64 == PF_I64 && (int)PFK_F64 == PF_F64, "element types");
 _Static_assert(PFK_VIEW_RANK >= 2 * PF_MAX_RANK, "tiling splits every axis in two");
 
@@ -14,6 +16,29 @@ pfk_view view_of(const pf_tensor *tensor)
 pfk_view view_of_number(double *number)
 {
     return pfk_view_doubles(number, 0, NULL);
+}
+
+pfk_view reshaped(pfk_view dense, int rank, const int64_t *dims)
+{
+    return pfk_view_dense(dense.data, dense.dtype, (size_t)dense.item_size, rank, dims);
+}
+
+pfk_view view_shaped(const pf_tensor *tensor, int rank, const int64_t *dims)
+{
+    return reshaped(view_of(tensor), rank, dims);
+}
+
+pfk_view view_in_three(const pf_tensor *tensor, int first, int end)
+{
+    const pf_type *type = &tensor->type;
+    int64_t dims[] = {size_product(type, 0, first), size_product(type, first, end),
+                      size_product(type, end, type->rank)};
+    return view_shaped(tensor, 3, dims);
+}
+
+pfk_view view_rows_along(const pf_tensor *tensor, int axis)
+{
+    return pfk_view_move_last(view_in_three(tensor, axis, tensor->type.rank ? axis + 1 : 0), 1);
 }
 
 typedef struct {

@@ -11,6 +11,13 @@
 
 pfk_view view_of(const pf_tensor *tensor);
 pfk_view view_of_number(double *number);
+/* A dense view's elements, or a tensor's, in another shape. */
+pfk_view reshaped(pfk_view dense, int rank, const int64_t *dims);
+pfk_view view_shaped(const pf_tensor *tensor, int rank, const int64_t *dims);
+/* The tensor's elements as [before][along][after], cut at two axes. */
+pfk_view view_in_three(const pf_tensor *tensor, int first, int end);
+/* The same as [before][after][along], for one axis, which a tensor of rank 0 has too. */
+pfk_view view_rows_along(const pf_tensor *tensor, int axis);
 
 /* pfk_ref_map, with the result shared out among the threads. */
 void map_in_parallel(pf_ctx *cx, const char *formula, const pfk_view *arguments, size_t count, pfk_view out);

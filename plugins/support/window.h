@@ -10,18 +10,24 @@ typedef struct {
     float step; /* resizing: input positions for each output position */
 } window_axis;
 
+enum { WINDOW_RANK = 3 };
+
 typedef struct {
     bool channels_last;
     int64_t batch, in_channels, out_channels, groups;
-    window_axis axes[2]; /* height and width */
+    int rank;                      /* how many axes it moves along */
+    window_axis axes[WINDOW_RANK]; /* the width is last: an image has its height and width */
 } window;
 
 /* Operands: x, filter. Attributes: strides, paddings, padding_algorithm, dilations, groups, data_format. */
 pf_status conv_window(pf_ctx *cx, pf_op op, window *shape);
-/* The same, with the operand output_size and the attribute output_padding. */
+/* The same, with output_size and output_padding. */
 pf_status transposed_conv_window(pf_ctx *cx, pf_op op, window *shape);
 pf_status pool_window(pf_ctx *cx, pf_op op, window *shape);
+pf_status unpool_window(pf_ctx *cx, pf_op op, window *shape);
 pf_status resize_window(pf_ctx *cx, pf_op op, window *shape);
+/* For unfold and fold alike, `in` is the image's size and `out` the number of patches along it. */
+pf_status patch_window(pf_ctx *cx, pf_op op, window *shape);
 
 pf_type window_result_type(const window *shape, pf_dtype dtype);
 

@@ -3,7 +3,7 @@
 import numpy as np
 import paddle
 from judge import LEGACY
-from op_cases import Cases, each, floats, ints, legacy_op
+from op_cases import Cases, each, floats, ints, legacy_op, legacy_outputs, weight
 
 case = Cases()
 P = paddle
@@ -43,7 +43,7 @@ def along_axes(*functions):
 
 case("any_and_all", lambda x: along_axes(P.any)(x > 2) + along_axes(P.all)(x > -2), X)
 case("reductions", along_axes(P.prod, P.amax, P.amin, P.logsumexp), X, open_axes=(0,))
-case("integer_products", lambda x: [P.prod(P.shape(x)), P.prod(x, 1)], K, open_axes=(0,))
+case("integer_prod", lambda x: [P.prod(P.shape(x)), P.prod(x, 1)], K, open_axes=(0,))
 case(
     "norms",
     lambda x: [P.linalg.norm(x, p, 1, p == 3) for p in (0, 1, 2, 3, 0.5, -1, np.inf, -np.inf)]
@@ -57,8 +57,52 @@ case(
     X,
     K.astype("int32"),
 )
+case("moments", lambda x: [P.std(x), P.var(x, 1), P.var(x, [0, 2], False, True), P.count_nonzero(x > 0)], X)
+
+case(
+    "products",
+    lambda m, v: [P.dot(v, v), P.dot(m, m + 1), P.mv(m, v), P.outer(v, v), P.inner(m, m)]
+    + [P.addmm(m, m, P.outer(v, v), 0.5, 2.0), P.addmm(v[:1].reshape([1, 1]), m.t(), m)],
+    X[0],
+    floats(5),
+)
+
+
+def integer_matmul(a, b):
+    if LEGACY:  # Its Python refuses integers, though its kernel takes them.
+        return legacy_outputs("matmul_v2", {"X": a, "Y": b}, {}, Out=a.dtype)[0]
+    return P.matmul(a, b)
+
+
+case(
+    "integer_products",
+    lambda a, b: [integer_matmul(a, b), integer_matmul(a.cast("int32"), b.cast("int32")), P.dot(a, a)],
+    K,
+    ints(4, 2),
+)
+PAIRS = ("bij,bkj->bik", "bij,bij->", "...j,...j", "bij,ckl->lib", "...ij,...kj->k...i", "bij,cij->cjb")
+case(
+    "einsum",
+    lambda a, b, square: [P.einsum(equation, a, b) for equation in PAIRS]
+    + [P.einsum(equation, a) for equation in ("bij->jb", "...j->j...", "bij->")]
+    + [P.einsum("ii->i", square), P.einsum("ii", square), P.einsum("bij,jk,clk->bilc", a, square, b)]
+    + [P.einsum("...j,...j->...", a, b[0, :1])],
+    *(X, floats(2, 3, 5), floats(5, 5)),
+)
 
 if LEGACY:
+    case(
+        "old_fc",
+        lambda x: [
+            legacy_op("fc", {"Input": x, "W": weight(15, 4)}, {}),
+            legacy_op(
+                "fc",
+                {"Input": x, "W": weight(5, 4), "Bias": weight(1, 4)},
+                {"in_num_col_dims": 2, "activation_type": "relu"},
+            ),
+        ],
+        X,
+    )
     case("old_mean", lambda x: legacy_op("mean", {"X": x}, {}), X)
     case("power_by_tensor", lambda x, y: legacy_op("pow", {"X": x, "FactorTensor": y}, {}), np.abs(X), floats(1))
 else:

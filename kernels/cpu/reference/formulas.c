@@ -103,6 +103,11 @@ static double softplus(double x, double beta, double threshold)
     return beta * x > threshold ? x : log1p(exp(beta * x)) / beta;
 }
 
+static double logistic_loss(double x, double label, double weight, bool weighs_log_only)
+{
+    return (1 - label) * x + fmax(-x, 0) * (weighs_log_only ? 1 : weight) + log1p(exp(-fabs(x))) * weight;
+}
+
 // clang-format off
 #define X a[0]
 #define Y a[1]
@@ -206,6 +211,14 @@ static double softplus(double x, double beta, double threshold)
     SAME(where, X != 0 ? a[1] : a[2]) \
     SAME(clip, X < a[1] ? a[1] : X > a[2] ? a[2] : X) \
     BOTH(scale, a[3] != 0 ? X * Y + a[2] : (X + a[2]) * Y, a[3] ? sum(product(X, Y), a[2]) : product(sum(X, a[2]), Y)) \
+    REAL(bce_loss, (Y - 1) * fmax(log(1 - X), -100) - Y * fmax(log(X), -100)) \
+    REAL(log_loss, (Y - 1) * log(1 - X + a[2]) - Y * log(X + a[2])) \
+    REAL(huber_loss, fabs(Y - X) <= a[2] ? (Y - X) * (Y - X) / 2 : a[2] * (fabs(Y - X) - a[2] / 2)) \
+    REAL(logistic_loss, trunc(Y) == a[3] ? 0 : logistic_loss(X, Y, a[2], a[4] != 0)) /* a[3] is the ignored label */ \
+    REAL(kldiv_loss, a[2] != 0 ? exp(Y) * (Y - X) : Y > 0 ? Y * (log(Y) - X) : 0) \
+    REAL(swiglu, X * logistic(X) * Y) \
+    REAL(weighted_sum, X * a[1] + a[2] * a[3]) \
+    REAL(over_norm, X / sqrt(a[1] * a[1] / a[2] + a[3]) * a[4]) /* x, norm, count, epsilon, scale */ \
     REAL(normalize, (X - a[1]) / sqrt(a[2] + a[5]) * a[3] + a[4]) /* x, mean, variance, scale, bias, epsilon */
 
 #define SAME(name, formula) BOTH(name, formula, formula)

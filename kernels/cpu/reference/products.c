@@ -17,15 +17,23 @@ void pfk_ref_matmul_row(const double *a, const double *b, double *out, int64_t d
         add_multiple(out, a[k], b + k * columns, columns);
 }
 
+void pfk_ref_whole_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, int64_t depth,
+                              int64_t columns)
+{
+    memset(out, 0, (size_t)columns * sizeof *out);
+    for (int64_t k = 0; k < depth; k++)
+        for (int64_t i = 0; i < columns; i++)
+            out[i] = (int64_t)((uint64_t)out[i] + (uint64_t)a[k] * (uint64_t)b[k * columns + i]);
+}
+
 /* The input position that a tap brings to an output position, or -1 if there is none. */
 static int64_t source_of(const pfk_ref_axis *axis, bool transposed, int64_t position, int64_t tap)
 {
-    int64_t source = position * axis->stride - axis->before + tap * axis->dilation;
-    if (transposed) {
-        int64_t spread = position + axis->before - tap * axis->dilation;
-        source = spread % axis->stride ? -1 : spread / axis->stride;
-    }
-    return source >= 0 && source < axis->in ? source : -1;
+    if (!transposed)
+        return pfk_ref_source(axis, position, tap);
+    int64_t spread = position + axis->before - tap * axis->dilation;
+    return spread < 0 || spread % axis->stride || spread / axis->stride >= axis->in ? -1
+                                                                                    : spread / axis->stride;
 }
 
 static void add_tap(const pfk_ref_conv *conv, const double *pixel, const double *filter, double *out)
@@ -43,16 +51,21 @@ static void add_tap(const pfk_ref_conv *conv, const double *pixel, const double 
 
 void pfk_ref_conv_row(const pfk_ref_conv *conv, int64_t row)
 {
-    const pfk_ref_axis *height = &conv->height, *width = &conv->width;
+    const pfk_ref_axis *depth = &conv->depth, *height = &conv->height, *width = &conv->width;
     int64_t in_channels = conv->groups * conv->group_in, out_channels = conv->groups * conv->group_out;
     double *out = conv->out + row * width->out * out_channels;
     memset(out, 0, (size_t)(width->out * out_channels) * sizeof *out);
-    for (int64_t tap = 0; tap < height->kernel * width->kernel; tap++) {
-        int64_t y = source_of(height, conv->transposed, row % height->out, tap / width->kernel);
-        for (int64_t column = 0; y >= 0 && column < width->out; column++) {
+    int64_t slice = row / height->out, image = slice / depth->out;
+    for (int64_t tap = 0; tap < depth->kernel * height->kernel * width->kernel; tap++) {
+        int64_t z =
+            source_of(depth, conv->transposed, slice % depth->out, tap / width->kernel / height->kernel);
+        int64_t y =
+            source_of(height, conv->transposed, row % height->out, tap / width->kernel % height->kernel);
+        int64_t first_pixel = ((image * depth->in + z) * height->in + y) * width->in;
+        for (int64_t column = 0; z >= 0 && y >= 0 && column < width->out; column++) {
             int64_t x = source_of(width, conv->transposed, column, tap % width->kernel);
             if (x >= 0)
-                add_tap(conv, conv->x + ((row / height->out * height->in + y) * width->in + x) * in_channels,
+                add_tap(conv, conv->x + (first_pixel + x) * in_channels,
                         conv->filter + tap * in_channels * conv->group_out, out + column * out_channels);
         }
     }

@@ -1,4 +1,4 @@
-/* Matrix products and convolutions on dense doubles, one row of the result at a time. */
+/* Matrix products and convolutions on dense doubles or int64s, one row of the result at a time. */
 #ifndef PFK_PRODUCTS_H
 #define PFK_PRODUCTS_H
 
@@ -6,17 +6,19 @@
 
 /* out[columns] = a[depth] times b[depth][columns] */
 void pfk_ref_matmul_row(const double *a, const double *b, double *out, int64_t depth, int64_t columns);
+void pfk_ref_whole_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, int64_t depth,
+                              int64_t columns);
 
 typedef struct {
-    pfk_ref_axis height, width;
+    pfk_ref_axis depth, height, width;
     int64_t groups, group_in, group_out; /* channels in each group */
     bool transposed;
-    const double *x;      /* [batch][height][width][groups][group_in] */
-    const double *filter; /* [kernel height][kernel width][groups][group_in][group_out] */
-    double *out;          /* [batch][height][width][groups][group_out] */
+    const double *x;      /* [batch][depth][height][width][groups][group_in] */
+    const double *filter; /* [taps: depth, height, width][groups][group_in][group_out] */
+    double *out;          /* [batch][depth][height][width][groups][group_out] */
 } pfk_ref_conv;
 
-/* `row` counts through the batch and the result's height. */
+/* `row` counts through the batch and the result's depth and height. */
 void pfk_ref_conv_row(const pfk_ref_conv *conv, int64_t row);
 
 #endif

@@ -184,3 +184,18 @@ void pfk_ref_softmax(bool logarithmic, pfk_view x, pfk_view out)
         }
     }
 }
+
+void pfk_ref_local_response_norm(const pfk_ref_response *response, pfk_view x, pfk_view out)
+{
+    int64_t before = (response->size - 1) / 2, after = response->size / 2;
+    for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {
+        pfk_row from = pfk_view_row(&x, r), to = pfk_view_row(&out, r);
+        for (int64_t i = 0; i < from.length; i++) {
+            double squares = 0;
+            for (int64_t j = i < before ? 0 : i - before; j <= i + after && j < from.length; j++)
+                squares += pfk_load(from, j) * pfk_load(from, j);
+            pfk_store(to, i,
+                      pfk_load(from, i) * pow(response->k + response->alpha * squares, -response->beta));
+        }
+    }
+}

@@ -25,5 +25,12 @@ void pfk_ref_arg_extreme(bool largest, pfk_view x, pfk_view out);
 /* A running total along each row. An exclusive one leaves each element itself out. */
 void pfk_ref_scan(pfk_reduction reduction, bool exclusive, bool reverse, pfk_view x, pfk_view out);
 void pfk_ref_softmax(bool logarithmic, pfk_view x, pfk_view out);
+/* Divides each element by (k + alpha * the sum of the squares of the `size` around it) to the power beta. */
+typedef struct {
+    int64_t size;
+    double k, alpha, beta;
+} pfk_ref_response;
+
+void pfk_ref_local_response_norm(const pfk_ref_response *response, pfk_view x, pfk_view out);
 
 #endif
