@@ -98,17 +98,6 @@ static pf_status run_group_norm(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-static pf_status run_affine_channel(pf_ctx *cx, pf_call *call)
-{
-    int axis = channel_axis(cx, call);
-    double one = 1;
-    pfk_view arguments[] = {view_in_three(&call->in[0], axis, axis + 1), along_middle(&call->in[1], NULL),
-                            along_middle(&call->in[2], NULL), view_of_number(&one)};
-    map_in_parallel(cx, "weighted_sum", arguments, PF_COUNT(arguments),
-                    view_in_three(&call->out[0], axis, axis + 1));
-    return pf_check(cx);
-}
-
 static int named_axis(pf_ctx *cx, const pf_call *call)
 {
     return checked_axis(cx, pf_attr_int(cx, call->op, "axis"), call->in[0].type.rank);
@@ -216,7 +205,6 @@ void add_norm_lowerings(pf_ctx *cx)
          .run = run_group_norm},
         {REFERENCE("norm"), .accept = accept_floats, .reshape = size_over_norm, .run = run_over_norm},
         {REFERENCE("rms_norm"), .accept = accept_floats, .reshape = size_over_norm, .run = run_over_norm},
-        {REFERENCE("affine_channel"), .accept = accept_floats, .run = run_affine_channel},
         {REFERENCE("lrn"), .accept = accept_floats, .run = run_lrn},
         {REFERENCE("log_softmax"), .accept = accept_floats, .run = run_softmax},
         {REFERENCE("softmax"), .accept = accept_floats, .run = run_softmax},

@@ -89,8 +89,6 @@ static const pf_op_def OPS[] = {
     {"instance_norm", "x, scale?, bias? -> out {epsilon: float = 1e-5, " LAYOUT "}", infer_by_channel, 0,
      "pir instance_norm -> Y, ~Mean:0, ~Variance:0 {data_format==NCHW};"
      "legacy instance_norm(X, Scale, Bias) -> Y, ~SavedMean:0, ~SavedVariance:0 {data_format==NCHW}"},
-    {"affine_channel", "x, scale, bias -> out {" LAYOUT "}", infer_by_channel, 0,
-     "pir affine_channel {data_format=data_layout}; legacy affine_channel(X, Scale, Bias) -> Out {data_format=data_layout}"},
     {"lrn", "x -> out {n: int = 5, k: float = 2, alpha: float = 1e-4, beta: float = 0.75, " LAYOUT "}", infer_lrn, 0,
      "pir lrn -> Out, ~MidOut:0; legacy lrn(X) -> Out, ~MidOut:0"},
     {"norm", "x -> out {axis: int, epsilon: float = 1e-10}", infer_along_axis, 0,

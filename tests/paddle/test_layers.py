@@ -6,7 +6,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 from judge import LEGACY
-from op_cases import Cases, floats, legacy_op, weight
+from op_cases import Cases, floats, legacy_op
 from paddle import nn
 
 case = Cases()
@@ -200,8 +200,6 @@ if LEGACY:
             legacy_op("norm", {"X": x}, {"axis": 1, "epsilon": 0.5}, "Norm"),
             legacy_op("shuffle_channel", {"X": x}, {"group": 2}),
             legacy_op("soft_relu", {"X": x}, {"threshold": 2.0}),
-            legacy_op("affine_channel", {"X": x, "Scale": weight(6), "Bias": weight(6)}, {"data_layout": "NCHW"}),
-            legacy_op("affine_channel", {"X": x, "Scale": weight(10), "Bias": weight(10)}, {"data_layout": "NHWC"}),
         ],
         IMAGE,
     )
@@ -223,7 +221,7 @@ else:
         lambda x: [P.incubate.nn.functional.swiglu(x), P.incubate.nn.functional.swiglu(x, x + 1)]
         + apply([nn.RReLU(0.1, 0.4)], x)  # 2.6.2 cannot run its own export of it.
         + [F.thresholded_relu(x, 0.5, -2.0), nn.LPPool1D(2, 2)(x[0]), P._C_ops.shuffle_channel(x, 2)]
-        + [P._C_ops.norm(x, 1, 0.5, False)[0], P._C_ops.affine_channel(x, weight(6), weight(6), "NCHW")],
+        + [P._C_ops.norm(x, 1, 0.5, False)[0]],
         IMAGE,
     )
 
