@@ -3,6 +3,7 @@
 #include "cpu/reference/sliding.h"
 #include "support/reference.h"
 #include "support/shapes.h"
+#include "support/strided.h"
 
 #include <inttypes.h>
 
@@ -11,7 +12,7 @@ static pf_status run_choice(pf_ctx *cx, pf_call *call)
     const pf_tensor *chosen = &call->in[1 + pf_get_int(cx, &call->in[0], 0)];
     if (!pf_check(cx))
         memcpy(call->out[0].data, chosen->data, pf_byte_count(&chosen->type));
-    return pf_check(cx);
+    return pf_set_offsets(cx, call, 0, chosen->offsets.at, chosen->offsets.len);
 }
 
 /* Nothing may rely on its elements, but a loop that runs no times hands it on, so it keeps its rank. */
@@ -58,6 +59,12 @@ static pf_status run_transpose(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
+/* The result holds the view's elements in order, whatever its own shape. */
+static void copy_to_result(pfk_view x, const pf_call *call)
+{
+    pfk_ref_copy(x, pfk_view_dense(call->out[0].data, x.dtype, (size_t)x.item_size, x.rank, x.dims));
+}
+
 static pf_status find_slice(pf_ctx *cx, pf_call *call)
 {
     *(slice_window *)call->state = slice_window_of(cx, call->op);
@@ -71,7 +78,20 @@ static pf_status run_slice(pf_ctx *cx, pf_call *call)
     pfk_view x = view_of(&call->in[0]);
     for (int axis = 0; axis < x.rank; axis++)
         x = pfk_view_narrow(x, axis, window->start[axis], window->length[axis]);
-    pfk_ref_copy(x, pfk_view_dense(call->out[0].data, x.dtype, (size_t)x.item_size, x.rank, x.dims));
+    copy_to_result(x, call);
+    return PF_OK;
+}
+
+static pf_status find_strided_slice(pf_ctx *cx, pf_call *call)
+{
+    *(strided_window *)call->state = strided_window_of(cx, call->op, &call->in[0].type);
+    return pf_check(cx);
+}
+
+static pf_status run_strided_slice(pf_ctx *cx, pf_call *call)
+{
+    (void)cx;
+    copy_to_result(view_through(call->state, view_of(&call->in[0])), call);
     return PF_OK;
 }
 
@@ -120,7 +140,7 @@ static pf_status run_tile(pf_ctx *cx, pf_call *call)
         x = pfk_view_repeat(x, 0, 1);
     for (int axis = out.rank; axis--;)
         x = pfk_view_repeat(x, axis, out.dims[axis] / x.dims[axis]);
-    pfk_ref_copy(x, pfk_view_dense(out.data, out.dtype, (size_t)out.item_size, x.rank, x.dims));
+    copy_to_result(x, call);
     return PF_OK;
 }
 
@@ -174,6 +194,14 @@ static pf_status accept_tensors(pf_ctx *cx, pf_op op)
     return tensor ? PF_OK : pf_skip(cx, "it takes only tensors");
 }
 
+static pf_status accept_choice(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        if (pf_operand_type(cx, op, i).kind != PF_TENSOR)
+            return pf_skip(cx, "it chooses between tensors and arrays");
+    return PF_OK;
+}
+
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
     {REFERENCE("assign")},
@@ -183,7 +211,7 @@ static const pf_lowering LOWERINGS[] = {
     {REFERENCE("unsqueeze")},
     {REFERENCE("flatten")},
     {REFERENCE("flatten2")},
-    {REFERENCE("select_input"), .run = run_choice},
+    {REFERENCE("select_input"), .accept = accept_choice, .run = run_choice},
     {REFERENCE("undefined"), .accept = accept_tensors, .run = run_undefined},
     {REFERENCE("int_list"), .run = run_int_list},
     {REFERENCE("shape"), .run = run_shape},
@@ -192,7 +220,8 @@ static const pf_lowering LOWERINGS[] = {
     {REFERENCE("full_like"), .accept = accept_numbers, .run = run_broadcast},
     {REFERENCE("expand"), .run = run_broadcast},
     {REFERENCE("transpose"), .run = run_transpose},
-    {REFERENCE("slice"), .accept = accept_tensors, .reshape = find_slice, .run = run_slice, .state_size = sizeof(slice_window)},
+    {REFERENCE("strided_slice"), .reshape = find_strided_slice, .run = run_strided_slice, .state_size = sizeof(strided_window)},
+    {REFERENCE("slice"), .reshape = find_slice, .run = run_slice, .state_size = sizeof(slice_window)},
     {REFERENCE("concat"), .accept = accept_numbers, .run = run_concat},
     {REFERENCE("stack"), .accept = accept_numbers, .run = run_stack},
     {REFERENCE("split"), .run = run_split},

@@ -55,6 +55,16 @@ static pf_value *current_reads(pf_ctx *cx, const origin *from)
     return reads;
 }
 
+/* A pass may have put one value in two slots, and an op that overwrites the one must not see it in the other.
+ */
+static bool is_read_under_other_name(const draft *made, pf_value value, const char *name)
+{
+    for (size_t i = 0; i < made->reads.len; i++)
+        if (made->reads.at[i].value.id == value.id && strcmp(*made->reads.at[i].place, name) != 0)
+            return true;
+    return false;
+}
+
 /* The value that the message reads from the variable that it writes at `place`, or none. */
 static pf_value read_under_same_name(const draft *made, char *const *place)
 {
@@ -88,11 +98,11 @@ static bool replay(const writer *w, pf_op op, draft *made)
     for (size_t i = 0; i < read.len; i++)
         PUSH(cx, made->reads, (mention){.place = read.at[i], .value = reads[i]});
     for (size_t i = 0; i < written.len; i++) {
-        pf_value value = {from->ids[from->read_count + i]};
+        pf_value value = {from->ids[from->read_count + i]}, old = read_under_same_name(made, written.at[i]);
+        if (value.id && is_read_under_other_name(made, old, *written.at[i]))
+            old = (pf_value){0};
         if (strcmp(*written.at[i], NO_VARIABLE) != 0)
-            PUSH(cx, made->writes,
-                 (mention){written.at[i], value, read_under_same_name(made, written.at[i]),
-                           .optional = value.id != 0});
+            PUSH(cx, made->writes, (mention){written.at[i], value, old, .optional = value.id != 0});
     }
     return true;
 }
@@ -129,7 +139,7 @@ static void replay_opaque(writer *w, pf_op op, draft *made)
 static bool is_structural(pf_ctx *cx, pf_op op)
 {
     return pf_op_is(cx, op, "input") || pf_op_is(cx, op, "output") || pf_op_is(cx, op, "yield") ||
-           pf_op_is(cx, op, "if") || pf_op_is(cx, op, "while") || pf_op_is(cx, op, "undefined");
+           pf_op_is(cx, op, "if") || pf_op_is(cx, op, "while") || is_declaration(cx, op);
 }
 
 /* Whether the op stands only for a part of other ops, and none of them turned out to need it. */

@@ -72,6 +72,8 @@ static void declare_undefined(writer *w, out_block *in, pf_op op)
 {
     pf_value value = pf_result(w->cx, op, 0);
     variable *var = choose_variable(w, value, op, w->lives.start[op.id]);
+    if (var && var->holder.id && var->type.kind == PF_ARRAY) /* nothing empties an array */
+        var = new_variable(w, var->type);
     w->maybe_unset[value.id] = pf_type_of(w->cx, value).kind == PF_TENSOR;
     occupy(w, var, value, w->maybe_unset[value.id] ? NEVER_FILLED : in->depth);
     mention_variable(w, in, var, false);
@@ -89,7 +91,7 @@ void emit_ops(writer *w, out_block *in, pf_block block)
             emit_if(w, in, op);
         } else if (pf_op_is(cx, op, "while")) {
             emit_while(w, in, op);
-        } else if (pf_op_is(cx, op, "undefined")) {
+        } else if (is_declaration(cx, op)) {
             declare_undefined(w, in, op);
         }
     }

@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+static const int64_t UNKNOWNS[PF_MAX_RANK] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1},
+                     ONES[PF_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+
 Pb__Op *new_op(pf_ctx *cx, const char *type)
 {
     Pb__Op *op = new_message(cx, &pb__op__descriptor);
@@ -117,7 +120,7 @@ static bool as_literal(pf_ctx *cx, pf_value value, const operand_spelling *opera
 /* Paddle wants the attribute even where a tensor overrides it: -1 for each element of a list. */
 static pf_attr overridden_literal(pf_ctx *cx, pf_value value, const operand_spelling *operand)
 {
-    static const int64_t UNKNOWNS[PF_MAX_RANK] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
+
     pf_type type = pf_type_of(cx, value);
     int64_t count = pf_element_count(&type);
     if (kind_of_file_type(operand->attr.type) != PF_ATTR_INTS)
@@ -203,6 +206,12 @@ static void apply_hook(pf_ctx *cx, pf_op op, const char *hook, draft *made)
     pf_tensor value;
     if (strcmp(hook, "cast") == 0)
         put(cx, made, FILE_DTYPE, pf_dtype_attr("in_dtype", pf_operand_type(cx, op, 0).dtype));
+    if (strcmp(hook, "dtype") == 0)
+        put(cx, made, FILE_DTYPE, pf_dtype_attr("dtype", pf_type_of(cx, pf_result(cx, op, 0)).dtype));
+    if (strcmp(hook, "infer_flags") == 0) /* -1 leaves an axis's size to the run */
+        put(cx, made, FILE_I32S,
+            pf_ints_attr("infer_flags", made->reads.len > 1 ? UNKNOWNS : ONES,
+                         pf_attr_ints(cx, op, "axes").len % (PF_MAX_RANK + 1)));
     if (strcmp(hook, "fill") == 0 && pf_known(cx, pf_operand(cx, op, 0), &value))
         put_fill_value(cx, made, first_element_of(cx, &value));
     if (strcmp(hook, "reduce") == 0) {

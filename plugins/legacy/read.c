@@ -20,10 +20,10 @@ static void read_ops(reader *r, const scope *in, port_list *fetches);
 
 static void make_undefined(reader *r, variable *unwritten)
 {
-    pf_op op = pf_create(r->cx, "undefined", NULL, 0, NULL, 0, 1);
+    const char *name = unwritten->type.kind == PF_ARRAY ? "create_array" : "undefined";
+    pf_op op = pf_create(r->cx, name, NULL, 0, NULL, 0, 1);
     if (!pf_check(r->cx) && !pf_schema_of(r->cx, op))
-        pf_fail(r->cx, "no plugin defines the op `undefined`, which '%s' needs",
-                unwritten->declaration->name);
+        pf_fail(r->cx, "no plugin defines the op `%s`, which '%s' needs", name, unwritten->declaration->name);
     pf_value awaited = unwritten->awaited;
     unwritten->awaited = (pf_value){0};
     write_variable(r, unwritten, pf_result(r->cx, op, 0));

@@ -54,11 +54,20 @@ static void override(op_reading *reading, pf_attr attr)
         PUSH(reading->r->cx, reading->attrs, attr);
 }
 
+static pf_type declared_in(const op_reading *reading, const Pb__Slot *slot)
+{
+    const variable *source = slot ? find_variable(reading->r, reading->r->here, slot->vars[0]) : NULL;
+    return source ? source->type : pf_tensor_type(PF_NO_DTYPE, PF_UNKNOWN, NULL);
+}
+
+static pf_type declared_input(const op_reading *reading, const char *slot_name)
+{
+    return declared_in(reading, filled_slot(reading->op->inputs, reading->op->n_inputs, slot_name));
+}
+
 static int declared_rank(const op_reading *reading, const char *slot_name)
 {
-    const Pb__Slot *slot = filled_slot(reading->op->inputs, reading->op->n_inputs, slot_name);
-    const variable *source = slot ? find_variable(reading->r, reading->r->here, slot->vars[0]) : NULL;
-    return source ? source->type.rank : PF_UNKNOWN;
+    return declared_input(reading, slot_name).rank;
 }
 
 static pf_value make(const op_reading *reading, const char *name, const pf_value *operands, size_t count,
@@ -162,6 +171,56 @@ static bool name_dropout_mode(op_reading *reading)
     return true;
 }
 
+/* Whichever of the lists has elements. */
+static pf_attr listed_values(const op_reading *reading)
+{
+    static const char *const LISTS[] = {"values",       "fp16_values",  "fp64_values",
+                                        "int64_values", "int32_values", "fp32_values",
+                                        "bool_values",  "int8_values",  "int16_values"};
+    for (size_t i = 0; i < PF_COUNT(LISTS); i++) {
+        const pf_attr *list = find_attr(reading->attrs, LISTS[i]);
+        if (list && list->len)
+            return *list;
+    }
+    return pf_ints_attr("values", NULL, 0);
+}
+
+/* set_value's literals have the tensor's dtype, and a shape of their own. */
+static pf_type literals_type(const op_reading *reading)
+{
+    pf_attr shape = attr_or(reading, "shape", pf_ints_attr("shape", NULL, 0));
+    return declared_type(reading->r->cx, declared_input(reading, "Input").dtype, shape.len, shape.items);
+}
+
+static bool check_literals(op_reading *reading)
+{
+    pf_type type = literals_type(reading);
+    return can_be_listed(&type, listed_values(reading));
+}
+
+static pf_value make_literals(op_reading *reading)
+{
+    return constant_of_attr(reading->r->cx, literals_type(reading), listed_values(reading));
+}
+
+/* `slice` also takes a part of an array, or one element; only the variables' kinds tell. */
+static bool slices_array_into(const op_reading *reading, pf_kind result)
+{
+    return declared_input(reading, "Input").kind == PF_ARRAY &&
+           declared_in(reading, filled_slot(reading->op->outputs, reading->op->n_outputs, "Out")).kind ==
+               result;
+}
+
+static bool takes_array_part(op_reading *reading)
+{
+    return slices_array_into(reading, PF_ARRAY);
+}
+
+static bool takes_array_element(op_reading *reading)
+{
+    return slices_array_into(reading, PF_TENSOR);
+}
+
 const read_hook *find_read_hook(const char *name)
 {
     static const read_hook HOOKS[] = {
@@ -172,24 +231,14 @@ const read_hook *find_read_hook(const char *name)
         {"reduce", apply_reduce_all, NULL, NULL},
         {"fill", apply_str_value, NULL, NULL},
         {"dropout", name_dropout_mode, NULL, NULL},
+        {"literal", check_literals, .make_operand = make_literals},
+        {"array_part", takes_array_part},
+        {"array_element", takes_array_element, .ignored_slots = "Ends"},
     };
     size_t i = PF_COUNT(HOOKS) - 1;
     while (i && strcmp(HOOKS[i].name, name) != 0)
         i--;
     return &HOOKS[i];
-}
-
-/* Whichever of the lists has elements. */
-static pf_attr listed_values(const op_reading *reading)
-{
-    static const char *const LISTS[] = {"values",      "fp64_values", "int64_values", "int32_values",
-                                        "fp32_values", "bool_values", "int8_values",  "int16_values"};
-    for (size_t i = 0; i < PF_COUNT(LISTS); i++) {
-        const pf_attr *list = find_attr(reading->attrs, LISTS[i]);
-        if (list && list->len)
-            return *list;
-    }
-    return pf_ints_attr("values", NULL, 0);
 }
 
 pf_value read_literal(op_reading *reading)

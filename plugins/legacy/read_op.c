@@ -81,7 +81,8 @@ static bool fits_slots(const op_reading *reading, const spelling *way)
     for (size_t i = 0; fits && i < way->operands.len; i++)
         fits = way->operands.at[i].rewritten
                    ? result_slot(reading, way, 0) != NULL
-                   : has_operand(reading, &way->operands.at[i]) || is_optional_operand(way, i);
+                   : has_operand(reading, &way->operands.at[i]) || is_optional_operand(way, i) ||
+                         (is_placeless(&way->operands.at[i]) && find_read_hook(way->hook)->make_operand);
     for (size_t i = 0; fits && i < way->schema->result_count; i++)
         if (result_slot(reading, way, i))
             return true;
@@ -144,7 +145,10 @@ static void make_spelled(op_reading *reading, const spelling *way, attr_list att
     int64_t lengths[MOST_POSITIONS];
     for (size_t i = 0; i < way->operands.len; i++) {
         size_t before = reading->operands.len;
-        read_operand(reading, way, i);
+        if (hook->make_operand && is_placeless(&way->operands.at[i]))
+            PUSH(cx, reading->operands, hook->make_operand(reading));
+        else
+            read_operand(reading, way, i);
         lengths[i] = (int64_t)(reading->operands.len - before);
     }
     add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);

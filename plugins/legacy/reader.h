@@ -61,7 +61,8 @@ typedef struct {
     bool (*prepare)(op_reading *reading); /* before anything is made; false leaves the op opaque */
     void (*adjust_operands)(op_reading *reading);
     pf_value (*adjust_result)(op_reading *reading, pf_value result);
-    const char *ignored_slots; /* how the names of inputs that make no difference start */
+    pf_value (*make_operand)(op_reading *reading); /* the one that the spelling has no place for */
+    const char *ignored_slots;                     /* how the names of inputs that make no difference start */
 } read_hook;
 
 const read_hook *find_read_hook(const char *name);

@@ -74,6 +74,12 @@ typedef struct {
     LIST(out_block *) blocks;
 } writer;
 
+/* Whether an op is written as nothing but a variable. */
+static inline bool is_declaration(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, op, "undefined") || pf_op_is(cx, op, "create_array");
+}
+
 /* draft.c */
 pf_status draft_ops(writer *w);
 /* The message that an op was read from, or NULL. */

@@ -23,6 +23,7 @@ pf_status infer_flatten(pf_ctx *cx, pf_op op);
 pf_status infer_flatten2(pf_ctx *cx, pf_op op);
 pf_status infer_transpose(pf_ctx *cx, pf_op op);
 pf_status infer_slice(pf_ctx *cx, pf_op op);
+pf_status infer_strided_slice(pf_ctx *cx, pf_op op);
 pf_status infer_concat(pf_ctx *cx, pf_op op);
 pf_status infer_stack(pf_ctx *cx, pf_op op);
 pf_status infer_split(pf_ctx *cx, pf_op op);

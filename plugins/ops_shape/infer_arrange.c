@@ -1,6 +1,7 @@
 /* Shape inference for ops that only rearrange elements. */
 #include "infer.h"
 #include "support/shapes.h"
+#include "support/strided.h"
 
 #include <inttypes.h>
 
@@ -124,12 +125,8 @@ pf_status infer_transpose(pf_ctx *cx, pf_op op)
     return set_result(cx, op, out);
 }
 
-pf_status infer_slice(pf_ctx *cx, pf_op op)
+static pf_status set_decreased_result(pf_ctx *cx, pf_op op, pf_type x)
 {
-    pf_type x = pf_operand_type(cx, op, 0);
-    if (x.rank == PF_UNKNOWN)
-        return set_result(cx, op, x);
-    memcpy(x.dims, slice_window_of(cx, op).length, sizeof x.dims);
     pf_ints dropped = pf_attr_ints(cx, op, "decrease_axis");
     unsigned axes = 0;
     for (size_t i = 0; i < dropped.len; i++)
@@ -140,6 +137,26 @@ pf_status infer_slice(pf_ctx *cx, pf_op op)
             remove_axis(&x, axis);
         }
     return set_result(cx, op, x);
+}
+
+pf_status infer_slice(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    if (x.rank == PF_UNKNOWN)
+        return set_result(cx, op, x);
+    memcpy(x.dims, slice_window_of(cx, op).length, sizeof x.dims);
+    return set_decreased_result(cx, op, x);
+}
+
+pf_status infer_strided_slice(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    if (x.rank == PF_UNKNOWN)
+        return set_result(cx, op, x);
+    strided_window window = strided_window_of(cx, op, &x);
+    for (int axis = 0; axis < x.rank; axis++)
+        x.dims[axis] = window.axes[axis].length;
+    return set_decreased_result(cx, op, x);
 }
 
 /* The type that the first `count` operands share, but for `free_axis`, along which their sizes are added. */

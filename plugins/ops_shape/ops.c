@@ -4,10 +4,11 @@
 
 // clang-format off
 static const pf_op_def OPS[] = {
-    {"assign", "x -> out", infer_like_first_operand, 0, "pir assign; legacy assign(X) -> Out"},
+    {"assign", "x -> out", infer_like_first_operand, PF_OP_ARRAYS, "pir assign; pir assign_array; legacy assign(X) -> Out"},
     {"c_identity", "x -> out {ring_id: int = 0, use_calc_stream: bool = false, use_model_parallel: bool = true}",
      infer_like_first_operand, 0, "pir c_identity; legacy c_identity(X) -> Out"},
-    {"select_input", "mask, choices... -> out", infer_choice, 0, "pir select_input @flat; legacy select_input(Mask, X) -> Out"},
+    {"select_input", "mask, choices... -> out", infer_choice, PF_OP_ARRAYS,
+     "pir select_input @flat; legacy select_input(Mask, X) -> Out"},
     /* What a variable holds before a loop or branch first writes it. */
     {"undefined", "-> out", NULL, PF_OP_NO_FOLD, NULL},
     /* A shape or list of bounds that files give as one tensor for each element. */
@@ -34,6 +35,11 @@ static const pf_op_def OPS[] = {
     {"slice", "x, starts, ends -> out {axes: ints, infer_flags: ints = [], decrease_axis: ints = []}", infer_slice, 0,
      "pir slice {axes:i64s, infer_flags:i64s, decrease_axis:i64s};"
      "legacy slice(Input, StartsTensorList[]|StartsTensor|starts:i32s, EndsTensorList[]|EndsTensor|ends:i32s) -> Out"},
+    {"strided_slice", "x, starts, ends, steps -> out {axes: ints, decrease_axis: ints = [], bounds: string = \"python\"}",
+     infer_strided_slice, 0,
+     "pir strided_slice {decrease_axis==[], bounds==python};"
+     "legacy strided_slice(Input, StartsTensorList[]|StartsTensor|starts:i32s, EndsTensorList[]|EndsTensor|ends:i32s,"
+     " StridesTensorList[]|StridesTensor|strides:i32s) -> Out {bounds==paddle2} @infer_flags"},
     {"concat", "xs..., axis -> out", infer_concat, 0, "pir concat; legacy concat(X, AxisTensor|axis:i32=0) -> Out"},
     {"stack", "xs... -> out {axis: int = 0}", infer_stack, 0, "pir stack; legacy stack(X) -> Y"},
     {"split", "x, sections, axis -> outs...", infer_split, 0,

@@ -88,6 +88,11 @@ static uint64_t mix_json(const writer *w, uint64_t hash, const json_t *value)
 json_t *type_for(writer *w, pf_value value, json_t *declared)
 {
     pf_type own = file_type_of(w->cx, value), old = decode_type(w->cx, declared);
+    if (own.kind ==
+        PF_ARRAY) { /* a loop wants one exact type throughout, and nothing reads an array's sizes */
+        own.rank = 0;
+        return encode_type(&own);
+    }
     bool sized = own.kind == PF_TENSOR && pf_type_of(w->cx, value).rank != PF_UNKNOWN;
     bool fits =
         declared && own.kind == old.kind && own.dtype == old.dtype && (!sized || own.rank == old.rank);
@@ -112,9 +117,14 @@ void define_result(writer *w, json_t *op, pf_value value, const json_t *declared
                                      type_for(w, value, json_object_get(declared, "TT")));
 }
 
+const char *copying_tag(written original)
+{
+    return has_tag(original.type, "1.t_dense_tensor_array") ? "1.assign_array" : "1.assign";
+}
+
 written add_copy(writer *w, written original)
 {
-    json_t *copy = add_op(w, NULL, "1.assign");
+    json_t *copy = add_op(w, NULL, copying_tag(original));
     add_operand(w, copy, original);
     return add_result(w, copy, 0, json_incref(original.type));
 }

@@ -53,13 +53,15 @@ json_t *block_of(const json_t *op, size_t region)
                           0);
 }
 
-/* An op whose name ends in _ works in place. batch_norm_ does so only on its statistics, and arrays are left
- * to their opaque ops, which stay in order. */
+/* An op whose name ends in _ works in place, as does array_pop. batch_norm_ does so only on its statistics.
+ */
 int overwritten_operand(const json_t *op)
 {
     const char *tag = tag_of(op);
-    if (!*tag || tag[strlen(tag) - 1] != '_' || strstr(tag, "batch_norm") ||
-        !has_tag(json_object_get(result_of(op, 0), "TT"), "0.t_dtensor"))
+    const json_t *type = json_object_get(result_of(op, 0), "TT");
+    bool in_place =
+        has_tag(op, "1.array_pop") || (*tag && tag[strlen(tag) - 1] == '_' && !strstr(tag, "batch_norm"));
+    if (!in_place || !(has_tag(type, "0.t_dtensor") || has_tag(type, "1.t_dense_tensor_array")))
         return -1;
     int operand = strcmp(tag, "1.assign_out_") == 0;
     return id_of(json_array_get(json_object_get(op, "I"), (size_t)operand)) ? operand : -1;

@@ -20,6 +20,18 @@ enum { FIRST_INVENTED_ID = 1000000 };
 /* An op's origin record is its place in this list, as a uint32_t. */
 typedef LIST(json_t *) json_list;
 
+/* In a spelling with the hook "literal", this operand is held in the attributes `values` and `shape`. It is
+ * read as a constant, whose origin record gives the place of the op. */
+enum { LITERALS_OPERAND = 1 };
+typedef struct {
+    uint32_t of, unused;
+} literals_origin;
+
+static inline bool has_literals(const spelling *way)
+{
+    return strcmp(way->hook, "literal") == 0;
+}
+
 typedef struct {
     json_t *root;  /* the caller frees it */
     json_t *body;  /* the outermost block */

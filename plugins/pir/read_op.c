@@ -32,12 +32,41 @@ static pf_op read_literal(pf_ctx *cx, const json_t *op, attr_list attrs)
     return pf_create(cx, "full", (pf_value[]){number, operand_of_attr(cx, shape)}, 2, &dtype, 1, 1);
 }
 
+static pf_attr literals_of(pf_ctx *cx, const json_t *op, pf_type *type)
+{
+    attr_list attrs = decode_attrs(cx, op);
+    pf_attr shape = attr_or_none(cx, attrs, "shape", PF_ATTR_INTS);
+    *type = declared_type(cx, decode_type(cx, json_object_get(result_of(op, 0), "TT")).dtype, shape.len,
+                          shape.items);
+    return attr_or_none(cx, attrs, "values", PF_ATTR_NONE);
+}
+
+static bool fits_literals(reader *r, const json_t *op, const spelling *way)
+{
+    pf_type type;
+    pf_attr literals = literals_of(r->cx, op, &type);
+    return json_array_size(json_object_get(op, "I")) + 1 == way->schema->operand_count &&
+           can_be_listed(&type, literals);
+}
+
+static pf_value read_literals(reader *r, const json_t *op)
+{
+    pf_type type;
+    pf_attr literals = literals_of(r->cx, op, &type);
+    pf_value constant = constant_of_attr(r->cx, type, literals);
+    pf_set_origin(r->cx, pf_producer(r->cx, constant), &(literals_origin){.of = r->next_op - 1},
+                  sizeof(literals_origin));
+    return constant;
+}
+
 static bool fits_operands(reader *r, const json_t *op, const spelling *way)
 {
     const pf_schema *schema = way->schema;
     size_t count = json_array_size(json_object_get(op, "I"));
     if (strcmp(way->hook, "flat") == 0)
         return count + 1 >= schema->operand_count;
+    if (has_literals(way))
+        return fits_literals(r, op, way);
     for (size_t i = 0; i < count && count == schema->operand_count; i++) {
         const symbol *operand = operand_symbol(r, op, i);
         if (operand ? is_list_operand(way, i) && !operand->is_list : !is_optional_operand(way, i))
@@ -107,6 +136,8 @@ static pf_op make_spelled(reader *r, const json_t *op, const spelling *way, attr
                before = operands.len;
         read_operand(r, operand_symbol(r, op, i), is_list_operand(way, position), &operands);
         lengths[position] = (int64_t)(operands.len - before);
+        if (has_literals(way) && operands.len == LITERALS_OPERAND)
+            PUSH(cx, operands, read_literals(r, op));
     }
     add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);
     for (size_t i = 0; i < way->schema->result_count; i++)

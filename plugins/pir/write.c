@@ -54,7 +54,9 @@ static bool is_parameter(const writer *w, pf_op op)
     if (!pf_op_is(w->cx, op, "constant"))
         return false;
     const json_t *record = original_record(w, op);
-    return record ? has_tag(record, "p") : is_stored_as_weight(w->cx, pf_result(w->cx, op, 0));
+    pf_value value = pf_result(w->cx, op, 0);
+    bool only_literals = pf_origin(w->cx, op, FORMAT).len && !w->lives.last_read[value.id];
+    return record ? has_tag(record, "p") : !only_literals && is_stored_as_weight(w->cx, value);
 }
 
 static void write_parameter(writer *w, pf_op op, table *names)
@@ -151,6 +153,8 @@ static void note_reads(writer *w, pf_op op)
         return;
     for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
         pf_op list = pf_producer(cx, pf_operand(cx, op, i));
+        if (i == LITERALS_OPERAND && keeps_literals(w, op))
+            continue;
         note_read(cx, &w->lives, pf_operand(cx, op, i), op);
         for (size_t j = 0; pf_op_is(cx, list, "int_list") && j < pf_operand_count(cx, list); j++)
             note_read(cx, &w->lives, pf_operand(cx, list, j), op);

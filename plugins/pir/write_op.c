@@ -185,14 +185,55 @@ static pf_ints spelled_lists(pf_ctx *cx, pf_op op, const spelling *way)
     return (pf_ints){lists, lists ? count : 0};
 }
 
+bool keeps_literals(const writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    pf_bytes own = pf_origin(cx, op, FORMAT);
+    if (own.len != sizeof(uint32_t) || pf_operand_count(cx, op) <= LITERALS_OPERAND)
+        return false;
+    pf_op constant = pf_producer(cx, pf_operand(cx, op, LITERALS_OPERAND));
+    pf_bytes origin = constant.id ? pf_origin(cx, constant, FORMAT) : (pf_bytes){0};
+    return origin.len == sizeof(literals_origin) &&
+           ((const literals_origin *)origin.at)->of == *(const uint32_t *)own.at;
+}
+
+static bool may_overwrite_operand(const writer *w, pf_op op)
+{
+    pf_value operand = pf_operand(w->cx, op, 0);
+    for (size_t i = 1; i < pf_operand_count(w->cx, op); i++)
+        if (pf_operand(w->cx, op, i).id == operand.id)
+            return false;
+    return !is_needed_after(w, operand, op);
+}
+
+/* The tag of the pure form of an op that works in place, or NULL if it has none. */
+static const char *pure_tag(const writer *w, const char *tag)
+{
+    const char *pure = pf_text(w->cx, "%.*s", (int)strlen(tag) - 1, tag);
+    return strncmp(pure, "1.", 2) == 0 && first_spelling(w->cx, &w->spellings, pure + 2) ? pure : NULL;
+}
+
 static json_t *write_spelled(writer *w, pf_op op, const spelling *way, json_t *record)
 {
     pf_ctx *cx = w->cx;
-    const char *tag = strchr(way->type, '.') ? way->type : pf_text(cx, "1.%s", way->type);
-    json_t *made = add_op_on(w, record, tag, gather_operands(w, op, spelled_lists(cx, op, way), record));
-    if (overwritten_operand(record) == 0) /* whatever else reads the operand now expects it unchanged */
-        put_member(w, made, "#",
-                   json_string(is_needed_after(w, pf_operand(cx, op, 0), op) ? tag : tag_of(record)));
+    const char *tag = record                   ? tag_of(record)
+                      : strchr(way->type, '.') ? way->type
+                                               : pf_text(cx, "1.%s", way->type);
+    if (pf_op_is(cx, op, "assign") && !record)
+        tag = copying_tag(w->values[pf_operand(cx, op, 0).id]);
+    written_list operands = gather_operands(w, op, spelled_lists(cx, op, way), record);
+    if (keeps_literals(w, op) && operands.len > LITERALS_OPERAND)
+        memmove(&operands.at[LITERALS_OPERAND], &operands.at[LITERALS_OPERAND + 1],
+                (--operands.len - LITERALS_OPERAND) * sizeof(written));
+    bool in_place = overwritten_operand(record) == 0 || strcmp(way->hook, "in_place") == 0;
+    if (in_place && operands.len && !may_overwrite_operand(w, op)) {
+        if (pure_tag(w, tag))
+            tag = pure_tag(w, tag);
+        else
+            operands.at[0] = add_copy(w, operands.at[0]);
+    }
+    json_t *made = add_op_on(w, record, tag, operands);
+    put_member(w, made, "#", json_string(tag));
     file_attr_list attrs = record ? (file_attr_list){0} : spell_attrs(cx, way, op);
     for (size_t i = 0; i < attrs.len; i++)
         append(w, json_object_get(made, "A"), encode_attr(cx, attrs.at[i], w->version));
@@ -208,7 +249,7 @@ static json_t *replay_opaque(writer *w, pf_op op, json_t *record)
         put_member(w, record, "I", json_pack("[{s:I}]", "%", (json_int_t)operands.at[0].id));
     if (overwritten_operand(record) == 0 && operands.len && has_tag(operands.at[0].type, "0.t_vec"))
         pf_fail(cx, "it works in place on a list, so its record is damaged");
-    if (overwritten_operand(record) == 0 && operands.len && is_needed_after(w, pf_operand(cx, op, 0), op))
+    if (overwritten_operand(record) == 0 && operands.len && !may_overwrite_operand(w, op))
         operands.at[0] = add_copy(w, operands.at[0]);
     json_t *made = add_op_on(w, record, NULL, operands);
     for (size_t i = 0, next = 0; i < result_count_of(record) && !pf_check(cx); i++) {
@@ -274,5 +315,7 @@ json_t *write_op(writer *w, pf_op op)
     const spelling *way = spelling_for(cx, &w->spellings, op);
     if (!way)
         return note_unspelled(cx, &w->unspelled, op), NULL;
-    return write_spelled(w, op, way, has_tag(record, "1.assign_out_") ? NULL : record);
+    bool literals_replaced =
+        json_array_size(json_object_get(record, "I")) < way->schema->operand_count && !keeps_literals(w, op);
+    return write_spelled(w, op, way, has_tag(record, "1.assign_out_") || literals_replaced ? NULL : record);
 }

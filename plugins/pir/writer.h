@@ -49,6 +49,7 @@ written add_result(writer *w, json_t *op, int64_t wanted_id, json_t *type);
 void define_result(writer *w, json_t *op, pf_value value, const json_t *declared);
 /* A number that two values share if Paddle may merge them as common subexpressions. */
 int64_t likeness_of(const writer *w, int64_t id);
+const char *copying_tag(written original);
 /* Adds an `assign`, and gives its result. */
 written add_copy(writer *w, written original);
 
@@ -64,6 +65,8 @@ written made_distinct(writer *w, written value, table *seen);
 /* write_op.c: any op but a weight, an input, an output, a loop, a branch or a yield. NULL if it needs none.
  */
 json_t *write_op(writer *w, pf_op op);
+/* Whether its record still holds the operand that was read from its literals. */
+bool keeps_literals(const writer *w, pf_op op);
 /* Whether overwriting or freeing a value at this op could be noticed. */
 bool is_needed_after(const writer *w, pf_value value, pf_op op);
 

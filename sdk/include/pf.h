@@ -703,12 +703,12 @@ static inline pf_status pf_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
 
 // clang-format on
 
-/* Makes a constant from a copy of `data`. */
+/* Makes a constant from a copy of `data`, or of zeros if that is NULL. */
 static inline pf_value pf_constant(pf_ctx *cx, pf_type type, const void *data)
 {
     pf_tensor tensor = {type, NULL, {NULL, 0}};
     pf_value value = pf_new_constant(cx, &tensor, false);
-    if (tensor.data && pf_byte_count(&type))
+    if (tensor.data && data)
         memcpy(tensor.data, data, pf_byte_count(&type));
     return value;
 }

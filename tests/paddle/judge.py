@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 os.environ.setdefault("GLOG_minloglevel", "2")
 
@@ -40,15 +41,20 @@ def export(folder, function, inputs, open_axes=(), lod=()):
     return folder / f"model{SUFFIX}"
 
 
-def run_in_paddle(graph, inputs, runs=1, lod=None):
-    """The outputs by name, from the last of several runs of one predictor, with its optimisations off."""
+def open_in_paddle(graph):
+    """A predictor with its optimisations off."""
     weights = graph.with_suffix(".pdiparams")
     config = inference.Config(str(graph), str(weights) if weights.exists() else "")
     config.disable_glog_info()
     config.switch_ir_optim(False)
     if hasattr(config, "disable_mkldnn"):
         config.disable_mkldnn()
-    predictor = inference.create_predictor(config)
+    return inference.create_predictor(config)
+
+
+def run_in_paddle(graph, inputs, runs=1, lod=None):
+    """The outputs by name, from the last of several runs. `graph` may be a predictor already."""
+    predictor = open_in_paddle(graph) if isinstance(graph, Path) else graph
     assert predictor.get_input_names() == list(inputs)
     for _ in range(runs):
         for name, value in inputs.items():

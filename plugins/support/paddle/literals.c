@@ -8,6 +8,12 @@ bool is_small_and_numeric(const pf_type *type)
            (pf_is_float(type->dtype) || pf_is_integer(type->dtype));
 }
 
+bool can_be_listed(const pf_type *type, pf_attr elements)
+{
+    return (pf_is_float(type->dtype) || pf_is_integer(type->dtype)) && elements.kind >= PF_ATTR_INTS &&
+           (int64_t)elements.len == pf_element_count(type);
+}
+
 pf_value constant_of_attr(pf_ctx *cx, pf_type type, pf_attr elements)
 {
     size_t count = (size_t)pf_element_count(&type);

@@ -8,6 +8,8 @@
 enum { LARGEST_FILLED_CONSTANT = 1024 };
 
 bool is_small_and_numeric(const pf_type *type);
+/* Whether a list has one number for each element of a numeric tensor. */
+bool can_be_listed(const pf_type *type, pf_attr elements);
 /* `elements` is a number, which fills the tensor, or a list of them all. */
 pf_value constant_of_attr(pf_ctx *cx, pf_type type, pf_attr elements);
 /* A number as a constant of shape [1], or a list of integers as a vector. */

@@ -37,6 +37,8 @@ static void expect(cursor *in, const char *token)
 
 static pf_attr literal(cursor *in, pf_attr_kind kind)
 {
+    if (kind >= PF_ATTR_INTS && accept(in, "[]"))
+        return (pf_attr){.name = "", .kind = kind};
     const char *text = word(in);
     pf_attr value = pf_float_attr("", strcmp(text, "true") == 0 ? 1 : strtod(text, NULL));
     if (kind == PF_ATTR_STRING)
@@ -249,10 +251,7 @@ static bool has_place_for_values(pf_ctx *cx, const spelling *way, pf_op op)
 {
     bool placed = true;
     for (size_t i = 0; i < way->operands.len; i++) {
-        const operand_spelling *operand = &way->operands.at[i];
-        if (operand->slot || operand->list_slot || operand->attr.name || operand->rewritten)
-            continue;
-        pf_range given = pf_operands_at(cx, op, i);
+        pf_range given = is_placeless(&way->operands.at[i]) ? pf_operands_at(cx, op, i) : (pf_range){0, 0};
         placed &= !given.count || !pf_operand(cx, op, given.first).id;
     }
     for (size_t i = 0; i < way->schema->result_count; i++) {
@@ -269,6 +268,10 @@ static bool can_say(pf_ctx *cx, const spelling *way, pf_op op)
         const attr_spelling *attr = &way->attrs.at[i];
         pf_attr value =
             attr->role == ATTR_IMPLIED ? pf_attr_of(cx, op, attr->declared->name) : attr->file.value;
+        /* A form that names no dtype keeps its operand's. */
+        if (value.kind == PF_ATTR_DTYPE && !attr->file.value.integer && pf_operand_count(cx, op) &&
+            value.integer == pf_operand_type(cx, op, 0).dtype)
+            continue;
         if (!attrs_equal(&value, &attr->file.value))
             return false;
     }

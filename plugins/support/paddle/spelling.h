@@ -75,6 +75,12 @@ typedef LIST(file_attr) file_attr_list;
 
 enum { MOST_POSITIONS = 32 };
 
+/* Whether the form lacks the operand. */
+static inline bool is_placeless(const operand_spelling *operand)
+{
+    return !operand->slot && !operand->list_slot && !operand->attr.name && !operand->rewritten;
+}
+
 static inline bool is_list_operand(const spelling *way, size_t position)
 {
     return way->schema->operand_lists >> position & 1;

@@ -1,0 +1,188 @@
+/* The pass: spells set_value and its gradients out in ops that every runtime has, one axis at a time.
+ * Elements are only ever moved, so -0.0, NaN and large integers come through exactly. */
+#include "stretch.h"
+#include "support/build.h"
+
+typedef struct {
+    pf_ctx *cx;
+    assignment found;
+    stretch stretches[PF_MAX_RANK]; /* of the axes that are not taken whole */
+    int count;
+    bool empty;
+} plan;
+
+static bool is_taken_whole(const assignment *found, int axis)
+{
+    const strided_axis *along = &found->window.axes[axis];
+    return along->item < 0 || (along->length >= 0 && along->length == found->whole_type.dims[axis] &&
+                               (along->step > 0 || along->length < 2));
+}
+
+static void plan_stretches(plan *p, pf_op op)
+{
+    p->count = 0;
+    p->empty = pf_element_count(&p->found.value_type) == 0;
+    for (int axis = 0; axis < p->found.window.rank; axis++) {
+        p->empty |= p->found.window.axes[axis].length == 0;
+        if (!is_taken_whole(&p->found, axis))
+            p->stretches[p->count++] = stretch_of(p->cx, op, &p->found, axis);
+    }
+}
+
+/* Runtimes move 32- and 64-bit numbers, and seldom narrower ones. Each of these holds its type's every value.
+ */
+static pf_value widened(pf_ctx *cx, pf_value x)
+{
+    pf_dtype dtype = pf_type_of(cx, x).dtype;
+    return pf_dtype_size(dtype) >= 4 ? x : build_cast(cx, x, pf_is_float(dtype) ? PF_F32 : PF_I32);
+}
+
+static pf_value value_size(const plan *p, int axis)
+{
+    int own = p->found.value_axis[axis];
+    return own < 0 ? build_number(p->cx, 1) : build_size(p->cx, p->found.value, own);
+}
+
+static void window_sizes(const plan *p, pf_value *sizes)
+{
+    for (int axis = 0; axis < p->found.window.rank; axis++)
+        sizes[axis] = build_size(p->cx, p->found.whole, axis);
+    for (int i = 0; i < p->count; i++)
+        sizes[p->stretches[i].axis] = p->stretches[i].taken;
+}
+
+static pf_value spread_over_window(const plan *p, pf_value value)
+{
+    pf_value sizes[PF_MAX_RANK];
+    int rank = p->found.window.rank;
+    for (int axis = 0; axis < rank; axis++)
+        sizes[axis] = value_size(p, axis);
+    value = build_reshape(p->cx, value, sizes, rank);
+    window_sizes(p, sizes);
+    return build_expand(p->cx, value, sizes, rank);
+}
+
+static pf_value overwrite(const plan *p, pf_value x, pf_value part, int first)
+{
+    if (first == p->count)
+        return part;
+    const stretch *along = &p->stretches[first];
+    if (first + 1 < p->count)
+        part = overwrite(p, take_stretch(p->cx, along, x), part, first + 1);
+    return put_stretch(p->cx, along, x, part);
+}
+
+static pf_value assigned(const plan *p, pf_value value)
+{
+    if (p->empty)
+        return p->found.whole;
+    pf_dtype dtype = p->found.whole_type.dtype;
+    pf_value part = spread_over_window(p, widened(p->cx, build_cast(p->cx, value, dtype)));
+    return build_cast(p->cx, overwrite(p, widened(p->cx, p->found.whole), part, 0), dtype);
+}
+
+static pf_value sum_along(pf_ctx *cx, pf_value x, int axis)
+{
+    pf_attr attrs[] = {pf_bool_attr("keepdim", true), pf_dtype_attr("dtype", pf_type_of(cx, x).dtype)};
+    return pf_build(cx, "sum", (pf_value[]){x, build_number(cx, axis)}, 2, attrs, 2);
+}
+
+/* An open size of the value may turn out to be 1 or the window's. As [1, n] or [n, 1], one sum serves both.
+ */
+static pf_value sum_if_broadcast(const plan *p, pf_value x, pf_value *sizes, int axis)
+{
+    pf_ctx *cx = p->cx;
+    pf_value own = value_size(p, axis), one = build_number(cx, 1), split[] = {one, one, own, one};
+    for (int other = 0; other < p->found.window.rank; other++)
+        if (other != axis)
+            split[other < axis ? 0 : 3] =
+                build_binary(cx, "multiply", sizes[other], split[other < axis ? 0 : 3]);
+    split[1] = build_where(cx, build_binary(cx, "equal", own, one), sizes[axis], one);
+    sizes[axis] = own;
+    return build_reshape(cx, sum_along(cx, build_reshape(cx, x, split, 4), 1), sizes, p->found.window.rank);
+}
+
+static pf_value zeros_like(pf_ctx *cx, pf_value x)
+{
+    pf_attr dtype = pf_dtype_attr("dtype", pf_type_of(cx, x).dtype);
+    return pf_build(cx, "full_like", (pf_value[]){x, pf_constant_number(cx, PF_F32, 0)}, 2, &dtype, 1);
+}
+
+/* A window that turns out to be empty was read all the same. */
+static pf_value zeroed_if_empty(const plan *p, pf_value gradient, const pf_value *sizes)
+{
+    pf_ctx *cx = p->cx;
+    pf_value shortest = build_number(cx, 1);
+    int64_t known;
+    for (int i = 0; i < p->count; i++)
+        if (p->stretches[i].taken.id != p->stretches[i].length.id)
+            shortest = build_binary(cx, "minimum", shortest, p->stretches[i].length);
+    if (is_known_number(cx, shortest, &known))
+        return gradient;
+    pf_value filled = build_cast(cx, build_expand(cx, shortest, sizes, p->found.window.rank), PF_BOOL);
+    return build_where(cx, filled, gradient, zeros_like(cx, gradient));
+}
+
+static pf_value value_gradient(const plan *p)
+{
+    pf_ctx *cx = p->cx;
+    const assignment *found = &p->found;
+    pf_value sizes[PF_MAX_RANK];
+    if (p->empty)
+        return zeros_like(cx, found->value);
+    pf_value gradient = widened(cx, found->whole);
+    for (int i = 0; i < p->count; i++)
+        gradient = take_stretch(cx, &p->stretches[i], gradient);
+    window_sizes(p, sizes);
+    for (int axis = 0; axis < found->window.rank; axis++) {
+        if (value_size_along(found, axis) < 0) {
+            gradient = sum_if_broadcast(p, gradient, sizes, axis);
+        } else if (value_size_along(found, axis) == 1 && found->window.axes[axis].length != 1) {
+            gradient = sum_along(cx, gradient, axis);
+            sizes[axis] = build_number(cx, 1);
+        }
+    }
+    gradient = zeroed_if_empty(p, gradient, sizes);
+    for (int axis = 0; axis < found->value_type.rank; axis++)
+        sizes[axis] = build_size(cx, found->value, axis);
+    return build_cast(cx, build_reshape(cx, gradient, sizes, found->value_type.rank),
+                      found->value_type.dtype);
+}
+
+static pf_status lower_set_value(pf_ctx *cx, pf_op op)
+{
+    plan p = {.cx = cx};
+    if (!assignment_of(cx, op, &p.found))
+        return pf_skip(cx, "the rank of an operand is not known");
+    pf_op mark = pf_previous_op(cx, op);
+    plan_stretches(&p, op);
+    return replace_with_built(cx, op, mark, (pf_value[]){assigned(&p, p.found.value)});
+}
+
+static pf_status lower_gradient(pf_ctx *cx, pf_op op)
+{
+    plan p = {.cx = cx};
+    if (!assignment_of(cx, op, &p.found))
+        return pf_skip(cx, "the rank of an operand is not known");
+    pf_op mark = pf_previous_op(cx, op);
+    plan_stretches(&p, op);
+    pf_value value_grad =
+        p.found.value.id ? value_gradient(&p) : pf_constant(cx, pf_type_of(cx, pf_result(cx, op, 1)), NULL);
+    for (int axis = 0; axis < p.found.window.rank; axis++)
+        p.found.value_axis[axis] = -1;
+    plan_stretches(&p, op);
+    return replace_with_built(cx, op, mark,
+                              (pf_value[]){assigned(&p, pf_constant_number(cx, PF_F32, 0)), value_grad});
+}
+
+static pf_status lower_copy(pf_ctx *cx, pf_op op)
+{
+    return pf_replace(cx, op, (pf_value[]){pf_operand(cx, op, 0)}, 1);
+}
+
+void add_lowering_pass(pf_ctx *cx)
+{
+    pf_add_pattern(cx, "set_value", "set_value", lower_set_value);
+    pf_add_pattern(cx, "set_value", "set_value_grad", lower_gradient);
+    pf_add_pattern(cx, "set_value", "set_value_grad_copy", lower_copy);
+}
