@@ -1,4 +1,5 @@
 /* cpu_quant: reference lowerings for simulated quantisation. As in Paddle, zero points are not used. */
+#include "support/constants.h"
 #include "support/quantization.h"
 #include "support/reference.h"
 
@@ -125,15 +126,47 @@ static const pf_lowering LOWERINGS[] = {
     {CONVERSION("fake_quantize_dequantize_moving_average_abs_max", run_quantize), .detail = &THERE_AND_BACK},
     {CONVERSION("fake_dequantize_max_abs", run_dequantize)},
     {CONVERSION("fake_channel_wise_dequantize_max_abs", run_channel_dequantize)},
-    {REFERENCE("quantize_linear"), .accept = accept_linear, .run = run_quantize, .detail = &QUANTIZE},
-    {REFERENCE("dequantize_linear"), .accept = accept_linear, .run = run_dequantize_linear},
     {REFERENCE("quantize_linear"), .accept = accept_observer},
     {REFERENCE("dequantize_linear"), .accept = accept_observer},
+    {REFERENCE("quantize_linear"), .accept = accept_linear, .run = run_quantize, .detail = &QUANTIZE},
+    {REFERENCE("dequantize_linear"), .accept = accept_linear, .run = run_dequantize_linear},
     {REFERENCE("moving_average_abs_max_scale"), .accept = accept_numbers},
 };
 // clang-format on
 
+static pf_status evaluate(pf_ctx *cx, pf_op op, const pf_lowering *lowering)
+{
+    enum { MOST_OPERANDS = 5, MOST_RESULTS = 2 };
+    pf_tensor in[MOST_OPERANDS] = {0}, out[MOST_RESULTS] = {0};
+    pf_value results[MOST_RESULTS];
+    pf_call call = {op, lowering->detail, NULL, in, pf_operand_count(cx, op), out, pf_result_count(cx, op)};
+    for (size_t i = 0; i < call.in_count; i++)
+        if (pf_operand(cx, op, i).id && !is_settled(cx, pf_operand(cx, op, i)))
+            return pf_skip(cx, "operand %zu is not constant", i);
+    if (pf_parent_block(cx, op).id != pf_body(cx).id)
+        return pf_skip(cx, "it lies in a nested block, where its sizes need not fit");
+    if (pf_infer(cx, op))
+        return PF_FAILED;
+    for (size_t i = 0; i < call.in_count; i++)
+        pf_known(cx, pf_operand(cx, op, i), &in[i]);
+    for (size_t i = 0; i < call.out_count; i++) {
+        out[i].type = pf_type_of(cx, pf_result(cx, op, i));
+        results[i] = pf_new_constant(cx, &out[i], true);
+    }
+    return pf_check(cx) || lowering->run(cx, &call) ? PF_FAILED : pf_replace(cx, op, results, call.out_count);
+}
+
+/* A file keeps the ops on its weights. A session has no use for them, and tuned kernels want constants. */
+static pf_status fold_for_running(pf_ctx *cx, pf_op op)
+{
+    for (const pf_lowering *lowering = LOWERINGS; lowering < LOWERINGS + PF_COUNT(LOWERINGS); lowering++)
+        if (lowering->run && pf_op_is(cx, op, lowering->op))
+            return lowering->accept(cx, op) ? PF_SKIPPED : evaluate(cx, op, lowering);
+    return pf_skip(cx, "it does not quantise or dequantise");
+}
+
 PF_PLUGIN(cx)
 {
+    pf_add_pattern(cx, "cpu_fold_quant", NULL, fold_for_running);
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
 }
