@@ -1,5 +1,4 @@
-/* Non-maximum suppression. Each class of each image is a task, with its own part of one list of candidates.
- */
+/* Non-maximum suppression. Each class of each image is a task, with its own part of the candidates. */
 #include "cpu/reference/box_nms.h"
 #include "lowerings.h"
 

@@ -105,12 +105,13 @@ pf_status infer_deformable_conv(pf_ctx *cx, pf_op op)
     int64_t taps = times(cx, offset_groups, times(cx, filter.dims[2], filter.dims[3]));
     same_size(cx, offsets.dims[1], times(cx, 2, taps), "the offsets' channels and twice the taps");
     same_size(cx, mask.dims[1], taps, "the mask's channels and the taps");
-    for (int axis = 2; axis < 4; axis++)
-        out.dims[axis] = convolved_size(cx, op, axis - 2, out.dims[axis], filter.dims[axis]);
-    for (int axis = 0; axis < 4; axis += axis ? 1 : 2) {
-        out.dims[axis] =
-            same_size(cx, out.dims[axis], offsets.dims[axis], "the sizes of the result and offsets");
-        out.dims[axis] = same_size(cx, out.dims[axis], mask.dims[axis], "the sizes of the result and mask");
+    for (int axis = 0; axis < 4; axis++) {
+        if (axis == 1)
+            continue;
+        int64_t size =
+            axis ? convolved_size(cx, op, axis - 2, out.dims[axis], filter.dims[axis]) : out.dims[0];
+        size = same_size(cx, size, offsets.dims[axis], "the sizes of the result and offsets");
+        out.dims[axis] = same_size(cx, size, mask.dims[axis], "the sizes of the result and mask");
     }
     out.dims[1] = filter.dims[0];
     return set_result(cx, op, out);

@@ -157,8 +157,7 @@ static void decode_yolo_box(const pfk_ref_yolo *yolo, int64_t anchor, int64_t ce
     }
 }
 
-/* x has a plane of IoU for each anchor, if aware. Then each has four of code, its confidence and its classes.
- */
+/* x's planes: if aware, an IoU for each anchor; then each anchor's code, confidence and classes. */
 void pfk_ref_yolo_anchor(const pfk_ref_yolo *yolo, int64_t anchor, const float *x, const float *image_size,
                          float *boxes, float *scores)
 {

@@ -1,8 +1,7 @@
 /* Arithmetic on boxes, each four floats: left, top, right, bottom. Thresholds are applied to these results,
  * so they are rounded to float at the same steps as Paddle's.
  *
- * `pixel` is 1 where the right and bottom name the last pixel inside the box, and 0 where they are its edges.
- */
+ * `pixel` is 1 where the right and bottom name the last pixel inside the box, and 0 where they are edges. */
 #ifndef PFK_BOX_MATH_H
 #define PFK_BOX_MATH_H
 
@@ -36,8 +35,7 @@ typedef struct {
     bool clip, iou_aware;
 } pfk_ref_yolo;
 
-/* Decodes one anchor's predictions. x, boxes and scores are one image's, whose size is its width and height.
- */
+/* Decodes one anchor's predictions. x, boxes and scores are one image's; its size is width first. */
 void pfk_ref_yolo_anchor(const pfk_ref_yolo *yolo, int64_t anchor, const float *x, const float *image_size,
                          float *boxes, float *scores);
 

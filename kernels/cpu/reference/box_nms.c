@@ -1,5 +1,4 @@
-/* Comparisons are written the way round that treats an overlap of NaN, between empty boxes, as Paddle does.
- */
+/* Each comparison is the way round that treats an overlap of NaN, between empty boxes, as Paddle does. */
 #include "cpu/reference/box_nms.h"
 
 #include "cpu/reference/box_math.h"
