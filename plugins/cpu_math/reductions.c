@@ -5,6 +5,8 @@
 #include "support/reference.h"
 #include "support/shapes.h"
 
+#include <math.h>
+
 static pf_status find_reduced_axes(pf_ctx *cx, pf_call *call)
 {
     reduction_axes(cx, call->op, call->state);
@@ -37,6 +39,19 @@ static pf_status run_norm(pf_ctx *cx, pf_call *call)
     int moved = move_reduced_axes(call, &x);
     double order = pf_op_is(cx, call->op, "p_norm") ? pf_attr_float(cx, call->op, "porder") : 2;
     pfk_ref_norm(order, x, moved, view_of(&call->out[0]));
+    return pf_check(cx);
+}
+
+static pf_status run_spread(pf_ctx *cx, pf_call *call)
+{
+    pfk_view x, out = view_of(&call->out[0]);
+    int moved = move_reduced_axes(call, &x);
+    double count = (double)pfk_view_count(&x) / (double)pfk_view_count(&out);
+    double factor = count / fmax(count - pf_attr_float(cx, call->op, "correction"), 0);
+    pfk_ref_reduce(PFK_REDUCE_VARIANCE, x, moved, out);
+    map_in_parallel(cx, "multiply", (pfk_view[]){out, view_of_number(&factor)}, 2, out);
+    if (pf_op_is(cx, call->op, "std"))
+        map_in_parallel(cx, "sqrt", &out, 1, out);
     return pf_check(cx);
 }
 
@@ -84,6 +99,8 @@ static const pf_lowering LOWERINGS[] = {
     REDUCTION("logsumexp", accept_floats, PFK_REDUCE_LOG_SUM_EXP),
     {ALONG_AXES("p_norm", accept_floats), .run = run_norm},
     {ALONG_AXES("frobenius_norm", accept_floats), .run = run_norm},
+    {ALONG_AXES("std", accept_floats), .run = run_spread},
+    {ALONG_AXES("var", accept_floats), .run = run_spread},
     {REFERENCE("argmax"), .accept = accept_numbers, .run = run_arg_extreme},
     {REFERENCE("argmin"), .accept = accept_numbers, .run = run_arg_extreme},
     SCAN("cumsum", accept_numbers, PFK_REDUCE_SUM),

@@ -127,7 +127,7 @@ pf_status infer_arg_extreme(pf_ctx *cx, pf_op op)
 pf_status infer_scan(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
-    if (scans_flat(cx, op))
+    if (pf_attr_of(cx, op, "flatten").integer)
         x = pf_tensor_type(x.dtype, 1, &(int64_t){pf_element_count(&x)});
     scan_axis(cx, op, x.rank);
     return set_result(cx, op, x);

@@ -23,6 +23,10 @@
     {name, "x -> out {axis: ints = [], keepdim: bool = false}", infer_reduction, 0, "pir " name " {axis:i64s};" \
      "legacy reduce_" name "(X) -> Out {axis=dim, keepdim=keep_dim, +reduce_all:bool=false};" \
      "legacy reduce_" name "(X) -> Out {axis=dim, keepdim=keep_dim} @reduce"}
+/* Only CUDA builds export these; the others write them out as arithmetic. */
+#define SPREAD(name) \
+    {name, "x -> out {axis: ints = [], keepdim: bool = false, unbiased: bool = true, correction: float = 1}", infer_reduction, 0, \
+     "pir " name " {axis:i64s, correction:f64}"}
 #define REDUCE_ALL "keepdim: bool = false, reduce_all: bool = false"
 #define DIRECTION "exclusive: bool = false, reverse: bool = false"
 #define ARG_EXTREME(name, legacy) \
@@ -62,7 +66,8 @@ static const pf_op_def OPS[] = {
     UNARY("increment", "{value: float = 1}", "pir increment; legacy increment(X) -> Out {value=step}"),
     UNARY("pow", "{y: float = 1}", "pir pow {y:f64}; legacy pow(X) -> Out {y=factor}"),
     UNARY("round", "{decimals: int = 0, ties_to_even: bool = true}",
-          "pir round {ties_to_even==true}; legacy round(X) -> Out {decimals==0, ties_to_even==false}"),
+          "pir round {ties_to_even==true}; pir rint {decimals==0, ties_to_even==true};"
+          "legacy round(X) -> Out {decimals==0, ties_to_even==false}"),
     PREDICATE("isfinite", "isfinite_v2"),
     PREDICATE("isinf", "isinf_v2"),
     PREDICATE("isnan", "isnan_v2"),
@@ -150,6 +155,8 @@ static const pf_op_def OPS[] = {
     FIXED_REDUCTION("any"),
     FIXED_REDUCTION("amax"),
     FIXED_REDUCTION("amin"),
+    SPREAD("std"),
+    SPREAD("var"),
     {"prod", "x, axes -> out {" REDUCE_ALL "}", infer_reduction, 0,
      "pir prod; legacy reduce_prod(X, dim:i32s=0) -> Out {keepdim=keep_dim}"},
     {"frobenius_norm", "x, axes -> out {" REDUCE_ALL "}", infer_reduction, 0,

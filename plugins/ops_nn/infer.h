@@ -18,6 +18,7 @@ pf_status infer_by_channel(pf_ctx *cx, pf_op op);
 pf_status infer_group_norm(pf_ctx *cx, pf_op op);
 pf_status infer_layer_norm(pf_ctx *cx, pf_op op);
 pf_status infer_rms_norm(pf_ctx *cx, pf_op op);
+pf_status infer_spectral_norm(pf_ctx *cx, pf_op op);
 pf_status infer_lrn(pf_ctx *cx, pf_op op);
 pf_status infer_along_axis(pf_ctx *cx, pf_op op);
 pf_status infer_prelu(pf_ctx *cx, pf_op op);

@@ -46,6 +46,23 @@ pf_status infer_rms_norm(pf_ctx *cx, pf_op op)
     return check_parameters(cx, op, 1, size_product(&x, first, x.rank));
 }
 
+pf_status infer_spectral_norm(pf_ctx *cx, pf_op op)
+{
+    enum { MOST_ITERATIONS = 10000 };
+    pf_type weight = pf_operand_type(cx, op, 0), u = pf_operand_type(cx, op, 1);
+    int64_t iterations = pf_attr_int(cx, op, "power_iters");
+    if (iterations < 0 || iterations > MOST_ITERATIONS)
+        return pf_fail(cx, "power_iters is not between 0 and %d", MOST_ITERATIONS);
+    if (weight.rank == 0)
+        return pf_fail(cx, "a tensor of rank 0 is no matrix");
+    if (weight.rank == PF_UNKNOWN)
+        return infer_like_first_operand(cx, op);
+    int axis = checked_axis(cx, pf_attr_int(cx, op, "dim"), weight.rank);
+    same_size(cx, weight.dims[axis], pf_element_count(&u), "the rows of its weight and the size of u");
+    remove_axis(&weight, axis);
+    return check_parameters(cx, op, 2, pf_element_count(&weight));
+}
+
 pf_status infer_lrn(pf_ctx *cx, pf_op op)
 {
     if (pf_attr_int(cx, op, "n") < 1)

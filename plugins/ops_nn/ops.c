@@ -1,4 +1,5 @@
-/* ops_nn: convolution, pooling, resizing and normalisation. docs/plugins.md explains the columns. */
+/* ops_nn: convolution, pooling, resizing, shuffling and normalisation. docs/plugins.md explains the columns.
+ */
 #include "infer.h"
 
 // clang-format off
@@ -97,6 +98,8 @@ static const pf_op_def OPS[] = {
      "pir rms_norm -> Y, ~InverseVariance:0 {normalized_shape:i64s, epsilon:f64}"},
     {"layer_norm", "x, scale?, bias? -> out {epsilon: float = 1e-5, begin_norm_axis: int = 1}", infer_layer_norm, 0,
      "pir layer_norm -> Y, ~Mean:0, ~Variance:0; legacy layer_norm(X, Scale, Bias) -> Y, ~Mean:0, ~Variance:0"},
+    {"spectral_norm", "weight, u, v -> out {dim: int = 0, power_iters: int = 1, eps: float = 1e-12}", infer_spectral_norm, 0,
+     "pir spectral_norm; legacy spectral_norm(Weight, U, V) -> Out"},
     ALIKE("softmax", "axis: int = -1", infer_along_axis),
     ALIKE("log_softmax", "axis: int = -1", infer_along_axis),
     {"prelu", "x, alpha -> out {" LAYOUT ", mode: string = \"all\"}", infer_prelu, 0, "pir prelu; legacy prelu(X, Alpha) -> Out"},

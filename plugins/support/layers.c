@@ -60,11 +60,6 @@ bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes)
     return !pf_check(cx);
 }
 
-bool scans_flat(pf_ctx *cx, pf_op op)
-{
-    return pf_attr_of(cx, op, "flatten").integer;
-}
-
 int scan_axis(pf_ctx *cx, pf_op op, int rank)
 {
     if (rank == PF_UNKNOWN)

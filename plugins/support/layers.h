@@ -1,4 +1,4 @@
-/* What the attributes of some layers come to, for the passes and the kernels alike. */
+/* What the attributes and sizes of layers come to, for shape inference, passes and kernels alike. */
 #ifndef SUPPORT_LAYERS_H
 #define SUPPORT_LAYERS_H
 
@@ -38,8 +38,6 @@ int64_t divided_size(pf_ctx *cx, int64_t size, int64_t parts, const char *what);
 
 /* A bit for each axis that a reduction of any kind removes. False if not known. */
 bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes);
-/* Whether a running total goes through all the elements, as one vector. */
-bool scans_flat(pf_ctx *cx, pf_op op);
 /* The axis of a running total whose result has the given rank, or PF_UNKNOWN. */
 int scan_axis(pf_ctx *cx, pf_op op, int rank);
 

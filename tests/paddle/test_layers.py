@@ -5,9 +5,11 @@ import itertools
 import numpy as np
 import paddle
 import paddle.nn.functional as F
-from judge import LEGACY
-from op_cases import Cases, floats, legacy_op
+import pytest
+from judge import LEGACY, assert_agree, export, run_in_paddle, run_in_passforge
+from op_cases import Cases, each, floats, legacy_op
 from paddle import nn
+from paddle.base.proto import framework_pb2
 
 case = Cases()
 P = paddle
@@ -130,6 +132,7 @@ case(
     *(LINE, IMAGE, VOLUME),
     open_axes=(0,),
 )
+case("spectral_norm", lambda x: apply([nn.SpectralNorm(x.shape, *how) for how in ((0, 1), (1, 3), (0, 0))], x), IMAGE)
 case(
     "activations",
     lambda x: apply(
@@ -207,7 +210,7 @@ if LEGACY:
         "old_resizing",
         lambda *xs: [
             legacy_op(f"{method}_interp", {"X": x}, {"scale": 1.7, "interp_method": method, "align_corners": corners})
-            for method, x in zip(("linear", "bicubic", "trilinear"), xs)
+            for method, x in zip(("linear", "bicubic", "trilinear"), xs, strict=True)
             for corners in (False, True)
         ],
         *(LINE, IMAGE, VOLUME),
@@ -226,3 +229,70 @@ else:
     )
 
 test_op = case.as_test()
+
+
+def edit_legacy_ops(graph, edit):
+    program = framework_pb2.ProgramDesc.FromString(graph.read_bytes())
+    for op in program.blocks[0].ops:
+        edit(op)
+    graph.write_bytes(program.SerializeToString())
+
+
+def test_sync_batch_norm_runs_as_batch_norm(tmp_path):
+    """Only GPU builds have it, so the op is renamed in an exported file."""
+
+    def rename(op):
+        op.type = op.type.replace("batch_norm", "sync_batch_norm")
+
+    inputs = {"x": IMAGE}
+    graph = export(tmp_path, lambda x: apply([nn.BatchNorm2D(6, **AFFINE)], x), inputs)
+    expected = run_in_paddle(graph, inputs)
+    if LEGACY:
+        edit_legacy_ops(graph, rename)
+    else:
+        graph.write_text(graph.read_text().replace('"1.batch_norm_"', '"1.sync_batch_norm_"'))
+    assert b"sync_batch_norm" in graph.read_bytes()
+    assert_agree(run_in_passforge(graph, inputs, expected), expected)
+
+
+def check_against_numpy(graph, x, *wanted):
+    for flags in ((), ("--reference",)):
+        expected = dict(enumerate(wanted))
+        assert_agree(run_in_passforge(graph, {"x": x}, expected, *flags), expected)
+
+
+@pytest.mark.skipif(not LEGACY, reason="PIR has no such constants")
+def test_old_activations_keep_their_constants(tmp_path):
+    """2.6.2 neither writes these constants nor heeds them, so they are put into an exported file."""
+    constants = {
+        "swish": {"beta": 1.5},
+        "relu6": {"threshold": 2},
+        "hard_swish": {"threshold": 4, "scale": 5, "offset": 1},
+    }
+
+    def set_constants(op):
+        if op.type in constants:
+            del op.attrs[:]
+            for name, value in constants[op.type].items():
+                op.attrs.add(name=name, type=framework_pb2.FLOAT, f=value)
+
+    x = IMAGE
+    graph = export(tmp_path, each(F.swish, F.relu6, F.hardswish), {"x": x})
+    edit_legacy_ops(graph, set_constants)
+    check_against_numpy(graph, x, x / (1 + np.exp(-1.5 * x)), x.clip(0, 2), x * (x + 1).clip(0, 4) / 5)
+
+
+@pytest.mark.skipif(not LEGACY, reason="PIR has no pad2d")
+@pytest.mark.parametrize("mode", ["constant", "reflect", "edge"])
+def test_old_pad2d(mode, tmp_path):
+    """2.6.2 can write it, but has no kernel for it."""
+    attrs = {"paddings": [1, 2, 3, 0], "mode": mode}
+    graph = export(
+        tmp_path,
+        lambda x: [legacy_op("pad2d", {"X": x}, attrs | {"data_format": layout}) for layout in ("NCHW", "NHWC")],
+        {"x": IMAGE},
+    )
+    none, sides = (0, 0), ((1, 2), (3, 0))
+    check_against_numpy(
+        graph, IMAGE, np.pad(IMAGE, (none, none, *sides), mode), np.pad(IMAGE, (none, *sides, none), mode)
+    )

@@ -18,7 +18,7 @@ case("rounding", each(P.round, P.trunc, P.frac), np.float32([-2.5, -1.5, -0.5, 0
 case("classes", lambda x, k: [f(a) for f in (P.isnan, P.isinf, P.isfinite) for a in (x, k)], ODD, K)
 case(
     "floor_divide",
-    lambda *x: [a // b for a, b in zip(x[::2], x[1::2])],
+    lambda *x: [a // b for a, b in zip(x[::2], x[1::2], strict=True)],
     *(K * (2**55 + 1), np.int64([3, -3, 1, -1]), K.astype("int32"), np.int32([2])),
     *(X * 4, Y, np.float32([1, -1, 6]), np.float32([0.1, 0.1, -2])),
 )
@@ -108,6 +108,10 @@ if LEGACY:
 else:
     case("decimals", lambda x, k: [P.round(x, 2), P.round(x * 30, -1), P.round(k)], np.float32([2.675, 0.125, 0.5]), K)
     case("signs", lambda a, b, k: [P.copysign(a, b), P._C_ops.trunc_divide(k, k[:1] * 2 + 1)], X, Y, K)
+    case("rint", lambda x: P._C_ops.rint(x), np.float32([-2.5, 0.5, 1.5, 2.6]))
+    case(
+        "fused_moments", lambda x: [P._C_ops.var(x, [0, 2], True, True, 1.0), P._C_ops.std(x, [], False, False, 0.0)], X
+    )
     case("reversed_cumprod", lambda x: P._C_ops.cumprod(x, 1, True, True), X)
 
 test_op = case.as_test()

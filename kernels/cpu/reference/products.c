@@ -2,6 +2,7 @@
  * models. */
 #include "cpu/reference/products.h"
 
+#include <math.h>
 #include <string.h>
 
 static void add_multiple(double *restrict out, double factor, const double *restrict row, int64_t length)
@@ -24,6 +25,36 @@ void pfk_ref_whole_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, 
     for (int64_t k = 0; k < depth; k++)
         for (int64_t i = 0; i < columns; i++)
             out[i] = (int64_t)((uint64_t)out[i] + (uint64_t)a[k] * (uint64_t)b[k * columns + i]);
+}
+
+static double dot(const double *a, const double *b, int64_t length)
+{
+    double total;
+    pfk_ref_matmul_row(a, b, &total, length, 1);
+    return total;
+}
+
+static void make_unit(double *vector, int64_t length, double epsilon)
+{
+    double norm = sqrt(dot(vector, vector, length)) + epsilon;
+    for (int64_t i = 0; i < length; i++)
+        vector[i] /= norm;
+}
+
+double pfk_ref_largest_singular_value(const double *matrix, int64_t rows, int64_t columns, double *u,
+                                      double *v, int64_t iterations, double epsilon)
+{
+    for (int64_t i = 0; i < iterations; i++) {
+        pfk_ref_matmul_row(u, matrix, v, rows, columns);
+        make_unit(v, columns, epsilon);
+        for (int64_t row = 0; row < rows; row++)
+            u[row] = dot(matrix + row * columns, v, columns);
+        make_unit(u, rows, epsilon);
+    }
+    double value = 0;
+    for (int64_t row = 0; row < rows; row++)
+        value += u[row] * dot(matrix + row * columns, v, columns);
+    return value;
 }
 
 /* The input position that a tap brings to an output position, or -1 if there is none. */

@@ -1,4 +1,4 @@
-/* Matrix products and convolutions on dense doubles or int64s, one row of the result at a time. */
+/* Matrix products and convolutions on dense doubles or int64s, mostly one row of the result at a time. */
 #ifndef PFK_PRODUCTS_H
 #define PFK_PRODUCTS_H
 
@@ -8,6 +8,11 @@
 void pfk_ref_matmul_row(const double *a, const double *b, double *out, int64_t depth, int64_t columns);
 void pfk_ref_whole_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, int64_t depth,
                               int64_t columns);
+
+/* Estimates the largest singular value of matrix[rows][columns] by power iteration, which updates u[rows] and
+ * v[columns]. */
+double pfk_ref_largest_singular_value(const double *matrix, int64_t rows, int64_t columns, double *u,
+                                      double *v, int64_t iterations, double epsilon);
 
 typedef struct {
     pfk_ref_axis depth, height, width;

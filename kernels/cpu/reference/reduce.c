@@ -1,4 +1,4 @@
-/* Reductions and softmax. */
+/* Reductions, running totals, and normalisations along a row. */
 #include "cpu/reference/reduce.h"
 
 #include <math.h>
