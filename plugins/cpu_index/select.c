@@ -156,7 +156,7 @@ static pf_status reserve_counts(pf_ctx *cx, pf_call *call)
 static pf_status run_put_along_axis(pf_ctx *cx, pf_call *call)
 {
     pfk_view out = updated_copy(call);
-    if (report(cx, reduce_along_axis(cx, call, view_of(&call->in[2]), out)) || !call->workspace)
+    if (report(cx, reduce_along_axis(cx, call, view_of(&call->in[2]), out)) || !call->workspace_size)
         return pf_check(cx);
     double one = 1;
     pfk_view counts = pfk_view_doubles(call->workspace, out.rank, out.dims);
@@ -214,13 +214,17 @@ static pf_status run_index_put(pf_ctx *cx, pf_call *call)
     pfk_view indices[PF_MAX_RANK], values = view_of(&call->in[call->in_count - 1]), out = updated_copy(call);
     pf_tensor shape = {.type = pf_tensor_type(PF_I64, 0, NULL)};
     int count = listed_indices(cx, call, indices, &shape.type);
-    if (pf_check(cx) || pf_element_count(&shape.type) == 0 || pfk_view_count(&out) == 0)
+    int64_t picked = pf_element_count(&shape.type);
+    if (picked < 0 ||
+        picked > INT32_MAX) /* a few short indices can broadcast to more than could ever be run */
+        pf_fail(cx, "its indices pick too many places: %s", pf_type_text(cx, shape.type));
+    if (pf_check(cx) || !picked || !pfk_view_count(&out))
         return pf_check(cx);
     pfk_view index_shape = view_of(&shape);
     pfk_selection places = pfk_select(out, 0, indices, count, &index_shape);
     if (!broadcasts_to(&values, &places.origin))
         return pf_fail(cx, "values of %s do not fit the %" PRId64 " places that its indices pick",
-                       pf_type_text(cx, call->in[call->in_count - 1].type), pf_element_count(&shape.type));
+                       pf_type_text(cx, call->in[call->in_count - 1].type), picked);
     bool accumulate = pf_attr_bool(cx, call->op, "accumulate");
     return report(cx, pfk_ref_put(accumulate ? PFK_PUT_ADD : PFK_PUT_ASSIGN, values, &places));
 }

@@ -46,7 +46,7 @@ static pf_status infer_window(pf_ctx *cx, pf_op op, pf_type wanted, unsigned to_
     for (int axis = 0; axis < x.rank && axis < wanted.rank && !pf_check(cx); axis++) {
         int64_t size = x.dims[axis], offset = offsets[axis], *length = &wanted.dims[axis];
         if (offset < 0 || (size >= 0 && (offset > size || *length > size - offset)))
-            pf_fail(cx, "its window at %" PRId64 " does not fit a size of %" PRId64, offset, size);
+            return pf_fail(cx, "its window at %" PRId64 " does not fit a size of %" PRId64, offset, size);
         if (to_end >> axis & 1)
             *length = count == PF_UNKNOWN || size < 0 ? PF_UNKNOWN : size - offset;
     }

@@ -68,6 +68,7 @@ def subscripts(i, mask):
 
 
 case("subscripts", lambda x, i: [x[at] for at in subscripts(i, x > 0)], X, ROWS)
+case("assignments", lambda x, i: [P.static.setitem(x * 2, at, 2.5) for at in subscripts(i, x > 0)], X, ROWS)
 case(
     "masks",
     lambda x: [P.nonzero(x > 0), P.nonzero(x.cast("int32")[0, 0]), P.nonzero(x > 99), P.masked_select(x, x > 0)]
