@@ -37,6 +37,7 @@ if(NOT CXX_COMPILER)
 endif()
 
 set(command $<TARGET_FILE:passforge_command>)
+add_test(NAME docs_list_the_ops COMMAND sh -c "'${command}' ops | diff - '${PROJECT_SOURCE_DIR}/docs/ops.md'")
 add_test(NAME paddle.legacy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/paddle/run ${command} legacy)
 add_test(NAME paddle.pir COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/paddle/run ${command} pir)
 add_test(NAME published_models COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/published_models ${command})

@@ -9,16 +9,24 @@
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_INCONCLUSIVE = 3 };
 
-typedef enum { OPT = 1, RUN = 2, BENCH = 4, VERIFY = 8, INSPECT = 16, PLUGINS = 32 } command_bit;
+typedef enum {
+    OPT = 1,
+    RUN = 2,
+    BENCH = 4,
+    VERIFY = 8,
+    INSPECT = 16,
+    PLUGINS = 32,
+    OPS_LIST = 64
+} command_bit;
 
 typedef LIST(const char *) word_list;
 
 typedef struct {
     const char *models[2];
-    const char *output, *params, *passes, *pipeline, *output_dir, *device;
+    const char *output, *params, *passes, *pipeline, *output_dir, *device, *dump;
     word_list inputs, input_shapes, lods, skips, print_after, pass_options;
     long threads, repeat, seed;
-    bool verify, json, reference, help;
+    bool verify, json, reference, values, help;
 } request;
 
 typedef struct {
@@ -30,7 +38,7 @@ typedef struct {
 } command;
 
 extern const command OPT_COMMAND, RUN_COMMAND, BENCH_COMMAND, VERIFY_COMMAND, INSPECT_COMMAND,
-    PLUGINS_COMMAND;
+    PLUGINS_COMMAND, OPS_COMMAND;
 
 /* options.c */
 pf_status parse_request(pf_ctx *cx, const command *chosen, int argc, char **argv, request *asked);

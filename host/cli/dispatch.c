@@ -6,8 +6,8 @@
 
 #include <pf_host.h>
 
-static const command *const COMMANDS[] = {&OPT_COMMAND,    &RUN_COMMAND,     &BENCH_COMMAND,
-                                          &VERIFY_COMMAND, &INSPECT_COMMAND, &PLUGINS_COMMAND};
+static const command *const COMMANDS[] = {&OPT_COMMAND,     &RUN_COMMAND,     &BENCH_COMMAND, &VERIFY_COMMAND,
+                                          &INSPECT_COMMAND, &PLUGINS_COMMAND, &OPS_COMMAND};
 
 static void print_overview(pf_ctx *cx, FILE *out)
 {

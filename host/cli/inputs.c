@@ -22,6 +22,16 @@ port_list ports_of(pf_ctx *cx, const char *kind)
     return ports;
 }
 
+value_list named_values(pf_ctx *cx)
+{
+    value_list values = {pf_alloc(cx, pf_id_limit(cx), sizeof(pf_value)), 0};
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        for (size_t i = 0; values.at && i < pf_result_count(cx, op); i++)
+            if (*pf_name(cx, pf_result(cx, op, i)))
+                values.at[values.len++] = pf_result(cx, op, i);
+    return values;
+}
+
 /* The input that NAME=VALUE names, and its VALUE. NULL on failure. */
 static const port *assigned_input(pf_ctx *cx, port_list inputs, const char *assignment, const char **value)
 {

@@ -17,6 +17,14 @@ typedef struct {
 /* The current graph's ops of a kind, "input" or "output". */
 port_list ports_of(pf_ctx *cx, const char *kind);
 
+typedef struct {
+    pf_value *at;
+    size_t len;
+} value_list;
+
+/* The results, in every block, that have a name. */
+value_list named_values(pf_ctx *cx);
+
 /* Loads a model, and applies --input-shape to it. */
 pf_graph load_model(pf_ctx *cx, const request *asked, const char *model);
 /* Declares the sizes of given tensors where the current graph says otherwise, as Paddle lets them pass. */

@@ -62,7 +62,44 @@ static json_t *json_of_ports(pf_ctx *cx, const char *kind)
     return list;
 }
 
-static void print_as_json(pf_ctx *cx, const census *found)
+static int depth_of(pf_ctx *cx, pf_value value)
+{
+    int depth = 0;
+    for (pf_block block = pf_defining_block(cx, value); block.id != BODY_ID; depth++)
+        block = pf_parent_block(cx, pf_parent_op(cx, block));
+    return depth;
+}
+
+static const char *producer_of(pf_ctx *cx, pf_value value)
+{
+    return pf_is_weight(cx, value) ? "weight" : pf_op_name(cx, pf_producer(cx, value));
+}
+
+static json_t *json_of_values(pf_ctx *cx)
+{
+    value_list values = named_values(cx);
+    json_t *list = json_array();
+    for (const pf_value *value = values.at; value && value < values.at + values.len; value++) {
+        const pf_type *type = &find_value(cx, *value)->type;
+        json_t *object = json_of_tensor(pf_name(cx, *value), type);
+        json_object_set_new(object, "type", json_of_text(pf_type_text(cx, *type)));
+        json_object_set_new(object, "producer", json_of_text(producer_of(cx, *value)));
+        json_object_set_new(object, "depth", json_integer(depth_of(cx, *value)));
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static void print_values(pf_ctx *cx)
+{
+    value_list values = named_values(cx);
+    say(stdout, "values   %zu", values.len);
+    for (const pf_value *value = values.at; value && value < values.at + values.len; value++)
+        say(stdout, "  %*s%s: %s from %s", 2 * depth_of(cx, *value), "", pf_name(cx, *value),
+            pf_type_text(cx, pf_type_of(cx, *value)), producer_of(cx, *value));
+}
+
+static void print_as_json(pf_ctx *cx, const census *found, bool values)
 {
     const graph *g = host(cx)->graph;
     json_t *ops = json_object(), *missing = json_array();
@@ -73,12 +110,13 @@ static void print_as_json(pf_ctx *cx, const census *found)
         json_array_append_new(missing, json_pack("{s:o, s:i, s:o}", "op", json_of_text(one->op), "count",
                                                  (int)one->count, "reason", json_of_text(one->reason)));
     }
-    print_json(cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o}", "path",
+    print_json(cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*}", "path",
                              json_of_text(graph_path(g)), "format", g->store->format, "inputs",
                              json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
                              (int)found->blocks, "sorted", g->sorted, "ops", ops, "weights", "count",
                              (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
-                             !found->weights_absent, "cannot_run", missing));
+                             !found->weights_absent, "cannot_run", missing, "values",
+                             values ? json_of_values(cx) : NULL));
 }
 
 static void print_ports(pf_ctx *cx, const char *kind)
@@ -118,7 +156,9 @@ static int inspect(pf_ctx *cx, const request *asked)
         return EXIT_FAILED;
     census found = take_census(cx, &device->device);
     if (!pf_check(cx))
-        asked->json ? print_as_json(cx, &found) : print_as_text(cx, &found, device->name);
+        asked->json ? print_as_json(cx, &found, asked->values) : print_as_text(cx, &found, device->name);
+    if (!pf_check(cx) && asked->values && !asked->json)
+        print_values(cx);
     free(found.ops.at);
     free(found.missing.at);
     return EXIT_DONE;

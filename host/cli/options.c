@@ -34,6 +34,9 @@ static const flag FLAGS[] = {
      "the rows at which an input's sequences start and end"},
     {"--seed", "N", NUMBER, OPT | RUNNERS, FIELD(seed), "seed for the noise (default 0)"},
     {"--output-dir", "DIR", TEXT, RUN | BENCH, FIELD(output_dir), "write output i to DIR/output_i.npy"},
+    {"--dump", "A,B|all", TEXT, RUN, FIELD(dump),
+     "also write these values to DIR/values; implies --reference"},
+    {"--values", NULL, SWITCH, INSPECT, FIELD(values), "list every named value, with its type and producer"},
     {"--device", "NAME", TEXT, RUNNERS | INSPECT, FIELD(device), "where to run (default cpu)"},
     {"--threads", "N", POSITIVE, OPT | RUNNERS, FIELD(threads), "default: one for each processor"},
     {"--reference", NULL, SWITCH, RUNNERS, FIELD(reference), "no passes, and only the plain kernels"},
@@ -98,8 +101,13 @@ static pf_status check_request(pf_ctx *cx, const command *chosen, const request 
         return pf_fail(cx, "opt needs -o FILE");
     if (chosen->bit == OPT && asked->inputs.len + asked->lods.len && !asked->verify)
         return pf_fail(cx, "opt uses %s only with --verify", asked->inputs.len ? "--input" : "--lod");
-    if (asked->pipeline && (asked->passes || asked->reference))
-        return pf_fail(cx, "--pipeline cannot go with %s", asked->passes ? "--passes" : "--reference");
+    if (asked->dump && !asked->output_dir)
+        return pf_fail(cx, "--dump needs --output-dir DIR");
+    if (asked->pipeline && (asked->passes || asked->reference || asked->dump))
+        return pf_fail(cx, "--pipeline cannot go with %s",
+                       asked->passes ? "--passes"
+                       : asked->dump ? "--dump"
+                                     : "--reference");
     return PF_OK;
 }
 

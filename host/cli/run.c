@@ -1,5 +1,6 @@
 /* `passforge run` and `passforge bench`. */
 #include "base/system.h"
+#include "cli/dump.h"
 #include "cli/inputs.h"
 #include "exec/threads.h"
 #include "io/io.h"
@@ -13,6 +14,7 @@ typedef struct {
     port_list input_ports, output_ports;
     pf_tensor *inputs, *outputs;
     pf_session session;
+    dump dumped;
     double load_ms; /* reading, passes and planning; not the making of inputs */
 } job;
 
@@ -28,6 +30,8 @@ static pf_status open_job(pf_ctx *cx, const request *asked, job *work)
     if (!work->inputs || admit_inputs(cx, work->inputs))
         return PF_FAILED;
     pf_run_options options = run_options_of(asked);
+    if (asked->dump)
+        begin_dump(cx, asked, &work->dumped, &options);
     start = now_ms();
     work->session = pf_session_open(cx, &options);
     work->load_ms += now_ms() - start;
@@ -43,20 +47,47 @@ static double run_job(pf_ctx *cx, const job *work)
     return now_ms() - start;
 }
 
+static void stage_outputs(pf_ctx *cx, const char *folder, const job *work)
+{
+    for (size_t i = 0; i < work->output_ports.len && !pf_check(cx); i++)
+        write_npy(cx, pf_text(cx, "%s/output_%zu.npy", *folder ? folder : ".", i), &work->outputs[i]);
+}
+
 static pf_status write_outputs(pf_ctx *cx, const char *folder, const job *work)
 {
     if (!folder || staging_begin(cx))
         return pf_check(cx);
-    for (size_t i = 0; i < work->output_ports.len; i++)
-        write_npy(cx, pf_text(cx, "%s/output_%zu.npy", *folder ? folder : ".", i), &work->outputs[i]);
+    stage_outputs(cx, folder, work);
     return staging_finish(cx, "");
+}
+
+/* What was dumped before an op failed is kept, since that is when it is most wanted. */
+static pf_status run_with_dump(pf_ctx *cx, const char *folder, job *work)
+{
+    if (staging_begin(cx))
+        return PF_FAILED;
+    dump_given_values(cx, &work->dumped, work->inputs);
+    run_job(cx, work);
+    const char *failure = pf_check(cx) && !work->dumped.failed ? pf_text(cx, "%s", host(cx)->error) : NULL;
+    failure ? clear_error(cx) : stage_outputs(cx, folder, work);
+    if (!staging_finish(cx, ""))
+        say(stderr, "wrote %zu value%s to %s/values", work->dumped.files, work->dumped.files == 1 ? "" : "s",
+            work->dumped.folder);
+    return failure ? pf_fail(cx, "%s", failure) : pf_check(cx);
 }
 
 static json_t *json_of_ports(port_list ports, const pf_tensor *tensors)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < ports.len; i++)
-        json_array_append_new(list, json_of_tensor(ports.at[i].name, &tensors[i].type));
+    for (size_t i = 0; i < ports.len; i++) {
+        json_t *tensor = json_of_tensor(ports.at[i].name, &tensors[i].type),
+               *offsets = tensors[i].offsets.len ? json_array() : NULL;
+        for (size_t j = 0; j < tensors[i].offsets.len; j++)
+            json_array_append_new(offsets, json_integer(tensors[i].offsets.at[j]));
+        if (offsets)
+            json_object_set_new(tensor, "lod", offsets);
+        json_array_append_new(list, tensor);
+    }
     return list;
 }
 
@@ -86,11 +117,15 @@ static void print_inputs(pf_ctx *cx, const job *work)
 
 static int run(pf_ctx *cx, const request *asked)
 {
-    job work;
-    if (open_job(cx, asked, &work))
-        return EXIT_FAILED;
-    run_job(cx, &work);
-    if (write_outputs(cx, asked->output_dir, &work))
+    job work = {0};
+    if (!open_job(cx, asked, &work) && asked->dump) {
+        run_with_dump(cx, asked->output_dir, &work);
+    } else if (!pf_check(cx)) {
+        run_job(cx, &work);
+        write_outputs(cx, asked->output_dir, &work);
+    }
+    map_free(&work.dumped.written);
+    if (pf_check(cx))
         return EXIT_FAILED;
     if (asked->json) {
         print_json(cx, json_pack("{s:o, s:o}", "inputs", json_of_ports(work.input_ports, work.inputs),

@@ -103,7 +103,8 @@ static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
             run_if(cx, s, op);
         else if (next->kind == STEP_WHILE)
             run_while(cx, s, op, next);
-        if (s->options.observe && block == BODY_ID && next->kind != STEP_NOTHING && !pf_check(cx))
+        if (s->options.observe && (block == BODY_ID || s->options.observe_nested) &&
+            next->kind != STEP_NOTHING && !pf_check(cx))
             show_results(cx, s, op);
         if (pf_check(cx))
             return pf_locate_error(cx, "op %s", pf_describe(cx, (pf_op){id}));

@@ -87,8 +87,8 @@ pf_status sdk_session_run(pf_ctx *cx, pf_session handle, const pf_tensor *inputs
                           pf_tensor *outputs, size_t output_count)
 {
     session *s = find_session(cx, handle);
-    if (!s || check_idle(cx))
-        return PF_FAILED;
+    if (!s || check_may_run(cx))
+ return PF_FAILED;
     if (input_count != s->inputs.len || output_count != s->outputs.len)
         return pf_fail(cx, "the graph has %zu inputs and %zu outputs, not %zu and %zu", s->inputs.len,
                        s->outputs.len, input_count, output_count);

@@ -26,11 +26,19 @@ pf_graph adopt_graph(pf_ctx *cx, graph *g)
     return (pf_graph){(uint32_t)host(cx)->graphs.len - 1};
 }
 
+static pf_status refuse_if(pf_ctx *cx, bool busy)
+{
+    return busy ? pf_fail(cx, "whole graphs are handled only by commands and embedding programs") : pf_check(cx);
+}
+
+pf_status check_may_run(pf_ctx *cx)
+{
+    return refuse_if(cx, host(cx)->graph->transaction || host(cx)->graph->inferring || host(cx)->session);
+}
+
 pf_status check_idle(pf_ctx *cx)
 {
-    if (host(cx)->graph->transaction || host(cx)->graph->inferring || host(cx)->session || host(cx)->staging)
-        return pf_fail(cx, "whole graphs are handled only by commands and embedding programs");
-    return pf_check(cx);
+    return check_may_run(cx) ? PF_FAILED : refuse_if(cx, host(cx)->staging);
 }
 
 pf_graph sdk_clone(pf_ctx *cx)

@@ -8,5 +8,7 @@
 pf_graph adopt_graph(pf_ctx *cx, graph *g);
 /* Fails inside a pass, a run or a save, where the current graph must stay current. */
 pf_status check_idle(pf_ctx *cx);
+/* The same, but files may be being written, as by a session's observer. */
+pf_status check_may_run(pf_ctx *cx);
 
 #endif

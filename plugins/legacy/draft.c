@@ -117,11 +117,9 @@ static void replay_opaque(writer *w, pf_op op, draft *made)
         note_unspelled(cx, &w->unspelled, op);
         return;
     }
-    made->message = original_message(w, op);
+    made->message = pf_attr_of(cx, op, BLOCKS_ATTR).kind ? NULL : original_message(w, op);
     if (!made->message && !(made->message = unpack_op(cx, (pf_bytes){record.items, record.len})))
         return;
-    if (has_block_attr(made->message))
-        pf_fail(cx, "it holds a block of its own, so this program can only be written back unchanged");
     name_places read = names_read(cx, made->message), written = names_written(cx, made->message);
     size_t operand = 0;
     for (; operand < read.len; operand++)
@@ -180,10 +178,10 @@ static void draft_op(writer *w, pf_op op)
     }
     if (is_spare(w, op) || (constant && !origin_of(w, op) && is_stored_as_weight(cx, pf_result(cx, op, 0))))
         return;
+    const spelling *way = choose_spelling(w, op);
     if (!pf_schema_of(cx, op)) {
         replay_opaque(w, op, made);
     } else if (!replay(w, op, made)) {
-        const spelling *way = choose_spelling(w, op);
         if (constant)
             generate_constant(w, pf_result(cx, op, 0), made);
         else if (way && way->operands.len == way->schema->operand_count)
@@ -191,6 +189,9 @@ static void draft_op(writer *w, pf_op op)
         else
             note_unspelled(cx, &w->unspelled, op);
     }
+    if (way && way->operands.len && way->operands.at[0].rewritten && made->writes.len)
+        made->writes.at[0] =
+            (mention){made->writes.at[0].place, made->writes.at[0].value, pf_operand(cx, op, 0)};
     for (size_t i = 0; i < made->reads.len; i++)
         note_read(cx, &w->lives, made->reads.at[i].value, op);
     for (size_t i = 0; i < made->writes.len; i++)

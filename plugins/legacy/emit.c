@@ -85,7 +85,9 @@ void emit_ops(writer *w, out_block *in, pf_block block)
     PF_EACH_OP(cx, op, block) {
         if (pf_check(cx))
             return;
-        if (w->drafts[op.id].message) {
+        if (w->drafts[op.id].message && has_block_attr(w->drafts[op.id].message)) {
+            emit_sealed(w, in, op, &w->drafts[op.id]);
+        } else if (w->drafts[op.id].message) {
             emit_draft(w, in, op, &w->drafts[op.id]);
         } else if (pf_op_is(cx, op, "if")) {
             emit_if(w, in, op);

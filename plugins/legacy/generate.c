@@ -232,9 +232,9 @@ void generate_spelled(writer *w, pf_op op, const spelling *way, draft *made)
     for (size_t i = 0; i < way->operands.len; i++) {
         const operand_spelling *operand = &way->operands.at[i];
         pf_range given = pf_operands_at(cx, op, i);
-        if (operand->rewritten && made->writes.len)
-            made->writes.at[0].overwritten = pf_operand(cx, op, given.first);
-        else if (!is_list_operand(way, i))
+        if (operand->rewritten)
+            continue;
+        if (!is_list_operand(way, i))
             spell_operand(cx, op, given.first, operand, made);
         else if (operand->slot)
             read_operands(cx, made, put_slot(cx, made->message, false, operand->slot, given.count), op,

@@ -97,16 +97,6 @@ name_places names_written(pf_ctx *cx, Pb__Op *op)
     return names_in(cx, op->outputs, op->n_outputs);
 }
 
-bool is_control_flow(const Pb__Op *op)
-{
-    if (strcmp(op->type, "while") == 0)
-        return true;
-    bool branch =
-        strcmp(op->type, "conditional_block") == 0 || strcmp(op->type, "conditional_block_infer") == 0;
-    const Pb__Attr *scalar = branch ? attr_named(op, "is_scalar_condition") : NULL;
-    return scalar && scalar->flag;
-}
-
 bool has_block_attr(const Pb__Op *op)
 {
     for (size_t i = 0; i < op->n_attrs; i++)

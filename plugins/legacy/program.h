@@ -8,6 +8,7 @@
 #define FORMAT "legacy"
 #define OPAQUE_PREFIX "legacy."
 #define RECORD_ATTR "record" /* an opaque op's message, so that it survives the text form */
+#define BLOCKS_ATTR "blocks" /* and the blocks that it holds, as a program */
 #define NO_VARIABLE "@EMPTY@"
 
 // clang-format off
@@ -45,10 +46,16 @@ Pb__Attr *attr_named(const Pb__Op *op, const char *name);
 /* Its input slots' names, and then those of attributes that name variables. */
 name_places names_read(pf_ctx *cx, Pb__Op *op);
 name_places names_written(pf_ctx *cx, Pb__Op *op);
-/* Whether it is a loop or a branch that the graph has a structural op for. */
-bool is_control_flow(const Pb__Op *op);
+
 bool has_block_attr(const Pb__Op *op);
 pf_type type_of_var(pf_ctx *cx, const Pb__Var *var);
+
+/* sealed.c */
+typedef LIST(int32_t *) block_places;
+block_places blocks_named_by(pf_ctx *cx, Pb__Op *op);
+void list_outer_names(pf_ctx *cx, const Pb__Program *program, Pb__Op *op);
+void drop_outer_names(Pb__Op *op);
+pf_attr sealed_blocks_of(pf_ctx *cx, const Pb__Program *program, Pb__Op *op);
 
 /* attrs.c. What has no kind in the SDK comes as PF_ATTR_NONE. */
 attr_list decode_attrs(pf_ctx *cx, const Pb__Op *op);

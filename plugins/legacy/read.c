@@ -34,7 +34,7 @@ static void list_written(reader *r, const scope *in, const scope *top, variable_
 {
     for (size_t i = 0; i < in->block->n_ops; i++) {
         Pb__Op *op = in->block->ops[i];
-        if (is_control_flow(op)) {
+        if (is_control_flow(r, op)) {
             list_written(r, inner_scope(r, op), top, written);
             continue;
         }
@@ -112,6 +112,17 @@ static port port_of(reader *r, const Pb__Op *op, Pb__Slot *const *slots, size_t 
     return (port){column ? column->i32 : 0, r->op_index, slot ? slot->vars[0] : NO_VARIABLE, {0}};
 }
 
+/* A sealed block may be the first to write a variable that it lists as read. */
+static void declare_unwritten(reader *r, Pb__Op *op)
+{
+    name_places names = has_block_attr(op) ? names_read(r->cx, op) : (name_places){0};
+    for (size_t i = 0; i < names.len; i++) {
+        variable *read = find_variable(r, r->here, *names.at[i]);
+        if (read && !read->value.id)
+            make_undefined(r, read);
+    }
+}
+
 static void read_ops(reader *r, const scope *in, port_list *fetches)
 {
     const scope *outer = r->here;
@@ -129,9 +140,10 @@ static void read_ops(reader *r, const scope *in, port_list *fetches)
             port fetch = port_of(r, op, op->inputs, op->n_inputs, "X");
             fetch.value = read_variable(r, fetch.name);
             PUSH(r->cx, *fetches, fetch);
-        } else if (is_control_flow(op)) {
+        } else if (is_control_flow(r, op)) {
             read_control_flow(r, op);
         } else if (strcmp(op->type, "feed") != 0 || in->outer) {
+            declare_unwritten(r, op);
             read_op(r, op);
         }
         pf_locate_error(r->cx, "block %u, op %u (%s)", in->index, i, op->type);

@@ -109,7 +109,7 @@ static void read_operand(op_reading *reading, const spelling *way, size_t positi
     const Pb__Op *op = reading->op;
     const Pb__Slot *slot = operand->rewritten ? result_slot(reading, way, 0)
                                               : filled_slot(op->inputs, op->n_inputs, operand->slot);
-    reading->rewrites |= operand->rewritten;
+
     const Pb__Slot *list = filled_slot(op->inputs, op->n_inputs, operand->list_slot);
     const Pb__Attr *attr = attr_named(op, operand->attr.name);
     pf_attr literal = literal_for(reading, operand);
@@ -208,9 +208,11 @@ static void make_opaque(reader *r, Pb__Op *file_op, value_list operands, const o
         if (target && target->type.kind != PF_TENSOR)
             PUSH(r->cx, operands, target->value);
     }
-    pf_attr record = record_of(r->cx, file_op);
+    bool sealed = has_block_attr(file_op);
+    pf_attr attrs[] = {record_of(r->cx, file_op),
+                       sealed ? sealed_blocks_of(r->cx, r->program, file_op) : (pf_attr){0}};
     pf_op op = pf_create(r->cx, pf_text(r->cx, OPAQUE_PREFIX "%s", file_op->type), operands.at, operands.len,
-                         &record, 1, made->names.len);
+                         attrs, 1 + sealed, made->names.len);
     for (size_t i = 0; i < made->names.len; i++)
         made->values[i] = pf_result(r->cx, op, i);
 }
@@ -248,11 +250,12 @@ void read_op(reader *r, Pb__Op *op)
     pf_op previous = pf_last_op(cx, r->block);
     if (made.names.len == 1 && !read.len)
         made.values[0] = read_literal(&reading);
-    if (!made.values[0].id && (has_fused_work(reading.attrs) || !try_spellings(&reading, &made)))
+    if (!made.values[0].id &&
+        (has_fused_work(reading.attrs) || has_block_attr(op) || !try_spellings(&reading, &made)))
         make_opaque(r, op, read, &made);
     for (size_t i = 0; i < made.names.len; i++)
         if (made.values[i].id)
             write_variable(r, find_variable(r, r->here, *made.names.at[i]), made.values[i]);
-    if (!pf_check(cx) && !reading.rewrites)
+    if (!pf_check(cx))
         record_origin(r, previous.id ? pf_next_op(cx, previous) : pf_first_op(cx, r->block), read, &made);
 }

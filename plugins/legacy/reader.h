@@ -26,7 +26,8 @@ typedef struct {
     pf_ctx *cx;
     Pb__Program *program;
     spelling_index spellings;
-    scope *scopes; /* by block */
+    scope *scopes;      /* by block */
+    bool *has_gradient; /* by block */
     const scope *here;
     pf_block block; /* where ops are being added */
     uint32_t op_index;
@@ -35,6 +36,8 @@ typedef struct {
 /* scopes.c */
 /* Declares every block's variables, and counts their reads and writes. */
 pf_status survey_blocks(reader *r);
+/* Whether it is a loop or a branch that the graph has a structural op for. */
+bool is_control_flow(const reader *r, const Pb__Op *op);
 /* The block of a loop or branch. */
 const scope *inner_scope(const reader *r, const Pb__Op *op);
 /* NULL for the name that stands for none, and on failure. */
@@ -53,7 +56,6 @@ typedef struct {
     Pb__Op *op;
     attr_list attrs; /* the file's */
     value_list operands;
-    bool rewrites; /* it reads a variable that its message lists only as written, so it is never replayed */
 } op_reading;
 
 typedef struct {

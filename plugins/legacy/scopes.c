@@ -15,6 +15,17 @@ variable *find_variable(const reader *r, const scope *from, const char *name)
     return NULL;
 }
 
+bool is_control_flow(const reader *r, const Pb__Op *op)
+{
+    bool loop = strcmp(op->type, "while") == 0;
+    if (!loop && strcmp(op->type, "conditional_block") != 0 &&
+        strcmp(op->type, "conditional_block_infer") != 0)
+        return false;
+    const Pb__Attr *scalar = attr_named(op, "is_scalar_condition"), *body = attr_named(op, "sub_block");
+    bool sealed = body && (size_t)body->block < r->program->n_blocks && r->has_gradient[body->block];
+    return !sealed && (loop || (scalar && scalar->flag));
+}
+
 const scope *inner_scope(const reader *r, const Pb__Op *op)
 {
     return &r->scopes[attr_named(op, "sub_block")->block];
@@ -46,7 +57,9 @@ static pf_status survey_block(reader *r, int64_t index, const scope *outer);
 
 static void survey_op(reader *r, const scope *in, Pb__Op *op)
 {
-    if (!is_control_flow(op)) {
+    if (!is_control_flow(r, op)) {
+        if (has_block_attr(op))
+            list_outer_names(r->cx, r->program, op);
         count_uses(r, in, names_read(r->cx, op), false);
         count_uses(r, in, names_written(r->cx, op), true);
         return;
@@ -82,7 +95,14 @@ static pf_status survey_block(reader *r, int64_t index, const scope *outer)
 pf_status survey_blocks(reader *r)
 {
     r->scopes = pf_alloc(r->cx, r->program->n_blocks, sizeof *r->scopes);
-    return r->scopes ? survey_block(r, 0, NULL) : PF_FAILED;
+    r->has_gradient = pf_alloc(r->cx, r->program->n_blocks, sizeof *r->has_gradient);
+    if (!r->scopes || !r->has_gradient)
+        return PF_FAILED;
+    for (size_t i = 0; i < r->program->n_blocks; i++)
+        if (r->program->blocks[i]->forward_block > 0 &&
+            (size_t)r->program->blocks[i]->forward_block < r->program->n_blocks)
+            r->has_gradient[r->program->blocks[i]->forward_block] = true;
+    return survey_block(r, 0, NULL);
 }
 
 /* A variable that is written once may be read first: then only the order is wrong, and sorting mends that. */

@@ -51,6 +51,11 @@ variable *variable_named(writer *w, const char *name, int kind)
     return start_using(w, name ? lookup(w, name) : invent(w), kind, (pf_type){.kind = PF_OPAQUE});
 }
 
+variable *variable_holding(writer *w, const char *name, pf_type type)
+{
+    return start_holding(w, lookup(w, name), type);
+}
+
 variable *new_variable(writer *w, pf_type type)
 {
     return start_holding(w, invent(w), type);
@@ -103,8 +108,7 @@ void occupy(writer *w, variable *var, pf_value value, int filled_at)
 static void name_input(writer *w, pf_op op)
 {
     pf_value value = pf_result(w->cx, op, 0);
-    variable *var =
-        start_holding(w, lookup(w, pf_attr_string(w->cx, op, "name")), file_type_of(w->cx, value));
+    variable *var = variable_holding(w, pf_attr_string(w->cx, op, "name"), file_type_of(w->cx, value));
     if (!var)
         return;
     var->fed = true;

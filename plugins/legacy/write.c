@@ -69,7 +69,7 @@ static void match_op_versions(const writer *w)
 static Pb__Program *assemble(writer *w)
 {
     Pb__Program *program = w->source ? w->source : new_program(w->cx);
-    Pb__Block **blocks = pf_alloc(w->cx, w->blocks.len, sizeof *blocks);
+    Pb__Block **blocks = pf_alloc(w->cx, w->blocks.len + w->sealed.len, sizeof *blocks);
     for (size_t i = 0;
          blocks && i < w->blocks.len && (blocks[i] = new_message(w->cx, &pb__block__descriptor)); i++) {
         const out_block *block = w->blocks.at[i];
@@ -83,6 +83,7 @@ static Pb__Program *assemble(writer *w)
     declare_variables(w, blocks);
     program->blocks = blocks;
     program->n_blocks = w->blocks.len;
+    append_sealed_blocks(w, program);
     return program;
 }
 

@@ -56,6 +56,12 @@ typedef struct {
 } draft;
 
 typedef struct {
+    Pb__Block *block;
+    int outer;     /* the block that its outermost owner is in */
+    Pb__Op *owner; /* given with just one of the blocks that it holds */
+} sealed_block;
+
+typedef struct {
     pf_ctx *cx;
     Pb__Program *source; /* NULL unless the graph was read from this format */
     spelling_index spellings;
@@ -72,6 +78,7 @@ typedef struct {
     size_t invented;
     weight_list weights;
     LIST(out_block *) blocks;
+    LIST(sealed_block) sealed;
 } writer;
 
 /* Whether an op is written as nothing but a variable. */
@@ -96,6 +103,7 @@ char **put_slot(pf_ctx *cx, Pb__Op *op, bool output, const char *name, size_t co
 /* variables.c. Variables are never NULL unless the context has failed. */
 void name_interface(writer *w);
 variable *variable_named(writer *w, const char *name, int kind);
+variable *variable_holding(writer *w, const char *name, pf_type type);
 variable *new_variable(writer *w, pf_type type);
 /* A variable for a value that `op` defines: the one of its own name if that is free from `moment` on. */
 variable *choose_variable(writer *w, pf_value value, pf_op op, uint32_t moment);
@@ -126,6 +134,11 @@ void emit_moves(writer *w, out_block *in, move_list moves);
 /* emit_control_flow.c */
 void emit_if(writer *w, out_block *in, pf_op op);
 void emit_while(writer *w, out_block *in, pf_op op);
+
+/* emit_sealed.c */
+void emit_sealed(writer *w, out_block *in, pf_op op, const draft *made);
+/* Puts them after the program's other blocks, for which there must be room. */
+void append_sealed_blocks(writer *w, Pb__Program *program);
 
 /* emit.c */
 /* NULL on failure. */

@@ -222,6 +222,7 @@ typedef struct {
     /* Shown each result in the outermost block that has a name, as soon as it is computed. May be NULL. */
     void (*observe)(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value);
     void *observer;
+    bool observe_nested; /* results in loops and branches too, each time that they are computed */
 } pf_run_options;
 
 /* ---- The function table. Slots are appended, never moved or removed. Call them as declared below. ---- */

@@ -8,12 +8,12 @@ static const char *const GRAPHS[] = {
     CASES "/if_without_else_legacy/model.pdmodel",
     CASES "/nested_while_legacy/model.pdmodel",
     CASES "/while_captured_weights_legacy/model.pdmodel",
-    CASES "/array_collect_pir/model.json",
     CASES "/conv_norm_reshape_pir/model.json",
     CASES "/copy_then_mutated_pir/model.json",
     CASES "/nested_while_pir/model.json",
     CASES "/while_captured_weights_pir/model.json",
     CASES "/if_without_else_pir/model.json",
+    CASES "/array_collect_pir/model.json",
 };
 
 static const char *output_for(const char *graph)
@@ -92,7 +92,7 @@ static int lost_records(const char *before, const char *after)
                                    : lost_legacy_records(read_bytes(before), read_bytes(after));
 }
 
-/* The last graph changes an outer tensor in place in a branch, which is written as a result instead. */
+/* The last two graphs change an outer value in place in a block, which is written as a result instead. */
 START_TEST(an_edit_elsewhere_keeps_every_record)
 {
     pf_load(host, GRAPHS[_i], NULL);
@@ -122,8 +122,12 @@ END_TEST
 /* Opaque ops hold their records as attributes, so equal text means that they came through whole. */
 START_TEST(the_text_form_keeps_opaque_ops)
 {
-    const char *graph =
-        _i ? CASES "/array_collect_pir/model.json" : CASES "/array_collect_legacy/model.pdmodel";
+    const char *graph = _i ? "custom.json" : "custom.pdmodel";
+    pf_bytes file =
+        read_bytes(_i ? CASES "/array_collect_pir/model.json" : CASES "/array_collect_legacy/model.pdmodel");
+    for (char *known; (known = memmem(file.at, file.len, "less_than", strlen("less_than")));)
+        *known = 'm';
+    write_bytes(graph, file.at, file.len);
     ASSERT_DONE(PASSFORGE("opt", graph, "-o", "text.pfir", "--passes", ""));
     ASSERT_DONE(PASSFORGE("opt", "text.pfir", "-o", output_for(graph), "--passes", ""));
     const char *before = strstr(PASSFORGE("inspect", graph).out, "cannot run");
@@ -182,7 +186,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, untouched_is_byte_for_byte, 0, PF_COUNT(GRAPHS));
-    tcase_add_loop_test(tests, an_edit_elsewhere_keeps_every_record, 0, PF_COUNT(GRAPHS) - 1);
+    tcase_add_loop_test(tests, an_edit_elsewhere_keeps_every_record, 0, PF_COUNT(GRAPHS) - 2);
     tcase_add_loop_test(tests, editing_one_op_changes_one_record, 0, 2);
     tcase_add_loop_test(tests, the_text_form_keeps_opaque_ops, 0, 2);
     tcase_add_loop_test(tests, meaning_survives_either_writer, 0, PF_COUNT(RUNNABLE));

@@ -150,13 +150,13 @@ END_TEST
 
 START_TEST(inspect_and_run_list_every_missing_op)
 {
-    outcome done = PASSFORGE("inspect", CASES "/array_collect_pir");
-    ASSERT_CONTAINS(done.out, "input    n: i64[1]");
-    ASSERT_CONTAINS(done.out, "in 2 blocks");
-    ASSERT_CONTAINS(done.out, "2 pd_op.array_write_: no plugin defines it");
-    done = PASSFORGE("run", CASES "/array_collect_pir", "--output-dir", "results");
-    ASSERT_EXIT(done, 1, "pd_op.array_write_ (2)");
-    ASSERT_CONTAINS(done.err, "pd_op.array_length (1)");
+    load_text(
+        "%x = input {name = \"x\"} : f32[2]\n%a = vendor.blur(%x) : f32[2]\n%b = vendor.blur(%a) : f32[2]\n"
+        "%c = vendor.sharpen(%b) : f32[2]\noutput(%c) {name = \"y\"}");
+    ASSERT_CONTAINS(PASSFORGE("inspect", "loaded.pfir").out, "2 vendor.blur: no plugin defines it");
+    outcome done = PASSFORGE("run", "loaded.pfir", "--output-dir", "results");
+    ASSERT_EXIT(done, 1, "vendor.blur (2)");
+    ASSERT_CONTAINS(done.err, "vendor.sharpen (1)");
     ck_assert(!exists("results"));
 }
 END_TEST

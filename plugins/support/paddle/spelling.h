@@ -23,7 +23,7 @@ typedef struct {
     const char *list_slot; /* that holds it as one tensor for each element */
     bool list_first;       /* where both are filled */
     file_attr attr;        /* that holds it as a literal; the value is its default */
-    bool rewritten;        /* it is what the first result's variable held before */
+    bool rewritten;        /* for a first operand: it is what the first result's variable held before */
 } operand_spelling;
 
 typedef enum {

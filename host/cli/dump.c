@@ -1,0 +1,82 @@
+/* A name that is computed more than once, as in a loop, gets a file for each time: NAME.npy, NAME#2.npy, ...
+ */
+#include "cli/dump.h"
+
+#include "base/suggest.h"
+#include "cli/inputs.h"
+#include "io/npy.h"
+
+#include <ctype.h>
+
+/* Names come from the model, so none may lead out of the folder, or hide its file. */
+static const char *file_name_of(pf_ctx *cx, const char *name)
+{
+    char *escaped = pf_alloc(cx, 3 * strlen(name) + 1, 1), *end = escaped;
+    for (const unsigned char *c = (const unsigned char *)name; escaped && *c; c++)
+        end += sprintf(
+            end, isalnum(*c) || strchr("_-@", *c) || (*c == '.' && end > escaped) ? "%c" : "%%%02X", *c);
+    return escaped ? escaped : "";
+}
+
+static void write_value(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value)
+{
+    dump *into = observer;
+    size_t *count = map_get(&into->written, name);
+    if (!count)
+        return;
+    const char *repeat = ++*count > 1 ? pf_text(cx, "#%zu", *count) : "";
+    into->files++;
+    into->failed |=
+        write_npy(cx, pf_text(cx, "%s/values/%s%s.npy", into->folder, file_name_of(cx, name), repeat),
+                  value) != PF_OK;
+}
+
+static void want(pf_ctx *cx, dump *into, const char *name)
+{
+    map_put(cx, &into->written, name, pf_alloc(cx, 1, sizeof(size_t)));
+}
+
+static void want_listed(pf_ctx *cx, dump *into, const char *name, value_list values)
+{
+    suggestion best = {.typed = name};
+    for (size_t i = 0; i < values.len; i++) {
+        const char *own = pf_name(cx, values.at[i]);
+        if (strcmp(own, name) == 0 && pf_type_of(cx, values.at[i]).kind != PF_TENSOR)
+            pf_fail(cx, "%s is no tensor, so it cannot be dumped", name);
+        if (strcmp(own, name) == 0) {
+            want(cx, into, own);
+            return;
+        }
+        suggestion_offer(&best, own);
+    }
+    fail_unknown(cx, "value", &best);
+}
+
+pf_status begin_dump(pf_ctx *cx, const request *asked, dump *into, pf_run_options *options)
+{
+    value_list values = named_values(cx);
+    bool all = strcmp(asked->dump, "all") == 0;
+    into->folder = *asked->output_dir ? asked->output_dir : ".";
+    for (size_t i = 0; all && i < values.len; i++)
+        if (!pf_op_is(cx, pf_producer(cx, values.at[i]), "constant"))
+            want(cx, into, pf_name(cx, values.at[i]));
+    for (const char *rest = asked->dump; !all && *(rest += strspn(rest, ",")); rest += strcspn(rest, ","))
+        want_listed(cx, into, pf_text(cx, "%.*s", (int)strcspn(rest, ","), rest), values);
+    options->reference = options->observe_nested = true;
+    options->observe = write_value;
+    options->observer = into;
+    return pf_check(cx);
+}
+
+void dump_given_values(pf_ctx *cx, dump *into, const pf_tensor *inputs)
+{
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        pf_tensor constant;
+        const char *name = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
+        if (pf_op_is(cx, op, "input"))
+            write_value(cx, into, name, inputs++);
+        else if (pf_op_is(cx, op, "constant") && map_get(&into->written, name) &&
+                 pf_known(cx, pf_result(cx, op, 0), &constant))
+            write_value(cx, into, name, &constant);
+    }
+}
