@@ -20,16 +20,18 @@ static const pf_op_def OPS[] = {
      "pir full_with_tensor; legacy fill_constant(ValueTensor|value:f32=0, ShapeTensor|ShapeTensorList[]|shape:i64s) -> Out"
      " {?force_cpu:bool=false} @fill"},
     {"full_like", "x, value -> out {dtype: dtype = none}", infer_full_like, 0,
-     "pir full_like {?place:place}; legacy fill_any_like(X, value:f32=0) -> Out"},
+     "pir full_like {?place:place}; legacy fill_any_like(X, value:f32=0) -> Out; legacy fill_zeros_like(X, value:f32=0) -> Out"},
 
     {"reshape", "x, shape -> out", infer_reshape, 0,
      "pir reshape; legacy reshape2(X, ShapeTensor[]|Shape|shape:i32s) -> Out, ~XShape; legacy reshape(X, Shape|shape:i32s) -> Out"},
-    {"squeeze", "x, axes -> out", infer_squeeze, 0, "pir squeeze; legacy squeeze2(X, axes:i32s) -> Out, ~XShape"},
+    {"squeeze", "x, axes -> out", infer_squeeze, 0,
+     "pir squeeze; legacy squeeze2(X, axes:i32s) -> Out, ~XShape; legacy squeeze(X, axes:i32s) -> Out"},
     {"unsqueeze", "x, axes -> out", infer_unsqueeze, 0,
-     "pir unsqueeze; legacy unsqueeze2(X, AxesTensorList[]|AxesTensor|axes:i32s) -> Out, ~XShape"},
+     "pir unsqueeze; legacy unsqueeze2(X, AxesTensorList[]|AxesTensor|axes:i32s) -> Out, ~XShape;"
+     "legacy unsqueeze(X, AxesTensorList[]|AxesTensor|axes:i32s) -> Out"},
     {"flatten", "x -> out {start_axis: int = 1, stop_axis: int = 1}", infer_flatten, 0,
      "pir flatten; legacy flatten_contiguous_range(X) -> Out, ~XShape"},
-    {"flatten2", "x -> matrix {axis: int = 1}", infer_flatten2, 0, "legacy flatten2(X) -> Out, ~XShape"},
+    {"flatten2", "x -> matrix {axis: int = 1}", infer_flatten2, 0, "legacy flatten2(X) -> Out, ~XShape; legacy flatten(X) -> Out"},
     {"transpose", "x -> out {perm: ints}", infer_transpose, 0,
      "pir transpose; legacy transpose2(X) -> Out, ~XShape {perm=axis}; legacy transpose(X) -> Out {perm=axis}"},
     {"slice", "x, starts, ends -> out {axes: ints, infer_flags: ints = [], decrease_axis: ints = []}", infer_slice, 0,
@@ -49,7 +51,8 @@ static const pf_op_def OPS[] = {
     {"expand", "x, shape -> out", infer_expand, 0,
      "pir expand; legacy expand_v2(X, Shape|expand_shapes_tensor[]|shape:i32s) -> Out"},
     {"tile", "x, repeats -> out", infer_tile, 0,
-     "pir tile; legacy tile(X, RepeatTimes|repeat_times_tensor[]|repeat_times:i32s) -> Out"},
+     "pir tile; legacy tile(X, RepeatTimes|repeat_times_tensor[]|repeat_times:i32s) -> Out;"
+     "legacy expand(X, ExpandTimes|expand_times_tensor[]|expand_times:i32s) -> Out"},
     {"pad", "x, value -> out {paddings: ints}", infer_pad, 0, "pir pad; legacy pad(X, pad_value:f32=0) -> Out"},
     {"pad3d", "x, paddings -> out {mode: string = \"constant\", pad_value: float = 0, data_format: string = \"NCDHW\"}",
      infer_pad, 0, "pir pad3d {pad_value:f32>4}; legacy pad3d(X, Paddings|paddings:i32s) -> Out {pad_value=value}"},

@@ -3,6 +3,7 @@
 import numpy as np
 import paddle
 import paddle.nn.functional as F
+import pytest
 from judge import LEGACY, SUFFIX, assert_agree, export, passforge, run_in_paddle, run_in_passforge
 from op_cases import Cases, floats, ints, legacy_op, legacy_outputs
 
@@ -117,10 +118,36 @@ if LEGACY:
         + [legacy_op("crop", {"X": x, "Y": x[1:, 1:]}, {"offsets": [1, 0, 0]})],
         X,
     )
+    case(
+        "old_expand_and_zeros",
+        lambda x, n: [legacy_op("expand", {"X": x}, {"expand_times": [2, 1, 3]})]
+        + [legacy_op("expand", {"X": x, "ExpandTimes": n}, {}), legacy_op("fill_zeros_like", {"X": x}, {})],
+        X,
+        np.int32([1, 2, 2]),
+    )
 else:
     case("reverse", lambda x: P._C_ops.reverse(x, [0, -1]), X)
 
 test_op = case.as_test()
+
+
+@pytest.mark.skipif(not LEGACY, reason="only legacy files have these")
+def test_forms_without_xshape(tmp_path):
+    """Paddle has dropped the first squeeze, unsqueeze and flatten, so it judges their successors."""
+
+    def reshapes(x):
+        return [x.unsqueeze([0, 2]).squeeze(2), legacy_op("flatten2", {"X": x}, {"axis": 2}, "XShape")]
+
+    inputs = {"x": X}
+    graph = export(tmp_path, reshapes, inputs)
+    expected = run_in_paddle(graph, inputs)
+    program = P.base.proto.framework_pb2.ProgramDesc.FromString(graph.read_bytes())
+    for op in program.blocks[0].ops:
+        if op.type.endswith("2"):
+            op.type = op.type[:-1]
+            del op.outputs[1:]
+    graph.write_bytes(program.SerializeToString())
+    assert_agree(run_in_passforge(graph, inputs, expected), expected)
 
 
 def test_random_ops(tmp_path):
