@@ -5,6 +5,8 @@
 
 pf_status accept_channels_last(pf_ctx *cx, pf_op op)
 {
+    if (pf_operand_type(cx, op, 0).rank != 4)
+        return pf_skip(cx, "its input is no image");
     return has_channels_last(cx, op) ? accept_float_input(cx, op) : pf_skip(cx, "its channels are not last");
 }
 

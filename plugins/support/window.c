@@ -10,11 +10,10 @@
 #define LARGEST_SIZE INT32_MAX
 #define LARGEST_STEP (1 << 24)
 
-/* nearest_interp also takes volumes, but not with the channels last, where the tuned kernel bids for it. */
 static int spatial_rank(pf_ctx *cx, pf_op op)
 {
     if (pf_op_is(cx, op, "nearest_interp"))
-        return pf_operand_type(cx, op, 0).rank == 5 && !has_channels_last(cx, op) ? 3 : 2;
+        return pf_operand_type(cx, op, 0).rank == 5 ? 3 : 2;
     if (pf_op_is(cx, op, "linear_interp"))
         return 1;
     return strstr(pf_op_name(cx, op), "3d") || pf_op_is(cx, op, "trilinear_interp") ? 3 : 2;
