@@ -6,18 +6,14 @@ typedef struct {
     const char *offsets, *message;
 } refusal;
 
-#define ONES(name, type) \
-    "%" name "_shape = constant " type "\n%" name " = full(%one, %" name "_shape) {dtype = f32}\n"
-#define RNN(attrs)                                                                                        \
-    ONES("steps", "[4, 1, 3] : i64[3]")                                                                   \
-    ONES("h", "[1, 1, 3] : i64[3]")                                                                       \
-    ONES("w", "[3, 3] : i64[2]")                                                                          \
-        ONES("b", "[3] : i64[1]") "%n = constant [5] : i64[1]\n%y, %unused, %last = rnn(%steps, %h, %w, " \
-                                  "%w, %b, %b, %n, _)"                                                    \
-                                  " {operand_counts = [1, 4], " attrs "}"
+// clang-format off
+#define ONES(name, shape) "%" name "_shape = constant " shape "\n%" name " = full(%one, %" name "_shape) {dtype = f32}\n"
+#define RNN(attrs) \
+    ONES("steps", "[4, 1, 3] : i64[3]") ONES("h", "[1, 1, 3] : i64[3]") ONES("w", "[3, 3] : i64[2]") ONES("b", "[3] : i64[1]") \
+    "%n = constant [5] : i64[1]\n" \
+    "%y, %unused, %last = rnn(%steps, %h, %w, %w, %b, %b, %n, _) {operand_counts = [1, 4], " attrs "}"
 #define GRU(state, attrs) ONES("w", "[1, 3] : i64[2]") "%y = gru(%x, " state ", %w, _) {" attrs "}"
 
-// clang-format off
 static const refusal REFUSALS[] = {
     {RNN("hidden_size = 3"), NULL, "sequence 0 has length 5, not 0 to 4"},
     {RNN("hidden_size = 2"), NULL, "its input weight must be f32[2,3], and is f32[3,3]"},

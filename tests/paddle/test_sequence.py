@@ -50,6 +50,10 @@ def time_major():
     return [kind(5, 4, direction="bidirect", time_major=True) for kind in (nn.LSTM, nn.GRU)]
 
 
+def loops():
+    return [nn.RNN(nn.GRUCell(5, 4)), nn.BiRNN(nn.LSTMCell(5, 4), nn.LSTMCell(5, 4))]
+
+
 def from_states(layer, x, h, c):
     return layer(x, (h, c) if isinstance(layer, nn.LSTM) else h)
 
@@ -61,6 +65,8 @@ LAYERS = {
     "states": (time_major, from_states, STATES),
     "double": (time_major, from_states, [x.astype("float64") for x in STATES]),
 }
+if LEGACY:  # Paddle 3.3.1 never finishes running its own export of such a loop.
+    LAYERS["loops"] = (loops, *LAYERS["lengths"][1:])
 
 
 @pytest.mark.xfail(not LEGACY, reason="the PIR reader refuses the dropout state, a parameter that no file holds")
