@@ -16,14 +16,15 @@ typedef enum {
     VERIFY = 8,
     INSPECT = 16,
     PLUGINS = 32,
-    OPS_LIST = 64
+    OPS_LIST = 64,
+    CONVERT = 128
 } command_bit;
 
 typedef LIST(const char *) word_list;
 
 typedef struct {
     const char *models[2];
-    const char *output, *params, *passes, *pipeline, *output_dir, *device, *dump;
+    const char *output, *params, *passes, *pipeline, *output_dir, *device, *dump, *target;
     word_list inputs, input_shapes, lods, skips, print_after, pass_options;
     long threads, repeat, seed;
     bool verify, json, reference, values, help;
@@ -37,8 +38,8 @@ typedef struct {
     int (*run)(pf_ctx *cx, const request *asked);
 } command;
 
-extern const command OPT_COMMAND, RUN_COMMAND, BENCH_COMMAND, VERIFY_COMMAND, INSPECT_COMMAND,
-    PLUGINS_COMMAND, OPS_COMMAND;
+extern const command OPT_COMMAND, CONVERT_COMMAND, RUN_COMMAND, BENCH_COMMAND, VERIFY_COMMAND,
+    INSPECT_COMMAND, PLUGINS_COMMAND, OPS_COMMAND;
 
 /* options.c */
 pf_status parse_request(pf_ctx *cx, const command *chosen, int argc, char **argv, request *asked);

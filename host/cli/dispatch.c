@@ -6,13 +6,13 @@
 
 #include <pf_host.h>
 
-static const command *const COMMANDS[] = {&OPT_COMMAND,     &RUN_COMMAND,     &BENCH_COMMAND, &VERIFY_COMMAND,
-                                          &INSPECT_COMMAND, &PLUGINS_COMMAND, &OPS_COMMAND};
+static const command *const COMMANDS[] = {&OPT_COMMAND,    &CONVERT_COMMAND, &RUN_COMMAND,     &BENCH_COMMAND,
+                                          &VERIFY_COMMAND, &INSPECT_COMMAND, &PLUGINS_COMMAND, &OPS_COMMAND};
 
 static void print_overview(pf_ctx *cx, FILE *out)
 {
     const registry *known = host(cx)->registry;
-    fputs("Usage: passforge COMMAND ...\n\nCleans, checks and runs PaddlePaddle models.\n\n", out);
+    fputs("Usage: passforge COMMAND ...\n\nCleans, converts, checks and runs PaddlePaddle models.\n\n", out);
     for (size_t i = 0; i < PF_COUNT(COMMANDS); i++)
         say(out, "  %-10s %s", COMMANDS[i]->name, COMMANDS[i]->summary);
     for (size_t i = 0; i < known->offers[OFFER_COMMAND].len; i++) {

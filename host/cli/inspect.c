@@ -1,5 +1,6 @@
 /* `passforge inspect`. */
 #include "cli/inputs.h"
+#include "cli/target_report.h"
 #include "exec/session.h"
 #include "io/io.h"
 #include "plugin/registry.h"
@@ -99,7 +100,7 @@ static void print_values(pf_ctx *cx)
             pf_type_text(cx, pf_type_of(cx, *value)), producer_of(cx, *value));
 }
 
-static void print_as_json(pf_ctx *cx, const census *found, bool values)
+static void print_as_json(pf_ctx *cx, const census *found, bool values, json_t *target)
 {
     const graph *g = host(cx)->graph;
     json_t *ops = json_object(), *missing = json_array();
@@ -110,13 +111,13 @@ static void print_as_json(pf_ctx *cx, const census *found, bool values)
         json_array_append_new(missing, json_pack("{s:o, s:i, s:o}", "op", json_of_text(one->op), "count",
                                                  (int)one->count, "reason", json_of_text(one->reason)));
     }
-    print_json(cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*}", "path",
-                             json_of_text(graph_path(g)), "format", g->store->format, "inputs",
+    print_json(cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*, s:O*}",
+                             "path", json_of_text(graph_path(g)), "format", g->store->format, "inputs",
                              json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
                              (int)found->blocks, "sorted", g->sorted, "ops", ops, "weights", "count",
                              (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
                              !found->weights_absent, "cannot_run", missing, "values",
-                             values ? json_of_values(cx) : NULL));
+                             values ? json_of_values(cx) : NULL, "target", target));
 }
 
 static void print_ports(pf_ctx *cx, const char *kind)
@@ -155,10 +156,15 @@ static int inspect(pf_ctx *cx, const request *asked)
     if (!device)
         return EXIT_FAILED;
     census found = take_census(cx, &device->device);
+    json_t *target = asked->target && !pf_check(cx) ? try_target(cx, asked->target) : NULL;
     if (!pf_check(cx))
-        asked->json ? print_as_json(cx, &found, asked->values) : print_as_text(cx, &found, device->name);
+        asked->json ? print_as_json(cx, &found, asked->values, target)
+                    : print_as_text(cx, &found, device->name);
     if (!pf_check(cx) && asked->values && !asked->json)
         print_values(cx);
+    if (!pf_check(cx) && target && !asked->json)
+        print_target_report(target);
+    json_decref(target);
     free(found.ops.at);
     free(found.missing.at);
     return EXIT_DONE;

@@ -1,10 +1,10 @@
-/* `passforge opt`. */
+/* `passforge opt` and `passforge convert`. */
 #include "base/system.h"
 #include "cli/compare.h"
 #include "cli/inputs.h"
 #include "io/io.h"
 #include "ir/text.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/target.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -55,6 +55,8 @@ static json_t *steps_asked_for(pf_ctx *cx, const request *asked)
 {
     json_t *steps = asked->passes ? pipeline_of_passes(cx, asked->passes)
                                   : load_pipeline(cx, asked->pipeline ? asked->pipeline : "default");
+    if (steps)
+        append_target_step(cx, steps, asked->target, format_for_name(cx, asked->output));
     for (size_t i = 0; i < asked->pass_options.len; i++)
         set_pass_option(cx, steps, asked->pass_options.at[i]);
     for (size_t i = 0; i < asked->skips.len; i++)
@@ -114,10 +116,9 @@ static comparison verify_result(pf_ctx *cx, const request *asked, pf_graph origi
     return outcome;
 }
 
-static int optimise(pf_ctx *cx, const request *asked, const json_t *steps, json_t *passes)
+static int optimise(pf_ctx *cx, const request *asked, pf_graph original, const json_t *steps, json_t *passes)
 {
-    pf_graph original = load_model(cx, asked, asked->models[0]),
-             result = asked->verify ? pf_clone(cx) : original;
+    pf_graph result = asked->verify ? pf_clone(cx) : original;
     if (pf_check(cx))
         return EXIT_FAILED;
     int before = count_compute_ops(cx);
@@ -145,12 +146,34 @@ static int optimise(pf_ctx *cx, const request *asked, const json_t *steps, json_
 
 static int opt(pf_ctx *cx, const request *asked)
 {
+    pf_graph original =
+        expect_writer(cx, asked->output) ? load_model(cx, asked, asked->models[0]) : (pf_graph){0};
+    if (pf_check(cx))
+        return EXIT_FAILED;
     json_t *steps = steps_asked_for(cx, asked), *passes = checked(cx, json_array());
-    int status = expect_writer(cx, asked->output) ? optimise(cx, asked, steps, passes) : EXIT_FAILED;
+    int status = optimise(cx, asked, original, steps, passes);
     json_decref(steps);
     json_decref(passes);
     return status;
 }
+
+static int convert(pf_ctx *cx, const request *asked)
+{
+    request plain = *asked;
+    plain.passes = "";
+    return opt(cx, &plain);
+}
+
+const command CONVERT_COMMAND = {
+    "convert",
+    CONVERT,
+    1,
+    "MODEL -o OUT ",
+    "Write a model in another format, or for another reader",
+    "Rewrites only the ops that the format or the target lacks. If any is left, it lists them all and writes "
+    "nothing.\n\n"
+    "  passforge convert det/inference.json -o out/det.pdmodel --target openvino",
+    convert};
 
 const command OPT_COMMAND = {
     "opt",

@@ -12,33 +12,35 @@ typedef struct {
     const char *help;
 } flag;
 
-enum { RUNNERS = RUN | BENCH | VERIFY, READERS = OPT | RUNNERS | INSPECT };
+enum { WRITERS = OPT | CONVERT, RUNNERS = RUN | BENCH | VERIFY, READERS = WRITERS | RUNNERS | INSPECT };
 #define FIELD(name) offsetof(request, name)
 
 static const flag FLAGS[] = {
-    {"--output", "FILE", TEXT, OPT, FIELD(output), "(or -o) what to write: X.pdmodel, X.json or X.pfir"},
+    {"--output", "FILE", TEXT, WRITERS, FIELD(output), "(or -o) what to write: X.pdmodel, X.json or X.pfir"},
+    {"--target", "NAME|FILE", TEXT, WRITERS | INSPECT, FIELD(target),
+     "who is to read it, such as openvino; `plugins` lists them"},
     {"--passes", "A,B", TEXT, OPT, FIELD(passes), "run these passes; \"\" only reads and writes"},
     {"--pipeline", "NAME|FILE", TEXT, OPT | RUNNERS, FIELD(pipeline),
      "run this pipeline instead of `default`"},
     {"--skip", "PASS", TEXTS, OPT, FIELD(skips), "leave a pass out"},
-    {"--option", "PASS.NAME=VALUE", NAMED_TEXTS, OPT, FIELD(pass_options),
+    {"--option", "PASS.NAME=VALUE", NAMED_TEXTS, WRITERS, FIELD(pass_options),
      "set a pass's option; `plugins` lists them"},
     {"--print-after", "PASS|all", TEXTS, OPT, FIELD(print_after), "print the graph on stderr after a pass"},
-    {"--verify", NULL, SWITCH, OPT, FIELD(verify),
+    {"--verify", NULL, SWITCH, WRITERS, FIELD(verify),
      "write only if the result computes the same; exit as `verify`"},
-    {"--input", "NAME=FILE.npy", NAMED_TEXTS, OPT | RUNNERS, FIELD(inputs),
+    {"--input", "NAME=FILE.npy", NAMED_TEXTS, WRITERS | RUNNERS, FIELD(inputs),
      "an input; the others are seeded noise"},
     {"--input-shape", "NAME=1,3,48,320", NAMED_TEXTS, READERS, FIELD(input_shapes),
      "fix or override an input's sizes"},
-    {"--lod", "NAME=0,3,12", NAMED_TEXTS, OPT | RUNNERS, FIELD(lods),
+    {"--lod", "NAME=0,3,12", NAMED_TEXTS, WRITERS | RUNNERS, FIELD(lods),
      "the rows at which an input's sequences start and end"},
-    {"--seed", "N", NUMBER, OPT | RUNNERS, FIELD(seed), "seed for the noise (default 0)"},
+    {"--seed", "N", NUMBER, WRITERS | RUNNERS, FIELD(seed), "seed for the noise (default 0)"},
     {"--output-dir", "DIR", TEXT, RUN | BENCH, FIELD(output_dir), "write output i to DIR/output_i.npy"},
     {"--dump", "A,B|all", TEXT, RUN, FIELD(dump),
      "also write these values to DIR/values; implies --reference"},
     {"--values", NULL, SWITCH, INSPECT, FIELD(values), "list every named value, with its type and producer"},
     {"--device", "NAME", TEXT, RUNNERS | INSPECT, FIELD(device), "where to run (default cpu)"},
-    {"--threads", "N", POSITIVE, OPT | RUNNERS, FIELD(threads), "default: one for each processor"},
+    {"--threads", "N", POSITIVE, WRITERS | RUNNERS, FIELD(threads), "default: one for each processor"},
     {"--reference", NULL, SWITCH, RUNNERS, FIELD(reference), "no passes, and only the plain kernels"},
     {"--repeat", "N", POSITIVE, BENCH, FIELD(repeat), "timed runs (default 20)"},
     {"--params", "FILE", TEXT, READERS, FIELD(params), "the weight file, where it cannot be found"},
@@ -97,10 +99,11 @@ static pf_status check_request(pf_ctx *cx, const command *chosen, const request 
     if (models != chosen->model_count)
         return pf_fail(cx, "%s takes %zu model%s, and was given %zu", chosen->name, chosen->model_count,
                        chosen->model_count == 1 ? "" : "s", models);
-    if (chosen->bit == OPT && !asked->output)
-        return pf_fail(cx, "opt needs -o FILE");
-    if (chosen->bit == OPT && asked->inputs.len + asked->lods.len && !asked->verify)
-        return pf_fail(cx, "opt uses %s only with --verify", asked->inputs.len ? "--input" : "--lod");
+    if (chosen->bit & WRITERS && !asked->output)
+        return pf_fail(cx, "%s needs -o FILE", chosen->name);
+    if (chosen->bit & WRITERS && asked->inputs.len + asked->lods.len && !asked->verify)
+        return pf_fail(cx, "%s uses %s only with --verify", chosen->name,
+                       asked->inputs.len ? "--input" : "--lod");
     if (asked->dump && !asked->output_dir)
         return pf_fail(cx, "--dump needs --output-dir DIR");
     if (asked->pipeline && (asked->passes || asked->reference || asked->dump))

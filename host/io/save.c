@@ -2,7 +2,7 @@
 #include "base/system.h"
 #include "io/io.h"
 #include "ir/text.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/target.h"
 #include "plugin/api.h"
 #include "plugin/host.h"
 
@@ -60,21 +60,41 @@ const pf_format *expect_writer(pf_ctx *cx, const char *path)
     return pf_check(cx) ? NULL : format;
 }
 
+static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *path)
+{
+    if (staging_begin(cx))
+        return PF_FAILED;
+    if (format->write(cx, path) != PF_OK)
+        pf_fail(cx, "the %s writer failed without giving a reason", format->name);
+    return staging_finish(cx, path);
+}
+
+/* Fitting is for this file alone, so it is done to a copy. */
+static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path)
+{
+    graph *own = host(cx)->graph, *copy = ensure_sorted(cx) ? NULL : graph_clone(cx, own);
+    if (!copy)
+        return;
+    host(cx)->graph = copy;
+    if (!fit_to_format(cx, format))
+        write_staged(cx, format, path);
+    host(cx)->graph = own;
+    graph_free(copy);
+}
+
 pf_status sdk_save(pf_ctx *cx, const char *path)
 {
     arena mark = host(cx)->scratch;
-    const graph *g = host(cx)->graph;
     const pf_format *format = check_idle(cx) ? NULL : expect_writer(cx, path);
-    if (format) {
+    if (format)
+        verify_graph(cx);
+    if (format && !pf_locate_error(cx, "%s", graph_path(host(cx)->graph))) {
         bool copied = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
-        if (!verify_graph(cx) && !copied && format->write != write_text_form)
-            ensure_sorted(cx);
-        if (!pf_locate_error(cx, "%s", graph_path(g)) && !staging_begin(cx)) {
-            if (format->write(cx, path) != PF_OK)
-                pf_fail(cx, "the %s writer failed without giving a reason", format->name);
-            staging_finish(cx, path);
-            pf_locate_error(cx, "cannot write %s", path);
-        }
+        if (copied || format->write == write_text_form)
+            write_staged(cx, format, path);
+        else
+            write_fitted(cx, format, path);
+        pf_locate_error(cx, "cannot write %s", path);
     }
     arena_rewind(&host(cx)->scratch, mark);
     return pf_check(cx);

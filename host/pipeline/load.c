@@ -123,14 +123,14 @@ static void append_steps(pf_ctx *cx, json_t *steps, const json_t *written, const
     }
 }
 
-static const char *pipeline_path(pf_ctx *cx, const char *name_or_file, const char *folder)
+const char *path_of_data(pf_ctx *cx, offer_kind kind, const char *name_or_file, const char *folder)
 {
     const char *path =
         folder && *name_or_file != '/' ? pf_text(cx, "%s/%s", folder, name_or_file) : name_or_file;
     bool is_path = is_file(path) || strchr(name_or_file, '/') || has_suffix(name_or_file, ".json");
-    if (is_path && !find_offer(cx, OFFER_PIPELINE, name_or_file))
+    if (is_path && !find_offer(cx, kind, name_or_file))
         return path;
-    const offer *named = open_offer(cx, OFFER_PIPELINE, name_or_file);
+    const offer *named = open_offer(cx, kind, name_or_file);
     return named ? pf_text(cx, "%s/%s", named->owner->folder, string_member(cx, named->entry, "file", NULL))
                  : NULL;
 }
@@ -138,7 +138,7 @@ static const char *pipeline_path(pf_ctx *cx, const char *name_or_file, const cha
 static void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder,
                             int depth)
 {
-    const char *path = pf_check(cx) ? NULL : pipeline_path(cx, name_or_file, folder);
+    const char *path = pf_check(cx) ? NULL : path_of_data(cx, OFFER_PIPELINE, name_or_file, folder);
     if (!path)
         return;
     json_t *file = read_versioned_json(cx, path, "pipeline", PIPELINE_VERSION);

@@ -7,6 +7,7 @@
 typedef struct pipeline_step {
     const offer *pass;
     const json_t *options;
+    bool tried; /* by another pass */
 } pipeline_step;
 
 typedef struct {
@@ -31,6 +32,8 @@ typedef struct {
 /* load.c. Steps are checked JSON, with included pipelines spelt out: {"pass": NAME, "options": {...}} or
  * {"repeat": [STEP...], "max_rounds": N}. The caller frees them. NULL on failure. */
 json_t *load_pipeline(pf_ctx *cx, const char *name_or_file);
+/* The file of a pipeline or a target. A relative path counts from `folder`, if any. NULL on failure. */
+const char *path_of_data(pf_ctx *cx, offer_kind kind, const char *name_or_file, const char *folder);
 json_t *pipeline_of_passes(pf_ctx *cx, const char *comma_separated);
 pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass);
 /* `assignment` is PASS.OPTION=VALUE. */

@@ -2,6 +2,7 @@
  */
 #include "ir/undo.h"
 #include "pipeline/pipeline.h"
+#include "plugin/api.h"
 
 /* No honest pass rewrites one op this often; two patterns that undo each other would for ever. */
 enum { REWRITES_PER_OP = 100 };
@@ -47,6 +48,19 @@ static bool try_patterns(pf_ctx *cx, const offer *pass, pf_op op)
             return pf_locate_error(cx, "op %s", pf_describe(cx, op)), false;
     }
     return g->edits != edits;
+}
+
+pf_status sdk_try_pass(pf_ctx *cx, const char *pass, pf_op op)
+{
+    const pipeline_step *caller = host(cx)->step;
+    if (!caller || caller->tried)
+        return pf_fail(cx, "only a pass that a pipeline runs may try another");
+    const offer *other =
+        find_op(cx, op)->alive && find_offer(cx, OFFER_PASS, pass) ? open_offer(cx, OFFER_PASS, pass) : NULL;
+    host(cx)->step = &(pipeline_step){other, NULL, true};
+    bool changed = other && try_patterns(cx, other, op);
+    host(cx)->step = caller;
+    return pf_locate_error(cx, "pass %s", pass) ? PF_FAILED : changed ? PF_OK : PF_SKIPPED;
 }
 
 static void enqueue_users(pf_ctx *cx, worklist *work, pf_op op)

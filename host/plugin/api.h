@@ -18,7 +18,7 @@
     X(known) X(constant_bytes) X(get_float) X(get_int) X(put_float) X(put_int) \
     X(insert_before) X(insert_at_end) X(create) X(infer) X(add_block) X(new_constant) X(mapped_weight) \
     X(placeholder) X(set_type) X(set_name) X(set_attr) X(set_operand) X(replace_uses) X(replace) X(move) \
-    X(erase) X(evaluate) \
+    X(erase) X(evaluate) X(try_pass) \
     X(origin) X(set_origin) X(source_file) X(is_untouched) X(map_file) X(create_file) X(write) \
     X(remove_file) \
     X(thread_count) X(parallel) X(size_result) X(reserve_result) X(set_offsets) \

@@ -5,18 +5,19 @@
 
 enum { MANIFEST_VERSION = 1 };
 
-static const char *const TOP_KEYS[] = {"manifest", "name",     "version",   "summary", "abi",
-                                       "library",  "ops",      "formats",   "passes",  "lowerings",
-                                       "devices",  "commands", "pipelines", "$schema", NULL};
+static const char *const TOP_KEYS[] = {"manifest",  "name",    "version", "summary",   "abi",     "library",
+                                       "ops",       "formats", "passes",  "lowerings", "devices", "commands",
+                                       "pipelines", "targets", "$schema", NULL};
 
 static const char *const ENTRY_KEYS[OFFER_KINDS][8] = {
     [OFFER_OP] = {"name", "summary"},
-    [OFFER_FORMAT] = {"name", "summary", "extensions", "files"},
+    [OFFER_FORMAT] = {"name", "summary", "extensions", "files", "target"},
     [OFFER_PASS] = {"name", "summary", "options", "requires", "provides", "keeps"},
     [OFFER_LOWERING] = {"device", "summary", "ops"},
     [OFFER_DEVICE] = {"name", "summary"},
     [OFFER_COMMAND] = {"name", "summary"},
     [OFFER_PIPELINE] = {"name", "summary", "file"},
+    [OFFER_TARGET] = {"name", "summary", "file"},
 };
 
 static void check_abi(pf_ctx *cx, const json_t *manifest)
@@ -46,7 +47,8 @@ static void check_entry(pf_ctx *cx, offer_kind kind, json_t *entry)
     static const char *const STRING_LISTS[] = {"extensions", "files", "requires", "provides", "keeps", "ops"};
     check_keys(cx, entry, ENTRY_KEYS[kind]);
     string_member(cx, entry, "summary", "");
-    if (kind == OFFER_PIPELINE)
+    string_member(cx, entry, "target", "");
+    if (kind >= OFFER_PIPELINE)
         string_member(cx, entry, "file", NULL);
     check_options(cx, entry);
     for (size_t list = 0; list < PF_COUNT(STRING_LISTS); list++) {
@@ -69,7 +71,7 @@ static void make_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *n
             pf_fail(cx, "the %s %s is already offered by %s", OFFER_NAMES[kind].noun, name,
                     other->owner->name);
     }
-    if (!owner->library && kind != OFFER_PIPELINE)
+    if (!owner->library && kind < OFFER_PIPELINE)
         pf_fail(cx, "it offers the %s %s, and names no library", OFFER_NAMES[kind].noun, name);
     add_offer(cx, owner, kind, name, entry);
 }

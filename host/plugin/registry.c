@@ -8,7 +8,7 @@
 
 const offer_kind_names OFFER_NAMES[OFFER_KINDS] = {
     {"op", "ops"},         {"format", "formats"},   {"pass", "passes"},        {"lowering", "lowerings"},
-    {"device", "devices"}, {"command", "commands"}, {"pipeline", "pipelines"},
+    {"device", "devices"}, {"command", "commands"}, {"pipeline", "pipelines"}, {"target", "targets"},
 };
 
 void registry_free(registry *known)

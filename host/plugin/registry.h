@@ -14,7 +14,8 @@ typedef enum {
     OFFER_LOWERING,
     OFFER_DEVICE,
     OFFER_COMMAND,
-    OFFER_PIPELINE,
+    OFFER_PIPELINE, /* from here on they are files, and need no library */
+    OFFER_TARGET,
     OFFER_KINDS
 } offer_kind;
 

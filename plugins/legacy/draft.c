@@ -160,7 +160,7 @@ static const spelling *choose_spelling(const writer *w, pf_op op)
         return first;
     const spelling *way = first;
     while (way && strcmp(way->hook, "mul") != 0)
-        way = next_spelling_for(cx, way, op);
+        way = next_spelling_for(cx, &w->spellings, way, op);
     return way ? way : first;
 }
 

@@ -84,7 +84,8 @@ void generate_constant(writer *w, pf_value constant, draft *made)
         return;
     pf_dtype dtype = tensor.type.dtype;
     pf_attr first = first_element_of(cx, &tensor);
-    bool filled = !LISTS[dtype].name || (is_uniform(&tensor) && fits_a_float(first));
+    /* Paddle Lite cannot fill a tensor of rank 0. */
+    bool filled = !LISTS[dtype].name || (tensor.type.rank && is_uniform(&tensor) && fits_a_float(first));
     made->message = new_op(cx, filled ? "fill_constant" : "assign_value");
     char **out = made->message ? put_slot(cx, made->message, true, "Out", 1) : NULL;
     if (!out)

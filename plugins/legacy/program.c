@@ -97,6 +97,18 @@ name_places names_written(pf_ctx *cx, Pb__Op *op)
     return names_in(cx, op->outputs, op->n_outputs);
 }
 
+Pb__Op without_call_stack(pf_ctx *cx, const Pb__Op *op)
+{
+    Pb__Op bare = *op;
+    LIST(Pb__Attr *) attrs = {0};
+    for (size_t i = 0; i < op->n_attrs; i++)
+        if (strcmp(op->attrs[i]->name, "op_callstack") != 0)
+            PUSH(cx, attrs, op->attrs[i]);
+    bare.attrs = attrs.at;
+    bare.n_attrs = attrs.len;
+    return bare;
+}
+
 bool has_block_attr(const Pb__Op *op)
 {
     for (size_t i = 0; i < op->n_attrs; i++)

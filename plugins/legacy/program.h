@@ -47,6 +47,7 @@ Pb__Attr *attr_named(const Pb__Op *op, const char *name);
 name_places names_read(pf_ctx *cx, Pb__Op *op);
 name_places names_written(pf_ctx *cx, Pb__Op *op);
 
+Pb__Op without_call_stack(pf_ctx *cx, const Pb__Op *op);
 bool has_block_attr(const Pb__Op *op);
 pf_type type_of_var(pf_ctx *cx, const Pb__Var *var);
 

@@ -169,6 +169,17 @@ static void make_spelled(op_reading *reading, const spelling *way, attr_list att
              hook->adjust_result ? hook->adjust_result(reading, pf_result(cx, op, i)) : pf_result(cx, op, i));
 }
 
+/* Paddle 3 can write legacy files too, and means by them what it means by PIR. */
+static void apply_release(const reader *r, attr_list attrs)
+{
+    int64_t release = r->program->version ? r->program->version->number : 0;
+    pf_attr *bounds = find_attr(attrs, "bounds"), *ties = find_attr(attrs, "ties_to_even");
+    if (bounds && release >= 3000000)
+        *bounds = pf_string_attr(bounds->name, "python");
+    if (ties && release >= 3001000)
+        ties->integer = true;
+}
+
 static bool try_spellings(op_reading *reading, const outcome *made)
 {
     pf_ctx *cx = reading->r->cx;
@@ -178,6 +189,7 @@ static bool try_spellings(op_reading *reading, const outcome *made)
         const read_hook *hook = find_read_hook(way->hook);
         if ((!hook->prepare || hook->prepare(reading)) && fits_slots(reading, way) &&
             read_spelled_attrs(cx, way, reading->attrs, &attrs)) {
+            apply_release(reading->r, attrs);
             make_spelled(reading, way, attrs, made);
             return true;
         }
@@ -188,13 +200,7 @@ static bool try_spellings(op_reading *reading, const outcome *made)
 /* The call stack is most of some files, and holds the exporter's folders. The origin record still has it. */
 static pf_attr record_of(pf_ctx *cx, const Pb__Op *op)
 {
-    Pb__Op bare = *op;
-    LIST(Pb__Attr *) attrs = {0};
-    for (size_t i = 0; i < op->n_attrs; i++)
-        if (strcmp(op->attrs[i]->name, "op_callstack") != 0)
-            PUSH(cx, attrs, op->attrs[i]);
-    bare.attrs = attrs.at;
-    bare.n_attrs = attrs.len;
+    Pb__Op bare = without_call_stack(cx, op);
     pf_bytes bytes = pack_message(cx, &bare.base);
     return (pf_attr){.name = RECORD_ATTR, .kind = PF_ATTR_STRING, .items = bytes.at, .len = bytes.len};
 }

@@ -23,12 +23,8 @@ static Pb__OpVersions *versions_from_root(pf_ctx *cx)
 static Pb__Program *new_program(pf_ctx *cx)
 {
     Pb__Program *program = new_message(cx, &pb__program__descriptor);
-    Pb__Version *version = new_message(cx, &pb__version__descriptor);
-    if (!program || !version)
-        return NULL;
-    *version = (Pb__Version){version->base, true, pf_attr_of(cx, pf_root(cx), "legacy_version").integer};
-    program->version = version;
-    program->op_versions = versions_from_root(cx);
+    if (program)
+        program->op_versions = versions_from_root(cx);
     return program;
 }
 
@@ -66,6 +62,20 @@ static void match_op_versions(const writer *w)
     }
 }
 
+static void set_version(pf_ctx *cx, Pb__Program *program)
+{
+    pf_attr number = pf_attr_of(cx, pf_root(cx), "legacy_version");
+    if (number.kind && (program->version || (program->version = new_message(cx, &pb__version__descriptor))))
+        *program->version = (Pb__Version){program->version->base, true, number.integer};
+}
+
+static void strip_call_stacks(pf_ctx *cx, const Pb__Program *program)
+{
+    for (size_t i = 0; pf_attr_of(cx, pf_root(cx), "strip_call_stacks").integer && i < program->n_blocks; i++)
+        for (size_t j = 0; j < program->blocks[i]->n_ops; j++)
+            *program->blocks[i]->ops[j] = without_call_stack(cx, program->blocks[i]->ops[j]);
+}
+
 static Pb__Program *assemble(writer *w)
 {
     Pb__Program *program = w->source ? w->source : new_program(w->cx);
@@ -84,6 +94,10 @@ static Pb__Program *assemble(writer *w)
     program->blocks = blocks;
     program->n_blocks = w->blocks.len;
     append_sealed_blocks(w, program);
+    if (pf_check(w->cx))
+        return NULL;
+    set_version(w->cx, program);
+    strip_call_stacks(w->cx, program);
     return program;
 }
 

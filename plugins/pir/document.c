@@ -53,14 +53,20 @@ json_t *block_of(const json_t *op, size_t region)
                           0);
 }
 
-/* An op whose name ends in _ works in place, as does array_pop. batch_norm_ does so only on its statistics.
- */
+/* These work in place only on their statistics, scales or dropout state. */
+static bool keeps_its_input(const char *tag)
+{
+    return strstr(tag, "batch_norm") || strstr(tag, "abs_max") || strstr(tag, "quantize") ||
+           strcmp(tag, "1.rnn_") == 0;
+}
+
+/* An op whose name ends in _ works in place, as does array_pop. */
 int overwritten_operand(const json_t *op)
 {
     const char *tag = tag_of(op);
     const json_t *type = json_object_get(result_of(op, 0), "TT");
     bool in_place =
-        has_tag(op, "1.array_pop") || (*tag && tag[strlen(tag) - 1] == '_' && !strstr(tag, "batch_norm"));
+        has_tag(op, "1.array_pop") || (*tag && tag[strlen(tag) - 1] == '_' && !keeps_its_input(tag));
     if (!in_place || !(has_tag(type, "0.t_dtensor") || has_tag(type, "1.t_dense_tensor_array")))
         return -1;
     int operand = strcmp(tag, "1.assign_out_") == 0;

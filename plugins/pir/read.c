@@ -163,6 +163,20 @@ static const char *parameter_name(const json_t *op)
     return json_string_value(json_array_get(json_object_get(op, "A"), 3));
 }
 
+/* No file holds a parameter that is not persistable. Exporters make one of bytes for an rnn's dropout state,
+ * which inference never reads. */
+static void read_unstored_parameter(reader *r, const json_t *op)
+{
+    pf_ctx *cx = r->cx;
+    pf_type type = decode_type(cx, json_object_get(result_of(op, 0), "TT"));
+    if (type.dtype != PF_U8)
+        pf_fail(cx, "the parameter %s is not persistable, so no file holds it", parameter_name(op));
+    pf_insert_at_end(cx, pf_body(cx));
+    pf_value state = pf_result(cx, pf_create(cx, "undefined", NULL, 0, NULL, 0, 1), 0);
+    pf_set_type(cx, state, type);
+    define_one(r, id_of(result_of(op, 0)), state);
+}
+
 /* Ops that name the same parameter share one weight. */
 static void read_parameters(reader *r, const pf_source *source)
 {
@@ -173,8 +187,10 @@ static void read_parameters(reader *r, const pf_source *source)
         const json_t *op = r->file.ops.at[i], *persistable = json_array_get(json_object_get(op, "OA"), 0);
         if (!has_tag(op, "p") || table_get(&by_name, parameter_name(op)))
             continue;
-        if (json_is_integer(persistable) && !json_integer_value(persistable))
-            pf_fail(cx, "the parameter %s is not persistable, so no file holds it", parameter_name(op));
+        if (json_is_integer(persistable) && !json_integer_value(persistable)) {
+            read_unstored_parameter(r, op);
+            continue;
+        }
         table_put(cx, &by_name, parameter_name(op), &weights.at[weights.len]);
         PUSH(cx, weights,
              (weight){parameter_name(op), decode_type(cx, json_object_get(result_of(op, 0), "TT")), {0}});

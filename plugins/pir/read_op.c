@@ -153,7 +153,7 @@ static const spelling *find_spelling(reader *r, const json_t *op, attr_list in_f
     pf_ctx *cx = r->cx;
     const char *name = strncmp(tag_of(op), "1.", 2) == 0 ? tag_of(op) + 2 : tag_of(op);
     const spelling *way = first_spelling(cx, &r->spellings, name);
-    if (!way && overwritten_operand(op) == 0)
+    if (!way && *name && name[strlen(name) - 1] == '_' && overwritten_operand(op) != 1)
         way = first_spelling(cx, &r->spellings, pf_text(cx, "%.*s", (int)strlen(name) - 1, name));
     while (way && !(fits_operands(r, op, way) && fits_results(r, op, way) &&
                     read_spelled_attrs(cx, way, in_file, attrs)))

@@ -172,11 +172,10 @@ static json_t *build_file(writer *w)
         for (size_t i = 0; i < pf_result_count(cx, op); i++)
             keep_clear_of(w, id_in_name(pf_name(cx, pf_result(cx, op, i))));
     }
-    json_t *program = json_object(), *header = json_incref(json_object_get(w->source.root, "base_code"));
+    json_t *program = json_object(), *header = json_copy(json_object_get(w->source.root, "base_code"));
     write_regions(w, program, pf_root(cx), NULL);
-    if (!header)
-        header = json_pack("{s:s, s:b, s:I}", "magic", "pir", "trainable", true, "version",
-                           (json_int_t)w->version);
+    header = header ? header : json_pack("{s:s, s:b}", "magic", "pir", "trainable", true);
+    put_member(w, header, "version", json_integer(w->version));
     json_t *root = json_object();
     put_member(w, root, "base_code", header);
     put_member(w, root, "program", program);

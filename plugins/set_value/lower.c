@@ -102,12 +102,6 @@ static pf_value sum_if_broadcast(const plan *p, pf_value x, pf_value *sizes, int
     return build_reshape(cx, sum_along(cx, build_reshape(cx, x, split, 4), 1), sizes, p->found.window.rank);
 }
 
-static pf_value zeros_like(pf_ctx *cx, pf_value x)
-{
-    pf_attr dtype = pf_dtype_attr("dtype", pf_type_of(cx, x).dtype);
-    return pf_build(cx, "full_like", (pf_value[]){x, pf_constant_number(cx, PF_F32, 0)}, 2, &dtype, 1);
-}
-
 /* A window that turns out to be empty was read all the same. */
 static pf_value zeroed_if_empty(const plan *p, pf_value gradient, const pf_value *sizes)
 {
@@ -120,7 +114,8 @@ static pf_value zeroed_if_empty(const plan *p, pf_value gradient, const pf_value
     if (is_known_number(cx, shortest, &known))
         return gradient;
     pf_value filled = build_cast(cx, build_expand(cx, shortest, sizes, p->found.window.rank), PF_BOOL);
-    return build_where(cx, filled, gradient, zeros_like(cx, gradient));
+    return build_where(cx, filled, gradient,
+                       build_full_like(cx, gradient, pf_type_of(cx, gradient).dtype, 0));
 }
 
 static pf_value value_gradient(const plan *p)
@@ -129,7 +124,7 @@ static pf_value value_gradient(const plan *p)
     const assignment *found = &p->found;
     pf_value sizes[PF_MAX_RANK];
     if (p->empty)
-        return zeros_like(cx, found->value);
+        return build_full_like(cx, found->value, found->value_type.dtype, 0);
     pf_value gradient = widened(cx, found->whole);
     for (int i = 0; i < p->count; i++)
         gradient = take_stretch(cx, &p->stretches[i], gradient);
@@ -180,8 +175,28 @@ static pf_status lower_copy(pf_ctx *cx, pf_op op)
     return pf_replace(cx, op, (pf_value[]){pf_operand(cx, op, 0)}, 1);
 }
 
+/* A strided slice reads a window as a gradient does, with nothing broadcast. */
+static pf_status lower_strided_slice(pf_ctx *cx, pf_op op)
+{
+    plan p = {cx, {.whole = pf_operand(cx, op, 0), .whole_type = pf_operand_type(cx, op, 0)}};
+    if (p.found.whole_type.rank == PF_UNKNOWN)
+        return pf_skip(cx, "the rank of its operand is not known");
+    p.found.window = strided_window_of(cx, op, &p.found.whole_type);
+    p.found.value_type =
+        pf_tensor_type(PF_NO_DTYPE, 1, NULL); /* every axis is the value's one, of open size */
+    pf_op mark = pf_previous_op(cx, op);
+    plan_stretches(&p, op);
+    pf_value x = widened(cx, p.found.whole);
+    for (int i = 0; i < p.count; i++)
+        x = take_stretch(cx, &p.stretches[i], x);
+    pf_ints dropped = pf_attr_ints(cx, op, "decrease_axis");
+    x = dropped.len ? build_binary(cx, "squeeze", x, pf_constant_ints(cx, dropped.at, dropped.len)) : x;
+    return replace_with_built(cx, op, mark, (pf_value[]){build_cast(cx, x, p.found.whole_type.dtype)});
+}
+
 void add_lowering_pass(pf_ctx *cx)
 {
+    pf_add_pattern(cx, "strided_slice", "strided_slice", lower_strided_slice);
     pf_add_pattern(cx, "set_value", "set_value", lower_set_value);
     pf_add_pattern(cx, "set_value", "set_value_grad", lower_gradient);
     pf_add_pattern(cx, "set_value", "set_value_grad_copy", lower_copy);

@@ -31,9 +31,13 @@ static pf_value settle(pf_ctx *cx, pf_value bound, pf_value size, pf_value lowes
 static void clip_in_graph(pf_ctx *cx, pf_op op, size_t item, stretch *along)
 {
     bounds_rule rule = bounds_rule_of(cx, op);
-    pf_value start = build_item(cx, pf_operand(cx, op, 2), item),
-             end = build_item(cx, pf_operand(cx, op, 3), item);
-    pf_value step = build_item(cx, pf_operand(cx, op, 4), item), backward = apply(cx, "less_than", step, 0);
+    size_t first = pf_operand_count(cx, op) - 3;
+    pf_value start = build_item(cx, pf_operand(cx, op, first), item),
+             end = build_item(cx, pf_operand(cx, op, first + 1), item);
+    if (is_dropped_by_strided_slice(cx, op, along->axis))
+        end = build_where(cx, apply(cx, "equal", start, -1), along->size, end);
+    pf_value step = build_item(cx, pf_operand(cx, op, first + 2), item),
+             backward = apply(cx, "less_than", step, 0);
     pf_value highest = build_binary(cx, "add", along->size, choose(cx, backward, -1, 0));
     pf_value last = settle(cx, end, along->size, choose(cx, backward, rule.lowest_end, 0), highest);
     if (rule.minus_one_passes_zero)

@@ -33,18 +33,23 @@ bool is_known_number(pf_ctx *cx, pf_value value, int64_t *number)
            pf_known_ints(cx, value, number, 1) == 1;
 }
 
-pf_value build_item(pf_ctx *cx, pf_value list, size_t i)
+pf_value build_item_as(pf_ctx *cx, pf_value list, size_t i, pf_dtype dtype)
 {
     int64_t item;
     pf_op gathered = pf_producer(cx, list);
     if (known_item(cx, list, i, &item))
-        return build_number(cx, item);
+        return build_cast(cx, build_number(cx, item), dtype);
     pf_value one = build_number(cx, 1), taken = list;
-    if (pf_op_is(cx, gathered, "int_list"))
+    if (lists_its_operands(cx, gathered))
         taken = pf_operand(cx, gathered, i);
     else if (pf_type_of(cx, list).rank != 0)
         taken = build_slice(cx, list, 0, (int64_t)i, (int64_t)i + 1);
-    return build_cast(cx, build_reshape(cx, taken, &one, 1), PF_I64);
+    return build_cast(cx, build_reshape(cx, taken, &one, 1), dtype);
+}
+
+pf_value build_item(pf_ctx *cx, pf_value list, size_t i)
+{
+    return build_item_as(cx, list, i, PF_I64);
 }
 
 pf_value build_size(pf_ctx *cx, pf_value x, int axis)
@@ -100,6 +105,12 @@ pf_value build_where(pf_ctx *cx, pf_value condition, pf_value x, pf_value y)
     return build(cx, "where", (pf_value[]){condition, x, y}, 3, NULL);
 }
 
+pf_value build_full_like(pf_ctx *cx, pf_value x, pf_dtype dtype, double number)
+{
+    pf_attr attr = pf_dtype_attr("dtype", dtype);
+    return pf_build(cx, "full_like", (pf_value[]){x, pf_constant_number(cx, PF_F32, number)}, 2, &attr, 1);
+}
+
 pf_value build_cast(pf_ctx *cx, pf_value x, pf_dtype dtype)
 {
     pf_attr attr = pf_dtype_attr("dtype", dtype);
@@ -153,14 +164,19 @@ pf_value build_gather(pf_ctx *cx, pf_value x, pf_value indices, int axis)
     return pf_build(cx, "gather", (pf_value[]){x, indices, pf_constant_number(cx, PF_I32, axis)}, 3, NULL, 0);
 }
 
-pf_status replace_with_built(pf_ctx *cx, pf_op op, pf_op mark, const pf_value *results)
+void erase_unused_since(pf_ctx *cx, pf_op mark, pf_op last)
 {
-    pf_op last = pf_previous_op(cx, op);
-    pf_replace(cx, op, results, pf_result_count(cx, op));
     for (pf_op built = last, earlier; built.id && built.id != mark.id && !pf_check(cx); built = earlier) {
         earlier = pf_previous_op(cx, built);
         if (pf_is_removable(cx, built))
             pf_erase(cx, built);
     }
+}
+
+pf_status replace_with_built(pf_ctx *cx, pf_op op, pf_op mark, const pf_value *results)
+{
+    pf_op last = pf_previous_op(cx, op);
+    pf_replace(cx, op, results, pf_result_count(cx, op));
+    erase_unused_since(cx, mark, last);
     return pf_check(cx);
 }

@@ -10,6 +10,7 @@ pf_value build_number(pf_ctx *cx, int64_t number);
 bool is_known_number(pf_ctx *cx, pf_value value, int64_t *number);
 /* Item `i` of a list of integers, as a number. */
 pf_value build_item(pf_ctx *cx, pf_value list, size_t i);
+pf_value build_item_as(pf_ctx *cx, pf_value list, size_t i, pf_dtype dtype);
 pf_value build_size(pf_ctx *cx, pf_value x, int axis);
 /* A shape or list of bounds, from numbers. */
 pf_value build_list(pf_ctx *cx, const pf_value *numbers, size_t count);
@@ -20,6 +21,8 @@ pf_value build_binary(pf_ctx *cx, const char *name, pf_value x, pf_value y);
 /* All three have the same shape. */
 pf_value build_where(pf_ctx *cx, pf_value condition, pf_value x, pf_value y);
 
+pf_value build_full_like(pf_ctx *cx, pf_value x, pf_dtype dtype, double number);
+
 /* These give `x` itself where they would change nothing. */
 pf_value build_cast(pf_ctx *cx, pf_value x, pf_dtype dtype);
 pf_value build_reshape(pf_ctx *cx, pf_value x, const pf_value *sizes, int rank);
@@ -28,7 +31,10 @@ pf_value build_slice(pf_ctx *cx, pf_value x, int axis, int64_t start, int64_t en
 pf_value build_concat(pf_ctx *cx, const pf_value *parts, size_t count, int axis);
 pf_value build_gather(pf_ctx *cx, pf_value x, pf_value indices, int axis);
 
-/* As pf_replace, and erases whatever was built in vain. `mark` is what came before the op at the start. */
+/* Erases what was built in vain, back from `last`. `mark` is what came before the insertion point at the
+ * start. */
+void erase_unused_since(pf_ctx *cx, pf_op mark, pf_op last);
+/* As pf_replace, and then as above. */
 pf_status replace_with_built(pf_ctx *cx, pf_op op, pf_op mark, const pf_value *results);
 
 #endif

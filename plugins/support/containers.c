@@ -22,6 +22,22 @@ bool list_make_room(pf_ctx *cx, void *items, size_t len, size_t *room, size_t it
     return true;
 }
 
+bool has_word(const char *words, const char *word)
+{
+    size_t length = strlen(word);
+    for (const char *at = words; length && (at = strstr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}
+
+const char *next_word(pf_ctx *cx, const char **rest)
+{
+    const char *word = *rest + strspn(*rest, " ");
+    *rest = word + strcspn(word, " ");
+    return *word && !pf_check(cx) ? pf_text(cx, "%.*s", (int)(*rest - word), word) : NULL;
+}
+
 void *scratch_copy(pf_ctx *cx, const void *bytes, size_t size)
 {
     void *copy = pf_alloc(cx, size, 1);

@@ -23,6 +23,10 @@ bool list_make_room(pf_ctx *cx, void *items, size_t len, size_t *room, size_t it
 /* NULL when memory runs out. */
 void *scratch_copy(pf_ctx *cx, const void *bytes, size_t size);
 
+/* Words with blanks between them. next_word gives NULL at the end. */
+bool has_word(const char *words, const char *word);
+const char *next_word(pf_ctx *cx, const char **rest);
+
 typedef struct {
     struct table_entry *entries;
     size_t len, room;

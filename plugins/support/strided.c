@@ -13,17 +13,32 @@ bounds_rule bounds_rule_of(pf_ctx *cx, pf_op op)
     return (bounds_rule){true, 0, pf_op_is(cx, op, "set_value") ? -1 : 0};
 }
 
+bool lists_its_operands(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, op, "int_list") ||
+           (pf_op_is(cx, op, "stack") && pf_operand_type(cx, op, 0).rank == 0);
+}
+
 bool known_item(pf_ctx *cx, pf_value list, size_t i, int64_t *item)
 {
     pf_tensor items;
     pf_op gathered = pf_producer(cx, list);
     if (!pf_known(cx, list, &items)) {
-        if (!pf_op_is(cx, gathered, "int_list") || !pf_known(cx, pf_operand(cx, gathered, i), &items))
+        if (!lists_its_operands(cx, gathered) || !pf_known(cx, pf_operand(cx, gathered, i), &items))
             return false;
         i = 0;
     }
     *item = pf_get_int(cx, &items, i);
     return !pf_check(cx);
+}
+
+bool steps_forward(pf_ctx *cx, pf_op op)
+{
+    int64_t step;
+    for (size_t i = 0; i < pf_attr_ints(cx, op, "axes").len; i++)
+        if (!known_item(cx, pf_operand(cx, op, pf_operand_count(cx, op) - 1), i, &step) || step <= 0)
+            return false;
+    return true;
 }
 
 static int64_t settle(int64_t bound, int64_t size, int64_t lowest, int64_t highest)
@@ -48,7 +63,7 @@ static strided_axis clip_range(bounds_rule rule, int64_t size, int64_t start, in
         .start = start, .step = step, .length = span > 0 ? (span + stride - 1) / stride : 0};
 }
 
-static bool is_dropped_by_strided_slice(pf_ctx *cx, pf_op op, int axis)
+bool is_dropped_by_strided_slice(pf_ctx *cx, pf_op op, int axis)
 {
     pf_attr dropped = pf_attr_of(cx, op, "decrease_axis");
     for (size_t i = 0; dropped.kind == PF_ATTR_INTS && i < dropped.len; i++)

@@ -29,6 +29,12 @@ typedef struct {
 strided_window strided_window_of(pf_ctx *cx, pf_op op, const pf_type *x);
 pfk_view view_through(const strided_window *window, pfk_view x);
 
+bool is_dropped_by_strided_slice(pf_ctx *cx, pf_op op, int axis);
+/* Whether every step is known to be positive. */
+bool steps_forward(pf_ctx *cx, pf_op op);
+
+/* Whether an op makes a vector with one item for each operand. */
+bool lists_its_operands(pf_ctx *cx, pf_op op);
 /* Item `i` of a list of integers, if that is known, though the others may not be. */
 bool known_item(pf_ctx *cx, pf_value list, size_t i, int64_t *item);
 

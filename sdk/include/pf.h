@@ -308,6 +308,7 @@ struct pf_api {
     pf_status (*move)(pf_ctx *cx, pf_op op);
     pf_status (*erase)(pf_ctx *cx, pf_op op);
     pf_status (*evaluate)(pf_ctx *cx, pf_op op, pf_value *results);
+    pf_status (*try_pass)(pf_ctx *cx, const char *pass, pf_op op);
 
     pf_bytes (*origin)(pf_ctx *cx, pf_op op, const char *format);
     pf_status (*set_origin)(pf_ctx *cx, pf_op op, const void *record, size_t size);
@@ -701,6 +702,8 @@ static inline pf_status pf_erase(pf_ctx *cx, pf_op op) { return cx->api->erase(c
  * an operand is one. Skips, having made nothing, where that cannot be done. */
 static inline pf_status pf_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
     { return cx->api->evaluate(cx, op, results); }
+/* Tries another pass's patterns, with its default options, on one op. Skips if none applies, or there is no such pass. */
+static inline pf_status pf_try_pass(pf_ctx *cx, const char *pass, pf_op op) { return cx->api->try_pass(cx, pass, op); }
 
 // clang-format on
 

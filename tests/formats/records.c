@@ -133,7 +133,7 @@ START_TEST(the_text_form_keeps_opaque_ops)
     const char *before = strstr(PASSFORGE("inspect", graph).out, "cannot run");
     ck_assert_str_eq(strstr(PASSFORGE("inspect", output_for(graph)).out, "cannot run"), before);
     ASSERT_EXIT(PASSFORGE("opt", graph, "-o", _i ? "other.pdmodel" : "other.json"), 1,
-                "has no way to say these ops: ");
+                "mess_than (2): no plugin defines it");
 }
 END_TEST
 

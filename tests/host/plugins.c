@@ -32,8 +32,9 @@ START_TEST(a_dropped_in_plugin_adds_a_pass_and_a_lowering)
     ASSERT_EXIT(PASSFORGE("run", "out.pfir"), 1, "stranger.twice (1): no plugin defines it");
     setenv("PASSFORGE_PLUGIN_PATH", "nowhere::extra", 1);
     ASSERT_CONTAINS(PASSFORGE("run", "out.pfir", "--reference").out, "output y: f32[2]  3 -8");
-    ASSERT_EXIT(PASSFORGE("opt", "out.pfir", "-o", "out.json", "--passes", ""), 1,
-                "has no way to say these ops: stranger.twice");
+    load_text("%x = input {name = \"x\"} : f32[2]\n%y = add(%x, %x)\noutput(%y) {name = \"y\"}");
+    ASSERT_EXIT(PASSFORGE("opt", "loaded.pfir", "-o", "out.json", "--passes", "use_twice"), 1,
+                "stranger.twice (1): the format lacks it");
 }
 END_TEST
 

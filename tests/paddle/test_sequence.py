@@ -69,7 +69,6 @@ if LEGACY:  # Paddle 3.3.1 never finishes running its own export of such a loop.
     LAYERS["loops"] = (loops, *LAYERS["lengths"][1:])
 
 
-@pytest.mark.xfail(not LEGACY, reason="the PIR reader refuses the dropout state, a parameter that no file holds")
 @pytest.mark.parametrize("name", LAYERS)
 def test_layers(name, tmp_path):
     """Paddle 3 cannot load these layers as its static exporter saves them."""

@@ -216,9 +216,15 @@ static void add_spelling(pf_ctx *cx, spelling_index *index, spelling *way)
     last ? (void)(last->next_of_op = way) : table_put(cx, &index->by_op, way->schema->def->name, way);
 }
 
+const char *excluded_types_attr(pf_ctx *cx, const char *format)
+{
+    return pf_text(cx, "%s_excluded", format);
+}
+
 spelling_index index_spellings(pf_ctx *cx, const char *format)
 {
-    spelling_index index = {0};
+    pf_attr excluded = pf_attr_of(cx, pf_root(cx), excluded_types_attr(cx, format));
+    spelling_index index = {.excluded = excluded.kind == PF_ATTR_STRING ? excluded.items : ""};
     const char *heading = pf_text(cx, "%s ", format);
     const pf_schema *schema;
     for (size_t i = 0; (schema = pf_schema_at(cx, i)); i++)
@@ -278,19 +284,19 @@ static bool can_say(pf_ctx *cx, const spelling *way, pf_op op)
     return has_place_for_values(cx, way, op);
 }
 
-static const spelling *first_that_can_say(pf_ctx *cx, spelling *way, pf_op op)
+static const spelling *first_that_can_say(pf_ctx *cx, const spelling_index *index, spelling *way, pf_op op)
 {
-    while (parsed(cx, way) && !can_say(cx, way, op))
+    while (parsed(cx, way) && (has_word(index->excluded, way->type) || !can_say(cx, way, op)))
         way = way->next_of_op;
     return parsed(cx, way);
 }
 
 const spelling *spelling_for(pf_ctx *cx, const spelling_index *index, pf_op op)
 {
-    return first_that_can_say(cx, table_get(&index->by_op, pf_op_name(cx, op)), op);
+    return first_that_can_say(cx, index, table_get(&index->by_op, pf_op_name(cx, op)), op);
 }
 
-const spelling *next_spelling_for(pf_ctx *cx, const spelling *tried, pf_op op)
+const spelling *next_spelling_for(pf_ctx *cx, const spelling_index *index, const spelling *tried, pf_op op)
 {
-    return first_that_can_say(cx, tried->next_of_op, op);
+    return first_that_can_say(cx, index, tried->next_of_op, op);
 }

@@ -68,6 +68,7 @@ typedef struct spelling {
 
 typedef struct {
     table by_type, by_op;
+    const char *excluded; /* words: types that the graph's target lacks, which are never chosen for an op */
 } spelling_index;
 
 typedef LIST(pf_attr) attr_list;
@@ -97,13 +98,15 @@ static inline bool is_list_result(const spelling *way, size_t position)
 }
 
 /* spelling.c. All is scratch. */
+/* The attribute of the root that holds `excluded`. */
+const char *excluded_types_attr(pf_ctx *cx, const char *format);
 spelling_index index_spellings(pf_ctx *cx, const char *format);
 /* The spellings of a file's op type, one after another. NULL at the end, and on failure. */
 const spelling *first_spelling(pf_ctx *cx, const spelling_index *index, const char *type);
 const spelling *next_spelling(pf_ctx *cx, const spelling *tried);
 /* The first spelling that can say all of an op, or NULL. */
 const spelling *spelling_for(pf_ctx *cx, const spelling_index *index, pf_op op);
-const spelling *next_spelling_for(pf_ctx *cx, const spelling *tried, pf_op op);
+const spelling *next_spelling_for(pf_ctx *cx, const spelling_index *index, const spelling *tried, pf_op op);
 
 /* attrs.c */
 pf_attr *find_attr(attr_list attrs, const char *name);

@@ -77,7 +77,9 @@ static bool fits_declaration(const pf_type *stored, const pf_type *declared)
         fits = declared->dims[axis] == stored->dims[axis] || declared->dims[axis] == PF_UNKNOWN;
     bool both_single = stored->rank + declared->rank == 1 && pf_element_count(stored) == 1 &&
                        pf_element_count(declared) == 1;
-    return stored->dtype == declared->dtype && (fits || both_single);
+    /* Quantising exporters store integer weights, and leave them declared as floats. */
+    bool quantised = stored->dtype == PF_I8 && declared->dtype == PF_F32;
+    return (stored->dtype == declared->dtype || quantised) && (fits || both_single);
 }
 
 static pf_status read_weight(pf_ctx *cx, pf_bytes *rest, weight *wanted, const void **elements)

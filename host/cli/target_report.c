@@ -1,0 +1,64 @@
+/* Told not to refuse, the pass leaves its objections on the root, as lines of "OP (COUNT): REASON". */
+#include "cli/target_report.h"
+
+#include "ir/graph.h"
+#include "pipeline/target.h"
+
+static void note_changes(pf_ctx *cx, void *report, const pass_report *pass)
+{
+    (void)cx;
+    for (const op_tally *one = pass->tallies.at; one && one < pass->tallies.at + pass->tallies.len; one++)
+        if (one->added != one->removed && strcmp(one->op, "constant") != 0)
+            json_object_set_new(json_object_get(report, one->added > one->removed ? "added" : "removed"),
+                                one->op, json_integer(labs(one->added - one->removed)));
+}
+
+static json_t *objections_in(pf_ctx *cx, const char *lines)
+{
+    json_t *list = json_array();
+    for (const char *line = lines, *count; *(line += strspn(line, "\n ")) && (count = strstr(line, " ("));
+         line += strcspn(line, "\n")) {
+        char *reason;
+        int number = (int)strtol(count + strlen(" ("), &reason, 10);
+        reason += strspn(reason, "): ");
+        json_array_append_new(
+            list, json_pack("{s:o, s:i, s:o}", "op",
+                            json_of_text(pf_text(cx, "%.*s", (int)(count - line), line)), "count", number,
+                            "reason", json_of_text(pf_text(cx, "%.*s", (int)strcspn(reason, "\n"), reason))));
+    }
+    return list;
+}
+
+json_t *try_target(pf_ctx *cx, const char *name_or_file)
+{
+    graph *original = host(cx)->graph;
+    json_t *steps = checked(cx, json_array());
+    json_t *report =
+        checked(cx, json_pack("{s:o, s:{}, s:{}}", "name", json_of_text(name_or_file), "removed", "added"));
+    if (!append_target_step(cx, steps, name_or_file, NULL) &&
+        !set_pass_option(cx, steps, TARGET_PASS ".refuse=false") && pf_clone(cx).id &&
+        !run_steps(cx, steps, &(pipeline_watcher){note_changes, report})) {
+        json_t *lacks = objections_in(cx, pf_attr_string(cx, pf_root(cx), "target_lacks"));
+        json_object_set_new(report, "fits", json_boolean(!json_array_size(lacks)));
+        json_object_set_new(report, "lacks", lacks);
+    }
+    host(cx)->graph = original;
+    json_decref(steps);
+    return report;
+}
+
+void print_target_report(json_t *report)
+{
+    const char *name = json_string_value(json_object_get(report, "name")), *op;
+    json_t *item, *removed = json_object_get(report, "removed"), *lacks = json_object_get(report, "lacks");
+    size_t i;
+    if (json_object_size(removed))
+        say(stdout, "rewritten for %s:", name);
+    json_object_foreach(removed, op, item)
+        say(stdout, "  %6d %s", (int)json_integer_value(item), op);
+    say(stdout, json_array_size(lacks) ? "%s cannot take:" : "it can be written for %s", name);
+    json_array_foreach(lacks, i, item)
+        say(stdout, "  %6d %s: %s", (int)json_integer_value(json_object_get(item, "count")),
+            json_string_value(json_object_get(item, "op")),
+            json_string_value(json_object_get(item, "reason")));
+}

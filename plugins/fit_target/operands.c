@@ -1,0 +1,151 @@
+/* In PIR a shape or an axis is any tensor. A legacy op has a slot for a tensor, a slot for a list of them, or
+ * only an attribute; and readers are particular about their types. */
+#include "support/build.h"
+#include "target.h"
+
+enum { SIZE_LIST = 2 }; /* of the resizing ops, which in PIR too must be a list */
+
+static bool is_literal(pf_ctx *cx, pf_value value)
+{
+    return pf_constant_bytes(cx, value).at != NULL;
+}
+
+static bool is_gathered(pf_ctx *cx, pf_value value)
+{
+    return pf_op_is(cx, pf_producer(cx, value), "int_list");
+}
+
+bool needs_variable_attribute(const target *t, pf_op op)
+{
+    const spelling *way = t->legacy ? spelling_for(t->cx, &t->spellings, op) : NULL;
+    for (size_t i = 0; way && i < way->operands.len; i++) {
+        const operand_spelling *place = &way->operands.at[i];
+        if (place->attr.name && !place->slot && !place->list_slot &&
+            !is_literal(t->cx, pf_operand(t->cx, op, pf_operands_at(t->cx, op, i).first)))
+            return true;
+    }
+    return false;
+}
+
+static int64_t within_32_bits(int64_t number)
+{
+    return number > INT32_MAX ? INT32_MAX : number < INT32_MIN ? INT32_MIN : number;
+}
+
+/* Open ends are spelt as the largest integer, which not every reader can take. */
+static pf_value narrowed_bounds(pf_ctx *cx, pf_value bounds)
+{
+    int64_t items[PF_MAX_RANK];
+    int count = pf_known_ints(cx, bounds, items, PF_MAX_RANK);
+    bool wide = false;
+    for (int i = 0; i < count; i++) {
+        wide |= items[i] != within_32_bits(items[i]);
+        items[i] = within_32_bits(items[i]);
+    }
+    return wide ? pf_constant_ints(cx, items, (size_t)count) : bounds;
+}
+
+static bool holds_only(pf_ctx *cx, pf_op list, pf_dtype dtype)
+{
+    for (size_t i = 0; i < pf_operand_count(cx, list); i++) {
+        pf_type item = pf_operand_type(cx, list, i);
+        if (item.dtype != dtype || item.rank != 1)
+            return false;
+    }
+    return true;
+}
+
+/* A list of tensors of shape [1], or one vector. None where the length is not known. */
+static pf_value respelt(pf_ctx *cx, pf_value list, pf_dtype dtype, bool gathered)
+{
+    pf_type type = pf_type_of(cx, list);
+    int64_t count = pf_element_count(&type), number;
+    pf_value items[PF_MAX_RANK];
+    if (count < 1 || count > PF_MAX_RANK ||
+        (gathered && is_gathered(cx, list) && holds_only(cx, pf_producer(cx, list), dtype)))
+        return list;
+    for (size_t i = 0; i < (size_t)count; i++) {
+        items[i] = build_item_as(cx, list, i, dtype);
+        if (is_known_number(cx, build_item(cx, list, i), &number))
+            items[i] = pf_constant_number(cx, dtype, (double)within_32_bits(number));
+    }
+    return gathered ? pf_build(cx, "int_list", items, (size_t)count, NULL, 0)
+                    : build_concat(cx, items, (size_t)count, 0);
+}
+
+static pf_value fitted_to_legacy(const target *t, pf_op op, const operand_spelling *place, pf_value value)
+{
+    pf_ctx *cx = t->cx;
+    bool assigns = strncmp(pf_op_name(cx, op), "set_value", strlen("set_value")) == 0;
+    bool bounds = assigns || strstr(pf_op_name(cx, op), "slice"),
+         generated = !pf_origin(cx, op, t->format).len;
+    pf_dtype own = pf_type_of(cx, value).dtype,
+             dtype = assigns || (bounds && own == PF_I64 && !is_gathered(cx, value)) ? PF_I64 : PF_I32;
+    if (place->attr.name && is_literal(cx, value))
+        return bounds && generated ? narrowed_bounds(cx, value) : value;
+    if (is_gathered(cx, value) && !place->list_slot && place->slot)
+        return respelt(cx, value, dtype, false);
+    /* Lists keep what is known of each item, which readers that infer shapes depend on. */
+    bool stacked = generated && pf_op_is(cx, pf_producer(cx, value), "stack");
+    if (place->list_slot && (is_gathered(cx, value) ? generated : stacked || !place->slot))
+        return respelt(cx, value, dtype, true);
+    return generated && place->slot && pf_is_integer(own) && !is_gathered(cx, value)
+               ? build_cast(cx, value, dtype)
+               : value;
+}
+
+static bool holds_sizes(pf_ctx *cx, pf_op op, const operand_spelling *place, size_t position)
+{
+    pf_attr_kind kind = place->attr.name ? kind_of_file_type(place->attr.type) : PF_ATTR_NONE;
+    return kind == PF_ATTR_INT || kind == PF_ATTR_INTS || place->list_slot ||
+           (position == 1 && strstr(pf_op_name(cx, op), "_interp"));
+}
+
+static pf_value fitted(const target *t, pf_op op, const spelling *way, size_t position, pf_value value)
+{
+    pf_ctx *cx = t->cx;
+    if (t->legacy)
+        return holds_sizes(cx, op, &way->operands.at[position], position)
+                   ? fitted_to_legacy(t, op, &way->operands.at[position], value)
+                   : value;
+    bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
+    return listed && !is_gathered(cx, value) ? respelt(cx, value, PF_I32, true) : value;
+}
+
+/* Legacy exporters fill a variable that is not set yet with a stand-in of any dtype, and PIR wants a carried
+ * value to keep one. */
+static bool cast_stand_ins(pf_ctx *cx, pf_op op)
+{
+    bool loop = pf_op_is(cx, op, "while"), changed = false;
+    pf_op source = loop ? op : pf_last_op(cx, pf_block_at(cx, op, 1));
+    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+        pf_value given = pf_operand(cx, source, i + loop);
+        pf_type type = pf_type_of(cx, pf_result(cx, op, i));
+        if (type.kind != PF_TENSOR || !type.dtype || type.dtype == pf_type_of(cx, given).dtype)
+            continue;
+        pf_insert_before(cx, source);
+        changed = pf_set_operand(cx, source, i + loop, build_cast(cx, given, type.dtype)) == PF_OK;
+    }
+    return changed;
+}
+
+bool fit_operands(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    if (!t->legacy && (pf_op_is(cx, op, "while") || pf_op_is(cx, op, "if")))
+        return !pf_origin(cx, op, t->format).len && cast_stand_ins(cx, op);
+    bool changed = false;
+    const spelling *way = pf_schema_of(cx, op) ? spelling_for(cx, &t->spellings, op) : NULL;
+    for (size_t i = 0; way && i < (t->legacy ? way->operands.len : way->schema->operand_count); i++) {
+        size_t operand = pf_operands_at(cx, op, i).first;
+        if (is_list_operand(way, i) || !pf_operand(cx, op, operand).id)
+            continue;
+        pf_op mark = pf_previous_op(cx, op);
+        pf_insert_before(cx, op);
+        pf_value old = pf_operand(cx, op, operand), value = fitted(t, op, way, i, old);
+        pf_set_operand(cx, op, operand, value);
+        erase_unused_since(cx, mark, pf_previous_op(cx, op));
+        changed |= value.id != old.id;
+    }
+    return changed;
+}

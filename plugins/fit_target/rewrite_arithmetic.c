@@ -1,0 +1,187 @@
+/* Elementwise ops, in terms of plainer ones. */
+#include "rewrites.h"
+
+#include <math.h>
+
+static pf_status on_floats(pf_ctx *cx, pf_op op)
+{
+    return pf_is_float(pf_operand_type(cx, op, 0).dtype) ? PF_OK : PF_SKIPPED;
+}
+
+static pf_status on_integers(pf_ctx *cx, pf_op op)
+{
+    return on_floats(cx, op) ? PF_OK : PF_SKIPPED;
+}
+
+static pf_status on_bools(pf_ctx *cx, pf_op op)
+{
+    return pf_operand_type(cx, op, 0).dtype == PF_BOOL ? PF_OK : PF_SKIPPED;
+}
+
+static pf_status is_approximate(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_bool(cx, op, "approximate") ? PF_OK : PF_SKIPPED;
+}
+
+static pf_status is_exact(pf_ctx *cx, pf_op op)
+{
+    return is_approximate(cx, op) ? PF_OK : PF_SKIPPED;
+}
+
+// clang-format off
+#define MINUS(x) "multiply(" x ", -1)"
+#define IF_NEGATIVE(negative, other) "where(less_than(x, 0), " negative ", " other ")"
+#define WITH_SIGN(size) IF_NEGATIVE(MINUS(size), size)
+#define EXP_LESS_1(x) "subtract(exp(minimum(" x ", 0)), 1)"
+/* As max(x, 0) + log(1 + exp(-|x|)), which cannot overflow. */
+#define SOFTPLUS(x) "add(relu(" x "), log(add(exp(" MINUS("abs(" x ")") "), 1)))"
+
+#define WHOLE "floor(abs(x))"
+#define PART "subtract(abs(x), " WHOLE ")"
+#define HALF "multiply(" WHOLE ", 0.5)"
+#define TIES_AWAY WITH_SIGN("add(" WHOLE ", cast(greater_equal(" PART ", 0.5)))")
+#define ODD_TIE "logical_and(equal(" PART ", 0.5), greater_than(" HALF ", floor(" HALF ")))"
+#define TIES_TO_EVEN WITH_SIGN("add(" WHOLE ", cast(logical_or(greater_than(" PART ", 0.5), " ODD_TIE ")))")
+// clang-format on
+
+/* Releases disagree on `round`, and agree on floor. */
+static bool spell_round(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0);
+    if (on_floats(cx, op))
+        return results[0] = x, true;
+    int64_t decimals = pf_attr_int(cx, op, "decimals");
+    pf_value factor = build_scalar_like(cx, x, pow(10, fabs((double)decimals)));
+    x = decimals ? build_binary(cx, decimals > 0 ? "multiply" : "divide", x, factor) : x;
+    x = build_formula(cx, op, pf_attr_bool(cx, op, "ties_to_even") ? TIES_TO_EVEN : TIES_AWAY, &x);
+    results[0] = decimals ? build_binary(cx, decimals > 0 ? "divide" : "multiply", x, factor) : x;
+    return true;
+}
+
+static pf_value scalar_operand(pf_ctx *cx, pf_op op, size_t i)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    return build_reshape(cx, build_cast(cx, pf_operand(cx, op, i), x.dtype),
+                         (pf_value[]){build_number(cx, 1)}, x.rank != 0);
+}
+
+static bool spell_clip(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value values[] = {pf_operand(cx, op, 0), scalar_operand(cx, op, 1), scalar_operand(cx, op, 2)};
+    results[0] = build_formula(cx, op, "minimum(maximum(x, y), z)", values);
+    return true;
+}
+
+static bool spell_scale(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    const char *formula =
+        pf_attr_bool(cx, op, "bias_after_scale") ? "add(multiply(x, y), bias)" : "multiply(add(x, bias), y)";
+    results[0] =
+        build_formula(cx, op, formula, (pf_value[]){pf_operand(cx, op, 0), scalar_operand(cx, op, 1)});
+    return true;
+}
+
+static bool spell_add_n(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    results[0] = pf_operand(cx, op, 0);
+    for (size_t i = 1; i < pf_operand_count(cx, op); i++)
+        results[0] = build_binary(cx, "add", results[0], pf_operand(cx, op, i));
+    return true;
+}
+
+/* The mask may be the larger of the two. */
+static bool spell_masked_fill(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0), mask = pf_operand(cx, op, 1), value = pf_operand(cx, op, 2);
+    pf_dtype dtype = pf_type_of(cx, x).dtype;
+    if (!pf_same_type(cx, x, pf_result(cx, op, 0))) {
+        mask = build_binary(cx, "logical_or", mask, build_full_like(cx, x, PF_BOOL, 0));
+        x = build_binary(cx, "expand", x, build_unary(cx, "shape", mask));
+    }
+    results[0] = build_formula(cx, op, "where(y, z, x)", (pf_value[]){x, mask, build_cast(cx, value, dtype)});
+    return true;
+}
+
+static bool spell_swiglu(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value halves[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1)};
+    if (!halves[1].id) {
+        pf_attr two = pf_int_attr("num", 2);
+        pf_op split = pf_create(cx, "split_with_num",
+                                (pf_value[]){halves[0], pf_constant_number(cx, PF_I32, -1)}, 2, &two, 1, 2);
+        pf_infer(cx, split);
+        halves[0] = pf_result(cx, split, 0), halves[1] = pf_result(cx, split, 1);
+    }
+    results[0] = build_formula(cx, op, "multiply(silu(x), y)", halves);
+    return true;
+}
+
+// clang-format off
+const rewrite ARITHMETIC_REWRITES[] = {
+    {"abs", "maximum(x, " MINUS("x") ")"},
+    {"ceil", MINUS("floor(" MINUS("x") ")"), .applies = on_floats},
+    {"trunc", WITH_SIGN(WHOLE), .applies = on_floats},
+    {"round", "floor abs where add subtract multiply equal greater_than greater_equal less_than logical_and logical_or", spell_round},
+    {"sign", "subtract(cast(greater_than(x, 0)), cast(less_than(x, 0)))"},
+    {"copysign", "where(less_than(add(y, divide(1, y)), 0), " MINUS("abs(x)") ", abs(x))", .applies = on_floats},
+    {"square", "multiply(x, x)"},
+    {"pow", "elementwise_pow(x, y)"},
+    {"sqrt", "elementwise_pow(x, 0.5)", .applies = on_floats},
+    {"rsqrt", "divide(1, sqrt(x))", .applies = on_floats},
+    {"reciprocal", "divide(1, x)", .applies = on_floats},
+    {"log2", "divide(log(x), 0.6931471805599453)", .applies = on_floats},
+    {"log10", "divide(log(x), 2.302585092994046)", .applies = on_floats},
+    {"tan", "divide(sin(x), cos(x))", .applies = on_floats},
+    {"cosh", "multiply(add(exp(x), exp(" MINUS("x") ")), 0.5)", .applies = on_floats},
+    {"sinh", "multiply(tanh(x), cosh(x))", .applies = on_floats},
+    {"increment", "add(x, value)"},
+    {"scale", "add multiply", spell_scale},
+    {"clip", "minimum maximum", spell_clip},
+    {"add_n", "add", spell_add_n},
+    {"lerp", "add(x, multiply(z, subtract(y, x)))"},
+    {"floor_divide", "floor(divide(x, y))", .applies = on_floats},
+    {"floor_divide", "divide(subtract(x, remainder(x, y)), y)", .applies = on_integers},
+    {"trunc_divide", "trunc(divide(x, y))", .applies = on_floats},
+    {"trunc_divide", "divide(x, y)", .applies = on_integers},
+    {"not_equal", "logical_not(equal(x, y))"},
+    {"isnan", "logical_not(greater_equal(x, x))"},
+    {"isinf", "greater_equal(abs(x), +inf)", .applies = on_floats},
+    {"isfinite", "less_than(abs(x), +inf)", .applies = on_floats},
+    {"bitwise_and", "logical_and(x, y)", .applies = on_bools},
+    {"bitwise_or", "logical_or(x, y)", .applies = on_bools},
+    {"bitwise_xor", "logical_xor(x, y)", .applies = on_bools},
+    {"bitwise_not", "logical_not(x)", .applies = on_bools},
+    {"masked_fill", "where expand", spell_masked_fill},
+
+    {"relu", "maximum(x, 0)"},
+    {"relu6", "clip(x, 0, 6)"},
+    {"hardtanh", "clip(x, t_min, t_max)"},
+    {"leaky_relu", "add(relu(x), multiply(minimum(x, 0), negative_slope))"},
+    {"rrelu", "add(relu(x), multiply(minimum(x, 0), multiply(add(lower, upper), 0.5)))"},
+    {"thresholded_relu", "where(greater_than(x, threshold), x, value)"},
+    {"elu", "add(relu(x), multiply(" EXP_LESS_1("x") ", alpha))"},
+    {"celu", "add(relu(x), multiply(" EXP_LESS_1("divide(x, alpha)") ", alpha))"},
+    {"selu", "multiply(add(relu(x), multiply(" EXP_LESS_1("x") ", alpha)), scale)"},
+    {"sigmoid", "divide(1, add(exp(" MINUS("x") "), 1))"},
+    {"hardsigmoid", "clip(add(multiply(x, slope), offset), 0, 1)"},
+    {"logsigmoid", MINUS(SOFTPLUS(MINUS("x")))},
+    {"silu", "multiply(x, sigmoid(x))"},
+    {"swish", "multiply(x, sigmoid(x))"},
+    {"scaled_swish", "multiply(x, sigmoid(multiply(x, beta)))"},
+    {"hardswish", "divide(multiply(x, relu6(add(x, 3))), 6)"},
+    {"scaled_hardswish", "divide(multiply(x, clip(add(x, offset), 0, threshold)), scale)"},
+    {"softplus", "where(greater_than(multiply(x, beta), threshold), x, divide(" SOFTPLUS("multiply(x, beta)") ", beta))"},
+    {"soft_relu", SOFTPLUS("clip(x, " MINUS("threshold") ", threshold)")},
+    {"mish", "multiply(x, tanh(where(greater_than(x, lambda), x, " SOFTPLUS("x") ")))"},
+    {"gelu", "multiply(multiply(x, 0.5), add(erf(multiply(x, 0.7071067811865476)), 1))", .applies = is_exact},
+    {"gelu", "multiply(multiply(x, 0.5), add(tanh(multiply(multiply(x, 0.7978845608028654),"
+             " add(multiply(multiply(x, x), 0.044715), 1))), 1))", .applies = is_approximate},
+    {"softsign", "divide(x, add(abs(x), 1))"},
+    {"stanh", "multiply(tanh(multiply(x, scale_a)), scale_b)"},
+    {"tanh_shrink", "subtract(x, tanh(x))"},
+    {"hardshrink", "where(greater_than(abs(x), threshold), x, 0)"},
+    {"softshrink", "subtract(x, minimum(maximum(x, " MINUS("threshold") "), threshold))"},
+    {"swiglu", "multiply silu split_with_num", spell_swiglu},
+    {0},
+};
+// clang-format on

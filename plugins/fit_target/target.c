@@ -1,0 +1,121 @@
+/* A target names ops as its files do, so the op table says which of the vocabulary's it takes. */
+#include "target.h"
+
+#include <math.h>
+
+bool takes_type(const target *t, const char *type)
+{
+    return (!*t->ops || has_word(t->ops, type)) && !has_word(t->without, type);
+}
+
+static const char *excluded_types(const target *t)
+{
+    const char *excluded = "";
+    const pf_schema *schema;
+    for (size_t i = 0; (*t->ops || *t->without) && (schema = pf_schema_at(t->cx, i)); i++)
+        for (const spelling *way = table_get(&t->spellings.by_op, schema->def->name); way;
+             way = way->next_of_op)
+            if (!takes_type(t, way->type) && !has_word(excluded, way->type))
+                excluded = pf_text(t->cx, "%s %s", excluded, way->type);
+    return excluded;
+}
+
+target target_of_options(pf_ctx *cx)
+{
+    target t = {cx, pf_option_string(cx, "name"), pf_option_string(cx, "format")};
+    t.legacy = strcmp(t.format, "legacy") == 0;
+    t.ops = pf_option_string(cx, "ops");
+    t.without = pf_option_string(cx, "without");
+    t.avoid = pf_option_string(cx, "avoid");
+    t.passes = pf_option_string(cx, "passes");
+    t.spellings = index_spellings(cx, t.format);
+    if (*t.name)
+        t.spellings.excluded = excluded_types(&t);
+    if (!t.legacy && strcmp(t.format, "pir") != 0)
+        pf_fail(cx, "the option format is '%s', not legacy or pir", t.format);
+    check_forms(&t);
+    return t;
+}
+
+static size_t count_forms(const target *t, const char *op, bool taken)
+{
+    size_t count = 0;
+    for (const spelling *way = table_get(&t->spellings.by_op, op); way; way = way->next_of_op)
+        count += has_word(t->spellings.excluded, way->type) != taken;
+    return count;
+}
+
+bool takes_some_form(const target *t, const char *op)
+{
+    return count_forms(t, op, true) > 0;
+}
+
+bool takes_every_form(const target *t, const char *op)
+{
+    return count_forms(t, op, false) == 0;
+}
+
+/* The file's name for an op that the writers spell themselves. "" if it needs none, and NULL for any other
+ * op. */
+static const char *structural_type(const target *t, pf_op op)
+{
+    static const char *const SILENT[] = {"input", "output", "constant", "yield", "undefined", "int_list"};
+    for (size_t i = 0; i < PF_COUNT(SILENT); i++)
+        if (pf_op_is(t->cx, op, SILENT[i]))
+            return "";
+    if (t->legacy && pf_op_is(t->cx, op, "create_array"))
+        return "";
+    if (pf_op_is(t->cx, op, "if"))
+        return t->legacy ? "conditional_block" : "if";
+    return pf_op_is(t->cx, op, "while") ? "while" : NULL;
+}
+
+static const char *objection_to_opaque(const target *t, pf_op op)
+{
+    const char *name = pf_op_name(t->cx, op), *dot = strchr(name, '.');
+    bool legacy = strncmp(name, "legacy.", strlen("legacy.")) == 0;
+    if (!dot || legacy != t->legacy || !pf_attr_of(t->cx, op, "record").kind)
+        return "no plugin defines it, so it can stay only in the format that it came from";
+    return takes_type(t, dot + 1) ? NULL : "the target lacks it, and no plugin defines it";
+}
+
+static bool is_a_float_literal(pf_ctx *cx, pf_value value, pf_dtype made)
+{
+    double number;
+    return pf_known_number(cx, value, &number) &&
+           (isnan(number) || (float)number == number || (pf_is_float(made) && made != PF_F64));
+}
+
+/* What a spelling seems to have a place for, though Paddle would not heed it there. */
+static const char *unsayable_operand(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    if (t->legacy && pf_op_is(cx, op, "full_like") &&
+        !is_a_float_literal(cx, pf_operand(cx, op, 1), pf_type_of(cx, pf_result(cx, op, 0)).dtype))
+        return "the format takes its value only as a float";
+    if (!t->legacy && pf_op_is(cx, op, "full_batch_size_like") && *pf_attr_string(cx, op, "str_value"))
+        return "the format lacks str_value";
+    if (!t->legacy && (pf_op_is(cx, op, "isclose") || pf_op_is(cx, op, "allclose")) &&
+        !(pf_operand(cx, op, 2).id && pf_operand(cx, op, 3).id))
+        return "the format takes its tolerances only as tensors";
+    return NULL;
+}
+
+const char *objection_to(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    if (!pf_schema_of(cx, op))
+        return objection_to_opaque(t, op);
+    const char *name = pf_op_name(cx, op), *structural = structural_type(t, op),
+               *form = avoided_form_of(t, op);
+    if (structural && *structural && !takes_type(t, structural))
+        return "the target lacks it";
+    const char *amiss = structural ? NULL : unsayable_operand(t, op);
+    if (amiss)
+        return amiss;
+    if (structural || spelling_for(cx, &t->spellings, op))
+        return form ? pf_text(cx, "the target lacks the form %s", form) : NULL;
+    if (takes_some_form(t, name))
+        return "the format cannot say what its attributes or operands ask for";
+    return takes_every_form(t, name) ? "the format lacks it" : "the target lacks it";
+}

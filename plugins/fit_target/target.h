@@ -1,0 +1,41 @@
+/* What a target takes. */
+#ifndef FIT_TARGET_TARGET_H
+#define FIT_TARGET_TARGET_H
+
+#include "support/paddle/spelling.h"
+
+typedef struct {
+    pf_ctx *cx;
+    const char *name; /* "" where there is only a format to suit */
+    const char *format;
+    bool legacy;
+    const char *ops, *without, *avoid, *passes; /* words; no `ops` means all */
+    spelling_index spellings;                   /* those of other types can say nothing */
+} target;
+
+/* target.c */
+target target_of_options(pf_ctx *cx);
+bool takes_type(const target *t, const char *type);
+/* Whether the target has some form of an op of the vocabulary, and whether it has every one that the format
+ * has. */
+bool takes_some_form(const target *t, const char *op);
+bool takes_every_form(const target *t, const char *op);
+/* Why the target cannot take an op as it is, or NULL. */
+const char *objection_to(const target *t, pf_op op);
+
+/* forms.c */
+bool avoids(const target *t, const char *form);
+pf_status check_forms(const target *t);
+/* The avoided form that an op has, or NULL. */
+const char *avoided_form_of(const target *t, pf_op op);
+bool yields_in_else(pf_ctx *cx, pf_op op);
+
+/* operands.c: gives shapes, axes and the like the forms that the op's spelling has a place for. Returns
+ * whether it changed any. */
+bool fit_operands(const target *t, pf_op op);
+bool needs_variable_attribute(const target *t, pf_op op);
+
+/* constant_branches.c */
+void inline_constant_branches(pf_ctx *cx);
+
+#endif
