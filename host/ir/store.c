@@ -68,11 +68,25 @@ void constant_release(constant_data *data)
     free(data);
 }
 
+/* Advises the system about the whole pages in a range. Advice that is refused costs only time. */
+static void advise(const void *at, size_t size, int advice)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = (page - (uintptr_t)at % page) % page;
+    if (size >= lead + page)
+        madvise((char *)at + lead, (size - lead) / page * page, advice);
+}
+
+void constant_page_in(const constant_data *data)
+{
+    enum { WORTH_A_CALL = 1 << 15 };
+#ifdef MADV_POPULATE_WRITE
+    if (data->size >= WORTH_A_CALL)
+        advise(data->owned, data->size, MADV_POPULATE_WRITE);
+#endif
+}
+
 void constant_page_out(const constant_data *data)
 {
-    if (!data || !data->mapped)
-        return;
-    size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = (page - (uintptr_t)data->mapped % page) % page;
-    if (data->size >= lead + page)
-        madvise((char *)data->mapped + lead, (data->size - lead) / page * page, MADV_DONTNEED);
+    if (data && data->mapped)
+        advise(data->mapped, data->size, MADV_DONTNEED);
 }

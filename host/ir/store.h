@@ -30,6 +30,8 @@ typedef struct {
 
 void store_release(store *shared);
 void constant_release(constant_data *data);
+/* Has the system supply the pages of a new constant together, which is quicker than a fault for each. */
+void constant_page_in(const constant_data *data);
 /* Lets the system take back the pages that a mapped constant was read through. */
 void constant_page_out(const constant_data *data);
 
