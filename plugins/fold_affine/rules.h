@@ -1,0 +1,18 @@
+/* The patterns of fold_affine. */
+#ifndef FOLD_AFFINE_RULES_H
+#define FOLD_AFFINE_RULES_H
+
+#include "support/affine.h"
+#include "support/filters.h"
+
+/* layers.c. The pattern matches a convolution, matmul or linear_v2. */
+bool is_foldable(pf_ctx *cx, pf_op op, filter_layer *layer);
+pf_status fold_into_layer(pf_ctx *cx, pf_op op);
+
+/* factors.c. This matches a scale. */
+pf_status move_factor_to_layer(pf_ctx *cx, pf_op op);
+
+/* As work_out_chain, and also skips where the chain's own rounding would show. */
+pf_status work_out_safely(pf_ctx *cx, affine_chain *chain);
+
+#endif
