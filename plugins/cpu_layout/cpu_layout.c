@@ -100,6 +100,22 @@ static pf_op make_stand_in(pf_ctx *cx, twin_table *twins, pf_op op)
     return (pf_op){0};
 }
 
+/* mean(x, [2, 3]) -> a global pool2d, flattened unless the axes are kept. That has a tuned kernel. */
+static pf_status pool_instead_of_mean(pf_ctx *cx, pf_op op)
+{
+    const unsigned pixel_axes = 1U << 2 | 1U << 3;
+    unsigned axes;
+    if (!is_image(cx, pf_operand(cx, op, 0)) || !reduced_axes_of(cx, op, &axes) || axes != pixel_axes)
+        return pf_skip(cx, "it is not over the pixels of a float32 image");
+    pf_attr pooling[] = {pf_string_attr("pooling_type", "avg"), pf_bool_attr("global_pooling", true)};
+    pf_value operands[] = {pf_operand(cx, op, 0), pf_constant_ints(cx, (int64_t[]){1, 1}, 2)};
+    pf_value mean = pf_build(cx, "pool2d", operands, 2, pooling, PF_COUNT(pooling));
+    pf_attr after_batch[] = {pf_int_attr("start_axis", 1), pf_int_attr("stop_axis", -1)};
+    if (!pf_attr_bool(cx, op, "keepdim"))
+        mean = pf_build(cx, "flatten", &mean, 1, after_batch, PF_COUNT(after_batch));
+    return pf_replace(cx, op, &mean, 1);
+}
+
 static void add_stand_ins(pf_ctx *cx, twin_table *twins, pf_op op)
 {
     if (!pf_schema_of(cx, op) || pf_block_count(cx, op) || !pf_operand_count(cx, op) ||
@@ -178,5 +194,6 @@ static pf_status put_channels_last(pf_ctx *cx, pf_op root)
 
 PF_PLUGIN(cx)
 {
+    pf_add_pattern(cx, "cpu_pool_means", "mean", pool_instead_of_mean);
     pf_add_pass(cx, "cpu_layout", put_channels_last);
 }
