@@ -55,13 +55,32 @@ static pf_status infer_if(pf_ctx *cx, pf_op op)
     return pf_check(cx);
 }
 
-/* A carried type only ever widens, so this ends, and a loop that was inferred before takes one round. */
+/* Sizes may have been fixed since the last inference, which a type that only widens would never show. */
+static void forget_carried_types(pf_ctx *cx, pf_op loop)
+{
+    for (pf_op op = loop; op.id; op = pf_next_op_within(cx, op, loop))
+        for (size_t i = 0; pf_op_is(cx, op, "while") && i < pf_result_count(cx, op); i++)
+            pf_set_type(cx, pf_argument(cx, pf_block_at(cx, op, 0), i), (pf_type){.rank = PF_UNKNOWN});
+}
+
+static bool is_inside_loop(pf_ctx *cx, pf_op op)
+{
+    for (pf_block block; (block = pf_parent_block(cx, op)).id != BODY_ID;)
+        if (pf_op_is(cx, op = pf_parent_op(cx, block), "while"))
+            return true;
+    return false;
+}
+
+/* Within the outermost loop a carried type only ever widens, so this ends, and an inner loop that has settled
+ * takes one round. */
 static pf_status infer_while(pf_ctx *cx, pf_op op)
 {
     pf_block body = pf_block_at(cx, op, 0);
     pf_op yield = pf_last_op(cx, body);
     size_t count = pf_result_count(cx, op);
     check_condition(cx, pf_operand(cx, op, 0));
+    if (!is_inside_loop(cx, op))
+        forget_carried_types(cx, op);
     for (size_t i = 0; i < count; i++)
         widen_to(cx, pf_argument(cx, body, i), pf_operand(cx, op, i + 1), false);
     for (bool widened = true; widened && !infer_block(cx, body, &(bool){true});) {
@@ -72,6 +91,27 @@ static pf_status infer_while(pf_ctx *cx, pf_op op)
     for (size_t i = 0; i < count; i++)
         pf_set_type(cx, pf_result(cx, op, i), pf_type_of(cx, pf_argument(cx, body, i)));
     return pf_check(cx) ? PF_FAILED : check_condition(cx, pf_operand(cx, yield, 0));
+}
+
+/* Folding can put constants that do not fit into a block that never runs. Should it run, the op fails then.
+ */
+static void excuse_folded_operands(pf_ctx *cx, pf_op op)
+{
+    const graph *g = host(cx)->graph;
+    const op_node *node = op_at(g, op.id);
+    bool folded = false;
+    for (uint32_t i = 0; g->edits && node->parent != BODY_ID && i < node->operands.count; i++)
+        folded |= op_at(g, value_at(g, operand_id(g, node, i))->op)->constant != NULL;
+    for (uint32_t i = 0; i < node->results.count; i++) /* it has passed inference before */
+        folded &= value_at(g, node->results.first + i)->type.dtype != PF_NO_DTYPE;
+    if (!folded)
+        return;
+    clear_error(cx);
+    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+        pf_type type = pf_type_of(cx, pf_result(cx, op, i));
+        if (type.kind == PF_TENSOR)
+            pf_set_type(cx, pf_result(cx, op, i), pf_tensor_type(type.dtype, type.rank, NULL));
+    }
 }
 
 /* Sizes that do not fit are no error in a block that may never run, or after an opaque op whose declared
@@ -85,6 +125,8 @@ static pf_status infer_by_schema(pf_ctx *cx, pf_op op, pf_op_fn infer, bool doub
         g->blurred = true;
         call_on_op(cx, infer, op);
         g->blurred = false;
+        if (pf_check(cx))
+            excuse_folded_operands(cx, op);
     }
     if (pf_check(cx) || !pf_result_count(cx, op))
         return pf_check(cx);

@@ -56,9 +56,14 @@ static pf_status simplify_dropout(pf_ctx *cx, pf_op op)
         return pf_skip(cx, "it is in training mode");
     if (pf_attr_is(cx, op, "mode", "upscale_in_train"))
         return forward_input(cx, op);
-    if (!pf_known_number(cx, pf_operand(cx, op, 2), &p))
-        return pf_skip(cx, "its probability is not constant");
-    return replace_by_scale(cx, op, pf_operand(cx, op, 0), dropout_factor(cx, op, p), 0);
+    pf_value x = pf_operand(cx, op, 0), chance = pf_operand(cx, op, 2);
+    if (is_settled(cx, chance) && pf_known_number(cx, chance, &p))
+        return replace_by_scale(cx, op, x, dropout_factor(cx, op, p), 0);
+    pf_attr one = pf_float_attr("bias", 1);
+    pf_value factor =
+        pf_build(cx, "scale", (pf_value[]){chance, pf_constant_number(cx, PF_F32, -1)}, 2, &one, 1);
+    pf_value scaled = pf_build(cx, "scale", (pf_value[]){x, factor}, 2, NULL, 0);
+    return pf_replace(cx, op, &scaled, 1);
 }
 
 /* Whether `other` is `neutral` throughout, and combining x with it leaves x's type and shape. */

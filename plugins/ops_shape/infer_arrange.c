@@ -5,14 +5,18 @@
 
 #include <inttypes.h>
 
-/* The size that makes `out`, less its free axis, hold all of x. Sizes that were copied with a 0 cancel first,
- * so that an open batch does not hide the answer. */
+/* The size that makes `out`, less its free axis, hold all of x. Sizes that were copied with a 0, and symbols
+ * on both sides, cancel first, so that an open batch does not hide the answer. */
 static int64_t free_size(pf_type x, pf_type out, int free_axis, unsigned copied)
 {
     out.dims[free_axis] = 1;
     for (int axis = 0; axis < out.rank; axis++)
         if (copied >> axis & 1 && x.dims[axis] < 0)
             x.dims[axis] = out.dims[axis] = 1;
+    for (int axis = 0; axis < out.rank; axis++)
+        for (int from = 0; from < x.rank && out.dims[axis] < PF_UNKNOWN; from++)
+            if (x.dims[from] == out.dims[axis])
+                x.dims[from] = out.dims[axis] = 1;
     int64_t taken = pf_element_count(&out), known = 1, open = 0;
     if (x.rank == PF_UNKNOWN || taken <= 0)
         return taken == 0 ? 0 : PF_UNKNOWN;
@@ -26,27 +30,32 @@ static int64_t free_size(pf_type x, pf_type out, int free_axis, unsigned copied)
 
 pf_status infer_reshape(pf_ctx *cx, pf_op op)
 {
-    pf_type x = pf_operand_type(cx, op, 0);
-    pf_type out = pf_tensor_type(x.dtype, list_length(cx, pf_operand(cx, op, 1)), NULL);
-    if (pf_known_ints(cx, pf_operand(cx, op, 1), out.dims, PF_MAX_RANK) == PF_UNKNOWN)
-        return set_result(cx, op, out);
-    int free_axis = -1;
+    pf_value input = pf_operand(cx, op, 0), shape = pf_operand(cx, op, 1);
+    pf_type x = pf_type_of(cx, input), out = pf_tensor_type(x.dtype, list_length(cx, shape), NULL);
+    int free_axis = -1, unknown_axis = -1, unknowns = 0;
     unsigned copied = 0;
     for (int axis = 0; axis < out.rank; axis++) {
-        int64_t *size = &out.dims[axis];
-        if (*size < -1 || (*size == -1 && free_axis >= 0))
-            return pf_fail(cx, "a shape may hold one -1, and no other negative size");
-        free_axis = *size == -1 ? axis : free_axis;
-        if (*size == 0 && x.rank == PF_UNKNOWN) {
-            *size = PF_UNKNOWN;
-        } else if (*size == 0 && axis < x.rank && pf_element_count(&x) != 0) {
-            *size = x.dims[axis];
+        list_item wanted = item_of(cx, shape, axis);
+        bool zero = wanted.is_number && wanted.number == 0;
+        out.dims[axis] = zero && x.rank == PF_UNKNOWN ? PF_UNKNOWN : size_of_item(cx, wanted);
+        if (wanted.is_number && wanted.number < 0) {
+            if (wanted.number < -1 || free_axis >= 0)
+                return pf_fail(cx, "a shape may hold one -1, and no other negative size");
+            free_axis = axis;
+        } else if (zero ? axis < x.rank && pf_element_count(&x) != 0 : is_size_of(cx, wanted, input, axis)) {
+            out.dims[axis] = x.dims[axis];
             copied |= 1U << axis;
+        } else if (out.dims[axis] == PF_UNKNOWN) {
+            unknown_axis = axis;
+            unknowns++;
         }
     }
+    if (free_axis < 0 && unknowns == 1 && pf_element_count(&x) != 0) /* it can only be what is left */
+        free_axis = unknown_axis;
     if (free_axis >= 0)
         out.dims[free_axis] = free_size(x, out, free_axis, copied);
-    if (pf_element_count(&x) != PF_UNKNOWN && pf_element_count(&x) != pf_element_count(&out))
+    if (pf_element_count(&x) != PF_UNKNOWN && pf_element_count(&out) != PF_UNKNOWN &&
+        pf_element_count(&x) != pf_element_count(&out))
         return pf_fail(cx, "%s cannot be reshaped to %s", pf_type_text(cx, x), pf_type_text(cx, out));
     return set_result(cx, op, out);
 }

@@ -46,8 +46,8 @@ pf_status infer_full(pf_ctx *cx, pf_op op)
     pf_type type =
         pf_tensor_type(pf_attr_dtype(cx, op, "dtype"), list_length(cx, pf_operand(cx, op, 1)), NULL);
     same_size(cx, pf_element_count(&value), 1, "the elements of its value, and one,");
-    for (int axis = pf_known_ints(cx, pf_operand(cx, op, 1), type.dims, PF_MAX_RANK); axis-- > 0;)
-        type.dims[axis] = type.dims[axis] < 0 ? PF_UNKNOWN : type.dims[axis];
+    for (int axis = 0; axis < type.rank; axis++)
+        type.dims[axis] = size_of_item(cx, item_of(cx, pf_operand(cx, op, 1), axis));
     return set_result(cx, op, type);
 }
 
@@ -60,45 +60,50 @@ pf_status infer_full_like(pf_ctx *cx, pf_op op)
 }
 
 /* Puts ones before x's sizes and before the list in the second operand, until they are equally long. False,
- * with the result's type set as far as it can be, where either is not known. */
-static bool align_with_list(pf_ctx *cx, pf_op op, pf_type *x, pf_type *list)
+ * with the result's type set as far as it can be, where either length is not known. */
+static bool align_with_list(pf_ctx *cx, pf_op op, pf_type *x, list_item *list)
 {
     *x = pf_operand_type(cx, op, 0);
-    *list = pf_tensor_type(PF_I64, list_length(cx, pf_operand(cx, op, 1)), NULL);
-    if (x->rank == PF_UNKNOWN || list->rank == PF_UNKNOWN)
+    int length = list_length(cx, pf_operand(cx, op, 1));
+    if (x->rank == PF_UNKNOWN || length == PF_UNKNOWN)
         return set_unsized_result(cx, op, x->dtype, PF_UNKNOWN), false;
-    if (pf_known_ints(cx, pf_operand(cx, op, 1), list->dims, PF_MAX_RANK) == PF_UNKNOWN)
-        return set_unsized_result(cx, op, x->dtype, x->rank > list->rank ? x->rank : list->rank), false;
-    while (x->rank != list->rank)
-        insert_axis(cx, x->rank < list->rank ? x : list, 0, 1);
+    while (x->rank < length)
+        insert_axis(cx, x, 0, 1);
+    for (int axis = 0, i = length - x->rank; axis < x->rank; axis++, i++)
+        list[axis] =
+            i < 0 ? (list_item){.is_number = true, .number = 1} : item_of(cx, pf_operand(cx, op, 1), i);
     return true;
 }
 
 pf_status infer_expand(pf_ctx *cx, pf_op op)
 {
-    pf_type x, wanted;
-    if (!align_with_list(cx, op, &x, &wanted))
+    pf_type x;
+    list_item wanted[PF_MAX_RANK];
+    if (!align_with_list(cx, op, &x, wanted))
         return pf_check(cx);
     for (int axis = 0; axis < x.rank; axis++) {
-        if (wanted.dims[axis] < -1 || (wanted.dims[axis] >= 0 && x.dims[axis] >= 0 && x.dims[axis] != 1 &&
-                                       x.dims[axis] != wanted.dims[axis]))
-            return pf_fail(cx, "a size of %" PRId64 " cannot be expanded to %" PRId64, x.dims[axis],
-                           wanted.dims[axis]);
-        x.dims[axis] = wanted.dims[axis] == -1 ? x.dims[axis] : wanted.dims[axis];
+        int64_t number = wanted[axis].number, *size = &x.dims[axis];
+        bool stays = *size >= 0 && *size != 1;
+        if (wanted[axis].is_number && (number < -1 || (number >= 0 && stays && *size != number)))
+            return pf_fail(cx, "a size of %" PRId64 " cannot be expanded to %" PRId64, *size, number);
+        *size = stays || number == -1 ? *size : size_of_item(cx, wanted[axis]);
     }
     return set_result(cx, op, x);
 }
 
 pf_status infer_tile(pf_ctx *cx, pf_op op)
 {
-    pf_type x, repeats;
-    if (!align_with_list(cx, op, &x, &repeats))
+    pf_type x;
+    list_item repeats[PF_MAX_RANK];
+    if (!align_with_list(cx, op, &x, repeats))
         return pf_check(cx);
     for (int axis = 0; axis < x.rank; axis++) {
-        int64_t times = repeats.dims[axis], *size = &x.dims[axis];
-        if (times < 0 || (*size >= 0 && __builtin_mul_overflow(*size, times, size)))
-            return pf_fail(cx, "an axis cannot be repeated %" PRId64 " times", times);
-        *size = *size < 0 && times != 1 ? PF_UNKNOWN : *size;
+        int64_t times = size_of_item(cx, repeats[axis]), *size = &x.dims[axis];
+        bool fixed = *size >= 0 && times >= 0;
+        if (repeats[axis].number < 0 || (fixed && __builtin_mul_overflow(*size, times, size)))
+            return pf_fail(cx, "an axis cannot be repeated %" PRId64 " times", repeats[axis].number);
+        if (!fixed)
+            *size = *size == 1 ? times : times == 1 ? *size : PF_UNKNOWN;
     }
     return set_result(cx, op, x);
 }

@@ -106,11 +106,10 @@ slice_window slice_window_of(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
     pf_ints axes = pf_attr_ints(cx, op, "axes");
-    int64_t starts[PF_MAX_RANK], ends[PF_MAX_RANK];
-    int start_count = pf_known_ints(cx, pf_operand(cx, op, 1), starts, PF_MAX_RANK);
-    int end_count = pf_known_ints(cx, pf_operand(cx, op, 2), ends, PF_MAX_RANK);
-    bool known = start_count != PF_UNKNOWN && end_count != PF_UNKNOWN;
-    if (known && ((size_t)start_count != axes.len || (size_t)end_count != axes.len))
+    pf_value starts = pf_operand(cx, op, 1), ends = pf_operand(cx, op, 2);
+    int start_count = list_length(cx, starts), end_count = list_length(cx, ends);
+    bool counted = start_count != PF_UNKNOWN && end_count != PF_UNKNOWN;
+    if (counted && ((size_t)start_count != axes.len || (size_t)end_count != axes.len))
         pf_fail(cx, "it has %zu axes, %d starts and %d ends", axes.len, start_count, end_count);
     if (axes.len && x.rank == 0)
         pf_fail(cx, "a tensor of rank 0 has no axis to slice");
@@ -119,18 +118,40 @@ slice_window slice_window_of(pf_ctx *cx, pf_op op)
     for (size_t i = 0; i < axes.len && !pf_check(cx); i++) {
         int axis = checked_axis(cx, axes.at[i], x.rank);
         int64_t size = x.dims[axis];
-        if (!known || size < 0) {
-            window.length[axis] = known && starts[i] == 0 && ends[i] >= INT32_MAX ? size : PF_UNKNOWN;
+        list_item first = item_of(cx, starts, (int64_t)i), last = item_of(cx, ends, (int64_t)i);
+        if (!first.is_number || !last.is_number || size < 0) {
+            bool to_end = last.number >= INT32_MAX || is_size_of(cx, last, pf_operand(cx, op, 0), axis);
+            window.length[axis] = first.is_number && first.number == 0 && to_end ? size : PF_UNKNOWN;
             continue;
         }
-        window.start[axis] = clamp_bound(starts[i], size);
+        window.start[axis] = clamp_bound(first.number, size);
         /* Indexing with a tensor that holds -1 is exported as the range from -1 to 0. */
-        int64_t end = starts[i] == -1 && ends[i] == 0 && pf_attr_ints(cx, op, "decrease_axis").len
+        int64_t end = first.number == -1 && last.number == 0 && pf_attr_ints(cx, op, "decrease_axis").len
                           ? size
-                          : clamp_bound(ends[i], size);
+                          : clamp_bound(last.number, size);
         window.length[axis] = end > window.start[axis] ? end - window.start[axis] : 0;
     }
     return window;
+}
+
+bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, bool may_be_empty,
+                    int64_t *target)
+{
+    pf_type type = pf_type_of(cx, x);
+    int open = 0, free_count = 0, open_in_x = 0;
+    for (int axis = 0; axis < rank; axis++)
+        open += wanted[axis].number <= 0;
+    for (int axis = 0; axis < type.rank; axis++)
+        open_in_x += type.dims[axis] <= 0;
+    bool same_when_empty = open_in_x == 1;
+    for (int axis = 0; axis < rank; axis++) {
+        bool copies = open > 1 && is_size_of(cx, wanted[axis], x, axis);
+        target[axis] = wanted[axis].is_number ? wanted[axis].number : copies ? 0 : -1;
+        same_when_empty &= wanted[axis].is_number || copies;
+        free_count += target[axis] == -1;
+    }
+    /* Where x is empty a 0 is no copy but itself, and beside it a -1 could be anything. */
+    return free_count <= 1 && (open <= 1 || !may_be_empty || same_when_empty);
 }
 
 static void set_padding(pf_ctx *cx, padding *pads, int axis, const int64_t *pair)

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_SHAPES_H
 #define SUPPORT_SHAPES_H
 
-#include <pf.h>
+#include "support/items.h"
 
 static inline pf_status set_result(pf_ctx *cx, pf_op op, pf_type type)
 {
@@ -43,6 +43,11 @@ typedef struct {
     int64_t start[PF_MAX_RANK], length[PF_MAX_RANK];
 } slice_window;
 slice_window slice_window_of(pf_ctx *cx, pf_op op);
+
+/* Spells the shape that x is to be given in numbers, with 0 and -1 for open sizes. False where those could
+ * mean another shape. A number in `wanted` means what it does to `reshape`. */
+bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, bool may_be_empty,
+                    int64_t *target);
 
 /* What `pad` and `pad3d` add at each end of each axis. False where that is not known. */
 typedef struct {
