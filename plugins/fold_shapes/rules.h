@@ -1,0 +1,20 @@
+/* The rules of fold_shapes. Each returns whether it changed the graph. */
+#ifndef FOLD_SHAPES_RULES_H
+#define FOLD_SHAPES_RULES_H
+
+#include "support/lineage.h"
+
+/* operands.c: sizes and bounds that an op takes. */
+bool fix_reshape(pf_ctx *cx, pf_op op, const lineage *known);
+bool fix_expand(pf_ctx *cx, pf_op op, const lineage *known);
+bool fix_slice(pf_ctx *cx, pf_op op, const lineage *known);
+bool fix_last_index(pf_ctx *cx, pf_op op, const lineage *known);
+bool fix_resize(pf_ctx *cx, pf_op op);
+bool fix_int_lists(pf_ctx *cx, pf_op op);
+
+/* likenesses.c: ops that take a tensor only for its sizes. */
+bool fix_full_like(pf_ctx *cx, pf_op op, const lineage *known);
+bool fix_batch_size_like(pf_ctx *cx, pf_op op, const lineage *known);
+bool fix_expand_as(pf_ctx *cx, pf_op op, const lineage *known);
+
+#endif
