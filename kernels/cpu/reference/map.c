@@ -3,8 +3,25 @@
 
 #include <string.h>
 
+/* Spelt out, since nearly every op of a model is on float32 alone. */
+static bool map_float_row(const pfk_formula *formula, const pfk_row *rows, size_t count, pfk_row out)
+{
+    double reals[PFK_MAP_ARGUMENTS];
+    bool floats = out.dtype == PFK_F32;
+    for (size_t a = 0; a < count; a++)
+        floats &= rows[a].dtype == PFK_F32;
+    for (int64_t i = 0; floats && i < out.length; i++) {
+        for (size_t a = 0; a < count; a++)
+            reals[a] = *(const float *)(rows[a].at + i * rows[a].step);
+        *(float *)(out.at + i * out.step) = (float)formula->real(reals);
+    }
+    return floats;
+}
+
 static void map_row(const pfk_formula *formula, const pfk_row *rows, size_t count, pfk_row out)
 {
+    if (map_float_row(formula, rows, count, out))
+        return;
     double reals[PFK_MAP_ARGUMENTS];
     int64_t wholes[PFK_MAP_ARGUMENTS];
     bool whole = formula->whole && !pfk_is_float(out.dtype) && !pfk_is_float(rows[0].dtype);

@@ -5,17 +5,31 @@
 #include <math.h>
 #include <string.h>
 
-static void add_multiple(double *restrict out, double factor, const double *restrict row, int64_t length)
+/* Wider vectors change no result, since nothing is fused or reordered. */
+#ifdef __x86_64__
+#define WIDE_WHERE_POSSIBLE __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE_WHERE_POSSIBLE
+#endif
+
+/* out += a b. Four rows of b are added at a time, in their order, to spare loads and stores. */
+WIDE_WHERE_POSSIBLE static void add_product(double *restrict out, const double *restrict a,
+                                            const double *restrict b, int64_t depth, int64_t columns)
 {
-    for (int64_t i = 0; i < length; i++)
-        out[i] += factor * row[i];
+    int64_t k = 0;
+    for (; k + 4 <= depth; k += 4, b += 4 * columns)
+        for (int64_t i = 0; i < columns; i++)
+            out[i] = out[i] + a[k] * b[i] + a[k + 1] * b[columns + i] + a[k + 2] * b[2 * columns + i] +
+                     a[k + 3] * b[3 * columns + i];
+    for (; k < depth; k++, b += columns)
+        for (int64_t i = 0; i < columns; i++)
+            out[i] += a[k] * b[i];
 }
 
 void pfk_ref_matmul_row(const double *a, const double *b, double *out, int64_t depth, int64_t columns)
 {
     memset(out, 0, (size_t)columns * sizeof *out);
-    for (int64_t k = 0; k < depth; k++)
-        add_multiple(out, a[k], b + k * columns, columns);
+    add_product(out, a, b, depth, columns);
 }
 
 void pfk_ref_whole_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, int64_t depth,
@@ -75,9 +89,8 @@ static void add_tap(const pfk_ref_conv *conv, const double *pixel, const double 
         return;
     }
     for (int64_t group = 0; group < conv->groups; group++)
-        for (int64_t channel = group * conv->group_in; channel < (group + 1) * conv->group_in; channel++)
-            add_multiple(out + group * conv->group_out, pixel[channel], filter + channel * conv->group_out,
-                         conv->group_out);
+        add_product(out + group * conv->group_out, pixel + group * conv->group_in,
+                    filter + group * conv->group_in * conv->group_out, conv->group_in, conv->group_out);
 }
 
 void pfk_ref_conv_row(const pfk_ref_conv *conv, int64_t row)
