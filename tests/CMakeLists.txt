@@ -2,7 +2,7 @@ add_subdirectory(kernels)
 add_subdirectory(tuned)
 
 # Plugins as a stranger would build them: against pf.h alone, linking nothing, in a folder of their own.
-foreach(name stranger unruly)
+foreach(name faulty stranger unruly)
     set(home ${CMAKE_CURRENT_BINARY_DIR}/plugins/${name})
     file(MAKE_DIRECTORY ${home})
     add_library(${name} MODULE plugins/${name}/${name}.c)

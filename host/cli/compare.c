@@ -1,187 +1,23 @@
-/* Noise can leave a wrecked model's outputs at zero, so inner values are compared too; and some models
- * magnify rounding, so a bound grows with how far a tiny nudge of the inputs moves the value. */
+/* Chooses the trials: two batch sizes, and then other inputs, and forced branches, while a doubt is left. */
 #include "cli/compare.h"
 
-#include "base/map.h"
 #include "cli/inputs.h"
-#include "cli/tolerance.h"
-#include "ir/graph.h"
+#include "cli/trial.h"
+#include "pipeline/pipeline.h"
 
 #include <math.h>
 
-#define NUDGE 1e-6
-
-/* One compared value. The inner ones come first, in the order in which they are computed. */
 typedef struct {
-    const char *name;
-    pf_tensor expected;
-    pf_type actual_type;
-    double magnitude, bound, error;
-} probe;
-
-typedef enum { RECORDING, COMPARING, NUDGING } phase;
-
-typedef struct {
-    LIST(probe) probes;
-    map inner_by_name;
-    size_t inner_count, input_count;
-    size_t computed_count; /* values that the second graph computes, compared or not */
-    pf_tensor *outputs;
-    pf_session expected, actual;
-    phase now;
+    const request *asked;
+    contest between; /* sorted copies */
+    pairing paired;
+    finding *findings;
+    bool *entered;
+    lockstep runs;           /* of labelled copies */
+    const pf_tensor *usable; /* the last inputs that the first graph took */
+    const char *refusal;     /* of the first that it did not */
+    comparison result;
 } comparer;
-
-static void examine(pf_ctx *cx, phase now, probe *one, const pf_tensor *value)
-{
-    if (now == RECORDING) {
-        free(one->expected.data);
-        one->expected = (pf_tensor){value->type, heap_alloc(cx, pf_byte_count(&value->type), 1)};
-        if (one->expected.data)
-            memcpy(one->expected.data, value->data, pf_byte_count(&value->type));
-        one->magnitude = magnitude_of(cx, value);
-        one->bound = rounding_bound(value->type.dtype, one->magnitude);
-        one->error = NAN; /* until the other graph computes it */
-    } else if (one->expected.data && now == COMPARING) {
-        one->actual_type = value->type;
-        one->error = distance_between(cx, &one->expected, value);
-    } else if (one->expected.data) {
-        double movement = distance_between(cx, &one->expected, value);
-        one->bound = fmax(one->bound, isfinite(movement) ? 10 * movement : 0);
-    }
-}
-
-static void observe(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value)
-{
-    comparer *c = observer;
-    probe *one = map_get(&c->inner_by_name, name);
-    if (one)
-        examine(cx, c->now, one, value);
-}
-
-static void run_phase(pf_ctx *cx, comparer *c, phase now, const pf_tensor *inputs)
-{
-    size_t output_count = c->probes.len - c->inner_count;
-    c->now = now;
-    pf_session_run(cx, now == COMPARING ? c->actual : c->expected, inputs, c->input_count, c->outputs,
-                   output_count);
-    for (size_t i = 0; i < output_count && !pf_check(cx); i++)
-        examine(cx, now, &c->probes.at[c->inner_count + i], &c->outputs[i]);
-}
-
-static const pf_tensor *nudged(pf_ctx *cx, const pf_tensor *inputs, size_t count)
-{
-    pf_tensor *moved = arena_copy(cx, &host(cx)->scratch, inputs, count * sizeof *inputs);
-    noise source = {0};
-    for (size_t i = 0; moved && i < count; i++) {
-        if (!pf_is_float(inputs[i].type.dtype))
-            continue;
-        moved[i].data = pf_alloc(cx, pf_byte_count(&inputs[i].type), 1);
-        for (size_t j = 0; j < (size_t)pf_element_count(&inputs[i].type) && !pf_check(cx); j++)
-            pf_put_float(cx, &moved[i], j,
-                         pf_get_float(cx, &inputs[i], j) * (1 + NUDGE * noise_normal(&source)));
-    }
-    return moved;
-}
-
-static const probe *first_failure(const comparer *c)
-{
-    for (size_t i = 0; i < c->probes.len; i++)
-        if (c->probes.at[i].error > c->probes.at[i].bound)
-            return &c->probes.at[i];
-    return NULL;
-}
-
-static const char *describe_failure(pf_ctx *cx, const comparer *c, const probe *failed)
-{
-    const char *what = failed < c->probes.at + c->inner_count ? "inner value" : "output";
-    if (!types_compatible(&failed->expected.type, &failed->actual_type))
-        return pf_text(cx, "%s %s is %s, expected %s", what, failed->name,
-                       pf_type_text(cx, failed->actual_type), pf_type_text(cx, failed->expected.type));
-    return pf_text(cx, "%s %s is off by %.3g, allowed %.3g", what, failed->name, failed->error,
-                   failed->bound);
-}
-
-/* Whether the comparison would have noticed the value's being wiped out. */
-static bool is_telling(const probe *one)
-{
-    return !isnan(one->error) && one->magnitude > one->bound;
-}
-
-static comparison judge(pf_ctx *cx, const comparer *c)
-{
-    comparison result = {AGREE, "", "", .outputs = c->probes.len - c->inner_count};
-    const probe *failed = first_failure(c), *blank = NULL;
-    size_t telling = 0;
-    for (size_t i = 0; i < c->probes.len; i++) {
-        const probe *one = &c->probes.at[i];
-        result.inner_values += i < c->inner_count && !isnan(one->error);
-        telling += i < c->inner_count && is_telling(one);
-        blank = i >= c->inner_count && !is_telling(one) ? one : blank;
-        result.worst = one->error > 0 ? fmax(result.worst, one->error / one->bound) : result.worst;
-    }
-    if (failed) {
-        result.outcome = DIFFER;
-        result.reason = describe_failure(cx, c, failed);
-    } else if (!result.outputs || (blank && (!telling || 2 * telling < c->computed_count))) {
-        result.outcome = INCONCLUSIVE;
-        result.reason = !blank ? "the model has no outputs"
-                               : pf_text(cx,
-                                         "output %s is lost in its tolerance on these inputs, and too few "
-                                         "inner values make up for that; give real ones with --input",
-                                         blank->name);
-    }
-    return result;
-}
-
-static comparison compare_with_recording(pf_ctx *cx, comparer *c, const pf_tensor *inputs)
-{
-    run_phase(cx, c, COMPARING, inputs);
-    if (first_failure(c))
-        run_phase(cx, c, NUDGING, nudged(cx, inputs, c->input_count));
-    return judge(cx, c);
-}
-
-static bool is_computed(pf_ctx *cx, pf_op op)
-{
-    return !pf_op_is(cx, op, "input") && !pf_op_is(cx, op, "constant");
-}
-
-/* Maps the name of each computed value in the outermost block to its type; a repeated name, to `repeated`. */
-static size_t index_values(pf_ctx *cx, map *types, pf_type *repeated)
-{
-    size_t count = 0;
-    PF_EACH_OP(cx, op, pf_body(cx))
-        for (size_t i = 0; is_computed(cx, op) && i < pf_result_count(cx, op); i++) {
-            const value_node *value = find_value(cx, pf_result(cx, op, i));
-            count += value->use_count > 0;
-            if (*value->name && strncmp(value->name, PF_INVENTED_NAME, strlen(PF_INVENTED_NAME)) != 0)
-                map_put(cx, types, value->name,
-                        map_get(types, value->name) ? repeated : (void *)&value->type);
-        }
-    return count;
-}
-
-/* One name with two types shows that the graphs were named apart, and then no name says anything. */
-static void add_inner_probes(pf_ctx *cx, comparer *c, pf_graph expected, pf_graph actual)
-{
-    map in_expected = {0}, in_actual = {0};
-    pf_type repeated;
-    bool related = true;
-    pf_select(cx, actual);
-    c->computed_count = index_values(cx, &in_actual, &repeated);
-    pf_select(cx, expected);
-    index_values(cx, &in_expected, &repeated);
-    PF_EACH_OP(cx, op, pf_body(cx))
-        for (size_t i = 0; is_computed(cx, op) && i < pf_result_count(cx, op); i++) {
-            const char *name = pf_name(cx, pf_result(cx, op, i));
-            const pf_type *a = map_get(&in_expected, name), *b = map_get(&in_actual, name);
-            if (a && b && a != &repeated && b != &repeated && PUSH(cx, c->probes, (probe){.name = name}))
-                related &= types_compatible(a, b);
-        }
-    c->inner_count = c->probes.len = related ? c->probes.len : 0;
-    map_free(&in_expected);
-    map_free(&in_actual);
-}
 
 static const char *names_of(pf_ctx *cx, pf_graph of, const char *kind)
 {
@@ -193,99 +29,230 @@ static const char *names_of(pf_ctx *cx, pf_graph of, const char *kind)
     return names;
 }
 
-static const char *interface_difference(pf_ctx *cx, pf_graph expected, pf_graph actual, const char *kind)
+static const char *interface_difference(pf_ctx *cx, contest between, const char *kind)
 {
-    const char *theirs = names_of(cx, actual, kind), *ours = names_of(cx, expected, kind);
+    const char *theirs = names_of(cx, between.actual, kind), *ours = names_of(cx, between.expected, kind);
     return strcmp(ours, theirs) == 0 ? NULL
                                      : pf_text(cx, "the %ss are (%s), expected (%s)", kind, theirs, ours);
 }
 
-static pf_session open_observed(pf_ctx *cx, comparer *c, pf_graph observed, pf_run_options options,
-                                const pf_tensor *overriding)
+static pf_graph copy_of(pf_ctx *cx, pf_graph original)
 {
-    options.observe = observe;
-    options.observer = c;
-    if (!pf_select(cx, observed) && overriding)
+    return pf_select(cx, original) ? (pf_graph){0} : pf_clone(cx);
+}
+
+/* A copy that can be walked in order, with the sizes of any overriding inputs. */
+static pf_graph prepared(pf_ctx *cx, pf_graph original, const pf_tensor *overriding)
+{
+    pf_graph copy = copy_of(cx, original);
+    if (copy.id && overriding)
         admit_inputs(cx, overriding);
-    return pf_session_open(cx, &options);
+    if (copy.id && !verify_graph(cx))
+        ensure_sorted(cx);
+    return copy;
 }
 
-static const char *sizes_of(pf_ctx *cx, port_list ports, const pf_tensor *inputs)
+/* Random ops draw by their results' names, so this also gives those of both graphs the same numbers. */
+static pf_graph labelled(pf_ctx *cx, pf_graph original, const pairing *paired, bool second)
 {
-    const char *text = ports.len ? "" : "no inputs";
-    for (size_t i = 0; inputs && i < ports.len; i++)
-        text =
-            pf_text(cx, "%s%s%s=%s", text, i ? " " : "", ports.at[i].name, pf_type_text(cx, inputs[i].type));
-    return text;
+    pf_graph copy = copy_of(cx, original);
+    for (uint32_t id = 1; copy.id && id < host(cx)->graph->tables[VALUES].len; id++)
+        if (is_computed(host(cx)->graph, id))
+            pf_set_name(cx, (pf_value){id}, NO_LABEL);
+    for (size_t i = 0; i < paired->inner_count; i++)
+        pf_set_name(cx, (pf_value){second ? paired->pairs.at[i].actual : paired->pairs.at[i].expected},
+                    label_for(cx, i));
+    return copy;
 }
 
-/* Adds a trial to those so far. The first graph may refuse the inputs, which is no difference. */
-static comparison try_also(pf_ctx *cx, comparer *c, const pf_tensor *inputs, comparison so_far)
+static void note_sizes(pf_ctx *cx, comparer *c, const pf_tensor *inputs, bool alone)
 {
-    if (pf_check(cx))
-        return so_far;
-    run_phase(cx, c, RECORDING, inputs);
-    if (pf_check(cx)) {
-        clear_error(cx);
-        return so_far;
+    pf_select(cx, c->between.expected);
+    port_list ports = ports_of(cx, "input");
+    const char *sizes = ports.len ? "" : "no inputs", **so_far = &c->result.inputs;
+    for (size_t i = 0; i < ports.len; i++)
+        sizes =
+            pf_text(cx, "%s%s%s=%s", sizes, i ? " " : "", ports.at[i].name, pf_type_text(cx, inputs[i].type));
+    if (alone || !c->usable)
+        *so_far = sizes;
+    else if (!strstr(*so_far, sizes))
+        *so_far = pf_text(cx, "%s and %s", *so_far, sizes);
+}
+
+/* Returns whether the first graph took the inputs. Its refusing them is no difference. */
+static bool try_inputs(pf_ctx *cx, comparer *c, const pf_tensor *inputs)
+{
+    c->runs.first.inputs = c->runs.second.inputs = inputs;
+    trial done = inputs ? run_trial(cx, &c->paired, c->runs, c->findings) : (trial){0};
+    c->refusal = c->refusal ? c->refusal : done.refusal;
+    if (!inputs || done.refusal || pf_check(cx))
+        return false;
+    note_sizes(cx, c, inputs, done.difference);
+    c->usable = inputs;
+    c->result.worst = fmax(c->result.worst, done.worst);
+    if (done.difference) {
+        c->result.outcome = DIFFER;
+        c->result.reason = done.difference;
+        c->result.value = done.value;
+        c->result.witness = inputs;
     }
-    comparison next = compare_with_recording(cx, c, inputs);
-    const char *sizes = sizes_of(cx, ports_of(cx, "input"), inputs);
-    next.inputs =
-        strstr(so_far.inputs, sizes) ? so_far.inputs : pf_text(cx, "%s and %s", so_far.inputs, sizes);
-    next.worst = fmax(so_far.worst, next.worst);
-    if (next.outcome == INCONCLUSIVE) {
-        next.outcome = so_far.outcome;
-        next.reason = so_far.reason;
+    return true;
+}
+
+/* Goes through the recipe's fallbacks until the first graph runs. */
+static bool try_recipe(pf_ctx *cx, comparer *c, recipe how)
+{
+    pf_select(cx, c->between.expected);
+    do {
+        const pf_tensor *inputs = make_inputs_by(cx, c->asked, &how);
+        if (try_inputs(cx, c, inputs))
+            return true;
+    } while (!pf_select(cx, c->between.expected) && next_fallback(cx, &how));
+    return false;
+}
+
+static doubt doubt_left(pf_ctx *cx, const comparer *c)
+{
+    if (c->result.outcome == DIFFER || pf_check(cx))
+        return (doubt){0};
+    return find_doubt(cx, &c->paired, c->findings, c->runs.entered);
+}
+
+static void try_recipes(pf_ctx *cx, comparer *c)
+{
+    /* A second batch size shows what only the first row gets right; the rest may wake what noise leaves idle.
+     */
+    enum { ALWAYS = 2 };
+    static const recipe RECIPES[] = {
+        {.batch = 1, .spread = 1, .integers = SEVERAL, .hints = ONES},
+        {.batch = 2, .spread = 1, .integers = SEVERAL, .hints = SIZES, .oblong = true},
+        {.batch = 1, .mean = 0.5, .spread = 0.15, .integers = BITS, .hints = SIZES},
+        {.batch = 1, .spread = 8, .integers = BITS, .hints = ONES},
+        {.batch = 1, .mean = -1, .spread = 0.3, .integers = SEVERAL},
+        {.batch = 1, .mean = 2, .spread = 1, .integers = ALL_ONE},
+    };
+    size_t always = c->asked->inputs.len ? 1 : ALWAYS;
+    size_t count = c->asked->inputs.len < c->runs.input_count ? PF_COUNT(RECIPES) : 1;
+    for (size_t i = 0; i < count && c->result.outcome != DIFFER && !pf_check(cx); i++) {
+        if (i >= always && c->usable && !doubt_left(cx, c).reason)
+            break;
+        recipe how = RECIPES[i];
+        how.round = (unsigned)i;
+        try_recipe(cx, c, how);
     }
-    return next;
 }
 
-/* A second batch size shows what only the first row gets right, and other noise may wake a blank output. */
-static comparison try_other_noise(pf_ctx *cx, comparer *c, const request *asked, comparison result)
+static void set_condition(pf_ctx *cx, pf_graph in, uint32_t op, bool condition)
 {
-    enum { MORE_SEEDS = 4 };
-    const pf_tensor *larger = make_inputs(cx, asked, 2);
-    if (larger && strcmp(sizes_of(cx, ports_of(cx, "input"), larger), result.inputs) != 0)
-        result = try_also(cx, c, larger, result);
-    for (request reseeded = *asked;
-         result.outcome == INCONCLUSIVE && ++reseeded.seed <= asked->seed + MORE_SEEDS;)
-        result = try_also(cx, c, make_inputs(cx, &reseeded, 1), result);
-    return result;
+    pf_select(cx, in);
+    pf_insert_before(cx, (pf_op){op});
+    pf_set_operand(cx, (pf_op){op}, 0, pf_constant_number(cx, PF_BOOL, condition));
 }
 
-comparison compare_graphs(pf_ctx *cx, const request *asked, pf_graph expected, pf_graph actual,
-                          pf_run_options options, bool may_override)
+/* Makes both graphs enter a block of the second, and those around it. False if the first has no such block.
+ */
+static bool steer_into(pf_ctx *cx, const pairing *paired, const lockstep *runs, uint32_t block)
 {
-    const char *difference = interface_difference(cx, expected, actual, "input");
-    difference = difference ? difference : interface_difference(cx, expected, actual, "output");
-    if (difference || pf_check(cx))
-        return (comparison){DIFFER, difference, "no inputs", .outputs = 0};
+    for (const graph *g = paired->actual; block != BODY_ID;) {
+        uint32_t op = block_at(g, block)->parent, counterpart = paired->ops[op].counterpart;
+        if (!counterpart)
+            return false;
+        set_condition(cx, runs->first.graph, counterpart, op_at(g, op)->first_block == block);
+        set_condition(cx, runs->second.graph, op, op_at(g, op)->first_block == block);
+        block = op_at(g, op)->parent;
+    }
+    return !pf_check(cx);
+}
 
-    port_list input_ports = ports_of(cx, "input"), output_ports = ports_of(cx, "output");
-    comparer c = {.input_count = input_ports.len,
-                  .outputs = pf_alloc(cx, output_ports.len, sizeof *c.outputs)};
-    add_inner_probes(cx, &c, expected, actual);
-    for (size_t i = 0; i < output_ports.len; i++)
-        (void)PUSH(cx, c.probes, (probe){.name = output_ports.at[i].name});
-    for (size_t i = 0; i < c.inner_count; i++)
-        map_put(cx, &c.inner_by_name, c.probes.at[i].name, &c.probes.at[i]);
+/* A pass may rely on a branch's condition, so a difference in a forced one is a doubt, and no verdict. */
+static doubt force_blocks(pf_ctx *cx, comparer *c, doubt left)
+{
+    enum { MOST_FORCED = 32 };
+    for (int i = 0; i < MOST_FORCED && left.block; i++) {
+        lockstep runs = c->runs;
+        runs.first.graph = copy_of(cx, runs.first.graph);
+        runs.second.graph = copy_of(cx, runs.second.graph);
+        runs.first.inputs = runs.second.inputs = c->usable;
+        runs.may_not_end = true;
+        trial done = steer_into(cx, &c->paired, &runs, left.block)
+                         ? run_trial(cx, &c->paired, runs, c->findings)
+                         : (trial){0};
+        pf_close(cx, runs.first.graph);
+        pf_close(cx, runs.second.graph);
+        if (done.difference)
+            return (doubt){
+                pf_text(cx, "%s\n        when it is made to run, %s", left.reason, done.difference), 0};
+        if (!c->entered[left.block])
+            break;
+        left = doubt_left(cx, c);
+    }
+    return left;
+}
 
-    const pf_tensor *inputs = make_inputs(cx, asked, 1), *overriding = may_override ? inputs : NULL;
-    c.actual = open_observed(cx, &c, actual, options, overriding);
-    c.expected = open_observed(cx, &c, expected,
-                               (pf_run_options){.threads = options.threads, .reference = true}, overriding);
-    run_phase(cx, &c, RECORDING, inputs);
-    comparison result = compare_with_recording(cx, &c, inputs);
-    result.inputs = sizes_of(cx, input_ports, inputs);
-    if (result.outcome != DIFFER && !asked->inputs.len && !pf_check(cx))
-        result = try_other_noise(cx, &c, asked, result);
+static void reach_verdict(pf_ctx *cx, comparer *c)
+{
+    if (c->between.inputs)
+        try_inputs(cx, c, c->between.inputs);
+    else
+        try_recipes(cx, c);
+    if (!c->usable) {
+        pf_fail(cx, "%s%s", c->refusal ? c->refusal : "no inputs could be made",
+                c->runs.may_not_end ? "\nno made-up inputs run the model; give some with --input" : "");
+        return;
+    }
+    doubt left = force_blocks(cx, c, doubt_left(cx, c));
+    if (left.reason) {
+        c->result.outcome = INCONCLUSIVE;
+        c->result.reason = left.reason;
+    }
+    for (size_t i = 0; i < c->paired.inner_count; i++)
+        c->result.inner_values +=
+            c->findings[i].compared && (c->paired.pairs.at[i].kind == BY_NAME || !c->findings[i].strayed);
+}
 
-    pf_session_close(cx, c.expected);
-    pf_session_close(cx, c.actual);
-    for (size_t i = 0; i < c.probes.len; i++)
-        free(c.probes.at[i].expected.data);
-    free(c.probes.at);
-    map_free(&c.inner_by_name);
-    return result;
+static void compare_prepared(pf_ctx *cx, comparer *c)
+{
+    graph *const *graphs = host(cx)->graphs.at;
+    if (pair_graphs(cx, &c->paired, graphs[c->between.expected.id], graphs[c->between.actual.id]))
+        return;
+    c->findings = pf_alloc(cx, c->paired.pairs.len, sizeof *c->findings);
+    c->entered = pf_alloc(cx, c->paired.actual->tables[BLOCKS].len, sizeof *c->entered);
+    c->result.outputs = c->paired.pairs.len - c->paired.inner_count;
+    size_t input_count = ports_of(cx, "input").len;
+    c->runs = (lockstep){.first.options = {.threads = c->between.options.threads, .reference = true},
+                         .second.options = c->between.options,
+                         .input_count = input_count,
+                         .label_count = c->paired.inner_count,
+                         .output_count = c->result.outputs,
+                         .may_not_end = c->asked->inputs.len < input_count,
+                         .entered = c->between.options.reference ? c->entered : NULL};
+    c->runs.first.graph = labelled(cx, c->between.expected, &c->paired, false);
+    c->runs.second.graph = labelled(cx, c->between.actual, &c->paired, true);
+    if (!pf_check(cx))
+        reach_verdict(cx, c);
+    pf_close(cx, c->runs.first.graph);
+    pf_close(cx, c->runs.second.graph);
+}
+
+comparison compare_graphs(pf_ctx *cx, const request *asked, contest between)
+{
+    graph *current = host(cx)->graph;
+    comparer c = {asked, between, .result = {AGREE, "", "no inputs"}};
+    const char *difference = interface_difference(cx, between, "input");
+    difference = difference ? difference : interface_difference(cx, between, "output");
+    if (difference || pf_check(cx)) {
+        c.result = (comparison){DIFFER, difference, "no inputs", .outputs = 0};
+    } else {
+        const pf_tensor *overriding =
+            between.may_override && asked->inputs.len ? make_inputs(cx, asked, 1) : NULL;
+        c.between.expected = prepared(cx, between.expected, overriding);
+        c.between.actual = prepared(cx, between.actual, overriding);
+        if (!pf_check(cx))
+            compare_prepared(cx, &c);
+        pairing_free(&c.paired);
+        pf_close(cx, c.between.expected);
+        pf_close(cx, c.between.actual);
+    }
+    host(cx)->graph = current;
+    return c.result;
 }

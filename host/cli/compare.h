@@ -6,18 +6,27 @@
 
 typedef enum { AGREE = EXIT_DONE, DIFFER = EXIT_FAILED, INCONCLUSIVE = EXIT_INCONCLUSIVE } verdict;
 
+/* All that it points at is scratch. */
 typedef struct {
     verdict outcome;
-    const char *reason; /* scratch */
-    const char *inputs; /* the sizes that were tried; scratch */
+    const char *reason;
+    const char *inputs;       /* the sizes that were tried */
+    const char *value;        /* the first that differs, or NULL */
+    const pf_tensor *witness; /* the inputs on which the graphs differ, or NULL */
     size_t outputs, inner_values;
     double worst; /* the largest error, as a share of its bound */
 } comparison;
 
-/* `expected` runs on the reference kernels, and `actual` as `options` say. `may_override` lets --input files
- * override declared sizes, which is wrong where a pass may have relied on them. */
-comparison compare_graphs(pf_ctx *cx, const request *asked, pf_graph expected, pf_graph actual,
-                          pf_run_options options, bool may_override);
+typedef struct {
+    pf_graph expected, actual;
+    pf_run_options options; /* for `actual`; `expected` runs on the reference kernels */
+    /* Lets --input files override declared sizes, which is wrong where a pass may have relied on them. */
+    bool may_override;
+    const pf_tensor *inputs; /* the only ones to try; NULL for those that the request asks for */
+} contest;
+
+/* Leaves the current graph as it was. */
+comparison compare_graphs(pf_ctx *cx, const request *asked, contest between);
 
 /* verify.c */
 void print_comparison(const comparison *result);

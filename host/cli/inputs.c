@@ -178,16 +178,20 @@ static void read_offsets(pf_ctx *cx, const request *asked, port_list inputs, pf_
     }
 }
 
-/* An input that is declared to hold sequences, and was given no offsets, is one sequence. */
-static void assume_one_sequence(pf_ctx *cx, const port *input, pf_tensor *tensor)
+static bool holds_sequences(pf_ctx *cx, const port *input, const recipe *how)
 {
-    if (!tensor->offsets.len && tensor->type.rank > 0 &&
-        pf_attr_int(cx, pf_producer(cx, input->value), "lod_level"))
+    return how->all_sequences || pf_attr_int(cx, pf_producer(cx, input->value), "lod_level");
+}
+
+/* An input that holds sequences, and has no offsets, is one sequence. */
+static void assume_one_sequence(pf_ctx *cx, const port *input, pf_tensor *tensor, const recipe *how)
+{
+    if (!tensor->offsets.len && tensor->type.rank > 0 && holds_sequences(cx, input, how))
         tensor->offsets = parse_offsets(cx, pf_text(cx, "0,%lld", (long long)tensor->type.dims[0]));
 }
 
 typedef struct {
-    int64_t batch, channels, other; /* channels: the second of four axes; 0 sizes it like the others */
+    int64_t batch, channels, other, last; /* channels: the second of four axes; 0 sizes it like the others */
 } size_choice;
 
 /* Returns whether any size was open. */
@@ -207,7 +211,10 @@ static bool apply_choice(pf_ctx *cx, port_list inputs, pf_tensor *tensors, size_
             bool channels = axis == 1 && type->rank == 4 && choice.channels;
             open |= type->dims[axis] < 0;
             if (type->dims[axis] < 0)
-                type->dims[axis] = axis == 0 ? choice.batch : channels ? choice.channels : choice.other;
+                type->dims[axis] = axis == 0                ? choice.batch
+                                   : channels               ? choice.channels
+                                   : axis == type->rank - 1 ? choice.last
+                                                            : choice.other;
         }
     }
     return open;
@@ -229,23 +236,43 @@ static bool sizes_fit(pf_ctx *cx, port_list inputs, const pf_tensor *tensors)
 }
 
 /* Where nothing fits, the first choice stands, and the run reports what is wrong with it. */
-static void pick_sizes(pf_ctx *cx, port_list inputs, pf_tensor *tensors, int64_t batch)
+static void pick_sizes(pf_ctx *cx, port_list inputs, pf_tensor *tensors, const recipe *how)
 {
-    static const int64_t SIZES[] = {96, 64, 32, 128, 224, 320, 640, 48, 8, 4, 3, 2, 1},
+    static const int64_t OTHERS[] = {96, 64, 32, 128, 224, 320, 640, 48, 8, 4, 3, 2, 1},
                          CHANNELS[] = {3, 1, 0};
+    int64_t batch = how->batch;
     for (size_t i = 0; i < inputs.len; i++)
         if (tensors[i].data && tensors[i].type.rank > 0 && pf_type_of(cx, inputs.at[i].value).dims[0] < 0)
             batch = tensors[i].type.dims[0];
-    for (size_t i = 0; i < PF_COUNT(SIZES) * PF_COUNT(CHANNELS) * 2; i++) {
-        size_choice choice = {i < PF_COUNT(SIZES) * PF_COUNT(CHANNELS) ? batch : 1,
-                              CHANNELS[i / PF_COUNT(SIZES) % PF_COUNT(CHANNELS)], SIZES[i % PF_COUNT(SIZES)]};
-        if (!apply_choice(cx, inputs, tensors, choice) || pf_check(cx) || sizes_fit(cx, inputs, tensors))
+    size_choice oblong = {batch, CHANNELS[0], OTHERS[1], OTHERS[0]};
+    if (how->oblong && (!apply_choice(cx, inputs, tensors, oblong) || sizes_fit(cx, inputs, tensors)))
+        return;
+    for (size_t i = 0, fits = 0; i < PF_COUNT(OTHERS) * PF_COUNT(CHANNELS) * 2; i++) {
+        int64_t other = OTHERS[i % PF_COUNT(OTHERS)];
+        size_choice choice = {i < PF_COUNT(OTHERS) * PF_COUNT(CHANNELS) ? batch : 1,
+                              CHANNELS[i / PF_COUNT(OTHERS) % PF_COUNT(CHANNELS)], other, other};
+        if (!apply_choice(cx, inputs, tensors, choice) || pf_check(cx) ||
+            (sizes_fit(cx, inputs, tensors) && fits++ == how->sizes_skipped))
             return;
     }
-    apply_choice(cx, inputs, tensors, (size_choice){batch, CHANNELS[0], SIZES[0]});
+    apply_choice(cx, inputs, tensors, (size_choice){batch, CHANNELS[0], OTHERS[0], OTHERS[0]});
 }
 
-pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch)
+/* An input of sequences whose rows are open gets `batch` of them, of unequal lengths. */
+static void pick_offsets(pf_ctx *cx, const port *input, pf_tensor *tensor, const recipe *how)
+{
+    enum { FIRST_LENGTH = 9 };
+    pf_type declared = pf_type_of(cx, input->value);
+    if (tensor->data || tensor->offsets.len || declared.rank < 1 || declared.dims[0] >= 0 ||
+        !holds_sequences(cx, input, how))
+        return;
+    int64_t *offsets = pf_alloc(cx, (size_t)how->batch + 1, sizeof *offsets);
+    for (int64_t i = 0; offsets && i < how->batch; i++)
+        offsets[i + 1] = offsets[i] + FIRST_LENGTH + i;
+    tensor->offsets = (pf_ints){offsets, offsets ? (size_t)how->batch + 1 : 0};
+}
+
+pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how)
 {
     port_list inputs = ports_of(cx, "input");
     pf_tensor *tensors = pf_alloc(cx, inputs.len, sizeof *tensors);
@@ -253,14 +280,24 @@ pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch)
         return NULL;
     read_given(cx, asked, inputs, tensors);
     read_offsets(cx, asked, inputs, tensors);
-    pick_sizes(cx, inputs, tensors, batch);
+    for (size_t i = 0; i < inputs.len; i++)
+        pick_offsets(cx, &inputs.at[i], &tensors[i], how);
+    pick_sizes(cx, inputs, tensors, how);
+    const pf_type *largest = &tensors->type;
+    for (size_t i = 0; i < inputs.len; i++)
+        largest = pf_element_count(&tensors[i].type) > pf_element_count(largest) ? &tensors[i].type : largest;
     for (size_t i = 0; i < inputs.len; i++) {
-        assume_one_sequence(cx, &inputs.at[i], &tensors[i]);
+        assume_one_sequence(cx, &inputs.at[i], &tensors[i], how);
         if (tensors[i].data || check_type(cx, &tensors[i].type))
             continue;
-        noise source = {(uint64_t)asked->seed << 32 | (uint64_t)batch << 16 | i};
+        noise source = {(uint64_t)asked->seed << 32 | how->round << 24 | (uint64_t)how->batch << 16 | i};
         tensors[i].data = pf_alloc(cx, pf_byte_count(&tensors[i].type), 1);
-        fill_with_noise(cx, &tensors[i], &source);
+        fill_with_noise(cx, &tensors[i], how, how->narrowed == i + 1, largest, &source);
     }
     return pf_locate_error(cx, "%s", graph_path(host(cx)->graph)) ? NULL : tensors;
+}
+
+pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch)
+{
+    return make_inputs_by(cx, asked, &(recipe){.batch = batch, .spread = 1});
 }

@@ -30,16 +30,40 @@ pf_graph load_model(pf_ctx *cx, const request *asked, const char *model);
 /* Declares the sizes of given tensors where the current graph says otherwise, as Paddle lets them pass. */
 pf_status admit_inputs(pf_ctx *cx, const pf_tensor *tensors);
 
+typedef enum { BITS, SEVERAL, ALL_ONE, ALL_ZERO, AS_LONG_AS_DATA } integer_style;
+/* For small inputs that come with images: noise like the rest, scales a little above 1, or the image's size.
+ */
+typedef enum { NO_HINTS, ONES, SIZES } hint_style;
+
+/* How to make up the inputs that are not given. */
+typedef struct {
+    int64_t batch;       /* sizes an open first axis, or counts the sequences along it */
+    double mean, spread; /* of floats */
+    integer_style integers;
+    hint_style hints;
+    bool oblong;            /* an open last axis is sized unlike the others */
+    bool all_sequences;     /* even inputs that are not declared to hold sequences get offsets */
+    size_t narrowed;        /* an input, counted from 1, whose integers are bits whatever the style */
+    unsigned sizes_skipped; /* of those that fit */
+    unsigned round;         /* varies the noise, as --seed does */
+} recipe;
+
 /* A tensor for each input: the --input files, and elsewhere seeded noise of sizes that the graph can take.
- * `batch` sizes an open first axis. NULL on failure. */
+ * NULL on failure. */
+pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how);
+/* Floats are standard normal. Integers are 0 or 1, which any table can be indexed with. */
 pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch);
 
 /* noise.c: the same numbers on every machine. */
 typedef struct {
     uint64_t state;
 } noise;
-double noise_normal(noise *source);
-/* Floats are standard normal. Integers are 0 or 1, which any table can be indexed with. */
-void fill_with_noise(pf_ctx *cx, const pf_tensor *tensor, noise *source);
+/* In (0, 1]. */
+double noise_uniform(noise *source);
+/* `largest` is the type of the model's largest input. */
+void fill_with_noise(pf_ctx *cx, const pf_tensor *tensor, const recipe *how, bool narrow,
+                     const pf_type *largest, noise *source);
+/* Changes a recipe that the current graph could not run on. False when nothing is left to try. */
+bool next_fallback(pf_ctx *cx, recipe *how);
 
 #endif

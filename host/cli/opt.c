@@ -1,13 +1,10 @@
 /* `passforge opt` and `passforge convert`. */
-#include "base/system.h"
-#include "cli/compare.h"
+#include "cli/blame.h"
 #include "cli/inputs.h"
+#include "cli/open_sizes.h"
 #include "io/io.h"
 #include "ir/text.h"
 #include "pipeline/target.h"
-
-#include <errno.h>
-#include <ftw.h>
 
 typedef struct {
     const request *asked;
@@ -84,64 +81,71 @@ static bool lacks_weights(pf_ctx *cx)
     return false;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
+typedef struct {
+    int ops;
+    model_size bytes;
+} summary;
+
+static void print_summary(const char *output, summary before, summary after)
 {
-    (void)info, (void)kind, (void)place;
-    return remove(path);
+    say(stderr, "wrote %s: %d ops, from %d", output, after.ops, before.ops);
+    say(stderr, "        graph %zu bytes, from %zu; weights %zu bytes, from %zu", after.bytes.graph,
+        before.bytes.graph, after.bytes.weights, before.bytes.weights);
 }
 
-/* Saves and loads the current graph, so that what is verified includes the writer's work. */
-static pf_graph as_written(pf_ctx *cx, const char *name)
+static json_t *json_of_size(model_size bytes)
 {
-    const char *temporary = getenv("TMPDIR");
-    char *folder = (char *)pf_text(cx, "%s/passforge-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    if (pf_check(cx) || !mkdtemp(folder)) {
-        pf_fail(cx, "cannot make a temporary folder: %s", strerror(errno));
-        return (pf_graph){0};
+    return json_pack("{s:I, s:I}", "graph", (json_int_t)bytes.graph, "weights", (json_int_t)bytes.weights);
+}
+
+/* Returns the verdict, and gives its JSON. */
+static verdict verify_result(pf_ctx *cx, const request *asked, pf_graph original, const json_t *steps,
+                             json_t **object)
+{
+    culprit found;
+    comparison outcome = verify_pipeline(cx, asked, original, steps, &found);
+    if (pf_check(cx))
+        return DIFFER;
+    print_comparison(&outcome);
+    *object = json_of_comparison(&outcome);
+    if (outcome.outcome == DIFFER) {
+        print_culprit(cx, &found);
+        add_culprit(*object, &found);
+        say(stderr, "%s was not written", asked->output);
     }
-    const char *path = pf_text(cx, "%s/%s", folder, name);
-    pf_save(cx, path);
-    pf_graph loaded = pf_load(cx, path, NULL); /* its files stay mapped after they are removed */
-    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    return loaded;
-}
-
-static comparison verify_result(pf_ctx *cx, const request *asked, pf_graph original, pf_graph result)
-{
-    pf_run_options options = {.threads = (unsigned)asked->threads, .reference = true};
-    comparison outcome =
-        compare_graphs(cx, asked, original, as_written(cx, base_name(asked->output)), options, false);
-    if (!pf_select(cx, result))
-        print_comparison(&outcome);
-    return outcome;
+    return outcome.outcome;
 }
 
 static int optimise(pf_ctx *cx, const request *asked, pf_graph original, const json_t *steps, json_t *passes)
 {
-    pf_graph result = asked->verify ? pf_clone(cx) : original;
+    if (asked->verify)
+        pf_clone(cx);
     if (pf_check(cx))
         return EXIT_FAILED;
-    int before = count_compute_ops(cx);
+    summary before = {count_compute_ops(cx), size_as_read(host(cx)->graph)};
     if (lacks_weights(cx))
         say(stderr,
             "no weight file was found, so passes that need the weights' values will leave those ops alone");
     run_steps(cx, steps, &(pipeline_watcher){report_pass, &(progress){asked, passes}});
     if (pf_locate_error(cx, "%s", graph_path(host(cx)->graph)))
         return EXIT_FAILED;
-    comparison outcome = asked->verify ? verify_result(cx, asked, original, result) : (comparison){AGREE};
-    if (pf_check(cx) || (outcome.outcome != DIFFER && pf_save(cx, asked->output)))
-        return EXIT_FAILED;
-    int after = count_compute_ops(cx);
-    if (outcome.outcome == DIFFER)
-        say(stderr, "%s was not written", asked->output);
-    else
-        say(stderr, "wrote %s: %d ops, from %d", asked->output, after, before);
-    if (asked->json)
-        print_json(cx, json_pack("{s:o, s:i, s:i, s:O, s:o*}", "output",
-                                 outcome.outcome == DIFFER ? json_null() : json_of_text(asked->output),
-                                 "ops_before", before, "ops_after", after, "passes", passes, "verify",
-                                 asked->verify ? json_of_comparison(&outcome) : NULL));
-    return (int)outcome.outcome;
+    summary after = {count_compute_ops(cx), {0}};
+    if (asked->input_shapes.len)
+        report_open_sizes(cx);
+    json_t *verified = NULL;
+    verdict outcome = asked->verify ? verify_result(cx, asked, original, steps, &verified) : AGREE;
+    bool written = outcome != DIFFER && !save_with_companions(cx, asked->output, &after.bytes);
+    if (written)
+        print_summary(asked->output, before, after);
+    if (asked->json && !pf_check(cx))
+        print_json(
+            cx, json_pack("{s:o, s:i, s:i, s:o, s:o, s:O, s:o*, s:O*}", "output",
+                          written ? json_of_text(asked->output) : json_null(), "ops_before", before.ops,
+                          "ops_after", after.ops, "bytes_before", json_of_size(before.bytes), "bytes_after",
+                          written ? json_of_size(after.bytes) : json_null(), "passes", passes, "open_sizes",
+                          asked->input_shapes.len ? json_of_open_sizes(cx) : NULL, "verify", verified));
+    json_decref(verified);
+    return pf_check(cx) ? EXIT_FAILED : (int)outcome;
 }
 
 static int opt(pf_ctx *cx, const request *asked)

@@ -2,13 +2,25 @@
 #ifndef HOST_TOLERANCE_H
 #define HOST_TOLERANCE_H
 
-#include <pf.h>
+#include "cli/inputs.h"
 
-/* The largest finite absolute value. */
-double magnitude_of(pf_ctx *cx, const pf_tensor *tensor);
-/* The largest difference. Infinite where types, infinities or NaNs do not match. */
-double distance_between(pf_ctx *cx, const pf_tensor *a, const pf_tensor *b);
-/* How far rounding may take a tensor of this magnitude. 0 for anything but floats. */
-double rounding_bound(pf_dtype dtype, double magnitude);
+/* How far an element may be off, as a share of its size, and pass for a rounded copy. */
+#define ROUNDING 1e-5
+
+typedef struct {
+    double error;     /* the largest difference; infinite where types, infinities or NaNs do not match */
+    double bound;     /* how far rounding may take the expected tensor; 0 for anything but floats */
+    double magnitude; /* its largest finite absolute value */
+    bool telling;     /* it is neither zero nor saturated, and the other is close even without the floor */
+} difference;
+
+difference measure(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual);
+/* Whether two matrices have the same rows, to within `bound`, in any order. */
+bool have_same_rows(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual, double bound);
+
+/* Gives each element of `actual` that is off only by rounding the value that `expected` has. */
+void undo_rounding(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual);
+/* Moves floats at random, by about `share` of their size. Whole numbers are taken to be exact. */
+void nudge(pf_ctx *cx, const pf_tensor *tensor, double share, noise *source);
 
 #endif

@@ -24,9 +24,11 @@ void print_comparison(const comparison *result)
 
 json_t *json_of_comparison(const comparison *result)
 {
-    return json_pack("{s:s, s:o, s:o, s:i, s:i, s:o}", "verdict", verdict_name(result->outcome), "reason",
-                     json_of_text(result->reason), "inputs", json_of_text(result->inputs), "outputs",
-                     (int)result->outputs, "inner_values", (int)result->inner_values, "worst_share_of_bound",
+    return json_pack("{s:s, s:o, s:o*, s:o, s:i, s:i, s:o}", "verdict", verdict_name(result->outcome),
+                     "reason", json_of_text(result->reason), "value",
+                     result->value ? json_of_text(result->value) : NULL, "inputs",
+                     json_of_text(result->inputs), "outputs", (int)result->outputs, "inner_values",
+                     (int)result->inner_values, "worst_share_of_bound",
                      isfinite(result->worst) ? json_real(result->worst) : json_null());
 }
 
@@ -40,7 +42,7 @@ static int verify(pf_ctx *cx, const request *asked)
         return EXIT_FAILED;
     pf_run_options options = run_options_of(asked);
     options.reference |= !asked->device && !asked->pipeline;
-    comparison result = compare_graphs(cx, asked, expected, actual, options, true);
+    comparison result = compare_graphs(cx, asked, (contest){expected, actual, options, true, NULL});
     if (pf_check(cx))
         return EXIT_FAILED;
     print_comparison(&result);

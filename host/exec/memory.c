@@ -96,6 +96,12 @@ void memory_drop(memory_pool *pool, const void *data)
     memmove(found, found + 1, (size_t)(&owner->buffers.at[--owner->buffers.len] - found) * sizeof *found);
 }
 
+bool memory_holds(memory_pool *pool, const void *data)
+{
+    chunk *owner;
+    return find_buffer(pool, data, &owner);
+}
+
 bool memory_is_unshared(memory_pool *pool, const void *data)
 {
     chunk *owner;

@@ -24,9 +24,10 @@ typedef struct {
 
 /* 64-byte aligned, with one reference. NULL on failure. */
 void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size);
-/* These three ignore memory that is not the pool's, such as inputs and constants. */
+/* These four ignore memory that is not the pool's, such as inputs and constants. */
 void memory_share(memory_pool *pool, const void *data);
 void memory_drop(memory_pool *pool, const void *data);
+bool memory_holds(memory_pool *pool, const void *data);
 bool memory_is_unshared(memory_pool *pool, const void *data);
 
 /* Drops every buffer, and keeps the chunks. */

@@ -91,7 +91,9 @@ static void show_results(pf_ctx *cx, session *s, const op_node *op)
 /* Leaves a nested block's yield to the caller. */
 static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
 {
-    bury(s, &s->steps[block_at(s->graph, block)->first_op].unread);
+    step *first = &s->steps[block_at(s->graph, block)->first_op];
+    first->entered = true;
+    bury(s, &first->unread);
     EACH_OP(s->graph, id, block) {
         const op_node *op = op_at(s->graph, id);
         step *next = &s->steps[id];

@@ -18,6 +18,7 @@ typedef struct {
     bool created, shaped;
     bool reads_elements; /* its shapes depend on what a computed operand holds, so they are found on every run
                           */
+    bool entered;        /* a block's first step: the block has run */
     id_list deaths;      /* values that nothing reads after this step */
     id_list unread;      /* a block's first step: values that die as the block is entered */
     id_list handed_over; /* a loop: values that die once it has started from them */

@@ -4,21 +4,35 @@
 
 #include "ir/graph.h"
 
+typedef struct {
+    size_t graph, weights;    /* bytes */
+    const char *only_weights; /* the path of the weights' file, if there is just one */
+} model_size;
+
 /* load.c */
 /* The format that a file's name stands for, or NULL. */
 const pf_format *format_for_name(pf_ctx *cx, const char *path);
 const char *known_extensions(pf_ctx *cx);
 /* The file that a graph was read from, for messages. */
 const char *graph_path(const graph *g);
+/* Of the files that a graph was read from. */
+model_size size_as_read(const graph *g);
 
 /* save.c */
+/* As pf_save, and in the same staged write copies the files that go with the model. NULL leaves them. */
+pf_status save_with_companions(pf_ctx *cx, const char *path, model_size *shipped);
 pf_status write_text_form(pf_ctx *cx, const char *path);
 /* The format that would write this path. Fails if there is none. */
 const pf_format *expect_writer(pf_ctx *cx, const char *path);
 
+/* companions.c: stages them beside `path`, after its writer. `unchanged`: the model is as it was read. */
+pf_status stage_companions(pf_ctx *cx, const char *path, const char *weights, bool unchanged);
+
 /* staging.c. Between these, pf_create_file writes under temporary names. */
 typedef struct staging staging;
 pf_status staging_begin(pf_ctx *cx);
+/* What has been staged, taking all but the graph's file for weights. */
+model_size staged_beside(pf_ctx *cx, const char *graph_file);
 /* Gives every file its name, `last` last, or after any failure none. */
 pf_status staging_finish(pf_ctx *cx, const char *last);
 

@@ -154,6 +154,15 @@ const char *graph_path(const graph *g)
     return g->store->files.len ? g->store->files.at[0].path : "the graph";
 }
 
+model_size size_as_read(const graph *g)
+{
+    const store *source = g->store;
+    model_size size = {.only_weights = source->files.len == 2 ? source->files.at[1].path : NULL};
+    for (size_t i = 0; i < source->files.len; i++)
+        *(i ? &size.weights : &size.graph) += source->files.at[i].content.len;
+    return size;
+}
+
 pf_graph sdk_load(pf_ctx *cx, const char *model, const char *params)
 {
     arena mark = host(cx)->scratch;

@@ -60,29 +60,36 @@ const pf_format *expect_writer(pf_ctx *cx, const char *path)
     return pf_check(cx) ? NULL : format;
 }
 
-static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *path)
+/* With `shipped`, the model's companions go along, and it is told the model's size. */
+static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *path, model_size *shipped)
 {
+    bool unchanged = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
     if (staging_begin(cx))
         return PF_FAILED;
     if (format->write(cx, path) != PF_OK)
         pf_fail(cx, "the %s writer failed without giving a reason", format->name);
+    if (shipped) {
+        *shipped = staged_beside(cx, path);
+        stage_companions(cx, path, shipped->only_weights, unchanged);
+        shipped->only_weights = NULL; /* it is scratch */
+    }
     return staging_finish(cx, path);
 }
 
 /* Fitting is for this file alone, so it is done to a copy. */
-static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path)
+static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path, model_size *shipped)
 {
     graph *own = host(cx)->graph, *copy = ensure_sorted(cx) ? NULL : graph_clone(cx, own);
     if (!copy)
         return;
     host(cx)->graph = copy;
     if (!fit_to_format(cx, format))
-        write_staged(cx, format, path);
+        write_staged(cx, format, path, shipped);
     host(cx)->graph = own;
     graph_free(copy);
 }
 
-pf_status sdk_save(pf_ctx *cx, const char *path)
+pf_status save_with_companions(pf_ctx *cx, const char *path, model_size *shipped)
 {
     arena mark = host(cx)->scratch;
     const pf_format *format = check_idle(cx) ? NULL : expect_writer(cx, path);
@@ -91,11 +98,16 @@ pf_status sdk_save(pf_ctx *cx, const char *path)
     if (format && !pf_locate_error(cx, "%s", graph_path(host(cx)->graph))) {
         bool copied = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
         if (copied || format->write == write_text_form)
-            write_staged(cx, format, path);
+            write_staged(cx, format, path, shipped);
         else
-            write_fitted(cx, format, path);
+            write_fitted(cx, format, path, shipped);
         pf_locate_error(cx, "cannot write %s", path);
     }
     arena_rewind(&host(cx)->scratch, mark);
     return pf_check(cx);
+}
+
+pf_status sdk_save(pf_ctx *cx, const char *path)
+{
+    return save_with_companions(cx, path, NULL);
 }

@@ -15,6 +15,7 @@ typedef struct {
     const char *path;
     const char *temporary; /* NULL for a file that is only to be removed */
     const char *backup;    /* where the old file waits, once it has been moved aside */
+    size_t size;
     bool placed;
 } staged_file;
 
@@ -22,7 +23,7 @@ struct staging {
     LIST(staged_file) files;
     LIST(const char *) made_folders;
     FILE *current;
-    const char *current_path;
+    size_t current_index;
 };
 
 pf_status staging_begin(pf_ctx *cx)
@@ -55,7 +56,7 @@ static void make_folders(pf_ctx *cx, staging *stage, const char *path)
 static void close_current(pf_ctx *cx, staging *stage)
 {
     if (stage->current && fclose(stage->current) != 0)
-        fail_on_file(cx, stage->current_path);
+        fail_on_file(cx, stage->files.at[stage->current_index].path);
     stage->current = NULL;
 }
 
@@ -77,7 +78,7 @@ pf_status sdk_create_file(pf_ctx *cx, const char *path)
         pf_fail(cx, "%s: this is a folder", path);
     if (pf_check(cx) || !PUSH(cx, stage->files, file))
         return PF_FAILED;
-    stage->current_path = file.path;
+    stage->current_index = stage->files.len - 1;
     stage->current = fopen(file.temporary, "wbxe");
     return stage->current ? PF_OK : fail_on_file(cx, path);
 }
@@ -87,8 +88,10 @@ pf_status sdk_write(pf_ctx *cx, const void *bytes, size_t size)
     staging *stage = open_staging(cx);
     if (!stage || !stage->current)
         return pf_fail(cx, "pf_write was called before pf_create_file");
-    return size && fwrite(bytes, size, 1, stage->current) != 1 ? fail_on_file(cx, stage->current_path)
-                                                               : PF_OK;
+    stage->files.at[stage->current_index].size += size;
+    return size && fwrite(bytes, size, 1, stage->current) != 1
+               ? fail_on_file(cx, stage->files.at[stage->current_index].path)
+               : PF_OK;
 }
 
 pf_status sdk_remove_file(pf_ctx *cx, const char *path)
@@ -97,6 +100,21 @@ pf_status sdk_remove_file(pf_ctx *cx, const char *path)
     if (stage && is_file(path))
         (void)PUSH(cx, stage->files, (staged_file){.path = pf_text(cx, "%s", path)});
     return pf_check(cx);
+}
+
+model_size staged_beside(pf_ctx *cx, const char *graph_file)
+{
+    const staging *stage = host(cx)->staging;
+    model_size size = {0};
+    size_t others = 0;
+    for (size_t i = 0; i < stage->files.len; i++) {
+        const staged_file *file = &stage->files.at[i];
+        bool is_graph = strcmp(file->path, graph_file) == 0;
+        *(is_graph ? &size.graph : &size.weights) += file->size;
+        if (!is_graph && file->temporary)
+            size.only_weights = others++ ? NULL : file->path;
+    }
+    return size;
 }
 
 static bool is_same_file(const mapped_file *mapped, const char *path)

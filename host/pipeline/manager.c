@@ -10,6 +10,7 @@ typedef struct {
     const pipeline_watcher *watcher;
     LIST(const char *) properties; /* that passes have provided, and none has lost since */
     int providers_running;
+    long round;
 } pipeline_run;
 
 static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const json_t *options);
@@ -114,7 +115,8 @@ static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const
         establish(cx, run, json_string_value(property));
     if (pass->patterns.len)
         establish(cx, run, "sorted");
-    pass_report report = {.pass = pass->name, .milliseconds = -now_ms()};
+    pass_report report = {
+        .pass = pass->name, .options = options, .round = run->round, .milliseconds = -now_ms()};
     if (!pf_check(cx))
         transact(cx, &(pipeline_step){pass, options}, &report);
     report.milliseconds += now_ms();
@@ -134,13 +136,15 @@ static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
         const json_t *step = json_array_get(steps, i), *group = json_object_get(step, "repeat");
         if (!group)
             run_pass(cx, run, string_member(cx, step, "pass", NULL), json_object_get(step, "options"));
-        for (json_int_t rounds = json_integer_value(json_object_get(step, "max_rounds")); rounds > 0;
-             rounds--) {
+        long outer = run->round;
+        for (run->round = 1; run->round <= json_integer_value(json_object_get(step, "max_rounds"));
+             run->round++) {
             uint64_t edits = g->edits;
             run_list(cx, run, group);
             if (g->edits == edits)
                 break;
         }
+        run->round = outer;
     }
 }
 

@@ -17,6 +17,8 @@ typedef struct {
 
 typedef struct {
     const char *pass;
+    const json_t *options; /* or NULL */
+    long round;            /* of the innermost repeat around it, from 1; 0 outside any */
     bool changed;
     double milliseconds;
     size_t moved;

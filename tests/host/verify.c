@@ -1,4 +1,4 @@
-/* `verify` and `opt --verify`: each verdict, and the traps that would give the wrong one. */
+/* `verify`: each verdict, and the traps that would give the wrong one. */
 #include "support/support.h"
 
 #define X "pfir 1\n%x = input {name = \"x\"} : f32[?,64]\n"
@@ -72,16 +72,106 @@ START_TEST(a_second_batch_size_is_tried)
 }
 END_TEST
 
-START_TEST(opt_writes_nothing_after_a_wrong_pass)
+/* %h is full of near ties, which rounding breaks in one graph and not in the other. */
+static const char *const CHOICES[] = {
+    "%axis = constant [1] : i64[1]\n%y = argmax(%h, %axis)",
+    "%k = constant [5] : i64[1]\n%top, %at = topk(%h, %k) %y = take_along_axis(%x, %at) {axis = 1}",
+    "%one = constant [0.5] : f32[1]\n%above = greater_than(%h, %one) %y = masked_select(%x, %above)",
+    "%y = round(%h)",
+    "%go = constant [1] : bool[1]\n%n = constant [0] : i64[1]\n%axis = constant [1] : i64[1]\n"
+    "%last, %y = while(%go, %n, %x) block(%i: i64[1], %state: f32[?,64]) {\n"
+    "  %pick = argmax(%h, %axis) {keepdims = true} %real = cast(%pick) {dtype = f32} %next = add(%state, "
+    "%real)\n"
+    "  %j = increment(%i) %end = constant [3] : i64[1]\n%more = less_than(%j, %end) yield(%more, %j, "
+    "%next)\n}",
+};
+
+static const char *near_ties(const char *size, const char *choice)
 {
-    write_text("a.pfir", X "%y = relu(%x)" OUT);
-    outcome done = PASSFORGE("opt", "a.pfir", "-o", "out/b.json", "--passes", "drop_relu", "--verify",
-                             "--json", "--plugin-path", PLUGIN_DIR);
-    ASSERT_EXIT(done, 1, "out/b.json was not written");
-    ck_assert_str_eq(
-        json_string_value(json_object_get(json_object_get(json_printed(done), "verify"), "verdict")),
-        "differ");
-    ck_assert(!exists("out"));
+    return text_of("%s%%1 = constant [%s] : f32[1]\n%%2 = sin(%%x) %%h = scale(%%2, %%1) {bias = 0.5}\n%s%s",
+                   X, size, choice, OUT);
+}
+
+START_TEST(a_near_tie_that_falls_the_other_way_is_no_alarm)
+{
+    ASSERT_EXIT(verify(near_ties("2e-7", CHOICES[_i]), near_ties("-2e-7", CHOICES[_i])), 0, "verify: agree");
+    ASSERT_EXIT(verify(near_ties("0.2", CHOICES[_i]), near_ties("-0.2", CHOICES[_i])), 1,
+                "inner value h is off by");
+}
+END_TEST
+
+/* Every element is a tie, which rounding breaks in other ways, and nothing before the choice has a like. */
+START_TEST(a_near_tie_alone_is_no_evidence)
+{
+    const char *start = X "%k = constant [3] : f32[1]\n%axis = constant [1] : i64[1]\n";
+    ASSERT_EXIT(
+        verify(text_of("%s%s", start,
+                       "%1 = divide(%x, %k) %2 = multiply(%1, %k) %3 = divide(%2, %x)\n"
+                       "%4 = sin(%x) %5 = add(%4, %3) %6 = subtract(%5, %4) %y = argmax(%6, %axis)" OUT),
+               text_of("%s%s", start,
+                       "%1 = divide(%x, %x) %2 = cos(%x) %3 = subtract(%1, %2) %4 = add(%3, %2)\n"
+                       "%5 = scale(%4, %k) %y = argmax(%5, %axis)" OUT)),
+        3, "output y turns on a near tie");
+}
+END_TEST
+
+START_TEST(a_mask_excuses_nothing)
+{
+    const char *masked =
+        "%zero = constant [0] : f32[1]\n%low = constant [-1e6] : f32[1]\n"
+        "%hidden = less_than(%x, %zero) %1 = cast(%hidden) {dtype = f32} %mask = multiply(%1, %low)\n"
+        "%h = add(%2, %mask) %y = softmax(%h)" OUT;
+    ASSERT_EXIT(verify(text_of("%s%%2 = tanh(%%x) %s", X, masked), text_of("%s%%2 = sin(%%x) %s", X, masked)),
+                1, "output y is off by");
+}
+END_TEST
+
+START_TEST(random_ops_draw_the_same_in_both)
+{
+    write_text("a.pfir", X "%size = constant [64] : i64[1]\n%r = gaussian(%size) %y = add(%x, %r)" OUT);
+    ASSERT_EXIT(PASSFORGE("opt", "a.pfir", "-o", "b.json", "--verify"), 0, "verify: agree");
+    ASSERT_EXIT(PASSFORGE("verify", "a.pfir", "b.json"), 0, "verify: agree");
+}
+END_TEST
+
+START_TEST(inputs_that_run_are_found_by_trying)
+{
+    const char *tables =
+        "pfir 1\n%a = input {name = \"a\"} : i64[?,8]\n%b = input {name = \"b\"} : i64[?,8]\n"
+        "%small = weight [1, 2] : f32[2,1]\n%large = weight [1, 2, 3, 4, 5, 6, 7, %d] : f32[8,1]\n"
+        "%p = embedding(%a, %large) %q = embedding(%b, %small) %y = add(%p, %q)" OUT;
+    char *sound = (char *)text_of("%s", tables), *wrong = (char *)text_of("%s", tables);
+    memcpy(strstr(sound, "%d"), " 8", 2);
+    memcpy(strstr(wrong, "%d"), " 9", 2);
+    ASSERT_EXIT(verify(sound, sound), 0, "verify: agree");
+    ASSERT_EXIT(verify(sound, wrong), 1, "inner value p is off by");
+
+    const char *pooled = X "%y = sequence_pool(%x) {pooltype = \"MAX\"}" OUT;
+    ASSERT_EXIT(verify(pooled, pooled), 0, "verify: agree");
+}
+END_TEST
+
+#define DOUBLING(factor)                                                                                    \
+    "pfir 1\n%x = input {name = \"x\"} : f32[1]\n%end = constant [100] : f32[1]\n%go = less_than(%x, "      \
+    "%end)\n"                                                                                               \
+    "%y = while(%go, %x) block(%v: f32[1]) {\n%k = constant [" factor "] : f32[1]\n%1 = multiply(%v, %k)\n" \
+    "%2 = less_than(%1, %end) yield(%2, %1)\n}" OUT
+
+/* It never ends on a negative number. */
+START_TEST(a_loop_that_does_not_end_is_given_up)
+{
+    ASSERT_EXIT(verify(DOUBLING("2"), DOUBLING("2")), 0, "verify: agree");
+    ASSERT_EXIT(verify(DOUBLING("2"), DOUBLING("0.5")), 1, "its loop does not end");
+}
+END_TEST
+
+START_TEST(inner_values_are_compared_across_formats)
+{
+    outcome done = PASSFORGE("opt", EXAMPLE, "-o", "same.pdmodel", "--verify", "--json");
+    json_t *count = json_object_get(json_object_get(json_printed(done), "verify"), "inner_values");
+    ck_assert_int_gt(json_integer_value(count), 5);
+    ASSERT_EXIT(PASSFORGE("opt", EXAMPLE, "-o", "other.json", "--verify"), 0,
+                text_of("and %lld inner values", json_integer_value(count)));
 }
 END_TEST
 
@@ -96,6 +186,43 @@ START_TEST(a_damaged_weight_is_found)
 }
 END_TEST
 
+START_TEST(no_zeroed_filter_is_called_equal)
+{
+    pf_load(host, EXAMPLE, NULL);
+    size_t tried = 0;
+    PF_EACH_OP(host, op, pf_body(host)) {
+        pf_tensor filters, damaged;
+        if (!strstr(pf_op_name(host, op), "conv2d") || !pf_known(host, pf_operand(host, op, 1), &filters))
+            continue;
+        size_t size = pf_byte_count(&filters.type), each = size / (size_t)filters.type.dims[0];
+        pf_value sound = pf_operand(host, op, 1);
+        pf_insert_before(host, op);
+        damaged.type = filters.type;
+        pf_set_operand(host, op, 1, pf_new_constant(host, &damaged, true));
+        for (size_t at = 0; at < size; at += each, tried++) {
+            memset((char *)memcpy(damaged.data, filters.data, size) + at, 0, each);
+            pf_save(host, "damaged.pfir");
+            ASSERT_NO_ERROR();
+            ASSERT_EXIT(PASSFORGE("verify", EXAMPLE, "damaged.pfir", "--input-shape", "x=1,3,32,32"), 1,
+                        "inner value");
+        }
+        pf_set_operand(host, op, 1, sound);
+    }
+    ck_assert_uint_gt(tried, 16);
+}
+END_TEST
+
+/* The second column meets only zeros, until an input is above 100. */
+START_TEST(a_weight_that_the_inputs_leave_idle_is_inconclusive)
+{
+    const char *start = "pfir 1\n%x = input {name = \"x\"} : f32[4,2]\n%from = constant [0, 100] : f32[2]\n"
+                        "%1 = subtract(%x, %from) %h = relu(%1) %y = multiply(%h, %w)" OUT;
+    ASSERT_EXIT(verify(text_of("%s %%w = weight [2, 3] : f32[2]", start),
+                       text_of("%s %%w = weight [2, 0] : f32[2]", start)),
+                3, "weight w of a multiply has changed");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rounding_agrees_and_more_differs);
@@ -104,6 +231,14 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_comparison_that_could_not_fail_is_inconclusive);
     tcase_add_test(tests, magnified_rounding_is_no_alarm);
     tcase_add_test(tests, a_second_batch_size_is_tried);
-    tcase_add_test(tests, opt_writes_nothing_after_a_wrong_pass);
+    tcase_add_loop_test(tests, a_near_tie_that_falls_the_other_way_is_no_alarm, 0, PF_COUNT(CHOICES));
+    tcase_add_test(tests, a_near_tie_alone_is_no_evidence);
+    tcase_add_test(tests, a_mask_excuses_nothing);
+    tcase_add_test(tests, random_ops_draw_the_same_in_both);
+    tcase_add_test(tests, inputs_that_run_are_found_by_trying);
+    tcase_add_test(tests, a_loop_that_does_not_end_is_given_up);
+    tcase_add_test(tests, inner_values_are_compared_across_formats);
+    tcase_add_test(tests, no_zeroed_filter_is_called_equal);
+    tcase_add_test(tests, a_weight_that_the_inputs_leave_idle_is_inconclusive);
     tcase_add_test(tests, a_damaged_weight_is_found);
 }

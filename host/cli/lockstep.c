@@ -1,0 +1,205 @@
+/* The first graph runs only a little ahead of the second, so few of its values are held at once. It has a
+ * thread to keep its place, but the two take turns, and so can share a context. */
+#include "cli/lockstep.h"
+
+#include "exec/session.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+
+enum { LEAD_BYTES = 4 << 20, MOST_ROUNDS = 1 << 12 };
+
+typedef struct held {
+    struct held *next;
+    pf_tensor tensor;
+    max_align_t elements[];
+} held;
+
+typedef struct {
+    held *oldest, *newest;
+} queue;
+
+typedef struct {
+    lane *asked;
+    pf_session handle;
+    session *running;
+    pf_tensor *outputs;
+    size_t values_seen;
+    sem_t turn;
+} runner;
+
+typedef struct {
+    pf_ctx *cx;
+    const lockstep *asked;
+    runner first, second;
+    queue *queues;       /* by label */
+    const queue *wanted; /* by the second graph; NULL once it wants no more */
+    size_t lead;         /* bytes queued in this turn */
+    bool first_done, stopped;
+} race;
+
+const char *label_for(pf_ctx *cx, size_t number)
+{
+    return pf_text(cx, NO_LABEL "%zu", number);
+}
+
+static queue *queue_for(const race *r, const char *name)
+{
+    size_t number = name[0] == *NO_LABEL && name[1] ? strtoul(name + 1, NULL, 10) : SIZE_MAX;
+    return number < r->asked->label_count ? &r->queues[number] : NULL;
+}
+
+static void await_turn(runner *own)
+{
+    while (sem_wait(&own->turn) != 0)
+        continue;
+}
+
+static void hand_over(pf_ctx *cx, runner *own, runner *other)
+{
+    graph *current = host(cx)->graph;
+    session *running = host(cx)->session;
+    sem_post(&other->turn);
+    await_turn(own);
+    host(cx)->graph = current;
+    host(cx)->session = running;
+}
+
+static void advance_first(race *r, const queue *wanted)
+{
+    r->wanted = wanted;
+    r->lead = 0;
+    if (!r->first_done)
+        hand_over(r->cx, &r->second, &r->first);
+}
+
+static void hold_value(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value)
+{
+    race *r = observer;
+    if (++r->first.values_seen > (size_t)pf_id_limit(cx) * MOST_ROUNDS && r->asked->may_not_end)
+        pf_fail(cx, "its loop does not end");
+    queue *line = r->wanted ? queue_for(r, name) : NULL;
+    size_t size = pf_byte_count(&value->type);
+    held *copy = line ? checked(cx, malloc(sizeof *copy + size)) : NULL;
+    if (!copy)
+        return;
+    *copy = (held){.tensor = {value->type, memcpy(copy->elements, value->data, size)}};
+    *(line->oldest ? &line->newest->next : &line->oldest) = copy;
+    line->newest = copy;
+    r->lead += sizeof *copy + size;
+    if (r->lead > LEAD_BYTES && (r->wanted->oldest || !r->second.values_seen))
+        hand_over(cx, &r->first, &r->second);
+    if (r->stopped)
+        pf_fail(cx, "stopped");
+}
+
+static void drop_oldest(queue *line)
+{
+    held *oldest = line->oldest;
+    line->oldest = oldest->next;
+    free(oldest);
+}
+
+static void meet_value(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value)
+{
+    race *r = observer;
+    r->second.values_seen++;
+    queue *line = queue_for(r, name);
+    if (line && !line->oldest)
+        advance_first(r, line);
+    if (r->second.values_seen > (size_t)pf_id_limit(cx) * MOST_ROUNDS + 4 * r->first.values_seen)
+        pf_fail(cx, "its loop does not end");
+    if (r->first.asked->failure)
+        r->stopped = true;
+    else if (!value->type.layout && (!line || line->oldest))
+        r->stopped = !r->asked->meet(cx, r->asked->arg, line ? (size_t)(line - r->queues) : 0,
+                                     line ? &line->oldest->tensor : NULL, value,
+                                     memory_holds(&r->second.running->memory, value->data));
+    if (line && line->oldest)
+        drop_oldest(line);
+    if (r->stopped)
+        pf_fail(cx, "stopped");
+}
+
+static void run_to_end(race *r, runner *own)
+{
+    pf_ctx *cx = r->cx;
+    if (!pf_session_run(cx, own->handle, own->asked->inputs, r->asked->input_count, own->outputs,
+                        r->asked->output_count))
+        return;
+    own->asked->failure = r->stopped ? NULL : pf_text(cx, "%s", host(cx)->error);
+    clear_error(cx);
+}
+
+static void *run_first(void *arg)
+{
+    race *r = arg;
+    await_turn(&r->first);
+    run_to_end(r, &r->first);
+    r->first_done = true;
+    sem_post(&r->second.turn);
+    return NULL;
+}
+
+static void run_both(race *r)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run_first, r) != 0) {
+        pf_fail(r->cx, "cannot start a thread");
+        return;
+    }
+    advance_first(r, r->queues);
+    if (!r->first.asked->failure)
+        run_to_end(r, &r->second);
+    advance_first(r, NULL);
+    pthread_join(thread, NULL);
+    const lockstep *asked = r->asked;
+    for (size_t i = 0; i < asked->output_count && !asked->first.failure && !asked->second.failure; i++)
+        r->stopped = r->stopped || !asked->meet(r->cx, asked->arg, asked->label_count + i,
+                                                &r->first.outputs[i], &r->second.outputs[i], false);
+}
+
+static void open_runner(race *r, runner *own, lane *asked,
+                        void (*observe)(pf_ctx *, void *, const char *, const pf_tensor *))
+{
+    pf_run_options options = asked->options;
+    options.observe = observe;
+    options.observer = r;
+    options.observe_nested = true;
+    asked->failure = NULL;
+    pf_select(r->cx, asked->graph);
+    *own = (runner){asked, pf_session_open(r->cx, &options),
+                    .outputs = pf_alloc(r->cx, r->asked->output_count, sizeof(pf_tensor))};
+    own->running = own->handle.id ? host(r->cx)->sessions.at[own->handle.id - 1] : NULL;
+    sem_init(&own->turn, 0, 0);
+}
+
+static void note_entered(const session *s, bool *entered)
+{
+    for (uint32_t block = BODY_ID; entered && block < s->graph->tables[BLOCKS].len; block++)
+        entered[block] |= s->steps[block_at(s->graph, block)->first_op].entered;
+}
+
+pf_status run_lockstep(pf_ctx *cx, lockstep *runs)
+{
+    race r = {cx, runs, .queues = heap_alloc(cx, runs->label_count + 1, sizeof(queue))};
+    open_runner(&r, &r.first, &runs->first, hold_value);
+    open_runner(&r, &r.second, &runs->second, meet_value);
+    if (r.queues && r.first.running && r.second.running && !pf_check(cx)) {
+        thread_pool *unused =
+            r.second.running->threads; /* one pool's idle workers would spin on the other's */
+        r.second.running->threads = r.first.running->threads;
+        run_both(&r);
+        r.second.running->threads = unused;
+        note_entered(r.second.running, runs->first.failure ? NULL : runs->entered);
+    }
+    for (size_t i = 0; r.queues && i < runs->label_count; i++)
+        while (r.queues[i].oldest)
+            drop_oldest(&r.queues[i]);
+    free(r.queues);
+    sem_destroy(&r.first.turn);
+    sem_destroy(&r.second.turn);
+    pf_session_close(cx, r.first.handle);
+    pf_session_close(cx, r.second.handle);
+    return pf_check(cx);
+}
