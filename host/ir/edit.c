@@ -11,6 +11,7 @@ bool begin_edit(pf_ctx *cx)
     if (pf_check(cx))
         return false;
     host(cx)->graph->edits++;
+    host(cx)->graph->verified = false;
     return true;
 }
 

@@ -77,6 +77,7 @@ graph *graph_clone(pf_ctx *cx, const graph *original)
         if (op_at(g, id)->constant)
             op_at(g, id)->constant->references++;
     g->edits = original->edits;
+    g->verified = original->verified;
     g->sorted = original->sorted;
     g->transactions = original->transactions;
     return g;

@@ -60,6 +60,7 @@ typedef struct graph {
     table tables[TABLE_COUNT];
     store *store;
     uint64_t edits; /* since it was read */
+    bool verified;  /* and not changed since */
     bool sorted;    /* as of the last verification */
     struct {
         uint32_t block, before;

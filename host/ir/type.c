@@ -93,8 +93,10 @@ pf_status sdk_set_type(pf_ctx *cx, pf_value value, const pf_type *type)
     if (op_at(g, node->op)->constant && (own.dtype != node->type.dtype || own.kind != PF_TENSOR ||
                                          pf_element_count(&own) != pf_element_count(&node->type)))
         return pf_fail(cx, "a constant cannot change its element type or count");
-    if (!types_identical(&node->type, &own) && (g->inferring || begin_edit(cx)))
+    if (!types_identical(&node->type, &own) && (g->inferring || begin_edit(cx))) {
         edit_value(cx, value.id)->type = own;
+        host(cx)->graph->verified = false; /* inferring one op leaves its readers' types behind */
+    }
     return pf_check(cx);
 }
 

@@ -67,6 +67,7 @@ void transaction_undo(graph *g)
     for (int kind = 0; kind < TABLE_COUNT; kind++)
         g->tables[kind].len = open->lengths[kind];
     g->edits = open->edits;
+    g->verified = false;
     g->sorted = open->sorted;
     finish(g);
 }

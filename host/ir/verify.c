@@ -145,6 +145,8 @@ static pf_status verify_block(verifier *v, uint32_t block, int depth)
 pf_status verify_graph(pf_ctx *cx)
 {
     graph *g = host(cx)->graph;
+    if (g->verified)
+        return pf_check(cx);
     verifier v = {
         cx, g, heap_alloc(cx, g->tables[BLOCKS].len, 1), heap_alloc(cx, g->tables[OPS].len, 1), {0}};
     g->sorted = true;
@@ -153,5 +155,6 @@ pf_status verify_graph(pf_ctx *cx)
     free(v.open_blocks);
     free(v.finished_ops);
     map_free(&v.input_names);
+    g->verified = !pf_check(cx);
     return pf_check(cx);
 }
