@@ -1,10 +1,17 @@
-# Benchmarks, built with -DPF_BENCH=ON. They need libdnnl-dev and libopenblas-dev; the product does not.
+# Benchmarks, built with -DPF_BENCH=ON.
 
+add_executable(long_graph long_graph.c)
+target_link_libraries(long_graph PRIVATE passforge pf_sdk)
+
+# This one needs libdnnl-dev and libopenblas-dev; the product does not.
 find_package(PkgConfig REQUIRED)
-find_package(OpenMP REQUIRED COMPONENTS C)
-pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET openblas)
-find_library(DNNL_LIBRARY dnnl REQUIRED)
-
-add_executable(kernel_libraries kernel_libraries.c)
-target_link_libraries(kernel_libraries PRIVATE
-    pf_kernels_tuned PkgConfig::OPENBLAS ${DNNL_LIBRARY} OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+find_package(OpenMP COMPONENTS C)
+pkg_check_modules(OPENBLAS IMPORTED_TARGET openblas)
+find_library(DNNL_LIBRARY dnnl)
+if(OpenMP_FOUND AND OPENBLAS_FOUND AND DNNL_LIBRARY)
+    add_executable(kernel_libraries kernel_libraries.c)
+    target_link_libraries(kernel_libraries PRIVATE
+        pf_kernels_tuned PkgConfig::OPENBLAS ${DNNL_LIBRARY} OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+else()
+    message(STATUS "kernel_libraries is left out: it needs OpenMP, OpenBLAS and oneDNN")
+endif()
