@@ -147,12 +147,15 @@ const pf_schema *find_schema(pf_ctx *cx, const char *name)
 const pf_schema *sdk_schema_at(pf_ctx *cx, size_t index)
 {
     registry *known = host(cx)->registry;
-    if (!known->schemas.len && !pf_check(cx))
-        for (size_t i = 0; i < known->offers[OFFER_OP].len; i++) {
-            const offer *op = known->offers[OFFER_OP].at[i];
-            const pf_schema *schema = find_schema(cx, op->name);
-            if (schema && schema == op->schema)
-                (void)PUSH(cx, known->schemas, schema);
-        }
+    const plugin *last = NULL;
+    for (size_t i = 0, count = known->schemas.len ? 0 : known->offers[OFFER_OP].len;
+         i < count && !pf_check(cx); i++) {
+        plugin *owner = known->offers[OFFER_OP].at[i]->owner;
+        for (const offer *op = owner != last && open_plugin(cx, owner) ? owner->first_op : NULL; op;
+             op = op->next_op)
+            if (find_schema(cx, op->name) == op->schema)
+                (void)PUSH(cx, known->schemas, op->schema);
+        last = owner;
+    }
     return index < known->schemas.len ? known->schemas.at[index] : NULL;
 }

@@ -31,7 +31,8 @@ typedef struct {
     size_t search_rank; /* of the folder that it was found in */
     bool opened;
     void *handle;
-    const char *rejection; /* why it cannot be used, or NULL */
+    struct offer *first_op, *last_op; /* as it registered them */
+    const char *rejection;            /* why it cannot be used, or NULL */
 } plugin;
 
 typedef struct {
@@ -45,6 +46,7 @@ typedef struct offer {
     plugin *owner;
     const json_t *entry; /* in the manifest */
     struct offer *rival; /* a later plugin's offer of the same name; only lowerings compete */
+    struct offer *next_op;
     bool registered;
     const pf_schema *schema;
     pf_format format;

@@ -167,15 +167,19 @@ static pf_status fit(pf_ctx *cx, pf_op root)
     target t = target_of_options(cx);
     if (*t.name)
         drop_unfit_records(&t, set_version(&t) | avoids(&t, "missing_attributes"));
+    PF_EACH_OP_DEEP(cx, op, root)
+        if (t.converting)
+            carry_over(&t, op);
     for (int round = 0; round < MOST_ROUNDS && rewrite_round(&t); round++)
         ;
     if (avoids(&t, "no_weights"))
         add_weight_if_none(cx);
     if (!t.legacy && !will_be_copied(&t))
         inline_constant_branches(cx);
-    if (*t.name && !will_be_copied(&t))
-        pf_set_attr(cx, root, pf_string_attr(excluded_types_attr(cx, t.format), t.spellings.excluded));
     const char *left = objections_left(&t);
+    if (*t.name && !will_be_copied(&t))
+        pf_set_attr(cx, root,
+                    pf_string_attr(excluded_types_attr(cx, t.format), *left ? "" : t.spellings.excluded));
     if (!pf_option_bool(cx, "refuse"))
         return pf_set_attr(cx, root, pf_string_attr("target_lacks", left));
     return *left ? pf_fail(cx, "%s cannot take these ops:%s",

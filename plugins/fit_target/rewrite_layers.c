@@ -1,6 +1,7 @@
 /* Products, norms and reductions, in terms of plainer ops. */
 #include "rewrites.h"
 #include "support/layers.h"
+#include "support/quantization.h"
 #include "support/shapes.h"
 
 static int rank_of(pf_ctx *cx, pf_op op)
@@ -151,6 +152,37 @@ static bool spell_mean_all(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+static bool spell_spread(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0), count = build_number(cx, 1);
+    pf_ints axes =
+        pf_attr_ints(cx, op, "axis").len ? pf_attr_ints(cx, op, "axis") : axes_between(0, rank_of(cx, op));
+    for (size_t i = 0; i < axes.len; i++)
+        count = build_binary(cx, "multiply", build_size(cx, x, checked_axis(cx, axes.at[i], rank_of(cx, op))),
+                             count);
+    count = build_reshape(cx, build_cast(cx, count, pf_type_of(cx, x).dtype), NULL, 0);
+    x = centred(cx, x, axes);
+    pf_value values[] = {
+        reduced(cx, "sum", build_binary(cx, "multiply", x, x), axes, pf_attr_bool(cx, op, "keepdim")), count};
+    results[0] = build_formula(cx, op,
+                               pf_op_is(cx, op, "var") ? "divide(x, subtract(y, correction))"
+                                                       : "sqrt(divide(x, subtract(y, correction)))",
+                               values);
+    return true;
+}
+
+static bool spell_dequantize(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0), scale = pf_operand(cx, op, 1);
+    if (pf_attr_bool(cx, op, "only_observer"))
+        return results[0] = x, true;
+    int axis = checked_axis(cx, pf_attr_int(cx, op, "quant_axis"), rank_of(cx, op));
+    x = build_cast(cx, x, pf_type_of(cx, scale).dtype);
+    pf_value scaled = build_binary(cx, "multiply", x, laid_along(cx, scale, x, axis, axis + 1));
+    results[0] = build_binary(cx, "divide", scaled, build_scalar_like(cx, x, levels_of(cx, op).limit));
+    return true;
+}
+
 static bool spell_extreme(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = reduced(cx, pf_op_name(cx, op) + 1, pf_operand(cx, op, 0), pf_attr_ints(cx, op, "axis"),
@@ -219,6 +251,9 @@ const rewrite LAYER_REWRITES[] = {
     {"prelu", "add relu multiply minimum", spell_prelu, has_rank},
     {"log_softmax", "max subtract exp sum log", spell_log_softmax, has_rank},
     {"mean_all", "mean", spell_mean_all},
+    {"std", "mean sum subtract multiply divide sqrt", spell_spread, has_rank},
+    {"var", "mean sum subtract multiply divide", spell_spread, has_rank},
+    {"dequantize_linear", "multiply divide", spell_dequantize, has_rank},
     {"amax", "max", spell_extreme},
     {"amin", "min", spell_extreme},
     {"argmin", "argmax multiply", spell_argmin},

@@ -120,6 +120,16 @@ static pf_value never_empty(pf_ctx *cx, pf_value rows)
     return build_reshape(cx, kept, (pf_value[]){any, width}, 2);
 }
 
+/* The newest op counts each image's rows in a result, where the older ones give sequence offsets. */
+static pf_status precedes_no_sequence_op(pf_ctx *cx, pf_op op)
+{
+    for (; op.id; op = pf_next_op_within(cx, op, pf_root(cx)))
+        if (strncmp(pf_op_name(cx, op), "sequence_", strlen("sequence_")) == 0 ||
+            pf_op_is(cx, op, "lod_reset"))
+            return PF_SKIPPED;
+    return PF_OK;
+}
+
 static bool spell_nms(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1), {0}};
@@ -154,6 +164,8 @@ static bool spell_closeness(pf_ctx *cx, pf_op op, pf_value *results)
 
 static bool spell_cross_entropy(pf_ctx *cx, pf_op op, pf_value *results)
 {
+    if (pf_operand_type(cx, op, 0).rank != pf_operand_type(cx, op, 1).rank)
+        return false;
     pf_op made = build_like(cx, op, "cross_entropy_with_softmax", operands_of(cx, op).at, 2, "", 2);
     pf_set_attr(cx, made, pf_bool_attr("use_softmax", false));
     results[0] = pf_result(cx, made, 1);
@@ -171,8 +183,8 @@ const rewrite OLD_FORM_REWRITES[] = {
     {"bilinear_interp", "bilinear_interp", spell_resize},
     {"trilinear_interp", "trilinear_interp", spell_resize},
     {"bicubic_interp", "bicubic_interp", spell_resize},
-    {"multiclass_nms", "multiclass_nms3", spell_nms},
-    {"multiclass_nms2", "multiclass_nms3", spell_nms},
+    {"multiclass_nms", "multiclass_nms3", spell_nms, precedes_no_sequence_op},
+    {"multiclass_nms2", "multiclass_nms3", spell_nms, precedes_no_sequence_op},
     {"legacy_generate_proposals", "generate_proposals", spell_proposals},
     {"isclose", "isclose", spell_closeness},
     {"allclose", "allclose", spell_closeness},

@@ -1,8 +1,6 @@
 /* A target names ops as its files do, so the op table says which of the vocabulary's it takes. */
 #include "target.h"
 
-#include <math.h>
-
 bool takes_type(const target *t, const char *type)
 {
     return (!*t->ops || has_word(t->ops, type)) && !has_word(t->without, type);
@@ -28,6 +26,8 @@ target target_of_options(pf_ctx *cx)
     t.without = pf_option_string(cx, "without");
     t.avoid = pf_option_string(cx, "avoid");
     t.passes = pf_option_string(cx, "passes");
+    t.converting = *t.name && !pf_source_file(cx, t.format).at &&
+                   !pf_attr_of(cx, pf_root(cx), pf_text(cx, "%s_version", t.format)).kind;
     t.spellings = index_spellings(cx, t.format);
     if (*t.name)
         t.spellings.excluded = excluded_types(&t);
@@ -79,28 +79,6 @@ static const char *objection_to_opaque(const target *t, pf_op op)
     return takes_type(t, dot + 1) ? NULL : "the target lacks it, and no plugin defines it";
 }
 
-static bool is_a_float_literal(pf_ctx *cx, pf_value value, pf_dtype made)
-{
-    double number;
-    return pf_known_number(cx, value, &number) &&
-           (isnan(number) || (float)number == number || (pf_is_float(made) && made != PF_F64));
-}
-
-/* What a spelling seems to have a place for, though Paddle would not heed it there. */
-static const char *unsayable_operand(const target *t, pf_op op)
-{
-    pf_ctx *cx = t->cx;
-    if (t->legacy && pf_op_is(cx, op, "full_like") &&
-        !is_a_float_literal(cx, pf_operand(cx, op, 1), pf_type_of(cx, pf_result(cx, op, 0)).dtype))
-        return "the format takes its value only as a float";
-    if (!t->legacy && pf_op_is(cx, op, "full_batch_size_like") && *pf_attr_string(cx, op, "str_value"))
-        return "the format lacks str_value";
-    if (!t->legacy && (pf_op_is(cx, op, "isclose") || pf_op_is(cx, op, "allclose")) &&
-        !(pf_operand(cx, op, 2).id && pf_operand(cx, op, 3).id))
-        return "the format takes its tolerances only as tensors";
-    return NULL;
-}
-
 const char *objection_to(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
@@ -110,7 +88,7 @@ const char *objection_to(const target *t, pf_op op)
                *form = avoided_form_of(t, op);
     if (structural && *structural && !takes_type(t, structural))
         return "the target lacks it";
-    const char *amiss = structural ? NULL : unsayable_operand(t, op);
+    const char *amiss = structural ? NULL : pitfall_of(t, op);
     if (amiss)
         return amiss;
     if (structural || spelling_for(cx, &t->spellings, op))

@@ -9,6 +9,7 @@ typedef struct {
     const char *name; /* "" where there is only a format to suit */
     const char *format;
     bool legacy;
+    bool converting;                            /* the graph came from another format */
     const char *ops, *without, *avoid, *passes; /* words; no `ops` means all */
     spelling_index spellings;                   /* those of other types can say nothing */
 } target;
@@ -34,6 +35,12 @@ bool yields_in_else(pf_ctx *cx, pf_op op);
  * whether it changed any. */
 bool fit_operands(const target *t, pf_op op);
 bool needs_variable_attribute(const target *t, pf_op op);
+
+/* pitfalls.c */
+/* Why Paddle would refuse or misread an op that can be spelt, or NULL. */
+const char *pitfall_of(const target *t, pf_op op);
+/* Sets what the other format keeps elsewhere. Once for each op, when converting. */
+void carry_over(const target *t, pf_op op);
 
 /* constant_branches.c */
 void inline_constant_branches(pf_ctx *cx);

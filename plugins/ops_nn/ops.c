@@ -34,7 +34,8 @@
      "legacy " method "_interp(X, OutSize, SizeTensor[], Scale) -> Out" \
      " {data_format=data_layout, scale:f32, +interp_method:string=" method ", step_from_sizes==true}"}
 #define ALIKE(name, attrs, infer) {name, "x -> out {" attrs "}", infer, 0, "pir " name "; legacy " name "(X) -> Out"}
-#define STATISTICS " -> Y, ~MeanOut=1, ~VarianceOut=2, ~SavedMean:1, ~SavedVariance:2, ~ReserveSpace:bytes"
+#define FEWEST_STATISTICS " -> Y, ~MeanOut=1, ~VarianceOut=2, ~SavedMean:1, ~SavedVariance:2" /* all that Lite takes */
+#define STATISTICS FEWEST_STATISTICS ", ~ReserveSpace:bytes"
 
 static const pf_op_def OPS[] = {
     CONV("conv2d", CONV_2D),
@@ -82,6 +83,7 @@ static const pf_op_def OPS[] = {
      " is_test: bool = false, use_global_stats: bool = false, trainable_statistics: bool = false}", infer_by_channel, 0,
      "pir batch_norm_" STATISTICS "; pir batch_norm" STATISTICS ";"
      "pir sync_batch_norm_" STATISTICS ";"
+     "legacy batch_norm(X, Mean, Variance, Scale, Bias)" FEWEST_STATISTICS " {data_format=data_layout};"
      "legacy batch_norm(X, Mean, Variance, Scale, Bias)" STATISTICS " {data_format=data_layout};"
      "legacy sync_batch_norm(X, Mean, Variance, Scale, Bias)" STATISTICS " {data_format=data_layout}"},
     {"group_norm", "x, scale?, bias? -> out {epsilon: float = 1e-5, groups: int, " LAYOUT "}", infer_group_norm, 0,

@@ -384,7 +384,8 @@ static inline void pf_add_device(pf_ctx *cx, const pf_device *device)
 static inline void pf_add_command(pf_ctx *cx, const char *name, pf_command_fn run)
     { cx->api->add_command(cx, name, run); }
 
-/* Every op that any plugin defines, and then NULL. Lives as long as the host. */
+/* Every op that any plugin defines, each plugin's in the order of its table, and then NULL.
+ * Lives as long as the host. */
 static inline const pf_schema *pf_schema_at(pf_ctx *cx, size_t index)
     { return cx->api->schema_at(cx, index); }
 

@@ -1,11 +1,25 @@
 """What the op tests share: seeded data, a way to list cases, and the comparisons that every case goes through."""
 
+import functools
+import json
+import os
+import re
+
 import numpy as np
 import paddle
 import pytest
-from judge import SUFFIX, assert_agree, export, passforge, run_in_paddle, run_in_passforge
+from judge import LEGACY, SUFFIX, assert_agree, export, passforge, run_in_paddle, run_in_passforge
+from reader import Reader
 
 RANDOM = np.random.RandomState(0)
+OTHER_PADDLE = Reader(os.environ.get("OTHER_PYTHON"), "paddle")
+# The ops that `convert` may refuse, in some of their forms. docs/targets.md lists them.
+NO_COUNTERPART = set(
+    """argsort array_pop array_to_tensor cross_entropy cumprod density_prior_box grid_sample gru iou_similarity kldiv_loss
+    legacy_crop legacy_generate_proposals linear_interp lod_reset lp_pool2d max_pool2d_with_index multiclass_nms
+    multiclass_nms2 sequence_concat sequence_expand_as sequence_pad sequence_reshape sequence_reverse sequence_unpad
+    sigmoid_cross_entropy_with_logits trilinear_interp unique""".split()
+)
 
 
 def floats(*shape, dtype="float32"):
@@ -43,8 +57,40 @@ def legacy_op(kind, inputs, attrs, *extras):
     return legacy_outputs(kind, inputs, attrs, **dict.fromkeys(("Out", *extras), "float32"))[0]
 
 
-def check_model(graph, inputs, lod=None):
-    """As the reference kernels run it, as the tuned path does, and as the writers spell it."""
+def check_conversion(graph, inputs, expected, lod):
+    if "OTHER_PYTHON" not in os.environ:
+        pytest.skip("all else agrees, but the other release of Paddle is not there to judge the conversion")
+    converted = graph.parent / "converted" / ("model.json" if LEGACY else "model.pdmodel")
+    try:
+        passforge("convert", graph, "-o", converted)
+    except AssertionError as refusal:
+        listed = set(re.findall(r"^ +(\S+) \(\d+\): ", str(refusal), re.M))
+        assert listed and listed <= NO_COUNTERPART, refusal
+        return
+    assert_agree(dict(zip(expected, OTHER_PADDLE.run(converted, inputs, lod), strict=True)), expected)
+
+
+@functools.cache
+def spartan_target():
+    """It has little but arithmetic, so that every rewrite that there is gets used."""
+    kept = """add subtract multiply divide remainder maximum minimum elementwise_pow exp log sin cos tanh erf floor cast where
+        equal less_than greater_than greater_equal logical_and logical_or logical_not logical_xor matmul sum mean max min
+        argmax reshape squeeze unsqueeze flatten transpose slice concat split_with_num expand gather take_along_axis shape
+        full full_like arange assign conv2d conv2d_transpose embedding pad3d""".split()
+    name, ops = "legacy" if LEGACY else "pir", json.loads(passforge("ops", "--json"))["ops"]
+    types = [op["spellings"][name][0] for op in ops if op["name"] in kept]
+    return json.dumps({"target": 1, "format": name, "ops": types})
+
+
+def check_rewrites(graph, inputs, expected, lod):
+    target, plain = graph.parent / "spartan.json", graph.parent / "plain" / graph.name
+    target.write_text(spartan_target())
+    passforge("convert", graph, "-o", plain, "--target", target, "--option", "fit_target.refuse=false")
+    assert_agree(run_in_paddle(plain, inputs, lod=lod), expected)
+
+
+def check_model(graph, inputs, lod=None, convert=True):
+    """As the reference kernels run it, as the tuned path does, as the writers spell it, and converted."""
     expected = run_in_paddle(graph, inputs, lod=lod)
     assert_agree(run_in_passforge(graph, inputs, expected, "--reference", lod=lod), expected)
     assert_agree(run_in_passforge(graph, inputs, expected, lod=lod), expected)
@@ -58,6 +104,9 @@ def check_model(graph, inputs, lod=None):
     passforge("opt", graph, "-o", text, "--passes", "")
     passforge("opt", text, "-o", generated, "--passes", "")
     assert_agree(run_in_paddle(generated, inputs, lod=lod), expected)
+    if convert:
+        check_rewrites(graph, inputs, expected, lod)
+        check_conversion(graph, inputs, expected, lod)
 
 
 class Cases:
@@ -65,10 +114,12 @@ class Cases:
 
     def __init__(self):
         RANDOM.seed(0)
-        self.listed = {}
+        self.listed, self.unconverted = {}, set()
 
-    def __call__(self, name, function, *inputs, open_axes=(), lod=None):
+    def __call__(self, name, function, *inputs, open_axes=(), lod=None, convert=True):
         """`lod` gives the sequence offsets of some inputs, by position."""
+        if not convert:
+            self.unconverted.add(name)
         assert name not in self.listed
         offsets = {f"x{i}": at for i, at in (lod or {}).items()}
         self.listed[name] = (function, {f"x{i}": x for i, x in enumerate(inputs)}, open_axes, offsets)
@@ -78,6 +129,6 @@ class Cases:
         def test(name, tmp_path):
             RANDOM.seed(1)  # A case draws the same weights, whichever ran before it.
             function, inputs, open_axes, lod = self.listed[name]
-            check_model(export(tmp_path, function, inputs, open_axes, lod), inputs, lod)
+            check_model(export(tmp_path, function, inputs, open_axes, lod), inputs, lod, name not in self.unconverted)
 
         return test

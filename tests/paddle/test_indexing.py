@@ -110,6 +110,8 @@ def sortings(x, k):
 
 
 case("sorting", sortings, floats(3, 300), np.int32([4]))
-case("sorting_with_ties", sortings, ints(3, 1000), np.int32([15]))
+case(
+    "sorting_with_ties", sortings, ints(3, 1000), np.int32([15]), convert=not LEGACY
+)  # The old top_k breaks ties in a way of its own.
 
 test_op = case.as_test()

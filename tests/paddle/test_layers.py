@@ -111,7 +111,11 @@ in_both_layouts("trilinear", upsamplings("trilinear", [7, 3, 7], [1.7, 0.6, 2.0]
 case(
     "other_resizing",
     lambda x, v, s: apply([nn.Upsample([3, 4], mode="area"), nn.UpsamplingBilinear2D(scale_factor=2)], x)
-    + [F.interpolate(v, *target, data_format="NCDHW") for target in (([7, 3, 9],), (None, 2), (s,))]
+    + [
+        F.interpolate(v, *target, data_format=layout)
+        for target in (([7, 3, 9],), (None, 2), (s,))
+        for layout in ("NCDHW", "NDHWC")
+    ]
     + [F.interpolate(v, [s[0], 4, s[2]], mode="trilinear", data_format="NCDHW")],
     *(IMAGE, VOLUME, np.int32([3, 8, 5])),
 )

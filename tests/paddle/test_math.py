@@ -88,7 +88,9 @@ case(
     + [P.einsum("ii->i", square), P.einsum("ii", square), P.einsum("bij,jk,clk->bilc", a, square, b)]
     + [P.einsum("...j,...j->...", a, b[0, :1])],
     *(X, floats(2, 3, 5), floats(5, 5)),
+    convert=False,  # Each release refuses some of the broadcasts that the other exports.
 )
+case("plain_einsum", lambda a, b: P.einsum("bij,bkj->bik", a, b), X, floats(2, 4, 5))
 
 if LEGACY:
     case(

@@ -36,7 +36,7 @@ case("casts", lambda x: [P.cast(x, t) for t in ("bool", "int8", "int32", "int64"
 case("cast_to_half", lambda x: P.cast(x, "float16"), X)
 if not LEGACY:  # On a CPU, 2.6.2 cuts the last place off where every later release rounds it.
     SPREAD = floats(64) * 10.0 ** -ints(64, low=-3, dtype="float32")
-    case("rounding_to_half", lambda x: (P.cast(x, "float16").cast("float32") - x) / x, SPREAD)
+    case("rounding_to_half", lambda x: (P.cast(x, "float16").cast("float32") - x) / x, SPREAD, convert=False)
 case("scale", lambda x: [P.scale(x, 1.5, 2), P.scale(x, 1.5, 2, False)], X)
 case("scale_by_tensor", P.scale, X, floats(1))
 case("scale_integers", lambda x: P.scale(x, 2.5, 1.5), ints(5, dtype="int32"))

@@ -1,0 +1,146 @@
+/* What the op table can spell, and Paddle would then refuse or misread. Each was met by converting Paddle's
+ * own exports and running them in the other release. */
+#include "rewrites.h"
+#include "support/quantization.h"
+#include "support/shapes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool fills_with_more_than_a_float(pf_ctx *cx, pf_op op)
+{
+    pf_dtype made = pf_type_of(cx, pf_result(cx, op, 0)).dtype;
+    double number;
+    return !pf_known_number(cx, pf_operand(cx, op, 1), &number) ||
+           (!isnan(number) && (float)number != number && (!pf_is_float(made) || made == PF_F64));
+}
+
+static bool sets_small_integers(pf_ctx *cx, pf_op op)
+{
+    pf_dtype dtype = pf_operand_type(cx, op, 0).dtype;
+    return dtype == PF_I8 || dtype == PF_U8 || dtype == PF_I16 || dtype == PF_BF16;
+}
+
+static bool samples_nearest(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_is(cx, op, "mode", "nearest");
+}
+
+static bool uses_second_result(pf_ctx *cx, pf_op op)
+{
+    return pf_use_count(cx, pf_result(cx, op, 1)) > 0;
+}
+
+static bool lacks_last_operand(pf_ctx *cx, pf_op op)
+{
+    return !pf_operand(cx, op, pf_operand_count(cx, op) - 1).id;
+}
+
+static bool lacks_a_tolerance(pf_ctx *cx, pf_op op)
+{
+    return !pf_operand(cx, op, 2).id || lacks_last_operand(cx, op);
+}
+
+static bool is_unsorted(pf_ctx *cx, pf_op op)
+{
+    return !pf_attr_bool(cx, op, "is_sorted");
+}
+
+static bool has_own_limit(pf_ctx *cx, pf_op op)
+{
+    return levels_of(cx, op).limit != ldexp(1, (int)pf_attr_int(cx, op, "bit_length") - 1) - 1;
+}
+
+static bool shrinks_to_one(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), out = pf_type_of(cx, pf_result(cx, op, 0));
+    for (int axis = 0; axis < x.rank && x.rank == out.rank; axis++)
+        if (out.dims[axis] == 1 && x.dims[axis] != 1)
+            return true;
+    return false;
+}
+
+enum { TO_LEGACY = 1, TO_PIR = 2, ANY_SOURCE = 4 };
+
+// clang-format off
+static const struct {
+    const char *op;
+    unsigned when;
+    bool (*is_met_by)(pf_ctx *cx, pf_op op); /* NULL: always */
+    const char *reason;
+} PITFALLS[] = {
+    {"full_like", TO_LEGACY | ANY_SOURCE, fills_with_more_than_a_float, "the format takes its value only as a float"},
+    {"set_value", TO_LEGACY, sets_small_integers, "Paddle 2 lacks it for this dtype"},
+    {"grid_sample", TO_LEGACY, samples_nearest, "Paddle 2 finds the nearest pixel otherwise"},
+    {"array_to_tensor", TO_LEGACY, uses_second_result, "Paddle 2 does not give the sizes"},
+    {"quantize_linear", TO_LEGACY, has_own_limit, "Paddle 2 takes its range from bit_length"},
+    {"dequantize_linear", TO_LEGACY, has_own_limit, "Paddle 2 takes its range from bit_length"},
+    {"isclose", TO_PIR, lacks_a_tolerance, "the format takes its tolerances only as tensors"},
+    {"allclose", TO_PIR, lacks_a_tolerance, "the format takes its tolerances only as tensors"},
+    {"lod_reset", TO_PIR, lacks_last_operand, "Paddle 3 needs its second operand"},
+    {"unique", TO_PIR, is_unsorted, "Paddle 3 always sorts"},
+    {"hardshrink", TO_LEGACY | TO_PIR, NULL, "releases disagree at its threshold"},
+    {"linear_interp", TO_LEGACY | TO_PIR, shrinks_to_one, "releases disagree on a result of size 1"},
+    {"trilinear_interp", TO_LEGACY | TO_PIR, shrinks_to_one, "releases disagree on a result of size 1"},
+};
+// clang-format on
+
+const char *pitfall_of(const target *t, pf_op op)
+{
+    const char *name = pf_op_name(t->cx, op);
+    for (size_t i = 0; i < PF_COUNT(PITFALLS); i++) {
+        bool applies = PITFALLS[i].when & (t->legacy ? TO_LEGACY : TO_PIR) &&
+                       (t->converting || PITFALLS[i].when & ANY_SOURCE);
+        if (applies && strcmp(PITFALLS[i].op, name) == 0 &&
+            (!PITFALLS[i].is_met_by || PITFALLS[i].is_met_by(t->cx, op)))
+            return PITFALLS[i].reason;
+    }
+    return NULL;
+}
+
+/* PIR reads only `value`, and Paddle 2 only `str_value` with all its digits. */
+static void carry_fill_value(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    const char *text = pf_attr_string(cx, op, "str_value");
+    if (t->legacy)
+        pf_set_attr(cx, op,
+                    pf_string_attr("str_value", pf_text(cx, "%.17g", pf_attr_float(cx, op, "value"))));
+    else if (*text)
+        pf_set_attr(cx, op, pf_float_attr("value", strtod(text, NULL)));
+}
+
+/* Inference never reads an rnn's dropout state. PIR wants one, and legacy has no slot for it. */
+static void carry_dropout_state(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    pf_insert_before(cx, op);
+    pf_value state =
+        t->legacy ? (pf_value){0} : pf_constant(cx, pf_tensor_type(PF_U8, 1, &(int64_t){1}), NULL);
+    pf_set_operand(cx, op, pf_operand_count(cx, op) - 1, state);
+}
+
+static void carry_range(pf_ctx *cx, pf_op op)
+{
+    int64_t limit = (int64_t)levels_of(cx, op).limit;
+    pf_set_attr(cx, op, pf_int_attr("qmin", -limit - 1));
+    pf_set_attr(cx, op, pf_int_attr("qmax", limit));
+}
+
+void carry_over(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    int rank = pf_operand_count(cx, op) ? pf_operand_type(cx, op, 0).rank : PF_UNKNOWN;
+    if (pf_op_is(cx, op, "full_batch_size_like"))
+        carry_fill_value(t, op);
+    if (pf_op_is(cx, op, "rnn"))
+        carry_dropout_state(t, op);
+    if (!t->legacy && (pf_op_is(cx, op, "quantize_linear") || pf_op_is(cx, op, "dequantize_linear")))
+        carry_range(cx, op);
+    if (!t->legacy && pf_op_is(cx, op, "arange"))
+        pf_set_attr(cx, op, pf_dtype_attr("dtype", pf_type_of(cx, pf_result(cx, op, 0)).dtype));
+    /* Paddle 2 corrupts its heap on a negative axis. */
+    if (t->legacy && rank > 0 &&
+        strncmp(pf_op_name(cx, op), "repeat_interleave", strlen("repeat_interleave")) == 0)
+        pf_set_attr(cx, op, pf_int_attr("axis", checked_axis(cx, pf_attr_int(cx, op, "axis"), rank)));
+}
