@@ -2,6 +2,7 @@
 #include "cli/compare.h"
 
 #include "cli/inputs.h"
+#include "cli/steer.h"
 #include "cli/trial.h"
 #include "pipeline/pipeline.h"
 
@@ -11,11 +12,14 @@ typedef struct {
     const request *asked;
     contest between; /* sorted copies */
     pairing paired;
+    bool made_up; /* some input is */
     finding *findings;
     bool *entered;
     lockstep runs;           /* of labelled copies */
     const pf_tensor *usable; /* the last inputs that the first graph took */
     const char *refusal;     /* of the first that it did not */
+    const char *when_forced; /* the difference in a block that was made to run */
+    uint32_t last_forced, forced_count;
     comparison result;
 } comparer;
 
@@ -41,10 +45,13 @@ static pf_graph copy_of(pf_ctx *cx, pf_graph original)
     return pf_select(cx, original) ? (pf_graph){0} : pf_clone(cx);
 }
 
-/* A copy that can be walked in order, with the sizes of any overriding inputs. */
-static pf_graph prepared(pf_ctx *cx, pf_graph original, const pf_tensor *overriding)
+/* A copy that can be walked in order, with the sizes of any overriding inputs, and those that any `peer`
+ * fixes. */
+static pf_graph prepared(pf_ctx *cx, pf_graph original, const pf_tensor *overriding, pf_graph peer)
 {
     pf_graph copy = copy_of(cx, original);
+    if (copy.id && peer.id)
+        adopt_input_sizes(cx, peer);
     if (copy.id && overriding)
         admit_inputs(cx, overriding);
     if (copy.id && !verify_graph(cx))
@@ -107,7 +114,7 @@ static bool try_recipe(pf_ctx *cx, comparer *c, recipe how)
         const pf_tensor *inputs = make_inputs_by(cx, c->asked, &how);
         if (try_inputs(cx, c, inputs))
             return true;
-    } while (!pf_select(cx, c->between.expected) && next_fallback(cx, &how));
+    } while (c->made_up && !pf_select(cx, c->between.expected) && next_fallback(cx, &how));
     return false;
 }
 
@@ -115,78 +122,73 @@ static doubt doubt_left(pf_ctx *cx, const comparer *c)
 {
     if (c->result.outcome == DIFFER || pf_check(cx))
         return (doubt){0};
+    if (c->when_forced)
+        return (doubt){c->when_forced, 0};
     return find_doubt(cx, &c->paired, c->findings, c->runs.entered);
 }
 
-static void try_recipes(pf_ctx *cx, comparer *c)
-{
-    /* A second batch size shows what only the first row gets right; the rest may wake what noise leaves idle.
-     */
-    enum { ALWAYS = 2 };
-    static const recipe RECIPES[] = {
-        {.batch = 1, .spread = 1, .integers = SEVERAL, .hints = ONES},
-        {.batch = 2, .spread = 1, .integers = SEVERAL, .hints = SIZES, .oblong = true},
-        {.batch = 1, .mean = 0.5, .spread = 0.15, .integers = BITS, .hints = SIZES},
-        {.batch = 1, .spread = 8, .integers = BITS, .hints = ONES},
-        {.batch = 1, .mean = -1, .spread = 0.3, .integers = SEVERAL},
-        {.batch = 1, .mean = 2, .spread = 1, .integers = ALL_ONE},
-    };
-    size_t always = c->asked->inputs.len ? 1 : ALWAYS;
-    size_t count = c->asked->inputs.len < c->runs.input_count ? PF_COUNT(RECIPES) : 1;
-    for (size_t i = 0; i < count && c->result.outcome != DIFFER && !pf_check(cx); i++) {
-        if (i >= always && c->usable && !doubt_left(cx, c).reason)
-            break;
-        recipe how = RECIPES[i];
-        how.round = (unsigned)i;
-        try_recipe(cx, c, how);
-    }
-}
-
-static void set_condition(pf_ctx *cx, pf_graph in, uint32_t op, bool condition)
-{
-    pf_select(cx, in);
-    pf_insert_before(cx, (pf_op){op});
-    pf_set_operand(cx, (pf_op){op}, 0, pf_constant_number(cx, PF_BOOL, condition));
-}
-
-/* Makes both graphs enter a block of the second, and those around it. False if the first has no such block.
- */
-static bool steer_into(pf_ctx *cx, const pairing *paired, const lockstep *runs, uint32_t block)
-{
-    for (const graph *g = paired->actual; block != BODY_ID;) {
-        uint32_t op = block_at(g, block)->parent, counterpart = paired->ops[op].counterpart;
-        if (!counterpart)
-            return false;
-        set_condition(cx, runs->first.graph, counterpart, op_at(g, op)->first_block == block);
-        set_condition(cx, runs->second.graph, op, op_at(g, op)->first_block == block);
-        block = op_at(g, op)->parent;
-    }
-    return !pf_check(cx);
-}
-
 /* A pass may rely on a branch's condition, so a difference in a forced one is a doubt, and no verdict. */
-static doubt force_blocks(pf_ctx *cx, comparer *c, doubt left)
+static void force_blocks(pf_ctx *cx, comparer *c)
 {
     enum { MOST_FORCED = 32 };
-    for (int i = 0; i < MOST_FORCED && left.block; i++) {
+    doubt left = doubt_left(cx, c);
+    for (; left.block && left.block != c->last_forced && c->forced_count++ < MOST_FORCED;
+         left = doubt_left(cx, c)) {
+        c->last_forced = left.block;
         lockstep runs = c->runs;
         runs.first.graph = copy_of(cx, runs.first.graph);
         runs.second.graph = copy_of(cx, runs.second.graph);
         runs.first.inputs = runs.second.inputs = c->usable;
         runs.may_not_end = true;
-        trial done = steer_into(cx, &c->paired, &runs, left.block)
-                         ? run_trial(cx, &c->paired, runs, c->findings)
-                         : (trial){0};
+        bool steered = steer_into(cx, &c->paired, runs.first.graph, runs.second.graph, left.block);
+        trial done = steered ? run_trial(cx, &c->paired, runs, c->findings) : (trial){0};
         pf_close(cx, runs.first.graph);
         pf_close(cx, runs.second.graph);
         if (done.difference)
-            return (doubt){
-                pf_text(cx, "%s\n        when it is made to run, %s", left.reason, done.difference), 0};
-        if (!c->entered[left.block])
-            break;
-        left = doubt_left(cx, c);
+            c->when_forced =
+                pf_text(cx, "%s\n        when it is made to run, %s", left.reason, done.difference);
     }
-    return left;
+}
+
+static bool is_settled(pf_ctx *cx, comparer *c)
+{
+    force_blocks(cx, c);
+    return !doubt_left(cx, c).reason;
+}
+
+/* Whether the second recipe would give an input other sizes than it had. */
+static bool can_resize(pf_ctx *cx, const comparer *c, const recipe *how)
+{
+    const pf_tensor *other = pf_select(cx, c->between.expected) ? NULL : make_inputs_by(cx, c->asked, how);
+    for (size_t i = 0; other && i < c->runs.input_count; i++)
+        if (!types_compatible(&other[i].type, &c->usable[i].type))
+            return true;
+    return false;
+}
+
+/* A second batch size shows what only the first row gets right; the rest may wake what noise leaves idle. */
+static void try_recipes(pf_ctx *cx, comparer *c)
+{
+    static const recipe RECIPES[] = {
+        {.round = 0, .batch = 1, .spread = 1, .integers = SEVERAL, .hints = ONES},
+        {.round = 1,
+         .batch = 2,
+         .spread = 1,
+         .integers = SEVERAL,
+         .hints = SIZES,
+         .oblong = true,
+         .rebatched = true},
+        {.round = 2, .batch = 1, .mean = 0.5, .spread = 0.15, .integers = BITS, .hints = SIZES},
+        {.round = 3, .batch = 1, .spread = 8, .integers = BITS, .hints = ONES},
+        {.round = 4, .batch = 1, .mean = -1, .spread = 0.3, .integers = SEVERAL},
+        {.round = 5, .batch = 1, .mean = 2, .spread = 1, .integers = ALL_ONE},
+    };
+    for (size_t i = 0; i < PF_COUNT(RECIPES) && c->result.outcome != DIFFER && !pf_check(cx); i++) {
+        bool needed = i == 0 || (i == 1 && c->usable && can_resize(cx, c, &RECIPES[i]));
+        if (!needed && (!c->made_up || (c->usable && is_settled(cx, c))))
+            break;
+        try_recipe(cx, c, RECIPES[i]);
+    }
 }
 
 static void reach_verdict(pf_ctx *cx, comparer *c)
@@ -197,13 +199,12 @@ static void reach_verdict(pf_ctx *cx, comparer *c)
         try_recipes(cx, c);
     if (!c->usable) {
         pf_fail(cx, "%s%s", c->refusal ? c->refusal : "no inputs could be made",
-                c->runs.may_not_end ? "\nno made-up inputs run the model; give some with --input" : "");
+                c->made_up ? "\nno made-up inputs run the model; give some with --input" : "");
         return;
     }
-    doubt left = force_blocks(cx, c, doubt_left(cx, c));
-    if (left.reason) {
+    if (!is_settled(cx, c)) {
         c->result.outcome = INCONCLUSIVE;
-        c->result.reason = left.reason;
+        c->result.reason = doubt_left(cx, c).reason;
     }
     for (size_t i = 0; i < c->paired.inner_count; i++)
         c->result.inner_values +=
@@ -219,12 +220,13 @@ static void compare_prepared(pf_ctx *cx, comparer *c)
     c->entered = pf_alloc(cx, c->paired.actual->tables[BLOCKS].len, sizeof *c->entered);
     c->result.outputs = c->paired.pairs.len - c->paired.inner_count;
     size_t input_count = ports_of(cx, "input").len;
+    c->made_up = c->asked->inputs.len < input_count;
     c->runs = (lockstep){.first.options = {.threads = c->between.options.threads, .reference = true},
                          .second.options = c->between.options,
                          .input_count = input_count,
                          .label_count = c->paired.inner_count,
                          .output_count = c->result.outputs,
-                         .may_not_end = c->asked->inputs.len < input_count,
+                         .may_not_end = c->made_up,
                          .entered = c->between.options.reference ? c->entered : NULL};
     c->runs.first.graph = labelled(cx, c->between.expected, &c->paired, false);
     c->runs.second.graph = labelled(cx, c->between.actual, &c->paired, true);
@@ -245,8 +247,9 @@ comparison compare_graphs(pf_ctx *cx, const request *asked, contest between)
     } else {
         const pf_tensor *overriding =
             between.may_override && asked->inputs.len ? make_inputs(cx, asked, 1) : NULL;
-        c.between.expected = prepared(cx, between.expected, overriding);
-        c.between.actual = prepared(cx, between.actual, overriding);
+        c.between.expected =
+            prepared(cx, between.expected, overriding, between.may_override ? between.actual : (pf_graph){0});
+        c.between.actual = prepared(cx, between.actual, overriding, (pf_graph){0});
         if (!pf_check(cx))
             compare_prepared(cx, &c);
         pairing_free(&c.paired);

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     pf_graph expected, actual;
     pf_run_options options; /* for `actual`; `expected` runs on the reference kernels */
-    /* Lets --input files override declared sizes, which is wrong where a pass may have relied on them. */
+    /* Lets --input files override declared sizes, and `actual` take fewer: both are wrong for a pass's
+     * result. */
     bool may_override;
     const pf_tensor *inputs; /* the only ones to try; NULL for those that the request asks for */
 } contest;

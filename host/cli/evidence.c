@@ -170,15 +170,14 @@ static void check_outputs(audit *a)
 {
     const pairing *p = a->paired;
     const char *blank = NULL;
-    size_t clear = 0, compared = 0;
+    size_t clear = 0;
     for (size_t i = 0; i < p->pairs.len; i++) {
         clear += a->findings[i].clear;
-        compared += a->findings[i].compared;
         blank = i >= p->inner_count && !a->findings[i].clear ? p->pairs.at[i].name : blank;
     }
     if (p->pairs.len == p->inner_count)
         raise_doubt(a, 0, "the model has no outputs");
-    if (blank && (!clear || (!a->entered && 2 * clear < compared)))
+    if (blank && (!clear || (!a->entered && 2 * clear < p->pairs.len)))
         raise_doubt(
             a, 0,
             pf_text(a->cx,

@@ -121,6 +121,25 @@ pf_status admit_inputs(pf_ctx *cx, const pf_tensor *tensors)
     return pf_locate_error(cx, "%s", graph_path(host(cx)->graph));
 }
 
+pf_status adopt_input_sizes(pf_ctx *cx, pf_graph other)
+{
+    port_list inputs = ports_of(cx, "input");
+    graph *own = host(cx)->graph;
+    pf_select(cx, other);
+    port_list theirs = ports_of(cx, "input");
+    const graph *narrower = host(cx)->graph;
+    host(cx)->graph = own;
+    for (size_t i = 0; i < inputs.len && i < theirs.len; i++) {
+        pf_type type = pf_type_of(cx, inputs.at[i].value),
+                fixed = value_at(narrower, theirs.at[i].value.id)->type;
+        for (int axis = 0; axis < type.rank && type.rank == fixed.rank; axis++)
+            type.dims[axis] =
+                type.dims[axis] < 0 && fixed.dims[axis] >= 0 ? fixed.dims[axis] : type.dims[axis];
+        pf_set_type(cx, inputs.at[i].value, type);
+    }
+    return pf_check(cx);
+}
+
 static void convert_exactly(pf_ctx *cx, pf_tensor *tensor, pf_dtype dtype)
 {
     pf_tensor given = *tensor;
@@ -258,6 +277,25 @@ static void pick_sizes(pf_ctx *cx, port_list inputs, pf_tensor *tensors, const r
     apply_choice(cx, inputs, tensors, (size_choice){batch, CHANNELS[0], OTHERS[0], OTHERS[0]});
 }
 
+/* A larger batch is cut to its first item. One item gains a second, whose floats are halved so that it
+ * differs. */
+static void rebatch(pf_ctx *cx, const port *input, pf_tensor *tensor)
+{
+    if (!tensor->data || tensor->offsets.len || tensor->type.rank < 1 || tensor->type.dims[0] < 1 ||
+        pf_type_of(cx, input->value).dims[0] >= 0)
+        return;
+    pf_tensor given = *tensor;
+    tensor->type.dims[0] = given.type.dims[0] > 1 ? 1 : 2;
+    size_t size = pf_byte_count(&given.type), count = (size_t)pf_element_count(&given.type);
+    char *both = tensor->type.dims[0] == 2 ? pf_alloc(cx, 2, size) : NULL;
+    if (!both)
+        return;
+    tensor->data = memcpy(both, given.data, size);
+    memcpy(both + size, given.data, size);
+    for (size_t i = 0; pf_is_float(given.type.dtype) && i < count; i++)
+        pf_put_float(cx, tensor, count + i, pf_get_float(cx, &given, i) / 2);
+}
+
 /* An input of sequences whose rows are open gets `batch` of them, of unequal lengths. */
 static void pick_offsets(pf_ctx *cx, const port *input, pf_tensor *tensor, const recipe *how)
 {
@@ -280,8 +318,11 @@ pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how)
         return NULL;
     read_given(cx, asked, inputs, tensors);
     read_offsets(cx, asked, inputs, tensors);
-    for (size_t i = 0; i < inputs.len; i++)
+    for (size_t i = 0; i < inputs.len; i++) {
+        if (how->rebatched && !holds_sequences(cx, &inputs.at[i], how))
+            rebatch(cx, &inputs.at[i], &tensors[i]);
         pick_offsets(cx, &inputs.at[i], &tensors[i], how);
+    }
     pick_sizes(cx, inputs, tensors, how);
     const pf_type *largest = &tensors->type;
     for (size_t i = 0; i < inputs.len; i++)

@@ -29,6 +29,8 @@ value_list named_values(pf_ctx *cx);
 pf_graph load_model(pf_ctx *cx, const request *asked, const char *model);
 /* Declares the sizes of given tensors where the current graph says otherwise, as Paddle lets them pass. */
 pf_status admit_inputs(pf_ctx *cx, const pf_tensor *tensors);
+/* Fixes the sizes that the current graph leaves open in its inputs, where `other` has fixed them. */
+pf_status adopt_input_sizes(pf_ctx *cx, pf_graph other);
 
 typedef enum { BITS, SEVERAL, ALL_ONE, ALL_ZERO, AS_LONG_AS_DATA } integer_style;
 /* For small inputs that come with images: noise like the rest, scales a little above 1, or the image's size.
@@ -42,6 +44,7 @@ typedef struct {
     integer_style integers;
     hint_style hints;
     bool oblong;            /* an open last axis is sized unlike the others */
+    bool rebatched;         /* given inputs whose first axis is open get another size along it */
     bool all_sequences;     /* even inputs that are not declared to hold sequences get offsets */
     size_t narrowed;        /* an input, counted from 1, whose integers are bits whatever the style */
     unsigned sizes_skipped; /* of those that fit */

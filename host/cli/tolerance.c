@@ -88,8 +88,9 @@ difference measure(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actua
     tolerance allowed = tolerance_of(expected->type.dtype);
     found.magnitude = fmax(0, fmax(-least, most));
     double relative = allowed.relative * found.magnitude;
-    bool saturated = count > 1 && pf_is_float(expected->type.dtype) && most - least <= relative &&
-                     fabs(most - round(most)) <= relative;
+    double limit = count > 1 ? round(most) : copysign(1, most); /* a lone number may well be whole */
+    bool saturated =
+        pf_is_float(expected->type.dtype) && most - least <= relative && fabs(most - limit) <= relative;
     found.bound = relative + allowed.floor;
     found.telling = found.magnitude > 0 && !saturated && found.error <= relative;
     return found;

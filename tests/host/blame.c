@@ -119,6 +119,14 @@ START_TEST(a_branch_that_no_input_takes_is_made_to_run)
 }
 END_TEST
 
+/* There each branch becomes an op of its own. */
+START_TEST(such_a_branch_is_found_in_the_legacy_format_too)
+{
+    ASSERT_EXIT(optimise(BRANCH("1e6"), "b.pdmodel", NESTED_ONLY), 3, "when it is made to run");
+    ASSERT_EXIT(optimise(BRANCH("1e6"), "b.pdmodel", ""), 0, "verify: agree");
+}
+END_TEST
+
 START_TEST(cleared_names_hide_nothing_behind_a_blank_output)
 {
     const char *model =
@@ -134,5 +142,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_note_holds_a_command_for_a_shell);
     tcase_add_test(tests, the_writer_is_blamed_when_every_pass_is_innocent);
     tcase_add_test(tests, a_branch_that_no_input_takes_is_made_to_run);
+    tcase_add_test(tests, such_a_branch_is_found_in_the_legacy_format_too);
     tcase_add_test(tests, cleared_names_hide_nothing_behind_a_blank_output);
 }

@@ -72,6 +72,24 @@ START_TEST(a_second_batch_size_is_tried)
 }
 END_TEST
 
+START_TEST(given_inputs_are_tried_at_a_second_batch_size_too)
+{
+    const char *image = "pfir 1\n%x = input {name = \"x\"} : f32[?,3,?,?]\n";
+    write_text("a.pfir", text_of("%s%s", image, "%y = assign(%x)" OUT));
+    write_text("b.pfir", text_of("%s%s", image,
+                                 "%rows = constant [0] : i64[1]\n%m = mean(%x, %rows) {keepdim = true}\n"
+                                 "%y = maximum(%x, %m)" OUT));
+    ASSERT_EXIT(PASSFORGE("verify", "a.pfir", "b.pfir", "--input", "x=" EXAMPLE "/x.npy"), 1, "x=f32[2,3,");
+}
+END_TEST
+
+START_TEST(the_second_model_may_have_fixed_its_sizes)
+{
+    ASSERT_DONE(PASSFORGE("opt", EXAMPLE, "-o", "fixed.json", "--input-shape", "x=3,3,16,24"));
+    ASSERT_EXIT(PASSFORGE("verify", EXAMPLE, "fixed.json"), 0, "agree on x=f32[3,3,16,24]\n");
+}
+END_TEST
+
 /* %h is full of near ties, which rounding breaks in one graph and not in the other. */
 static const char *const CHOICES[] = {
     "%axis = constant [1] : i64[1]\n%y = argmax(%h, %axis)",
@@ -231,6 +249,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_comparison_that_could_not_fail_is_inconclusive);
     tcase_add_test(tests, magnified_rounding_is_no_alarm);
     tcase_add_test(tests, a_second_batch_size_is_tried);
+    tcase_add_test(tests, given_inputs_are_tried_at_a_second_batch_size_too);
+    tcase_add_test(tests, the_second_model_may_have_fixed_its_sizes);
     tcase_add_loop_test(tests, a_near_tie_that_falls_the_other_way_is_no_alarm, 0, PF_COUNT(CHOICES));
     tcase_add_test(tests, a_near_tie_alone_is_no_evidence);
     tcase_add_test(tests, a_mask_excuses_nothing);
