@@ -56,6 +56,22 @@ static pf_status check_product(pf_ctx *cx, pf_op op)
     return accept_float_input(cx, op);
 }
 
+/* The kernel reads rows, and transposing the input costs less than leaving the matrix unpacked. */
+static pf_status transpose_input(pf_ctx *cx, pf_op op)
+{
+    pf_value x = pf_operand(cx, op, INPUT);
+    pf_type type = pf_type_of(cx, x);
+    if (!pf_attr_bool(cx, op, "transpose_x") || type.rank < 2 || type.dtype != PF_F32 ||
+        !is_packable(cx, pf_operand(cx, op, WEIGHTS), 2))
+        return pf_skip(cx, "it is not a transposed input times a constant float32 matrix");
+    int64_t perm[PF_MAX_RANK];
+    for (int axis = 0; axis < type.rank; axis++)
+        perm[axis] = axis < type.rank - 2 ? axis : 2 * type.rank - 3 - axis;
+    pf_attr last_two_swapped = pf_ints_attr("perm", perm, (size_t)type.rank);
+    pf_set_operand(cx, op, INPUT, pf_build(cx, "transpose", &x, 1, &last_two_swapped, 1));
+    return pf_set_attr(cx, op, pf_bool_attr("transpose_x", false));
+}
+
 static pf_status fuse(pf_ctx *cx, pf_op op)
 {
     if (check_product(cx, op))
@@ -150,6 +166,7 @@ void add_linear(pf_ctx *cx)
                                          .packed = 1 << WEIGHTS | 1 << FACTORS | 1 << BIAS};
     pf_add_ops(cx, &OP, 1);
     pf_add_lowerings(cx, &LOWERING, 1);
+    pf_add_pattern(cx, "cpu_fuse_linear", "matmul", transpose_input);
     pf_add_pattern(cx, "cpu_fuse_linear", "matmul", fuse);
     pf_add_pattern(cx, "cpu_fuse_linear", "linear_v2", spell_out);
 }
