@@ -122,12 +122,11 @@ static pf_status match(pf_ctx *cx, folding *f)
 /* Gives the layer its new filter, and adds what becomes of the input's shifts to those of the result. */
 static void change_filter(pf_ctx *cx, folding *f)
 {
-    const double *factors[] = {scales(&f->before) ? f->before.factors : NULL,
-                               scales(&f->after) ? f->after.factors : NULL};
+    bool scales_input = scales(&f->before), scales_output = scales(&f->after);
     bool carries_shift = shifts(&f->before) && !f->keeps_shift;
     pf_tensor elements = {0};
     pf_value filter = filter_of(cx, &f->layer);
-    if (factors[INPUT_SIDE] || factors[OUTPUT_SIDE])
+    if (scales_input || scales_output)
         pf_set_operand(cx, f->layer.op, f->layer.filter_position, copy_constant(cx, filter, &elements));
     else if (carries_shift)
         pf_known(cx, filter, &elements);
@@ -136,7 +135,9 @@ static void change_filter(pf_ctx *cx, folding *f)
         add_filter_response(cx, &f->layer, &elements, f->before.shifts, response);
     for (int64_t c = 0; response && c < f->after.channels; c++)
         f->after.shifts[c] += response[c] * f->after.factors[c];
-    if (factors[INPUT_SIDE] || factors[OUTPUT_SIDE])
+    const double *factors[] = {scales_input ? f->before.factors : NULL,
+                               scales_output ? f->after.factors : NULL};
+    if (scales_input || scales_output)
         scale_filter(cx, &f->layer, &elements, factors);
 }
 
