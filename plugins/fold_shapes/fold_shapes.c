@@ -69,7 +69,7 @@ static bool apply_own_rule(pf_ctx *cx, pf_op op, const lineage *known)
 static void visit(pf_ctx *cx, pf_op op, const lineage *known, void *arg)
 {
     bool *changed = arg; /* until it has, the types are as the verifier left them */
-    bool edited = pf_attr_of(cx, op, "out_h").kind ? fix_resize(cx, op) : fix_int_lists(cx, op);
+    bool edited = is_resize(cx, op) ? fix_resize(cx, op) : fix_int_lists(cx, op);
     if (*changed || edited)
         pf_infer(cx, op);
     *changed |= edited;

@@ -101,13 +101,17 @@ bool fix_slice(pf_ctx *cx, pf_op op, const lineage *known)
     return set_list(cx, op, 2, numbers, count);
 }
 
+bool is_resize(pf_ctx *cx, pf_op op)
+{
+    return pf_operand_count(cx, op) == SCALE_TENSOR + 1 && strstr(pf_op_name(cx, op), "_interp") &&
+           pf_attr_of(cx, op, "step_from_sizes").kind == PF_ATTR_BOOL;
+}
+
 /* Known sizes become attributes, which every reader takes. Beside out_size a factor still sets the step
  * between samples, so then they stay as they are. */
 bool fix_resize(pf_ctx *cx, pf_op op)
 {
     static const char *const SIZE_ATTRS[] = {"out_d", "out_h", "out_w"};
-    if (!strstr(pf_op_name(cx, op), "_interp") || pf_operand_count(cx, op) != SCALE_TENSOR + 1)
-        return false;
     int64_t sizes[PF_COUNT(SIZE_ATTRS)];
     bool listed = pf_operand(cx, op, SIZE_LIST).id, oldest = pf_attr_bool(cx, op, "step_from_sizes");
     pf_floats scale = pf_attr_floats(cx, op, "scale");

@@ -1,4 +1,4 @@
-/* The rules of fold_shapes. Each returns whether it changed the graph. */
+/* The rules of fold_shapes. Each fix returns whether it changed the graph. */
 #ifndef FOLD_SHAPES_RULES_H
 #define FOLD_SHAPES_RULES_H
 
@@ -9,6 +9,7 @@ bool fix_reshape(pf_ctx *cx, pf_op op, const lineage *known);
 bool fix_expand(pf_ctx *cx, pf_op op, const lineage *known);
 bool fix_slice(pf_ctx *cx, pf_op op, const lineage *known);
 bool fix_last_index(pf_ctx *cx, pf_op op, const lineage *known);
+bool is_resize(pf_ctx *cx, pf_op op);
 bool fix_resize(pf_ctx *cx, pf_op op);
 bool fix_int_lists(pf_ctx *cx, pf_op op);
 

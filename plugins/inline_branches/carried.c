@@ -155,8 +155,8 @@ void trim_while(pf_ctx *cx, pf_op op)
         pf_replace_uses(cx, pf_result(cx, op, i), first);
     }
     bool *kept = pf_alloc(cx, pf_result_count(cx, op), sizeof *kept);
-    if (kept)
-        find_needed(cx, op, kept);
-    if (!pf_check(cx))
-        keep_only(cx, op, kept);
+    if (!kept)
+        return;
+    find_needed(cx, op, kept);
+    keep_only(cx, op, kept);
 }

@@ -97,7 +97,7 @@ static void mark(pf_ctx *cx, lineage *known, pf_op op, pf_value value, unsigned 
         marks |= MAY_BE_EMPTY;
     while (known->len <= value.id && !pf_check(cx))
         PUSH(cx, *known, 0);
-    if (!pf_check(cx))
+    if (value.id < known->len)
         known->at[value.id] = (uint8_t)marks;
 }
 
