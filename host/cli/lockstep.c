@@ -78,6 +78,8 @@ static void hold_value(pf_ctx *cx, void *observer, const char *name, const pf_te
     race *r = observer;
     if (++r->first.values_seen > (size_t)pf_id_limit(cx) * MOST_ROUNDS && r->asked->may_not_end)
         pf_fail(cx, "its loop does not end");
+    if (r->stopped)
+        pf_fail(cx, "stopped");
     queue *line = r->wanted ? queue_for(r, name) : NULL;
     size_t size = pf_byte_count(&value->type);
     held *copy = line ? checked(cx, malloc(sizeof *copy + size)) : NULL;
@@ -89,8 +91,6 @@ static void hold_value(pf_ctx *cx, void *observer, const char *name, const pf_te
     r->lead += sizeof *copy + size;
     if (r->lead > LEAD_BYTES && (r->wanted->oldest || !r->second.values_seen))
         hand_over(cx, &r->first, &r->second);
-    if (r->stopped)
-        pf_fail(cx, "stopped");
 }
 
 static void drop_oldest(queue *line)

@@ -118,18 +118,24 @@ START_TEST(a_near_tie_that_falls_the_other_way_is_no_alarm)
 }
 END_TEST
 
-/* Every element is a tie, which rounding breaks in other ways, and nothing before the choice has a like. */
-START_TEST(a_near_tie_alone_is_no_evidence)
+/* Each makes a %key that is level but for rounding, and nothing on the way has a like in the other. */
+#define TIED_ONE_WAY                                                                                \
+    X "%k = constant [3] : f32[1]\n%1 = divide(%x, %k) %2 = multiply(%1, %k) %3 = divide(%2, %x)\n" \
+      "%4 = sin(%x) %5 = add(%4, %3) %key = subtract(%5, %4)\n"
+#define TIED_OTHER_WAY                                                                                   \
+    X "%k = constant [3] : f32[1]\n%1 = divide(%x, %x) %2 = cos(%x) %3 = subtract(%1, %2) %4 = add(%3, " \
+      "%2)\n"                                                                                            \
+      "%other = scale(%4, %k)\n"
+#define BEST(key) "%axis = constant [1] : i64[1]\n%y = argmax(" key ", %axis)" OUT
+#define RANKED(key)                                                        \
+    "%8, %9 = argsort(" key ") %10 = take_along_axis(%x, %9) {axis = 1}\n" \
+    "%rows = constant [-1, 1] : i64[2]\n%y = reshape(%10, %rows)" OUT
+
+START_TEST(a_near_tie_alone_is_no_evidence_unless_rows_only_change_places)
 {
-    const char *start = X "%k = constant [3] : f32[1]\n%axis = constant [1] : i64[1]\n";
-    ASSERT_EXIT(
-        verify(text_of("%s%s", start,
-                       "%1 = divide(%x, %k) %2 = multiply(%1, %k) %3 = divide(%2, %x)\n"
-                       "%4 = sin(%x) %5 = add(%4, %3) %6 = subtract(%5, %4) %y = argmax(%6, %axis)" OUT),
-               text_of("%s%s", start,
-                       "%1 = divide(%x, %x) %2 = cos(%x) %3 = subtract(%1, %2) %4 = add(%3, %2)\n"
-                       "%5 = scale(%4, %k) %y = argmax(%5, %axis)" OUT)),
-        3, "output y turns on a near tie");
+    ASSERT_EXIT(verify(TIED_ONE_WAY BEST("%key"), TIED_OTHER_WAY BEST("%other")), 3,
+                "output y turns on a near tie");
+    ASSERT_EXIT(verify(TIED_ONE_WAY RANKED("%key"), TIED_OTHER_WAY RANKED("%other")), 0, "verify: agree");
 }
 END_TEST
 
@@ -156,11 +162,9 @@ START_TEST(inputs_that_run_are_found_by_trying)
 {
     const char *tables =
         "pfir 1\n%a = input {name = \"a\"} : i64[?,8]\n%b = input {name = \"b\"} : i64[?,8]\n"
-        "%small = weight [1, 2] : f32[2,1]\n%large = weight [1, 2, 3, 4, 5, 6, 7, %d] : f32[8,1]\n"
-        "%p = embedding(%a, %large) %q = embedding(%b, %small) %y = add(%p, %q)" OUT;
-    char *sound = (char *)text_of("%s", tables), *wrong = (char *)text_of("%s", tables);
-    memcpy(strstr(sound, "%d"), " 8", 2);
-    memcpy(strstr(wrong, "%d"), " 9", 2);
+        "%p = embedding(%a, %large) %q = embedding(%b, %small) %y = add(%p, %q)" OUT
+        "\n%small = weight [1, 2] : f32[2,1]\n%large = weight [1, 2, 3, 4, 5, 6, 7,";
+    const char *sound = text_of("%s 8] : f32[8,1]", tables), *wrong = text_of("%s 9] : f32[8,1]", tables);
     ASSERT_EXIT(verify(sound, sound), 0, "verify: agree");
     ASSERT_EXIT(verify(sound, wrong), 1, "inner value p is off by");
 
@@ -252,7 +256,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, given_inputs_are_tried_at_a_second_batch_size_too);
     tcase_add_test(tests, the_second_model_may_have_fixed_its_sizes);
     tcase_add_loop_test(tests, a_near_tie_that_falls_the_other_way_is_no_alarm, 0, PF_COUNT(CHOICES));
-    tcase_add_test(tests, a_near_tie_alone_is_no_evidence);
+    tcase_add_test(tests, a_near_tie_alone_is_no_evidence_unless_rows_only_change_places);
     tcase_add_test(tests, a_mask_excuses_nothing);
     tcase_add_test(tests, random_ops_draw_the_same_in_both);
     tcase_add_test(tests, inputs_that_run_are_found_by_trying);
