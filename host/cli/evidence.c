@@ -2,6 +2,8 @@
  * that is computed from them, until a comparison that could have failed is reached. */
 #include "cli/evidence.h"
 
+#include "base/system.h"
+
 /* An index or a flag may well be zero, but floats that come to zero show nothing. */
 typedef enum { PROVEN, UNPROVEN_INTEGERS, UNPROVEN_FLOATS } standing;
 
@@ -11,7 +13,7 @@ typedef struct {
     const finding *findings;
     const bool *entered;
     standing *standings; /* by value of the second graph */
-    bool *varies;        /* by value of the first: it depends on an input */
+    bool *varies;        /* by value of the first: it depends on an input's elements */
     doubt first;
 } audit;
 
@@ -28,6 +30,13 @@ static void raise_doubt(audit *a, uint32_t block, const char *reason)
         a->first = (doubt){reason, block};
 }
 
+/* Such an op reads only the sizes of its first operand. */
+static bool ignores_elements(const op_node *op)
+{
+    return has_suffix(op->name, "_like") || strcmp(op->name, "shape") == 0 ||
+           strcmp(op->name, "shape64") == 0;
+}
+
 static bool mark_varying(audit *a, uint32_t block)
 {
     const graph *g = a->paired->expected;
@@ -35,7 +44,7 @@ static bool mark_varying(audit *a, uint32_t block)
     EACH_OP(g, id, block) {
         const op_node *op = op_at(g, id);
         bool varies = block != BODY_ID ? !op->constant : strcmp(op->name, "input") == 0;
-        for (uint32_t i = 0; i < op->operands.count; i++)
+        for (uint32_t i = ignores_elements(op); i < op->operands.count; i++)
             varies |= a->varies[operand_id(g, op, i)];
         for (uint32_t inner = op->first_block; inner; inner = block_at(g, inner)->next)
             varies |= mark_varying(a, inner);

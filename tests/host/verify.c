@@ -90,6 +90,15 @@ START_TEST(the_second_model_may_have_fixed_its_sizes)
 }
 END_TEST
 
+START_TEST(zeros_that_no_input_could_change_leave_no_doubt)
+{
+    const char *rest = "%y = add(%x, %z) %0 = constant [0] : f32[1]" OUT;
+    ASSERT_EXIT(verify(text_of("%s%%z = full_like(%%x, %%0) {dtype = f32} %s", X, rest),
+                       text_of("%s%%1 = shape(%%x) %%z = full(%%0, %%1) {dtype = f32} %s", X, rest)),
+                0, "verify: agree");
+}
+END_TEST
+
 /* %h is full of near ties, which rounding breaks in one graph and not in the other. */
 static const char *const CHOICES[] = {
     "%axis = constant [1] : i64[1]\n%y = argmax(%h, %axis)",
@@ -255,6 +264,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_second_batch_size_is_tried);
     tcase_add_test(tests, given_inputs_are_tried_at_a_second_batch_size_too);
     tcase_add_test(tests, the_second_model_may_have_fixed_its_sizes);
+    tcase_add_test(tests, zeros_that_no_input_could_change_leave_no_doubt);
     tcase_add_loop_test(tests, a_near_tie_that_falls_the_other_way_is_no_alarm, 0, PF_COUNT(CHOICES));
     tcase_add_test(tests, a_near_tie_alone_is_no_evidence_unless_rows_only_change_places);
     tcase_add_test(tests, a_mask_excuses_nothing);
