@@ -42,11 +42,15 @@ pf_status check_keys(pf_ctx *cx, json_t *object, const char *const *keys)
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
+        const char *const *known = keys;
+        while (*known && strcmp(*known, key) != 0)
+            known++;
+        if (*known)
+            continue;
         suggestion best = {.typed = key};
-        for (const char *const *known = keys; *known; known++)
+        for (known = keys; *known; known++)
             suggestion_offer(&best, *known);
-        if (!best.nearest || strcmp(best.nearest, key) != 0)
-            return fail_unknown(cx, "key", &best);
+        return fail_unknown(cx, "key", &best);
     }
     return pf_check(cx);
 }

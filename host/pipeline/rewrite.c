@@ -58,7 +58,12 @@ pf_status sdk_try_pass(pf_ctx *cx, const char *pass, pf_op op)
     const offer *other =
         find_op(cx, op)->alive && find_offer(cx, OFFER_PASS, pass) ? open_offer(cx, OFFER_PASS, pass) : NULL;
     host(cx)->step = &(pipeline_step){other, NULL, true};
-    bool changed = other && try_patterns(cx, other, op);
+    uint64_t edits = host(cx)->graph->edits;
+    if (other && op.id != ROOT_ID)
+        try_patterns(cx, other, op);
+    else if (other && other->pass)
+        call_on_op(cx, other->pass, op);
+    bool changed = host(cx)->graph->edits != edits;
     host(cx)->step = caller;
     return pf_locate_error(cx, "pass %s", pass) ? PF_FAILED : changed ? PF_OK : PF_SKIPPED;
 }

@@ -42,21 +42,19 @@ static op_list constant_ops(pf_ctx *cx)
 static bool inline_once(pf_ctx *cx)
 {
     op_list ops = constant_ops(cx);
-    bool *needed = pf_alloc(cx, pf_id_limit(cx), sizeof *needed), inlined = false;
+    bool *needed = pf_alloc(cx, pf_id_limit(cx), sizeof *needed), found = false;
     for (size_t i = ops.len; needed && i--;) {
         if (!pf_op_is(cx, ops.at[i], "if") && !marks_a_result(cx, ops.at[i], needed))
             ops.at[i] = (pf_op){0};
         for (size_t j = 0; ops.at[i].id && j < pf_operand_count(cx, ops.at[i]); j++)
             needed[pf_operand(cx, ops.at[i], j).id] = true;
     }
-    for (size_t i = 0; needed && i < ops.len; i++) {
-        if (!pf_op_exists(cx, ops.at[i]))
-            continue;
-        bool branch = pf_op_is(cx, ops.at[i], "if");
-        inlined |=
-            pf_try_pass(cx, branch ? "inline_branches" : "fold_constants", ops.at[i]) == PF_OK && branch;
-    }
-    return inlined;
+    for (size_t i = 0; needed && i < ops.len; i++)
+        if (pf_op_is(cx, ops.at[i], "if"))
+            found = true;
+        else if (ops.at[i].id)
+            pf_try_pass(cx, "fold_constants", ops.at[i]);
+    return found && pf_try_pass(cx, "inline_branches", pf_root(cx)) == PF_OK;
 }
 
 /* What one branch yields may be the condition of another. */

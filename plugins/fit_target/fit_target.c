@@ -1,6 +1,7 @@
 /* fit_target: rewrites what a format or a target cannot take, and refuses, all at once, what is left. */
 #include "rewrites.h"
 #include "support/paddle/literals.h"
+#include "support/paddle/weights.h"
 
 enum { LONGEST_CHAIN = 4, MOST_ROUNDS = 16 };
 
@@ -120,14 +121,12 @@ static bool set_version(const target *t)
     return wanted.integer && !fits && pf_set_attr(t->cx, pf_root(t->cx), wanted) == PF_OK;
 }
 
-static void add_weight_if_none(pf_ctx *cx)
+static bool has_weights(pf_ctx *cx)
 {
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
         if (pf_op_is(cx, op, "constant") && is_stored_as_weight(cx, pf_result(cx, op, 0)))
-            return;
-    pf_insert_at_end(cx, pf_body(cx));
-    pf_set_name(cx, pf_new_constant(cx, &(pf_tensor){pf_tensor_type(PF_F32, 1, &(int64_t){1})}, true),
-                PF_INVENTED_NAME "unused");
+            return true;
+    return false;
 }
 
 /* A line for each op and reason, with their count. */
@@ -170,10 +169,12 @@ static pf_status fit(pf_ctx *cx, pf_op root)
     PF_EACH_OP_DEEP(cx, op, root)
         if (t.converting)
             carry_over(&t, op);
+    if (t.converting && !t.legacy)
+        count_boxes(cx);
     for (int round = 0; round < MOST_ROUNDS && rewrite_round(&t); round++)
         ;
-    if (avoids(&t, "no_weights"))
-        add_weight_if_none(cx);
+    if (avoids(&t, "no_weights") && !has_weights(cx))
+        pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
     if (!t.legacy && !will_be_copied(&t))
         inline_constant_branches(cx);
     const char *left = objections_left(&t);

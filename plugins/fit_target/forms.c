@@ -54,6 +54,12 @@ static bool is_wide_literal(pf_ctx *cx, pf_op op)
     return false;
 }
 
+static bool is_bool_weight(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, op, "constant") && pf_is_weight(cx, pf_result(cx, op, 0)) &&
+           pf_type_of(cx, pf_result(cx, op, 0)).dtype == PF_BOOL;
+}
+
 static const struct {
     const char *name;
     bool (*shown_by)(pf_ctx *cx, pf_op op); /* NULL for a form of the whole file */
@@ -64,6 +70,7 @@ static const struct {
     {"else_blocks", yields_in_else},
     {"rank_0", counts_on_rank_0},
     {"wide_literals", is_wide_literal},
+    {"bool_weights", is_bool_weight},
     {"variable_attributes"},
     {"missing_attributes"},
     {"no_weights"},

@@ -36,6 +36,21 @@ static bool lacks_last_operand(pf_ctx *cx, pf_op op)
     return !pf_operand(cx, op, pf_operand_count(cx, op) - 1).id;
 }
 
+bool takes_sequences(pf_ctx *cx)
+{
+    PF_EACH_OP(cx, input, pf_body(cx))
+        if (pf_op_is(cx, input, "input") && pf_attr_int(cx, input, "lod_level"))
+            return true;
+    return false;
+}
+
+static bool needs_inner_offsets(pf_ctx *cx, pf_op op)
+{
+    pf_range counts = pf_operands_at(cx, op, pf_schema_of(cx, op)->operand_count - 1);
+    return (pf_op_is(cx, op, "box_clip") || !counts.count || !pf_operand(cx, op, counts.first).id) &&
+           !takes_sequences(cx);
+}
+
 static bool lacks_a_tolerance(pf_ctx *cx, pf_op op)
 {
     return !pf_operand(cx, op, 2).id || lacks_last_operand(cx, op);
@@ -64,7 +79,7 @@ enum { TO_LEGACY = 1, TO_PIR = 2, ANY_SOURCE = 4 };
 
 // clang-format off
 static const struct {
-    const char *op;
+    const char *ops;
     unsigned when;
     bool (*is_met_by)(pf_ctx *cx, pf_op op); /* NULL: always */
     const char *reason;
@@ -73,15 +88,14 @@ static const struct {
     {"set_value", TO_LEGACY, sets_small_integers, "Paddle 2 lacks it for this dtype"},
     {"grid_sample", TO_LEGACY, samples_nearest, "Paddle 2 finds the nearest pixel otherwise"},
     {"array_to_tensor", TO_LEGACY, uses_second_result, "Paddle 2 does not give the sizes"},
-    {"quantize_linear", TO_LEGACY, has_own_limit, "Paddle 2 takes its range from bit_length"},
-    {"dequantize_linear", TO_LEGACY, has_own_limit, "Paddle 2 takes its range from bit_length"},
-    {"isclose", TO_PIR, lacks_a_tolerance, "the format takes its tolerances only as tensors"},
-    {"allclose", TO_PIR, lacks_a_tolerance, "the format takes its tolerances only as tensors"},
+    {"quantize_linear dequantize_linear", TO_LEGACY, has_own_limit, "Paddle 2 takes its range from bit_length"},
+    {"isclose allclose", TO_PIR, lacks_a_tolerance, "the format takes its tolerances only as tensors"},
     {"lod_reset", TO_PIR, lacks_last_operand, "Paddle 3 needs its second operand"},
+    {"collect_fpn_proposals distribute_fpn_proposals roi_align roi_pool psroi_pool box_clip", TO_PIR, needs_inner_offsets,
+     "it needs sequence offsets, which Paddle 3 does not hand on"},
     {"unique", TO_PIR, is_unsorted, "Paddle 3 always sorts"},
     {"hardshrink", TO_LEGACY | TO_PIR, NULL, "releases disagree at its threshold"},
-    {"linear_interp", TO_LEGACY | TO_PIR, shrinks_to_one, "releases disagree on a result of size 1"},
-    {"trilinear_interp", TO_LEGACY | TO_PIR, shrinks_to_one, "releases disagree on a result of size 1"},
+    {"linear_interp trilinear_interp", TO_LEGACY | TO_PIR, shrinks_to_one, "releases disagree on a result of size 1"},
 };
 // clang-format on
 
@@ -91,7 +105,7 @@ const char *pitfall_of(const target *t, pf_op op)
     for (size_t i = 0; i < PF_COUNT(PITFALLS); i++) {
         bool applies = PITFALLS[i].when & (t->legacy ? TO_LEGACY : TO_PIR) &&
                        (t->converting || PITFALLS[i].when & ANY_SOURCE);
-        if (applies && strcmp(PITFALLS[i].op, name) == 0 &&
+        if (applies && has_word(PITFALLS[i].ops, name) &&
             (!PITFALLS[i].is_met_by || PITFALLS[i].is_met_by(t->cx, op)))
             return PITFALLS[i].reason;
     }

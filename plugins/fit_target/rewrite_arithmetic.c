@@ -1,5 +1,6 @@
 /* Elementwise ops, in terms of plainer ones. */
 #include "rewrites.h"
+#include "support/constants.h"
 
 #include <math.h>
 
@@ -74,6 +75,8 @@ static bool spell_clip(pf_ctx *cx, pf_op op, pf_value *results)
 
 static bool spell_scale(pf_ctx *cx, pf_op op, pf_value *results)
 {
+    if (pf_attr_float(cx, op, "bias") == 0 && is_filled_with(cx, pf_operand(cx, op, 1), 1))
+        return results[0] = pf_operand(cx, op, 0), true;
     const char *formula =
         pf_attr_bool(cx, op, "bias_after_scale") ? "add(multiply(x, y), bias)" : "multiply(add(x, bias), y)";
     results[0] =
@@ -106,9 +109,11 @@ static bool spell_swiglu(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value halves[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1)};
     if (!halves[1].id) {
+        int last = pf_type_of(cx, halves[0]).rank - 1;
         pf_attr two = pf_int_attr("num", 2);
         pf_op split = pf_create(cx, "split_with_num",
-                                (pf_value[]){halves[0], pf_constant_number(cx, PF_I32, -1)}, 2, &two, 1, 2);
+                                (pf_value[]){halves[0], pf_constant_number(cx, PF_I32, last < 0 ? -1 : last)},
+                                2, &two, 1, 2);
         pf_infer(cx, split);
         halves[0] = pf_result(cx, split, 0), halves[1] = pf_result(cx, split, 1);
     }
@@ -125,7 +130,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"sign", "subtract(cast(greater_than(x, 0)), cast(less_than(x, 0)))"},
     {"copysign", "where(less_than(add(y, divide(1, y)), 0), " MINUS("abs(x)") ", abs(x))", .applies = on_floats},
     {"square", "multiply(x, x)"},
-    {"pow", "elementwise_pow(x, y)"},
+    {"pow", "elementwise_pow(x, y)", .applies = on_floats},
     {"sqrt", "elementwise_pow(x, 0.5)", .applies = on_floats},
     {"rsqrt", "divide(1, sqrt(x))", .applies = on_floats},
     {"reciprocal", "divide(1, x)", .applies = on_floats},
@@ -139,7 +144,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"clip", "minimum maximum", spell_clip},
     {"add_n", "add", spell_add_n},
     {"lerp", "add(x, multiply(z, subtract(y, x)))"},
-    {"floor_divide", "floor(divide(x, y))", .applies = on_floats},
+    {"floor_divide", "floor(add(divide(subtract(x, remainder(x, y)), y), 0.5))", .applies = on_floats},
     {"floor_divide", "divide(subtract(x, remainder(x, y)), y)", .applies = on_integers},
     {"trunc_divide", "trunc(divide(x, y))", .applies = on_floats},
     {"trunc_divide", "divide(x, y)", .applies = on_integers},

@@ -100,13 +100,17 @@ static bool concat_scalars(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* Bools are stored as integers. */
 static bool store_as_weight(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    pf_bytes bytes = pf_constant_bytes(cx, pf_result(cx, op, 0));
-    pf_tensor weight = {pf_type_of(cx, pf_result(cx, op, 0))};
-    results[0] = pf_new_constant(cx, &weight, true);
-    if (weight.data)
-        memcpy(weight.data, bytes.at, bytes.len);
+    pf_tensor old;
+    if (!pf_known(cx, pf_result(cx, op, 0), &old))
+        return false;
+    pf_tensor weight = {old.type};
+    weight.type.dtype = old.type.dtype == PF_BOOL ? PF_I32 : old.type.dtype;
+    results[0] = build_cast(cx, pf_new_constant(cx, &weight, true), old.type.dtype);
+    for (size_t i = 0; weight.data && i < (size_t)pf_element_count(&old.type); i++)
+        pf_put_int(cx, &weight, i, pf_get_int(cx, &old, i));
     return true;
 }
 

@@ -4,14 +4,6 @@
 
 #include <stdlib.h>
 
-static value_list operands_of(pf_ctx *cx, pf_op op)
-{
-    value_list operands = {0};
-    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
-        PUSH(cx, operands, pf_operand(cx, op, i));
-    return operands;
-}
-
 static bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results)
 {
     for (size_t i = 0; i < pf_result_count(cx, op); i++)
@@ -121,22 +113,29 @@ static pf_value never_empty(pf_ctx *cx, pf_value rows)
 }
 
 /* The newest op counts each image's rows in a result, where the older ones give sequence offsets. */
-static pf_status precedes_no_sequence_op(pf_ctx *cx, pf_op op)
+static bool precedes_sequence_op(pf_ctx *cx, pf_op op)
 {
     for (; op.id; op = pf_next_op_within(cx, op, pf_root(cx)))
         if (strncmp(pf_op_name(cx, op), "sequence_", strlen("sequence_")) == 0 ||
             pf_op_is(cx, op, "lod_reset"))
-            return PF_SKIPPED;
-    return PF_OK;
+            return true;
+    return false;
 }
 
-static bool spell_nms(pf_ctx *cx, pf_op op, pf_value *results)
+bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, pf_value *results)
 {
-    pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1), {0}};
+    pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1), counts};
+    if (precedes_sequence_op(cx, op))
+        return false;
     give_results(cx, op, build_like(cx, op, "multiclass_nms3", operands, 3, "", 3), results);
     if (pf_op_is(cx, op, "multiclass_nms"))
         results[0] = never_empty(cx, results[0]);
     return true;
+}
+
+static bool spell_nms(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    return build_newest_nms(cx, op, (pf_value){0}, results);
 }
 
 /* The two differ in how they scale min_size, and neither lets it be below one pixel. */
@@ -183,8 +182,8 @@ const rewrite OLD_FORM_REWRITES[] = {
     {"bilinear_interp", "bilinear_interp", spell_resize},
     {"trilinear_interp", "trilinear_interp", spell_resize},
     {"bicubic_interp", "bicubic_interp", spell_resize},
-    {"multiclass_nms", "multiclass_nms3", spell_nms, precedes_no_sequence_op},
-    {"multiclass_nms2", "multiclass_nms3", spell_nms, precedes_no_sequence_op},
+    {"multiclass_nms", "multiclass_nms3", spell_nms},
+    {"multiclass_nms2", "multiclass_nms3", spell_nms},
     {"legacy_generate_proposals", "generate_proposals", spell_proposals},
     {"isclose", "isclose", spell_closeness},
     {"allclose", "allclose", spell_closeness},

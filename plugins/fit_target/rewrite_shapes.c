@@ -73,6 +73,12 @@ static bool spell_empty(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* Given sequences, the op counts those and not the rows. */
+static pf_status counts_rows(pf_ctx *cx, pf_op op)
+{
+    return takes_sequences(cx) ? PF_SKIPPED : has_rank(cx, op);
+}
+
 static bool spell_batch_size_like(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_ints shape = pf_attr_ints(cx, op, "shape");
@@ -220,7 +226,7 @@ const rewrite SHAPE_REWRITES[] = {
     {"full_like", "full shape", spell_full_like},
     {"empty_like", "full shape", spell_full_like},
     {"empty", "full", spell_empty},
-    {"full_batch_size_like", "full", spell_batch_size_like, has_rank},
+    {"full_batch_size_like", "full", spell_batch_size_like, counts_rows},
     {"arange", "arange cast", spell_arange},
     {"expand_as", "expand", spell_expand_as},
     {"unbind", "slice squeeze", spell_unbind, has_rank},

@@ -22,6 +22,9 @@ typedef struct {
 extern const rewrite ARITHMETIC_REWRITES[], LAYER_REWRITES[], SHAPE_REWRITES[], OLD_FORM_REWRITES[],
     FORM_REWRITES[];
 
+/* rewrite_old_forms.c: a builder for the older multiclass_nms ops. `counts` may be none. */
+bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, pf_value *results);
+
 /* rewrite_forms.c: gives a window the format's rule for bounds, where that changes nothing. */
 bool take_formats_bounds(const target *t, pf_op op);
 
@@ -32,6 +35,8 @@ pf_value build_formula(pf_ctx *cx, pf_op op, const char *text, const pf_value *v
 /* A constant that broadcasts against x without changing its rank. */
 pf_value build_scalar_like(pf_ctx *cx, pf_value x, double number);
 
+value_list operands_of(pf_ctx *cx, pf_op op);
+attr_list attrs_of(pf_ctx *cx, pf_op op, const char *less);
 /* An op like this one, under another name, with these operands and with its attributes, less those named. */
 pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operands, size_t count,
                  const char *less, size_t results);

@@ -37,10 +37,15 @@ bool fit_operands(const target *t, pf_op op);
 bool needs_variable_attribute(const target *t, pf_op op);
 
 /* pitfalls.c */
+/* Whether any input of the graph has sequence offsets. */
+bool takes_sequences(pf_ctx *cx);
 /* Why Paddle would refuse or misread an op that can be spelt, or NULL. */
 const char *pitfall_of(const target *t, pf_op op);
 /* Sets what the other format keeps elsewhere. Once for each op, when converting. */
 void carry_over(const target *t, pf_op op);
+
+/* box_counts.c */
+void count_boxes(pf_ctx *cx);
 
 /* constant_branches.c */
 void inline_constant_branches(pf_ctx *cx);

@@ -155,7 +155,7 @@ static void spell_operand(pf_ctx *cx, pf_op op, size_t i, const operand_spelling
     const char *slot = list ? operand->list_slot : operand->slot;
     if (count && !slot && !attr.name)
         pf_fail(cx, "operand %zu has no slot in this form", i);
-    else if (count)
+    else if (count || (slot && !attr.name)) /* Lite wants the slot of an omitted operand too */
         read_operands(cx, made,
                       slot ? put_slot(cx, made->message, false, slot, count)
                            : put_variable_attr(cx, made, attr.name, list, count),

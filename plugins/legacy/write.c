@@ -106,6 +106,7 @@ pf_status write_program(pf_ctx *cx, const char *path)
     pf_bytes source = pf_source_file(cx, FORMAT);
     if (source.at && pf_is_untouched(cx))
         return write_untouched(cx, path, source);
+    add_spare_weight(cx);
     writer w = {.cx = cx,
                 .source = source.at ? unpack_program(cx, source) : NULL,
                 .spellings = index_spellings(cx, FORMAT)};

@@ -12,7 +12,6 @@ typedef struct {
     uint32_t *numbers; /* by value; 0 where that is its own id */
     pf_op *ops;        /* by op, for the tables to point at */
     bool *open;        /* by block: the walk is inside it */
-    bool *starts_loop; /* by op: its result is a loop's first condition, which Paddle 3 overwrites */
     table lists;       /* by hash, the last constant or int_list to get a number of its own */
     table computed;    /* by hash, the last op that stayed. One for each keeps the cost linear. */
 } numbering;
@@ -173,7 +172,7 @@ static void merge_block(pf_ctx *cx, numbering *n, pf_block block)
             number_constant(cx, n, op);
         else if (pf_op_is(cx, op, "int_list"))
             number_int_list(cx, n, op);
-        else if (is_pure(cx, op) && !n->starts_loop[op.id])
+        else if (is_pure(cx, op))
             merge_op(cx, n, op);
         else if (pf_schema_of(cx, op))
             for (size_t i = 0; i < pf_block_count(cx, op); i++)
@@ -209,13 +208,9 @@ static pf_status merge_common(pf_ctx *cx, pf_op root)
     size_t limit = pf_id_limit(cx);
     numbering n = {.numbers = pf_alloc(cx, limit, sizeof *n.numbers),
                    .ops = pf_alloc(cx, limit, sizeof *n.ops),
-                   .open = pf_alloc(cx, limit, sizeof *n.open),
-                   .starts_loop = pf_alloc(cx, limit, sizeof *n.starts_loop)};
+                   .open = pf_alloc(cx, limit, sizeof *n.open)};
     if (pf_check(cx) || !pf_first_op(cx, pf_body(cx)).id)
         return pf_check(cx);
-    PF_EACH_OP_DEEP(cx, op, root)
-        if (pf_op_is(cx, op, "while"))
-            n.starts_loop[pf_producer(cx, pf_operand(cx, op, 0)).id] = true;
     merge_block(cx, &n, pf_body(cx));
     share_constants(cx, &n, root);
     return pf_check(cx);

@@ -9,6 +9,9 @@
 #define PREDICATE(name, legacy) {name, "x -> out", infer_predicate, PF_OP_ELEMENTWISE, "pir " name "; legacy " legacy "(X) -> Out"}
 #define BINARY(name, legacy, infer) \
     {name, "x, y -> out", infer, PF_OP_ELEMENTWISE, "pir " name "; legacy " legacy "(X, Y) -> Out {?axis:i32=-1} @axis"}
+#define COMPARISON(name) \
+    {name, "x, y -> out", infer_predicate, PF_OP_ELEMENTWISE, \
+     "pir " name "; legacy " name "(X, Y) -> Out {?axis:i32=-1, ?force_cpu:bool=false} @axis"}
 #define PLAIN_BINARY(name, infer) {name, "x, y -> out", infer, PF_OP_ELEMENTWISE, "pir " name "; legacy " name "(X, Y) -> Out"}
 /* Legacy files give the tolerances as text, unless they are tensors. */
 #define CLOSENESS(name) \
@@ -126,12 +129,12 @@ static const pf_op_def OPS[] = {
     BINARY("heaviside", "elementwise_heaviside", infer_broadcast),
     BINARY("maximum", "elementwise_max", infer_broadcast),
     BINARY("minimum", "elementwise_min", infer_broadcast),
-    BINARY("equal", "equal", infer_predicate),
-    BINARY("not_equal", "not_equal", infer_predicate),
-    BINARY("less_than", "less_than", infer_predicate),
-    BINARY("less_equal", "less_equal", infer_predicate),
-    BINARY("greater_than", "greater_than", infer_predicate),
-    BINARY("greater_equal", "greater_equal", infer_predicate),
+    COMPARISON("equal"),
+    COMPARISON("not_equal"),
+    COMPARISON("less_than"),
+    COMPARISON("less_equal"),
+    COMPARISON("greater_than"),
+    COMPARISON("greater_equal"),
     PLAIN_BINARY("logical_and", infer_predicate),
     PLAIN_BINARY("logical_or", infer_predicate),
     PLAIN_BINARY("logical_xor", infer_predicate),

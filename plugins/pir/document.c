@@ -118,8 +118,7 @@ pf_status parse_document(pf_ctx *cx, pf_bytes bytes, document *parsed)
 {
     size_t mark = bytes.len >= 3 && memcmp(bytes.at, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t error;
-    *parsed = (document){
-        .root = json_loadb((const char *)bytes.at + mark, bytes.len - mark, JSON_ALLOW_NUL, &error)};
+    *parsed = (document){.root = parse_json(cx, (const char *)bytes.at + mark, bytes.len - mark, &error)};
     if (!parsed->root)
         return pf_fail(cx, "line %d, column %d: the JSON is cut short or damaged: %s", error.line,
                        error.column, error.text);

@@ -38,6 +38,9 @@ typedef struct {
     json_list ops; /* in reading order, nested ones too */
 } document;
 
+/* parse.c: as json_loadb. Equal attributes and types may be one value. */
+json_t *parse_json(pf_ctx *cx, const char *text, size_t length, json_error_t *error);
+
 /* document.c */
 pf_status parse_document(pf_ctx *cx, pf_bytes bytes, document *parsed);
 /* The "#" of an op, a type or an attribute; "" if it has none. */

@@ -27,7 +27,8 @@ static void put_string(printer *p, const char *text, size_t length)
     put(p, "\"");
     for (size_t i = 0; i < length; i++) {
         char piece[8] = {text[i]};
-        const char *special = text[i] ? strchr(SPECIAL, text[i]) : NULL;
+        const char *special =
+            text[i] && (text[i] <= '"' || text[i] == '\\') ? strchr(SPECIAL, text[i]) : NULL;
         if (special)
             snprintf(piece, sizeof piece, "\\%c", ESCAPES[special - SPECIAL]);
         else if ((unsigned char)text[i] < ' ')
@@ -61,16 +62,19 @@ static void put_object(printer *p, json_t *object)
     const char *previous = NULL;
     for (size_t i = 0; i < json_object_size(object); i++) {
         const char *key, *next = NULL;
-        json_t *value;
+        json_t *value, *next_value = NULL;
         json_object_foreach(object, key, value)
-            if ((!previous || strcmp(key, previous) > 0) && (!next || strcmp(key, next) < 0))
+            if ((!previous || strcmp(key, previous) > 0) && (!next || strcmp(key, next) < 0)) {
                 next = key;
+                next_value = value;
+            }
         if (!next)
             break;
         put(p, i ? "," : "");
         put_string(p, next, strlen(next));
         put(p, ":");
-        put_value(p, json_object_get(object, previous = next));
+        put_value(p, next_value);
+        previous = next;
     }
     put(p, "}");
 }

@@ -187,6 +187,7 @@ pf_status write_pir(pf_ctx *cx, const char *path)
     pf_bytes source = pf_source_file(cx, FORMAT);
     if (source.at && pf_is_untouched(cx))
         return write_untouched(cx, path, source);
+    add_spare_weight(cx);
     pf_attr version = pf_attr_of(cx, pf_root(cx), VERSION_ATTR);
     writer w = {.cx = cx,
                 .spellings = index_spellings(cx, FORMAT),

@@ -63,6 +63,9 @@ static written passed_on(writer *w, pf_op op, size_t i, table *seen)
     bool yield = pf_op_is(cx, op, "yield");
     bool condition = i == 0 && (!yield || pf_op_is(cx, pf_parent_op(cx, pf_parent_block(cx, op)), "while"));
     bool as_read = id_of(json_array_get(json_object_get(original_record(w, op), "I"), i)) == value.id;
+    if (condition && pf_op_is(cx, op, "while") &&
+        is_needed_after(w, operand, op)) /* the loop overwrites it */
+        return add_copy(w, value);
     if (condition || pf_type_of(cx, operand).kind != PF_TENSOR)
         return value;
     bool foreign =

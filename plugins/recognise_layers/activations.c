@@ -186,17 +186,6 @@ static pf_status recognise_hard_activation(pf_ctx *cx, pf_op op)
     return replace_by(cx, ramp, "hardsigmoid", g.of.x, line, PF_COUNT(line));
 }
 
-/* Legacy files may give these two constants of their own, which are mostly the usual ones. */
-static pf_status recognise_usual_constants(pf_ctx *cx, pf_op op)
-{
-    bool hard = pf_op_is(cx, op, "scaled_hardswish");
-    if (hard ? pf_attr_float(cx, op, "threshold") != 6 || pf_attr_float(cx, op, "scale") != 6 ||
-                   pf_attr_float(cx, op, "offset") != 3
-             : pf_attr_float(cx, op, "beta") != 1)
-        return pf_skip(cx, "its constants are not the usual ones");
-    return replace_by(cx, op, hard ? "hardswish" : "swish", pf_operand(cx, op, 0), NULL, 0);
-}
-
 void add_activation_rules(pf_ctx *cx)
 {
     static const char *const CLIPS[] = {"clip",    "relu6",   "hardtanh", "hardsigmoid",
@@ -208,6 +197,4 @@ void add_activation_rules(pf_ctx *cx)
     pf_add_pattern(cx, PASS, "erf", recognise_gelu);
     pf_add_pattern(cx, PASS, "tanh", recognise_gelu);
     pf_add_pattern(cx, PASS, "tanh", recognise_mish);
-    pf_add_pattern(cx, PASS, "scaled_swish", recognise_usual_constants);
-    pf_add_pattern(cx, PASS, "scaled_hardswish", recognise_usual_constants);
 }

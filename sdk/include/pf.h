@@ -703,7 +703,8 @@ static inline pf_status pf_erase(pf_ctx *cx, pf_op op) { return cx->api->erase(c
  * an operand is one. Skips, having made nothing, where that cannot be done. */
 static inline pf_status pf_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
     { return cx->api->evaluate(cx, op, results); }
-/* Tries another pass's patterns, with its default options, on one op. Skips if none applies, or there is no such pass. */
+/* Tries another pass's patterns on one op, or its whole-graph function on the root, with its default options. Skips
+ * if that changes nothing, or there is no such pass. */
 static inline pf_status pf_try_pass(pf_ctx *cx, const char *pass, pf_op op) { return cx->api->try_pass(cx, pass, op); }
 
 // clang-format on

@@ -44,9 +44,9 @@ def old_mul(x):
 
 
 CASES = {
-    "hardswish": (lambda x: x * F.hardtanh(x + 3, 0.0, 6.0) / 6, "hardswish"),
+    "hardswish": (lambda x: x * F.relu6(x + 3) / 6, "hardswish"),
     "hardswish_by_clip": (lambda x: paddle.clip(3 + x, 0, 6) / 6 * x, "hardswish"),
-    "swish": (lambda x: F.sigmoid(x) * x, "(scaled_)?swish"),
+    "swish": (lambda x: F.sigmoid(x) * x, "swish"),
     "gelu": (lambda x: x * 0.5 * (1 + paddle.erf(x / math.sqrt(2))), "gelu"),
     "gelu_tanh": (lambda x: 0.5 * x * (1 + paddle.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))), "gelu"),
     "hardsigmoid": (lambda x: paddle.clip(x + 3, 0, 6) / 6, "hardsigmoid"),

@@ -72,7 +72,8 @@ class Program:
         results, arguments = self.labels(len(initial)), self.labels(len(initial))
         n, limit = self.count, self.random.choice(["%none", "%few"])
         self.lines.append(f"%start{n} = less_than(%zero, {limit})")
-        self.lines.append(f"%end{n}, {', '.join(results)} = while(%start{n}, %zero, {', '.join(initial)})")
+        start = self.random.choice([f"%start{n}", f"{limit}_start"])  # Loops may share their first condition.
+        self.lines.append(f"%end{n}, {', '.join(results)} = while({start}, %zero, {', '.join(initial)})")
         self.lines.append(f"block(%i{n}, {', '.join(arguments)}) {{")
         inner, body = self.block(visible + arguments, depth)
         yielded = self.random.choices(inner[-5:], k=len(initial))
@@ -107,6 +108,8 @@ def make_program(seed):
         "%w = weight [0.5, 1.5, -0.25] : f32[3]",
         "%zero = constant [0] : i64[1]",
         "%one = constant [1] : i64[1]",
+        "%none_start = less_than(%zero, %none)",
+        "%few_start = less_than(%zero, %few)",
     ]
     visible, body = program.block(["%x", "%w"], 0)
     values = {f"%{name}": x for name, x in INPUTS.items()} | {"%w": np.float32([0.5, 1.5, -0.25])}

@@ -34,7 +34,7 @@ def run_openvino(graph, inputs, _):
     return [np.array(value) for value in compiled(inputs).values()]
 
 
-def run_lite(graph, inputs, _):
+def run_lite(graph, inputs, lod):
     from paddlelite import lite
 
     config = lite.CxxConfig()
@@ -46,6 +46,8 @@ def run_lite(graph, inputs, _):
     predictor = lite.create_paddle_predictor(config)
     for name, value in inputs.items():
         predictor.get_input_by_name(name).from_numpy(value)
+    for name, offsets in lod.items():
+        predictor.get_input_by_name(name).set_lod([offsets])
     predictor.run()
     return [np.array(predictor.get_output(i).numpy()) for i in range(len(predictor.get_output_names()))]
 

@@ -205,3 +205,12 @@ pf_status write_untouched(pf_ctx *cx, const char *graph_path, pf_bytes source)
     pf_create_file(cx, graph_path);
     return pf_write(cx, source.at, source.len);
 }
+
+void add_spare_weight(pf_ctx *cx)
+{
+    if (!pf_attr_of(cx, pf_root(cx), SPARE_WEIGHT_ATTR).integer)
+        return;
+    pf_insert_at_end(cx, pf_body(cx));
+    pf_set_name(cx, pf_new_constant(cx, &(pf_tensor){pf_tensor_type(PF_F32, 1, &(int64_t){1})}, true),
+                PF_INVENTED_NAME "spare");
+}

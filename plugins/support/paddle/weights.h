@@ -21,4 +21,9 @@ pf_status write_weights(pf_ctx *cx, const char *graph_path, weight_list weights)
 /* Writes the file that the graph was read from, and its weights. */
 pf_status write_untouched(pf_ctx *cx, const char *graph_path, pf_bytes source);
 
+/* Some readers cannot load a model without weights. Where the root has this attribute, a writer adds an
+ * unused one. */
+#define SPARE_WEIGHT_ATTR "spare_weight"
+void add_spare_weight(pf_ctx *cx);
+
 #endif
