@@ -1,6 +1,7 @@
 """Writes prepared models for targets, and runs them in the real readers against Paddle's outputs.
 
 check_targets.py PASSFORGE FOLDER              the pairs in PROMISED, each of which must agree
+    check_targets.py --models                      the models that those need
 check_targets.py PASSFORGE FOLDER --table [TARGET,... [MODEL...]]     every pair, as the table in docs/targets.md
 """
 
@@ -77,6 +78,9 @@ def outcome(passforge, folder, target, words):
 def check_promises(passforge, prepared):
     failures = 0
     for target, models in PROMISED.items():
+        if not all((PEERS / peer / "ready").exists() for peer, _ in TARGETS[target][1]):
+            print(target, "skipped: its reader is not installed")
+            continue
         for model in models.split():
             words = ["opt", "--input-shape"] if target == "paddle2onnx" else ["convert"]
             wrong = outcome(passforge, prepared / model, target, words)
@@ -104,7 +108,9 @@ def print_table(passforge, prepared, targets="", *models):
 
 
 if __name__ == "__main__":
-    if sys.argv[3:4] == ["--table"]:
+    if sys.argv[1] == "--models":
+        print(*sorted({model for models in PROMISED.values() for model in models.split()}))
+    elif sys.argv[3:4] == ["--table"]:
         print_table(sys.argv[1], Path(sys.argv[2]), *sys.argv[4:])
     else:
         sys.exit(check_promises(sys.argv[1], Path(sys.argv[2])) > 0)
