@@ -3,7 +3,7 @@
 #include "support/paddle/literals.h"
 #include "support/paddle/weights.h"
 
-enum { LONGEST_CHAIN = 4, MOST_ROUNDS = 16 };
+enum { LONGEST_CHAIN = 4, MOST_ROUNDS = 16, PADDLE_2_VERSION = 2000000 };
 
 static const rewrite *const TABLES[] = {FORM_REWRITES, OLD_FORM_REWRITES, SHAPE_REWRITES, LAYER_REWRITES,
                                         ARITHMETIC_REWRITES};
@@ -118,6 +118,7 @@ static bool set_version(const target *t)
     pf_attr old = pf_attr_of(t->cx, pf_root(t->cx), wanted.name);
     bool fits = t->legacy && pf_source_file(t->cx, t->format).at ? old.integer <= wanted.integer
                                                                  : old.integer == wanted.integer;
+    fits &= !avoids(t, "paddle_1_version") || !old.integer || old.integer >= PADDLE_2_VERSION;
     return wanted.integer && !fits && pf_set_attr(t->cx, pf_root(t->cx), wanted) == PF_OK;
 }
 

@@ -45,9 +45,13 @@ static bool is_wide_literal(pf_ctx *cx, pf_op op)
 {
     pf_value value = pf_op_is(cx, op, "constant") ? pf_result(cx, op, 0) : (pf_value){0};
     pf_tensor tensor;
-    if (pf_type_of(cx, value).dtype != PF_I64 || is_stored_as_weight(cx, value) ||
+    pf_dtype dtype = pf_type_of(cx, value).dtype;
+    if ((dtype != PF_I64 && dtype != PF_F64) || is_stored_as_weight(cx, value) ||
         !pf_known(cx, value, &tensor))
         return false;
+    if (dtype == PF_F64)
+        return true;
+
     for (size_t i = 0; i < (size_t)pf_element_count(&tensor.type); i++)
         if (pf_get_int(cx, &tensor, i) != (int32_t)pf_get_int(cx, &tensor, i))
             return true;
@@ -58,6 +62,29 @@ static bool is_bool_weight(pf_ctx *cx, pf_op op)
 {
     return pf_op_is(cx, op, "constant") && pf_is_weight(cx, pf_result(cx, op, 0)) &&
            pf_type_of(cx, pf_result(cx, op, 0)).dtype == PF_BOOL;
+}
+
+/* Paddle inserts new axes one after another. Other readers insert them all at once, which is the same only
+ * where they ascend. */
+static bool has_relative_axes(pf_ctx *cx, pf_op op)
+{
+    if (pf_op_is(cx, op, "flatten"))
+        return pf_attr_int(cx, op, "start_axis") < 0 || pf_attr_int(cx, op, "stop_axis") < 0;
+    bool inserts = pf_op_is(cx, op, "unsqueeze");
+    int64_t axes[PF_MAX_RANK];
+    int count = inserts || pf_op_is(cx, op, "argmax") || pf_op_is(cx, op, "argmin")
+                    ? pf_known_ints(cx, pf_operand(cx, op, 1), axes, PF_MAX_RANK)
+                    : 0;
+    for (int i = 0; count > inserts && i < count; i++)
+        if (axes[i] <= (i ? axes[i - 1] : -1))
+            return true;
+    return false;
+}
+
+static bool convolves_in_other_layout(pf_ctx *cx, pf_op op)
+{
+    return strstr(pf_op_name(cx, op), "conv2d") && pf_attr_of(cx, op, "data_format").kind &&
+           !pf_attr_is(cx, op, "data_format", "NCHW");
 }
 
 static const struct {
@@ -71,7 +98,11 @@ static const struct {
     {"rank_0", counts_on_rank_0},
     {"wide_literals", is_wide_literal},
     {"bool_weights", is_bool_weight},
+    {"relative_axes", has_relative_axes},
+    {"other_layouts", convolves_in_other_layout},
+    {"paddle_1_version"},
     {"variable_attributes"},
+
     {"missing_attributes"},
     {"no_weights"},
 };

@@ -1,5 +1,6 @@
 /* The same op in another form, for the forms of forms.c and for bounds that releases read apart. */
 #include "rewrites.h"
+#include "support/shapes.h"
 #include "support/strided.h"
 
 static bool drops_only_known_indices(pf_ctx *cx, pf_op op)
@@ -89,6 +90,69 @@ static bool reshape_scalar(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+static bool unsqueeze_in_order(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    int64_t axes[PF_MAX_RANK];
+    int rank = pf_operand_type(cx, op, 0).rank;
+    int count = pf_known_ints(cx, pf_operand(cx, op, 1), axes, PF_MAX_RANK);
+    if (rank == PF_UNKNOWN || count < 2)
+        return false;
+    results[0] = pf_operand(cx, op, 0);
+    for (int i = 0; i < count; i++) {
+        int64_t axis = checked_axis(cx, axes[i], rank + i + 1);
+        results[0] = build_binary(cx, "unsqueeze", results[0], pf_constant_ints(cx, &axis, 1));
+    }
+    return true;
+}
+
+static bool count_axis_from_start(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    int64_t axis;
+    int rank = pf_attr_bool(cx, op, "flatten") ? 1 : pf_operand_type(cx, op, 0).rank;
+    if (rank == PF_UNKNOWN || pf_known_ints(cx, pf_operand(cx, op, 1), &axis, 1) != 1 || axis >= 0)
+        return false;
+    axis = checked_axis(cx, axis, rank ? rank : 1);
+    pf_value operands[] = {pf_operand(cx, op, 0), pf_constant_ints(cx, &axis, 1)};
+    results[0] = pf_result(cx, build_like(cx, op, pf_op_name(cx, op), operands, 2, "", 1), 0);
+    return true;
+}
+
+static bool flatten_from_start(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0);
+    int rank = pf_type_of(cx, x).rank;
+    int64_t start = pf_attr_int(cx, op, "start_axis"), stop = pf_attr_int(cx, op, "stop_axis");
+    if (rank < 1 || (start >= 0 && stop >= 0))
+        return false;
+    pf_attr axes[] = {pf_int_attr("start_axis", checked_axis(cx, start, rank)),
+                      pf_int_attr("stop_axis", checked_axis(cx, stop, rank))};
+    results[0] = pf_build(cx, "flatten", &x, 1, axes, PF_COUNT(axes));
+    return true;
+}
+
+static pf_value transposed(pf_ctx *cx, pf_value x, const int64_t order[static 4])
+{
+    pf_attr perm = pf_ints_attr("perm", order, 4);
+    return pf_build(cx, "transpose", &x, 1, &perm, 1);
+}
+
+static bool convolve_channels_first(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    bool last = pf_attr_is(cx, op, "data_format", "NHWC");
+    if (pf_attr_is(cx, op, "data_format", "NCHW") || pf_attr_ints(cx, op, "paddings").len > 4)
+        return false;
+    value_list operands = operands_of(cx, op);
+    attr_list attrs = attrs_of(cx, op, "data_format");
+    PUSH(cx, attrs, pf_string_attr("data_format", "NCHW"));
+    if (pf_check(cx))
+        return false;
+    if (last)
+        operands.at[0] = transposed(cx, operands.at[0], (int64_t[]){0, 3, 1, 2});
+    pf_value made = pf_build(cx, pf_op_name(cx, op), operands.at, operands.len, attrs.at, attrs.len);
+    results[0] = last ? transposed(cx, made, (int64_t[]){0, 2, 3, 1}) : made;
+    return true;
+}
+
 static bool concat_scalars(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list items = {0};
@@ -110,7 +174,10 @@ static bool store_as_weight(pf_ctx *cx, pf_op op, pf_value *results)
     weight.type.dtype = old.type.dtype == PF_BOOL ? PF_I32 : old.type.dtype;
     results[0] = build_cast(cx, pf_new_constant(cx, &weight, true), old.type.dtype);
     for (size_t i = 0; weight.data && i < (size_t)pf_element_count(&old.type); i++)
-        pf_put_int(cx, &weight, i, pf_get_int(cx, &old, i));
+        if (old.type.dtype == PF_F64)
+            ((double *)weight.data)[i] = ((const double *)old.data)[i];
+        else
+            pf_put_int(cx, &weight, i, pf_get_int(cx, &old, i));
     return true;
 }
 
@@ -157,6 +224,12 @@ const rewrite FORM_REWRITES[] = {
     {"strided_slice", "strided_slice squeeze", squeeze_afterwards},
     {"set_value", "set_value reshape", set_from_vector},
     {"unsqueeze", "reshape", reshape_scalar},
+    {"unsqueeze", "unsqueeze", unsqueeze_in_order},
+    {"flatten", "flatten", flatten_from_start},
+    {"argmax", "argmax", count_axis_from_start},
+    {"argmin", "argmin", count_axis_from_start},
+    {"conv2d", "conv2d transpose", convolve_channels_first},
+    {"depthwise_conv2d", "depthwise_conv2d transpose", convolve_channels_first},
     {"stack", "reshape concat", concat_scalars},
     {"constant", "", store_as_weight},
     {"if", "select_input logical_not cast", select_between_branches, has_else},

@@ -99,9 +99,11 @@ static bool check_axis(op_reading *reading)
 static void align_axis(op_reading *reading)
 {
     int64_t last_axes[PF_MAX_RANK], count = missing_axes(reading);
+    int x = declared_rank(reading, "X"), y = declared_rank(reading, "Y");
     for (int64_t i = 0; i < count; i++)
-        last_axes[i] = -1;
-    pf_value *shorter = &reading->operands.at[declared_rank(reading, "X") > declared_rank(reading, "Y")];
+        last_axes[i] = (x < y ? x : y) + i;
+    pf_value *shorter = &reading->operands.at[x > y];
+
     if (count)
         *shorter = make(reading, "unsqueeze",
                         (pf_value[]){*shorter, pf_constant_ints(reading->r->cx, last_axes, (size_t)count)}, 2,

@@ -43,6 +43,22 @@ START_TEST(a_vendors_target_gets_only_its_own_ops)
 }
 END_TEST
 
+START_TEST(openvino_gets_plain_axes_and_layouts)
+{
+    load_text("%x = input {name = \"x\"} : f32[1,2,3,2]\n%w = constant [1.0, -2.0, 3.0, 0.5] : f32[2,2,1,1]\n"
+              "%c = conv2d(%x, %w) {data_format = \"NHWC\"}\n%axes = constant [-1, 0] : i64[2]\n"
+              "%u = unsqueeze(%c, %axes)\n%axis = constant [-2] : i64[1]\n%m = argmax(%u, %axis)\n"
+              "output(%u) {name = \"u\"}\noutput(%m) {name = \"m\"}");
+    ASSERT_EXIT(PASSFORGE("convert", "loaded.pfir", "-o", "m.pdmodel", "--target", "openvino", "--verify"), 0,
+                "verify: agree");
+    json_t *ops = ops_in("m.pdmodel");
+    ck_assert_int_eq(json_integer_value(json_object_get(ops, "transpose")), 2);
+    ck_assert_int_eq(json_integer_value(json_object_get(ops, "unsqueeze")), 2);
+    ck_assert(strstr(PASSFORGE("inspect", "loaded.pfir", "--target", "openvino").out, "rewritten for"));
+    ck_assert(!strstr(PASSFORGE("inspect", "m.pdmodel", "--target", "openvino").out, "rewritten for"));
+}
+END_TEST
+
 START_TEST(inspect_reports_without_writing)
 {
     load_text(LAYERS);
@@ -170,6 +186,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, what_is_left_is_refused_all_at_once);
     tcase_add_test(tests, a_vendors_target_gets_only_its_own_ops);
+    tcase_add_test(tests, openvino_gets_plain_axes_and_layouts);
     tcase_add_test(tests, inspect_reports_without_writing);
     tcase_add_loop_test(tests, a_bad_target_is_named, 0, PF_COUNT(BAD_TARGETS));
     tcase_add_test(tests, a_version_changes_only_when_asked);
