@@ -88,7 +88,7 @@ pf_status sdk_session_run(pf_ctx *cx, pf_session handle, const pf_tensor *inputs
 {
     session *s = find_session(cx, handle);
     if (!s || check_may_run(cx))
- return PF_FAILED;
+        return PF_FAILED;
     if (input_count != s->inputs.len || output_count != s->outputs.len)
         return pf_fail(cx, "the graph has %zu inputs and %zu outputs, not %zu and %zu", s->inputs.len,
                        s->outputs.len, input_count, output_count);

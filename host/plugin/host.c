@@ -28,7 +28,8 @@ pf_graph adopt_graph(pf_ctx *cx, graph *g)
 
 static pf_status refuse_if(pf_ctx *cx, bool busy)
 {
-    return busy ? pf_fail(cx, "whole graphs are handled only by commands and embedding programs") : pf_check(cx);
+    return busy ? pf_fail(cx, "whole graphs are handled only by commands and embedding programs")
+                : pf_check(cx);
 }
 
 pf_status check_may_run(pf_ctx *cx)

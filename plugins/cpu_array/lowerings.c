@@ -53,7 +53,8 @@ static pf_status give_element(pf_ctx *cx, pf_call *call, size_t result, int64_t 
     if (out->type.dtype != element->type.dtype || out->type.rank != element->type.rank)
         return pf_fail(cx, "element %" PRId64 " is %s, and others are %s", index,
                        pf_type_text(cx, element->type), pf_type_text(cx, out->type));
-    memcpy(out->data, element->data, pf_byte_count(&element->type));
+    if (out->data)
+        memcpy(out->data, element->data, pf_byte_count(&element->type));
     return pf_set_offsets(cx, call, result, element->offsets.at, element->offsets.len);
 }
 

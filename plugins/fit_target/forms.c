@@ -87,6 +87,11 @@ static bool convolves_in_other_layout(pf_ctx *cx, pf_op op)
            !pf_attr_is(cx, op, "data_format", "NCHW");
 }
 
+static bool aligns_nearest_corners(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, op, "nearest_interp") && pf_attr_bool(cx, op, "align_corners");
+}
+
 static const struct {
     const char *name;
     bool (*shown_by)(pf_ctx *cx, pf_op op); /* NULL for a form of the whole file */
@@ -100,6 +105,7 @@ static const struct {
     {"bool_weights", is_bool_weight},
     {"relative_axes", has_relative_axes},
     {"other_layouts", convolves_in_other_layout},
+    {"aligned_nearest", aligns_nearest_corners},
     {"paddle_1_version"},
     {"variable_attributes"},
 

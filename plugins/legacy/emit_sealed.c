@@ -29,9 +29,12 @@ static void vacate(writer *w, out_block *in, pf_op op, variable *var, uint32_t m
 static void bring_under_names(writer *w, out_block *in, pf_op op, const draft *made)
 {
     move_list moves = {0};
-    for (const mention *read = made->reads.at; read && read < made->reads.at + made->reads.len; read++)
-        if (named_variable(w, read) != w->variable_of[read->value.id])
-            vacate(w, in, op, named_variable(w, read), w->lives.start[op.id]);
+    for (size_t i = 0; i < made->reads.len; i++) {
+        variable *named = named_variable(w, &made->reads.at[i]);
+        if (named != w->variable_of[made->reads.at[i].value.id])
+            vacate(w, in, op, named, w->lives.start[op.id]);
+    }
+
     for (size_t i = 0; i < made->reads.len; i++)
         plan_move(w, &moves, named_variable(w, &made->reads.at[i]), made->reads.at[i].value);
     emit_moves(w, in, moves);

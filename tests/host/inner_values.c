@@ -18,7 +18,8 @@ static void assert_file_holds(const char *path, const double *expected, size_t c
 {
     pf_floats actual = read_float_npy(path);
     ck_assert_uint_eq(actual.len, count);
-    ck_assert_mem_eq(actual.at, expected, count * sizeof *expected);
+    for (size_t i = 0; i < count; i++)
+        ck_assert_double_eq(actual.at[i], expected[i]);
 }
 
 START_TEST(a_dump_has_a_file_for_each_round)

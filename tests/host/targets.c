@@ -54,8 +54,8 @@ START_TEST(openvino_gets_plain_axes_and_layouts)
     json_t *ops = ops_in("m.pdmodel");
     ck_assert_int_eq(json_integer_value(json_object_get(ops, "transpose")), 2);
     ck_assert_int_eq(json_integer_value(json_object_get(ops, "unsqueeze")), 2);
-    ck_assert(strstr(PASSFORGE("inspect", "loaded.pfir", "--target", "openvino").out, "rewritten for"));
-    ck_assert(!strstr(PASSFORGE("inspect", "m.pdmodel", "--target", "openvino").out, "rewritten for"));
+    ASSERT_EXIT(PASSFORGE("convert", "m.pdmodel", "-o", "m.pfir"), 0, "wrote");
+    ck_assert(!strstr(read_text("m.pfir"), "constant [-"));
 }
 END_TEST
 

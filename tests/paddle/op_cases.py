@@ -14,12 +14,12 @@ from reader import Reader
 RANDOM = np.random.RandomState(0)
 OTHER_PADDLE = Reader(os.environ.get("OTHER_PYTHON"), "paddle")
 # The ops that `convert` may refuse, in some of their forms. docs/targets.md lists them.
-NO_COUNTERPART = set(
-    """argsort array_pop array_to_tensor cross_entropy cumprod density_prior_box grid_sample gru iou_similarity kldiv_loss
-    legacy_crop legacy_generate_proposals linear_interp lod_reset lp_pool2d max_pool2d_with_index multiclass_nms
-    multiclass_nms2 sequence_concat sequence_expand_as sequence_pad sequence_reshape sequence_reverse sequence_unpad
-    sigmoid_cross_entropy_with_logits trilinear_interp unique""".split()
-)
+NO_COUNTERPART = """
+    argsort array_pop array_to_tensor cross_entropy cumprod density_prior_box grid_sample gru iou_similarity
+    kldiv_loss legacy_crop legacy_generate_proposals linear_interp lod_reset lp_pool2d max_pool2d_with_index
+    multiclass_nms multiclass_nms2 sequence_concat sequence_expand_as sequence_pad sequence_reshape sequence_reverse
+    sequence_unpad sigmoid_cross_entropy_with_logits trilinear_interp unique
+"""
 
 
 def floats(*shape, dtype="float32"):
@@ -65,7 +65,7 @@ def check_conversion(graph, inputs, expected, lod):
         passforge("convert", graph, "-o", converted)
     except AssertionError as refusal:
         listed = set(re.findall(r"^ +(\S+) \(\d+\): ", str(refusal), re.M))
-        assert listed and listed <= NO_COUNTERPART, refusal
+        assert listed and listed <= set(NO_COUNTERPART.split()), refusal
         return
     assert_agree(dict(zip(expected, OTHER_PADDLE.run(converted, inputs, lod), strict=True)), expected)
 
@@ -73,12 +73,14 @@ def check_conversion(graph, inputs, expected, lod):
 @functools.cache
 def spartan_target():
     """It has little but arithmetic, so that every rewrite that there is gets used."""
-    kept = """add subtract multiply divide remainder maximum minimum elementwise_pow exp log sin cos tanh erf floor cast where
-        equal less_than greater_than greater_equal logical_and logical_or logical_not logical_xor matmul sum mean max min
-        argmax reshape squeeze unsqueeze flatten transpose slice concat split_with_num expand gather take_along_axis shape
-        full full_like arange assign conv2d conv2d_transpose embedding pad3d""".split()
+    kept = """
+        add subtract multiply divide remainder maximum minimum elementwise_pow exp log sin cos tanh erf floor cast
+        where equal less_than greater_than greater_equal logical_and logical_or logical_not logical_xor matmul sum
+        mean max min argmax reshape squeeze unsqueeze flatten transpose slice concat split_with_num expand gather
+        take_along_axis shape full full_like arange assign conv2d conv2d_transpose embedding pad3d
+    """
     name, ops = "legacy" if LEGACY else "pir", json.loads(passforge("ops", "--json"))["ops"]
-    types = [op["spellings"][name][0] for op in ops if op["name"] in kept]
+    types = [op["spellings"][name][0] for op in ops if op["name"] in kept.split()]
     return json.dumps({"target": 1, "format": name, "ops": types})
 
 
