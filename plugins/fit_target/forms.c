@@ -51,7 +51,6 @@ static bool is_wide_literal(pf_ctx *cx, pf_op op)
         return false;
     if (dtype == PF_F64)
         return true;
-
     for (size_t i = 0; i < (size_t)pf_element_count(&tensor.type); i++)
         if (pf_get_int(cx, &tensor, i) != (int32_t)pf_get_int(cx, &tensor, i))
             return true;
@@ -108,7 +107,6 @@ static const struct {
     {"aligned_nearest", aligns_nearest_corners},
     {"paddle_1_version"},
     {"variable_attributes"},
-
     {"missing_attributes"},
     {"no_weights"},
 };

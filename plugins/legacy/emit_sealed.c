@@ -34,7 +34,6 @@ static void bring_under_names(writer *w, out_block *in, pf_op op, const draft *m
         if (named != w->variable_of[made->reads.at[i].value.id])
             vacate(w, in, op, named, w->lives.start[op.id]);
     }
-
     for (size_t i = 0; i < made->reads.len; i++)
         plan_move(w, &moves, named_variable(w, &made->reads.at[i]), made->reads.at[i].value);
     emit_moves(w, in, moves);

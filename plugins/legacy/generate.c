@@ -121,7 +121,6 @@ static bool as_literal(pf_ctx *cx, pf_value value, const operand_spelling *opera
 /* Paddle wants the attribute even where a tensor overrides it: -1 for each element of a list. */
 static pf_attr overridden_literal(pf_ctx *cx, pf_value value, const operand_spelling *operand)
 {
-
     pf_type type = pf_type_of(cx, value);
     int64_t count = pf_element_count(&type);
     if (kind_of_file_type(operand->attr.type) != PF_ATTR_INTS)

@@ -103,7 +103,6 @@ static void align_axis(op_reading *reading)
     for (int64_t i = 0; i < count; i++)
         last_axes[i] = (x < y ? x : y) + i;
     pf_value *shorter = &reading->operands.at[x > y];
-
     if (count)
         *shorter = make(reading, "unsqueeze",
                         (pf_value[]){*shorter, pf_constant_ints(reading->r->cx, last_axes, (size_t)count)}, 2,
