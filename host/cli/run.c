@@ -1,4 +1,5 @@
 /* `passforge run` and `passforge bench`. */
+#include "base/sort.h"
 #include "base/system.h"
 #include "cli/dump.h"
 #include "cli/inputs.h"
@@ -139,11 +140,6 @@ static int run(pf_ctx *cx, const request *asked)
     return EXIT_DONE;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static int bench(pf_ctx *cx, const request *asked)
 {
     job work;
@@ -158,7 +154,7 @@ static int bench(pf_ctx *cx, const request *asked)
         times[i] = run_job(cx, &work);
     if (write_outputs(cx, asked->output_dir, &work))
         return EXIT_FAILED;
-    qsort(times, repeat, sizeof *times, ascending);
+    sort_doubles(times, repeat);
     double median = (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
     int threads = asked->threads ? (int)asked->threads : (int)processor_count();
     if (asked->json) {

@@ -1,6 +1,7 @@
 /* Errors are measured against a whole tensor's magnitude, as docs/verify.md says. */
 #include "cli/tolerance.h"
 
+#include "base/sort.h"
 #include "ir/graph.h"
 
 #include <float.h>
@@ -117,11 +118,6 @@ bool have_same_rows(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actu
     return rows <= MOST_ROWS;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* An element near zero is what is left of larger terms, and carries their rounding. The lower quartile of a
  * sample stands for those: the largest would let a mask's -1e9 excuse anything. */
 static double modest_size(pf_ctx *cx, const pf_tensor *tensor)
@@ -134,7 +130,7 @@ static double modest_size(pf_ctx *cx, const pf_tensor *tensor)
         if (isfinite(size) && size != floor(size))
             sizes[kept++] = size;
     }
-    qsort(sizes, kept, sizeof *sizes, ascending);
+    sort_doubles(sizes, kept);
     return kept ? sizes[kept / 4] : 0;
 }
 

@@ -1,7 +1,7 @@
 """Writes prepared models for targets, and runs them in the real readers against Paddle's outputs.
 
 check_targets.py PASSFORGE FOLDER              the pairs in PROMISED, each of which must agree
-    check_targets.py --models                      the models that those need
+check_targets.py --models                      the models that those need
 check_targets.py PASSFORGE FOLDER --table [TARGET,... [MODEL...]]     every pair, as the table in docs/targets.md
 """
 
