@@ -175,6 +175,19 @@ static void read_given(pf_ctx *cx, const request *asked, port_list inputs, pf_te
     }
 }
 
+/* A model may come with an example of an input, which serves unless other sizes were asked for. */
+static void take_example(pf_ctx *cx, const port *input, pf_tensor *tensor)
+{
+    pf_attr shape = pf_attr_of(cx, pf_root(cx), pf_text(cx, "note%u_example_shape", input->value.id)),
+            elements = pf_attr_of(cx, pf_root(cx), pf_text(cx, "note%u_example", input->value.id));
+    pf_type declared = pf_type_of(cx, input->value);
+    if (tensor->data || shape.kind != PF_ATTR_INTS || elements.kind != PF_ATTR_STRING)
+        return;
+    pf_type type = pf_tensor_type(declared.dtype, (int)shape.len, shape.items);
+    if (!check_type(cx, &type) && types_compatible(&declared, &type) && pf_byte_count(&type) == elements.len)
+        *tensor = (pf_tensor){type, arena_copy(cx, &host(cx)->scratch, elements.items, elements.len)};
+}
+
 static pf_ints parse_offsets(pf_ctx *cx, const char *text)
 {
     int64_t *offsets = pf_alloc(cx, strlen(text), sizeof *offsets);
@@ -317,6 +330,8 @@ pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how)
     if (pf_check(cx))
         return NULL;
     read_given(cx, asked, inputs, tensors);
+    for (size_t i = 0; i < inputs.len; i++)
+        take_example(cx, &inputs.at[i], &tensors[i]);
     read_offsets(cx, asked, inputs, tensors);
     for (size_t i = 0; i < inputs.len; i++) {
         if (how->rebatched && !holds_sequences(cx, &inputs.at[i], how))

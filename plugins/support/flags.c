@@ -1,0 +1,94 @@
+/* One table of flags serves the parser and the help. */
+#include "support/flags.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool is_repeatable(const pf_flag *flag)
+{
+    return flag->kind == PF_FLAG_TEXTS || flag->kind == PF_FLAG_NAMED_TEXTS;
+}
+
+static void print_flag(const pf_flag *flag)
+{
+    printf("  %s %-*s %s%s\n", flag->name, 30 - (int)strlen(flag->name), flag->argument ? flag->argument : "",
+           flag->help, is_repeatable(flag) ? " (repeatable)" : "");
+}
+
+static void print_help(const char *command, const pf_usage *usage)
+{
+    printf("Usage: passforge %s %s%s[FLAGS]\n\n%s.\n%s\n\n", command, usage->operands,
+           *usage->operands ? " " : "", usage->summary, usage->details);
+    for (size_t i = 0; i < usage->flag_count; i++)
+        print_flag(&usage->flags[i]);
+    print_flag(&(pf_flag){"--help", .help = "(or -h) print this"});
+    print_flag(&(pf_flag){"--plugin-path", "DIR", PF_FLAG_TEXTS, .help = "look for plugins here first"});
+}
+
+static const pf_flag *find_flag(pf_ctx *cx, const pf_usage *usage, const char *word)
+{
+    const char *name = pf_text(cx, "%.*s", (int)strcspn(word, "="), word);
+    name = strcmp(name, "-o") == 0 ? "--output" : name;
+    for (size_t i = 0; i < usage->flag_count; i++)
+        if (strcmp(usage->flags[i].name, name) == 0)
+            return &usage->flags[i];
+    pf_fail(cx, "no flag named '%s'", name);
+    return NULL;
+}
+
+static void add_word(pf_ctx *cx, pf_words *words, const char *word)
+{
+    bool full = (words->len & (words->len - 1)) == 0; /* room doubles at each power of two */
+    const char **at = full ? pf_alloc(cx, 2 * words->len + 1, sizeof *at) : words->at;
+    if (!at)
+        return;
+    if (full && words->len)
+        memcpy(at, words->at, words->len * sizeof *at);
+    at[words->len++] = word;
+    words->at = at;
+}
+
+static void store_flag(pf_ctx *cx, const pf_flag *flag, const char *value)
+{
+    char *end;
+    if (flag->kind == PF_FLAG_TEXT) {
+        *(const char **)flag->into = value;
+    } else if (flag->kind == PF_FLAG_REAL) {
+        double number = *(double *)flag->into = strtod(value, &end);
+        if (!*value || *end || !isfinite(number))
+            pf_fail(cx, "%s takes a number, not '%s'", flag->name, value);
+    } else if (!is_repeatable(flag)) {
+        long number = *(long *)flag->into = strtol(value, &end, 10), least = flag->kind == PF_FLAG_POSITIVE;
+        if (!*value || *end || number < least || number > INT32_MAX)
+            pf_fail(cx, "%s takes a whole number from %ld up, not '%s'", flag->name, least, value);
+    } else if (flag->kind == PF_FLAG_NAMED_TEXTS && !strchr(value, '=')) {
+        pf_fail(cx, "%s takes %s, not '%s'", flag->name, flag->argument, value);
+    } else {
+        add_word(cx, flag->into, value);
+    }
+}
+
+pf_status pf_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
+{
+    *operands = (pf_words){0};
+    for (int i = 1; i < argc && !pf_check(cx); i++) {
+        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
+            print_help(argv[0], usage);
+            return PF_SKIPPED;
+        }
+        const pf_flag *flag = argv[i][0] == '-' ? find_flag(cx, usage, argv[i]) : NULL;
+        const char *joined = strchr(argv[i], '=');
+        if (!flag)
+            add_word(cx, operands, argv[i]);
+        else if (flag->kind == PF_FLAG_SWITCH && !joined)
+            *(bool *)flag->into = true;
+        else if (flag->kind == PF_FLAG_SWITCH)
+            pf_fail(cx, "%s takes no value", flag->name);
+        else if (joined || i + 1 < argc)
+            store_flag(cx, flag, joined ? joined + 1 : argv[++i]);
+        else
+            pf_fail(cx, "%s needs %s", flag->name, flag->argument);
+    }
+    return pf_check(cx);
+}
