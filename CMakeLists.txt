@@ -3,6 +3,7 @@ project(Passforge VERSION 0.1.0 LANGUAGES C)
 
 option(PF_TESTS "Build the tests" ON)
 option(PF_BENCH "Build the benchmarks that need oneDNN and OpenBLAS" OFF)
+option(PF_CUDA "Build the GPU plugins, if the CUDA Toolkit is found" ON)
 option(PF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PF_WERROR "Treat warnings as errors" OFF)
 

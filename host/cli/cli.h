@@ -27,7 +27,7 @@ typedef struct {
     const char *output, *params, *passes, *pipeline, *output_dir, *device, *dump, *target;
     word_list inputs, input_shapes, lods, skips, print_after, pass_options;
     long threads, repeat, seed;
-    bool verify, json, reference, values, help;
+    bool verify, json, reference, tf32, explain, values, help;
 } request;
 
 typedef struct {

@@ -1,9 +1,9 @@
 /* `passforge inspect`. */
+#include "cli/explain.h"
 #include "cli/inputs.h"
 #include "cli/target_report.h"
 #include "exec/session.h"
 #include "io/io.h"
-#include "plugin/registry.h"
 
 typedef struct {
     const char *op;
@@ -15,6 +15,7 @@ typedef struct {
     missing_ops missing;
     size_t blocks, weights, weight_bytes;
     bool weights_absent;
+    json_t *placement; /* for a device with its own memory */
 } census;
 
 static int commonest_first(const void *a, const void *b)
@@ -30,6 +31,15 @@ static void count_op(pf_ctx *cx, census *found, pf_op op)
         i++;
     if (i < found->ops.len || PUSH(cx, found->ops, (op_count){pf_op_name(cx, op), 0}))
         found->ops.at[i].count++;
+}
+
+static json_t *preview_placement(pf_ctx *cx, const request *asked)
+{
+    pf_run_options options = run_options_of(asked);
+    session *preview = session_preview(cx, &options);
+    json_t *placement = preview ? json_of_placement(cx, preview) : NULL;
+    session_free(preview);
+    return placement;
 }
 
 static census take_census(pf_ctx *cx, const pf_device *device)
@@ -111,13 +121,14 @@ static void print_as_json(pf_ctx *cx, const census *found, bool values, json_t *
         json_array_append_new(missing, json_pack("{s:o, s:i, s:o}", "op", json_of_text(one->op), "count",
                                                  (int)one->count, "reason", json_of_text(one->reason)));
     }
-    print_json(cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*, s:O*}",
+    print_json(cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*, s:O*, s:O*}",
                              "path", json_of_text(graph_path(g)), "format", g->store->format, "inputs",
                              json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
                              (int)found->blocks, "sorted", g->sorted, "ops", ops, "weights", "count",
                              (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
                              !found->weights_absent, "cannot_run", missing, "values",
-                             values ? json_of_values(cx) : NULL, "target", target));
+                             values ? json_of_values(cx) : NULL, "target", target, "placement",
+                             found->placement));
 }
 
 static void print_ports(pf_ctx *cx, const char *kind)
@@ -143,19 +154,22 @@ static void print_as_text(pf_ctx *cx, const census *found, const char *device)
         g->sorted ? "" : ", out of order");
     for (size_t i = 0; i < found->ops.len; i++)
         say(stdout, "  %6zu %s", found->ops.at[i].count, found->ops.at[i].op);
-    say(stdout, found->missing.len ? "cannot run on %s:" : "every op can run on %s", device);
+    say(stdout, found->missing.len ? "cannot run %s %s:" : "every op can run %s %s",
+        found->placement ? "with" : "on", device);
     for (size_t i = 0; i < found->missing.len; i++)
         say(stdout, "  %6zu %s: %s", found->missing.at[i].count, found->missing.at[i].op,
             found->missing.at[i].reason);
+    print_placement_summary(found->placement);
 }
 
 static int inspect(pf_ctx *cx, const request *asked)
 {
     load_model(cx, asked, asked->models[0]);
-    const offer *device = open_offer(cx, OFFER_DEVICE, asked->device ? asked->device : "cpu");
+    const pf_device *device = find_device(cx, asked->device, NULL);
     if (!device)
         return EXIT_FAILED;
-    census found = take_census(cx, &device->device);
+    census found = take_census(cx, device);
+    found.placement = has_own_memory(device) ? preview_placement(cx, asked) : NULL;
     json_t *target = asked->target && !pf_check(cx) ? try_target(cx, asked->target) : NULL;
     if (!pf_check(cx))
         asked->json ? print_as_json(cx, &found, asked->values, target)
@@ -165,6 +179,7 @@ static int inspect(pf_ctx *cx, const request *asked)
     if (!pf_check(cx) && target && !asked->json)
         print_target_report(target);
     json_decref(target);
+    json_decref(found.placement);
     free(found.ops.at);
     free(found.missing.at);
     return EXIT_DONE;

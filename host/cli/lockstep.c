@@ -114,7 +114,8 @@ static void meet_value(pf_ctx *cx, void *observer, const char *name, const pf_te
     else if (!value->type.layout && (!line || line->oldest))
         r->stopped = !r->asked->meet(cx, r->asked->arg, line ? (size_t)(line - r->queues) : 0,
                                      line ? &line->oldest->tensor : NULL, value,
-                                     memory_holds(&r->second.running->memory, value->data));
+                                     !has_own_memory(r->second.running->device) &&
+                                         memory_holds(&r->second.running->memory, value->data));
     if (line && line->oldest)
         drop_oldest(line);
     if (r->stopped)

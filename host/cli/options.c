@@ -39,7 +39,9 @@ static const flag FLAGS[] = {
     {"--dump", "A,B|all", TEXT, RUN, FIELD(dump),
      "also write these values to DIR/values; implies --reference"},
     {"--values", NULL, SWITCH, INSPECT, FIELD(values), "list every named value, with its type and producer"},
-    {"--device", "NAME", TEXT, RUNNERS | INSPECT, FIELD(device), "where to run (default cpu)"},
+    {"--device", "NAME", TEXT, RUNNERS | INSPECT, FIELD(device), "where to run: cpu (default), cuda, cuda:1"},
+    {"--tf32", NULL, SWITCH, RUNNERS, FIELD(tf32), "let a GPU round the factors of products to 10 bits"},
+    {"--explain", NULL, SWITCH, RUN | BENCH, FIELD(explain), "show where each op ran, and why"},
     {"--threads", "N", POSITIVE, WRITERS | RUNNERS, FIELD(threads), "default: one for each processor"},
     {"--reference", NULL, SWITCH, RUNNERS, FIELD(reference), "no passes, and only the plain kernels"},
     {"--repeat", "N", POSITIVE, BENCH, FIELD(repeat), "timed runs (default 20)"},
@@ -150,5 +152,6 @@ pf_run_options run_options_of(const request *asked)
     return (pf_run_options){.device = asked->device,
                             .pipeline = asked->pipeline,
                             .threads = (unsigned)asked->threads,
-                            .reference = asked->reference};
+                            .reference = asked->reference,
+                            .tf32 = asked->tf32};
 }

@@ -2,6 +2,7 @@
 #include "base/sort.h"
 #include "base/system.h"
 #include "cli/dump.h"
+#include "cli/explain.h"
 #include "cli/inputs.h"
 #include "exec/threads.h"
 #include "io/io.h"
@@ -36,6 +37,8 @@ static pf_status open_job(pf_ctx *cx, const request *asked, job *work)
     start = now_ms();
     work->session = pf_session_open(cx, &options);
     work->load_ms += now_ms() - start;
+    if (!pf_check(cx))
+        warn_if_device_idle(find_session(cx, work->session));
     return pf_check(cx);
 }
 
@@ -95,25 +98,45 @@ static json_t *json_of_ports(port_list ports, const pf_tensor *tensors)
 static const char *summary_of(pf_ctx *cx, const pf_tensor *tensor)
 {
     enum { FEW = 8, SAMPLES = 1 << 16 };
-    size_t count = (size_t)pf_element_count(&tensor->type), step = count / SAMPLES + 1;
+    size_t count = (size_t)pf_element_count(&tensor->type), stride = count / SAMPLES + 1;
     if (!pf_is_float(tensor->type.dtype) && !pf_is_integer(tensor->type.dtype))
         return "";
     const char *text = "";
     for (size_t i = 0; count <= FEW && i < count; i++)
         text = pf_text(cx, "%s %.6g", text, pf_get_float(cx, tensor, i));
     double least = INFINITY, most = -INFINITY;
-    for (size_t i = 0; i < count; i += step) {
+    for (size_t i = 0; i < count; i += stride) {
         least = fmin(least, pf_get_float(cx, tensor, i));
         most = fmax(most, pf_get_float(cx, tensor, i));
     }
-    return count <= FEW ? text
-                        : pf_text(cx, " %sfrom %.6g to %.6g", step > 1 ? "a sample runs " : "", least, most);
+    return count <= FEW
+               ? text
+               : pf_text(cx, " %sfrom %.6g to %.6g", stride > 1 ? "a sample runs " : "", least, most);
 }
 
 static void print_inputs(pf_ctx *cx, const job *work)
 {
     for (size_t i = 0; i < work->input_ports.len; i++)
         say(stdout, "input  %s: %s", work->input_ports.at[i].name, pf_type_text(cx, work->inputs[i].type));
+}
+
+static json_t *with_explanation(pf_ctx *cx, const request *asked, const job *work, json_t *report)
+{
+    if (asked->explain) {
+        json_object_set_new(report, "placement", json_of_placement(cx, find_session(cx, work->session)));
+        json_object_set_new(report, "traffic", json_of_traffic(find_session(cx, work->session)));
+    }
+    return report;
+}
+
+static void print_explanation(pf_ctx *cx, const request *asked, const job *work)
+{
+    if (!asked->explain)
+        return;
+    json_t *placement = json_of_placement(cx, find_session(cx, work->session));
+    print_each_placement(placement);
+    print_traffic(find_session(cx, work->session));
+    json_decref(placement);
 }
 
 static int run(pf_ctx *cx, const request *asked)
@@ -129,10 +152,12 @@ static int run(pf_ctx *cx, const request *asked)
     if (pf_check(cx))
         return EXIT_FAILED;
     if (asked->json) {
-        print_json(cx, json_pack("{s:o, s:o}", "inputs", json_of_ports(work.input_ports, work.inputs),
-                                 "outputs", json_of_ports(work.output_ports, work.outputs)));
+        json_t *report = json_pack("{s:o, s:o}", "inputs", json_of_ports(work.input_ports, work.inputs),
+                                   "outputs", json_of_ports(work.output_ports, work.outputs));
+        print_json(cx, with_explanation(cx, asked, &work, report));
         return EXIT_DONE;
     }
+    print_explanation(cx, asked, &work);
     print_inputs(cx, &work);
     for (size_t i = 0; i < work.output_ports.len; i++)
         say(stdout, "output %s: %s %s", work.output_ports.at[i].name, pf_type_text(cx, work.outputs[i].type),
@@ -158,12 +183,14 @@ static int bench(pf_ctx *cx, const request *asked)
     double median = (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
     int threads = asked->threads ? (int)asked->threads : (int)processor_count();
     if (asked->json) {
-        print_json(cx, json_pack("{s:f, s:f, s:f, s:f, s:f, s:i, s:i, s:o}", "median_ms", median, "min_ms",
-                                 times[0], "max_ms", times[repeat - 1], "first_ms", first, "load_ms",
-                                 work.load_ms, "repeat", (int)repeat, "threads", threads, "inputs",
-                                 json_of_ports(work.input_ports, work.inputs)));
+        json_t *report = json_pack("{s:f, s:f, s:f, s:f, s:f, s:i, s:i, s:o}", "median_ms", median, "min_ms",
+                                   times[0], "max_ms", times[repeat - 1], "first_ms", first, "load_ms",
+                                   work.load_ms, "repeat", (int)repeat, "threads", threads, "inputs",
+                                   json_of_ports(work.input_ports, work.inputs));
+        print_json(cx, with_explanation(cx, asked, &work, report));
         return EXIT_DONE;
     }
+    print_explanation(cx, asked, &work);
     print_inputs(cx, &work);
     say(stdout, "load %.3f ms, first run %.3f ms", work.load_ms, first);
     say(stdout, "median %.3f ms (%.3f to %.3f) over %zu runs on %d thread%s", median, times[0],

@@ -39,7 +39,7 @@ static pf_status compute(pf_ctx *cx, pf_op op, const pf_lowering *lowering, step
 pf_status sdk_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_status status = check_foldable(cx, op);
-    const pf_lowering *lowering = status ? NULL : select_lowering(cx, NULL, op, true);
+    const pf_lowering *lowering = status ? NULL : best_lowering(cx, "cpu", op, true);
     if (!lowering)
         return pf_check(cx) ? PF_FAILED : PF_SKIPPED;
     step kernel = {0};

@@ -14,7 +14,7 @@ pf_status call_lowering(pf_ctx *cx, pf_call_fn function, pf_call *call)
 pf_status prepare_step(pf_ctx *cx, arena *memory, step *made, pf_op op, const pf_lowering *lowering)
 {
     pf_call call = {op, lowering->detail, .in_count = pf_operand_count(cx, op),
-                    .out_count = pf_result_count(cx, op)};
+                    .out_count = pf_result_count(cx, op), .device = made->call.device};
     call.state = checked(cx, arena_alloc(memory, lowering->state_size));
     call.in = made->operands = checked(cx, arena_alloc(memory, call.in_count * sizeof *call.in));
     call.out = checked(cx, arena_alloc(memory, call.out_count * sizeof *call.out));
@@ -37,9 +37,27 @@ void destroy_step(step *made)
 {
     if (made->created && made->lowering->destroy)
         made->lowering->destroy(made->call.state);
+    free(made->settings.at);
     free(made->deaths.at);
     free(made->unread.at);
     free(made->handed_over.at);
+}
+
+static bool is_setting(const step *kernel, size_t operand)
+{
+    return kernel->on_device && has_operand(kernel->lowering->on_host, operand, kernel->call.in_count);
+}
+
+void *running_elements(pf_ctx *cx, pf_value value)
+{
+    session *s = host(cx)->session;
+    step *kernel = s && value.id ? s->shaping : NULL;
+    for (size_t i = 0; kernel && i < kernel->call.in_count; i++)
+        if (pf_operand(cx, kernel->call.op, i).id == value.id) {
+            kernel->reads_elements |= !is_setting(kernel, i);
+            return elements_on_host(cx, s, value.id);
+        }
+    return NULL;
 }
 
 static pf_status find_shapes(pf_ctx *cx, session *s, step *kernel)
@@ -47,6 +65,7 @@ static pf_status find_shapes(pf_ctx *cx, session *s, step *kernel)
     pf_call *call = &kernel->call;
     const op_node *op = op_at(s->graph, call->op.id);
     kernel->shaped = kernel->reads_elements = false;
+    kernel->shapings++;
     s->shaping = kernel;
     if (op->schema->def->infer)
         call_on_op(cx, op->schema->def->infer, call->op);
@@ -59,34 +78,99 @@ static pf_status find_shapes(pf_ctx *cx, session *s, step *kernel)
     return pf_check(cx);
 }
 
+/* Returns whether any has changed. */
+static bool refresh_types(pf_ctx *cx, const session *s, step *kernel, const op_node *op)
+{
+    bool changed = false;
+    for (uint32_t i = 0; i < op->operands.count; i++) {
+        uint32_t value = operand_id(s->graph, op, i);
+        const pf_type *type = &value_at(s->graph, value)->type, *planned = &kernel->operands[i].type;
+        kernel->operands[i].offsets = s->offsets[value];
+        if (types_identical(type, planned))
+            continue;
+        if (type->kind != planned->kind ||
+            (type->kind == PF_TENSOR && type->dtype != planned->dtype && kernel->lowering->accept))
+            return pf_fail(cx, "operand %u is %s on this path, and %s on another", i, pf_type_text(cx, *type),
+                           pf_type_text(cx, *planned));
+        kernel->operands[i].type = *type;
+        changed = true;
+    }
+    return changed;
+}
+
+static void fetch_operands(pf_ctx *cx, session *s, step *kernel, const op_node *op)
+{
+    for (uint32_t i = 0; i < op->operands.count; i++) {
+        uint32_t value = operand_id(s->graph, op, i);
+        reading where = reading_of(s, kernel->call.op.id, i);
+        kernel->operands[i].data = where == READ_ON_HOST     ? request_on_host(cx, s, value)
+                                   : where == READ_ON_DEVICE ? elements_on_device(cx, s, value)
+                                                             : NULL;
+    }
+    finish_downloads(cx, s);
+}
+
+static size_t slots_for_setting(const step *kernel, size_t operand)
+{
+    bool given = is_setting(kernel, operand) && kernel->operands[operand].data;
+    return given ? pf_byte_count(&kernel->operands[operand].type) / sizeof(max_align_t) + 1 : 0;
+}
+
+/* The step keeps copies, since it may run after the operands have died. Returns whether any has changed. */
+static bool refresh_settings(pf_ctx *cx, step *kernel)
+{
+    size_t slots = 0;
+    for (size_t i = 0; i < kernel->call.in_count; i++)
+        slots += slots_for_setting(kernel, i);
+    bool changed = slots != kernel->settings.len;
+    if (!slots || !list_reserve(cx, &kernel->settings.at, &kernel->settings.room, slots, sizeof(max_align_t)))
+        return changed;
+    kernel->settings.len = 0;
+    for (size_t i = 0; i < kernel->call.in_count; kernel->settings.len += slots_for_setting(kernel, i++)) {
+        if (!slots_for_setting(kernel, i))
+            continue;
+        pf_tensor *operand = &kernel->operands[i];
+        void *kept = kernel->settings.at + kernel->settings.len;
+        changed = changed || memcmp(kept, operand->data, pf_byte_count(&operand->type)) != 0;
+        operand->data = memcpy(kept, operand->data, pf_byte_count(&operand->type));
+    }
+    return changed;
+}
+
+static void bind_results(pf_ctx *cx, session *s, const step *kernel, const op_node *op)
+{
+    for (uint32_t i = 0; i < op->results.count && !pf_check(cx); i++) {
+        const pf_tensor *out = &kernel->call.out[i];
+        if (!out->data)
+            pf_fail(cx, "the size of its result %u is unknown", i);
+        bind_value(s, op->results.first + i, &out->type,
+                   kernel->on_device ? (homes){.device = out->data} : (homes){.host = out->data},
+                   out->offsets);
+    }
+}
+
 pf_status run_kernel(pf_ctx *cx, session *s, step *kernel)
 {
     pf_call *call = &kernel->call;
     const op_node *op = op_at(s->graph, call->op.id);
-    bool stale = !kernel->shaped || kernel->reads_elements;
-    for (uint32_t i = 0; i < op->operands.count; i++) {
-        uint32_t value = operand_id(s->graph, op, i);
-        const pf_type *type = &value_at(s->graph, value)->type;
-        if (!types_identical(type, &kernel->operands[i].type)) {
-            const pf_type *planned = &kernel->operands[i].type;
-            if (type->kind != planned->kind ||
-                (type->kind == PF_TENSOR && type->dtype != planned->dtype && kernel->lowering->accept))
-                return pf_fail(cx, "operand %u is %s on this path, and %s on another", i,
-                               pf_type_text(cx, *type), pf_type_text(cx, *planned));
-            kernel->operands[i].type = *type;
-            stale = true;
-        }
-        kernel->operands[i].data = s->data[value];
-        kernel->operands[i].offsets = s->offsets[value];
+    bool stale = refresh_types(cx, s, kernel, op) || !kernel->shaped || kernel->reads_elements;
+    kernel->runs++;
+    fetch_operands(cx, s, kernel, op);
+    stale |= kernel->on_device && !pf_check(cx) && refresh_settings(cx, kernel);
+    if (stale && kernel->on_device)
+        queue_held_back(cx, s); /* reshape may time kernels of its own */
+    if (pf_check(cx) || (stale && find_shapes(cx, s, kernel))) {
+        kernel->shaped = false;
+        return PF_FAILED;
     }
-    if (!stale || !find_shapes(cx, s, kernel))
-        give_memory(cx, s, kernel);
-    call_lowering(cx, kernel->lowering->run, call);
-    memory_drop(&s->memory, call->workspace);
-    for (uint32_t i = 0; i < op->results.count && !pf_check(cx); i++) {
-        if (!call->out[i].data)
-            pf_fail(cx, "the size of its result %u is unknown", i);
-        bind_value(s, op->results.first + i, &call->out[i]);
-    }
+    if (!kernel->lowering->run)
+        return make_view(cx, s, kernel);
+    give_memory(cx, s, kernel);
+    if (kernel->on_device)
+        queue_step(cx, s, kernel, !stale);
+    else
+        call_lowering(cx, kernel->lowering->run, call);
+    memory_drop(pool_of(s, kernel), call->workspace);
+    bind_results(cx, s, kernel, op);
     return pf_check(cx);
 }

@@ -8,12 +8,20 @@
 #define ASAN_UNPOISON_MEMORY_REGION(at, size) ((void)(size), (void)(at))
 #endif
 
-enum { ALIGNMENT = 64, FIRST_CHUNK = 64 << 20 };
+enum { CACHE_LINE = 64, REMOTE_ALIGNMENT = 256, FIRST_CHUNK = 64 << 20 };
+
+memory_pool memory_of(const pf_device *kind, void *device)
+{
+    bool remote = kind->upload;
+    return (memory_pool){kind->name, kind->allocate, kind->release,
+                         device,     remote,         remote && getenv("PASSFORGE_SEPARATE_BUFFERS"),
+                         FIRST_CHUNK};
+}
 
 /* Lets AddressSanitizer see a kernel that overruns its tensor, or reads a dropped one. */
 static void set_usable(const memory_pool *pool, char *at, size_t size, bool usable)
 {
-    if (pool->device->upload)
+    if (pool->remote)
         return;
     if (usable)
         ASAN_UNPOISON_MEMORY_REGION(at, size);
@@ -22,17 +30,18 @@ static void set_usable(const memory_pool *pool, char *at, size_t size, bool usab
 }
 
 /* Never 0, so that every buffer has an address of its own. */
-static size_t padded(size_t size)
+static size_t padded(const memory_pool *pool, size_t size)
 {
-    return size / ALIGNMENT * ALIGNMENT + ALIGNMENT;
+    size_t alignment = pool->remote ? REMOTE_ALIGNMENT : CACHE_LINE;
+    return pool->separate ? size + !size : size / alignment * alignment + alignment;
 }
 
 static void *place_in(pf_ctx *cx, const memory_pool *pool, chunk *in, size_t size)
 {
     size_t i = 0, offset = 0;
-    for (; i < in->buffers.len && in->buffers.at[i].offset - offset < padded(size); i++)
-        offset = in->buffers.at[i].offset + padded(in->buffers.at[i].size);
-    if (in->size - offset < padded(size) || !PUSH(cx, in->buffers, (buffer){0}))
+    for (; i < in->buffers.len && in->buffers.at[i].offset - offset < padded(pool, size); i++)
+        offset = in->buffers.at[i].offset + padded(pool, in->buffers.at[i].size);
+    if (in->size - offset < padded(pool, size) || !PUSH(cx, in->buffers, (buffer){0}))
         return NULL;
     memmove(&in->buffers.at[i + 1], &in->buffers.at[i], (in->buffers.len - 1 - i) * sizeof(buffer));
     in->buffers.at[i] = (buffer){offset, size, 1};
@@ -50,16 +59,20 @@ void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size)
         held += pool->chunks.at[i].size;
     }
     /* Doubling keeps the chunks few, and pages that are never touched cost nothing. */
-    chunk fresh = {.size = held > FIRST_CHUNK ? held : FIRST_CHUNK};
-    if (fresh.size < padded(size))
-        fresh.size = padded(size);
-    fresh.base = pool->device->allocate(cx, fresh.size);
+    chunk fresh = {.size = held > pool->first_chunk ? held : pool->first_chunk};
+    if (pool->separate || fresh.size < padded(pool, size))
+        fresh.size = padded(pool, size);
+    fresh.base = pool->allocate(cx, pool->device, fresh.size);
+    if (!fresh.base && fresh.size > padded(pool, size)) {
+        fresh.size = padded(pool, size);
+        fresh.base = pool->allocate(cx, pool->device, fresh.size);
+    }
     if (!fresh.base) {
-        pf_fail(cx, "out of memory on %s, asking for %zu bytes", pool->device->name, size);
+        pf_fail(cx, "out of memory on %s, asking for %zu bytes", pool->name, size);
         return NULL;
     }
     if (!PUSH(cx, pool->chunks, fresh)) {
-        pool->device->release(cx, fresh.base, fresh.size);
+        pool->release(pool->device, fresh.base, fresh.size);
         return NULL;
     }
     set_usable(pool, fresh.base, fresh.size, false);
@@ -78,6 +91,14 @@ static buffer *find_buffer(memory_pool *pool, const void *data, chunk **owner)
     return NULL;
 }
 
+static void release_chunk(memory_pool *pool, chunk *unwanted)
+{
+    set_usable(pool, unwanted->base, unwanted->size, true);
+    pool->release(pool->device, unwanted->base, unwanted->size);
+    free(unwanted->buffers.at);
+    *unwanted = pool->chunks.at[--pool->chunks.len];
+}
+
 void memory_share(memory_pool *pool, const void *data)
 {
     chunk *owner;
@@ -94,6 +115,8 @@ void memory_drop(memory_pool *pool, const void *data)
         return;
     set_usable(pool, owner->base + found->offset, found->size, false);
     memmove(found, found + 1, (size_t)(&owner->buffers.at[--owner->buffers.len] - found) * sizeof *found);
+    if (pool->separate)
+        release_chunk(pool, owner);
 }
 
 bool memory_holds(memory_pool *pool, const void *data)
@@ -111,6 +134,8 @@ bool memory_is_unshared(memory_pool *pool, const void *data)
 
 void memory_reset(memory_pool *pool)
 {
+    while (pool->separate && pool->chunks.len)
+        release_chunk(pool, pool->chunks.at);
     for (size_t i = 0; i < pool->chunks.len; i++) {
         chunk *in = &pool->chunks.at[i];
         for (; in->buffers.len; in->buffers.len--)
@@ -119,13 +144,9 @@ void memory_reset(memory_pool *pool)
     }
 }
 
-void memory_free(pf_ctx *cx, memory_pool *pool)
+void memory_free(memory_pool *pool)
 {
-    for (size_t i = 0; i < pool->chunks.len; i++) {
-        chunk *in = &pool->chunks.at[i];
-        set_usable(pool, in->base, in->size, true);
-        pool->device->release(cx, in->base, in->size);
-        free(in->buffers.at);
-    }
+    while (pool->chunks.len)
+        release_chunk(pool, pool->chunks.at);
     free(pool->chunks.at);
 }

@@ -18,11 +18,20 @@ typedef struct {
 } chunk;
 
 typedef struct {
-    const pf_device *device;
+    const char *name; /* for messages */
+    void *(*allocate)(pf_ctx *cx, void *device, size_t size);
+    void (*release)(void *device, void *memory, size_t size);
+    void *device;
+    bool remote;   /* the processor cannot use it */
+    bool separate; /* each buffer is a chunk of just its size, so that a memory checker sees its ends */
+    size_t first_chunk;
     LIST(chunk) chunks;
 } memory_pool;
 
-/* 64-byte aligned, with one reference. NULL on failure. */
+/* An empty pool of a device's own memory. PASSFORGE_SEPARATE_BUFFERS makes a remote one separate. */
+memory_pool memory_of(const pf_device *kind, void *device);
+
+/* With one reference; 64-byte aligned, or 256 if remote. NULL on failure. */
 void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size);
 /* These four ignore memory that is not the pool's, such as inputs and constants. */
 void memory_share(memory_pool *pool, const void *data);
@@ -32,6 +41,6 @@ bool memory_is_unshared(memory_pool *pool, const void *data);
 
 /* Drops every buffer, and keeps the chunks. */
 void memory_reset(memory_pool *pool);
-void memory_free(pf_ctx *cx, memory_pool *pool);
+void memory_free(memory_pool *pool);
 
 #endif

@@ -11,21 +11,10 @@ static pf_status fail_missing(pf_ctx *cx, const session *s, const missing_ops *m
     return pf_fail(cx, "these ops cannot run on %s:%s", s->device->name, list);
 }
 
-static pf_status choose_lowerings(pf_ctx *cx, session *s)
+static pf_status place_all_ops(pf_ctx *cx, session *s)
 {
     missing_ops missing = {0};
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        const op_node *node = op_at(s->graph, op.id);
-        step *planned = &s->steps[op.id];
-        if (needs_lowering(node) &&
-            (planned->lowering = select_lowering(cx, s->device, op, s->options.reference)))
-            planned->kind = STEP_KERNEL;
-        else if (needs_lowering(node))
-            note_missing(cx, &missing, op);
-        else if (node->block_count)
-            planned->kind = node->block_count == 2 ? STEP_IF : STEP_WHILE;
-    }
-    if (missing.len)
+    if (!place_ops(cx, s, &missing) && missing.len)
         fail_missing(cx, s, &missing);
     free(missing.at);
     return pf_check(cx);
@@ -45,7 +34,7 @@ static pf_status check_weights_present(pf_ctx *cx)
 static bool is_packed(const session *s, pf_op user, size_t operand)
 {
     const pf_lowering *lowering = s->steps[user.id].lowering;
-    return lowering && operand < 32 && (lowering->packed >> operand & 1);
+    return lowering && has_operand(lowering->packed, operand, op_at(s->graph, user.id)->operands.count);
 }
 
 /* Frees a constant as soon as its last reader has packed it, so that weights are not all held twice. */
@@ -66,6 +55,7 @@ static void release_if_packed(pf_ctx *cx, session *s, pf_value value)
 static void create_kernel(pf_ctx *cx, session *s, pf_op op)
 {
     step *kernel = &s->steps[op.id];
+    kernel->call.device = strcmp(kernel->lowering->device, s->device->name) == 0 ? s->opened : NULL;
     if (prepare_step(cx, &s->plan, kernel, op, kernel->lowering))
         pf_locate_error(cx, "op %s", pf_describe(cx, op));
     for (size_t i = 0; i < pf_operand_count(cx, op) && !pf_check(cx); i++)
@@ -73,15 +63,20 @@ static void create_kernel(pf_ctx *cx, session *s, pf_op op)
             release_if_packed(cx, s, pf_operand(cx, op, i));
 }
 
+/* Where it is read is known beforehand, unless it is passed on. */
 static void place_constant(pf_ctx *cx, session *s, pf_value value)
 {
-    pf_tensor tensor;
-    if (!pf_use_count(cx, value) || !pf_known(cx, value, &tensor))
-        return;
-    s->data[value.id] = tensor.data;
-    if (s->device->upload &&
-        (s->data[value.id] = memory_take(cx, &s->constants, pf_byte_count(&tensor.type))))
-        s->device->upload(cx, s->data[value.id], tensor.data, pf_byte_count(&tensor.type));
+    size_t operand;
+    s->homes[value.id].constant = value.id;
+    for (pf_use use = pf_first_use(cx, value); use.id; use = pf_next_use(cx, use)) {
+        pf_op user = pf_user(cx, use, &operand);
+        if (reading_of(s, user.id, operand) == READ_ON_DEVICE)
+            elements_on_device(cx, s, value.id);
+        else if (reading_of(s, user.id, operand) == READ_ON_HOST)
+            elements_on_host(cx, s, value.id);
+        if (pf_locate_error(cx, "op %s", pf_check(cx) ? pf_describe(cx, user) : ""))
+            return;
+    }
 }
 
 static void list_inputs_and_outputs(pf_ctx *cx, session *s)
@@ -102,13 +97,9 @@ static void list_inputs_and_outputs(pf_ctx *cx, session *s)
 
 pf_status plan_session(pf_ctx *cx, session *s)
 {
-    s->steps = heap_alloc(cx, s->graph->tables[OPS].len, sizeof *s->steps);
-    s->data = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *s->data);
+    s->homes = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *s->homes);
     s->offsets = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *s->offsets);
-    if (!s->steps || !s->data || !s->offsets)
-        return PF_FAILED;
-    s->step_count = s->graph->tables[OPS].len;
-    if (choose_lowerings(cx, s) || check_weights_present(cx))
+    if (!s->homes || !s->offsets || place_all_ops(cx, s) || check_weights_present(cx))
         return PF_FAILED;
     list_inputs_and_outputs(cx, s);
     plan_deaths(cx, s);

@@ -2,6 +2,11 @@
 #include "exec/session.h"
 #include "plugin/api.h"
 
+memory_pool *pool_of(session *s, const step *kernel)
+{
+    return kernel->on_device ? &s->device_memory : &s->memory;
+}
+
 static bool dies_here(const step *kernel, uint32_t value)
 {
     for (size_t i = 0; i < kernel->deaths.len; i++)
@@ -21,11 +26,11 @@ static void *spare_operand(session *s, const step *kernel)
 {
     const pf_call *call = &kernel->call;
     const op_node *op = op_at(s->graph, call->op.id);
-    for (uint32_t i = 0; i < call->in_count && i < 32; i++) {
-        bool spare = (kernel->lowering->in_place >> i & 1) &&
+    for (uint32_t i = 0; i < call->in_count; i++) {
+        bool spare = has_operand(kernel->lowering->in_place, i, call->in_count) &&
                      can_hold(&call->in[i].type, &call->out[0].type) &&
                      dies_here(kernel, operand_id(s->graph, op, i)) &&
-                     memory_is_unshared(&s->memory, call->in[i].data);
+                     memory_is_unshared(pool_of(s, kernel), call->in[i].data);
         for (size_t other = 0; spare && other < call->in_count; other++)
             spare = other == i || call->in[other].data != call->in[i].data;
         if (spare)
@@ -45,22 +50,40 @@ static pf_ints inherited_offsets(const pf_call *call, const pf_type *type)
 void give_memory(pf_ctx *cx, session *s, step *kernel)
 {
     pf_call *call = &kernel->call;
+    memory_pool *pool = pool_of(s, kernel);
     for (size_t i = 0; i < call->out_count; i++) {
         pf_tensor *out = &call->out[i];
         *out = (pf_tensor){kernel->inferred[i], NULL, inherited_offsets(call, &kernel->inferred[i])};
         bool tensor = out->type.kind == PF_TENSOR;
-        if (!kernel->lowering->run && !can_hold(&call->in[0].type, &out->type))
-            pf_fail(cx, "a view cannot change the number of bytes");
         if (tensor && pf_element_count(&out->type) == PF_UNKNOWN)
             continue;
         if (i == 0)
-            out->data = kernel->lowering->run ? spare_operand(s, kernel) : call->in[0].data;
+            out->data = spare_operand(s, kernel);
         if (out->data)
-            memory_share(&s->memory, out->data);
+            memory_share(pool, out->data);
         else if (tensor)
-            out->data = memory_take(cx, &s->memory, pf_byte_count(&out->type));
+            out->data = memory_take(cx, pool, pf_byte_count(&out->type));
     }
-    call->workspace = call->workspace_size ? memory_take(cx, &s->memory, call->workspace_size) : NULL;
+    call->workspace = call->workspace_size ? memory_take(cx, pool, call->workspace_size) : NULL;
+}
+
+pf_status make_view(pf_ctx *cx, session *s, step *kernel)
+{
+    const op_node *op = op_at(s->graph, kernel->call.op.id);
+    const pf_type *type = &kernel->inferred[0];
+    if (type->kind == PF_TENSOR && pf_element_count(type) == PF_UNKNOWN)
+        return pf_fail(cx, "the size of its result is unknown");
+    if (!can_hold(&kernel->call.in[0].type, type))
+        return pf_fail(cx, "a view cannot change the number of bytes");
+    share_value(s, op->results.first, type, operand_id(s->graph, op, 0));
+    s->offsets[op->results.first] = inherited_offsets(&kernel->call, type);
+    return PF_OK;
+}
+
+static memory_pool *running_pool(pf_ctx *cx, const pf_call *call)
+{
+    session *s = host(cx)->session;
+    return pool_of(s, &s->steps[call->op.id]);
 }
 
 /* NULL on failure. */
@@ -76,7 +99,7 @@ pf_status sdk_size_result(pf_ctx *cx, pf_call *call, size_t i, const pf_type *ty
     pf_tensor *out = check_type(cx, type) ? NULL : running_result(cx, call, i, true);
     if (!out || out->data || pf_element_count(type) == PF_UNKNOWN)
         return pf_fail(cx, "only a result without memory can be sized, and only exactly");
-    *out = (pf_tensor){*type, memory_take(cx, &host(cx)->session->memory, pf_byte_count(type)),
+    *out = (pf_tensor){*type, memory_take(cx, running_pool(cx, call), pf_byte_count(type)),
                        inherited_offsets(call, type)};
     return pf_check(cx);
 }
@@ -86,8 +109,8 @@ pf_status sdk_reserve_result(pf_ctx *cx, pf_call *call, size_t i, size_t size)
     pf_tensor *out = running_result(cx, call, i, false);
     if (!out)
         return PF_FAILED;
-    memory_drop(&host(cx)->session->memory, out->data);
-    out->data = memory_take(cx, &host(cx)->session->memory, size);
+    memory_drop(running_pool(cx, call), out->data);
+    out->data = memory_take(cx, running_pool(cx, call), size);
     return pf_check(cx);
 }
 
@@ -108,7 +131,7 @@ pf_status check_offsets(pf_ctx *cx, const pf_tensor *tensor)
 pf_status sdk_set_offsets(pf_ctx *cx, pf_call *call, size_t i, const int64_t *at, size_t len)
 {
     pf_tensor *out = running_result(cx, call, i, true);
-    const int64_t *copy = out ? arena_copy(cx, &host(cx)->session->host_copies, at, len * sizeof *at) : NULL;
+    const int64_t *copy = out ? arena_copy(cx, &host(cx)->session->set_offsets, at, len * sizeof *at) : NULL;
     if (!copy)
         return PF_FAILED;
     out->offsets = (pf_ints){copy, len};

@@ -3,41 +3,32 @@
 
 static pf_status run_block(pf_ctx *cx, session *s, uint32_t block);
 
-void bind_value(session *s, uint32_t value, const pf_tensor *tensor)
-{
-    ((value_node *)record_at(&s->graph->tables[VALUES], value))->type = tensor->type;
-    s->data[value] = tensor->data;
-    s->offsets[value] = tensor->offsets;
-}
-
 static pf_tensor tensor_of(const session *s, uint32_t value)
 {
-    return (pf_tensor){value_at(s->graph, value)->type, s->data[value], s->offsets[value]};
+    return (pf_tensor){value_at(s->graph, value)->type, s->homes[value].host, s->offsets[value]};
 }
 
 static void bury(session *s, const id_list *deaths)
 {
     for (size_t i = 0; i < deaths->len; i++)
-        memory_drop(&s->memory, s->data[deaths->at[i]]);
+        drop_value(s, deaths->at[i]);
 }
 
-/* Binds `targets` to the last operands of `source`, each with a reference of its own. */
+/* Binds `targets` to the last operands of `source`. */
 static void share_operands(session *s, const op_node *source, id_range targets)
 {
     for (uint32_t i = 0; i < targets.count; i++) {
-        pf_tensor tensor =
-            tensor_of(s, operand_id(s->graph, source, source->operands.count - targets.count + i));
-        memory_share(&s->memory, tensor.data);
-        bind_value(s, targets.first + i, &tensor);
+        uint32_t operand = operand_id(s->graph, source, source->operands.count - targets.count + i);
+        share_value(s, targets.first + i, &value_at(s->graph, operand)->type, operand);
     }
 }
 
 static bool is_true(pf_ctx *cx, session *s, uint32_t condition)
 {
-    pf_tensor tensor = tensor_of(s, condition);
-    if (tensor.type.kind != PF_TENSOR || pf_element_count(&tensor.type) != 1)
-        pf_fail(cx, "the condition is %s, not one bool", pf_type_text(cx, tensor.type));
-    const uint8_t *flag = pf_check(cx) ? NULL : host_readable(cx, s, tensor.data, 1);
+    const pf_type *type = &value_at(s->graph, condition)->type;
+    if (type->kind != PF_TENSOR || pf_element_count(type) != 1)
+        pf_fail(cx, "the condition is %s, not one bool", pf_type_text(cx, *type));
+    const uint8_t *flag = pf_check(cx) ? NULL : elements_on_host(cx, s, condition);
     return flag && *flag;
 }
 
@@ -67,13 +58,15 @@ static void run_while(pf_ctx *cx, session *s, const op_node *op, const step *loo
     bool again = is_true(cx, s, operand_id(s->graph, op, 0));
     share_operands(s, op, op->results);
     bury(s, &loop->handed_over);
-    while (again) {
+    while (again && !queue_held_back(cx, s)) { /* a step is held back only once at a time */
         for (uint32_t i = 0; i < arguments.count; i++) {
-            pf_tensor carried = tensor_of(s, op->results.first + i);
-            bind_value(s, arguments.first + i, &carried);
+            uint32_t carried = op->results.first + i;
+            bind_value(s, arguments.first + i, &value_at(s->graph, carried)->type, s->homes[carried],
+                       s->offsets[carried]);
         }
         again = run_nested(cx, s, op->first_block, op->results);
     }
+    queue_held_back(cx, s);
 }
 
 static void show_results(pf_ctx *cx, session *s, const op_node *op)
@@ -82,7 +75,7 @@ static void show_results(pf_ctx *cx, session *s, const op_node *op)
         pf_tensor tensor = tensor_of(s, value);
         if (!*value_at(s->graph, value)->name || tensor.type.kind != PF_TENSOR)
             continue;
-        tensor.data = host_readable(cx, s, tensor.data, pf_byte_count(&tensor.type));
+        tensor.data = elements_on_host(cx, s, value);
         if (tensor.data)
             s->options.observe(cx, s->options.observer, value_at(s->graph, value)->name, &tensor);
     }
@@ -109,7 +102,7 @@ static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
             next->kind != STEP_NOTHING && !pf_check(cx))
             show_results(cx, s, op);
         if (pf_check(cx))
-            return pf_locate_error(cx, "op %s", pf_describe(cx, (pf_op){id}));
+            return s->blamed ? PF_FAILED : pf_locate_error(cx, "op %s", pf_describe(cx, (pf_op){id}));
         bury(s, &next->deaths);
     }
     return pf_check(cx);
@@ -130,28 +123,40 @@ static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
     if (pf_check(cx) || check_offsets(cx, &tensor))
         return pf_locate_error(cx, "input %s",
                                pf_attr_string(cx, pf_producer(cx, (pf_value){s->inputs.at[i]}), "name"));
-    tensor.data = size ? tensor.data : &no_elements;
-    if (s->device->upload) {
-        void *copy = memory_take(cx, &s->memory, size);
-        if (copy)
-            s->device->upload(cx, copy, tensor.data, size);
-        tensor.data = copy;
+    bind_value(s, s->inputs.at[i], &tensor.type, (homes){.host = size ? tensor.data : &no_elements},
+               tensor.offsets);
+    return PF_OK;
+}
+
+/* Before the work begins, so that no upload splits a stretch of it. */
+static void upload_if_wanted(pf_ctx *cx, session *s, uint32_t input)
+{
+    size_t operand;
+    for (pf_use use = pf_first_use(cx, (pf_value){input}); use.id; use = pf_next_use(cx, use)) {
+        pf_op user = pf_user(cx, use, &operand);
+        if (reading_of(s, user.id, operand) == READ_ON_DEVICE && !elements_on_device(cx, s, input)) {
+            pf_locate_error(cx, "op %s", pf_describe(cx, user));
+            return;
+        }
     }
-    bind_value(s, s->inputs.at[i], &tensor);
-    return pf_check(cx);
 }
 
 pf_status run_session(pf_ctx *cx, session *s, const pf_tensor *inputs, pf_tensor *outputs)
 {
+    if (s->device->enter)
+        s->device->enter(s->opened);
     memory_reset(&s->memory);
-    arena_free(&s->host_copies);
-    for (size_t i = 0; i < s->inputs.len; i++)
-        if (bind_input(cx, s, i, inputs[i]))
-            return PF_FAILED;
+    memory_reset(&s->device_memory);
+    arena_free(&s->set_offsets);
+    s->counted = (traffic){.constant_bytes = s->counted.constant_bytes};
+    s->blamed = false;
+    for (size_t i = 0; i < s->inputs.len && !pf_check(cx); i++)
+        if (!bind_input(cx, s, i, inputs[i]) && has_own_memory(s->device))
+            upload_if_wanted(cx, s, s->inputs.at[i]);
     run_block(cx, s, BODY_ID);
     for (size_t i = 0; i < s->outputs.len && !pf_check(cx); i++) {
+        request_on_host(cx, s, s->outputs.at[i]);
         outputs[i] = tensor_of(s, s->outputs.at[i]);
-        outputs[i].data = host_readable(cx, s, outputs[i].data, pf_byte_count(&outputs[i].type));
     }
-    return pf_check(cx);
+    return wait_for_device(cx, s);
 }

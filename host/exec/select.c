@@ -30,7 +30,7 @@ static const pf_lowering *best_bid(pf_ctx *cx, const char *device, pf_op op, boo
     return best;
 }
 
-const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op, bool reference)
+const pf_lowering *best_lowering(pf_ctx *cx, const char *device, pf_op op, bool reference)
 {
     if (!pf_schema_of(cx, op)) {
         pf_skip(cx, "no plugin defines it in this form");
@@ -44,10 +44,21 @@ const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op
     }
     pf_skip(cx, "it has no %slowering", reference ? "reference " : "");
     arena mark = host(cx)->scratch;
-    const pf_lowering *best = device ? best_bid(cx, device->name, op, reference) : NULL;
-    if (!best && (!device || (!device->upload && strcmp(device->name, "cpu") != 0)))
-        best = best_bid(cx, "cpu", op, reference);
+    const pf_lowering *best = best_bid(cx, device, op, reference);
     arena_rewind(&host(cx)->scratch, mark);
+    return best;
+}
+
+const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op, bool reference)
+{
+    const pf_lowering *best = best_lowering(cx, device->name, op, reference);
+    if (best || strcmp(device->name, "cpu") == 0)
+        return best;
+    char reason[sizeof host(cx)->skip_reason];
+    memcpy(reason, host(cx)->skip_reason, sizeof reason);
+    best = best_lowering(cx, "cpu", op, reference);
+    if (best || !find_offer(cx, OFFER_LOWERING, pf_text(cx, "cpu/%s", pf_op_name(cx, op))))
+        pf_skip(cx, "%s", reason);
     return best;
 }
 

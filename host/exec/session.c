@@ -6,24 +6,73 @@
 #include "plugin/api.h"
 #include "plugin/host.h"
 
-void session_free(pf_ctx *cx, session *s)
+enum { FIRST_PINNED_CHUNK = 4 << 20 }; /* pinned pages cost from the start */
+
+void session_free(session *s)
 {
     if (!s)
         return;
-    for (size_t i = 0; i < s->step_count; i++)
+    for (size_t i = 0; i < s->step_count; i++) {
+        forget_stretches(s, &s->steps[i]);
         destroy_step(&s->steps[i]);
+    }
     pool_stop(s->threads);
-    memory_free(cx, &s->memory);
-    memory_free(cx, &s->constants);
+    memory_free(&s->memory);
+    memory_free(&s->device_memory);
+    memory_free(&s->constants);
+    if (s->opened && s->device->close)
+        s->device->close(s->opened);
     arena_free(&s->plan);
-    arena_free(&s->host_copies);
+    arena_free(&s->set_offsets);
     free(s->steps);
-    free(s->data);
+    free(s->homes);
     free(s->offsets);
     free(s->inputs.at);
     free(s->outputs.at);
+    free(s->held_back.at);
     graph_free(s->graph);
     free(s);
+}
+
+const pf_device *find_device(pf_ctx *cx, const char *name, unsigned *index)
+{
+    enum { MOST_DIGITS = 4 };
+    const char *colon = name ? strchr(name, ':') : NULL;
+    size_t digits = colon ? strspn(colon + 1, "0123456789") : 0;
+    if (colon && (!digits || digits > MOST_DIGITS || colon[1 + digits]))
+        return pf_fail(cx, "a device is NAME or NAME:NUMBER, not '%s'", name), NULL;
+    if (index)
+        *index = colon ? (unsigned)strtoul(colon + 1, NULL, 10) : 0;
+    const offer *found = open_offer(cx, OFFER_DEVICE,
+                                    colon  ? pf_text(cx, "%.*s", (int)(colon - name), name)
+                                    : name ? name
+                                           : "cpu");
+    return found ? &found->device : NULL;
+}
+
+static pf_status open_device(pf_ctx *cx, session *s, unsigned index)
+{
+    const pf_device *device = s->device;
+    if (s->options.reference && has_own_memory(device))
+        return pf_fail(cx, "the reference kernels run on the CPU, not on %s", device->name);
+    if (index && !device->open)
+        return pf_fail(cx, "there is only one %s device", device->name);
+    if (device->open && device->open(cx, &s->options, index, &s->opened) != PF_OK) {
+        pf_fail(cx, "it gave no reason");
+        return pf_locate_error(cx, "cannot run on %s", device->name);
+    }
+    if (!has_own_memory(device)) {
+        s->memory = memory_of(device, s->opened);
+        return PF_OK;
+    }
+    s->device_memory = s->constants = memory_of(device, s->opened);
+    const pf_device *cpu = find_device(cx, NULL, NULL);
+    if (device->allocate_pinned)
+        s->memory = (memory_pool){"the host", device->allocate_pinned, device->release_pinned, s->opened,
+                                  .first_chunk = FIRST_PINNED_CHUNK};
+    else if (cpu)
+        s->memory = memory_of(cpu, NULL);
+    return pf_check(cx);
 }
 
 static pf_status prepare_graph(pf_ctx *cx, const session *s)
@@ -38,43 +87,76 @@ static pf_status prepare_graph(pf_ctx *cx, const session *s)
     return ensure_sorted(cx);
 }
 
-static void set_up(pf_ctx *cx, session *s)
+static pf_status start_and_plan(pf_ctx *cx, session *s)
 {
-    graph *original = host(cx)->graph;
-    s->graph = graph_clone(cx, original);
-    if (!s->graph)
-        return;
-    host(cx)->graph = s->graph;
-    if (!prepare_graph(cx, s) && (s->threads = pool_start(cx, s->options.threads))) {
-        s->graph->inferring = true;
-        host(cx)->session = s;
-        plan_session(cx, s);
-        host(cx)->session = NULL;
-    }
-    host(cx)->graph = original;
-    pf_locate_error(cx, "%s", graph_path(original));
+    s->threads = pool_start(cx, s->options.threads);
+    return s->threads ? plan_session(cx, s) : PF_FAILED;
 }
 
-pf_session sdk_session_open(pf_ctx *cx, const pf_run_options *options, size_t size)
+static pf_status only_place(pf_ctx *cx, session *s)
 {
-    const offer *device =
-        check_idle(cx) ? NULL : open_offer(cx, OFFER_DEVICE, options->device ? options->device : "cpu");
+    missing_ops missing = {0};
+    place_ops(cx, s, &missing);
+    free(missing.at);
+    return pf_check(cx);
+}
+
+/* Frees the session if it fails. */
+static session *set_up(pf_ctx *cx, session *s, pf_status (*plan)(pf_ctx *cx, session *s))
+{
+    graph *original = host(cx)->graph;
+    if (!pf_check(cx) && (s->graph = graph_clone(cx, original))) {
+        host(cx)->graph = s->graph;
+        if (!prepare_graph(cx, s)) {
+            s->graph->inferring = true;
+            host(cx)->session = s;
+            plan(cx, s);
+            host(cx)->session = NULL;
+        }
+        host(cx)->graph = original;
+        pf_locate_error(cx, "%s", graph_path(original));
+    }
+    if (!pf_check(cx))
+        return s;
+    session_free(s);
+    return NULL;
+}
+
+static session *new_session(pf_ctx *cx, const pf_run_options *options, size_t size, unsigned *index)
+{
+    const pf_device *device = check_idle(cx) ? NULL : find_device(cx, options->device, index);
     if (options->threads > MAX_THREADS)
         pf_fail(cx, "at most %d threads can be used", MAX_THREADS);
     session *s = device && !pf_check(cx) ? heap_alloc(cx, 1, sizeof *s) : NULL;
     if (!s)
-        return (pf_session){0};
+        return NULL;
     copy_sized(&s->options, sizeof s->options, options, size);
     s->options.threads = options->threads ? options->threads : processor_count();
-    s->device = s->memory.device = s->constants.device = &device->device;
-    set_up(cx, s);
-    if (!pf_check(cx) && PUSH(cx, host(cx)->sessions, s))
+    s->device = device;
+    return s;
+}
+
+session *session_preview(pf_ctx *cx, const pf_run_options *options)
+{
+    session *s = new_session(cx, options, sizeof *options, NULL);
+    return s ? set_up(cx, s, only_place) : NULL;
+}
+
+pf_session sdk_session_open(pf_ctx *cx, const pf_run_options *options, size_t size)
+{
+    unsigned index = 0;
+    session *s = new_session(cx, options, size, &index);
+    if (s) {
+        open_device(cx, s, index);
+        s = set_up(cx, s, start_and_plan);
+    }
+    if (s && PUSH(cx, host(cx)->sessions, s))
         return (pf_session){(uint32_t)host(cx)->sessions.len};
-    session_free(cx, s);
+    session_free(s);
     return (pf_session){0};
 }
 
-static session *find_session(pf_ctx *cx, pf_session handle)
+session *find_session(pf_ctx *cx, pf_session handle)
 {
     session *s =
         handle.id && handle.id <= host(cx)->sessions.len ? host(cx)->sessions.at[handle.id - 1] : NULL;
@@ -107,29 +189,7 @@ void sdk_session_close(pf_ctx *cx, pf_session handle)
     if (!s || (s == host(cx)->session && check_idle(cx)))
         return;
     host(cx)->sessions.at[handle.id - 1] = NULL;
-    session_free(cx, s);
-}
-
-void *host_readable(pf_ctx *cx, session *s, void *data, size_t size)
-{
-    if (!s->device->download)
-        return data;
-    void *copy = checked(cx, arena_alloc(&s->host_copies, size));
-    return copy && s->device->download(cx, copy, data, size) == PF_OK ? copy : NULL;
-}
-
-void *running_elements(pf_ctx *cx, pf_value value)
-{
-    session *s = host(cx)->session;
-    if (!s || !s->shaping || !value.id)
-        return NULL;
-    const pf_call *call = &s->shaping->call;
-    for (size_t i = 0; i < call->in_count; i++)
-        if (pf_operand(cx, call->op, i).id == value.id && call->in[i].data) {
-            s->shaping->reads_elements = true;
-            return host_readable(cx, s, call->in[i].data, pf_byte_count(&call->in[i].type));
-        }
-    return NULL;
+    session_free(s);
 }
 
 unsigned sdk_thread_count(pf_ctx *cx)

@@ -23,7 +23,8 @@
     X(remove_file) \
     X(thread_count) X(parallel) X(size_result) X(reserve_result) X(set_offsets) \
     X(load) X(clone) X(select) X(close) X(run_pipeline) X(save) X(session_open) X(session_run) \
-    X(session_close)
+    X(session_close) \
+    X(extension)
 // clang-format on
 
 #define DECLARE_SLOT(slot) __typeof__(*((struct pf_api *)0)->slot) sdk_##slot;

@@ -1,6 +1,7 @@
 /* Opens and closes a host: the function table, the plugins, and the graphs that handles stand for. */
 #include "plugin/host.h"
 
+#include "cuda/extension.h"
 #include "exec/session.h"
 #include "plugin/api.h"
 #include "plugin/registry.h"
@@ -74,6 +75,12 @@ void sdk_close(pf_ctx *cx, pf_graph handle)
     graph_free(g);
 }
 
+const void *sdk_extension(pf_ctx *cx, const char *name)
+{
+    (void)cx;
+    return strcmp(name, PF_CUDA_EXTENSION) == 0 ? &CUDA_EXTENSION : NULL;
+}
+
 pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
 {
     context *state = calloc(1, sizeof *state);
@@ -101,7 +108,7 @@ void pf_host_close(pf_ctx *cx)
         return;
     context *state = host(cx);
     for (size_t i = 0; i < state->sessions.len; i++)
-        session_free(cx, state->sessions.at[i]);
+        session_free(state->sessions.at[i]);
     for (size_t i = 0; i < state->graphs.len; i++)
         graph_free(state->graphs.at[i]);
     free(state->sessions.at);

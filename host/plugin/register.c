@@ -79,7 +79,9 @@ void sdk_add_lowerings(pf_ctx *cx, const pf_lowering *lowerings, size_t count, s
 
 void sdk_add_device(pf_ctx *cx, const pf_device *device, size_t size)
 {
-    bool complete = device->allocate && device->release && !device->upload == !device->download;
+    bool complete = device->allocate && device->release && !device->upload == !device->download &&
+                    !device->allocate_pinned == !device->release_pinned &&
+                    !device->record == !device->replay && !device->record == !device->forget;
     offer *claimed = claim(cx, OFFER_DEVICE, device->name, complete);
     if (claimed)
         copy_sized(&claimed->device, sizeof claimed->device, device, size);

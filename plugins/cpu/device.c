@@ -5,9 +5,9 @@
 enum { SMALL_MODEL_BYTES = 2 << 20 };
 
 /* Mapped rather than taken from the heap, so that pages cost nothing until they are touched. */
-static void *allocate(pf_ctx *cx, size_t size)
+static void *allocate(pf_ctx *cx, void *device, size_t size)
 {
-    (void)cx;
+    (void)cx, (void)device;
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;
@@ -20,9 +20,9 @@ static void *allocate(pf_ctx *cx, size_t size)
     return memory;
 }
 
-static void release(pf_ctx *cx, void *memory, size_t size)
+static void release(void *device, void *memory, size_t size)
 {
-    (void)cx;
+    (void)device;
     munmap(memory, size);
 }
 

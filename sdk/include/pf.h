@@ -175,14 +175,18 @@ typedef struct {
     size_t out_count;
     size_t workspace_size; /* set by reshape */
     void *workspace;       /* 64-byte aligned, during run */
+    void *device;          /* what the device's `open` made, for a lowering of that device; else NULL */
 } pf_call;
 
 typedef pf_status (*pf_call_fn)(pf_ctx *cx, pf_call *call);
 
-#define PF_SCORE_REFERENCE                                                           \
-    1 /* plain kernels that define an op's meaning; used for folding and --reference \
-       */
+/* Plain kernels that define an op's meaning; used for folding and --reference. */
+#define PF_SCORE_REFERENCE 1
+/* On a device with its own memory, an op that scores below PF_SCORE_TUNED is not worth copies of its own. */
+#define PF_SCORE_LIGHT 50
 #define PF_SCORE_TUNED 100
+
+#define PF_LAST_OPERAND (1U << 31) /* in a lowering's sets of operands, for ops that begin with a list */
 
 typedef struct {
     const char *op;
@@ -191,31 +195,24 @@ typedef struct {
     pf_op_fn accept;    /* PF_OK, or pf_skip with the reason; NULL accepts all. Sizes may be unknown. */
     pf_call_fn create;  /* once; may allocate, and pack constants, which it reads through the graph */
     pf_call_fn reshape; /* before the first run and whenever sizes change; sees types, and pf_known values */
-    pf_call_fn run;     /* must not allocate. NULL makes result 0 a view of operand 0. */
+    pf_call_fn run;     /* must not allocate. NULL makes result 0 a view of operand 0, on any device. */
     void (*destroy)(void *state);
     size_t state_size;
     uint32_t in_place; /* a bit for each operand whose memory result 0 may take over, if as large */
     uint32_t packed;   /* a bit for each constant operand that only create reads; run gets no data for it */
     const void *detail;
+    uint32_t measured; /* a bit for each operand of which only the type and offsets are read */
+    /* For a device with its own memory. A bit for each operand, such as an axis, that is wanted in the
+     * processor's memory. When its elements change, reshape is called again. */
+    uint32_t on_host;
+    /* Likewise. `run` only queues work, which depends on nothing but its state, types, addresses and
+     * `on_host` operands. The host may then call it late, or replay what it queued instead. */
+    bool replayable;
 } pf_lowering;
 
+/* Where to run, and how. */
 typedef struct {
-    const char *name;
-    const char *pipeline;                       /* prepares a graph for the device; may be NULL */
-    void *(*allocate)(pf_ctx *cx, size_t size); /* 64-byte aligned, or NULL */
-    void (*release)(pf_ctx *cx, void *memory, size_t size);
-    /* Both NULL where the processor can use the device's memory; the CPU then runs what the device lacks. */
-    pf_status (*upload)(pf_ctx *cx, void *to, const void *from, size_t size);
-    pf_status (*download)(pf_ctx *cx, void *to, const void *from, size_t size);
-} pf_device;
-
-/* argv[0] is the command's name. Returns the exit status; a failed context is reported and gives 1. */
-typedef int (*pf_command_fn)(pf_ctx *cx, int argc, char **argv);
-
-typedef void (*pf_task_fn)(void *arg, size_t index, unsigned worker);
-
-typedef struct {
-    const char *device;   /* NULL: "cpu" */
+    const char *device;   /* NULL: "cpu". "NAME:1" is the second of its kind. */
     const char *pipeline; /* a name or a file, run before the device's own; NULL: "default" */
     unsigned threads;     /* 0: one for each processor */
     bool reference;       /* no passes, and reference kernels only */
@@ -223,7 +220,39 @@ typedef struct {
     void (*observe)(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value);
     void *observer;
     bool observe_nested; /* results in loops and branches too, each time that they are computed */
+    bool tf32;           /* products may round their float32 factors to 10 bits, where that is faster */
 } pf_run_options;
+
+/* Only `name`, `allocate` and `release` are needed. Each `device` argument is what `open` made. */
+typedef struct {
+    const char *name;
+    const char *pipeline;                                     /* prepares a graph for the device */
+    void *(*allocate)(pf_ctx *cx, void *device, size_t size); /* 256-byte aligned, or NULL */
+    void (*release)(void *device, void *memory, size_t size); /* once the queued work has done with it */
+    /* Both NULL where the processor can use the device's memory. Either may just queue its copy, but `upload`
+     * has done with `from` when it returns. */
+    pf_status (*upload)(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
+    pf_status (*download)(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
+    /* For each session. If `open` fails, `close` is still called on what it made. */
+    pf_status (*open)(pf_ctx *cx, const pf_run_options *options, unsigned index, void **device);
+    void (*close)(void *device);
+    void (*enter)(void *device); /* before each run, on the thread that makes it */
+    /* Returns once all queued work is done, even if the context has failed. An op at fault goes in `culprit`.
+     */
+    pf_status (*wait)(pf_ctx *cx, void *device, pf_op *culprit);
+    /* The processor's memory, where `download` wants a special kind. */
+    void *(*allocate_pinned)(pf_ctx *cx, void *device, size_t size);
+    void (*release_pinned)(void *device, void *memory, size_t size);
+    /* Keeps the work that `queue` queues, without doing it. NULL, with no error, if it will not. */
+    void *(*record)(pf_ctx *cx, void *device, void (*queue)(pf_ctx *cx, void *arg), void *arg);
+    pf_status (*replay)(pf_ctx *cx, void *device, void *recording);
+    void (*forget)(void *device, void *recording);
+} pf_device;
+
+/* argv[0] is the command's name. Returns the exit status; a failed context is reported and gives 1. */
+typedef int (*pf_command_fn)(pf_ctx *cx, int argc, char **argv);
+
+typedef void (*pf_task_fn)(void *arg, size_t index, unsigned worker);
 
 /* ---- The function table. Slots are appended, never moved or removed. Call them as declared below. ---- */
 
@@ -335,6 +364,8 @@ struct pf_api {
     pf_status (*session_run)(pf_ctx *cx, pf_session session, const pf_tensor *inputs, size_t input_count,
                              pf_tensor *outputs, size_t output_count);
     void (*session_close)(pf_ctx *cx, pf_session session);
+
+    const void *(*extension)(pf_ctx *cx, const char *name);
 };
 
 // clang-format off
@@ -383,6 +414,9 @@ static inline void pf_add_device(pf_ctx *cx, const pf_device *device)
     { cx->api->add_device(cx, device, sizeof *device); }
 static inline void pf_add_command(pf_ctx *cx, const char *name, pf_command_fn run)
     { cx->api->add_command(cx, name, run); }
+
+/* A further table of the host's, such as pf_cuda.h's, which lives as long as the host. NULL if it has none. */
+static inline const void *pf_extension(pf_ctx *cx, const char *name) { return cx->api->extension(cx, name); }
 
 /* Every op that any plugin defines, each plugin's in the order of its table, and then NULL.
  * Lives as long as the host. */

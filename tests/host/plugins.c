@@ -66,10 +66,17 @@ START_TEST(a_plugin_adds_a_device_with_its_own_memory)
     ASSERT_FLOATS(outputs[0], 6, 0.5F);
     ASSERT_FLOATS(outputs[1], 3, -8);
 
-    load_text("%x = input {name = \"x\"} : f64[2]\n%y = add(%x, %x) %z = tanh(%y) output(%z) {name = \"z\"}");
+    load_text("%x = input {name = \"x\"} : f32[2]\n%y = add(%x, %x) %z = tanh(%y) output(%z) {name = \"z\"}");
+    outcome explained =
+        PASSFORGE("run", "loaded.pfir", "--device", "island", "--explain", "--plugin-path", PLUGIN_DIR);
+    ASSERT_CONTAINS(explained.out, "island      1  stranger.twice");
+    ASSERT_CONTAINS(explained.out,
+                    "on island, it has no lowering\nuploads 1 (8 bytes), downloads 1 (8 bytes)");
+
+    load_text("%x = input {name = \"x\"} : f64[2]\n%y = add(%x, %x) output(%y) {name = \"y\"}");
     pf_session_open(host, &(pf_run_options){.device = "island"});
-    ASSERT_CONTAINS(pf_host_error(host), "cannot run on island:\n  stranger.twice (1): it doubles only "
-                                         "float32\n  tanh (1): it has no lowering");
+    ASSERT_CONTAINS(pf_host_error(host),
+                    "cannot run on island:\n  stranger.twice (1): it doubles only float32");
 }
 END_TEST
 

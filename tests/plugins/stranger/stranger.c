@@ -42,27 +42,29 @@ static pf_status run_twice(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-static void *allocate(pf_ctx *cx, size_t size)
+static void *allocate(pf_ctx *cx, void *device, size_t size)
 {
-    (void)cx;
-    void *memory = aligned_alloc(64, size);
+    (void)cx, (void)device;
+    void *memory = aligned_alloc(256, (size + 255) / 256 * 256);
     return memory ? crossed(memory) : NULL;
 }
 
-static void release(pf_ctx *cx, void *memory, size_t size)
+static void release(void *device, void *memory, size_t size)
 {
-    (void)cx, (void)size;
+    (void)device, (void)size;
     free(crossed(memory));
 }
 
-static pf_status upload(pf_ctx *cx, void *to, const void *from, size_t size)
+static pf_status upload(pf_ctx *cx, void *device, void *to, const void *from, size_t size)
 {
+    (void)device;
     memcpy(crossed(to), from, size);
     return pf_check(cx);
 }
 
-static pf_status download(pf_ctx *cx, void *to, const void *from, size_t size)
+static pf_status download(pf_ctx *cx, void *device, void *to, const void *from, size_t size)
 {
+    (void)device;
     memcpy(to, crossed(from), size);
     return pf_check(cx);
 }
@@ -96,7 +98,7 @@ PF_PLUGIN(cx)
     static const pf_lowering LOWERINGS[] = {
         {"stranger.twice", "cpu", PF_SCORE_REFERENCE, accept_float32, .run = run_twice, .in_place = 1},
         {"stranger.twice", "island", PF_SCORE_TUNED, accept_float32, .run = run_twice, .detail = "offshore"},
-        {"reshape", "island", PF_SCORE_TUNED},
+
     };
     pf_add_ops(cx, &TWICE, 1);
     pf_add_pattern(cx, "use_twice", "add", use_twice);

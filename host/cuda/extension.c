@@ -1,0 +1,55 @@
+/* Offers the CUDA runtime to plugins. */
+#include "cuda/extension.h"
+
+#include "cuda/gpu.h"
+
+static void *allocate(pf_ctx *cx, const pf_call *call, size_t size)
+{
+    return memory_take(cx, &((gpu *)call->device)->pool, size);
+}
+
+/* All work is on one stream, so whatever uses the memory next comes after what used it last. */
+static void release(const pf_call *call, void *memory)
+{
+    memory_drop(&((gpu *)call->device)->pool, memory);
+}
+
+static pf_status upload(pf_ctx *cx, const pf_call *call, void *to, const void *from, size_t size)
+{
+    return gpu_upload(cx, call->device, to, from, size);
+}
+
+static void **shared(pf_ctx *cx, const pf_call *call, const char *name, void (*destroy)(void *thing))
+{
+    gpu *g = call->device;
+    shared_thing *found = g->shared;
+    while (found && strcmp(found->name, name) != 0)
+        found = found->next;
+    if (!found && (found = heap_alloc(cx, 1, sizeof *found))) {
+        *found = (shared_thing){g->shared, name, NULL, destroy};
+        g->shared = found;
+    }
+    return found ? &found->thing : NULL;
+}
+
+static void enter(void *device)
+{
+    gpu_enter(device);
+}
+
+static const pf_device DEVICE = {.allocate = gpu_allocate,
+                                 .release = gpu_release,
+                                 .upload = gpu_upload,
+                                 .download = gpu_download,
+                                 .enter = enter,
+                                 .close = gpu_close,
+                                 .wait = gpu_wait,
+                                 .allocate_pinned = gpu_allocate_pinned,
+                                 .release_pinned = gpu_release_pinned,
+                                 .record = gpu_record,
+                                 .replay = gpu_replay,
+                                 .forget = gpu_forget};
+
+const pf_cuda CUDA_EXTENSION = {
+    sizeof CUDA_EXTENSION, &DEVICE, gpu_open, allocate, release, upload, gpu_time, gpu_recall,
+    gpu_remember,          shared};

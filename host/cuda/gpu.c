@@ -1,0 +1,123 @@
+/* Opens a GPU for a session, waits for it, and closes it. */
+#include "cuda/gpu.h"
+
+#include "cuda/extension.h"
+
+#include <inttypes.h>
+
+enum { OLDEST_CAPABILITY = 75 };
+
+static bool is_set_to(const char *variable, const char *value)
+{
+    const char *given = getenv(variable);
+    return given && strcmp(given, value) == 0;
+}
+
+static pf_status choose_device(pf_ctx *cx, gpu *g, unsigned index)
+{
+    const driver *cu = &g->calls;
+    const char *action = "cannot ask about the GPU";
+    int count = 0, major = 0, minor = 0;
+    if (check_gpu(cx, g, cu->cuDeviceGetCount(&count), action))
+        return PF_FAILED;
+    if (index >= (unsigned)count)
+        return pf_fail(cx, "there is no GPU %u: the driver shows %d, counted from 0", index, count);
+    check_gpu(cx, g, cu->cuDeviceGet(&g->device, (int)index), action);
+    check_gpu(cx, g, cu->cuDriverGetVersion(&g->driver_version), action);
+    check_gpu(cx, g, cu->cuDeviceGetName(g->name, sizeof g->name - 1, g->device), action);
+    check_gpu(cx, g, cu->cuDeviceGetAttribute(&major, DRIVER_CAPABILITY_MAJOR, g->device), action);
+    check_gpu(cx, g, cu->cuDeviceGetAttribute(&minor, DRIVER_CAPABILITY_MINOR, g->device), action);
+    check_gpu(cx, g, cu->cuDeviceGetAttribute(&g->shown.multiprocessors, DRIVER_MULTIPROCESSORS, g->device),
+              action);
+    g->shown.name = g->name;
+    g->shown.capability = 10 * major + minor;
+    if (g->shown.capability < OLDEST_CAPABILITY)
+        pf_fail(cx, "%s has compute capability %d.%d, and 7.5 is the least", g->name, major, minor);
+    return pf_check(cx);
+}
+
+static pf_status start_stream(pf_ctx *cx, gpu *g)
+{
+    const driver *cu = &g->calls;
+    const char *action = "cannot set up the GPU";
+    if (check_gpu(cx, g, cu->cuDevicePrimaryCtxRetain(&g->primary, g->device), action))
+        return PF_FAILED;
+    gpu_enter(g);
+    check_gpu(cx, g, cu->cuStreamCreate(&g->shown.stream, DRIVER_STREAM_NON_BLOCKING), action);
+    check_gpu(cx, g, cu->cuEventCreate(&g->started, 0), action);
+    check_gpu(cx, g, cu->cuEventCreate(&g->ended, 0), action);
+    /* In the host's memory, so that looking at it after each wait costs no copy. */
+    g->shown.fault = checked(cx, gpu_allocate_pinned(cx, g, sizeof *g->shown.fault));
+    if (g->shown.fault)
+        *g->shown.fault = (pf_cuda_fault){0};
+    return pf_check(cx);
+}
+
+pf_status gpu_open(pf_ctx *cx, const char *library, const pf_run_options *options, unsigned index,
+                   void **device)
+{
+    gpu *g = *device = heap_alloc(cx, 1, sizeof *g);
+    if (!g || open_driver(cx, library, &g->calls) || choose_device(cx, g, index) || start_stream(cx, g))
+        return PF_FAILED;
+    g->shown.tf32 = options->tf32;
+    /* Launches that block are asked for to find the kernel at fault, which a graph would hide. */
+    g->records = !is_set_to("CUDA_LAUNCH_BLOCKING", "1");
+    g->times = !is_set_to("PASSFORGE_CUDA_TUNE", "0");
+    g->pool = memory_of(CUDA_EXTENSION.device, g);
+    g->pool.name = g->name;
+    read_choices(cx, g);
+    return open_staging(cx, g);
+}
+
+gpu *gpu_enter(void *device)
+{
+    gpu *g = device;
+    g->calls.cuCtxSetCurrent(g->primary);
+    return g;
+}
+
+pf_status gpu_wait(pf_ctx *cx, void *device, pf_op *culprit)
+{
+    gpu *g = gpu_enter(device);
+    cu_result result = g->calls.cuStreamSynchronize(g->shown.stream);
+    pf_cuda_fault fault = *g->shown.fault;
+    if (!fault.op)
+        return check_gpu(cx, g, result, "the GPU failed; CUDA_LAUNCH_BLOCKING=1 finds the op");
+    g->shown.fault->op = 0;
+    culprit->id = fault.op;
+    return pf_fail(cx, "index %" PRId64 " is outside an axis of size %" PRId64, fault.index, fault.size);
+}
+
+static void leave_context(gpu *g)
+{
+    const driver *cu = &gpu_enter(g)->calls;
+    if (g->shown.stream)
+        cu->cuStreamSynchronize(g->shown.stream);
+    while (g->shared) {
+        shared_thing *first = g->shared;
+        g->shared = first->next;
+        if (first->thing)
+            first->destroy(first->thing);
+        free(first);
+    }
+    memory_free(&g->pool);
+    close_staging(g);
+    gpu_release_pinned(g, g->shown.fault, 0);
+    if (g->started)
+        cu->cuEventDestroy_v2(g->started);
+    if (g->ended)
+        cu->cuEventDestroy_v2(g->ended);
+    if (g->shown.stream)
+        cu->cuStreamDestroy_v2(g->shown.stream);
+    cu->cuDevicePrimaryCtxRelease_v2(g->device);
+}
+
+void gpu_close(void *device)
+{
+    gpu *g = device;
+    if (g->primary)
+        leave_context(g);
+    map_free(&g->chosen.answers);
+    arena_free(&g->chosen.memory);
+    free(g);
+}

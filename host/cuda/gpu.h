@@ -1,0 +1,82 @@
+/* One session's hold on a GPU: a stream, and what goes with it. */
+#ifndef HOST_CUDA_GPU_H
+#define HOST_CUDA_GPU_H
+
+#include "base/map.h"
+#include "cuda/driver.h"
+#include "exec/memory.h"
+
+#include <pf_cuda.h>
+
+enum { STAGING_SLOTS = 4 };
+
+/* Pinned memory that uploads pass through. A slot is filled piece by piece, and is free again after its
+ * event. */
+typedef struct {
+    char *memory;
+    cu_event drained[STAGING_SLOTS];
+    size_t slot, used;
+} staging_ring;
+
+typedef struct {
+    const char *file; /* NULL if there is nowhere to keep them */
+    map answers;
+    arena memory;
+} choices;
+
+typedef struct shared_thing {
+    struct shared_thing *next;
+    const char *name;
+    void *thing;
+    void (*destroy)(void *thing);
+} shared_thing;
+
+typedef struct {
+    pf_cuda_gpu shown; /* first, since lowerings see it */
+    driver calls;
+    int device, driver_version;
+    char name[128];
+    cu_context primary;
+    cu_event started, ended;
+    bool records, times;
+    staging_ring staging;
+    memory_pool pool; /* for lowerings */
+    choices chosen;
+    shared_thing *shared;
+} gpu;
+
+static inline pf_status check_gpu(pf_ctx *cx, const gpu *g, cu_result result, const char *action)
+{
+    return check_driver(cx, &g->calls, result, action);
+}
+
+/* gpu.c */
+pf_status gpu_open(pf_ctx *cx, const char *library, const pf_run_options *options, unsigned index,
+                   void **device);
+void gpu_close(void *device);
+pf_status gpu_wait(pf_ctx *cx, void *device, pf_op *culprit);
+/* Makes it the calling thread's GPU. */
+gpu *gpu_enter(void *device);
+
+/* transfers.c */
+void *gpu_allocate(pf_ctx *cx, void *device, size_t size);
+void gpu_release(void *device, void *memory, size_t size);
+void *gpu_allocate_pinned(pf_ctx *cx, void *device, size_t size);
+void gpu_release_pinned(void *device, void *memory, size_t size);
+pf_status open_staging(pf_ctx *cx, gpu *g);
+void close_staging(gpu *g);
+pf_status gpu_upload(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
+pf_status gpu_download(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
+
+/* graphs.c */
+void *gpu_record(pf_ctx *cx, void *device, void (*queue)(pf_ctx *cx, void *arg), void *arg);
+pf_status gpu_replay(pf_ctx *cx, void *device, void *recording);
+void gpu_forget(void *device, void *recording);
+double gpu_time(pf_ctx *cx, const pf_call *call, bool (*queue)(void *arg), void *arg);
+
+/* choices.c */
+void read_choices(pf_ctx *cx, gpu *g);
+const char *gpu_recall(const pf_call *call, const char *question);
+void gpu_remember(pf_ctx *cx, const pf_call *call, const char *question, const char *answer);
+
+#endif
