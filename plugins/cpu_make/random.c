@@ -50,7 +50,22 @@ static pf_status run_randperm(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-#define RANDOM .accept = accept_numbers, .create = start_stream, .state_size = sizeof(uint64_t)
+static pf_status accept_training(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_bool(cx, op, "is_test") ? pf_skip(cx, "it is in inference mode") : accept_floats(cx, op);
+}
+
+static pf_status run_dropout(pf_ctx *cx, pf_call *call)
+{
+    double chance = pf_get_float(cx, &call->in[2], 0);
+    bool upscales = pf_attr_is(cx, call->op, "mode", "upscale_in_train");
+    pfk_ref_dropout(stream_of(cx, call), chance, upscales ? 1 / (1 - chance) : 1,
+                    elements_of_tensor(&call->in[0]), elements_of_tensor(&call->out[0]));
+    return pf_check(cx);
+}
+
+#define STREAM .create = start_stream, .state_size = sizeof(uint64_t)
+#define RANDOM .accept = accept_numbers, STREAM
 
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
@@ -58,6 +73,7 @@ static const pf_lowering LOWERINGS[] = {
     {REFERENCE("gaussian"), RANDOM, .run = run_gaussian},
     {REFERENCE("randint"), RANDOM, .run = run_randint},
     {REFERENCE("randperm"), RANDOM, .run = run_randperm},
+    {REFERENCE("dropout"), STREAM, .accept = accept_training, .run = run_dropout},
 };
 // clang-format on
 

@@ -3,6 +3,7 @@
 
 PF_PLUGIN(cx)
 {
+    add_complex_lowerings(cx);
     add_elementwise_lowerings(cx);
     add_comparison_lowerings(cx);
     add_reduction_lowerings(cx);

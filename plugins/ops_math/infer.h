@@ -8,6 +8,8 @@
 pf_status infer_broadcast(pf_ctx *cx, pf_op op);
 /* Gives floats for integers. */
 pf_status infer_real_function(pf_ctx *cx, pf_op op);
+pf_status infer_real_part(pf_ctx *cx, pf_op op);
+pf_status infer_fourier(pf_ctx *cx, pf_op op);
 pf_status infer_predicate(pf_ctx *cx, pf_op op);
 pf_status infer_where(pf_ctx *cx, pf_op op);
 pf_status infer_cast(pf_ctx *cx, pf_op op);

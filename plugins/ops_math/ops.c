@@ -59,7 +59,7 @@ static const pf_op_def OPS[] = {
     FUNCTION("sqrt"),
     FUNCTION("tan"),
     FUNCTION("tanh"),
-    PLAIN_UNARY("abs", ""),
+    {"abs", "x -> out", infer_real_part, PF_OP_ELEMENTWISE, "pir abs; legacy abs(X) -> Out"},
     PLAIN_UNARY("bitwise_not", ""),
     PLAIN_UNARY("ceil", ""),
     PLAIN_UNARY("floor", ""),
@@ -75,6 +75,11 @@ static const pf_op_def OPS[] = {
     PREDICATE("isinf", "isinf_v2"),
     PREDICATE("isnan", "isnan_v2"),
     PREDICATE("logical_not", "logical_not"),
+
+    {"real", "x -> out", infer_real_part, 0, "pir real; legacy real(X) -> Out"},
+    {"imag", "x -> out", infer_real_part, 0, "pir imag; legacy imag(X) -> Out"},
+    {"fft_r2c", "x -> out {axes: ints, normalization: string = \"backward\", forward: bool = true, onesided: bool = true}",
+     infer_fourier, 0, "pir fft_r2c {axes:i64s}; legacy fft_r2c(X) -> Out {axes:i64s}"},
 
     PLAIN_UNARY("celu", "{alpha: float = 1}"),
     PLAIN_UNARY("elu", "{alpha: float = 1}"),

@@ -64,6 +64,8 @@ pf_status fold_op(pf_ctx *cx, pf_op op, int64_t max_growth)
     if (!schema || schema->def->traits & (PF_OP_EFFECTS | PF_OP_NO_FOLD) || !pf_operand_count(cx, op) ||
         !count)
         return pf_skip(cx, "it may not be folded");
+    if (pf_op_is(cx, op, "dropout") && !pf_attr_bool(cx, op, "is_test"))
+        return pf_skip(cx, "it is in training mode, where it is random");
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
         if (pf_operand(cx, op, i).id && !is_settled(cx, pf_operand(cx, op, i)))
             return pf_skip(cx, "operand %zu is not constant", i);

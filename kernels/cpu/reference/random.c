@@ -52,3 +52,9 @@ void pfk_ref_random_permutation(uint64_t *state, pfk_row out)
         pfk_store_whole(out, place, i);
     }
 }
+
+void pfk_ref_dropout(uint64_t *state, double chance, double factor, pfk_row x, pfk_row out)
+{
+    for (int64_t i = 0; i < out.length; i++)
+        pfk_store(out, i, next_fraction(state) < chance ? 0 : pfk_load(x, i) * factor);
+}

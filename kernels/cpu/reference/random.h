@@ -10,5 +10,7 @@ void pfk_ref_random_integers(uint64_t *state, int64_t low, int64_t high, pfk_row
 
 void pfk_ref_gaussian(uint64_t *state, double mean, double deviation, pfk_row out);
 void pfk_ref_random_permutation(uint64_t *state, pfk_row out);
+/* Each element becomes 0 by that chance, and is otherwise multiplied by `factor`. */
+void pfk_ref_dropout(uint64_t *state, double chance, double factor, pfk_row x, pfk_row out);
 
 #endif
