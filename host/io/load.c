@@ -40,6 +40,9 @@ const char *known_extensions(pf_ctx *cx)
     const char *list = ".pfir";
     for (size_t i = known->offers[OFFER_FORMAT].len; i--;) {
         const json_t *extensions = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "extensions");
+        const json_t *files = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "files");
+        for (size_t j = 0; !extensions && j < json_array_size(files); j++)
+            list = pf_text(cx, "%s /%s", list, json_string_value(json_array_get(files, j)));
         for (size_t j = json_array_size(extensions); j--;)
             list = pf_text(cx, "%s %s", json_string_value(json_array_get(extensions, j)), list);
     }

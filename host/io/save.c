@@ -76,6 +76,18 @@ static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *p
     return staging_finish(cx, path);
 }
 
+/* A format that holds another's ops has a target of its own name, which every graph is fitted to. */
+static pf_status fit_for_writer(pf_ctx *cx, const pf_format *format)
+{
+    if (!find_offer(cx, OFFER_TARGET, format->name) || !find_offer(cx, OFFER_PASS, TARGET_PASS))
+        return fit_to_format(cx, format);
+    json_t *steps = checked(cx, json_array());
+    if (!append_target_step(cx, steps, format->name, NULL))
+        run_steps(cx, steps, NULL);
+    json_decref(steps);
+    return pf_check(cx);
+}
+
 /* Fitting is for this file alone, so it is done to a copy. */
 static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path, model_size *shipped)
 {
@@ -83,7 +95,7 @@ static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path, 
     if (!copy)
         return;
     host(cx)->graph = copy;
-    if (!fit_to_format(cx, format))
+    if (!fit_for_writer(cx, format))
         write_staged(cx, format, path, shipped);
     host(cx)->graph = own;
     graph_free(copy);

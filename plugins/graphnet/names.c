@@ -1,0 +1,44 @@
+/* Chooses the variables' names. Nothing of a model's name reaches Python unless it is a plain word. */
+#include "writer.h"
+
+static void keep_name(writer *w, pf_value value, const char *name)
+{
+    if (w->variables[value.id] || !is_usable_name(name) || table_get(&w->taken, name))
+        return;
+    w->variables[value.id] = name;
+    table_put(w->cx, &w->taken, name, w);
+}
+
+void keep_names(writer *w)
+{
+    pf_ctx *cx = w->cx;
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (pf_op_is(cx, op, "input"))
+            keep_name(w, pf_result(cx, op, 0), pf_attr_string(cx, op, "name"));
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (pf_op_is(cx, op, "output"))
+            keep_name(w, pf_operand(cx, op, 0),
+                      pf_is_weight(cx, pf_operand(cx, op, 0)) ? "" : pf_attr_string(cx, op, "name"));
+    PF_EACH_OP(cx, op, pf_body(cx))
+        for (size_t i = 0; i < pf_result_count(cx, op); i++)
+            keep_name(w, pf_result(cx, op, i), pf_name(cx, pf_result(cx, op, i)));
+}
+
+const char *new_variable(writer *w, const char *stem)
+{
+    size_t *next = table_get(&w->next_numbers, stem);
+    if (!next && (next = pf_alloc(w->cx, 1, sizeof *next)))
+        table_put(w->cx, &w->next_numbers, stem, next);
+    const char *name = stem;
+    while (next && !pf_check(w->cx) && (name == stem || table_get(&w->taken, name)))
+        name = pf_text(w->cx, "%s_%zu", stem, (*next)++);
+    table_put(w->cx, &w->taken, name, w);
+    return name;
+}
+
+const char *variable_for(writer *w, pf_value value, const char *stem)
+{
+    if (!w->variables[value.id])
+        w->variables[value.id] = new_variable(w, stem);
+    return w->variables[value.id];
+}

@@ -1,0 +1,30 @@
+/* The writer's state. Each op becomes a statement, and each value a variable. */
+#ifndef GRAPHNET_WRITER_H
+#define GRAPHNET_WRITER_H
+
+#include "calls.h"
+#include "sample.h"
+
+#define INDENT "        "
+
+typedef struct {
+    pf_ctx *cx;
+    spelling_index spellings;
+    name_list unspelled;
+    const char **variables; /* by value */
+    size_t *reads;          /* by value, in the statements so far */
+    table taken;            /* the names in use */
+    table next_numbers;     /* for the names that are made up, by stem */
+} writer;
+
+/* names.c */
+/* Gives each value its own name, if Python allows that and no value before it has the same. */
+void keep_names(writer *w);
+/* A value's variable, which is STEM_N if it has no name yet. */
+const char *variable_for(writer *w, pf_value value, const char *stem);
+const char *new_variable(writer *w, const char *stem);
+
+/* write_call.c: the statements for any op but an input, a weight or an output. */
+void write_op(writer *w, pf_op op);
+
+#endif
