@@ -32,6 +32,9 @@ typedef struct {
     const struct pipeline_step *step; /* the pass being run */
     struct session *session;          /* the session being planned or run */
     struct staging *staging;          /* the files being written */
+    unsigned open_file_sets;          /* begun and not ended */
+    bool writing;                     /* a format's writer, or the like, is at work */
+    pf_words plugin_folders;          /* that it was opened with */
     LIST(struct graph *) graphs;      /* by handle; NULL once closed */
     LIST(struct session *) sessions;
 } context;

@@ -1,6 +1,8 @@
 /* The nearest name by edit distance. */
 #include "base/suggest.h"
 
+#include "plugin/api.h"
+
 #include <ctype.h>
 
 enum { LONGEST_COMPARED = 64 };
@@ -40,4 +42,12 @@ pf_status fail_unknown(pf_ctx *cx, const char *kind, const suggestion *best)
     if (!best->nearest)
         return pf_fail(cx, "no %s named '%s'; there are none", kind, best->typed);
     return pf_fail(cx, "no %s named '%s'; did you mean '%s'?", kind, best->typed, best->nearest);
+}
+
+pf_status sdk_fail_unknown(pf_ctx *cx, const char *kind, const char *typed, pf_words known)
+{
+    suggestion best = {.typed = typed};
+    for (size_t i = 0; i < known.len; i++)
+        suggestion_offer(&best, known.at[i]);
+    return fail_unknown(cx, kind, &best);
 }

@@ -2,6 +2,8 @@
 #include "base/json.h"
 #include "base/suggest.h"
 #include "cli/cli.h"
+#include "io/io.h"
+#include "plugin/api.h"
 #include "plugin/registry.h"
 
 #include <pf_host.h>
@@ -97,6 +99,7 @@ static int run_host(int argc, char **argv, const char **folders, size_t folder_c
         pf_fail(cx, "--plugin-path needs DIR");
     else
         status = pf_check(cx) ? EXIT_FAILED : dispatch(cx, argc, argv);
+    abandon_files(cx);
     if (fflush(stdout) != 0)
         pf_fail(cx, "cannot write to standard output");
     if (pf_check(cx)) {
@@ -120,4 +123,16 @@ int pf_host_main(int argc, char **argv)
     free(rest);
     free(folders);
     return status;
+}
+
+/* The command's own folders come first, as they do before those of the environment. */
+int sdk_run_command(pf_ctx *cx, pf_words words)
+{
+    pf_words folders = host(cx)->plugin_folders;
+    const char **argv = pf_alloc(cx, 1 + words.len + folders.len, sizeof *argv);
+    for (size_t i = 0; argv && i < words.len + folders.len; i++)
+        argv[1 + i] =
+            i < words.len ? words.at[i] : pf_text(cx, "--plugin-path=%s", folders.at[i - words.len]);
+    return !argv || pf_check(cx) ? EXIT_FAILED
+                                 : pf_host_main((int)(1 + words.len + folders.len), (char **)argv);
 }

@@ -4,6 +4,8 @@
 #include "base/suggest.h"
 #include "io/io.h"
 #include "io/npy.h"
+#include "plugin/api.h"
+#include "plugin/host.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -86,20 +88,25 @@ static pf_status declare_input(pf_ctx *cx, const port *input, pf_type type)
     return pf_set_type(cx, input->value, type);
 }
 
-pf_graph load_model(pf_ctx *cx, const request *asked, const char *model)
+pf_status sdk_declare_input_shapes(pf_ctx *cx, pf_words shapes)
 {
-    pf_graph loaded = pf_load(cx, model, asked->params);
-    if (!loaded.id || !asked->input_shapes.len)
-        return loaded;
+    if (!shapes.len || check_idle(cx))
+        return pf_check(cx);
     port_list inputs = ports_of(cx, "input");
-    for (size_t i = 0; i < asked->input_shapes.len; i++) {
+    for (size_t i = 0; i < shapes.len; i++) {
         const char *shape;
-        const port *input = assigned_input(cx, inputs, asked->input_shapes.at[i], &shape);
+        const port *input = assigned_input(cx, inputs, shapes.at[i], &shape);
         if (input)
             declare_input(cx, input, parse_shape(cx, shape, pf_type_of(cx, input->value).dtype));
     }
     verify_graph(cx);
-    pf_locate_error(cx, "%s, with --input-shape", graph_path(host(cx)->graph));
+    return pf_locate_error(cx, "%s, with --input-shape", graph_path(host(cx)->graph));
+}
+
+pf_graph load_model(pf_ctx *cx, const request *asked, const char *model)
+{
+    pf_graph loaded = pf_load(cx, model, asked->params);
+    pf_declare_input_shapes(cx, (pf_words){asked->input_shapes.at, asked->input_shapes.len});
     return loaded;
 }
 
@@ -178,8 +185,8 @@ static void read_given(pf_ctx *cx, const request *asked, port_list inputs, pf_te
 /* A model may come with an example of an input, which serves unless other sizes were asked for. */
 static void take_example(pf_ctx *cx, const port *input, pf_tensor *tensor)
 {
-    pf_attr shape = pf_attr_of(cx, pf_root(cx), pf_text(cx, "note%u_example_shape", input->value.id)),
-            elements = pf_attr_of(cx, pf_root(cx), pf_text(cx, "note%u_example", input->value.id));
+    pf_attr shape = pf_note(cx, input->value, PF_EXAMPLE_SHAPE),
+            elements = pf_note(cx, input->value, PF_EXAMPLE);
     pf_type declared = pf_type_of(cx, input->value);
     if (tensor->data || shape.kind != PF_ATTR_INTS || elements.kind != PF_ATTR_STRING)
         return;
@@ -356,4 +363,15 @@ pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how)
 pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch)
 {
     return make_inputs_by(cx, asked, &(recipe){.batch = batch, .spread = 1});
+}
+
+const pf_tensor *sdk_make_inputs(pf_ctx *cx, const pf_input_options *options, size_t size)
+{
+    pf_input_options given;
+    copy_sized(&given, sizeof given, options, size);
+    request asked = {.inputs = {given.files.at, given.files.len},
+                     .lods = {given.lods.at, given.lods.len},
+                     .seed = given.seed};
+    const pf_tensor *tensors = check_idle(cx) ? NULL : make_inputs(cx, &asked, 1);
+    return tensors && !admit_inputs(cx, tensors) ? tensors : NULL;
 }

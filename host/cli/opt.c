@@ -134,7 +134,7 @@ static int optimise(pf_ctx *cx, const request *asked, pf_graph original, const j
         report_open_sizes(cx);
     json_t *verified = NULL;
     verdict outcome = asked->verify ? verify_result(cx, asked, original, steps, &verified) : AGREE;
-    bool written = outcome != DIFFER && !save_with_companions(cx, asked->output, &after.bytes);
+    bool written = outcome != DIFFER && !save_with_extras(cx, asked->output, &after.bytes);
     if (written)
         print_summary(asked->output, before, after);
     if (asked->json && !pf_check(cx))

@@ -6,6 +6,7 @@
 #include "io/npy.h"
 #include "plugin/registry.h"
 
+#include <pf_report.h>
 #include <unistd.h>
 
 static const char *absolute(pf_ctx *cx, const char *path)
@@ -16,16 +17,12 @@ static const char *absolute(pf_ctx *cx, const char *path)
     return whole;
 }
 
-static const char *shell_line(pf_ctx *cx, const char *const *words)
+static const char *shell_line(pf_ctx *cx, const char **words)
 {
-    const char *line = "";
-    for (; *words; words++) {
-        const char *quote = strpbrk(*words, " \t\n'\"\\$`&|;<>()[]{}*?!#~") ? "'" : "", *word = "";
-        for (const char *c = *words; *c; c++)
-            word = pf_text(cx, *c == '\'' ? "%s'\\%c'" : "%s%c", word, *c);
-        line = pf_text(cx, "%s%s%s%s%s", line, *line ? " " : "", quote, word, quote);
-    }
-    return line;
+    size_t count = 0;
+    while (words[count])
+        count++;
+    return pf_shell_line(cx, (pf_words){words, count});
 }
 
 static void add_flag(pf_ctx *cx, word_list *words, const char *flag, const char *value)
@@ -99,7 +96,7 @@ void save_reproducer(pf_ctx *cx, const request *asked, const json_t *steps, culp
                    pf_text(cx,
                            "The fault lies with %s:\n%s\n\nbefore.pfir is the graph just before that. To see "
                            "it again:\n\n%s\n",
-                           found->title, found->shown.reason, shell_line(cx, found->command)));
+                           found->title, found->shown.reason, shell_line(cx, (const char **)found->command)));
     found->folder = staging_finish(cx, before) ? NULL : folder;
     if (!found->folder) /* the verdict matters more */
         say(stderr, "no reproducer could be saved: %s", host(cx)->error);
@@ -111,7 +108,7 @@ void print_culprit(pf_ctx *cx, const culprit *found)
     say(stderr, "the fault lies with %s\n        %s", found->title, found->shown.reason);
     if (found->folder)
         say(stderr, "saved a reproducer in %s; to see the fault again:\n        %s", found->folder,
-            shell_line(cx, found->command));
+            shell_line(cx, (const char **)found->command));
 }
 
 void add_culprit(json_t *object, const culprit *found)

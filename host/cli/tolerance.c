@@ -3,6 +3,7 @@
 
 #include "base/sort.h"
 #include "ir/graph.h"
+#include "plugin/api.h"
 
 #include <float.h>
 #include <math.h>
@@ -95,6 +96,15 @@ difference measure(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actua
     found.bound = relative + allowed.floor;
     found.telling = found.magnitude > 0 && !saturated && found.error <= relative;
     return found;
+}
+
+pf_difference sdk_compare(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual)
+{
+    if (pf_element_count(&expected->type) < 0 || pf_element_count(&actual->type) < 0 || !expected->data ||
+        !actual->data)
+        return pf_fail(cx, "only tensors with elements can be compared"), (pf_difference){INFINITY};
+    difference found = measure(cx, expected, actual);
+    return (pf_difference){found.error, found.bound, found.magnitude};
 }
 
 bool have_same_rows(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual, double bound)

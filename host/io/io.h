@@ -25,6 +25,9 @@ pf_status write_text_form(pf_ctx *cx, const char *path);
 /* The format that would write this path. Fails if there is none. */
 const pf_format *expect_writer(pf_ctx *cx, const char *path);
 
+/* also_save.c: as save_with_companions, with whatever PF_ALSO_SAVE asks for. */
+pf_status save_with_extras(pf_ctx *cx, const char *path, model_size *shipped);
+
 /* companions.c: stages them beside `path`, after its writer. `unchanged`: the model is as it was read. */
 pf_status stage_companions(pf_ctx *cx, const char *path, const char *weights, bool unchanged);
 
@@ -33,7 +36,11 @@ typedef struct staging staging;
 pf_status staging_begin(pf_ctx *cx);
 /* What has been staged, taking all but the graph's file for weights. */
 model_size staged_beside(pf_ctx *cx, const char *graph_file);
-/* Gives every file its name, `last` last, or after any failure none. */
+/* Gives every file its name, `last` last, or after any failure none. After pf_begin_files, that waits for the
+ * end. */
 pf_status staging_finish(pf_ctx *cx, const char *last);
+bool has_staged_files(pf_ctx *cx);
+/* Fails, and rolls back, if a command has begun files and not ended them. */
+void abandon_files(pf_ctx *cx);
 
 #endif

@@ -2,6 +2,9 @@
 #include "io/npy.h"
 
 #include "ir/graph.h"
+#include "plugin/api.h"
+
+#include "ir/graph.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -143,4 +146,15 @@ pf_status write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
     pf_write(cx, &length, sizeof length);
     pf_write(cx, pf_text(cx, "%-*s\n", length - 1, dictionary), length);
     return pf_write(cx, tensor->data, pf_byte_count(type));
+}
+
+pf_status sdk_read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
+{
+    *tensor = (pf_tensor){0};
+    return read_npy(cx, path, tensor);
+}
+
+pf_status sdk_write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
+{
+    return check_type(cx, &tensor->type) ? PF_FAILED : write_npy(cx, path, tensor);
 }

@@ -1,6 +1,6 @@
 /* Writes a set of files so that a failure leaves the old set whole.
  *
- * Several renames are not atomic, so the old graph is moved aside first and the new one comes in last: at no
+ * Several renames are not atomic, so old graphs are moved aside first and new ones come in last: at no
  * moment does a graph stand beside weights that are not its own. */
 #include "base/system.h"
 #include "io/io.h"
@@ -16,20 +16,45 @@ typedef struct {
     const char *temporary; /* NULL for a file that is only to be removed */
     const char *backup;    /* where the old file waits, once it has been moved aside */
     size_t size;
-    bool placed;
+    bool placed, is_graph;
 } staged_file;
 
 struct staging {
     LIST(staged_file) files;
     LIST(const char *) made_folders;
+    arena paths;
     FILE *current;
     size_t current_index;
+    size_t first_of_writer; /* the files before it are those of earlier writers */
 };
+
+pf_status sdk_begin_files(pf_ctx *cx)
+{
+    host(cx)->open_file_sets++;
+    if (!host(cx)->staging && !pf_check(cx))
+        host(cx)->staging = heap_alloc(cx, 1, sizeof(staging));
+    return pf_check(cx);
+}
 
 pf_status staging_begin(pf_ctx *cx)
 {
-    host(cx)->staging = pf_check(cx) ? NULL : heap_alloc(cx, 1, sizeof(staging));
-    return pf_check(cx);
+    if (pf_begin_files(cx))
+        return pf_end_files(cx);
+    host(cx)->staging->first_of_writer = host(cx)->staging->files.len;
+    host(cx)->writing = true;
+    return PF_OK;
+}
+
+bool has_staged_files(pf_ctx *cx)
+{
+    return host(cx)->staging && host(cx)->staging->files.len;
+}
+
+/* Scratch memory may be given back long before the files take their names. */
+static const char *keep(pf_ctx *cx, const char *path)
+{
+    const char *kept = arena_string(cx, &host(cx)->staging->paths, path);
+    return kept ? kept : "";
 }
 
 static pf_status fail_on_file(pf_ctx *cx, const char *path)
@@ -40,7 +65,7 @@ static pf_status fail_on_file(pf_ctx *cx, const char *path)
 static staging *open_staging(pf_ctx *cx)
 {
     if (!host(cx)->staging)
-        pf_fail(cx, "files are written only by a format's writer");
+        pf_fail(cx, "files are written only by a format's writer, or after pf_begin_files");
     return pf_check(cx) ? NULL : host(cx)->staging;
 }
 
@@ -48,7 +73,7 @@ static void make_folders(pf_ctx *cx, staging *stage, const char *path)
 {
     for (const char *slash = strchr(path + 1, '/'); slash && !pf_check(cx); slash = strchr(slash + 1, '/')) {
         const char *folder = pf_text(cx, "%.*s", (int)(slash - path), path);
-        if (!is_folder(folder) && PUSH(cx, stage->made_folders, folder) && mkdir(folder, 0777) != 0)
+        if (!is_folder(folder) && PUSH(cx, stage->made_folders, keep(cx, folder)) && mkdir(folder, 0777) != 0)
             fail_on_file(cx, folder);
     }
 }
@@ -63,7 +88,16 @@ static void close_current(pf_ctx *cx, staging *stage)
 /* Hidden, so that no search for a model finds it. */
 static const char *name_beside(pf_ctx *cx, const char *path, const char *ending)
 {
-    return pf_text(cx, "%s/.%s.%d.%s", folder_of(cx, path), base_name(path), (int)gettid(), ending);
+    return keep(cx, pf_text(cx, "%s/.%s.%d.%s", folder_of(cx, path), base_name(path), (int)gettid(), ending));
+}
+
+/* The entry by which a file is to be removed, or NULL. */
+static staged_file *removal_of(const staging *stage, const char *path)
+{
+    for (size_t i = 0; i < stage->files.len; i++)
+        if (!stage->files.at[i].temporary && strcmp(stage->files.at[i].path, path) == 0)
+            return &stage->files.at[i];
+    return NULL;
 }
 
 pf_status sdk_create_file(pf_ctx *cx, const char *path)
@@ -73,7 +107,10 @@ pf_status sdk_create_file(pf_ctx *cx, const char *path)
         return PF_FAILED;
     close_current(cx, stage);
     make_folders(cx, stage, path);
-    staged_file file = {.path = pf_text(cx, "%s", path), .temporary = name_beside(cx, path, "new")};
+    staged_file file = {.path = keep(cx, path), .temporary = name_beside(cx, path, "new")},
+                *removal = removal_of(stage, path);
+    if (removal) /* it is replaced instead */
+        removal->path = "";
     if (is_folder(path))
         pf_fail(cx, "%s: this is a folder", path);
     if (pf_check(cx) || !PUSH(cx, stage->files, file))
@@ -97,8 +134,8 @@ pf_status sdk_write(pf_ctx *cx, const void *bytes, size_t size)
 pf_status sdk_remove_file(pf_ctx *cx, const char *path)
 {
     staging *stage = open_staging(cx);
-    if (stage && is_file(path))
-        (void)PUSH(cx, stage->files, (staged_file){.path = pf_text(cx, "%s", path)});
+    if (stage && is_file(path) && !removal_of(stage, path))
+        (void)PUSH(cx, stage->files, (staged_file){.path = keep(cx, path)});
     return pf_check(cx);
 }
 
@@ -107,7 +144,7 @@ model_size staged_beside(pf_ctx *cx, const char *graph_file)
     const staging *stage = host(cx)->staging;
     model_size size = {0};
     size_t others = 0;
-    for (size_t i = 0; i < stage->files.len; i++) {
+    for (size_t i = stage->first_of_writer; i < stage->files.len; i++) {
         const staged_file *file = &stage->files.at[i];
         bool is_graph = strcmp(file->path, graph_file) == 0;
         *(is_graph ? &size.graph : &size.weights) += file->size;
@@ -139,11 +176,12 @@ static bool has_content(const char *path, pf_bytes content)
 
 /* Two graphs in one folder may share a weight file's name. Changing it under the input would wreck that
  * model. */
-static void protect_input(pf_ctx *cx, const staging *stage, const char *last)
+static void protect_input(pf_ctx *cx, const staging *stage)
 {
     const store *input = host(cx)->graph->store;
-    if (!input->files.len || is_same_file(&input->files.at[0], last))
-        return;
+    for (size_t i = 0; input->files.len && i < stage->files.len; i++)
+        if (stage->files.at[i].is_graph && is_same_file(&input->files.at[0], stage->files.at[i].path))
+            return;
     for (const staged_file *file = stage->files.at; file < stage->files.at + stage->files.len; file++)
         for (size_t i = 1; i < input->files.len && is_file(file->path); i++)
             if (is_same_file(&input->files.at[i], file->path) &&
@@ -170,19 +208,17 @@ static void place(pf_ctx *cx, staged_file *file)
         fail_on_file(cx, file->path);
 }
 
-static void place_all(pf_ctx *cx, staging *stage, const char *last)
+static void place_all(pf_ctx *cx, staging *stage)
 {
-    staged_file *files = stage->files.at, *final = &files[stage->files.len - 1];
-    for (staged_file *file = files; file < final; file++)
-        if (strcmp(file->path, last) == 0) {
-            staged_file other = *final;
-            *final = *file;
-            *file = other;
-        }
-    protect_input(cx, stage, last);
-    move_aside(cx, final);
-    for (staged_file *file = files; file <= final; file++)
-        place(cx, file);
+    staged_file *files = stage->files.at, *end = files + stage->files.len;
+    protect_input(cx, stage);
+    for (staged_file *file = files; file < end; file++)
+        if (file->is_graph)
+            move_aside(cx, file);
+    for (int graphs = 0; graphs < 2; graphs++)
+        for (staged_file *file = files; file < end; file++)
+            if (file->is_graph == graphs && *file->path)
+                place(cx, file);
 }
 
 static void roll_back(const staging *stage)
@@ -198,12 +234,16 @@ static void roll_back(const staging *stage)
         rmdir(stage->made_folders.at[i]);
 }
 
-pf_status staging_finish(pf_ctx *cx, const char *last)
+pf_status sdk_end_files(pf_ctx *cx)
 {
     staging *stage = host(cx)->staging;
+    if (host(cx)->open_file_sets <= host(cx)->writing)
+        return pf_fail(cx, "pf_end_files was called without pf_begin_files");
+    if (--host(cx)->open_file_sets || !stage)
+        return pf_check(cx);
     close_current(cx, stage);
     if (!pf_check(cx) && stage->files.len)
-        place_all(cx, stage, last);
+        place_all(cx, stage);
     if (pf_check(cx))
         roll_back(stage);
     for (size_t i = 0; i < stage->files.len && !pf_check(cx); i++)
@@ -211,7 +251,28 @@ pf_status staging_finish(pf_ctx *cx, const char *last)
             unlink(stage->files.at[i].backup);
     free(stage->files.at);
     free(stage->made_folders.at);
+    arena_free(&stage->paths);
     free(stage);
     host(cx)->staging = NULL;
     return pf_check(cx);
+}
+
+pf_status staging_finish(pf_ctx *cx, const char *last)
+{
+    staging *stage = host(cx)->staging;
+    close_current(cx, stage);
+    for (size_t i = stage->first_of_writer; i < stage->files.len; i++)
+        stage->files.at[i].is_graph =
+            stage->files.at[i].temporary && strcmp(stage->files.at[i].path, last) == 0;
+    host(cx)->writing = false;
+    return pf_end_files(cx);
+}
+
+void abandon_files(pf_ctx *cx)
+{
+    if (!host(cx)->open_file_sets)
+        return;
+    pf_fail(cx, "pf_begin_files was called without pf_end_files");
+    host(cx)->open_file_sets = 1;
+    pf_end_files(cx);
 }

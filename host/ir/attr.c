@@ -1,5 +1,5 @@
-/* Reading and setting attributes. An op's list is never changed in place, so clones and the undo log share
- * it. */
+/* Reading and setting attributes and notes. A list is never changed in place, so clones and the undo log
+ * share it. */
 #include "ir/undo.h"
 #include "plugin/api.h"
 
@@ -64,23 +64,63 @@ const pf_attr *copy_attrs(pf_ctx *cx, const pf_attr *attrs, size_t count)
     return copy;
 }
 
+/* A new list, in which `attr` takes the place of any of its name. NULL on failure. */
+static const pf_attr *list_with(pf_ctx *cx, const pf_attr *attrs, uint32_t *count, const pf_attr *attr)
+{
+    pf_attr own = copy_attr(cx, *attr);
+    pf_attr *list =
+        pf_check(cx) ? NULL
+                     : checked(cx, arena_alloc(&host(cx)->graph->store->memory, (*count + 1) * sizeof own));
+    if (!list)
+        return NULL;
+    const pf_attr *old = attr_named(attrs, *count, own.name);
+    for (size_t i = 0; i < *count; i++)
+        list[i] = attrs[i];
+    list[old ? (size_t)(old - attrs) : (*count)++] = own;
+    return list;
+}
+
 pf_status sdk_set_attr(pf_ctx *cx, pf_op op, const pf_attr *attr)
 {
     const op_node *node = find_op(cx, op);
-    pf_attr own = copy_attr(cx, *attr);
-    if (!begin_edit(cx))
+    uint32_t count = node->attr_count;
+    const pf_attr *attrs = list_with(cx, node->attrs, &count, attr);
+    if (!attrs || !begin_edit(cx))
         return PF_FAILED;
-    size_t size = (node->attr_count + 1) * sizeof own;
-    pf_attr *attrs = checked(cx, arena_alloc(&host(cx)->graph->store->memory, size));
-    if (!attrs)
-        return PF_FAILED;
-    const pf_attr *old = attr_named(node->attrs, node->attr_count, own.name);
-    for (size_t i = 0; i < node->attr_count; i++)
-        attrs[i] = node->attrs[i];
-    attrs[old ? (size_t)(old - node->attrs) : node->attr_count] = own;
     op_node *edited = edit_op(cx, op.id);
     edited->attrs = attrs;
-    edited->attr_count += !old;
+    edited->attr_count = count;
     edited->origin = (pf_bytes){0};
     return pf_check(cx);
+}
+
+pf_attr sdk_note(pf_ctx *cx, pf_value value, const char *name)
+{
+    const value_node *node = find_value(cx, value);
+    const pf_attr *note = attr_named(node->notes, node->note_count, name);
+    return note ? *note : (pf_attr){.name = name, .items = ""};
+}
+
+static void put_notes(pf_ctx *cx, pf_value value, const pf_attr *notes, uint32_t count)
+{
+    value_node *edited = edit_value(cx, value.id);
+    edited->notes = notes;
+    edited->note_count = count;
+}
+
+pf_status sdk_set_note(pf_ctx *cx, pf_value value, const pf_attr *note)
+{
+    const value_node *node = find_value(cx, value);
+    uint32_t count = node->note_count;
+    const pf_attr *notes = list_with(cx, node->notes, &count, note);
+    if (notes)
+        put_notes(cx, value, notes, count);
+    return pf_check(cx);
+}
+
+void hand_on_notes(pf_ctx *cx, pf_value from, pf_value to)
+{
+    const value_node *source = find_value(cx, from), *heir = find_value(cx, to);
+    if (from.id && to.id && source->note_count && !heir->note_count && !pf_check(cx))
+        put_notes(cx, to, source->notes, source->note_count);
 }

@@ -234,8 +234,10 @@ pf_status sdk_replace(pf_ctx *cx, pf_op op, const pf_value *values, size_t count
         return pf_fail(cx, "%zu results were replaced by %zu values", pf_result_count(cx, op), count);
     for (size_t i = 0; i < count; i++) {
         pf_value result = pf_result(cx, op, i);
-        if (!*pf_name(cx, values[i]))
+        if (!*pf_name(cx, values[i])) {
             pf_set_name(cx, values[i], pf_name(cx, result));
+            hand_on_notes(cx, result, values[i]);
+        }
         pf_replace_uses(cx, result, values[i]);
     }
     return pf_erase(cx, op);

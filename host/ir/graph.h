@@ -30,6 +30,8 @@ typedef struct {
     uint32_t saved_in;
     uint32_t op, block; /* its producer, or the block that it is an argument of; neither for a placeholder */
     uint32_t first_use, use_count;
+    uint32_t note_count;
+    const pf_attr *notes; /* record 0 has the graph's */
     const char *name;
     pf_type type;
 } value_node;
@@ -121,6 +123,7 @@ bool is_opaque(const op_node *op);
 bool begin_edit(pf_ctx *cx);
 
 /* attr.c */
+void hand_on_notes(pf_ctx *cx, pf_value from, pf_value to);
 const char *attr_kind_name(pf_attr_kind kind);
 /* Copies attributes, and all that they point at, into the graph's store. */
 const pf_attr *copy_attrs(pf_ctx *cx, const pf_attr *attrs, size_t count);

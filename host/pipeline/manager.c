@@ -164,6 +164,11 @@ pf_status ensure_sorted(pf_ctx *cx)
     return pf_check(cx);
 }
 
+pf_status sdk_sort(pf_ctx *cx)
+{
+    return check_idle(cx) || verify_graph(cx) ? PF_FAILED : ensure_sorted(cx);
+}
+
 pf_status sdk_run_pipeline(pf_ctx *cx, const char *name_or_file)
 {
     json_t *steps = check_idle(cx) ? NULL : load_pipeline(cx, name_or_file);

@@ -3,7 +3,9 @@
 
 #include "base/json.h"
 #include "base/system.h"
-#include "ir/graph.h"
+#include "io/io.h"
+#include "plugin/api.h"
+#include "plugin/host.h"
 
 enum { TARGET_VERSION = 1, MAX_DEPTH = 8 };
 
@@ -90,6 +92,28 @@ pf_status append_target_step(pf_ctx *cx, json_t *steps, const char *name_or_file
                 json_string_value(json_array_get(
                     json_object_get(find_offer(cx, OFFER_FORMAT, taken)->entry, "extensions"), 0)));
     append_fitting(cx, steps, options);
+    return pf_check(cx);
+}
+
+const char *format_of_target(pf_ctx *cx, const char *name_or_file)
+{
+    json_t *options = checked(cx, json_object());
+    read_target(cx, options, name_or_file, NULL, 0);
+    const char *format = pf_text(cx, "%s", string_member(cx, options, "format", ""));
+    json_decref(options);
+    return format;
+}
+
+pf_status sdk_fit_target(pf_ctx *cx, const char *target, const char *path, bool refuse)
+{
+    if (check_idle(cx) || verify_graph(cx))
+        return PF_FAILED;
+    json_t *steps = checked(cx, json_array());
+    append_target_step(cx, steps, target, path ? format_for_name(cx, path) : NULL);
+    if (!refuse && json_array_size(steps))
+        set_pass_option(cx, steps, TARGET_PASS ".refuse=false");
+    run_steps(cx, steps, NULL);
+    json_decref(steps);
     return pf_check(cx);
 }
 

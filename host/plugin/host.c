@@ -3,6 +3,7 @@
 
 #include "cuda/extension.h"
 #include "exec/session.h"
+#include "io/io.h"
 #include "plugin/api.h"
 #include "plugin/registry.h"
 
@@ -33,14 +34,27 @@ static pf_status refuse_if(pf_ctx *cx, bool busy)
                 : pf_check(cx);
 }
 
+static bool is_busy(pf_ctx *cx)
+{
+    return host(cx)->graph->transaction || host(cx)->graph->inferring || host(cx)->session;
+}
+
 pf_status check_may_run(pf_ctx *cx)
 {
-    return refuse_if(cx, host(cx)->graph->transaction || host(cx)->graph->inferring || host(cx)->session);
+    return refuse_if(cx, is_busy(cx));
 }
 
 pf_status check_idle(pf_ctx *cx)
 {
-    return check_may_run(cx) ? PF_FAILED : refuse_if(cx, host(cx)->staging);
+    return check_may_run(cx) ? PF_FAILED : refuse_if(cx, host(cx)->writing);
+}
+
+const char *sdk_take_error(pf_ctx *cx)
+{
+    const char *message = pf_check(cx) ? pf_text(cx, "%s", host(cx)->error) : NULL;
+    if (!is_busy(cx) && !host(cx)->writing && !has_staged_files(cx))
+        clear_error(cx);
+    return message;
 }
 
 pf_graph sdk_clone(pf_ctx *cx)
@@ -81,6 +95,15 @@ const void *sdk_extension(pf_ctx *cx, const char *name)
     return strcmp(name, PF_CUDA_EXTENSION) == 0 ? &CUDA_EXTENSION : NULL;
 }
 
+static void keep_folders(pf_ctx *cx, const char *const *folders, size_t count)
+{
+    arena *memory = &host(cx)->registry->memory;
+    const char **kept = checked(cx, arena_alloc(memory, count * sizeof *kept));
+    for (size_t i = 0; kept && i < count; i++)
+        kept[i] = arena_string(cx, memory, folders[i]);
+    host(cx)->plugin_folders = (pf_words){kept, pf_check(cx) ? 0 : count};
+}
+
 pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
 {
     context *state = calloc(1, sizeof *state);
@@ -98,6 +121,7 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     state->registry->opening = &state->registry->built_in;
     add_structural_ops(cx);
     state->registry->opening = NULL;
+    keep_folders(cx, plugin_folders, count);
     discover_plugins(cx, plugin_folders, count);
     return cx;
 }
@@ -107,6 +131,7 @@ void pf_host_close(pf_ctx *cx)
     if (!cx)
         return;
     context *state = host(cx);
+    abandon_files(cx);
     for (size_t i = 0; i < state->sessions.len; i++)
         session_free(state->sessions.at[i]);
     for (size_t i = 0; i < state->graphs.len; i++)

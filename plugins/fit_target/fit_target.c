@@ -157,6 +157,16 @@ static const char *objections_left(const target *t)
     return lines;
 }
 
+/* A target without a list of ops lets an opaque op pass, though it may well be somebody's custom op. */
+static void note_refused_ops(const target *t)
+{
+    LIST(int64_t) refused = {0};
+    PF_EACH_OP_DEEP(t->cx, op, pf_root(t->cx))
+        if (objection_to(t, op) || (!pf_schema_of(t->cx, op) && !*t->ops))
+            PUSH(t->cx, refused, op.id);
+    pf_set_note(t->cx, PF_WHOLE_GRAPH, pf_ints_attr(PF_REFUSED_OPS, refused.at, refused.len));
+}
+
 static bool will_be_copied(const target *t)
 {
     return pf_is_untouched(t->cx) && pf_source_file(t->cx, t->format).at;
@@ -182,8 +192,10 @@ static pf_status fit(pf_ctx *cx, pf_op root)
     if (*t.name && !will_be_copied(&t))
         pf_set_attr(cx, root,
                     pf_string_attr(excluded_types_attr(cx, t.format), *left ? "" : t.spellings.excluded));
-    if (!pf_option_bool(cx, "refuse"))
+    if (!pf_option_bool(cx, "refuse")) {
+        note_refused_ops(&t);
         return pf_set_attr(cx, root, pf_string_attr("target_lacks", left));
+    }
     return *left ? pf_fail(cx, "%s cannot take these ops:%s",
                            *t.name ? t.name : pf_text(cx, "the %s format", t.format), left)
                  : pf_check(cx);

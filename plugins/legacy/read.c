@@ -1,6 +1,7 @@
 /* Reads a whole program: its weights, inputs and outputs, and its blocks. Outer variables that a loop or a
  * branch writes become values that it carries. */
 #include "reader.h"
+#include "support/metas.h"
 #include "support/paddle/weights.h"
 
 #include <stdlib.h>
@@ -134,7 +135,7 @@ static void read_ops(reader *r, const scope *in, port_list *fetches)
             kind != KIND_FETCH)
             make_undefined(r, declared);
     }
-    for (uint32_t i = 0; i < in->block->n_ops && !pf_check(r->cx); i++) {
+    for (uint32_t i = 0, position = 0; i < in->block->n_ops && !pf_check(r->cx); i++) {
         Pb__Op *op = in->block->ops[r->op_index = i];
         if (strcmp(op->type, "fetch") == 0 && fetches) {
             port fetch = port_of(r, op, op->inputs, op->n_inputs, "X");
@@ -146,6 +147,8 @@ static void read_ops(reader *r, const scope *in, port_list *fetches)
             declare_unwritten(r, op);
             read_op(r, op);
         }
+        if (!in->outer && strcmp(op->type, "feed") != 0 && strcmp(op->type, "fetch") != 0 && !pf_check(r->cx))
+            set_position(r->cx, pf_last_op(r->cx, r->block), position++);
         pf_locate_error(r->cx, "block %u, op %u (%s)", in->index, i, op->type);
     }
     r->here = outer;

@@ -1,6 +1,7 @@
 /* Reads a whole file: its weights, inputs and outputs, and its blocks. Outer tensors that a loop or a branch
  * changes in place become values that it carries, after those that it has in the file. */
 #include "reader.h"
+#include "support/metas.h"
 #include "support/paddle/weights.h"
 
 static void read_ops(reader *r, const json_t *from, pf_block into, int depth, variable_list carried,
@@ -93,6 +94,11 @@ static pf_op read_control_flow(reader *r, const json_t *op, int depth)
     return made;
 }
 
+static bool is_port(const json_t *op)
+{
+    return has_tag(op, "1.data") || has_tag(op, "1.feed") || has_tag(op, "1.fetch");
+}
+
 static pf_op read_port(reader *r, const json_t *op, bool input)
 {
     pf_ctx *cx = r->cx;
@@ -123,7 +129,7 @@ static pf_op read_any_op(reader *r, const json_t *op, int depth, variable_list c
 {
     if (has_tag(op, "1.if") || has_tag(op, "1.while"))
         return read_control_flow(r, op, depth);
-    if (has_tag(op, "1.data") || has_tag(op, "1.feed") || has_tag(op, "1.fetch"))
+    if (is_port(op))
         return read_port(r, op, !has_tag(op, "1.fetch"));
     if (has_tag(op, "2.yield") && !json_object_get(op, "regions")) {
         value_list values = operands_of(r, op, carried);
@@ -141,7 +147,7 @@ static void read_ops(reader *r, const json_t *from, pf_block into, int depth, va
 {
     pf_ctx *cx = r->cx;
     const json_t *ops = json_object_get(from, "ops");
-    for (size_t i = 0; i < json_array_size(ops) && !pf_check(cx); i++) {
+    for (size_t i = 0, position = 0; i < json_array_size(ops) && !pf_check(cx); i++) {
         const json_t *op = json_array_get(ops, i);
         uint32_t place = r->next_op++;
         pf_insert_at_end(cx, into);
@@ -149,6 +155,10 @@ static void read_ops(reader *r, const json_t *from, pf_block into, int depth, va
             name_elements(r, op);
         else if (!has_tag(op, "p"))
             set_origin(r, read_any_op(r, op, depth, carried), place);
+        bool counts = !depth && !has_tag(op, "p") && !is_port(op);
+        if (counts && !is_list_op(op) && !pf_check(cx))
+            set_position(cx, pf_last_op(cx, into), position);
+        position += counts;
         pf_locate_error(cx, "op %u (%s)", place, tag_of(op));
     }
     if (yields && !pf_op_is(cx, pf_last_op(cx, into), "yield")) {

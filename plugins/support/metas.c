@@ -3,17 +3,6 @@
 
 #include <math.h>
 
-static pf_status pf_set_note(pf_ctx *cx, pf_value value, pf_attr note)
-{
-    note.name = pf_text(cx, "note%u_%s", value.id, note.name);
-    return pf_set_attr(cx, pf_root(cx), note);
-}
-
-static pf_attr pf_note(pf_ctx *cx, pf_value value, const char *name)
-{
-    return pf_attr_of(cx, pf_root(cx), pf_text(cx, "note%u_%s", value.id, name));
-}
-
 pf_status set_meta(pf_ctx *cx, pf_value value, const tensor_meta *meta)
 {
     const statistics *stats = &meta->stats;
@@ -25,17 +14,17 @@ pf_status set_meta(pf_ctx *cx, pf_value value, const tensor_meta *meta)
     if (meta->listed)
         pf_set_note(cx, value, pf_bool_attr("listed", true));
     if (type->dtype)
-        pf_set_note(cx, value, pf_ints_attr("example_shape", type->dims, (size_t)type->rank));
+        pf_set_note(cx, value, pf_ints_attr(PF_EXAMPLE_SHAPE, type->dims, (size_t)type->rank));
     if (type->dtype && meta->example.data)
         pf_set_note(cx, value,
-                    (pf_attr){"example", PF_ATTR_STRING, .items = meta->example.data, pf_byte_count(type)});
+                    (pf_attr){PF_EXAMPLE, PF_ATTR_STRING, .items = meta->example.data, pf_byte_count(type)});
     return pf_check(cx);
 }
 
 bool get_meta(pf_ctx *cx, pf_value value, tensor_meta *meta)
 {
     pf_attr stats = pf_note(cx, value, "statistics"), name = pf_note(cx, value, "original_name"),
-            shape = pf_note(cx, value, "example_shape"), elements = pf_note(cx, value, "example");
+            shape = pf_note(cx, value, PF_EXAMPLE_SHAPE), elements = pf_note(cx, value, PF_EXAMPLE);
     *meta = (tensor_meta){
         name.kind ? name.items : NULL, {NAN, NAN, NAN, NAN}, pf_note(cx, value, "listed").integer};
     if (stats.len == 4)
@@ -80,4 +69,10 @@ pf_status set_position(pf_ctx *cx, pf_op op, size_t position)
     return pf_result_count(cx, op)
                ? pf_set_note(cx, pf_result(cx, op, 0), pf_int_attr("position", (int64_t)position))
                : pf_check(cx);
+}
+
+int64_t position_of(pf_ctx *cx, pf_op op)
+{
+    pf_attr position = pf_result_count(cx, op) ? pf_note(cx, pf_result(cx, op, 0), "position") : (pf_attr){0};
+    return position.kind == PF_ATTR_INT ? position.integer : PF_UNKNOWN;
 }

@@ -32,5 +32,7 @@ statistics statistics_of(pf_ctx *cx, const pf_tensor *tensor);
  * with constants, combines and splits, and without inputs, outputs and weights. An op that is given none,
  * such as a constant made of an attribute, goes with the next that has one. */
 pf_status set_position(pf_ctx *cx, pf_op op, size_t position);
+/* PF_UNKNOWN if it was given none. */
+int64_t position_of(pf_ctx *cx, pf_op op);
 
 #endif

@@ -254,6 +254,52 @@ typedef int (*pf_command_fn)(pf_ctx *cx, int argc, char **argv);
 
 typedef void (*pf_task_fn)(void *arg, size_t index, unsigned worker);
 
+/* ---- What a command is told, and asks for ---- */
+
+enum { PF_EXIT_DONE, PF_EXIT_FAILED, PF_EXIT_USAGE, PF_EXIT_INCONCLUSIVE };
+
+typedef struct {
+    const char **at;
+    size_t len;
+} pf_words;
+
+typedef enum {
+    PF_FLAG_SWITCH,      /* sets a bool */
+    PF_FLAG_TEXT,        /* a const char * */
+    PF_FLAG_TEXTS,       /* may be repeated; adds to a pf_words */
+    PF_FLAG_NAMED_TEXTS, /* the same, and each must be NAME=VALUE */
+    PF_FLAG_POSITIVE,    /* a long, from 1 */
+    PF_FLAG_WHOLE,       /* a long, from 0 */
+    PF_FLAG_REAL         /* a finite double */
+} pf_flag_kind;
+
+typedef struct {
+    const char *name;     /* such as "--output", for which -o stands too */
+    const char *argument; /* for the help, such as "DIR"; NULL for a switch */
+    pf_flag_kind kind;
+    void *into; /* left as it is if the flag is not given */
+    const char *help;
+} pf_flag;
+
+typedef struct {
+    const char *operands; /* such as "MODEL -o DIR" */
+    const char *summary, *details;
+    const pf_flag *flags;
+    size_t flag_count;
+} pf_usage;
+
+/* As --input, --lod and --seed. */
+typedef struct {
+    pf_words files, lods;
+    long seed;
+} pf_input_options;
+
+typedef struct {
+    double error;     /* the largest difference; infinite where types, infinities or NaNs do not match */
+    double bound;     /* how far rounding may take the expected tensor; 0 for anything but floats */
+    double magnitude; /* its largest finite absolute value */
+} pf_difference;
+
 /* ---- The function table. Slots are appended, never moved or removed. Call them as declared below. ---- */
 
 struct pf_api {
@@ -366,6 +412,24 @@ struct pf_api {
     void (*session_close)(pf_ctx *cx, pf_session session);
 
     const void *(*extension)(pf_ctx *cx, const char *name);
+
+    pf_attr (*note)(pf_ctx *cx, pf_value value, const char *name);
+    pf_status (*set_note)(pf_ctx *cx, pf_value value, const pf_attr *note);
+    pf_status (*parse_flags)(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands);
+    pf_status (*fail_unknown)(pf_ctx *cx, const char *kind, const char *typed, pf_words known);
+    const char *(*take_error)(pf_ctx *cx);
+    int (*run_command)(pf_ctx *cx, pf_words words);
+    pf_status (*sort)(pf_ctx *cx);
+    pf_status (*declare_input_shapes)(pf_ctx *cx, pf_words shapes);
+    const pf_tensor *(*make_inputs)(pf_ctx *cx, const pf_input_options *options, size_t size);
+    pf_difference (*compare)(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual);
+    const char *(*file_name_for)(pf_ctx *cx, const char *format, const char *target);
+    bool (*is_graph_file_name)(pf_ctx *cx, const char *path);
+    pf_status (*fit_target)(pf_ctx *cx, const char *target, const char *path, bool refuse);
+    pf_status (*begin_files)(pf_ctx *cx);
+    pf_status (*end_files)(pf_ctx *cx);
+    pf_status (*read_npy)(pf_ctx *cx, const char *path, pf_tensor *tensor);
+    pf_status (*write_npy)(pf_ctx *cx, const char *path, const pf_tensor *tensor);
 };
 
 // clang-format off
@@ -623,6 +687,27 @@ static inline pf_attr pf_ints_attr(const char *name, const int64_t *at, size_t l
 static inline pf_attr pf_floats_attr(const char *name, const double *at, size_t len)
     { pf_attr a = {name, PF_ATTR_FLOATS, 0, 0, at, len}; return a; }
 
+/* ---- Notes ----
+ *
+ * A note is an attribute of a value, or of the whole graph, that means nothing to its ops. Setting one is no edit. Clones
+ * keep notes, pf_replace hands them on with a name, and no file keeps them unless its format cares to. */
+
+#define PF_WHOLE_GRAPH pf_no_value()
+static inline pf_value pf_no_value(void) { pf_value none = {0}; return none; }
+
+/* On an input: the sizes (ints) and the bytes (a string) that commands feed it when it is not given. */
+#define PF_EXAMPLE_SHAPE "example_shape"
+#define PF_EXAMPLE "example"
+/* On the graph: a format whose writer is called too whenever the graph is saved. That may clone, run and save graphs. */
+#define PF_ALSO_SAVE "also_save"
+/* On the graph, after pf_fit_target: the ids of the ops that the target is not known to take. */
+#define PF_REFUSED_OPS "refused_ops"
+
+/* Of kind PF_ATTR_NONE if there is none. */
+static inline pf_attr pf_note(pf_ctx *cx, pf_value value, const char *name) { return cx->api->note(cx, value, name); }
+static inline pf_status pf_set_note(pf_ctx *cx, pf_value value, pf_attr note)
+    { return cx->api->set_note(cx, value, &note); }
+
 /* ---- Constants ---- */
 
 /* Gives a value's elements, read-only, if they are known: a constant's, or while running any operand's. False
@@ -827,6 +912,53 @@ static inline pf_status pf_run_pipeline(pf_ctx *cx, const char *name_or_file)
     { return cx->api->run_pipeline(cx, name_or_file); }
 /* Writes the format that the file's name stands for. On failure, existing files stay as they were. */
 static inline pf_status pf_save(pf_ctx *cx, const char *path) { return cx->api->save(cx, path); }
+
+/* Checks the current graph after edits, sorts it if need be, and brings its types up to date. */
+static inline pf_status pf_sort(pf_ctx *cx) { return cx->api->sort(cx); }
+/* Rewrites the current graph as `convert` would before saving it as `path`. Either name may be NULL. Unless it is to
+ * `refuse` them, ops that the target lacks are only noted. */
+static inline pf_status pf_fit_target(pf_ctx *cx, const char *target, const char *path, bool refuse)
+    { return cx->api->fit_target(cx, target, path, refuse); }
+/* What a graph is called in a folder of its own, such as "model.json". `format` is a format's name or extension; if it is
+ * NULL the target decides, or else the format that read the current graph. Scratch, and "" on failure. */
+static inline const char *pf_file_name_for(pf_ctx *cx, const char *format, const char *target)
+    { return cx->api->file_name_for(cx, format, target); }
+/* Whether the name stands for a format. */
+static inline bool pf_is_graph_file_name(pf_ctx *cx, const char *path) { return cx->api->is_graph_file_name(cx, path); }
+
+/* Between these a command may create and remove files as a format does, and save graphs. At the outermost end all of
+ * them take their names together, or none if the context has failed. Each begin needs its end, even then. */
+static inline pf_status pf_begin_files(pf_ctx *cx) { return cx->api->begin_files(cx); }
+static inline pf_status pf_end_files(pf_ctx *cx) { return cx->api->end_files(cx); }
+/* The elements are scratch. */
+static inline pf_status pf_read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
+    { return cx->api->read_npy(cx, path, tensor); }
+/* Through pf_create_file. */
+static inline pf_status pf_write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
+    { return cx->api->write_npy(cx, path, tensor); }
+
+/* Stores each flag, and gives the other words, which are scratch. On --help it prints the help, and skips. */
+static inline pf_status pf_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
+    { return cx->api->parse_flags(cx, usage, argc, argv, operands); }
+/* Fails with "no KIND named 'TYPED'", and the nearest of the known names. */
+static inline pf_status pf_fail_unknown(pf_ctx *cx, const char *kind, const char *typed, pf_words known)
+    { return cx->api->fail_unknown(cx, kind, typed, known); }
+/* Forgets the error, and gives its message as scratch; or NULL. The error stays inside a pass or a run, and while
+ * files are being written. */
+static inline const char *pf_take_error(pf_ctx *cx) { return cx->api->take_error(cx); }
+/* Runs a command such as {"run", "det"} in a new host with this one's plugin folders, and returns its exit status. */
+static inline int pf_run_command(pf_ctx *cx, pf_words words) { return cx->api->run_command(cx, words); }
+
+/* Applies each NAME=1,3,48,320 to the current graph, as --input-shape does. */
+static inline pf_status pf_declare_input_shapes(pf_ctx *cx, pf_words shapes)
+    { return cx->api->declare_input_shapes(cx, shapes); }
+/* A tensor for each input, as `run` makes them. Where a file differs from the declared sizes, the current graph is given
+ * the file's. Scratch, and NULL on failure. */
+static inline const pf_tensor *pf_make_inputs(pf_ctx *cx, const pf_input_options *options)
+    { return cx->api->make_inputs(cx, options, sizeof *options); }
+/* By the bounds that `verify` starts from. They agree if the error is within the bound. */
+static inline pf_difference pf_compare(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual)
+    { return cx->api->compare(cx, expected, actual); }
 
 /* Prepares and plans a copy of the current graph. */
 static inline pf_session pf_session_open(pf_ctx *cx, const pf_run_options *options)

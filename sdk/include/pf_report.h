@@ -23,6 +23,21 @@ PF_PRINTF(2) static inline void pf_say(FILE *out, const char *format, ...)
     fprintf(out, "%s\n", line);
 }
 
+/* A command as a shell would have to be given it. Scratch. */
+static inline const char *pf_shell_line(pf_ctx *cx, pf_words words)
+{
+    const char *line = "";
+    for (size_t i = 0; i < words.len; i++) {
+        const char *rest = words.at[i],
+                   *quote = !*rest || strpbrk(rest, " \t\n'\"\\$`&|;<>()[]{}*?!#~") ? "'" : "";
+        line = pf_text(cx, "%s%s%s", line, i ? " " : "", quote);
+        for (const char *end; (end = strchr(rest, '\'')); rest = end + 1)
+            line = pf_text(cx, "%s%.*s'\\''", line, (int)(end - rest), rest);
+        line = pf_text(cx, "%s%s%s", line, rest, quote);
+    }
+    return line;
+}
+
 /* Prints an object on stdout, unless the context has failed, and frees it. */
 static inline void pf_print_json(pf_ctx *cx, json_t *object)
 {

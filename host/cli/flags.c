@@ -1,5 +1,6 @@
 /* One table of flags serves the parser and the help. */
-#include "support/flags.h"
+#include "base/suggest.h"
+#include "plugin/api.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -30,10 +31,13 @@ static const pf_flag *find_flag(pf_ctx *cx, const pf_usage *usage, const char *w
 {
     const char *name = pf_text(cx, "%.*s", (int)strcspn(word, "="), word);
     name = strcmp(name, "-o") == 0 ? "--output" : name;
-    for (size_t i = 0; i < usage->flag_count; i++)
-        if (strcmp(usage->flags[i].name, name) == 0)
-            return &usage->flags[i];
-    pf_fail(cx, "no flag named '%s'", name);
+    suggestion best = {.typed = name};
+    for (const pf_flag *flag = usage->flags; flag < usage->flags + usage->flag_count; flag++) {
+        if (strcmp(flag->name, name) == 0)
+            return flag;
+        suggestion_offer(&best, flag->name);
+    }
+    fail_unknown(cx, "flag", &best);
     return NULL;
 }
 
@@ -69,7 +73,7 @@ static void store_flag(pf_ctx *cx, const pf_flag *flag, const char *value)
     }
 }
 
-pf_status pf_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
+pf_status sdk_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
 {
     *operands = (pf_words){0};
     for (int i = 1; i < argc && !pf_check(cx); i++) {
