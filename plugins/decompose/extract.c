@@ -1,0 +1,177 @@
+/* `passforge extract`. */
+#include "decompose.h"
+
+#include <pf_report.h>
+
+typedef struct {
+    parts_request parts;
+    const char *inputs, *outputs, *before;
+} request;
+
+static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked)
+{
+    // clang-format off
+    const pf_flag flags[] = {
+        {"--output", "FILE|DIR", PF_FLAG_TEXT, &asked->parts.model.output, "(or -o) X.pdmodel, X.json or X.pfir; for --before, a folder"},
+        {"--inputs", "A,B", PF_FLAG_TEXT, &asked->inputs, "values to start from, beside the model's inputs"},
+        {"--outputs", "C,D", PF_FLAG_TEXT, &asked->outputs, "values to end at; default: the model's outputs"},
+        {"--before", "TYPE,...", PF_FLAG_TEXT, &asked->before, "write DIR/head, and DIR/tail with these ops and all after them"},
+        {"--target", "NAME|FILE", PF_FLAG_TEXT, &asked->parts.target, "who is to read it, or the head"},
+        MEASURING_FLAGS(asked->parts),
+        PARENT_FLAGS(asked->parts.model),
+    };
+    // clang-format on
+    pf_usage usage = {"MODEL -o OUT", "Take the graph between named values, or cut it before an op",
+                      "`passforge inspect MODEL --values` lists the names.\n\n"
+                      "  passforge extract det -o out/backbone.pdmodel --outputs relu_12.tmp_0\n"
+                      "  passforge extract det -o out --before multiclass_nms3",
+                      flags, PF_COUNT(flags)};
+    pf_status status = parse_parent_request(cx, &usage, argc, argv, &asked->parts.model);
+    if (status != PF_OK)
+        return status;
+    if (!asked->parts.model.output)
+        pf_fail(cx, "extract needs -o OUT");
+    if (asked->before && (asked->inputs || asked->outputs))
+        pf_fail(cx, "--before cannot go with %s", asked->inputs ? "--inputs" : "--outputs");
+    if (!asked->before && asked->parts.model.format)
+        pf_fail(cx, "the name after -o chooses the format; --format is for --before");
+    return check_measuring_flags(cx, &asked->parts);
+}
+
+/* NAME#2 is the second value of that name. The bare name is what the variable holds at the end. */
+static pf_value value_named(const outline *parent, const char *name)
+{
+    pf_ctx *cx = parent->cx;
+    const char *mark = strrchr(name, '#');
+    char *end = NULL;
+    long ordinal = mark ? strtol(mark + 1, &end, 10) : 0;
+    size_t length = ordinal > 0 && !*end ? (size_t)(mark - name) : strlen(name);
+    LIST(const char *) others = {0};
+    pf_value found = {0};
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+            const char *own = pf_name(cx, pf_result(cx, op, i));
+            bool nested = pf_parent_block(cx, op).id != pf_body(cx).id;
+            if (*own && strncmp(own, name, length) == 0 && !own[length] &&
+                (name[length] ? --ordinal == 0 : !nested || !found.id))
+                found = pf_result(cx, op, i);
+            if (*own)
+                PUSH(cx, others, own);
+        }
+    if (!found.id)
+        pf_fail_unknown(cx, "value", name, (pf_words){others.at, others.len});
+    else if (pf_defining_block(cx, found).id != pf_body(cx).id)
+        pf_fail(cx, "%s lies inside a loop or branch, which is never cut through", name);
+    return found;
+}
+
+static pf_op port_named(pf_ctx *cx, op_list ports, const char *name)
+{
+    for (size_t i = 0; i < ports.len; i++)
+        if (pf_attr_is(cx, ports.at[i], "name", name))
+            return ports.at[i];
+    return (pf_op){0};
+}
+
+static port port_for(outline *parent, const char *name, bool as_input)
+{
+    pf_ctx *cx = parent->cx;
+    pf_op input = port_named(cx, parent->inputs, name), output = port_named(cx, parent->outputs, name);
+    if (output.id && !as_input)
+        return own_output(cx, output);
+    pf_value value = input.id    ? pf_result(cx, input, 0)
+                     : output.id ? pf_operand(cx, output, 0)
+                                 : value_named(parent, name);
+    if (pf_check(cx))
+        return (port){0};
+    if (!input.id && obstacle_to_crossing(cx, value, parent->marks[value.id] & ~(as_input ? 0U : SEQUENCES)))
+        pf_fail(cx, "it cannot be cut there, since %s", describe_obstacle(parent, value));
+    port made = as_input ? input_port(parent, value) : output_port(parent, value);
+    made.name = strchr(name, '#') ? made.name : name;
+    return made;
+}
+
+static port_list ports_for(outline *parent, const char *names, bool inputs)
+{
+    pf_words words = split_at_commas(parent->cx, names);
+    port_list ports = {0};
+    for (size_t i = 0; i < words.len && !pf_check(parent->cx); i++) {
+        port one = port_for(parent, words.at[i], inputs);
+        for (size_t j = 0; j < ports.len && !pf_check(parent->cx); j++)
+            if (strcmp(ports.at[j].name, one.name) == 0 || (inputs && ports.at[j].value.id == one.value.id))
+                pf_fail(parent->cx, "%s is named twice", one.name);
+        PUSH(parent->cx, ports, one);
+    }
+    return ports;
+}
+
+static json_t *json_of_ports(pf_ctx *cx, port_list ports)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < ports.len; i++) {
+        pf_type type = pf_type_of(cx, ports.at[i].value);
+        json_array_append_new(list, pf_json_tensor(ports.at[i].name, &type));
+    }
+    return list;
+}
+
+static void report(pf_ctx *cx, const part *piece, const parent_request *asked)
+{
+    pf_say(stderr, "wrote %s: %zu op%s", asked->output, piece->ops.len, piece->ops.len == 1 ? "" : "s");
+    for (size_t i = 0; i < piece->inputs.len + piece->outputs.len; i++) {
+        const port *one =
+            i < piece->inputs.len ? &piece->inputs.at[i] : &piece->outputs.at[i - piece->inputs.len];
+        pf_say(stderr, "  %s %s: %s", i < piece->inputs.len ? "input " : "output", one->name,
+               pf_type_text(cx, pf_type_of(cx, one->value)));
+    }
+    if (asked->json)
+        pf_print_json(cx, json_pack("{s:o, s:I, s:o, s:o}", "output", pf_json_text(asked->output), "ops",
+                                    (json_int_t)piece->ops.len, "inputs", json_of_ports(cx, piece->inputs),
+                                    "outputs", json_of_ports(cx, piece->outputs)));
+}
+
+static void extract_between(outline *parent, request *asked)
+{
+    pf_ctx *cx = parent->cx;
+    port_list inputs = ports_for(parent, asked->inputs ? asked->inputs : "", true),
+              outputs = ports_for(parent, asked->outputs ? asked->outputs : "", false);
+    for (size_t i = 0; !asked->outputs && i < parent->outputs.len; i++)
+        PUSH(cx, outputs, own_output(cx, parent->outputs.at[i]));
+    if (!outputs.len)
+        pf_fail(cx, "there would be no output; name some with --outputs");
+    if (pf_locate_error(cx, "%s", asked->parts.model.model))
+        return;
+    part piece = part_between(parent, inputs, outputs);
+    rename_passed_on(parent, &piece);
+    /* Only a format with metas has a use for a run, and only for the inputs. */
+    destination to = {.target = asked->parts.target, .with_tensors = asked->parts.capture};
+    to.measured = measure_parts(parent, &(part){.inputs = piece.inputs}, 1, &asked->parts);
+    if (!pf_check(cx) && !save_part_model(parent, &piece, asked->parts.model.output, &to))
+        report(cx, &piece, &asked->parts.model);
+}
+
+static void extract_halves(outline *parent, request *asked)
+{
+    pf_ctx *cx = parent->cx;
+    static const char *const HALVES[] = {"head", "tail"};
+    const bool *flagged = units_with_types(parent, asked->before);
+    division divided = flagged ? divide_before(parent, flagged) : (division){0};
+    asked->parts.chain = true;
+    asked->parts.folders = HALVES;
+    if (pf_is_graph_file_name(cx, asked->parts.model.output))
+        place_parts_beside(cx, asked->parts.model.output, &asked->parts);
+    if (!pf_locate_error(cx, "%s", asked->parts.model.model))
+        write_parts(parent, &divided, &asked->parts);
+}
+
+int extract_command(pf_ctx *cx, int argc, char **argv)
+{
+    request asked = {0};
+    pf_status parsed = parse_request(cx, argc, argv, &asked);
+    if (parsed != PF_OK)
+        return parsed == PF_SKIPPED ? PF_EXIT_DONE : PF_EXIT_USAGE;
+    outline parent = load_parent(cx, &asked.parts.model, false);
+    if (!pf_check(cx))
+        (asked.before ? extract_halves : extract_between)(&parent, &asked);
+    return pf_check(cx) ? PF_EXIT_FAILED : PF_EXIT_DONE;
+}
