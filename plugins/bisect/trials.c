@@ -1,0 +1,101 @@
+/* One trial: cut some units out, feed them what the whole model would, and have that judged. */
+#include "bisect.h"
+
+#include <pf_report.h>
+
+selection units_from(pf_ctx *cx, size_t first, size_t end)
+{
+    selection chosen = {0};
+    for (size_t u = first; u < end; u++)
+        PUSH(cx, chosen, u);
+    return chosen;
+}
+
+part part_of_selection(inquiry *in, selection chosen)
+{
+    outline *parent = &in->parent;
+    size_t *group = pf_alloc(parent->cx, parent->units.len, sizeof *group), leading = 0;
+    if (!group)
+        return (part){0};
+    for (size_t i = 0; i < chosen.len; i++)
+        group[chosen.at[i]] = 1;
+    part piece = part_of_group(parent, group, 1);
+    while (leading < chosen.len && group[leading])
+        leading++;
+    if (leading == chosen.len && in->by.asked->use_all_inputs)
+        use_all_inputs(parent, &piece);
+    ensure_output(parent, &piece);
+    return piece;
+}
+
+/* Returns why not, or NULL. */
+static const char *try_to_capture(inquiry *in, port_list ports)
+{
+    pf_ctx *cx = in->parent.cx;
+    if (pf_check(cx) || !capture_values(&in->parent, &in->held, ports))
+        return NULL;
+    const char *reason = pf_take_error(cx);
+    pf_select(cx, in->parent.graph);
+    return reason;
+}
+
+const char *save_with_tensors(inquiry *in, const part *piece, bool with_outputs, destination *to,
+                              json_t *meta)
+{
+    pf_ctx *cx = in->parent.cx;
+    const char *missing = try_to_capture(in, piece->inputs);
+    if (with_outputs)
+        try_to_capture(in, piece->outputs);
+    to->measured = &in->held;
+    to->with_tensors = true;
+    pf_begin_files(cx);
+    remove_part(cx, to->folder);
+    save_part(&in->parent, piece, to, meta);
+    pf_end_files(cx);
+    return missing;
+}
+
+/* Two configurations get the text form, which is quick to write and changes nothing. */
+static judgement run_trial(inquiry *in, const part *piece)
+{
+    pf_ctx *cx = in->parent.cx;
+    const request *asked = in->by.asked;
+    destination to = {pf_text(cx, "%s/part", in->by.work),
+                      pf_file_name_for(cx, asked->check ? asked->model.format : "pfir", NULL)};
+    json_t *meta = new_meta();
+    const char *missing = save_with_tensors(in, piece, asked->check, &to, meta);
+    json_decref(meta);
+    if (pf_check(cx) || (missing && !asked->check))
+        return (judgement){UNTESTABLE,
+                           missing ? pf_text(cx, "its inputs cannot be captured: %s", missing) : ""};
+    return judge_part(cx, &in->by, piece, &to);
+}
+
+static const char *key_of(const inquiry *in, selection chosen)
+{
+    char *key = pf_alloc(in->parent.cx, in->parent.units.len + 1, 1);
+    if (!key)
+        return "";
+    memset(key, '-', in->parent.units.len);
+    for (size_t i = 0; i < chosen.len; i++)
+        key[chosen.at[i]] = '+';
+    return key;
+}
+
+judgement try_selection(inquiry *in, selection chosen)
+{
+    static const char *const WORDS[] = {"passes", "fails: ", "cannot be tested: "};
+    pf_ctx *cx = in->parent.cx;
+    const char *key = key_of(in, chosen);
+    const judgement *earlier = table_get(&in->judged, key);
+    if (earlier || pf_check(cx))
+        return earlier ? *earlier : (judgement){UNTESTABLE, ""};
+    part piece = part_of_selection(in, chosen);
+    judgement found = run_trial(in, &piece);
+    table_put(cx, &in->judged, key, scratch_copy(cx, &found, sizeof found));
+    if (!pf_check(cx))
+        pf_say(stderr, "run %-3zu %5zu op%s in [%zu, %zu) %s%s", ++in->runs, piece.ops.len,
+               piece.ops.len == 1 ? " " : "s", piece.start, piece.end, WORDS[found.outcome],
+               found.outcome == PASSES ? "" : found.reason);
+    return found;
+}
