@@ -24,7 +24,7 @@ static pf_graph saved_and_loaded(pf_ctx *cx, const char *name)
         return (pf_graph){0};
     }
     const char *path = pf_text(cx, "%s/%s", folder, name);
-    pf_save(cx, path);
+    save_with_companions(cx, path, NULL);
     pf_graph loaded = pf_load(cx, path, NULL); /* its files stay mapped after they are removed */
     nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     return loaded;

@@ -128,7 +128,7 @@ int pf_host_main(int argc, char **argv)
 /* The command's own folders come first, as they do before those of the environment. */
 int sdk_run_command(pf_ctx *cx, pf_words words)
 {
-    pf_words folders = host(cx)->plugin_folders;
+    pf_words folders = pf_plugin_folders(cx);
     const char **argv = pf_alloc(cx, 1 + words.len + folders.len, sizeof *argv);
     for (size_t i = 0; argv && i < words.len + folders.len; i++)
         argv[1 + i] =

@@ -104,6 +104,11 @@ static void keep_folders(pf_ctx *cx, const char *const *folders, size_t count)
     host(cx)->plugin_folders = (pf_words){kept, pf_check(cx) ? 0 : count};
 }
 
+pf_words sdk_plugin_folders(pf_ctx *cx)
+{
+    return host(cx)->plugin_folders;
+}
+
 pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
 {
     context *state = calloc(1, sizeof *state);

@@ -70,6 +70,8 @@ pf_words failing_command(pf_ctx *cx, const request *asked, const part *piece, co
 {
     word_list words = asked->check ? check_command(cx, asked->check, saved)
                                    : run_command(cx, asked, &asked->suspect, piece, saved);
+    for (size_t i = 0; !asked->check && i < pf_plugin_folders(cx).len; i++)
+        add_flag(cx, &words, "--plugin-path", pf_plugin_folders(cx).at[i]);
     return (pf_words){words.at, words.len};
 }
 

@@ -33,7 +33,6 @@ division divide_around(const outline *parent, const bool *flagged);
 /* Two groups: the second has the flagged units and all that follows from them. */
 division divide_before(const outline *parent, const bool *flagged);
 
-/* write_parts.c */
 typedef struct {
     parent_request model;
     const char *target;
@@ -49,10 +48,14 @@ typedef struct {
     {"--reference", NULL, PF_FLAG_SWITCH, &(asked).reference, "run it with no passes, on the plain kernels"}
 // clang-format on
 
+/* measure.c */
 pf_status check_measuring_flags(pf_ctx *cx, const parts_request *asked);
-/* Runs the parent for the parts' inputs and outputs. NULL if it was not to be, or could not be and need not.
- */
-const capture *measure_parts(outline *parent, const part *parts, size_t count, const parts_request *asked);
+/* Runs the parent for the parts' inputs and outputs. A run that nobody asked for may fail, and then gives its
+ * `excuse`, unless that is NULL. NULL if nothing was measured. */
+const capture *measure_parts(outline *parent, const part *parts, size_t count, const parts_request *asked,
+                             const char **excuse);
+
+/* write_parts.c */
 /* For out/det.json, they go to folders in `out`, each as det.json. */
 void place_parts_beside(pf_ctx *cx, const char *graph_file, parts_request *asked);
 pf_status write_parts(outline *parent, const division *divided, const parts_request *asked);

@@ -130,6 +130,19 @@ static void report(pf_ctx *cx, const part *piece, const parent_request *asked)
                                     "outputs", json_of_ports(cx, piece->outputs)));
 }
 
+/* For X.json, as X.input_0.npy and so on. */
+static void save_tensors_beside(pf_ctx *cx, const char *path, const part *piece, const capture *measured)
+{
+    const char *dot = strrchr(path, '.');
+    int stem = (int)(dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path));
+    for (int inputs = 0; inputs < 2; inputs++) {
+        port_list ports = inputs ? piece->inputs : piece->outputs;
+        for (size_t i = 0; i < ports.len; i++)
+            pf_write_npy(cx, pf_text(cx, "%.*s.%s", stem, path, tensor_file(cx, inputs, i)),
+                         &measured->tensors[ports.at[i].value.id]);
+    }
+}
+
 static void extract_between(outline *parent, request *asked)
 {
     pf_ctx *cx = parent->cx;
@@ -143,11 +156,18 @@ static void extract_between(outline *parent, request *asked)
         return;
     part piece = part_between(parent, inputs, outputs);
     rename_passed_on(parent, &piece);
-    /* Only a format with metas has a use for a run, and only for the inputs. */
-    destination to = {.target = asked->parts.target, .with_tensors = asked->parts.capture};
-    to.measured = measure_parts(parent, &(part){.inputs = piece.inputs}, 1, &asked->parts);
-    if (!pf_check(cx) && !save_part_model(parent, &piece, asked->parts.model.output, &to))
-        report(cx, &piece, &asked->parts.model);
+    const parts_request *how = &asked->parts;
+    destination to = {.target = how->target, .with_tensors = how->capture};
+    /* Without --capture, a run serves only a format that has metas for its inputs. */
+    to.measured =
+        measure_parts(parent, how->capture ? &piece : &(part){.inputs = piece.inputs}, 1, how, NULL);
+    pf_begin_files(cx);
+    if (how->capture && to.measured)
+        save_tensors_beside(cx, how->model.output, &piece, to.measured);
+    if (!pf_check(cx))
+        save_part_model(parent, &piece, how->model.output, &to);
+    if (!pf_end_files(cx))
+        report(cx, &piece, &how->model);
 }
 
 static void extract_halves(outline *parent, request *asked)

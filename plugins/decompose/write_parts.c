@@ -1,19 +1,8 @@
-/* Turns a division into parts, measures what passes between them, and writes them all or none. */
+/* Turns a division into parts, and writes them all or none. */
 #include "decompose.h"
 
 #include <pf_report.h>
 #include <unistd.h>
-
-pf_status check_measuring_flags(pf_ctx *cx, const parts_request *asked)
-{
-    const pf_input_options *inputs = &asked->model.inputs;
-    if (asked->no_run && (asked->capture || inputs->files.len || inputs->lods.len))
-        pf_fail(cx, "--no-run cannot go with %s",
-                asked->capture      ? "--capture"
-                : inputs->files.len ? "--input"
-                                    : "--lod");
-    return pf_check(cx);
-}
 
 static bool has_input(const part *piece, pf_value value)
 {
@@ -68,39 +57,6 @@ static part plan_part(outline *parent, const division *divided, size_t i, const 
                 piece.end);
     check_crossings(parent, &piece, asked->chain && i > 0);
     return piece;
-}
-
-static void want_ports(const outline *parent, port_list ports, bool all, port_list *wanted)
-{
-    for (size_t i = 0; i < ports.len; i++)
-        if (all || !(parent->marks[ports.at[i].value.id] & UNRUNNABLE))
-            PUSH(parent->cx, *wanted, ports.at[i]);
-}
-
-const capture *measure_parts(outline *parent, const part *parts, size_t count, const parts_request *asked)
-{
-    pf_ctx *cx = parent->cx;
-    capture *held = asked->no_run || pf_check(cx) ? NULL : pf_alloc(cx, 1, sizeof *held);
-    if (!held)
-        return NULL;
-    held->options =
-        (pf_run_options){.threads = (unsigned)asked->model.threads, .reference = asked->reference};
-    port_list wanted = {0};
-    for (size_t i = 0; i < count; i++) {
-        want_ports(parent, parts[i].inputs, asked->capture, &wanted);
-        want_ports(parent, parts[i].outputs, asked->capture, &wanted);
-    }
-    pf_graph own = parent->graph;
-    parent->graph = pf_clone(cx); /* the inputs' sizes are for this run, and not for the parts */
-    if (!begin_capture(parent, &asked->model.inputs, held))
-        capture_values(parent, held, wanted);
-    bool optional = !asked->capture && !asked->model.inputs.files.len && !asked->model.inputs.lods.len;
-    if (pf_check(cx) && optional)
-        pf_say(stderr, "values at the cuts have no statistics, since the model did not run: %s",
-               pf_take_error(cx));
-    pf_close(cx, parent->graph);
-    pf_select(cx, parent->graph = own);
-    return pf_check(cx) || !held->tensors ? NULL : held;
 }
 
 void place_parts_beside(pf_ctx *cx, const char *graph_file, parts_request *asked)
@@ -166,7 +122,10 @@ pf_status write_parts(outline *parent, const division *divided, const parts_requ
         parts[i] = plan_part(parent, divided, i, asked);
     if (!parts || !lines || pf_locate_error(cx, "%s", asked->model.model))
         return PF_FAILED;
-    const capture *measured = measure_parts(parent, parts, divided->count, asked);
+    const char *excuse = NULL;
+    const capture *measured = measure_parts(parent, parts, divided->count, asked, &excuse);
+    if (excuse)
+        pf_say(stderr, "values at the cuts have no statistics, since the model did not run: %s", excuse);
     if (pf_check(cx))
         return PF_FAILED;
     pf_begin_files(cx);

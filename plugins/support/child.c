@@ -73,7 +73,9 @@ child_outcome run_child(pf_ctx *cx, pf_words words, bool external, const char *l
     if (child == 0) {
         setpgid(0, 0);
         pthread_sigmask(SIG_SETMASK, &before, NULL);
-        _exit(become(cx, words, external, log));
+        int status = become(cx, words, external, log);
+        fflush(NULL);
+        _exit(status);
     }
     int status = 0, came = child > 0 ? (setpgid(child, child), await(child, &signals, seconds)) : 0;
     if (child > 0)

@@ -418,6 +418,7 @@ struct pf_api {
     pf_status (*parse_flags)(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands);
     pf_status (*fail_unknown)(pf_ctx *cx, const char *kind, const char *typed, pf_words known);
     const char *(*take_error)(pf_ctx *cx);
+    pf_words (*plugin_folders)(pf_ctx *cx);
     int (*run_command)(pf_ctx *cx, pf_words words);
     pf_status (*sort)(pf_ctx *cx);
     pf_status (*declare_input_shapes)(pf_ctx *cx, pf_words shapes);
@@ -946,6 +947,8 @@ static inline pf_status pf_fail_unknown(pf_ctx *cx, const char *kind, const char
 /* Forgets the error, and gives its message as scratch; or NULL. The error stays inside a pass or a run, and while
  * files are being written. */
 static inline const char *pf_take_error(pf_ctx *cx) { return cx->api->take_error(cx); }
+/* Those that --plugin-path named. They live as long as the host. */
+static inline pf_words pf_plugin_folders(pf_ctx *cx) { return cx->api->plugin_folders(cx); }
 /* Runs a command such as {"run", "det"} in a new host with this one's plugin folders, and returns its exit status. */
 static inline int pf_run_command(pf_ctx *cx, pf_words words) { return cx->api->run_command(cx, words); }
 

@@ -37,7 +37,8 @@ static bool is_copied(pf_ctx *cx, const uint8_t *marks, pf_op op)
         return true;
     bool copied = pf_op_is(cx, op, "full") || pf_op_is(cx, op, "assign");
     for (size_t i = 0; copied && i < pf_operand_count(cx, op); i++)
-        copied = (marks[pf_operand(cx, op, i).id] & (COPIED | VARIES)) == COPIED;
+        copied = marks[pf_operand(cx, op, i).id] & COPIED &&
+                 !pf_op_is(cx, pf_producer(cx, pf_operand(cx, op, i)), "int_list");
     return copied;
 }
 

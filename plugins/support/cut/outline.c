@@ -187,7 +187,8 @@ const char *crossing_name(outline *parent, pf_value value)
 {
     const char *own = pf_name(parent->cx, value);
     if (!parent->names[value.id])
-        parent->names[value.id] = unused_name(parent, *own ? own : PF_INVENTED_NAME "value");
+        parent->names[value.id] =
+            unused_name(parent, *own ? own : pf_text(parent->cx, PF_INVENTED_NAME "value_%u", value.id));
     return parent->names[value.id];
 }
 

@@ -56,8 +56,9 @@ static tensor_meta port_meta(const outline *parent, const part *piece, const por
     for (size_t i = parent->outputs.len; i--;)
         if (pf_operand(cx, parent->outputs.at[i], 0).id == one->value.id)
             name = pf_attr_string(cx, parent->outputs.at[i], "name");
-    if (one->op.id || pf_op_is(cx, pf_producer(cx, one->value), "input"))
-        name = one->name;
+    pf_op own = one->op.id ? one->op : pf_producer(cx, one->value);
+    if (one->op.id || pf_op_is(cx, own, "input"))
+        name = pf_attr_string(cx, own, "name");
     return meta_for(cx, one->value, name, measured_tensor(to, one->value), piece, to);
 }
 

@@ -1,5 +1,7 @@
-/* Passes and a writer that give wrong answers on purpose. */
+/* Passes, lowerings and a writer that give wrong answers on purpose. */
 #include <pf.h>
+#include <signal.h>
+#include <stdlib.h>
 
 /* Gives each scale a wrong factor. */
 static pf_status misscale(pf_ctx *cx, pf_op root)
@@ -47,8 +49,38 @@ static pf_status write_forgetfully(pf_ctx *cx, const char *path)
     return pf_write(cx, TEXT, strlen(TEXT));
 }
 
+static bool is_asked_for(const char *variable, const char *value)
+{
+    const char *set = getenv(variable);
+    return set && strcmp(set, value) == 0;
+}
+
+/* Other tests share this plugin, so a lowering bids only if FAULTY_OP names its op. */
+static pf_status accept_named_op(pf_ctx *cx, pf_op op)
+{
+    return is_asked_for("FAULTY_OP", pf_op_name(cx, op)) && pf_operand_type(cx, op, 0).dtype == PF_F32
+               ? PF_OK
+               : pf_skip(cx, "FAULTY_OP does not name it");
+}
+
+/* Whatever the op, gives half of its first operand. FAULTY_CRASH may ask for worse. */
+static pf_status run_wrongly(pf_ctx *cx, pf_call *call)
+{
+    if (is_asked_for("FAULTY_CRASH", "yes"))
+        raise(SIGKILL);
+    int64_t given = pf_element_count(&call->in[0].type);
+    for (int64_t i = 0; given && i < pf_element_count(&call->out[0].type); i++)
+        ((float *)call->out[0].data)[i] = ((const float *)call->in[0].data)[i % given] / 2;
+    return pf_check(cx);
+}
+
 PF_PLUGIN(cx)
 {
+    static const char *const WRONG_OPS[] = {"softmax", "layer_norm", "concat", "matmul", "cos"};
+    for (size_t i = 0; i < PF_COUNT(WRONG_OPS); i++)
+        pf_add_lowerings(
+            cx, &(pf_lowering){WRONG_OPS[i], "cpu", 10 * PF_SCORE_TUNED, accept_named_op, .run = run_wrongly},
+            1);
     pf_add_pass(cx, "misscale", misscale);
     pf_add_pattern(cx, "mean_of_one_row", "mean", mean_of_one_row);
     pf_add_pass(cx, "clear_names", clear_names);

@@ -1,0 +1,78 @@
+/* The SDK's calls for commands: notes, sets of files, and errors that are taken back. */
+#include "support/support.h"
+
+#define COPY "%x = input {name = \"x\"} : f32[2]\n%y = assign(%x)\noutput(%y) {name = \"y\"}"
+
+static void stage(const char *path, const char *text)
+{
+    pf_create_file(host, path);
+    pf_write(host, text, strlen(text));
+}
+
+START_TEST(a_note_is_no_edit_and_stays_with_its_graph)
+{
+    pf_graph original = load_text(COPY);
+    pf_value x = pf_result(host, pf_first_op(host, pf_body(host)), 0);
+    pf_set_note(host, x, pf_int_attr("mine", 1));
+    ck_assert(pf_is_untouched(host));
+    pf_clone(host);
+    ck_assert_int_eq(pf_note(host, x, "mine").integer, 1);
+    pf_set_note(host, x, pf_int_attr("mine", 2));
+    pf_select(host, original);
+    ck_assert_int_eq(pf_note(host, x, "mine").integer, 1);
+    ck_assert(!pf_note(host, PF_WHOLE_GRAPH, "mine").kind && !pf_note(host, x, "other").kind);
+    ASSERT_NO_ERROR();
+}
+END_TEST
+
+START_TEST(notes_go_on_with_a_name)
+{
+    load_text(COPY);
+    pf_op copy = pf_next_op(host, pf_first_op(host, pf_body(host)));
+    pf_set_note(host, pf_result(host, copy, 0), pf_int_attr("mine", 1));
+    pf_insert_before(host, copy);
+    pf_value heir = pf_build(host, "relu", (pf_value[]){pf_operand(host, copy, 0)}, 1, NULL, 0);
+    pf_replace(host, copy, &heir, 1);
+    ck_assert_int_eq(pf_note(host, heir, "mine").integer, 1);
+}
+END_TEST
+
+START_TEST(files_and_graphs_take_their_names_at_the_outermost_end)
+{
+    load_text(COPY);
+    write_text("old", "old");
+    pf_begin_files(host);
+    pf_remove_file(host, "old");
+    stage("old", "new");
+    pf_save(host, "out/m.json");
+    ck_assert(!exists("out/m.json"));
+    if (_i)
+        pf_fail(host, "on second thoughts");
+    ck_assert(!pf_take_error(host) == !_i);
+    ck_assert_int_eq(pf_end_files(host), _i ? PF_FAILED : PF_OK);
+    ck_assert_str_eq(read_text("old"), _i ? "old" : "new");
+    ck_assert(exists("out") == !_i);
+    pf_take_error(host);
+    ASSERT_NO_ERROR();
+}
+END_TEST
+
+START_TEST(each_begin_needs_its_end)
+{
+    pf_end_files(host);
+    ASSERT_CONTAINS(pf_take_error(host), "without pf_begin_files");
+    pf_ctx *other = pf_host_open(NULL, 0);
+    pf_begin_files(other);
+    pf_create_file(other, "out/left");
+    pf_host_close(other);
+    ck_assert(!exists("out"));
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, a_note_is_no_edit_and_stays_with_its_graph);
+    tcase_add_test(tests, notes_go_on_with_a_name);
+    tcase_add_loop_test(tests, files_and_graphs_take_their_names_at_the_outermost_end, 0, 2);
+    tcase_add_test(tests, each_begin_needs_its_end);
+}
