@@ -4,8 +4,6 @@
 #include "ir/graph.h"
 #include "plugin/api.h"
 
-#include "ir/graph.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>

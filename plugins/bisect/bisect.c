@@ -4,6 +4,7 @@
 #include "support/child.h"
 
 #include <pf_report.h>
+#include <unistd.h>
 
 enum { DEFAULT_PIECE_SIZE = 4096, DEFAULT_TIMEOUT = 600, DEFAULT_MAX_RUNS = 100 };
 
@@ -164,6 +165,16 @@ static int inquire(inquiry *in)
     return pf_check(cx) ? PF_EXIT_FAILED : PF_EXIT_DONE;
 }
 
+/* A model's own folder is an easy slip for -o, and its graph may well have the reproducer's name. */
+static pf_status check_destination(pf_ctx *cx, const parent_request *asked)
+{
+    const char *path = pf_text(cx, "%s/%s", asked->output, pf_file_name_for(cx, asked->format, NULL));
+    if (!pf_check(cx) && access(path, F_OK) == 0 &&
+        access(pf_text(cx, "%s/" META_FILE, asked->output), F_OK) != 0)
+        pf_fail(cx, "the reproducer would replace %s, which is no earlier one; choose another folder", path);
+    return pf_check(cx);
+}
+
 static int bisect(pf_ctx *cx, int argc, char **argv)
 {
     request asked = {.search = "fixed-start",
@@ -178,8 +189,7 @@ static int bisect(pf_ctx *cx, int argc, char **argv)
                   {.options = {.threads = (unsigned)asked.model.threads, .reference = true}}};
     if (!pf_check(cx) && !in.parent.units.len)
         pf_fail(cx, "%s: it has no op that computes", asked.model.model);
-    pf_file_name_for(cx, asked.model.format, NULL); /* a misspelt one fails now, and not after the search */
-    if (pf_check(cx) || begin_capture(&in.parent, &asked.model.inputs, &in.held) ||
+    if (check_destination(cx, &asked.model) || begin_capture(&in.parent, &asked.model.inputs, &in.held) ||
         !(in.by.work = make_work_folder(cx)))
         return PF_EXIT_FAILED;
     int status = inquire(&in);

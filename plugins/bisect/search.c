@@ -96,7 +96,7 @@ static selection nearest_first(const outline *parent, pf_range stretch)
 static selection without(pf_ctx *cx, selection whole, size_t first, size_t count)
 {
     selection rest = {0};
-    for (size_t i = 0; i < whole.len; i++)
+    for (size_t i = 0; whole.at && i < whole.len; i++)
         if (i < first || i >= first + count)
             PUSH(cx, rest, whole.at[i]);
     return rest;

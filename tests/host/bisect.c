@@ -158,6 +158,16 @@ START_TEST(a_check_needs_no_model_that_runs)
 }
 END_TEST
 
+START_TEST(a_model_is_not_replaced_by_its_reproducer)
+{
+    write_chain(2, 1, -1);
+    copy_file("m.pfir", "model.pfir");
+    ASSERT_EXIT(PASSFORGE("bisect", "model.pfir", "-o", ".", "--plugins", FAULTY), 1,
+                "choose another folder");
+    ck_assert(same_files("m.pfir", "model.pfir"));
+}
+END_TEST
+
 static const struct {
     const char *words[3];
     int status;
@@ -192,5 +202,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, sequences_keep_their_offsets);
     tcase_add_loop_test(tests, a_check_is_given_each_part, 0, 2);
     tcase_add_test(tests, a_check_needs_no_model_that_runs);
+    tcase_add_test(tests, a_model_is_not_replaced_by_its_reproducer);
     tcase_add_loop_test(tests, a_bad_request_blames_no_op, 0, PF_COUNT(REFUSALS));
 }
