@@ -87,8 +87,8 @@ int decompose_command(pf_ctx *cx, int argc, char **argv)
     if (parsed != PF_OK)
         return parsed == PF_SKIPPED ? PF_EXIT_DONE : PF_EXIT_USAGE;
     outline parent = load_parent(cx, &asked.parts.model, false);
-    pf_file_name_for(cx, asked.parts.model.format,
-                     asked.parts.target); /* a misspelt one fails now, and not after the run */
+    /* A misspelt name fails now, and not after the run. */
+    pf_file_name_for(cx, asked.parts.model.format, asked.parts.target);
     if (pf_check(cx))
         return PF_EXIT_FAILED;
     if (asked.list) {

@@ -40,7 +40,7 @@ static pf_status fail_uncuttable(const outline *parent)
     return pf_fail(parent->cx, "it cannot be cut anywhere, since %s", why_uncuttable(parent));
 }
 
-/* A cut inside a unit goes to its nearer end, unless that is an end of the model. */
+/* A cut inside a unit goes to its nearer end, unless that leaves all units on one side. */
 static int64_t moved_out_of_units(const outline *parent, int64_t cut)
 {
     for (size_t u = 0; u < parent->units.len; u++) {
@@ -48,8 +48,6 @@ static int64_t moved_out_of_units(const outline *parent, int64_t cut)
         int64_t before = (int64_t)one->first, after = (int64_t)one->last + 1;
         if (cut <= before || cut >= after)
             continue;
-        if (parent->units.len == 1)
-            return fail_uncuttable(parent), cut;
         bool back = u > 0 && (u + 1 == parent->units.len || cut - before < after - cut);
         pf_say(stderr, "the cut at %lld moves to %lld, since %s", (long long)cut,
                (long long)(back ? before : after), describe_obstacle(parent, one->bound_by));
@@ -144,6 +142,9 @@ cut_list choose_cuts(const outline *parent, const cut_request *asked)
         PUSH(cx, cuts, (int64_t)parent->length);
     }
     sort_distinct(&cuts);
+    if (!asked->parts && asked->head_and_tail && cuts.len == 2 && parent->units.len == 1 &&
+        parent->units.at[0].bound_by.id)
+        fail_uncuttable(parent);
     if (cuts.len < 2)
         pf_fail(cx, "no op lies between the cuts; it has %zu positions%s", parent->length,
                 parent->length ? ", and --group-head-and-tail adds the first and the last" : "");

@@ -31,7 +31,7 @@ void add_reads(pf_ctx *cx, pf_op op, value_list *reads)
         }
 }
 
-static bool is_copied(pf_ctx *cx, const uint8_t *marks, pf_op op)
+static bool can_be_copied(pf_ctx *cx, const uint8_t *marks, pf_op op)
 {
     if (has_word("constant undefined create_array int_list", pf_op_name(cx, op)))
         return true;
@@ -79,7 +79,7 @@ static void mark_op(pf_ctx *cx, uint8_t *marks, pf_op op)
         for (size_t i = 0; i < pf_operand_count(cx, inner); i++)
             shared |= marks[pf_operand(cx, inner, i).id] & (SEQUENCES | VARIES | UNRUNNABLE);
     }
-    shared |= is_copied(cx, marks, op) ? COPIED : 0;
+    shared |= can_be_copied(cx, marks, op) ? COPIED : 0;
     for (size_t i = 0; i < pf_result_count(cx, op); i++) {
         pf_value result = pf_result(cx, op, i);
         bool rowless = !pf_type_of(cx, result).rank || has_word(END_SEQUENCES, pf_op_name(cx, op));

@@ -25,7 +25,7 @@ pf_status settle_positions(pf_ctx *cx)
     return pf_check(cx);
 }
 
-static bool is_copied(const outline *parent, pf_op op)
+bool is_copied(const outline *parent, pf_op op)
 {
     return pf_result_count(parent->cx, op) && parent->marks[pf_result(parent->cx, op, 0).id] & COPIED;
 }
@@ -96,8 +96,8 @@ static void join_unit(outline *parent, pf_op op, bond *open, bond own)
 
 static void gather_units(outline *parent, unsigned ignored)
 {
-    bond *bonds =
-        pf_alloc(parent->cx, pf_id_limit(parent->cx), sizeof *bonds); /* by op; first, the inputs' */
+    /* By the op that makes the value. All inputs share the first, which goes on as the open unit's. */
+    bond *bonds = pf_alloc(parent->cx, pf_id_limit(parent->cx), sizeof *bonds);
     if (!bonds)
         return;
     for (size_t i = 0; i < parent->ops.len; i++)

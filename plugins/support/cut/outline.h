@@ -35,6 +35,8 @@ pf_status settle_positions(pf_ctx *cx);
  * `carries_offsets`. */
 outline make_outline(pf_ctx *cx, pf_graph graph, bool carries_offsets);
 
+bool is_copied(const outline *parent, pf_op op);
+
 /* The name under which a value passes between parts: its own, unless another value has taken that. */
 const char *crossing_name(outline *parent, pf_value value);
 /* Has the values that the parent gives cross under other names, so that a last part may both take and give

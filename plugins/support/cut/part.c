@@ -158,7 +158,7 @@ part part_between(outline *parent, port_list inputs, port_list outputs)
         if (needed[parent->inputs.at[i].id])
             PUSH(cx, piece.inputs, input_port(parent, pf_result(cx, parent->inputs.at[i], 0)));
     for (size_t i = 0; i < parent->ops.len; i++)
-        if (needed[parent->ops.at[i].id] && parent->maker[pf_result(cx, parent->ops.at[i], 0).id])
+        if (needed[parent->ops.at[i].id] && !is_copied(parent, parent->ops.at[i]))
             add_op(parent, &piece, parent->ops.at[i]);
     return piece;
 }
@@ -188,7 +188,7 @@ bool ensure_output(outline *parent, part *piece)
     for (size_t i = parent->ops.len; i--;) {
         pf_op op = parent->ops.at[i];
         bool inside = parent->positions[op.id] >= piece->start && parent->positions[op.id] < piece->end;
-        if (inside && pf_op_is(parent->cx, op, "constant") && give_any_result(parent, piece, op))
+        if (inside && is_copied(parent, op) && give_any_result(parent, piece, op))
             return true;
     }
     return piece->outputs.len > 0;
