@@ -12,7 +12,6 @@ void add_layer_lowerings(pf_ctx *cx);
 void add_decoder_lowerings(pf_ctx *cx);
 
 /* recurrent.c */
-pf_status accept_rnn(pf_ctx *cx, pf_op op);
 
 /* rows.c */
 

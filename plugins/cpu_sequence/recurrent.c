@@ -1,5 +1,7 @@
 /* The recurrent layers. Weights are copied to the workspace as doubles, and each sequence is a task. */
+#include "cpu/reference/random.h"
 #include "lowerings.h"
+#include "support/layers.h"
 
 #include <inttypes.h>
 
@@ -25,14 +27,6 @@ typedef struct {
     double *scratch;
     int64_t scratch_size;
 } rnn_layer;
-
-pf_status accept_rnn(pf_ctx *cx, pf_op op)
-{
-    if (!pf_attr_bool(cx, op, "is_test") && pf_attr_float(cx, op, "dropout_prob") != 0 &&
-        pf_attr_int(cx, op, "num_layers") > 1)
-        return pf_skip(cx, "it is in training mode, where it is random");
-    return accept_floats(cx, op);
-}
 
 static int64_t rnn_scratch(pf_ctx *cx, const pf_call *call)
 {
@@ -96,7 +90,7 @@ static pf_status run_rnn(pf_ctx *cx, pf_call *call)
 {
     const pf_tensor *out = &call->out[0];
     int64_t count = pf_element_count(&out->type);
-    double *between = call->workspace;
+    double *between = call->workspace, chance = pf_attr_float(cx, call->op, "dropout_prob");
     rnn_layer job = {call, .x = view_of(&call->in[0]), .scratch = between + 2 * count,
                      .scratch_size = rnn_scratch(cx, call)};
     if (!rnn_stack_of(cx, call->op, &job.stack))
@@ -109,6 +103,9 @@ static pf_status run_rnn(pf_ctx *cx, pf_call *call)
         load_cells(&job, job.scratch + pf_thread_count(cx) * job.scratch_size);
         pf_parallel(cx, (size_t)(out->type.dims[1] * job.stack.directions), run_rnn_sequence, &job);
         job.x = job.out;
+        pfk_row passed_on = {job.out.data, sizeof(double), count, PFK_F64};
+        if (job.layer + 1 < job.stack.layers && drops_at_random(cx, call->op))
+            pfk_ref_dropout(call->state, chance, 1 / (1 - chance), passed_on, passed_on);
     }
     return pf_check(cx);
 }
@@ -203,7 +200,8 @@ static pf_status run_gru_unit(pf_ctx *cx, pf_call *call)
 void add_recurrent_lowerings(pf_ctx *cx)
 {
     static const pf_lowering LOWERINGS[] = {
-        {REFERENCE("rnn"), .accept = accept_rnn, .reshape = size_rnn, .run = run_rnn},
+        {REFERENCE("rnn"), .accept = accept_floats, .reshape = size_rnn, .run = run_rnn,
+         .state_size = sizeof(uint64_t)},
         {REFERENCE("gru"), .accept = accept_floats, .reshape = size_legacy, .run = run_gru},
         {REFERENCE("lstm"), .accept = accept_floats, .reshape = size_legacy, .run = run_lstm},
         {REFERENCE("gru_unit"), .accept = accept_floats, .reshape = size_legacy, .run = run_gru_unit},

@@ -14,6 +14,12 @@ static pf_status on_integers(pf_ctx *cx, pf_op op)
     return on_floats(cx, op) ? PF_OK : PF_SKIPPED;
 }
 
+static pf_status on_reals(pf_ctx *cx, pf_op op)
+{
+    pf_dtype dtype = pf_operand_type(cx, op, 0).dtype;
+    return dtype == PF_C64 || dtype == PF_C128 ? PF_SKIPPED : PF_OK;
+}
+
 static pf_status on_bools(pf_ctx *cx, pf_op op)
 {
     return pf_operand_type(cx, op, 0).dtype == PF_BOOL ? PF_OK : PF_SKIPPED;
@@ -123,7 +129,7 @@ static bool spell_swiglu(pf_ctx *cx, pf_op op, pf_value *results)
 
 // clang-format off
 const rewrite ARITHMETIC_REWRITES[] = {
-    {"abs", "maximum(x, " MINUS("x") ")"},
+    {"abs", "maximum(x, " MINUS("x") ")", .applies = on_reals},
     {"ceil", MINUS("floor(" MINUS("x") ")"), .applies = on_floats},
     {"trunc", WITH_SIGN(WHOLE), .applies = on_floats},
     {"round", "floor abs where add subtract multiply equal greater_than greater_equal less_than logical_and logical_or", spell_round},

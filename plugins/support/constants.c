@@ -1,6 +1,8 @@
 /* Looks at constants and at their uses. */
 #include "support/constants.h"
 
+#include "support/layers.h"
+
 /* A weight with more readers than this is left alone, since asking all of them each time would be quadratic.
  */
 enum { MOST_READERS = 512 };
@@ -64,7 +66,7 @@ pf_status fold_op(pf_ctx *cx, pf_op op, int64_t max_growth)
     if (!schema || schema->def->traits & (PF_OP_EFFECTS | PF_OP_NO_FOLD) || !pf_operand_count(cx, op) ||
         !count)
         return pf_skip(cx, "it may not be folded");
-    if (pf_op_is(cx, op, "dropout") && !pf_attr_bool(cx, op, "is_test"))
+    if (drops_at_random(cx, op))
         return pf_skip(cx, "it is in training mode, where it is random");
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
         if (pf_operand(cx, op, i).id && !is_settled(cx, pf_operand(cx, op, i)))

@@ -67,3 +67,11 @@ int scan_axis(pf_ctx *cx, pf_op op, int rank)
     return pf_operand_count(cx, op) > 1 ? axis_operand(cx, op, 1, rank)
                                         : checked_axis(cx, pf_attr_int(cx, op, "axis"), rank);
 }
+
+bool drops_at_random(pf_ctx *cx, pf_op op)
+{
+    bool drops =
+        pf_op_is(cx, op, "dropout") || (pf_op_is(cx, op, "rnn") && pf_attr_int(cx, op, "num_layers") > 1 &&
+                                        pf_attr_float(cx, op, "dropout_prob") != 0);
+    return drops && !pf_attr_bool(cx, op, "is_test");
+}

@@ -41,4 +41,7 @@ bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes);
 /* The axis of a running total whose result has the given rank, or PF_UNKNOWN. */
 int scan_axis(pf_ctx *cx, pf_op op, int rank);
 
+/* Whether the op is a dropout, or an rnn with one between its layers, in training mode. */
+bool drops_at_random(pf_ctx *cx, pf_op op);
+
 #endif
