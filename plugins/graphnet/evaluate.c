@@ -22,7 +22,7 @@ static object fail_on_form(reader *r, const char *what)
 
 static object dtype_object(pf_dtype dtype)
 {
-    return (object){LITERAL_OBJECT, pf_dtype_attr("", dtype)};
+    return (object){LITERAL_OBJECT, .literal = pf_dtype_attr("", dtype)};
 }
 
 static object evaluate_items(reader *r, const py_node *node, size_t first)
@@ -161,7 +161,7 @@ static object evaluate_call(reader *r, const py_node *call)
     const char *name = dotted_name(r->cx, function), *op = after_prefix(name, CALL_PREFIX);
     pf_attr literal = literal_of(r->cx, call);
     if (literal.kind)
-        return (object){LITERAL_OBJECT, literal};
+        return (object){LITERAL_OBJECT, .literal = literal};
     if (op || has_word("paddle.arange paddle.cast", name)) {
         object arguments = op ? evaluate_items(r, call, 1) : with_dtype(r, call);
         return read_call(r, op ? op : name + strlen(MODULE_PREFIX), arguments.items.at, arguments.items.len);
@@ -184,7 +184,7 @@ object evaluate(reader *r, const py_node *expression)
         return variable ? *variable : (object){0};
     switch (expression->kind) {
     case PY_LITERAL:
-        return (object){LITERAL_OBJECT, expression->literal};
+        return (object){LITERAL_OBJECT, .literal = expression->literal};
     case PY_LIST:
     case PY_TUPLE:
         return evaluate_items(r, expression, 0);

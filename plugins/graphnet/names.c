@@ -42,3 +42,14 @@ const char *variable_for(writer *w, pf_value value, const char *stem)
         w->variables[value.id] = new_variable(w, stem);
     return w->variables[value.id];
 }
+
+const char *joined(pf_ctx *cx, name_list words)
+{
+    size_t length = 1;
+    for (size_t i = 0; i < words.len; i++)
+        length += strlen(words.at[i]) + strlen(", ");
+    char *text = pf_alloc(cx, length, 1), *end = text;
+    for (size_t i = 0; text && i < words.len; i++)
+        end = stpcpy(stpcpy(end, i ? ", " : ""), words.at[i]);
+    return text ? text : "";
+}

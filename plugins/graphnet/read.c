@@ -110,31 +110,44 @@ static void delete_names(reader *r, const py_node *target)
         pf_fail(r->cx, "only names can be deleted");
 }
 
-/* An output is named for its variable. */
-static void add_output(reader *r, const object *returned, table *names)
+/* The strings in the comment that names the outputs, if there is one. */
+static const py_node *commented_names(pf_ctx *cx, const char *comment)
 {
-    pf_ctx *cx = r->cx;
-    pf_value value = value_of_object(cx, returned);
-    if (!value.id)
-        pf_fail(cx, "it returns None");
-    const char *own = *pf_name(cx, value) ? pf_name(cx, value) : "output", *name = own;
-    for (size_t suffix = names->len; table_get(names, name); suffix++)
-        name = pf_text(cx, "%s_%zu", own, suffix);
-    table_put(cx, names, name, r);
-    pf_create(cx, "output", &value, 1, (pf_attr[]){pf_string_attr("name", name)}, 1, 0);
+    const char *list =
+        strncmp(comment, NAMES_COMMENT, strlen(NAMES_COMMENT)) == 0 ? comment + strlen(NAMES_COMMENT) : "";
+    const py_node *parsed = parse_python(cx, (pf_bytes){list, *list == '"' ? strlen(list) : 0});
+    return parsed->parts.len ? parsed->parts.at[0] : parsed;
 }
 
-static void read_return(reader *r, const py_node *expression)
+/* Otherwise an output is named for its variable. */
+static void add_outputs(pf_ctx *cx, value_list values, const py_node *names)
 {
-    object returned = evaluate(r, expression);
-    table names = {0};
+    table taken = {0};
+    for (size_t i = 0; i < values.len; i++) {
+        pf_attr given = names->parts.len == values.len ? names->parts.at[i]->literal : (pf_attr){0};
+        const char *own = given.kind == PF_ATTR_STRING ? given.items : pf_name(cx, values.at[i]), *name = own;
+        for (size_t suffix = i; (!*name || table_get(&taken, name)) && !pf_check(cx); suffix++)
+            name = pf_text(cx, "%s_%zu", *own ? own : "output", suffix);
+        table_put(cx, &taken, name, cx);
+        if (!values.at[i].id)
+            pf_fail(cx, "it returns None");
+        pf_create(cx, "output", &values.at[i], 1, (pf_attr[]){pf_string_attr("name", name)}, 1, 0);
+    }
+}
+
+static void read_return(reader *r, const py_node *statement)
+{
+    object returned = evaluate(r, statement->parts.at[0]);
+    value_list values = {0};
     bool several = returned.kind == LIST_OBJECT && !returned.value.id;
     for (size_t i = 0; i < (several ? returned.items.len : 1); i++) {
         const object *item = several ? &returned.items.at[i] : &returned;
         bool list = item->kind == LIST_OBJECT && !item->value.id;
         for (size_t j = 0; j < (list ? item->items.len : 1); j++)
-            add_output(r, list ? &item->items.at[j] : item, &names);
+            PUSH(r->cx, values, value_of_object(r->cx, list ? &item->items.at[j] : item));
     }
+    if (!pf_check(r->cx))
+        add_outputs(r->cx, values, commented_names(r->cx, statement->comment));
 }
 
 /* The tuples that variables are unpacked to, by the variables' names. */
@@ -172,7 +185,7 @@ static void read_forward(reader *r, const py_node *forward)
         else if (statement->kind == PY_DEL)
             delete_names(r, statement->parts.at[0]);
         else if (returned)
-            read_return(r, statement->parts.at[0]);
+            read_return(r, statement);
         else if (statement->kind != PY_PASS)
             evaluate(r, statement);
         if (!returned && pf_last_op(cx, pf_body(cx)).id != before.id)

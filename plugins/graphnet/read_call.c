@@ -122,7 +122,7 @@ static object tuple_or_only(object results)
 static object unkept_result(pf_ctx *cx, const call *made, size_t position)
 {
     return (object){UNKEPT_OBJECT,
-                    pf_string_attr("", pf_text(cx, "result %zu of %s", position, made->function))};
+                    .literal = pf_string_attr("", pf_text(cx, "result %zu of %s", position, made->function))};
 }
 
 static object make_spelled(reader *r, const call *made, const spelling *way, const call_form *form,
@@ -213,7 +213,7 @@ static call restore_flatten(call given, object *arguments)
 {
     bool flatten = is_none(&given.arguments[AXIS_ARGUMENT]);
     memcpy(arguments, given.arguments, FLATTEN_ARGUMENT * sizeof *arguments);
-    arguments[FLATTEN_ARGUMENT] = (object){LITERAL_OBJECT, pf_bool_attr("", flatten)};
+    arguments[FLATTEN_ARGUMENT] = (object){LITERAL_OBJECT, .literal = pf_bool_attr("", flatten)};
     arguments[FLATTEN_ARGUMENT + 1] = given.arguments[FLATTEN_ARGUMENT];
     if (flatten)
         arguments[AXIS_ARGUMENT].literal = pf_int_attr("", 0);

@@ -136,13 +136,16 @@ static void draw_reals(pf_ctx *cx, numpy_random *source, statistics of, bool nor
 }
 
 /* Returns what the class says of the tensor. */
-static tensor_meta fill(pf_ctx *cx, const py_node *class, numpy_random *source, const pf_tensor *tensor)
+static tensor_meta fill(pf_ctx *cx, const py_node *class, numpy_random *source, pf_value value,
+                        const pf_tensor *tensor)
 {
     const py_node *data = field_of(cx, class, "data");
     pf_attr min = number_field(cx, class, "min_val"), max = number_field(cx, class, "max_val"),
             mean = number_field(cx, class, "mean"), std = number_field(cx, class, "std");
     statistics said = {real_or(min, NAN), real_or(max, NAN), real_or(mean, NAN), real_or(std, NAN)};
     pf_dtype dtype = tensor->type.dtype;
+    if (mean.kind && std.kind && (isnan(said.mean) || isnan(said.std)))
+        pf_set_note(cx, value, pf_bool_attr(NAN_NOTE, true));
     if (data)
         copy_listed(cx, data, tensor);
     else if (dtype == PF_BOOL)
@@ -173,7 +176,7 @@ static pf_value make_tensor(pf_ctx *cx, const py_node *class, bool weight, numpy
         tensor.data = pf_alloc(cx, pf_byte_count(&tensor.type), 1);
     if (pf_set_name(cx, value, name))
         return value;
-    tensor_meta meta = fill(cx, class, source, &tensor);
+    tensor_meta meta = fill(cx, class, source, value, &tensor);
     if (!weight)
         meta.example = tensor;
     set_meta(cx, value, &meta);

@@ -21,8 +21,8 @@ typedef enum {
 
 typedef struct object {
     object_kind kind;
-    pf_attr literal;
     pf_value value; /* a tensor's, or the constant for a list of integers that a statement of its own made */
+    pf_attr literal;
     storage *memory;
     size_t overwrites; /* of the memory, when `value` was made */
     LIST(struct object) items;

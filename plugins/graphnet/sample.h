@@ -7,6 +7,10 @@
 #define FORMAT "graphnet"
 #define MODEL_FILE "model.py"
 #define MODEL_CLASS "GraphModule"
+/* Above `return`, and followed by strings: the outputs' names, where those are not their variables'. */
+#define NAMES_COMMENT "# outputs: "
+/* On a tensor whose meta has NaN for its mean or std, which is drawn otherwise than one that lacks them. */
+#define NAN_NOTE "drawn_as_nan"
 /* On the root. */
 #define MODEL_NAME_ATTR "model_name"
 

@@ -86,6 +86,24 @@ static void delete_dead_operands(writer *w, pf_op op)
     emit(cx, "%s\n", deleted ? "\n" : "");
 }
 
+static void write_return(writer *w)
+{
+    pf_ctx *cx = w->cx;
+    name_list variables = {0}, names = {0};
+    bool renamed = false;
+    PF_EACH_OP(cx, op, pf_body(cx)) {
+        if (!pf_op_is(cx, op, "output"))
+            continue;
+        const char *variable = variable_for(w, pf_operand(cx, op, 0), "output");
+        renamed |= !pf_attr_is(cx, op, "name", variable);
+        PUSH(cx, variables, variable);
+        PUSH(cx, names, python_literal(cx, pf_attr_of(cx, op, "name")));
+    }
+    if (renamed)
+        emit(cx, INDENT NAMES_COMMENT "%s,\n", joined(cx, names));
+    emit(cx, INDENT "return %s\n", variables.len ? joined(cx, variables) : "()");
+}
+
 static void write_forward(writer *w, name_list parameters)
 {
     pf_ctx *cx = w->cx;
@@ -93,10 +111,7 @@ static void write_forward(writer *w, name_list parameters)
     for (size_t i = 0; i < parameters.len; i++)
         emit(cx, INDENT "%s,\n", parameters.at[i]);
     emit(cx, "    ):\n");
-    value_list returned = {0};
     for (pf_op op = pf_first_op(cx, pf_body(cx)); op.id && !pf_check(cx); op = pf_next_op(cx, op)) {
-        if (pf_op_is(cx, op, "output"))
-            PUSH(cx, returned, pf_operand(cx, op, 0));
         if (pf_op_is(cx, op, "output") || is_described_in(cx, op, INPUT_FILE) ||
             is_described_in(cx, op, WEIGHT_FILE))
             continue;
@@ -104,10 +119,7 @@ static void write_forward(writer *w, name_list parameters)
         delete_dead_operands(w, op);
         pf_locate_error(cx, "op %s", pf_describe(cx, op));
     }
-    emit(cx, INDENT "return%s", returned.len ? "" : " ()");
-    for (size_t i = 0; i < returned.len; i++)
-        emit(cx, "%s %s", i ? "," : "", variable_for(w, returned.at[i], "output"));
-    emit(cx, "\n");
+    write_return(w);
 }
 
 pf_status write_sample(pf_ctx *cx, const char *path)

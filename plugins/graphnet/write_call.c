@@ -15,17 +15,6 @@ typedef struct {
 /* The lists that a statement's results are in, to be unpacked after it. */
 typedef LIST(statement) statement_list;
 
-static const char *joined(pf_ctx *cx, name_list words)
-{
-    size_t length = 1;
-    for (size_t i = 0; i < words.len; i++)
-        length += strlen(words.at[i]) + strlen(", ");
-    char *text = pf_alloc(cx, length, 1), *end = text;
-    for (size_t i = 0; text && i < words.len; i++)
-        end = stpcpy(stpcpy(end, i ? ", " : ""), words.at[i]);
-    return text ? text : "";
-}
-
 static const char *bracketed(pf_ctx *cx, name_list words)
 {
     return pf_text(cx, "[%s]", joined(cx, words));
@@ -186,6 +175,21 @@ static void write_int_list(writer *w, pf_op op)
     emit_statement(cx, &line);
 }
 
+/* Paddle reads a list of integers item by item, and with a recent NumPy each must be of rank 0. It takes a
+ * tensor of shape [1] for such a list too. */
+static const char *as_integers(writer *w, pf_value value, const char *variable)
+{
+    pf_ctx *cx = w->cx;
+    pf_type type = pf_type_of(cx, value);
+    if (type.rank == 0 || is_written_as_list(w, value))
+        return variable;
+    if (pf_op_is(cx, pf_producer(cx, value), "int_list") && is_only_passed_as(w, value, "IL"))
+        return pf_text(cx, "[x.reshape([]) for x in %s]", variable);
+    if (pf_element_count(&type) == 1)
+        return pf_text(cx, "[x.reshape([]) for x in [%s]]", variable);
+    return type.rank > 1 ? pf_text(cx, CALL_PREFIX "reshape(%s, [-1])", variable) : variable;
+}
+
 static const char *operand_argument(writer *w, statement *line, pf_op op, const spelling *way,
                                     size_t position, argument_kind kind)
 {
@@ -196,14 +200,7 @@ static const char *operand_argument(writer *w, statement *line, pf_op op, const 
                               : tensor_argument(w, line, (pf_value){0});
     pf_value value = pf_operand(cx, op, operands.first);
     const char *variable = tensor_argument(w, line, value);
-    bool listed = pf_op_is(cx, pf_producer(cx, value), "int_list") && is_only_passed_as(w, value, "IL");
-    pf_type type = pf_type_of(cx, value);
-    /* With a recent NumPy, Paddle fails on a tensor of shape [1] in place of a list. */
-    bool single = type.rank == 1 && type.dims[0] == 1 && !is_written_as_list(w, value);
-    return kind == INTS_ARGUMENT && (listed || single)
-               ? pf_text(cx, listed ? "[x.reshape([]) for x in %s]" : "[x.reshape([]) for x in [%s]]",
-                         variable)
-               : variable;
+    return kind == INTS_ARGUMENT ? as_integers(w, value, variable) : variable;
 }
 
 static const char *attr_argument(pf_ctx *cx, file_attr_list attrs, const char *name)

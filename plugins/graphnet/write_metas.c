@@ -30,7 +30,7 @@ static void write_field(pf_ctx *cx, const char *name, pf_attr value)
     emit(cx, "    %s = %s\n", name, python_literal(cx, value));
 }
 
-static void write_statistic(pf_ctx *cx, const char *name, double number, bool whole)
+static void write_bound(pf_ctx *cx, const char *name, double number, bool whole)
 {
     if (isnan(number))
         return;
@@ -39,13 +39,15 @@ static void write_statistic(pf_ctx *cx, const char *name, double number, bool wh
                       : pf_float_attr("", number));
 }
 
-static void write_statistics(pf_ctx *cx, statistics of, pf_dtype dtype)
+static void write_statistics(pf_ctx *cx, statistics of, pf_dtype dtype, bool drawn_as_nan)
 {
     bool whole = dtype == PF_I32 || dtype == PF_I64 || dtype == PF_BOOL;
-    write_statistic(cx, "min_val", of.min, whole);
-    write_statistic(cx, "max_val", of.max, whole);
-    write_statistic(cx, "mean", whole ? NAN : of.mean, false);
-    write_statistic(cx, "std", whole ? NAN : of.std, false);
+    write_bound(cx, "min_val", of.min, whole);
+    write_bound(cx, "max_val", of.max, whole);
+    if (drawn_as_nan || (!whole && !isnan(of.mean) && !isnan(of.std))) {
+        write_field(cx, "mean", pf_float_attr("", of.mean));
+        write_field(cx, "std", pf_float_attr("", of.std));
+    }
 }
 
 /* Integers of which nothing is known are 0 or 1, which any table can be indexed with. */
@@ -88,7 +90,7 @@ void write_meta(pf_ctx *cx, pf_value value, const char *name)
     if (meta.listed && elements.data && pf_element_count(&elements.type) == pf_element_count(&type)) {
         emit(cx, "    data = [%s]\n", python_elements(cx, &elements));
     } else {
-        write_statistics(cx, meta.stats, type.dtype);
+        write_statistics(cx, meta.stats, type.dtype, pf_note(cx, value, NAN_NOTE).kind);
         emit(cx, "    data = None\n");
     }
 }

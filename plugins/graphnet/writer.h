@@ -23,6 +23,8 @@ void keep_names(writer *w);
 /* A value's variable, which is STEM_N if it has no name yet. */
 const char *variable_for(writer *w, pf_value value, const char *stem);
 const char *new_variable(writer *w, const char *stem);
+/* With commas between them. */
+const char *joined(pf_ctx *cx, name_list words);
 
 /* write_call.c: the statements for any op but an input, a weight or an output. */
 void write_op(writer *w, pf_op op);
