@@ -10,7 +10,7 @@ enum { DEFAULT_PIECE_SIZE = 4096, DEFAULT_TIMEOUT = 600, DEFAULT_MAX_RUNS = 100 
 
 static bool is_set(const configuration *how)
 {
-    return how->pipeline || how->device || how->plugins.len || how->reference;
+    return how->pipeline || how->device || how->plugins.len || how->reference || how->tf32;
 }
 
 static pf_status check_request(pf_ctx *cx, request *asked)
@@ -21,12 +21,9 @@ static pf_status check_request(pf_ctx *cx, request *asked)
         pf_fail(cx, "--search takes fixed-start or uniform, not '%s'", asked->search);
     if (asked->check && (is_set(&asked->suspect) || is_set(&asked->baseline) || asked->tolerance != 0))
         pf_fail(cx, "--check decides by itself, so it takes no configuration and no --tolerance");
-    if (asked->suspect.reference && asked->suspect.pipeline)
-        pf_fail(cx, "--pipeline cannot go with --reference");
     if (asked->tolerance < 0)
         pf_fail(cx, "--tolerance cannot be negative");
-    asked->baseline.reference = !asked->baseline.pipeline && !asked->baseline.device;
-    return pf_check(cx);
+    return settle_configurations(cx, &asked->suspect, &asked->baseline);
 }
 
 static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked)
@@ -34,13 +31,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
     // clang-format off
     const pf_flag flags[] = {
         {"--output", "DIR", PF_FLAG_TEXT, &asked->model.output, "(or -o) where the reproducer goes"},
-        {"--pipeline", "NAME|FILE", PF_FLAG_TEXT, &asked->suspect.pipeline, "the suspect runs this instead of `default`"},
-        {"--device", "NAME", PF_FLAG_TEXT, &asked->suspect.device, "the suspect runs there"},
-        {"--plugins", "DIR", PF_FLAG_TEXTS, &asked->suspect.plugins, "only the suspect has these plugins"},
-        {"--reference", NULL, PF_FLAG_SWITCH, &asked->suspect.reference, "the suspect has no passes, and only plain kernels"},
-        {"--baseline-pipeline", "NAME|FILE", PF_FLAG_TEXT, &asked->baseline.pipeline, "the baseline runs this, and tuned kernels"},
-        {"--baseline-device", "NAME", PF_FLAG_TEXT, &asked->baseline.device, "the baseline runs there, on tuned kernels"},
-        {"--baseline-plugins", "DIR", PF_FLAG_TEXTS, &asked->baseline.plugins, "only the baseline has these plugins"},
+        CONFIGURATION_FLAGS("the suspect", asked->suspect, asked->baseline),
         {"--tolerance", "SHARE", PF_FLAG_REAL, &asked->tolerance, "of a float output's largest element; default: as `verify`"},
         {"--check", "COMMAND", PF_FLAG_TEXT, &asked->check, "judge by this instead; it is given each part's graph file"},
         {"--search", "NAME", PF_FLAG_TEXT, &asked->search, "fixed-start (default) or uniform"},

@@ -3,14 +3,9 @@
 #ifndef BISECT_H
 #define BISECT_H
 
+#include "support/configuration.h"
 #include "support/cut/parent.h"
 #include "support/cut/part_files.h"
-
-typedef struct {
-    const char *pipeline, *device;
-    pf_words plugins;
-    bool reference;
-} configuration;
 
 typedef struct {
     parent_request model;

@@ -6,16 +6,6 @@
 
 enum { SKIP_STATUS = 125, NOT_RUNNABLE_STATUS = 126, NOT_FOUND_STATUS = 127 };
 
-typedef LIST(const char *) word_list;
-
-static void add_flag(pf_ctx *cx, word_list *words, const char *flag, const char *value)
-{
-    if (!value)
-        return;
-    PUSH(cx, *words, flag);
-    PUSH(cx, *words, value);
-}
-
 static const char *graph_file(pf_ctx *cx, const destination *saved)
 {
     return pf_text(cx, "%s%s/%s", *saved->folder == '-' ? "./" : "", saved->folder, saved->file);
@@ -42,13 +32,8 @@ static word_list run_command(pf_ctx *cx, const request *asked, const configurati
     PUSH(cx, words, "passforge");
     add_flag(cx, &words, "run", graph_file(cx, saved));
     add_inputs(cx, &words, piece, saved);
-    add_flag(cx, &words, "--pipeline", how->pipeline);
-    add_flag(cx, &words, "--device", how->device);
     add_flag(cx, &words, "--threads", asked->model.threads ? pf_text(cx, "%ld", asked->model.threads) : NULL);
-    for (size_t i = 0; i < how->plugins.len; i++)
-        add_flag(cx, &words, "--plugin-path", how->plugins.at[i]);
-    if (how->reference)
-        PUSH(cx, words, "--reference");
+    add_configuration(cx, &words, how);
     return words;
 }
 
