@@ -1,6 +1,7 @@
 /* Ops that transform whole images: by a grid, by a convolution with moved taps, or channel by channel. */
 #include "cpu/reference/warp.h"
 #include "lowerings.h"
+#include "support/volumes.h"
 
 static void sample_tile(void *sampling, size_t task, unsigned worker)
 {
@@ -13,21 +14,7 @@ static pf_status run_grid_sample(pf_ctx *cx, pf_call *call)
     const pf_type *x = &call->in[0].type;
     if (!elements_of(&call->out[0]))
         return PF_OK;
-    pfk_ref_grid_sampling sampling = {
-        .axes = x->rank - 2,
-        .channels = x->dims[1],
-        .points = elements_of(&call->out[0]) / (x->dims[0] * x->dims[1]),
-        .outside = pf_attr_is(cx, call->op, "padding_mode", "zeros")    ? PFK_OUTSIDE_ZEROS
-                   : pf_attr_is(cx, call->op, "padding_mode", "border") ? PFK_OUTSIDE_BORDER
-                                                                        : PFK_OUTSIDE_REFLECTED,
-        .corners = pf_attr_bool(cx, call->op, "align_corners"),
-        .nearest = pf_attr_is(cx, call->op, "mode", "nearest"),
-        .old_rounding = pf_attr_bool(cx, call->op, "old_rounding"),
-        .x = call->in[0].data,
-        .grid = call->in[1].data,
-        .out = call->out[0].data};
-    for (int axis = 0; axis < sampling.axes; axis++)
-        sampling.size[axis] = x->dims[x->rank - 1 - axis];
+    pfk_ref_grid_sampling sampling = grid_sampling_of(cx, call);
     pf_parallel(cx, (size_t)(x->dims[0] * pfk_warp_tiles(sampling.points)), sample_tile, &sampling);
     return pf_check(cx);
 }

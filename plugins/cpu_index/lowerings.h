@@ -4,7 +4,7 @@
 
 #include <pf.h>
 
-void add_selection_lowerings(pf_ctx *cx);
+void add_index_put_lowering(pf_ctx *cx);
 void add_search_lowerings(pf_ctx *cx);
 void add_order_lowerings(pf_ctx *cx);
 

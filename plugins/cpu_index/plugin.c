@@ -1,9 +1,11 @@
 /* cpu_index: reference lowerings for ops that index, sort and search tensors. */
 #include "lowerings.h"
+#include "support/views/views.h"
 
 PF_PLUGIN(cx)
 {
-    add_selection_lowerings(cx);
+    add_selection_lowerings(cx, &CPU_VIEW_KERNELS);
+    add_index_put_lowering(cx);
     add_search_lowerings(cx);
     add_order_lowerings(cx);
 }

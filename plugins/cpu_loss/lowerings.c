@@ -1,15 +1,15 @@
 /* cpu_loss: reference lowerings for loss functions. */
 #include "cpu/reference/classes.h"
 #include "cpu/reference/reduce.h"
-#include "support/reference.h"
 #include "support/shapes.h"
+#include "support/views/views.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 static pf_status run_formula(pf_ctx *cx, pf_call *call)
 {
-    return run_named_formula(cx, call, pf_op_name(cx, call->op));
+    return run_named_formula(cx, call, &CPU_VIEW_KERNELS, pf_op_name(cx, call->op));
 }
 
 static pf_status run_huber(pf_ctx *cx, pf_call *call)

@@ -99,11 +99,11 @@ static pf_status run_one_hot(pf_ctx *cx, pf_call *call)
 
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
-    {REFERENCE("numel"), .run = run_numel},
-    {REFERENCE("is_empty"), .run = run_is_empty},
+    {REFERENCE("numel"), .run = run_numel, .measured = 1},
+    {REFERENCE("is_empty"), .run = run_is_empty, .measured = 1},
     {REFERENCE("empty"), .run = run_zeros},
-    {REFERENCE("empty_like"), .run = run_zeros},
-    {REFERENCE("full_batch_size_like"), .accept = accept_numbers, .run = run_batch_size_like},
+    {REFERENCE("empty_like"), .run = run_zeros, .measured = 1},
+    {REFERENCE("full_batch_size_like"), .accept = accept_numbers, .run = run_batch_size_like, .measured = 1},
     {REFERENCE("arange"), .accept = accept_numbers, .run = run_arange},
     {REFERENCE("linspace"), .accept = accept_numbers, .run = run_linspace},
     {REFERENCE("one_hot"), .accept = accept_numbers, .run = run_one_hot},

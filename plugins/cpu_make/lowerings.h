@@ -6,7 +6,6 @@
 
 void add_fill_lowerings(pf_ctx *cx);
 void add_random_lowerings(pf_ctx *cx);
-void add_copy_lowerings(pf_ctx *cx);
 void add_diagonal_lowerings(pf_ctx *cx);
 
 /* Fails where the shape that an op was given left its result without a size. */

@@ -5,9 +5,7 @@
 #include <pf.h>
 
 void add_complex_lowerings(pf_ctx *cx);
-void add_elementwise_lowerings(pf_ctx *cx);
 void add_comparison_lowerings(pf_ctx *cx);
-void add_reduction_lowerings(pf_ctx *cx);
 void add_einsum_lowering(pf_ctx *cx);
 void add_product_lowerings(pf_ctx *cx);
 

@@ -1,12 +1,13 @@
 /* cpu_math: reference lowerings for elementwise arithmetic, reductions and matrix products. */
 #include "lowerings.h"
+#include "support/views/views.h"
 
 PF_PLUGIN(cx)
 {
     add_complex_lowerings(cx);
-    add_elementwise_lowerings(cx);
+    add_formula_lowerings(cx, &CPU_VIEW_KERNELS);
     add_comparison_lowerings(cx);
-    add_reduction_lowerings(cx);
+    add_reduction_lowerings(cx, &CPU_VIEW_KERNELS);
     add_einsum_lowering(cx);
     add_product_lowerings(cx);
 }

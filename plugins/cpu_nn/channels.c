@@ -1,9 +1,7 @@
 /* Layers that rearrange or merge an image's channels and pixels: mostly one copy between two views. */
 #include "cpu/reference/reduce.h"
-#include "cpu/reference/sliding.h"
 #include "lowerings.h"
-#include "support/reference.h"
-#include "support/shapes.h"
+#include "support/views/views.h"
 
 static pfk_view channels_first(pf_ctx *cx, const pf_call *call, const pf_tensor *image)
 {
@@ -69,23 +67,6 @@ static pf_status run_temporal_shift(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-static pf_status run_pad2d(pf_ctx *cx, pf_call *call)
-{
-    pfk_view x = channels_first(cx, call, &call->in[0]), out = channels_first(cx, call, &call->out[0]);
-    int64_t top = pf_get_int(cx, &call->in[1], 0), left = pf_get_int(cx, &call->in[1], 2);
-    double value = pf_attr_float(cx, call->op, "pad_value");
-    if (pfk_view_count(&out) == 0)
-        return PF_OK;
-    pfk_ref_copy(view_of_number(&value), out);
-    pfk_ref_copy(x, pfk_view_narrow(pfk_view_narrow(out, 2, top, x.dims[2]), 3, left, x.dims[3]));
-    if (!pf_attr_is(cx, call->op, "mode", "constant")) {
-        pfk_pad_mode mode = pf_attr_is(cx, call->op, "mode", "reflect") ? PFK_PAD_REFLECT : PFK_PAD_REPLICATE;
-        pfk_ref_pad_axis(mode, out, 2, top, x.dims[2]);
-        pfk_ref_pad_axis(mode, out, 3, left, x.dims[3]);
-    }
-    return pf_check(cx);
-}
-
 static pf_status run_maxout(pf_ctx *cx, pf_call *call)
 {
     int axis = checked_axis(cx, pf_attr_int(cx, call->op, "axis"), call->in[0].type.rank);
@@ -100,7 +81,7 @@ static pf_status run_maxout(pf_ctx *cx, pf_call *call)
 static pf_status run_swiglu(pf_ctx *cx, pf_call *call)
 {
     if (call->in[1].type.dtype)
-        return run_named_formula(cx, call, "swiglu");
+        return run_named_formula(cx, call, &CPU_VIEW_KERNELS, "swiglu");
     pfk_view x = view_of(&call->in[0]), out = view_of(&call->out[0]);
     int last = x.rank - 1;
     int64_t half = out.dims[last];
@@ -117,7 +98,6 @@ void add_channel_lowerings(pf_ctx *cx)
         {REFERENCE("pixel_unshuffle"), .accept = accept_numbers, .run = run_pixel_shuffle},
         {REFERENCE("channel_shuffle"), .accept = accept_numbers, .run = run_channel_shuffle},
         {REFERENCE("temporal_shift"), .accept = accept_numbers, .run = run_temporal_shift},
-        {REFERENCE("pad2d"), .accept = accept_numbers, .run = run_pad2d},
         {REFERENCE("maxout"), .accept = accept_floats, .run = run_maxout},
         {REFERENCE("swiglu"), .accept = accept_floats, .run = run_swiglu},
     };

@@ -6,6 +6,6 @@
 
 void add_window_lowerings(pf_ctx *cx);
 void add_channel_lowerings(pf_ctx *cx);
-void add_norm_lowerings(pf_ctx *cx);
+void add_rare_norm_lowerings(pf_ctx *cx);
 
 #endif

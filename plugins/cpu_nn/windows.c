@@ -3,7 +3,7 @@
 #include "lowerings.h"
 #include "support/reference.h"
 #include "support/shapes.h"
-#include "support/window.h"
+#include "support/volumes.h"
 
 #include <math.h>
 
@@ -18,30 +18,12 @@ static pfk_view as_volume(const window *shape, const pf_tensor *tensor)
     return view;
 }
 
-static window_axis volume_axis(const window *shape, int i)
-{
-    int own = i - (WINDOW_RANK - shape->rank);
-    return own < 0 ? (window_axis){.in = 1, .out = 1, .kernel = 1, .stride = 1, .dilation = 1}
-                   : shape->axes[own];
-}
-
-static pfk_ref_axis kernel_axis(const window *shape, int i)
-{
-    window_axis axis = volume_axis(shape, i);
-    return (pfk_ref_axis){axis.in, axis.out, axis.kernel, axis.stride, axis.dilation, axis.before};
-}
-
-static bool is_transposed(pf_ctx *cx, const pf_call *call)
-{
-    return strstr(pf_op_name(cx, call->op), "transpose") != NULL;
-}
-
 static pf_status shape_conv(pf_ctx *cx, pf_call *call)
 {
     reserve_numbers(cx, call,
                     pf_element_count(&call->in[0].type) + pf_element_count(&call->in[1].type) +
                         pf_element_count(&call->out[0].type));
-    return (is_transposed(cx, call) ? transposed_conv_window : conv_window)(cx, call->op, call->state);
+    return any_conv_window(cx, call->op, call->state);
 }
 
 /* A filter is stored as [groups][out][in][taps], and with in and out swapped when transposed. */
@@ -95,7 +77,7 @@ static pf_status run_conv(pf_ctx *cx, pf_call *call)
 {
     const window *shape = call->state;
     pfk_view x = as_volume(shape, &call->in[0]), out = as_volume(shape, &call->out[0]);
-    pfk_view filter = filter_by_tap(&call->in[1], shape->groups, is_transposed(cx, call));
+    pfk_view filter = filter_by_tap(&call->in[1], shape->groups, is_transposed_conv(cx, call->op));
     double *wide_x = call->workspace, *wide_filter = wide_x + pfk_view_count(&x);
     double *wide_out = wide_filter + pfk_view_count(&filter);
     copy_volume(cx, x, wide_volume(wide_x, &x));
@@ -106,7 +88,7 @@ static pf_status run_conv(pf_ctx *cx, pf_call *call)
                          .groups = shape->groups,
                          .group_in = filter.dims[2],
                          .group_out = filter.dims[3],
-                         .transposed = is_transposed(cx, call),
+                         .transposed = is_transposed_conv(cx, call->op),
                          .x = wide_x,
                          .filter = wide_filter,
                          .out = wide_out};
@@ -129,13 +111,9 @@ static void pool_row(void *pooling, size_t row, unsigned worker)
 static pf_status run_pool(pf_ctx *cx, pf_call *call)
 {
     const window *shape = call->state;
-    pfk_ref_pooling pooling = {.axes = {kernel_axis(shape, 0), kernel_axis(shape, 1), kernel_axis(shape, 2)},
-                               .kind = pf_attr_is(cx, call->op, "pooling_type", "max") ? PFK_POOLING_MAX
-                                                                                       : PFK_POOLING_MEAN,
-                               .adaptive = pf_attr_bool(cx, call->op, "adaptive"),
-                               .exclusive = pf_attr_bool(cx, call->op, "exclusive"),
-                               .x = as_volume(shape, &call->in[0]),
-                               .out = as_volume(shape, &call->out[0])};
+    pfk_ref_pooling pooling = pooling_of(cx, call->op, shape);
+    pooling.x = as_volume(shape, &call->in[0]);
+    pooling.out = as_volume(shape, &call->out[0]);
     if (pf_op_is(cx, call->op, "lp_pool2d")) {
         pooling.order = pf_attr_float(cx, call->op, "norm_type");
         pooling.kind = pooling.order == INFINITY ? PFK_POOLING_MAX : PFK_POOLING_NORM;
@@ -184,20 +162,9 @@ static void resize_row(void *resizing, size_t row, unsigned worker)
 static pf_status run_resize(pf_ctx *cx, pf_call *call)
 {
     const window *shape = call->state;
-    bool corners = pf_attr_bool(cx, call->op, "align_corners");
-    pfk_ref_resizing resizing = {
-        .step = {volume_axis(shape, 0).step, volume_axis(shape, 1).step, volume_axis(shape, 2).step},
-        .sampling = PFK_SAMPLING_LINEAR,
-        .centred = !corners && pf_attr_int(cx, call->op, "align_mode") == 0,
-        .x = as_volume(shape, &call->in[0]),
-        .out = as_volume(shape, &call->out[0])};
-    if (pf_op_is(cx, call->op, "nearest_interp")) {
-        resizing.sampling = PFK_SAMPLING_NEAREST;
-        resizing.centred = corners;
-    } else if (pf_op_is(cx, call->op, "bicubic_interp")) {
-        resizing.sampling = PFK_SAMPLING_CUBIC;
-        resizing.centred = !corners;
-    }
+    pfk_ref_resizing resizing = resizing_of(cx, call->op, shape);
+    resizing.x = as_volume(shape, &call->in[0]);
+    resizing.out = as_volume(shape, &call->out[0]);
     pf_parallel(cx, (size_t)pfk_view_row_count(&resizing.out), resize_row, &resizing);
     return pf_check(cx);
 }

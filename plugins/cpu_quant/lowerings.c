@@ -167,6 +167,6 @@ static pf_status fold_for_running(pf_ctx *cx, pf_op op)
 
 PF_PLUGIN(cx)
 {
-    pf_add_pattern(cx, "cpu_fold_quant", NULL, fold_for_running);
+    pf_add_pattern(cx, "fold_quant", NULL, fold_for_running);
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
 }

@@ -4,8 +4,6 @@
 
 #include <pf.h>
 
-pf_status accept_channels_last(pf_ctx *cx, pf_op op);
-
 void add_pooling(pf_ctx *cx);
 void add_resizing(pf_ctx *cx);
 

@@ -1,10 +1,8 @@
 /* Nearest and bilinear resizing, alone or fused with the add that follows it in a feature pyramid. */
 #include "cpu/tuned/resize.h"
 #include "image.h"
-#include "support/tuned/fusion.h"
+#include "support/tuned/fused_resize.h"
 #include "support/tuned/lowering.h"
-
-enum { RESIDUAL = 4 }; /* after the operands of the plain ops */
 
 typedef struct {
     pfk_cpu cpu;
@@ -12,35 +10,6 @@ typedef struct {
     pfk_extent extent;
     late_sum late;
 } resize_state;
-
-static bool is_bilinear(pf_ctx *cx, pf_op op)
-{
-    return strstr(pf_op_name(cx, op), "bilinear") != NULL;
-}
-
-static pf_status infer(pf_ctx *cx, pf_op op)
-{
-    window shape;
-    return resize_window(cx, op, &shape) ? PF_FAILED
-                                         : infer_with_residual(cx, op, window_result_type(&shape, PF_F32));
-}
-
-static pf_status fuse(pf_ctx *cx, pf_op op)
-{
-    if (accept_channels_last(cx, op))
-        return PF_SKIPPED;
-    fusion f = fusion_from(op);
-    absorb_residual(cx, &f);
-    if (!f.residual.id)
-        return pf_skip(cx, "its only reader is not an add of another image");
-    return replace_fused(cx, &f, is_bilinear(cx, op) ? "cpu.bilinear_add" : "cpu.nearest_add", RESIDUAL);
-}
-
-static const pf_tensor *residual_of(const pf_call *call)
-{
-    static const pf_tensor omitted;
-    return call->in_count > RESIDUAL ? &call->in[RESIDUAL] : &omitted;
-}
 
 static pfk_sampling sampling_of(pf_ctx *cx, pf_op op)
 {
@@ -61,7 +30,7 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
         (pfk_resize){shape.in_channels, sampling_of(cx, call->op), shape.axes[0].step, shape.axes[1].step};
     state->extent = extent_of(&shape);
     call->workspace_size = pfk_resize_workspace_size(&state->extent);
-    state->late = plan_late_sum(call, &product, residual_of(call));
+    state->late = plan_late_sum(call, &product, resize_residual(call));
     return pf_check(cx);
 }
 
@@ -70,16 +39,18 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     (void)cx;
     const resize_state *state = call->state;
     pfk_resize_run(&state->cpu, &state->resize, &state->extent, call->in[0].data,
-                   state->late.needed ? NULL : floats_of(residual_of(call)),
+                   state->late.needed ? NULL : floats_of(resize_residual(call)),
                    product_memory(call, &state->late), call->workspace);
-    add_late(call, &state->late, residual_of(call), &(pfk_epilogue){0});
+    add_late(call, &state->late, resize_residual(call), &(pfk_epilogue){0});
     return PF_OK;
 }
 
+static pf_status fuse(pf_ctx *cx, pf_op op)
+{
+    return fuse_resize(cx, op, "cpu");
+}
+
 // clang-format off
-#define SIGNATURE \
-    "x, out_size?, size_list?, scale_tensor?, residual -> out {data_format: string, out_d: int = -1, out_h: int = -1," \
-    " out_w: int = -1, scale: floats = [], align_corners: bool = true, align_mode: int = 1, step_from_sizes: bool = false}"
 #define LOWERING(name, overwritten) \
     {TUNED(name, resize_state), .accept = accept_channels_last, .create = choose_cpu, .reshape = reshape, .run = run, \
      .in_place = (overwritten)}
@@ -87,13 +58,13 @@ static pf_status run(pf_ctx *cx, pf_call *call)
 
 void add_resizing(pf_ctx *cx)
 {
-    static const pf_op_def OPS[] = {{"cpu.nearest_add", SIGNATURE, infer},
-                                    {"cpu.bilinear_add", SIGNATURE, infer}};
+    static const pf_op_def OPS[] = {{"cpu.nearest_add", FUSED_RESIZE_SIGNATURE, infer_fused_resize},
+                                    {"cpu.bilinear_add", FUSED_RESIZE_SIGNATURE, infer_fused_resize}};
     static const pf_lowering LOWERINGS[] = {
         LOWERING("nearest_interp", 0),
         LOWERING("bilinear_interp", 0),
-        LOWERING("cpu.nearest_add", 1 << RESIDUAL),
-        LOWERING("cpu.bilinear_add", 1 << RESIDUAL),
+        LOWERING("cpu.nearest_add", 1 << RESIZE_RESIDUAL),
+        LOWERING("cpu.bilinear_add", 1 << RESIZE_RESIDUAL),
     };
     pf_add_ops(cx, OPS, PF_COUNT(OPS));
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));

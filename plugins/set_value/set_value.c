@@ -2,7 +2,7 @@
  * read as a constant value, and the in-place forms as the pure one, so all four of Paddle's forms are one op.
  */
 #include "set_value.h"
-#include "support/shapes.h"
+#include "support/views/views.h"
 
 static pf_status infer_set_value(pf_ctx *cx, pf_op op)
 {
@@ -44,6 +44,7 @@ static const pf_op_def OPS[] = {
 PF_PLUGIN(cx)
 {
     pf_add_ops(cx, OPS, PF_COUNT(OPS));
-    add_kernels(cx);
+    add_assignment_lowerings(cx, &CPU_VIEW_KERNELS);
+    pf_add_lowerings(cx, &(pf_lowering){REFERENCE("set_value_grad_copy")}, 1);
     add_lowering_pass(cx);
 }

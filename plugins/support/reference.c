@@ -15,7 +15,9 @@ pfk_view view_of(const pf_tensor *tensor)
 
 pfk_view view_of_number(double *number)
 {
-    return pfk_view_doubles(number, 0, NULL);
+    pfk_view view = pfk_view_doubles(number, 0, NULL);
+    view.immediate = true;
+    return view;
 }
 
 pfk_view reshaped(pfk_view dense, int rank, const int64_t *dims)
@@ -72,23 +74,6 @@ void map_in_parallel(pf_ctx *cx, const char *formula, const pfk_view *arguments,
     int64_t slices = job.views[0].dims[0];
     job.slices_per_task = ELEMENTS_PER_TASK / (pfk_view_count(&out) / slices) + 1;
     pf_parallel(cx, (size_t)((slices + job.slices_per_task - 1) / job.slices_per_task), map_slices, &job);
-}
-
-pf_status run_named_formula(pf_ctx *cx, const pf_call *call, const char *formula)
-{
-    const pf_schema *schema = pf_schema_of(cx, call->op);
-    pfk_view arguments[PFK_MAP_ARGUMENTS];
-    double numbers[PFK_MAP_ARGUMENTS];
-    size_t count = 0;
-    for (; count < call->in_count; count++)
-        arguments[count] = view_of(&call->in[count]);
-    for (size_t i = 0; i < schema->attr_count && count < PFK_MAP_ARGUMENTS; i++, count++) {
-        pf_attr attr = pf_attr_of(cx, call->op, schema->attrs[i].name);
-        numbers[count] = attr.kind == PF_ATTR_FLOAT ? attr.real : (double)attr.integer;
-        arguments[count] = view_of_number(&numbers[count]);
-    }
-    map_in_parallel(cx, formula, arguments, count, view_of(&call->out[0]));
-    return PF_OK;
 }
 
 pf_status reserve_numbers(pf_ctx *cx, pf_call *call, int64_t count)

@@ -21,9 +21,6 @@ pfk_view view_rows_along(const pf_tensor *tensor, int axis);
 
 /* pfk_ref_map, with the result shared out among the threads. */
 void map_in_parallel(pf_ctx *cx, const char *formula, const pfk_view *arguments, size_t count, pfk_view out);
-/* The same for a whole op. The arguments are its operands, and then its numeric attributes in the schema's
- * order. */
-pf_status run_named_formula(pf_ctx *cx, const pf_call *call, const char *formula);
 
 /* Asks for a workspace of that many doubles or int64s. A count that overflowed, and so is PF_UNKNOWN, fails.
  */

@@ -23,6 +23,14 @@ typedef struct {
 pf_status conv_window(pf_ctx *cx, pf_op op, window *shape);
 /* The same, with output_size and output_padding. */
 pf_status transposed_conv_window(pf_ctx *cx, pf_op op, window *shape);
+static inline bool is_transposed_conv(pf_ctx *cx, pf_op op)
+{
+    return strstr(pf_op_name(cx, op), "transpose") != NULL;
+}
+static inline pf_status any_conv_window(pf_ctx *cx, pf_op op, window *shape)
+{
+    return (is_transposed_conv(cx, op) ? transposed_conv_window : conv_window)(cx, op, shape);
+}
 pf_status pool_window(pf_ctx *cx, pf_op op, window *shape);
 pf_status unpool_window(pf_ctx *cx, pf_op op, window *shape);
 pf_status resize_window(pf_ctx *cx, pf_op op, window *shape);

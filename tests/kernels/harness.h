@@ -4,8 +4,8 @@
 
 #include <check.h>
 
+#include "common/epilogue.h"
 #include "cpu/tuned/cpu.h"
-#include "cpu/tuned/epilogue.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 

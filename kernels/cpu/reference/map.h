@@ -8,6 +8,7 @@ enum { PFK_MAP_ARGUMENTS = 7 };
 
 typedef struct {
     const char *name;
+    int id; /* as common/formulas.h numbers them */
     /* Either may be NULL. `whole` is used where the result and the first argument are integers. */
     double (*real)(const double *a);
     int64_t (*whole)(const int64_t *a);

@@ -1,62 +1,13 @@
 /* Reductions, running totals, and normalisations along a row. */
 #include "cpu/reference/reduce.h"
 
-#include <math.h>
+#include "common/totals.h"
 
 /* The rows that make one element of the result. */
 typedef struct {
     const pfk_view *x;
     int64_t first, count;
 } row_range;
-
-static double real_start(pfk_reduction reduction)
-{
-    if (reduction == PFK_REDUCE_MAX || reduction == PFK_REDUCE_LOG_SUM_EXP)
-        return -INFINITY;
-    return reduction == PFK_REDUCE_MIN ? INFINITY
-                                       : reduction == PFK_REDUCE_PRODUCT || reduction == PFK_REDUCE_ALL;
-}
-
-static int64_t whole_start(pfk_reduction reduction)
-{
-    return reduction == PFK_REDUCE_MAX   ? INT64_MIN
-           : reduction == PFK_REDUCE_MIN ? INT64_MAX
-                                         : reduction == PFK_REDUCE_PRODUCT;
-}
-
-static double real_step(pfk_reduction reduction, double total, double number)
-{
-    switch (reduction) {
-    case PFK_REDUCE_MAX:
-        return number > total || isnan(number) ? number : total;
-    case PFK_REDUCE_MIN:
-        return number < total || isnan(number) ? number : total;
-    case PFK_REDUCE_PRODUCT:
-        return total * number;
-    case PFK_REDUCE_LOG_SUM_EXP: /* equal infinities have no difference */
-        return total == number ? total + M_LN2 : fmax(total, number) + log1p(exp(-fabs(total - number)));
-    case PFK_REDUCE_ANY:
-        return total != 0 || number != 0;
-    case PFK_REDUCE_ALL:
-        return total != 0 && number != 0;
-    default:
-        return total + number;
-    }
-}
-
-static int64_t whole_step(pfk_reduction reduction, int64_t total, int64_t number)
-{
-    switch (reduction) {
-    case PFK_REDUCE_MAX:
-        return number > total ? number : total;
-    case PFK_REDUCE_MIN:
-        return number < total ? number : total;
-    case PFK_REDUCE_PRODUCT:
-        return (int64_t)((uint64_t)total * (uint64_t)number);
-    default:
-        return (int64_t)((uint64_t)total + (uint64_t)number);
-    }
-}
 
 static double reduce_reals(pfk_reduction reduction, row_range rows)
 {
@@ -87,19 +38,13 @@ static int64_t reduce_wholes(pfk_reduction reduction, row_range rows)
 
 static double norm_of(double order, row_range rows)
 {
-    pfk_reduction reduction = !isinf(order) ? PFK_REDUCE_SUM : order > 0 ? PFK_REDUCE_MAX : PFK_REDUCE_MIN;
-    double total = reduction == PFK_REDUCE_MIN ? INFINITY : 0, power = isinf(order) || order == 0 ? 1 : order;
+    double total = real_start(norm_reduction(order));
     for (int64_t r = 0; r < rows.count; r++) {
         pfk_row row = pfk_view_row(rows.x, rows.first + r);
-        for (int64_t i = 0; i < row.length; i++) {
-            double size = fabs(pfk_load(row, i));
-            total = real_step(reduction, total,
-                              order == 0   ? size != 0
-                              : order == 2 ? size * size
-                                           : pow(size, power));
-        }
+        for (int64_t i = 0; i < row.length; i++)
+            total = real_step(norm_reduction(order), total, norm_term(order, pfk_load(row, i)));
     }
-    return pow(total, 1 / power);
+    return norm_root(order, total);
 }
 
 static pfk_row as_one_row(const pfk_view *dense)

@@ -1,6 +1,8 @@
 /* Walks a selection beside a plain view, a whole row at a time where the indices do not change along it. */
 #include "cpu/reference/selection.h"
 
+#include "common/totals.h"
+
 #include <string.h>
 
 pfk_selection pfk_select(pfk_view x, int axis, const pfk_view *indices, int count, const pfk_view *shape)
@@ -43,21 +45,6 @@ static void assign_row(pfk_row from, pfk_row to, int64_t item_size)
                 pfk_store(to, i, pfk_load(from, i));
             else
                 pfk_store_whole(to, i, pfk_load_whole(from, i));
-}
-
-static double combine_reals(pfk_put_mode mode, double old, double put)
-{
-    if (mode == PFK_PUT_ADD || mode == PFK_PUT_MULTIPLY)
-        return mode == PFK_PUT_ADD ? old + put : old * put;
-    return (mode == PFK_PUT_MAX ? put > old : put < old) ? put : old;
-}
-
-/* Unsigned, so that overflow wraps. */
-static int64_t combine_wholes(pfk_put_mode mode, int64_t old, int64_t put)
-{
-    if (mode == PFK_PUT_ADD || mode == PFK_PUT_MULTIPLY)
-        return (int64_t)(mode == PFK_PUT_ADD ? (uint64_t)old + (uint64_t)put : (uint64_t)old * (uint64_t)put);
-    return (mode == PFK_PUT_MAX ? put > old : put < old) ? put : old;
 }
 
 static void put_row(pfk_put_mode mode, pfk_row from, pfk_row to, int64_t item_size)

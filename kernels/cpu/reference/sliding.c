@@ -1,36 +1,11 @@
 /* Each element of the result is worked out on its own. */
 #include "cpu/reference/sliding.h"
 
-#include "cpu/reference/map.h"
+#include "common/windows.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
-
-static int64_t lesser(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t nearest_inside(int64_t position, int64_t size)
-{
-    return position < 0 ? 0 : lesser(position, size - 1);
-}
-
-typedef struct {
-    int64_t start, end, padded_length;
-} span;
-
-/* Paddle counts the padding at the far end as if it were as wide as that at the near end. */
-static span window_at(const pfk_ref_axis *axis, bool adaptive, int64_t position)
-{
-    if (adaptive)
-        return (span){position * axis->in / axis->out,
-                      ((position + 1) * axis->in + axis->out - 1) / axis->out, 0};
-    int64_t start = position * axis->stride - axis->before,
-            end = lesser(start + axis->kernel, axis->in + axis->before);
-    return (span){start < 0 ? 0 : start, lesser(end, axis->in), end - start};
-}
 
 typedef struct {
     double total, largest;
@@ -110,16 +85,13 @@ static double cubic_weight(double distance)
                          : -0.75 * (((distance - 5) * distance + 8) * distance - 4);
 }
 
-/* In float, because that decides which pixel Paddle takes. */
 static taps taps_at(const pfk_ref_resizing *resizing, int axis, int64_t position)
 {
     int64_t size = resizing->x.dims[2 + axis];
     bool nearest = resizing->sampling == PFK_SAMPLING_NEAREST,
          cubic = resizing->sampling == PFK_SAMPLING_CUBIC;
-    float step = resizing->step[axis], source = step * (float)position;
-    if (resizing->centred)
-        source = nearest ? source + 0.5F : (float)(step * ((double)position + 0.5) - 0.5);
-    source = fminf(fmaxf(source, cubic ? -1 : 0), (float)(size + 1));
+    float source =
+        resizing_source(resizing->sampling, resizing->centred, resizing->step[axis], size, position);
     int64_t first = (int64_t)floorf(source);
     double past = source - (float)first;
     if (nearest || size == 1)
@@ -182,21 +154,4 @@ void pfk_ref_patches(const pfk_ref_axis *axes, bool fold, pfk_view image, pfk_vi
                 pfk_store(patch, i, pfk_load(pixels, x));
         }
     }
-}
-
-static int64_t padding_source(pfk_pad_mode mode, int64_t position, int64_t length)
-{
-    if (mode == PFK_PAD_CIRCULAR)
-        return (position % length + length) % length;
-    if (mode == PFK_PAD_REFLECT)
-        return position < 0 ? -position : 2 * (length - 1) - position;
-    return position < 0 ? 0 : length - 1;
-}
-
-void pfk_ref_pad_axis(pfk_pad_mode mode, pfk_view padded, int axis, int64_t before, int64_t length)
-{
-    for (int64_t i = 0; i < padded.dims[axis]; i++)
-        if (i < before || i >= before + length)
-            pfk_ref_copy(pfk_view_narrow(padded, axis, before + padding_source(mode, i - before, length), 1),
-                         pfk_view_narrow(padded, axis, i, 1));
 }

@@ -1,4 +1,4 @@
-/* Pooling, resizing and cutting patches, and padding of any view. A volume is a view shaped
+/* Pooling, resizing and cutting patches. A volume is a view shaped
  * [batch][channels][depth][height][width], and a kernel that takes a row makes that row of its result. */
 #ifndef PFK_SLIDING_H
 #define PFK_SLIDING_H
@@ -10,7 +10,7 @@ typedef struct {
 } pfk_ref_axis;
 
 /* The input position under a tap of the window at an output position, or -1 in the padding. */
-static inline int64_t pfk_ref_source(const pfk_ref_axis *axis, int64_t position, int64_t tap)
+PFK_ANYWHERE int64_t pfk_ref_source(const pfk_ref_axis *axis, int64_t position, int64_t tap)
 {
     int64_t source = position * axis->stride - axis->before + tap * axis->dilation;
     return source >= 0 && source < axis->in ? source : -1;
@@ -47,10 +47,5 @@ void pfk_ref_resize_row(const pfk_ref_resizing *resizing, int64_t row);
 /* Copies pixels of [batch][channels][height][width] into [batch][channels][kernel height][kernel width]
  * [patches down][patches across], or adds them back when folding. Padding is left as it was. */
 void pfk_ref_patches(const pfk_ref_axis *axes, bool fold, pfk_view image, pfk_view patches);
-
-typedef enum { PFK_PAD_REFLECT, PFK_PAD_REPLICATE, PFK_PAD_CIRCULAR } pfk_pad_mode;
-
-/* Fills the ends of an axis from the `length` slices that start at `before`. */
-void pfk_ref_pad_axis(pfk_pad_mode mode, pfk_view padded, int axis, int64_t before, int64_t length);
 
 #endif

@@ -3,7 +3,7 @@
 
 pfk_view pfk_view_dense(void *data, pfk_dtype dtype, size_t item_size, int rank, const int64_t *dims)
 {
-    pfk_view view = {data, dtype, (int64_t)item_size, rank, {0}, {0}};
+    pfk_view view = {data, dtype, (int64_t)item_size, rank, {0}, {0}, false};
     int64_t stride = view.item_size;
     for (int axis = rank; axis--; stride *= dims[axis]) {
         view.dims[axis] = dims[axis];

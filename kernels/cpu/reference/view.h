@@ -3,6 +3,8 @@
 #ifndef PFK_VIEW_H
 #define PFK_VIEW_H
 
+#include "common/anywhere.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,6 +16,11 @@ typedef enum {
 } pfk_dtype;
 // clang-format on
 
+PFK_ANYWHERE bool pfk_is_float(pfk_dtype dtype)
+{
+    return dtype >= PFK_F16;
+}
+
 enum { PFK_VIEW_RANK = 20 };
 
 typedef struct {
@@ -23,6 +30,7 @@ typedef struct {
     int rank;
     int64_t dims[PFK_VIEW_RANK];
     int64_t strides[PFK_VIEW_RANK]; /* in bytes */
+    bool immediate; /* one double in the processor's memory, which a device's kernel takes by value */
 } pfk_view;
 
 pfk_view pfk_view_dense(void *data, pfk_dtype dtype, size_t item_size, int rank, const int64_t *dims);
@@ -52,7 +60,7 @@ int64_t pfk_view_row_count(const pfk_view *view);
 pfk_row pfk_view_row(const pfk_view *view, int64_t index);
 
 /* element.c. Stores convert as a cast does. */
-bool pfk_is_float(pfk_dtype dtype);
+
 double pfk_load(pfk_row row, int64_t i);
 int64_t pfk_load_whole(pfk_row row, int64_t i);
 void pfk_store(pfk_row row, int64_t i, double number);

@@ -1,7 +1,8 @@
 /* A position becomes a blend of the pixels around it once, and that serves every channel. */
 #include "cpu/reference/warp.h"
 
-#include <math.h>
+#include "common/windows.h"
+
 #include <string.h>
 
 typedef struct {
@@ -47,28 +48,6 @@ static tile tile_of(int64_t task, int64_t points)
 {
     int64_t tiles = pfk_warp_tiles(points), first = task % tiles * PFK_WARP_TILE;
     return (tile){task / tiles, first, points - first < PFK_WARP_TILE ? points - first : PFK_WARP_TILE};
-}
-
-/* Folds a position into the range from 0 to `length`. */
-static float reflect(float position, float length)
-{
-    float period = 2 * length, rest = fabsf(position) - floorf(fabsf(position) / period) * period;
-    return length > 0 ? fminf(rest, period - rest) : 0;
-}
-
-static float position_along(const pfk_ref_grid_sampling *sampling, int axis, float coordinate)
-{
-    float last = (float)(sampling->size[axis] - 1), margin = sampling->corners ? 0 : 0.5F;
-    float length = last + 2 * margin, position = (coordinate + 1) * (length / 2) - margin;
-    if (sampling->outside == PFK_OUTSIDE_REFLECTED)
-        position = reflect(position + margin, length) - margin;
-    if (sampling->outside != PFK_OUTSIDE_ZEROS)
-        position = fminf(fmaxf(position, 0), last);
-    if (!sampling->nearest)
-        return position;
-    if (!sampling->old_rounding)
-        return nearbyintf(position);
-    return sampling->axes == 3 && (position < 0 || position > last) ? -1 : roundf(position);
 }
 
 void pfk_ref_sample_tile(const pfk_ref_grid_sampling *sampling, int64_t task)

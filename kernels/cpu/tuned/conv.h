@@ -2,8 +2,8 @@
 #ifndef PFK_CONV_H
 #define PFK_CONV_H
 
+#include "common/epilogue.h"
 #include "cpu/tuned/cpu.h"
-#include "cpu/tuned/epilogue.h"
 #include "cpu/tuned/image.h"
 
 /* All that the choice of algorithm and the packed weights depend on. */

@@ -2,9 +2,9 @@
 #ifndef PFK_ELEMENTWISE_H
 #define PFK_ELEMENTWISE_H
 
+#include "common/epilogue.h"
 #include "cpu/tuned/broadcast.h"
 #include "cpu/tuned/cpu.h"
-#include "cpu/tuned/epilogue.h"
 
 /* PFK_PRELU is a where that is not negative, and a * b elsewhere. */
 typedef enum { PFK_ADD, PFK_SUBTRACT, PFK_MULTIPLY, PFK_DIVIDE, PFK_PRELU } pfk_operator;

@@ -2,9 +2,9 @@
 #ifndef PFK_MATMUL_H
 #define PFK_MATMUL_H
 
+#include "common/epilogue.h"
 #include "cpu/tuned/broadcast.h"
 #include "cpu/tuned/cpu.h"
-#include "cpu/tuned/epilogue.h"
 
 /* output[rows, outputs] = epilogue(input[rows, inputs] * weights + bias + residual) */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_TUNED_EPILOGUE_H
 #define SUPPORT_TUNED_EPILOGUE_H
 
-#include "cpu/tuned/epilogue.h"
+#include "common/epilogue.h"
 
 #include <pf.h>
 

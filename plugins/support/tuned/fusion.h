@@ -7,7 +7,7 @@
 #ifndef SUPPORT_TUNED_FUSION_H
 #define SUPPORT_TUNED_FUSION_H
 
-#include "cpu/tuned/epilogue.h"
+#include "common/epilogue.h"
 
 #include <pf.h>
 

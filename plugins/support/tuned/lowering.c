@@ -23,26 +23,6 @@ pf_status choose_cpu(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-static pf_status accept_floats_up_to(pf_ctx *cx, pf_op op, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        pf_type type = pf_operand_type(cx, op, i);
-        if (pf_operand(cx, op, i).id && (type.kind != PF_TENSOR || type.dtype != PF_F32))
-            return pf_skip(cx, "operand %zu is not a float32 tensor", i);
-    }
-    return PF_OK;
-}
-
-pf_status accept_float_input(pf_ctx *cx, pf_op op)
-{
-    return accept_floats_up_to(cx, op, 1);
-}
-
-pf_status accept_float_operands(pf_ctx *cx, pf_op op)
-{
-    return accept_floats_up_to(cx, op, pf_operand_count(cx, op));
-}
-
 pfk_extent extent_of(const window *shape)
 {
     const window_axis *down = &shape->axes[0], *across = &shape->axes[1];

@@ -2,10 +2,11 @@
 #ifndef SUPPORT_TUNED_LOWERING_H
 #define SUPPORT_TUNED_LOWERING_H
 
+#include "common/epilogue.h"
 #include "cpu/tuned/broadcast.h"
 #include "cpu/tuned/cpu.h"
-#include "cpu/tuned/epilogue.h"
 #include "cpu/tuned/image.h"
+#include "support/tuned/floats.h"
 #include "support/window.h"
 
 /* Starts a pf_lowering whose state is a struct that begins with a pfk_cpu. */
@@ -14,16 +15,6 @@
 
 /* Fills the pfk_cpu at the start of the call's state. It is all that most lowerings need as `create`. */
 pf_status choose_cpu(pf_ctx *cx, pf_call *call);
-
-/* These look at the first operand, and at all that are given. */
-pf_status accept_float_input(pf_ctx *cx, pf_op op);
-pf_status accept_float_operands(pf_ctx *cx, pf_op op);
-
-/* NULL for an omitted operand. */
-static inline const float *floats_of(const pf_tensor *tensor)
-{
-    return tensor->type.dtype ? tensor->data : NULL;
-}
 
 pfk_extent extent_of(const window *shape);
 

@@ -2,9 +2,9 @@
 #ifndef PFK_ISA_H
 #define PFK_ISA_H
 
+#include "common/epilogue.h"
 #include "cpu/tuned/cpu.h"
 #include "cpu/tuned/elementwise.h"
-#include "cpu/tuned/epilogue.h"
 #include "cpu/tuned/image.h"
 #include "cpu/tuned/internal/range.h"
 

@@ -1,6 +1,5 @@
 /* Ops that copy a tensor's elements to other places. Each is a few copies between views. */
-#include "lowerings.h"
-#include "support/dense_views.h"
+#include "support/views/views.h"
 
 static pf_status copy_reversed(pf_ctx *cx, const pf_call *call, pf_ints axes)
 {
@@ -13,7 +12,7 @@ static pf_status copy_reversed(pf_ctx *cx, const pf_call *call, pf_ints axes)
             x.data += (x.dims[axis] - 1) * x.strides[axis];
             x.strides[axis] = -x.strides[axis];
         }
-    pfk_ref_copy(x, view_of(&call->out[0]));
+    RUN_KERNEL(copy, cx, call, x, view_of(&call->out[0]));
     return pf_check(cx);
 }
 
@@ -32,17 +31,19 @@ static pf_status run_reverse(pf_ctx *cx, pf_call *call)
 }
 
 /* Each shifted axis cuts the tensor in two parts that change places. */
-static void copy_rolled(pfk_view x, pfk_view out, const int64_t *shifts, int axis)
+static void copy_rolled(pf_ctx *cx, const pf_call *call, pfk_view x, pfk_view out, const int64_t *shifts,
+                        int axis)
 {
     if (axis == x.rank) {
-        pfk_ref_copy(x, out);
+        RUN_KERNEL(copy, cx, call, x, out);
         return;
     }
     int64_t shift = shifts[axis], rest = x.dims[axis] - shift;
-    copy_rolled(pfk_view_narrow(x, axis, 0, rest), pfk_view_narrow(out, axis, shift, rest), shifts, axis + 1);
+    copy_rolled(cx, call, pfk_view_narrow(x, axis, 0, rest), pfk_view_narrow(out, axis, shift, rest), shifts,
+                axis + 1);
     if (shift)
-        copy_rolled(pfk_view_narrow(x, axis, rest, shift), pfk_view_narrow(out, axis, 0, shift), shifts,
-                    axis + 1);
+        copy_rolled(cx, call, pfk_view_narrow(x, axis, rest, shift), pfk_view_narrow(out, axis, 0, shift),
+                    shifts, axis + 1);
 }
 
 static pf_status run_roll(pf_ctx *cx, pf_call *call)
@@ -58,7 +59,7 @@ static pf_status run_roll(pf_ctx *cx, pf_call *call)
         int64_t size = x.dims[axis];
         shifts[axis] = (shifts[axis] + size + pf_get_int(cx, &call->in[1], i) % size) % size;
     }
-    copy_rolled(x, view_with_shape(&call->out[0], x.rank, x.dims), shifts, 0);
+    copy_rolled(cx, call, x, view_with_shape(&call->out[0], x.rank, x.dims), shifts, 0);
     return pf_check(cx);
 }
 
@@ -68,7 +69,7 @@ static pf_status run_crop(pf_ctx *cx, pf_call *call)
     pfk_row offsets = elements_of_tensor(&call->in[2]);
     for (int axis = 0; axis < x.rank; axis++)
         x = pfk_view_narrow(x, axis, offsets.length ? pfk_load_whole(offsets, axis) : 0, out.dims[axis]);
-    pfk_ref_copy(x, out);
+    RUN_KERNEL(copy, cx, call, x, out);
     return pf_check(cx);
 }
 
@@ -82,7 +83,7 @@ static pf_status run_unbind(pf_ctx *cx, pf_call *call)
     pfk_view x = slices_along_axis(cx, call, &call->in[0]);
     for (size_t i = 0; i < call->out_count; i++) {
         pfk_view slice = pfk_view_narrow(x, 1, (int64_t)i, 1);
-        pfk_ref_copy(slice, view_with_shape(&call->out[i], slice.rank, slice.dims));
+        RUN_KERNEL(copy, cx, call, slice, view_with_shape(&call->out[i], slice.rank, slice.dims));
     }
     return pf_check(cx);
 }
@@ -90,15 +91,15 @@ static pf_status run_unbind(pf_ctx *cx, pf_call *call)
 static pf_status run_broadcast(pf_ctx *cx, pf_call *call)
 {
     for (size_t i = 0; i < call->out_count; i++)
-        pfk_ref_copy(view_of(&call->in[i]), view_of(&call->out[i]));
+        RUN_KERNEL(copy, cx, call, view_of(&call->in[i]), view_of(&call->out[i]));
     return pf_check(cx);
 }
 
 static pf_status run_meshgrid(pf_ctx *cx, pf_call *call)
 {
     for (size_t i = 0; i < call->out_count; i++)
-        pfk_ref_copy(pfk_view_repeat(flat_view_of(&call->in[i]), 1, 1),
-                     view_around_axis(&call->out[i], (int)i));
+        RUN_KERNEL(copy, cx, call, pfk_view_repeat(flat_view_of(&call->in[i]), 1, 1),
+                   view_around_axis(&call->out[i], (int)i));
     return pf_check(cx);
 }
 
@@ -106,7 +107,7 @@ static pf_status run_repeat_evenly(pf_ctx *cx, pf_call *call)
 {
     pfk_view x = slices_along_axis(cx, call, &call->in[0]);
     x = pfk_view_repeat(x, 2, pf_attr_int(cx, call->op, "repeats"));
-    pfk_ref_copy(x, view_with_shape(&call->out[0], x.rank, x.dims));
+    RUN_KERNEL(copy, cx, call, x, view_with_shape(&call->out[0], x.rank, x.dims));
     return pf_check(cx);
 }
 
@@ -115,28 +116,29 @@ static pf_status run_repeat_each(pf_ctx *cx, pf_call *call)
     pfk_view x = slices_along_axis(cx, call, &call->in[0]), out = slices_along_axis(cx, call, &call->out[0]);
     pfk_row repeats = elements_of_tensor(&call->in[1]);
     for (int64_t i = 0, start = 0; i < repeats.length; start += pfk_load_whole(repeats, i++))
-        pfk_ref_copy(pfk_view_narrow(x, 1, i, 1), pfk_view_narrow(out, 1, start, pfk_load_whole(repeats, i)));
+        RUN_KERNEL(copy, cx, call, pfk_view_narrow(x, 1, i, 1),
+                   pfk_view_narrow(out, 1, start, pfk_load_whole(repeats, i)));
     return pf_check(cx);
 }
 
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
-    {REFERENCE("flip"), .run = run_flip},
-    {REFERENCE("reverse"), .run = run_reverse},
-    {REFERENCE("roll"), .run = run_roll},
-    {REFERENCE("crop"), .run = run_crop},
-    {REFERENCE("legacy_crop"), .run = run_crop},
-    {REFERENCE("unbind"), .run = run_unbind},
-    {REFERENCE("unstack"), .run = run_unbind},
-    {REFERENCE("expand_as"), .run = run_broadcast},
-    {REFERENCE("broadcast_tensors"), .run = run_broadcast},
-    {REFERENCE("meshgrid"), .run = run_meshgrid},
-    {REFERENCE("repeat_interleave"), .run = run_repeat_evenly},
-    {REFERENCE("repeat_interleave_with_tensor_index"), .run = run_repeat_each},
+    {LIGHT("flip"), .run = run_flip},
+    {LIGHT("reverse"), .run = run_reverse, .on_host = 2},
+    {LIGHT("roll"), .run = run_roll, .on_host = 2},
+    {LIGHT("crop"), .run = run_crop, .on_host = 2 | 4},
+    {LIGHT("legacy_crop"), .run = run_crop, .measured = 2, .on_host = 4},
+    {LIGHT("unbind"), .run = run_unbind},
+    {LIGHT("unstack"), .run = run_unbind},
+    {LIGHT("expand_as"), .run = run_broadcast, .measured = 2},
+    {LIGHT("broadcast_tensors"), .run = run_broadcast},
+    {LIGHT("meshgrid"), .run = run_meshgrid},
+    {LIGHT("repeat_interleave"), .run = run_repeat_evenly},
+    {LIGHT("repeat_interleave_with_tensor_index"), .run = run_repeat_each, .on_host = 2},
 };
 // clang-format on
 
-void add_copy_lowerings(pf_ctx *cx)
+void add_copy_lowerings(pf_ctx *cx, const view_kernels *kernels)
 {
-    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+    add_view_lowerings(cx, kernels, LOWERINGS, PF_COUNT(LOWERINGS));
 }

@@ -1,4 +1,4 @@
-/* cpu_fuse_gates: x + x * gate -> x * (gate + 1), where the gate is smaller than x.
+/* fuse_gates: x + x * gate -> x * (gate + 1), where the gate is smaller than x.
  *
  * That is how a residual squeeze-and-excitation block ends. It saves a pass over x and a tensor of its size.
  */
@@ -44,5 +44,5 @@ static pf_status fuse(pf_ctx *cx, pf_op add)
 
 PF_PLUGIN(cx)
 {
-    pf_add_pattern(cx, "cpu_fuse_gates", "add", fuse);
+    pf_add_pattern(cx, "fuse_gates", "add", fuse);
 }

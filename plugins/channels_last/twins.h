@@ -1,6 +1,6 @@
 /* The channels-last twins of a graph's channels-first images. */
-#ifndef CPU_LAYOUT_TWINS_H
-#define CPU_LAYOUT_TWINS_H
+#ifndef CHANNELS_LAST_TWINS_H
+#define CHANNELS_LAST_TWINS_H
 
 #include <pf.h>
 

@@ -1,5 +1,6 @@
 /* Lines a value up with the window that it is assigned to. */
-#include "set_value.h"
+#include "support/assignment.h"
+
 #include "support/shapes.h"
 
 enum { INSERTED = -1 };

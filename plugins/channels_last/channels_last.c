@@ -1,4 +1,4 @@
-/* cpu_layout: puts the channels of float32 images last, where the tuned kernels want them.
+/* channels_last: puts the channels of float32 images last, where the tuned kernels want them.
  *
  * One sweep gives each convolution, pooling and resizing a channels-last stand-in, and likewise each op after
  * them that can work in either layout. A sweep back removes the originals, and transposes a stand-in's result
@@ -194,6 +194,6 @@ static pf_status put_channels_last(pf_ctx *cx, pf_op root)
 
 PF_PLUGIN(cx)
 {
-    pf_add_pattern(cx, "cpu_pool_means", "mean", pool_instead_of_mean);
-    pf_add_pass(cx, "cpu_layout", put_channels_last);
+    pf_add_pattern(cx, "pool_means", "mean", pool_instead_of_mean);
+    pf_add_pass(cx, "channels_last", put_channels_last);
 }

@@ -1,6 +1,5 @@
 /* Ops that are a formula of the same name. */
-#include "lowerings.h"
-#include "support/reference.h"
+#include "support/views/views.h"
 
 static pf_status accept_formula(pf_ctx *cx, pf_op op)
 {
@@ -14,21 +13,22 @@ static pf_status accept_formula(pf_ctx *cx, pf_op op)
 
 static pf_status run_formula(pf_ctx *cx, pf_call *call)
 {
-    return run_named_formula(cx, call, pf_op_name(cx, call->op));
+    return run_named_formula(cx, call, call->detail, pf_op_name(cx, call->op));
 }
 
 static pf_status run_bitwise_not(pf_ctx *cx, pf_call *call)
 {
-    return run_named_formula(cx, call, call->in[0].type.dtype == PF_BOOL ? "logical_not" : "bitwise_not");
+    return run_named_formula(cx, call, call->detail,
+                             call->in[0].type.dtype == PF_BOOL ? "logical_not" : "bitwise_not");
 }
 
 static pf_status run_add_n(pf_ctx *cx, pf_call *call)
 {
     pfk_view total = view_of(&call->out[0]);
-    pfk_ref_copy(view_of(&call->in[0]), total);
+    RUN_KERNEL(copy, cx, call, view_of(&call->in[0]), total);
     for (size_t i = 1; i < call->in_count; i++)
-        map_in_parallel(cx, "add", (pfk_view[]){total, view_of(&call->in[i])}, 2, total);
-    return PF_OK;
+        RUN_KERNEL(map, cx, call, "add", (pfk_view[]){total, view_of(&call->in[i])}, 2, total);
+    return pf_check(cx);
 }
 
 // clang-format off
@@ -46,14 +46,15 @@ static const char *const FORMULA_OPS[] = {
 };
 // clang-format on
 
-void add_elementwise_lowerings(pf_ctx *cx)
+void add_formula_lowerings(pf_ctx *cx, const view_kernels *kernels)
 {
     static const pf_lowering LOWERINGS[] = {
-        {REFERENCE("add_n"), .accept = accept_numbers, .run = run_add_n},
-        {REFERENCE("bitwise_not"), .accept = accept_formula, .run = run_bitwise_not},
+        {LIGHT("add_n"), .accept = accept_numbers, .run = run_add_n},
+        {LIGHT("bitwise_not"), .accept = accept_formula, .run = run_bitwise_not},
     };
-    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+    add_view_lowerings(cx, kernels, LOWERINGS, PF_COUNT(LOWERINGS));
     for (size_t i = 0; i < PF_COUNT(FORMULA_OPS); i++)
-        pf_add_lowerings(
-            cx, &(pf_lowering){REFERENCE(FORMULA_OPS[i]), .accept = accept_formula, .run = run_formula}, 1);
+        add_view_lowerings(
+            cx, kernels, &(pf_lowering){LIGHT(FORMULA_OPS[i]), .accept = accept_formula, .run = run_formula},
+            1);
 }

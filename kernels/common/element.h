@@ -1,0 +1,135 @@
+/* Loads and stores of every numeric type. Stores convert as a cast does. */
+#ifndef PFK_ELEMENT_H
+#define PFK_ELEMENT_H
+
+#include "cpu/reference/view.h"
+
+#include <math.h>
+#include <string.h>
+
+PFK_ANYWHERE float float_of_bits(uint32_t bits)
+{
+    float number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+PFK_ANYWHERE uint32_t bits_of_float(float number)
+{
+    uint32_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+/* Both half-precision conversions let a float multiplication move the exponent, which handles subnormals. */
+PFK_ANYWHERE float from_half(uint16_t half)
+{
+    uint32_t shifted = (uint32_t)(half & 0x7FFF) << 13;
+    float size =
+        (half & 0x7C00) == 0x7C00 ? float_of_bits(shifted | 0x7F800000) : float_of_bits(shifted) * 0x1p112F;
+    return half & 0x8000 ? -size : size;
+}
+
+PFK_ANYWHERE uint16_t to_half(float number)
+{
+    float size = fabsf(number);
+    uint32_t bits = isnan(size) ? 0x7E00 : 0x7C00;
+    if (size < 65520) {
+        float rounder =
+            size < 0x1p-14F ? 0.5F : ldexpf(1, ilogbf(size) + 13); /* its last place is a half's */
+        bits = bits_of_float((size + rounder - rounder) * 0x1p-112F) >> 13;
+    }
+    return (uint16_t)(bits | (signbit(number) ? 0x8000 : 0));
+}
+
+PFK_ANYWHERE uint16_t to_bfloat(float number)
+{
+    uint32_t bits = bits_of_float(number);
+    return isnan(number) ? 0x7FC0 : (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
+PFK_ANYWHERE int64_t to_whole(double number)
+{
+    return fabs(number) < 0x1p63 ? (int64_t)number : INT64_MIN;
+}
+
+PFK_ANYWHERE int64_t load_integer(const void *at, pfk_dtype dtype)
+{
+    switch (dtype) {
+    case PFK_BOOL:
+    case PFK_U8:
+        return *(const uint8_t *)at;
+    case PFK_I8:
+        return *(const int8_t *)at;
+    case PFK_I16:
+        return *(const int16_t *)at;
+    case PFK_U16:
+        return *(const uint16_t *)at;
+    case PFK_I32:
+        return *(const int32_t *)at;
+    case PFK_U32:
+        return *(const uint32_t *)at;
+    case PFK_I64:
+    case PFK_U64:
+        return *(const int64_t *)at;
+    default:
+        return 0;
+    }
+}
+
+PFK_ANYWHERE double load_real(const void *at, pfk_dtype dtype)
+{
+    switch (dtype) {
+    case PFK_F32:
+        return *(const float *)at;
+    case PFK_F64:
+        return *(const double *)at;
+    case PFK_F16:
+        return from_half(*(const uint16_t *)at);
+    case PFK_BF16:
+        return float_of_bits((uint32_t)(*(const uint16_t *)at) << 16);
+    case PFK_U64:
+        return (double)*(const uint64_t *)at;
+    default:
+        return (double)load_integer(at, dtype);
+    }
+}
+
+PFK_ANYWHERE int64_t load_whole(const void *at, pfk_dtype dtype)
+{
+    return pfk_is_float(dtype) ? to_whole(load_real(at, dtype)) : load_integer(at, dtype);
+}
+
+PFK_ANYWHERE void store_integer(void *at, pfk_dtype dtype, int64_t number)
+{
+    if (dtype >= PFK_I64)
+        *(int64_t *)at = number;
+    else if (dtype >= PFK_I32)
+        *(uint32_t *)at = (uint32_t)number;
+    else if (dtype >= PFK_I16)
+        *(uint16_t *)at = (uint16_t)number;
+    else
+        *(uint8_t *)at = dtype == PFK_BOOL ? number != 0 : (uint8_t)number;
+}
+
+PFK_ANYWHERE void store_real(void *at, pfk_dtype dtype, double number)
+{
+    if (dtype == PFK_F32)
+        *(float *)at = (float)number;
+    else if (dtype == PFK_F64)
+        *(double *)at = number;
+    else if (pfk_is_float(dtype))
+        *(uint16_t *)at = dtype == PFK_F16 ? to_half((float)number) : to_bfloat((float)number);
+    else
+        store_integer(at, dtype, dtype == PFK_BOOL ? number != 0 : to_whole(number));
+}
+
+PFK_ANYWHERE void store_whole(void *at, pfk_dtype dtype, int64_t number)
+{
+    if (pfk_is_float(dtype))
+        store_real(at, dtype, (double)number);
+    else
+        store_integer(at, dtype, number);
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* Bids and operands of lowerings that take only float32. */
+#ifndef SUPPORT_TUNED_FLOATS_H
+#define SUPPORT_TUNED_FLOATS_H
+
+#include <pf.h>
+
+/* These look at the first operand, and at all that are given. */
+pf_status accept_float_input(pf_ctx *cx, pf_op op);
+pf_status accept_float_operands(pf_ctx *cx, pf_op op);
+
+/* NULL for an omitted operand. */
+static inline const float *floats_of(const pf_tensor *tensor)
+{
+    return tensor->type.dtype ? tensor->data : NULL;
+}
+
+/* The first operand must be a channels-last image. */
+pf_status accept_channels_last(pf_ctx *cx, pf_op op);
+
+#endif
