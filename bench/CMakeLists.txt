@@ -1,4 +1,12 @@
-# Benchmarks, built with -DPF_BENCH=ON.
+if(PF_HAS_CUDA)
+    add_executable(gpu_bandwidth gpu_bandwidth.c)
+    target_link_libraries(gpu_bandwidth PRIVATE pf_kernels_cuda)
+endif()
+
+# The others are built with -DPF_BENCH=ON.
+if(NOT PF_BENCH)
+    return()
+endif()
 
 add_executable(long_graph long_graph.c)
 target_link_libraries(long_graph PRIVATE passforge pf_sdk)

@@ -1,2 +1,3 @@
 add_subdirectory(cpu/reference)
 add_subdirectory(cpu/tuned)
+add_subdirectory(cuda)

@@ -1,5 +1,6 @@
 add_subdirectory(kernels)
 add_subdirectory(tuned)
+add_subdirectory(gpu)
 
 # Plugins as a stranger would build them: against pf.h alone, linking nothing, in a folder of their own.
 foreach(name faulty stranger unruly)

@@ -1,5 +1,5 @@
 /* The part of the CUDA driver's API that the host calls. It is declared here so that the host builds without
- * the toolkit; tests/gpu/driver_api.c holds it against cuda.h. */
+ * the toolkit; tests/gpu/toolkit.c holds it against cuda.h. */
 #ifndef HOST_CUDA_DRIVER_H
 #define HOST_CUDA_DRIVER_H
 
@@ -35,7 +35,6 @@ typedef struct CUgraphExec_st *cu_executable;
     X(cuDeviceGetName, char *name, int room, int device) \
     X(cuDeviceGetAttribute, int *value, unsigned attribute, int device) \
     X(cuDevicePrimaryCtxRetain, cu_context *made, int device) \
-    X(cuDevicePrimaryCtxRelease_v2, int device) \
     X(cuCtxSetCurrent, cu_context current) \
     X(cuStreamCreate, cu_stream *stream, unsigned flags) \
     X(cuStreamSynchronize, cu_stream stream) \

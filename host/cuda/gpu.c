@@ -62,7 +62,7 @@ pf_status gpu_open(pf_ctx *cx, const char *library, const pf_run_options *option
     g->shown.tf32 = options->tf32;
     /* Launches that block are asked for to find the kernel at fault, which a graph would hide. */
     g->records = !is_set_to("CUDA_LAUNCH_BLOCKING", "1");
-    g->times = !is_set_to("PASSFORGE_CUDA_TUNE", "0");
+    g->shown.times = !is_set_to("PASSFORGE_CUDA_TUNE", "0");
     g->pool = memory_of(CUDA_EXTENSION.device, g);
     g->pool.name = g->name;
     read_choices(cx, g);
@@ -88,6 +88,7 @@ pf_status gpu_wait(pf_ctx *cx, void *device, pf_op *culprit)
     return pf_fail(cx, "index %" PRId64 " is outside an axis of size %" PRId64, fault.index, fault.size);
 }
 
+/* The primary context stays, since the CUDA runtime and libraries keep code loaded in it. */
 static void leave_context(gpu *g)
 {
     const driver *cu = &gpu_enter(g)->calls;
@@ -109,7 +110,6 @@ static void leave_context(gpu *g)
         cu->cuEventDestroy_v2(g->ended);
     if (g->shown.stream)
         cu->cuStreamDestroy_v2(g->shown.stream);
-    cu->cuDevicePrimaryCtxRelease_v2(g->device);
 }
 
 void gpu_close(void *device)

@@ -38,7 +38,7 @@ typedef struct {
     char name[128];
     cu_context primary;
     cu_event started, ended;
-    bool records, times;
+    bool records;
     staging_ring staging;
     memory_pool pool; /* for lowerings */
     choices chosen;

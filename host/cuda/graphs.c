@@ -71,8 +71,7 @@ static double microseconds_to_replay(pf_ctx *cx, gpu *g, cu_executable rounds)
 double gpu_time(pf_ctx *cx, const pf_call *call, bool (*queue)(void *arg), void *arg)
 {
     gpu *g = gpu_enter(call->device);
-    if (!g->times)
-        return 0;
+
     trial tried = {queue, arg, queue(arg)}; /* a first call may load code, which capture forbids */
     cu_executable rounds = tried.queued ? capture(cx, g, queue_rounds, &tried) : NULL;
     double least = INFINITY;

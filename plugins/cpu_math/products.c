@@ -31,14 +31,6 @@ static void finish(pf_ctx *cx, const pf_call *call, pfk_view product, size_t pos
         pfk_ref_copy(product, out);
 }
 
-static pfk_view as_matrices(pf_ctx *cx, const pf_call *call, size_t operand)
-{
-    pfk_view view = view_of(&call->in[operand]);
-    if (view.rank == 1)
-        return pfk_view_repeat(view, (int)operand, 1);
-    return is_transposed_factor(cx, call->op, operand) ? pfk_view_move_last(view, view.rank - 2) : view;
-}
-
 static pf_status run_matmul(pf_ctx *cx, pf_call *call)
 {
     wide_memory memory = wide_memory_of(call);

@@ -14,19 +14,16 @@ typedef struct {
     late_sum late;
 } conv_state;
 
-/* Does not look at the input, whose sizes need not fit in a branch that never runs. */
 static pfk_conv describe(pf_ctx *cx, pf_op op)
 {
-    pf_type filter = pf_operand_type(cx, op, CONV_FILTER);
-    const int64_t *strides = pf_attr_ints(cx, op, "strides").at,
-                  *dilations = pf_attr_ints(cx, op, "dilations").at;
-    bool dilates = !pf_attr_is(cx, op, "padding_algorithm", "SAME"); /* as in Paddle */
-    pfk_conv conv = {.outputs = conv_output_channels(cx, op),
-                     .groups = pf_attr_int(cx, op, "groups"),
-                     .vertical = {filter.dims[2], strides[0], dilates ? dilations[0] : 1},
-                     .horizontal = {filter.dims[3], strides[1], dilates ? dilations[1] : 1},
+    window shape = fused_conv_window(cx, op);
+    const window_axis *down = &shape.axes[0], *across = &shape.axes[1];
+    pfk_conv conv = {.inputs = shape.in_channels,
+                     .outputs = shape.out_channels,
+                     .groups = shape.groups,
+                     .vertical = {down->kernel, down->stride, down->dilation},
+                     .horizontal = {across->kernel, across->stride, across->dilation},
                      .transposed = is_transposed_conv(cx, op)};
-    conv.inputs = conv.transposed ? (size_t)filter.dims[0] : filter.dims[1] * conv.groups;
     read_epilogue(cx, op, &conv.epilogue);
     return conv;
 }

@@ -1,7 +1,6 @@
 /* Activations and broadcasting arithmetic that no product has absorbed. */
 #include "cpu/tuned/elementwise.h"
 #include "elementwise.h"
-#include "support/shapes.h"
 #include "support/tuned/epilogue.h"
 #include "support/tuned/lowering.h"
 
@@ -14,18 +13,6 @@ typedef struct {
     pfk_cpu cpu;
     pfk_broadcast shapes;
 } binary_state;
-
-static bool is_unary(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue)
-{
-    return is_activation(cx, op, epilogue) || is_scaling(cx, op, epilogue);
-}
-
-static pf_status accept_unary(pf_ctx *cx, pf_op op)
-{
-    if (!is_unary(cx, op, &(pfk_epilogue){0}))
-        return pf_skip(cx, "its parameters are not constant, or its bounds are reversed");
-    return accept_float_input(cx, op);
-}
 
 static pf_status create_unary(pf_ctx *cx, pf_call *call)
 {
@@ -49,16 +36,9 @@ static pf_status reshape_binary(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-/* The slopes are stored in any shape, and apply to the axes that the mode names. */
 static pf_status reshape_prelu(pf_ctx *cx, pf_call *call)
 {
-    pf_type slopes = call->in[0].type;
-    bool by_element = pf_attr_is(cx, call->op, "mode", "element"),
-         by_channel = pf_attr_is(cx, call->op, "mode", "channel");
-    int channel_axis = has_channels_last(cx, call->op) ? slopes.rank - 1 : 1;
-    for (int axis = 0; axis < slopes.rank; axis++)
-        if (!(by_element && axis > 0) && !(by_channel && axis == channel_axis))
-            slopes.dims[axis] = 1;
+    pf_type slopes = slopes_type(cx, call->op, call->in[0].type);
     ((binary_state *)call->state)->shapes = broadcast_of(&call->in[0].type, &slopes);
     return pf_check(cx);
 }

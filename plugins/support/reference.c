@@ -1,6 +1,7 @@
 /* The two enumerations of element types agree as far as the kernels' one goes. */
 #include "support/reference.h"
 
+#include "support/layers.h"
 #include "support/shapes.h"
 
 _Static_assert((int)PFK_BOOL == PF_BOOL && (int)PFK_I64 == PF_I64 && (int)PFK_F64 == PF_F64, "element types");
@@ -41,6 +42,14 @@ pfk_view view_in_three(const pf_tensor *tensor, int first, int end)
 pfk_view view_rows_along(const pf_tensor *tensor, int axis)
 {
     return pfk_view_move_last(view_in_three(tensor, axis, tensor->type.rank ? axis + 1 : 0), 1);
+}
+
+pfk_view as_matrices(pf_ctx *cx, const pf_call *call, size_t operand)
+{
+    pfk_view view = view_of(&call->in[operand]);
+    if (view.rank == 1)
+        return pfk_view_repeat(view, (int)operand, 1);
+    return is_transposed_factor(cx, call->op, operand) ? pfk_view_move_last(view, view.rank - 2) : view;
 }
 
 typedef struct {

@@ -18,6 +18,9 @@ pfk_view view_shaped(const pf_tensor *tensor, int rank, const int64_t *dims);
 pfk_view view_in_three(const pf_tensor *tensor, int first, int end);
 /* The same as [before][after][along], for one axis, which a tensor of rank 0 has too. */
 pfk_view view_rows_along(const pf_tensor *tensor, int axis);
+/* A factor of matmul or linear_v2 as it is multiplied: transposed if the op says so, and a vector as a
+ * matrix. */
+pfk_view as_matrices(pf_ctx *cx, const pf_call *call, size_t operand);
 
 /* pfk_ref_map, with the result shared out among the threads. */
 void map_in_parallel(pf_ctx *cx, const char *formula, const pfk_view *arguments, size_t count, pfk_view out);

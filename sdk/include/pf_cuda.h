@@ -27,6 +27,7 @@ typedef struct {
     int capability; /* 90 for 9.0 */
     int multiprocessors;
     bool tf32;            /* the user allows it */
+    bool times;           /* kernels may be chosen by timing; if not, choose the same ones every time */
     pf_cuda_fault *fault; /* an address that kernels can use */
 } pf_cuda_gpu;
 
@@ -48,8 +49,7 @@ typedef struct {
     pf_status (*upload)(pf_ctx *cx, const pf_call *call, void *to, const void *from, size_t size);
 
     /* For reshape: the microseconds that the work which `queue` queues takes when replayed. Infinite if
-     * `queue` returns false or cannot be captured, and 0, without calling it, if the user has turned timing
-     * off. */
+     * `queue` returns false or cannot be captured. */
     double (*time)(pf_ctx *cx, const pf_call *call, bool (*queue)(void *arg), void *arg);
     /* Choices that last from one process to the next, for each kind of GPU. Neither text may have a tab or a
      * line break. `recall` gives NULL if there is none; what it gives may be stale, so check it. */

@@ -4,6 +4,8 @@ import functools
 import json
 import os
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import paddle
@@ -91,11 +93,31 @@ def check_rewrites(graph, inputs, expected, lod):
     assert_agree(run_in_paddle(plain, inputs, lod=lod), expected)
 
 
+def keep_case(graph, inputs, expected, lod):
+    """For the GPU bundle, which has no Paddle."""
+    name = re.sub(r"\W+", "_", os.environ["PYTEST_CURRENT_TEST"].split("/")[-1].removesuffix(" (call)"))
+    folder = Path(os.environ["KEEP_CASES"]) / f"{name}{SUFFIX.replace('.', '_')}"
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in filter(Path.exists, (graph, graph.with_suffix(".pdiparams"))):
+        shutil.copy(file, folder)
+    files = {f"{key}.npy": value for key, value in inputs.items()}
+    outputs = {f"output_{index}.npy": value for index, value in enumerate(expected.values())}
+    for file, value in (files | outputs).items():
+        np.save(folder / file, value)
+    run = {"inputs": dict(zip(inputs, files, strict=True)), "outputs": list(outputs), "lod": lod or {}}
+    (folder / "case.json").write_text(json.dumps({"runs": [run]}))
+
+
 def check_model(graph, inputs, lod=None, convert=True):
-    """As the reference kernels run it, as the tuned path does, as the writers spell it, and converted."""
+    """As the reference kernels run it, as the tuned path and the GPU kernels do, as the writers spell it, and converted."""
     expected = run_in_paddle(graph, inputs, lod=lod)
     assert_agree(run_in_passforge(graph, inputs, expected, "--reference", lod=lod), expected)
     assert_agree(run_in_passforge(graph, inputs, expected, lod=lod), expected)
+    if "STAND_IN" in os.environ:
+        on_stand_in = "--device", "stand_in", "--plugin-path", os.environ["STAND_IN"]
+        assert_agree(run_in_passforge(graph, inputs, expected, *on_stand_in, lod=lod), expected)
+    if "KEEP_CASES" in os.environ:
+        keep_case(graph, inputs, expected, lod)
 
     cleaned = graph.parent / f"cleaned{SUFFIX}"
     passforge("opt", graph, "-o", cleaned)

@@ -187,7 +187,7 @@ void assert_npy_close(const char *actual, const char *expected)
 static void set_up(void)
 {
     memory = pf_host_open(NULL, 0);
-    host = pf_host_open((const char *[]){PLUGIN_DIR}, 1);
+    host = pf_host_open((const char *[]){PLUGIN_DIR}, exists(PLUGIN_DIR)); /* a GPU bundle has none */
     kept_json = json_array();
     ck_assert_int_eq(chdir(mkdtemp((char *)text_of("%s/XXXXXX", root))), 0);
 }

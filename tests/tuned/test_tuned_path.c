@@ -1,13 +1,15 @@
-/* Random graphs give the same outputs on the tuned path as on the reference kernels, as sizes change. */
+/* Random graphs give the same outputs on the tuned path, or a GPU, as on the reference kernels, as sizes
+ * change. */
 #include "random_graph.h"
 
 #include <check.h>
+#include <dlfcn.h>
 #include <math.h>
 #include <pf_host.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { GRAPHS = 100, MOST_OUTPUTS = 16 };
+enum { GRAPHS = 100, MOST_OUTPUTS = 16, RUNS_TO_REPLAY = 3, SKIPPED = 77 };
 
 typedef struct {
     int channels;
@@ -16,6 +18,12 @@ typedef struct {
 } trial;
 
 static pf_ctx *cx;
+
+/* NULL for the CPU. */
+static const char *device(void)
+{
+    return getenv("PASSFORGE_TEST_DEVICE");
+}
 
 static void open_host(void)
 {
@@ -88,17 +96,19 @@ static void compare_on(const trial *t, const int64_t *x_dims, const int64_t *oth
     inputs[0] = random_input(x_dims);
     inputs[1] = random_input(other_dims);
     pf_session_run(cx, t->reference, inputs, 2, expected, t->outputs);
-    pf_session_run(cx, t->tuned, inputs, 2, actual, t->outputs);
-    expect_no_error();
-    for (size_t i = 0; i < t->outputs; i++)
-        expect_agreement(&actual[i], &expected[i]);
+    for (int run = 0; run < (device() ? RUNS_TO_REPLAY : 1); run++) {
+        pf_session_run(cx, t->tuned, inputs, 2, actual, t->outputs);
+        expect_no_error();
+        for (size_t i = 0; i < t->outputs; i++)
+            expect_agreement(&actual[i], &expected[i]);
+    }
 }
 
 START_TEST(random_graphs_agree_with_the_reference)
 {
     trial t = load_random_graph(_i);
     t.reference = pf_session_open(cx, &(pf_run_options){.reference = true, .threads = 1});
-    t.tuned = pf_session_open(cx, &(pf_run_options){.threads = _i % 2 ? 3 : 1});
+    t.tuned = pf_session_open(cx, &(pf_run_options){.device = device(), .threads = _i % 2 ? 3 : 1});
     const int64_t small[] = {2, t.channels, 3, 5}, large[] = {1, t.channels, 13, 19};
     const int64_t one_row[] = {1, t.channels, 1, 5}, no_images[] = {0, t.channels, 3, 5};
     compare_on(&t, small, small);
@@ -135,6 +145,8 @@ END_TEST
 
 int main(void)
 {
+    if (device() && strcmp(device(), "cuda") == 0 && !dlopen("libcuda.so.1", RTLD_LAZY))
+        return SKIPPED;
     TCase *tests = tcase_create("random");
     tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, open_host, close_host);

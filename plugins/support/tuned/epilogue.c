@@ -2,6 +2,7 @@
 #include "support/tuned/epilogue.h"
 
 #include "support/constants.h"
+#include "support/tuned/floats.h"
 
 static const char *const KERNEL_ACTIVATIONS[] = {
     [PFK_IDENTITY] = "identity",
@@ -77,6 +78,18 @@ bool is_scaling(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue)
     double bias = pf_attr_float(cx, op, "bias");
     epilogue->shift = (float)(pf_attr_bool(cx, op, "bias_after_scale") ? bias : bias * epilogue->scale);
     return true;
+}
+
+bool is_unary(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue)
+{
+    return is_activation(cx, op, epilogue) || is_scaling(cx, op, epilogue);
+}
+
+pf_status accept_unary(pf_ctx *cx, pf_op op)
+{
+    if (!is_unary(cx, op, &(pfk_epilogue){0}))
+        return pf_skip(cx, "its parameters are not constant, or its bounds are reversed");
+    return accept_float_input(cx, op);
 }
 
 static void write_unless(pf_ctx *cx, pf_op op, const char *name, float number, float fallback)

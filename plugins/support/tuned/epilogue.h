@@ -16,6 +16,10 @@ bool is_activation(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);
 /* The same for a `scale` op. */
 bool is_scaling(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);
 
+/* For either. */
+bool is_unary(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);
+pf_status accept_unary(pf_ctx *cx, pf_op op);
+
 /* Sets those attributes of EPILOGUE_SIGNATURE that differ from their defaults. */
 void write_epilogue(pf_ctx *cx, pf_op op, const pfk_epilogue *epilogue);
 pf_status read_epilogue(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);

@@ -29,3 +29,14 @@ pf_status accept_channels_last(pf_ctx *cx, pf_op op)
         return pf_skip(cx, "its input is no image");
     return has_channels_last(cx, op) ? accept_float_input(cx, op) : pf_skip(cx, "its channels are not last");
 }
+
+pf_type slopes_type(pf_ctx *cx, pf_op prelu, pf_type x)
+{
+    bool by_element = pf_attr_is(cx, prelu, "mode", "element"),
+         by_channel = pf_attr_is(cx, prelu, "mode", "channel");
+    int channel_axis = has_channels_last(cx, prelu) ? x.rank - 1 : 1;
+    for (int axis = 0; axis < x.rank; axis++)
+        if (!(by_element && axis > 0) && !(by_channel && axis == channel_axis))
+            x.dims[axis] = 1;
+    return x;
+}

@@ -17,4 +17,7 @@ static inline const float *floats_of(const pf_tensor *tensor)
 /* The first operand must be a channels-last image. */
 pf_status accept_channels_last(pf_ctx *cx, pf_op op);
 
+/* The slopes are stored in any shape. This one broadcasts them to the axes of x that the mode names. */
+pf_type slopes_type(pf_ctx *cx, pf_op prelu, pf_type x);
+
 #endif

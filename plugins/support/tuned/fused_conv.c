@@ -5,7 +5,6 @@
 #include "support/tuned/floats.h"
 #include "support/tuned/fusion.h"
 #include "support/tuned/weights.h"
-#include "support/window.h"
 
 pf_status infer_fused_conv(pf_ctx *cx, pf_op op)
 {
@@ -14,7 +13,7 @@ pf_status infer_fused_conv(pf_ctx *cx, pf_op op)
                                            : infer_with_residual(cx, op, window_result_type(&shape, PF_F32));
 }
 
-int64_t conv_output_channels(pf_ctx *cx, pf_op op)
+static int64_t output_channels(pf_ctx *cx, pf_op op)
 {
     pf_type filter = pf_operand_type(cx, op, CONV_FILTER);
     return is_transposed_conv(cx, op) ? filter.dims[1] * pf_attr_int(cx, op, "groups") : filter.dims[0];
@@ -42,7 +41,7 @@ pf_status fuse_conv(pf_ctx *cx, pf_op op, const char *device)
     if (check_product(cx, op))
         return PF_SKIPPED;
     fusion f = fusion_from(op);
-    absorb_channel_arithmetic(cx, &f, conv_output_channels(cx, op), takes_factors(cx, op));
+    absorb_channel_arithmetic(cx, &f, output_channels(cx, op), takes_factors(cx, op));
     absorb_residual(cx, &f);
     absorb_epilogue(cx, &f);
     return replace_fused(cx, &f,
@@ -57,7 +56,23 @@ pf_status accept_fused_conv(pf_ctx *cx, pf_op op)
         return pf_skip(cx, "it has both groups and factors");
     if (check_product(cx, op))
         return PF_SKIPPED;
-    return accept_layer_constants(cx, factors, pf_operand(cx, op, CONV_BIAS), conv_output_channels(cx, op));
+    return accept_layer_constants(cx, factors, pf_operand(cx, op, CONV_BIAS), output_channels(cx, op));
+}
+
+window fused_conv_window(pf_ctx *cx, pf_op op)
+{
+    pf_type filter = pf_operand_type(cx, op, CONV_FILTER);
+    bool dilates = !pf_attr_is(cx, op, "padding_algorithm", "SAME"); /* as in Paddle */
+    window shape = {.channels_last = true,
+                    .out_channels = output_channels(cx, op),
+                    .groups = pf_attr_int(cx, op, "groups"),
+                    .rank = 2};
+    shape.in_channels = is_transposed_conv(cx, op) ? filter.dims[0] : filter.dims[1] * shape.groups;
+    for (int i = 0; i < shape.rank; i++)
+        shape.axes[i] = (window_axis){.kernel = filter.dims[2 + i],
+                                      .stride = pf_attr_ints(cx, op, "strides").at[i],
+                                      .dilation = dilates ? pf_attr_ints(cx, op, "dilations").at[i] : 1};
+    return shape;
 }
 
 const float *fused_conv_filter(pf_ctx *cx, pf_op op)

@@ -4,6 +4,7 @@
 #define SUPPORT_TUNED_FUSED_CONV_H
 
 #include "support/tuned/epilogue.h"
+#include "support/window.h"
 
 enum { CONV_INPUT, CONV_FILTER, CONV_OUTPUT_SIZE, CONV_FACTORS, CONV_BIAS, CONV_RESIDUAL };
 enum { CONV_CONSTANTS = 1 << CONV_FILTER | 1 << CONV_FACTORS | 1 << CONV_BIAS };
@@ -17,7 +18,9 @@ enum { CONV_CONSTANTS = 1 << CONV_FILTER | 1 << CONV_FACTORS | 1 << CONV_BIAS };
 
 pf_status infer_fused_conv(pf_ctx *cx, pf_op op);
 pf_status accept_fused_conv(pf_ctx *cx, pf_op op);
-int64_t conv_output_channels(pf_ctx *cx, pf_op op);
+/* Without sizes or paddings: it does not look at the input, which need not fit in a branch that never runs.
+ */
+window fused_conv_window(pf_ctx *cx, pf_op op);
 /* With the factors multiplied in. Scratch. */
 const float *fused_conv_filter(pf_ctx *cx, pf_op op);
 

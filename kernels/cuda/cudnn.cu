@@ -1,0 +1,239 @@
+/* Convolutions by cuDNN. A transposed one is the gradient, by its input, of the convolution that goes back.
+ */
+#include "cuda/internal/libraries.cuh"
+
+#ifdef PFG_HAS_CUDNN
+#include <cudnn.h>
+
+#include <algorithm>
+
+namespace pfg
+{
+
+// clang-format off
+#define CALLS(X) \
+    X(cudnnCreate) X(cudnnDestroy) X(cudnnSetStream) X(cudnnGetErrorString) \
+    X(cudnnCreateTensorDescriptor) X(cudnnSetTensorNdDescriptorEx) X(cudnnDestroyTensorDescriptor) \
+    X(cudnnCreateFilterDescriptor) X(cudnnSetFilterNdDescriptor) X(cudnnDestroyFilterDescriptor) \
+    X(cudnnCreateConvolutionDescriptor) X(cudnnSetConvolutionNdDescriptor) X(cudnnSetConvolutionGroupCount) \
+    X(cudnnSetConvolutionMathType) X(cudnnDestroyConvolutionDescriptor) X(cudnnGetConvolutionNdForwardOutputDim) \
+    X(cudnnCreateActivationDescriptor) X(cudnnSetActivationDescriptor) X(cudnnDestroyActivationDescriptor) \
+    X(cudnnGetConvolutionForwardWorkspaceSize) X(cudnnConvolutionForward) X(cudnnConvolutionBiasActivationForward) \
+    X(cudnnGetConvolutionBackwardDataWorkspaceSize) X(cudnnConvolutionBackwardData)
+#define DECLARE(name) decltype(::name) *name;
+#define FIND(name) library.find(name, #name);
+#define TEXT_OF(number) #number
+#define LIBRARY_NAME(major) "libcudnn.so." TEXT_OF(major)
+
+struct Cudnn {
+    CALLS(DECLARE)
+    bool found, started = false;
+    cudnnHandle_t handle = nullptr;
+
+    Cudnn()
+    {
+        Library library(LIBRARY_NAME(CUDNN_MAJOR));
+        CALLS(FIND)
+        found = library.complete;
+    }
+};
+// clang-format on
+
+static Cudnn &cudnn_of(pfg_libraries *libraries)
+{
+    return *(libraries->cudnn = libraries->cudnn ? libraries->cudnn : new Cudnn);
+}
+
+void close_cudnn(Cudnn *library)
+{
+    if (library && library->handle)
+        library->cudnnDestroy(library->handle);
+    delete library;
+}
+
+/* Those by Fourier transforms are left out: they are slow for small filters, and less exact. */
+static const cudnnConvolutionFwdAlgo_t FORWARD[CUDNN_VARIANTS] = {
+    CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
+    CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED};
+static const cudnnConvolutionBwdDataAlgo_t BACKWARD[CUDNN_VARIANTS] = {
+    CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, CUDNN_CONVOLUTION_BWD_DATA_ALGO_0,
+    CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED};
+
+/* The forward convolution from `wide` to `narrow`. It needs no GPU. */
+class DnnDescription
+{
+    const Cudnn &dnn;
+    int rank = 2, narrow_dims[5];
+
+    void describe(cudnnTensorDescriptor_t &tensor, cudnnTensorFormat_t layout, const int *dims)
+    {
+        if (note(dnn.cudnnCreateTensorDescriptor(&tensor)))
+            note(dnn.cudnnSetTensorNdDescriptorEx(tensor, layout, CUDNN_DATA_FLOAT, rank, dims));
+    }
+
+  public:
+    cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
+    cudnnTensorDescriptor_t wide = nullptr, narrow = nullptr, bias = nullptr;
+    cudnnFilterDescriptor_t filter = nullptr;
+    cudnnConvolutionDescriptor_t convolution = nullptr;
+    cudnnActivationDescriptor_t activation = nullptr;
+
+    bool note(cudnnStatus_t latest)
+    {
+        status = status == CUDNN_STATUS_SUCCESS ? latest : status;
+        return status == CUDNN_STATUS_SUCCESS;
+    }
+
+    DnnDescription(const Cudnn &library, const pfg_conv &conv, bool tf32) : dnn(library)
+    {
+        const pfg_window &window = conv.window;
+        int wide_channels = conv.transposed ? window.outputs : window.inputs,
+            narrow_channels = conv.transposed ? window.inputs : window.outputs;
+        int wide_dims[5] = {int(window.batch), wide_channels},
+            filter_dims[5] = {narrow_channels, int(wide_channels / conv.groups)};
+        int bias_dims[5] = {1, narrow_channels, 1, 1, 1}, paddings[3], strides[3], dilations[3];
+        narrow_dims[0] = window.batch, narrow_dims[1] = narrow_channels;
+        for (const pfk_ref_axis &axis : window.axes) {
+            if (&axis == window.axes && axis.in * axis.out * axis.kernel == 1 && axis.before == 0)
+                continue;
+            paddings[rank - 2] = axis.before, strides[rank - 2] = axis.stride,
+                            dilations[rank - 2] = axis.dilation;
+            wide_dims[rank] = conv.transposed ? axis.out : axis.in;
+            narrow_dims[rank] = conv.transposed ? axis.in : axis.out;
+            filter_dims[rank++] = axis.kernel;
+        }
+        cudnnTensorFormat_t layout = window.channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW;
+        describe(wide, layout, wide_dims);
+        describe(narrow, layout, narrow_dims);
+        describe(bias, layout, bias_dims);
+        if (note(dnn.cudnnCreateFilterDescriptor(&filter)))
+            note(dnn.cudnnSetFilterNdDescriptor(filter, CUDNN_DATA_FLOAT, layout, rank, filter_dims));
+        if (note(dnn.cudnnCreateActivationDescriptor(&activation)))
+            note(dnn.cudnnSetActivationDescriptor(
+                activation,
+                conv.epilogue.activation == PFK_RELU ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,
+                CUDNN_PROPAGATE_NAN, 0));
+        if (!note(dnn.cudnnCreateConvolutionDescriptor(&convolution)))
+            return;
+        note(dnn.cudnnSetConvolutionNdDescriptor(convolution, rank - 2, paddings, strides, dilations,
+                                                 CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+        note(dnn.cudnnSetConvolutionGroupCount(convolution, conv.groups));
+        note(dnn.cudnnSetConvolutionMathType(convolution, tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH));
+    }
+
+    /* cuDNN pads both ends alike. Where the sizes agree even so, so do the results. */
+    bool has_our_shape()
+    {
+        int dims[5];
+        return status == CUDNN_STATUS_SUCCESS &&
+               note(dnn.cudnnGetConvolutionNdForwardOutputDim(convolution, wide, filter, rank, dims)) &&
+               std::equal(dims, dims + rank, narrow_dims);
+    }
+
+    ~DnnDescription()
+    {
+        for (cudnnTensorDescriptor_t tensor : {wide, narrow, bias})
+            if (tensor)
+                dnn.cudnnDestroyTensorDescriptor(tensor);
+        if (filter)
+            dnn.cudnnDestroyFilterDescriptor(filter);
+        if (convolution)
+            dnn.cudnnDestroyConvolutionDescriptor(convolution);
+        if (activation)
+            dnn.cudnnDestroyActivationDescriptor(activation);
+    }
+};
+
+/* Only the first algorithm takes an activation that is the identity. */
+bool cudnn_fuses(const pfg_conv &conv, const pfg_method &method)
+{
+    return !conv.transposed && conv.has_bias && (conv.epilogue.activation == PFK_RELU || method.variant == 0);
+}
+
+bool plan_cudnn(const pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, pfg_method *method)
+{
+    constexpr size_t MOST_WORKSPACE = 256 << 20;
+    Cudnn &dnn = cudnn_of(libraries);
+    if (dnn.found && !dnn.started && dnn.cudnnCreate(&dnn.handle) != CUDNN_STATUS_SUCCESS)
+        dnn.handle = nullptr;
+    dnn.started = true;
+    if (!dnn.handle || method->variant >= CUDNN_VARIANTS)
+        return false;
+    DnnDescription said(dnn, conv, queue->tf32);
+    if (!said.note(dnn.cudnnSetStream(dnn.handle, queue->stream)) || !said.has_our_shape())
+        return false;
+    if (conv.transposed)
+        said.note(dnn.cudnnGetConvolutionBackwardDataWorkspaceSize(
+            dnn.handle, said.filter, said.narrow, said.convolution, said.wide, BACKWARD[method->variant],
+            &method->workspace_size));
+    else
+        said.note(dnn.cudnnGetConvolutionForwardWorkspaceSize(
+            dnn.handle, said.wide, said.filter, said.convolution, said.narrow, FORWARD[method->variant],
+            &method->workspace_size));
+    return said.status == CUDNN_STATUS_SUCCESS && method->workspace_size <= MOST_WORKSPACE;
+}
+
+void run_cudnn(pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, const pfg_method &method,
+               const pfg_buffers &buffers)
+{
+    const Cudnn &dnn = *libraries->cudnn;
+    DnnDescription said(dnn, conv, queue->tf32);
+    float one = 1, zero = 0;
+    if (said.status == CUDNN_STATUS_SUCCESS && conv.transposed)
+        said.note(dnn.cudnnConvolutionBackwardData(dnn.handle, &one, said.filter, buffers.weights,
+                                                   said.narrow, buffers.x, said.convolution,
+                                                   BACKWARD[method.variant], buffers.workspace,
+                                                   method.workspace_size, &zero, said.wide, buffers.out));
+    else if (said.status == CUDNN_STATUS_SUCCESS && cudnn_fuses(conv, method))
+        said.note(dnn.cudnnConvolutionBiasActivationForward(
+            dnn.handle, &one, said.wide, buffers.x, said.filter, buffers.weights, said.convolution,
+            FORWARD[method.variant], buffers.workspace, method.workspace_size,
+            conv.has_residual ? &one : &zero, said.narrow, conv.has_residual ? buffers.residual : buffers.out,
+            said.bias, buffers.bias, said.activation, said.narrow, buffers.out));
+    else if (said.status == CUDNN_STATUS_SUCCESS)
+        said.note(dnn.cudnnConvolutionForward(dnn.handle, &one, said.wide, buffers.x, said.filter,
+                                              buffers.weights, said.convolution, FORWARD[method.variant],
+                                              buffers.workspace, method.workspace_size, &zero, said.narrow,
+                                              buffers.out));
+    if (said.status != CUDNN_STATUS_SUCCESS)
+        queue->error = dnn.cudnnGetErrorString(said.status);
+}
+
+} // namespace pfg
+
+pfg_verdict pfg_cudnn_takes_shape(pfg_libraries *libraries, const pfg_conv *conv)
+{
+    const pfg::Cudnn &dnn = pfg::cudnn_of(libraries);
+    return !dnn.found                                               ? PFG_CANNOT_ASK
+           : pfg::DnnDescription(dnn, *conv, false).has_our_shape() ? PFG_YES
+                                                                    : PFG_NO;
+}
+
+#else
+
+bool pfg::cudnn_fuses(const pfg_conv &, const pfg_method &)
+{
+    return false;
+}
+
+bool pfg::plan_cudnn(const pfg_queue *, pfg_libraries *, const pfg_conv &, pfg_method *)
+{
+    return false;
+}
+
+void pfg::run_cudnn(pfg_queue *queue, pfg_libraries *, const pfg_conv &, const pfg_method &,
+                    const pfg_buffers &)
+{
+    queue->error = "this build has no cuDNN";
+}
+
+void pfg::close_cudnn(Cudnn *)
+{
+}
+
+pfg_verdict pfg_cudnn_takes_shape(pfg_libraries *, const pfg_conv *)
+{
+    return PFG_CANNOT_ASK;
+}
+
+#endif

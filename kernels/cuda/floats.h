@@ -1,0 +1,36 @@
+/* Elementwise arithmetic and normalisation at the speed of memory. The result may be an operand of its size.
+ */
+#ifndef PFG_FLOATS_H
+#define PFG_FLOATS_H
+
+#include "common/epilogue.h"
+#include "cuda/views.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+    PFG_ADD,
+    PFG_SUBTRACT,
+    PFG_MULTIPLY,
+    PFG_DIVIDE,
+    PFG_MAXIMUM,
+    PFG_MINIMUM,
+    PFG_PRELU
+} pfg_operator;
+
+void pfg_activate(pfg_queue *queue, const pfk_epilogue *epilogue, int64_t count, const float *x, float *out);
+/* The operands are broadcast to the result. */
+void pfg_binary(pfg_queue *queue, pfg_operator operation, const pfk_epilogue *epilogue, pfk_view a,
+                pfk_view b, pfk_view out);
+
+void pfg_softmax_rows(pfg_queue *queue, int64_t rows, int64_t length, const float *x, float *out);
+/* `scale` and `bias` may be NULL. */
+void pfg_layer_norm(pfg_queue *queue, int64_t rows, int64_t length, float epsilon, const float *x,
+                    const float *scale, const float *bias, float *out);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

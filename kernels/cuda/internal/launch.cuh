@@ -1,0 +1,76 @@
+/* Launches kernels that are written as bodies: of one thread, or of a team of threads that works in phases.
+ *
+ * nvcc makes real kernels of them. Any other C++ compiler makes loops, which the tests' stand-in driver runs.
+ */
+#ifndef PFG_LAUNCH_CUH
+#define PFG_LAUNCH_CUH
+
+#include "cuda/views.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <iterator>
+#include <math.h>
+#include <string.h>
+
+namespace pfg
+{
+
+struct Grid {
+    uint32_t x = 1, y = 1, z = 1;
+};
+
+inline void fail(pfg_queue *queue, const char *error)
+{
+    queue->error = queue->error ? queue->error : error;
+}
+
+/* Threads count in 32 bits, which is much faster than 64. */
+inline bool is_countable(pfg_queue *queue, int64_t count)
+{
+    if (count > INT32_MAX)
+        fail(queue, "a tensor has more than 2^31 elements");
+    return count > 0 && !queue->error;
+}
+
+template <class A, class B> constexpr A divide_up(A a, B b)
+{
+    return (a + b - 1) / b;
+}
+
+} // namespace pfg
+
+#ifdef __CUDACC__
+#include "cuda/internal/on_gpu.cuh"
+#else
+#include "cuda/internal/on_host.cuh"
+#endif
+
+namespace pfg
+{
+
+template <class Body> struct OneEach {
+    static constexpr int THREADS = 256, TEAMS_AT_ONCE = 1;
+    Body body;
+    uint32_t count;
+
+    BODY void operator()(Team<THREADS> team) const
+    {
+        team.last([&](int thread) {
+            uint32_t i = team.place.x * THREADS + thread;
+            if (i < count)
+                body(i);
+        });
+    }
+};
+
+/* Calls body(i) for each i below `count`. */
+template <class Body> void launch_each(pfg_queue *queue, int64_t count, const Body &body)
+{
+    if (is_countable(queue, count))
+        launch_teams(queue, {uint32_t(divide_up(count, OneEach<Body>::THREADS))}, 0,
+                     OneEach<Body>{body, uint32_t(count)});
+}
+
+} // namespace pfg
+#endif

@@ -1,0 +1,65 @@
+/* The methods that call cuBLASLt and cuDNN. Those are large, so each is opened only when it is needed. */
+#ifndef PFG_LIBRARIES_CUH
+#define PFG_LIBRARIES_CUH
+
+#include "cuda/products.h"
+
+#include <dlfcn.h>
+
+namespace pfg
+{
+
+struct Cublaslt;
+struct Cudnn;
+
+/* A library that stays loaded, and whether it had all that was asked of it. */
+struct Library {
+    void *opened;
+    bool complete;
+
+    explicit Library(const char *name) : opened(dlopen(name, RTLD_NOW | RTLD_LOCAL)), complete(opened)
+    {
+    }
+
+    template <class F> void find(F *&function, const char *name)
+    {
+        function = opened ? reinterpret_cast<F *>(dlsym(opened, name)) : nullptr;
+        complete &= function != nullptr;
+    }
+};
+
+/* Row-major: for each of the batch, [rows][columns] = a times b + residual + bias, and then perhaps an
+ * activation. */
+struct LtProduct {
+    struct Factor {
+        bool transposed;
+        int64_t row_stride, batch_stride; /* as it is stored */
+    } a, b;
+    int64_t batch, rows, columns, depth;
+    bool has_bias, has_residual;
+    pfk_activation activation;
+};
+
+constexpr int CUBLASLT_VARIANTS = 4; /* its own first choices */
+bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtProduct &product,
+                   pfg_method *method);
+void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtProduct &product,
+                  const pfg_method &method, const pfg_buffers &buffers);
+void close_cublaslt(Cublaslt *library);
+
+/* A variant is an algorithm. Where cudnn_fuses, it adds the bias and the residual, and applies a relu. */
+constexpr int CUDNN_VARIANTS = 4;
+bool cudnn_fuses(const pfg_conv &conv, const pfg_method &method);
+bool plan_cudnn(const pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, pfg_method *method);
+void run_cudnn(pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, const pfg_method &method,
+               const pfg_buffers &buffers);
+void close_cudnn(Cudnn *library);
+
+} // namespace pfg
+
+struct pfg_libraries {
+    pfg::Cublaslt *cublaslt;
+    pfg::Cudnn *cudnn;
+};
+
+#endif

@@ -1,0 +1,34 @@
+/* Reads a view's elements whatever their type, or the number that an immediate view stands for. */
+#ifndef PFG_OPERAND_CUH
+#define PFG_OPERAND_CUH
+
+#include "cuda/internal/walk.cuh"
+
+#include "common/element.h"
+
+namespace pfg
+{
+
+struct Operand {
+    pfk_dtype dtype;
+    bool immediate;
+    double number;
+
+    static Operand of(const pfk_view &view)
+    {
+        return {view.dtype, view.immediate, view.immediate ? load_real(view.data, view.dtype) : 0};
+    }
+
+    BODY double real(const char *at) const
+    {
+        return immediate ? number : load_real(at, dtype);
+    }
+
+    BODY int64_t whole(const char *at) const
+    {
+        return immediate ? to_whole(number) : load_whole(at, dtype);
+    }
+};
+
+} // namespace pfg
+#endif

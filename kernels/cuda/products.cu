@@ -1,0 +1,252 @@
+/* Lists, checks and runs the methods for convolutions and matrix products. */
+#include "cuda/floats.h"
+#include "cuda/internal/libraries.cuh"
+#include "cuda/internal/methods.cuh"
+
+namespace pfg
+{
+
+Gemm gemm_of(const pfg_conv &conv)
+{
+    const pfg_window &window = conv.window;
+    const pfk_ref_axis &deep = window.axes[0];
+    Gemm gemm = {window.batch, window.outputs, window.inputs};
+    gemm.exists =
+        window.channels_last && conv.groups == 1 && deep.in * deep.out * deep.kernel == 1 && deep.before == 0;
+    gemm.plain = true;
+    for (const pfk_ref_axis &axis : window.axes) {
+        gemm.rows *= conv.transposed ? axis.in : axis.out;
+        (conv.transposed ? gemm.columns : gemm.depth) *= axis.kernel;
+        if (conv.transposed)
+            gemm.exists &= spreads(conv) && axis.before == 0 && axis.out == axis.in * axis.stride;
+        else
+            gemm.plain &= axis.kernel == 1 && axis.stride == 1 && axis.before == 0 && axis.in == axis.out;
+    }
+    gemm.exists &=
+        gemm.rows > 0 && gemm.depth > 0 && gemm.columns > 0 && gemm.columns * gemm.depth <= INT32_MAX;
+    gemm.plain &= gemm.exists;
+    return gemm;
+}
+
+Finish finish_of(const pfg_conv &conv, const pfg_buffers &buffers)
+{
+    const pfg_window &window = conv.window;
+    bool spread = spreads(conv);
+    return {buffers.bias,
+            buffers.residual,
+            buffers.out,
+            conv.epilogue,
+            uint32_t(window.outputs * (spread ? taps_of(window) : 1)),
+            spread,
+            Divisor(window.outputs),
+            Divisor(window.axes[2].kernel * window.outputs),
+            Divisor(window.axes[2].in),
+            uint32_t(window.axes[1].kernel)};
+}
+
+static size_t list_variants(pfg_family family, int count, pfg_method *methods)
+{
+    for (int variant = 0; variant < count; variant++)
+        methods[variant] = {family, variant, 1};
+    return count;
+}
+
+static bool suits_dots(const Gemm &gemm)
+{
+    constexpr int FEW_ROWS = 8;
+    return gemm.plain && gemm.rows <= FEW_ROWS;
+}
+
+static LtProduct lt_product_of(const pfg_conv &conv)
+{
+    Gemm gemm = gemm_of(conv);
+    pfk_activation activation = conv.epilogue.activation;
+    return {{false, gemm.depth, 0},
+            {true, gemm.depth, 0},
+            1,
+            gemm.rows,
+            gemm.columns,
+            gemm.depth,
+            conv.has_bias,
+            conv.has_residual,
+            activation == PFK_RELU || activation == PFK_GELU_TANH ? activation : PFK_IDENTITY};
+}
+
+static bool suits_cublaslt(const pfg_conv &conv)
+{
+    return gemm_of(conv).plain && !conv.transposed;
+}
+
+static bool suits_cudnn(const pfg_conv &conv)
+{
+    return !is_depthwise(conv) && !spreads(conv) && !gemm_of(conv).plain &&
+           Volume(conv.window, false, 1).count > 0;
+}
+
+static size_t list_conv_methods(const pfg_queue *queue, const void *problem, pfg_method *methods)
+{
+    const pfg_conv &conv = *static_cast<const pfg_conv *>(problem);
+    Gemm gemm = gemm_of(conv);
+    size_t count = list_variants(PFG_DOTS, suits_dots(gemm), methods);
+    count += list_variants(PFG_DEPTHWISE, plan_depthwise(conv, {}) ? DEPTHWISE_VARIANTS : 0, methods + count);
+    count += gemm.exists ? list_tilings(queue, gemm, methods + count) : 0;
+    count += list_variants(PFG_DIRECT, count == 0, methods + count);
+    count += list_variants(PFG_CUBLASLT, suits_cublaslt(conv) ? CUBLASLT_VARIANTS : 0, methods + count);
+    return count + list_variants(PFG_CUDNN, suits_cudnn(conv) ? CUDNN_VARIANTS : 0, methods + count);
+}
+
+static bool plan_conv(const pfg_queue *queue, pfg_libraries *libraries, const void *problem,
+                      pfg_method *method)
+{
+    const pfg_conv &conv = *static_cast<const pfg_conv *>(problem);
+    method->workspace_size = 0;
+    if (method->variant < 0 || method->splits < 1)
+        return false;
+    switch (method->family) {
+    case PFG_DEPTHWISE:
+        return plan_depthwise(conv, *method);
+    case PFG_DOTS:
+        return suits_dots(gemm_of(conv));
+    case PFG_TILES:
+        return plan_tiling(queue, gemm_of(conv), method);
+    case PFG_CUBLASLT:
+        return suits_cublaslt(conv) && plan_cublaslt(queue, libraries, lt_product_of(conv), method);
+    case PFG_CUDNN:
+        return suits_cudnn(conv) && plan_cudnn(queue, libraries, conv, method);
+    default:
+        return true;
+    }
+}
+
+/* Does what a library has left undone. Its results are as the convolution's lie, and so not spread. */
+static void finish_after_library(pfg_queue *queue, pfg_conv conv, pfg_buffers buffers, bool added,
+                                 bool activated)
+{
+    if (added)
+        buffers.bias = buffers.residual = nullptr;
+    if (activated)
+        conv.epilogue.activation = PFK_IDENTITY;
+    if (buffers.bias || buffers.residual || conv.epilogue.activation != PFK_IDENTITY || conv.epilogue.affine)
+        finish_sums(queue, finish_of(conv, buffers), Volume(conv.window, true, 1).count / conv.window.outputs,
+                    1, buffers.out);
+}
+
+static void run_conv(pfg_queue *queue, pfg_libraries *libraries, const void *problem,
+                     const pfg_method *method, const pfg_buffers *buffers)
+{
+    const pfg_conv &conv = *static_cast<const pfg_conv *>(problem);
+    expect_on_gpu(queue, {buffers->x, buffers->weights, buffers->bias, buffers->residual, buffers->out,
+                          buffers->workspace});
+    if (!is_countable(queue, conv.window))
+        return;
+    switch (method->family) {
+    case PFG_DEPTHWISE:
+        return convolve_depthwise(queue, conv, *method, *buffers);
+    case PFG_DOTS:
+        return multiply_by_dots(queue, conv, *buffers);
+    case PFG_TILES:
+        return multiply_by_tiles(queue, conv, *method, *buffers);
+    case PFG_CUBLASLT:
+        run_cublaslt(queue, libraries, lt_product_of(conv), *method, *buffers);
+        return finish_after_library(queue, conv, *buffers, true,
+                                    lt_product_of(conv).activation != PFK_IDENTITY);
+    case PFG_CUDNN:
+        run_cudnn(queue, libraries, conv, *method, *buffers);
+        return finish_after_library(queue, conv, *buffers, cudnn_fuses(conv, *method),
+                                    cudnn_fuses(conv, *method) && conv.epilogue.activation == PFK_RELU);
+    default:
+        return convolve_directly(queue, conv, *buffers);
+    }
+}
+
+static LtProduct::Factor factor_of(const pfk_view &view, int64_t batch_stride)
+{
+    int64_t rows = view.dims[view.rank - 2], columns = view.dims[view.rank - 1];
+    bool transposed = columns > 1 && view.strides[view.rank - 1] != view.item_size;
+    return {transposed, transposed ? rows : columns, batch_stride / view.item_size};
+}
+
+/* False unless each factor steps through the whole batch with one stride. */
+static bool as_lt_product(const pfg_matmul &matmul, LtProduct *product)
+{
+    int rank = matmul.a.rank;
+    pfk_view batches[] = {matmul.a, matmul.b};
+    batches[0].rank = batches[1].rank = rank - 2;
+    pfk_view_merge_axes(batches, 2);
+    *product = {factor_of(matmul.a, batches[0].strides[0]),
+                factor_of(matmul.b, batches[1].strides[0]),
+                batches[0].dims[0],
+                matmul.a.dims[rank - 2],
+                matmul.b.dims[rank - 1],
+                matmul.a.dims[rank - 1]};
+    return batches[0].rank == 1 && pfk_view_count(&matmul.a) > 0 && pfk_view_count(&matmul.b) > 0;
+}
+
+static size_t list_matmul_methods(const pfg_queue *, const void *problem, pfg_method *methods)
+{
+    LtProduct product;
+    size_t count = list_variants(PFG_DIRECT, 1, methods);
+    return count + list_variants(PFG_CUBLASLT,
+                                 as_lt_product(*static_cast<const pfg_matmul *>(problem), &product)
+                                     ? CUBLASLT_VARIANTS
+                                     : 0,
+                                 methods + count);
+}
+
+static bool plan_matmul(const pfg_queue *queue, pfg_libraries *libraries, const void *problem,
+                        pfg_method *method)
+{
+    LtProduct product;
+    method->workspace_size = 0;
+    if (method->family != PFG_CUBLASLT || method->variant < 0)
+        return method->family == PFG_DIRECT;
+    return as_lt_product(*static_cast<const pfg_matmul *>(problem), &product) &&
+           plan_cublaslt(queue, libraries, product, method);
+}
+
+static void run_matmul(pfg_queue *queue, pfg_libraries *libraries, const void *problem,
+                       const pfg_method *method, const pfg_buffers *buffers)
+{
+    const pfg_matmul &matmul = *static_cast<const pfg_matmul *>(problem);
+    LtProduct product;
+    expect_on_gpu(queue, {buffers->out, buffers->workspace});
+    if (method->family == PFG_CUBLASLT && as_lt_product(matmul, &product))
+        run_cublaslt(queue, libraries, product, *method, *buffers);
+    else
+        multiply_directly(queue, matmul, *buffers);
+}
+
+} // namespace pfg
+
+using namespace pfg;
+
+const char *const PFG_FAMILY_NAMES[PFG_FAMILIES] = {"direct", "depthwise", "dots",
+                                                    "tiles",  "cublaslt",  "cudnn"};
+const pfg_product PFG_CONV = {list_conv_methods, plan_conv, run_conv};
+const pfg_product PFG_MATMUL = {list_matmul_methods, plan_matmul, run_matmul};
+
+pfg_libraries *pfg_libraries_new(void)
+{
+    return static_cast<pfg_libraries *>(calloc(1, sizeof(pfg_libraries)));
+}
+
+void pfg_libraries_free(pfg_libraries *libraries)
+{
+    close_cublaslt(libraries->cublaslt);
+    close_cudnn(libraries->cudnn);
+    free(libraries);
+}
+
+void pfg_conv_pack(pfg_queue *queue, const pfg_conv *conv, const float *filter, float *packed)
+{
+    const pfg_window &window = conv->window;
+    int64_t dims[] = {conv->transposed ? window.inputs : window.outputs,
+                      (conv->transposed ? window.outputs : window.inputs) / conv->groups, taps_of(window)};
+    static const int64_t TAPS_FIRST[] = {2, 1, 0}, CHANNELS_LAST[] = {0, 2, 1}, AS_IT_IS[] = {0, 1, 2};
+    const int64_t *order = is_depthwise(*conv) || spreads(*conv) ? TAPS_FIRST
+                           : window.channels_last                ? CHANNELS_LAST
+                                                                 : AS_IT_IS;
+    pfk_view from =
+        pfk_view_permute(pfk_view_dense(const_cast<float *>(filter), PFK_F32, sizeof(float), 3, dims), order);
+    pfg_copy(queue, from, pfk_view_dense(packed, PFK_F32, sizeof(float), 3, from.dims));
+}

@@ -1,0 +1,95 @@
+/* Convolutions and matrix products. Each has several methods, ours and NVIDIA's, for the caller to time. */
+#ifndef PFG_PRODUCTS_H
+#define PFG_PRODUCTS_H
+
+#include "common/epilogue.h"
+#include "cuda/images.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* epilogue(convolution + bias + residual); with channels first, just the convolution. A linear layer is a
+ * convolution with one tap, along its rows. */
+typedef struct {
+    pfg_window window;
+    int64_t groups;
+    bool transposed, has_bias, has_residual;
+    pfk_epilogue epilogue;
+} pfg_conv;
+
+/* Views of [batch...][rows][depth] and [batch...][depth][columns], with the same batch. Their data is not
+ * read. */
+typedef struct {
+    pfk_view a, b;
+} pfg_matmul;
+
+/* For a matmul, `x` and `weights` are a and b. The result overlaps none of the others. */
+typedef struct {
+    const float *x, *weights, *bias, *residual;
+    float *out;
+    void *workspace;
+} pfg_buffers;
+
+typedef enum {
+    PFG_DIRECT,
+    PFG_DEPTHWISE,
+    PFG_DOTS,
+    PFG_TILES,
+    PFG_CUBLASLT,
+    PFG_CUDNN,
+    PFG_FAMILIES
+} pfg_family;
+extern const char *const PFG_FAMILY_NAMES[PFG_FAMILIES];
+
+typedef struct {
+    pfg_family family;
+    int variant, splits;
+    /* Set by `plan`. */
+    size_t workspace_size;
+    uint64_t algorithm[8];
+} pfg_method;
+
+/* cuBLASLt and cuDNN are opened when a method first needs them. Where one is missing, its methods do not
+ * apply. */
+typedef struct pfg_libraries pfg_libraries;
+pfg_libraries *pfg_libraries_new(void);
+void pfg_libraries_free(pfg_libraries *libraries);
+
+/* Whether cuDNN, given a convolution's descriptors, finds the same shape for its result. This needs no GPU.
+ */
+typedef enum { PFG_NO, PFG_YES, PFG_CANNOT_ASK } pfg_verdict;
+pfg_verdict pfg_cudnn_takes_shape(pfg_libraries *libraries, const pfg_conv *conv);
+
+enum { PFG_MOST_METHODS = 48 };
+
+typedef struct {
+    /* Those worth timing. The first always applies, and is the best guess. */
+    size_t (*list)(const pfg_queue *queue, const void *problem, pfg_method *methods);
+    /* Whether any method at all applies. */
+    bool (*plan)(const pfg_queue *queue, pfg_libraries *libraries, const void *problem, pfg_method *method);
+    void (*run)(pfg_queue *queue, pfg_libraries *libraries, const void *problem, const pfg_method *method,
+                const pfg_buffers *buffers);
+} pfg_product;
+
+extern const pfg_product PFG_CONV, PFG_MATMUL;
+
+/* Puts a filter, shaped as Paddle's, into the order that the methods read. Only what a filter's op says
+ * without its input is used: the layout, channels, groups, kernels, strides and dilations. */
+void pfg_conv_pack(pfg_queue *queue, const pfg_conv *conv, const float *filter, float *packed);
+
+/* softmax(scale * q * transposed k + mask) * v. The views have the same batch axes, and then [queries][depth]
+ * for q, [keys][depth] for k, [keys][width] for v, [queries][keys] for the mask, and [queries][width] for the
+ * result. */
+enum { PFG_ATTENTION_WIDTH = 128 }; /* the most depth and width */
+typedef struct {
+    pfk_view q, k, v, mask, out; /* the mask may have no data */
+    float scale;
+} pfg_attention;
+
+void pfg_attend(pfg_queue *queue, const pfg_attention *attention);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

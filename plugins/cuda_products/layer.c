@@ -1,0 +1,71 @@
+/* Shapes and runs a convolution or a linear layer. A fused op's residual is its last operand. */
+#include "products.h"
+
+static const pf_tensor *residual_of(const pf_call *call)
+{
+    static const pf_tensor omitted;
+    return ((const layer *)call->state)->weights ? &call->in[call->in_count - 1] : &omitted;
+}
+
+static const char *question_of(pf_ctx *cx, const pfg_conv *conv)
+{
+    const pfg_window *w = &conv->window;
+    int64_t pixels = w->batch * w->axes[0].out * w->axes[1].out * w->axes[2].out;
+    const char *text = pf_text(cx, "conv%s%s %lld x %lld>%lld/%lld", conv->transposed ? " back" : "",
+                               w->channels_last ? "" : " planar", (long long)size_class(pixels),
+                               (long long)w->inputs, (long long)w->outputs, (long long)conv->groups);
+    for (const pfk_ref_axis *axis = w->axes; axis < w->axes + PF_COUNT(w->axes); axis++)
+        text = pf_text(cx, "%s %lld:%lld:%lld", text, (long long)axis->kernel, (long long)axis->stride,
+                       (long long)axis->dilation);
+    return pf_text(cx, "%s then %d%d %d%d", text, conv->has_bias, conv->has_residual,
+                   conv->epilogue.activation, conv->epilogue.affine);
+}
+
+pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product)
+{
+    enum { ALIGNMENT = 256 };
+    layer *state = call->state;
+    pfg_conv *conv = &state->conv;
+    bool late = broadcasts_residual(product, residual_of(call));
+    conv->has_bias = state->bias;
+    conv->has_residual = residual_of(call)->type.dtype && !late;
+    conv->epilogue = late ? (pfk_epilogue){0} : state->epilogue;
+    contest held = {&PFG_CONV,
+                    conv,
+                    question_of(cx, conv),
+                    pf_element_count(&call->in[0].type),
+                    pf_element_count(&call->in[1].type),
+                    pf_element_count(product),
+                    state->weights,
+                    state->bias,
+                    conv->has_residual};
+    if (choose_method(cx, call, &held, &state->method))
+        return PF_FAILED;
+    call->workspace_size = state->method.workspace_size;
+    if (!state->weights) {
+        state->packed_offset = (call->workspace_size / ALIGNMENT + 1) * ALIGNMENT;
+        call->workspace_size = state->packed_offset + pf_byte_count(&call->in[1].type);
+    }
+    state->late = plan_late_sum(call, product, residual_of(call));
+    return PF_OK;
+}
+
+pf_status run_layer(pf_ctx *cx, pf_call *call)
+{
+    const layer *state = call->state;
+    pfg_queue queue = queue_of(call);
+    pfg_buffers buffers = {call->in[0].data,
+                           state->weights,
+                           state->bias,
+                           state->conv.has_residual ? residual_of(call)->data : NULL,
+                           product_memory(call, &state->late),
+                           call->workspace};
+    if (!state->weights) {
+        float *packed = (float *)call->workspace + state->packed_offset / sizeof(float);
+        pfg_conv_pack(&queue, &state->conv, call->in[1].data, packed);
+        buffers.weights = packed;
+    }
+    PFG_CONV.run(&queue, libraries_of(cx, call), &state->conv, &state->method, &buffers);
+    add_late(&queue, call, &state->late, residual_of(call), &state->epilogue);
+    return check_queue(cx, &queue);
+}

@@ -1,0 +1,13 @@
+/* The parts of cuda_tensor. */
+#ifndef CUDA_TENSOR_H
+#define CUDA_TENSOR_H
+
+#include "support/gpu/gpu.h"
+#include "support/views/views.h"
+
+extern const view_kernels GPU_VIEW_KERNELS;
+
+void add_float_lowerings(pf_ctx *cx);
+void add_table_lowerings(pf_ctx *cx);
+
+#endif

@@ -1,0 +1,66 @@
+/* Translates between the SDK's terms and the GPU kernels'. */
+#include "support/gpu/gpu.h"
+
+#include "support/reference.h"
+#include "support/volumes.h"
+
+_Static_assert(sizeof(pfg_fault) == sizeof(pf_cuda_fault) &&
+                   offsetof(pfg_fault, index) == offsetof(pf_cuda_fault, index),
+               "kernels report faults in the host's form");
+
+pfg_queue queue_of(const pf_call *call)
+{
+    const pf_cuda_gpu *gpu = pf_cuda_gpu_of(call);
+    return (pfg_queue){gpu->stream, gpu->capability,         gpu->multiprocessors,
+                       gpu->tf32,   (pfg_fault *)gpu->fault, call->op.id};
+}
+
+pf_status check_queue(pf_ctx *cx, const pfg_queue *queue)
+{
+    return queue->error ? pf_fail(cx, "its kernel could not be launched: %s", queue->error) : pf_check(cx);
+}
+
+pfg_window gpu_window_of(const window *shape)
+{
+    return (pfg_window){shape->channels_last,
+                        shape->batch,
+                        shape->in_channels,
+                        shape->out_channels,
+                        {kernel_axis(shape, 0), kernel_axis(shape, 1), kernel_axis(shape, 2)}};
+}
+
+float *upload_floats(pf_ctx *cx, const pf_call *call, const void *floats, size_t size)
+{
+    float *copy = floats ? pf_cuda_of(cx)->allocate(cx, call, size) : NULL;
+    return copy && pf_cuda_of(cx)->upload(cx, call, copy, floats, size) == PF_OK ? copy : NULL;
+}
+
+bool broadcasts_residual(const pf_type *product, const pf_tensor *residual)
+{
+    const pf_type *type = &residual->type;
+    return type->dtype && (type->rank != product->rank ||
+                           memcmp(type->dims, product->dims, (size_t)type->rank * sizeof *type->dims) != 0);
+}
+
+late_sum plan_late_sum(pf_call *call, const pf_type *product, const pf_tensor *residual)
+{
+    enum { ALIGNMENT = 256 };
+    late_sum late = {broadcasts_residual(product, residual),
+                     (call->workspace_size / ALIGNMENT + 1) * ALIGNMENT, *product};
+    if (late.needed)
+        call->workspace_size = late.offset + pf_byte_count(product);
+    return late;
+}
+
+float *product_memory(const pf_call *call, const late_sum *late)
+{
+    return late->needed ? (float *)call->workspace + late->offset / sizeof(float) : call->out[0].data;
+}
+
+void add_late(pfg_queue *queue, const pf_call *call, const late_sum *late, const pf_tensor *residual,
+              const pfk_epilogue *epilogue)
+{
+    if (late->needed)
+        pfg_binary(queue, PFG_ADD, epilogue, view_of(&(pf_tensor){late->product, product_memory(call, late)}),
+                   view_of(residual), view_of(&call->out[0]));
+}
