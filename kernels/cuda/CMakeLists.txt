@@ -21,7 +21,7 @@ add_library(pf_kernels_cuda STATIC ${sources})
 target_compile_options(pf_kernels_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr $<$<BOOL:${PF_WERROR}>:-Werror=all-warnings>)
 target_link_libraries(pf_kernels_cuda PUBLIC pf_kernels_reference CUDA::cudart_static ${CMAKE_DL_LIBS})
 # These must round as the reference kernels do, since that decides ties and which pixel is taken.
-set_source_files_properties(map.cu resample.cu PROPERTIES COMPILE_OPTIONS -fmad=false)
+set_source_files_properties(map.cu quantize.cu resample.cu PROPERTIES COMPILE_OPTIONS -fmad=false)
 
 foreach(library cublasLt cudnn)
     string(TOUPPER ${library} upper)

@@ -10,6 +10,8 @@
 extern "C" {
 #endif
 
+#include "cpu/reference/quantize.h"
+
 typedef enum {
     PFG_ADD,
     PFG_SUBTRACT,
@@ -24,6 +26,16 @@ void pfg_activate(pfg_queue *queue, const pfk_epilogue *epilogue, int64_t count,
 /* The operands are broadcast to the result. */
 void pfg_binary(pfg_queue *queue, pfg_operator operation, const pfk_epilogue *epilogue, pfk_view a,
                 pfk_view b, pfk_view out);
+
+/* Element i has scale i / run % channels. */
+typedef struct {
+    bool quantizes, dequantizes;
+    pfk_levels levels;
+    int64_t run, channels;
+} pfg_conversion;
+
+void pfg_convert(pfg_queue *queue, const pfg_conversion *conversion, int64_t count, const float *x,
+                 const float *scales, float *out);
 
 void pfg_softmax_rows(pfg_queue *queue, int64_t rows, int64_t length, const float *x, float *out);
 /* `scale` and `bias` may be NULL. */

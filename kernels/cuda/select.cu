@@ -6,19 +6,6 @@
 namespace pfg
 {
 
-struct Witness {
-    pfg_fault *fault;
-    uint32_t culprit;
-
-    BODY void report(int64_t index, int64_t size) const
-    {
-        if (swap_if_equal(&fault->culprit, 0U, culprit) == 0) {
-            fault->index = index;
-            fault->size = size;
-        }
-    }
-};
-
 /* A selection beside a plain view. */
 struct Picker {
     enum { PICKED, PLAIN };
@@ -59,7 +46,7 @@ static Picker picker_of(pfg_queue *queue, const pfk_selection *selection, pfk_vi
                                                  pfk_view_broadcast(plain, &selection->origin)};
     std::copy_n(selection->indices, selection->count, views + 2);
     pfk_view_merge_axes(views, 2 + selection->count);
-    Picker picker = {walk_of<2>(queue, views), selection->count, {}, {queue->fault, queue->culprit}};
+    Picker picker = {walk_of<2>(queue, views), selection->count, {}, Witness::of(queue)};
     for (int n = 0; n < picker.count; n++) {
         expect_on_gpu(queue, {views[2 + n].data});
         picker.indices[n] = {
@@ -175,7 +162,7 @@ void pfg_look_up(pfg_queue *queue, pfk_view table, pfk_view ids, int64_t blank, 
     expect_on_gpu(queue, {table.data, ids.data, out.data});
     while (table.item_size < 16 && can_widen(table, 2))
         widen(table, 2);
-    Witness witness = {queue->fault, queue->culprit};
+    Witness witness = Witness::of(queue);
     Divisor width(table.dims[1]);
     const char *rows = table.data, *id_data = ids.data;
     char *results = out.data;
@@ -201,7 +188,7 @@ void pfg_one_hot(pfg_queue *queue, pfk_view classes, bool lenient, pfk_view out)
         return;
     pfk_view views[] = {out, pfk_view_repeat(classes, 1, out.dims[1])};
     Walk<2> walk = walk_of<2>(queue, views);
-    Witness witness = {queue->fault, queue->culprit};
+    Witness witness = Witness::of(queue);
     int64_t depth = out.dims[1];
     pfk_dtype class_type = classes.dtype, dtype = out.dtype;
     launch_each(

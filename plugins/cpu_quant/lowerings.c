@@ -88,33 +88,13 @@ static pf_status run_dequantize_linear(pf_ctx *cx, pf_call *call)
     return dequantize(cx, call, levels_of(cx, call->op).limit, 1);
 }
 
-static pf_status accept_float32(pf_ctx *cx, pf_op op)
-{
-    pf_type out = pf_type_of(cx, pf_result(cx, op, 0));
-    pf_type scale = pf_operand_count(cx, op) > 1 ? pf_operand_type(cx, op, 1) : out;
-    if (out.dtype != PF_F32 || scale.dtype != PF_F32)
-        return pf_skip(cx, "it needs float32, not %s", pf_type_text(cx, out.dtype != PF_F32 ? out : scale));
-    return accept_numbers(cx, op);
-}
-
 static pf_status accept_observer(pf_ctx *cx, pf_op op)
 {
     return pf_attr_bool(cx, op, "only_observer") ? PF_OK : pf_skip(cx, "it changes its input");
 }
 
-static pf_status accept_linear(pf_ctx *cx, pf_op op)
-{
-    enum { E4M3_MAX = 448, E5M2_MAX = 57344 };
-    int64_t qmax = pf_attr_int(cx, op, "qmax");
-    if (pf_attr_bool(cx, op, "only_observer"))
-        return pf_skip(cx, "it only observes");
-    if (pf_op_is(cx, op, "quantize_linear") && (qmax == E4M3_MAX || qmax == E5M2_MAX))
-        return pf_skip(cx, "it rounds to float8");
-    return accept_float32(cx, op);
-}
-
 // clang-format off
-#define CONVERSION(name, function) REFERENCE(name), .accept = accept_float32, .run = (function), .in_place = 1
+#define CONVERSION(name, function) REFERENCE(name), .accept = accept_quantizer, .run = (function), .in_place = 1
 
 static const pf_lowering LOWERINGS[] = {
     {CONVERSION("fake_quantize_abs_max", run_quantize), .detail = &QUANTIZE},
@@ -128,8 +108,8 @@ static const pf_lowering LOWERINGS[] = {
     {CONVERSION("fake_channel_wise_dequantize_max_abs", run_channel_dequantize)},
     {REFERENCE("quantize_linear"), .accept = accept_observer},
     {REFERENCE("dequantize_linear"), .accept = accept_observer},
-    {REFERENCE("quantize_linear"), .accept = accept_linear, .run = run_quantize, .detail = &QUANTIZE},
-    {REFERENCE("dequantize_linear"), .accept = accept_linear, .run = run_dequantize_linear},
+    {REFERENCE("quantize_linear"), .accept = accept_linear_quantizer, .run = run_quantize, .detail = &QUANTIZE},
+    {REFERENCE("dequantize_linear"), .accept = accept_linear_quantizer, .run = run_dequantize_linear},
     {REFERENCE("moving_average_abs_max_scale"), .accept = accept_numbers},
 };
 // clang-format on

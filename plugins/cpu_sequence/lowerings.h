@@ -11,8 +11,6 @@ void add_arranging_lowerings(pf_ctx *cx);
 void add_layer_lowerings(pf_ctx *cx);
 void add_decoder_lowerings(pf_ctx *cx);
 
-/* recurrent.c */
-
 /* rows.c */
 
 /* As [rows][the rest]. An omitted operand has no data. */

@@ -156,10 +156,7 @@ static void run_legacy_sequence(void *arg, size_t task, unsigned worker)
 static pf_status run_legacy(pf_ctx *cx, const pf_call *call, sequences x, pfk_ref_sequence all)
 {
     size_t weight = call->in_count - 2;
-    for (size_t i = 1; i < weight; i++)
-        if (call->in[i].type.dtype && call->in[i].type.dims[0] != x.count)
-            pf_fail(cx, "it has %" PRId64 " sequences, and %" PRId64 " initial states", x.count,
-                    call->in[i].type.dims[0]);
+    check_legacy_states(cx, call, x.count);
     legacy_layer job = {legacy_cell_of(cx, call->op, legacy_size(call)), x, all, call->workspace};
     job.cell.state_weights = take_doubles(&job.scratch, as_rows(&call->in[weight]));
     job.cell.input_bias = take_doubles(&job.scratch, as_rows(&call->in[weight + 1]));

@@ -45,10 +45,8 @@ pf_status size_rows(pf_ctx *cx, pf_call *call, int64_t rows)
 
 sequences sequences_of(pf_ctx *cx, const pf_call *call, size_t operand)
 {
-    pf_ints offsets = call->in[operand].offsets;
-    if (!offsets.len)
-        pf_fail(cx, "operand %zu has no sequence offsets (an input gets them from --lod)", operand);
-    return (sequences){as_rows(&call->in[operand]), offsets.at, offsets.len ? (int64_t)offsets.len - 1 : 0};
+    return (sequences){as_rows(&call->in[operand]), call->in[operand].offsets.at,
+                       sequence_count(cx, call, operand)};
 }
 
 int64_t length_at(const sequences *all, int64_t i)

@@ -3,7 +3,6 @@
 #include "cpu/tuned/elementwise.h"
 #include "cpu/tuned/matmul.h"
 #include "lowerings.h"
-#include "support/layers.h"
 #include "support/tuned/lowering.h"
 #include "support/tuned/weights.h"
 
@@ -25,8 +24,7 @@ typedef struct {
 static pf_status accept_tuned(pf_ctx *cx, pf_op op)
 {
     rnn_stack stack;
-    pf_status status =
-        drops_at_random(cx, op) ? pf_skip(cx, "it drops elements at random") : accept_floats(cx, op);
+    pf_status status = accept_rnn(cx, op);
     if (status || (status = rnn_stack_of(cx, op, &stack)))
         return status;
     size_t first_bias = rnn_parameter_at(&stack, 0, INPUT_BIAS);

@@ -21,6 +21,33 @@ static const char *question_of(pf_ctx *cx, const pfg_conv *conv)
                    conv->epilogue.activation, conv->epilogue.affine);
 }
 
+pfg_conv linear_product(int64_t rows, int64_t inputs, int64_t outputs)
+{
+    pfk_ref_axis one = {1, 1, 1, 1, 1, 0};
+    return (pfg_conv){{true, rows, inputs, outputs, {one, one, one}}, 1};
+}
+
+pf_status choose_conv_method(pf_ctx *cx, const pf_call *call, const pfg_conv *conv, const float *weights,
+                             const float *bias, pfg_method *method)
+{
+    const pfg_window *w = &conv->window;
+    contest held = {&PFG_CONV,
+                    conv,
+                    question_of(cx, conv),
+                    w->batch * w->inputs,
+                    w->inputs / conv->groups * w->outputs,
+                    w->batch * w->outputs,
+                    weights,
+                    bias,
+                    conv->has_residual};
+    for (const pfk_ref_axis *axis = w->axes; axis < w->axes + PF_COUNT(w->axes); axis++) {
+        held.x_count *= axis->in;
+        held.weight_count *= axis->kernel;
+        held.out_count *= axis->out;
+    }
+    return choose_method(cx, call, &held, method);
+}
+
 pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product)
 {
     enum { ALIGNMENT = 256 };
@@ -30,16 +57,7 @@ pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product)
     conv->has_bias = state->bias;
     conv->has_residual = residual_of(call)->type.dtype && !late;
     conv->epilogue = late ? (pfk_epilogue){0} : state->epilogue;
-    contest held = {&PFG_CONV,
-                    conv,
-                    question_of(cx, conv),
-                    pf_element_count(&call->in[0].type),
-                    pf_element_count(&call->in[1].type),
-                    pf_element_count(product),
-                    state->weights,
-                    state->bias,
-                    conv->has_residual};
-    if (choose_method(cx, call, &held, &state->method))
+    if (choose_conv_method(cx, call, conv, state->weights, state->bias, &state->method))
         return PF_FAILED;
     call->workspace_size = state->method.workspace_size;
     if (!state->weights) {

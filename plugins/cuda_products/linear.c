@@ -21,10 +21,10 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     layer *state = call->state;
     pf_op op = call->op;
     read_epilogue(cx, op, &state->epilogue);
-    state->bias = upload_floats(cx, call, constant_floats(cx, pf_operand(cx, op, LINEAR_BIAS)),
-                                (size_t)linear_output_width(cx, op) * sizeof(float));
+    state->bias = upload_copy(cx, call, constant_floats(cx, pf_operand(cx, op, LINEAR_BIAS)),
+                              (size_t)linear_output_width(cx, op) * sizeof(float));
     pf_tensor matrix = call->in[LINEAR_WEIGHTS];
-    matrix.data = upload_floats(cx, call, fused_linear_weights(cx, op), pf_byte_count(&matrix.type));
+    matrix.data = upload_copy(cx, call, fused_linear_weights(cx, op), pf_byte_count(&matrix.type));
     state->weights = pf_attr_bool(cx, op, "transpose_y") ? matrix.data : transposed_on_gpu(cx, call, matrix);
     return pf_check(cx);
 }
@@ -32,13 +32,9 @@ static pf_status create(pf_ctx *cx, pf_call *call)
 static pf_status reshape(pf_ctx *cx, pf_call *call)
 {
     pf_type product = linear_product_type(cx, call->op);
-    pfk_ref_axis one = {1, 1, 1, 1, 1, 0};
-    pfg_window rows = {true,
-                       size_product(&product, 0, product.rank - 1),
-                       linear_input_width(cx, call->op),
-                       linear_output_width(cx, call->op),
-                       {one, one, one}};
-    ((layer *)call->state)->conv = (pfg_conv){rows, 1};
+    ((layer *)call->state)->conv =
+        linear_product(size_product(&product, 0, product.rank - 1), linear_input_width(cx, call->op),
+                       linear_output_width(cx, call->op));
     return pf_check(cx) ? PF_FAILED : reshape_layer(cx, call, &product);
 }
 

@@ -33,6 +33,10 @@ typedef struct {
     late_sum late;
 } layer;
 
+pfg_conv linear_product(int64_t rows, int64_t inputs, int64_t outputs);
+/* `weights` are packed, or NULL if they are not to be had yet. */
+pf_status choose_conv_method(pf_ctx *cx, const pf_call *call, const pfg_conv *conv, const float *weights,
+                             const float *bias, pfg_method *method);
 /* Once conv.window has its sizes. */
 pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product);
 pf_status run_layer(pf_ctx *cx, pf_call *call);
@@ -40,6 +44,7 @@ pf_status run_layer(pf_ctx *cx, pf_call *call);
 void add_convolutions(pf_ctx *cx);
 void add_linear(pf_ctx *cx);
 void add_matmul(pf_ctx *cx);
+void add_recurrent(pf_ctx *cx);
 
 /* attention.c, and the two passes that make its op. */
 #define ATTENTION GPU_NAME ".attention"

@@ -12,4 +12,5 @@ PF_PLUGIN(cx)
     add_assignment_lowerings(cx, &GPU_VIEW_KERNELS);
     add_float_lowerings(cx);
     add_table_lowerings(cx);
+    add_quantizers(cx);
 }

@@ -9,5 +9,6 @@ extern const view_kernels GPU_VIEW_KERNELS;
 
 void add_float_lowerings(pf_ctx *cx);
 void add_table_lowerings(pf_ctx *cx);
+void add_quantizers(pf_ctx *cx);
 
 #endif

@@ -1,6 +1,7 @@
 /* Reads and checks the attributes of the quantisation ops. */
 #include "support/quantization.h"
 
+#include "support/reference.h"
 #include "support/shapes.h"
 
 #include <inttypes.h>
@@ -57,4 +58,24 @@ void measure_scales(scale_runs runs, const float *x, float *scales)
         float *scale = &scales[run % runs.channels];
         *scale = pfk_ref_abs_max(x + run * runs.length, runs.length, *scale);
     }
+}
+
+pf_status accept_quantizer(pf_ctx *cx, pf_op op)
+{
+    pf_type out = pf_type_of(cx, pf_result(cx, op, 0));
+    pf_type scale = pf_operand_count(cx, op) > 1 ? pf_operand_type(cx, op, 1) : out;
+    if (out.dtype != PF_F32 || scale.dtype != PF_F32)
+        return pf_skip(cx, "it needs float32, not %s", pf_type_text(cx, out.dtype != PF_F32 ? out : scale));
+    return accept_numbers(cx, op);
+}
+
+pf_status accept_linear_quantizer(pf_ctx *cx, pf_op op)
+{
+    enum { E4M3_MAX = 448, E5M2_MAX = 57344 };
+    int64_t qmax = pf_attr_int(cx, op, "qmax");
+    if (pf_attr_bool(cx, op, "only_observer"))
+        return pf_skip(cx, "it only observes");
+    if (pf_op_is(cx, op, "quantize_linear") && (qmax == E4M3_MAX || qmax == E5M2_MAX))
+        return pf_skip(cx, "it rounds to float8");
+    return accept_quantizer(cx, op);
 }

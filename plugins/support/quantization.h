@@ -25,4 +25,8 @@ scale_runs scale_runs_of(const pf_type *type, int axis);
 /* The greatest magnitude in each channel. */
 void measure_scales(scale_runs runs, const float *x, float *scales);
 
+/* Bids. The second is for quantize_linear and dequantize_linear. */
+pf_status accept_quantizer(pf_ctx *cx, pf_op op);
+pf_status accept_linear_quantizer(pf_ctx *cx, pf_op op);
+
 #endif

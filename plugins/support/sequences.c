@@ -1,6 +1,9 @@
 /* Reads and checks the attributes of the sequence ops. */
 #include "support/sequences.h"
 
+#include "support/layers.h"
+#include "support/reference.h"
+
 #include <inttypes.h>
 
 static int64_t bounded(pf_ctx *cx, const char *name, int64_t value, int64_t least)
@@ -128,4 +131,26 @@ int64_t patch_count(pf_ctx *cx, pf_op op, int axis, int64_t size)
     if (spare < 0)
         pf_fail(cx, "a kernel of %" PRId64 " does not fit a padded size of %" PRId64, kernel, size + padding);
     return spare < 0 ? 0 : bounded(cx, "the number of patches", spare / stride + 1, 1);
+}
+
+pf_status accept_rnn(pf_ctx *cx, pf_op op)
+{
+    return drops_at_random(cx, op) ? pf_skip(cx, "it drops elements at random") : accept_floats(cx, op);
+}
+
+int64_t sequence_count(pf_ctx *cx, const pf_call *call, size_t operand)
+{
+    size_t offsets = call->in[operand].offsets.len;
+    if (!offsets)
+        pf_fail(cx, "operand %zu has no sequence offsets (an input gets them from --lod)", operand);
+    return offsets ? (int64_t)offsets - 1 : 0;
+}
+
+pf_status check_legacy_states(pf_ctx *cx, const pf_call *call, int64_t sequences)
+{
+    for (size_t i = 1; i < call->in_count - 2; i++)
+        if (call->in[i].type.dtype && call->in[i].type.dims[0] != sequences)
+            pf_fail(cx, "it has %lld sequences, and %lld initial states", (long long)sequences,
+                    (long long)call->in[i].type.dims[0]);
+    return pf_check(cx);
 }

@@ -45,4 +45,11 @@ row_context row_context_of(pf_ctx *cx, pf_op op);
 /* How many patches an im2sequence cuts along an image's height (0) or width (1), or PF_UNKNOWN. */
 int64_t patch_count(pf_ctx *cx, pf_op op, int axis, int64_t size);
 
+/* For a kernel that draws no random numbers. */
+pf_status accept_rnn(pf_ctx *cx, pf_op op);
+/* Fails, and gives 0, if the operand has no offsets. */
+int64_t sequence_count(pf_ctx *cx, const pf_call *call, size_t operand);
+/* For a gru, gru_unit or lstm op. */
+pf_status check_legacy_states(pf_ctx *cx, const pf_call *call, int64_t sequences);
+
 #endif

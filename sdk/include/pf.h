@@ -188,7 +188,7 @@ typedef pf_status (*pf_call_fn)(pf_ctx *cx, pf_call *call);
 
 #define PF_LAST_OPERAND (1U << 31) /* in a lowering's sets of operands, for ops that begin with a list */
 
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): fields are in the order of their use */
     const char *op;
     const char *device;
     int score;          /* the highest that accepts the op wins */

@@ -40,7 +40,7 @@ typedef struct {
     pf_status (*open)(pf_ctx *cx, const char *driver, const pf_run_options *options, unsigned index,
                       void **device);
 
-    /* For create and reshape: pooled, 256-byte aligned memory, which lasts until it is released or the
+    /* Not for a replayable `run`. Pooled, 256-byte aligned memory, which lasts until it is released or the
      * session ends. NULL, with the context failed, if there is none. */
     void *(*allocate)(pf_ctx *cx, const pf_call *call, size_t size);
     /* Work that is already on the stream may still use the memory. */

@@ -71,6 +71,12 @@ static const struct { const char *op, *graph; } GRAPHS[] = {
     {"matmul", "%a: f32[2,1,5,7]\n%b: f32[3,7,4]\n%v: f32[7]\n%e: f32[5,0]\n%y = matmul(%a, %b)\n%y2 = matmul(%v, %b)\n%y3 = matmul(%a, %v)\n"
                "%y4 = matmul(%e, %e) {transpose_y = true}"},
 
+    {"rnn", "%x: f32[4,3,5]\n%h: f32[2,3,6]\n%c: f32[2,3,6]\n%n: i32[3]\n%wx: f32[24,5]\n%wh: f32[24,6]\n%wb: f32[24]\n"
+            "%y, %d, %y2, %y3 = rnn(%x, %h, %c, %wx, %wh, %wx, %wh, %wb, %wb, %wb, %wb, %n, _) {mode = \"LSTM\", is_bidirec = true,"
+            " input_size = 5, hidden_size = 6, operand_counts = [2, 8]}"},
+    {"quantize_linear", "%x: f32[3,4,5]\n%s = constant [0.5, 1, 2, 0.25] : f32[4]\n"
+                        "%y = quantize_linear(%x, %s, %s, _, _) {quant_axis = 1}\n%y2 = dequantize_linear(%y, %s, %s, _, _) {quant_axis = 1}"},
+
     {".attention", "%q: f32[2,17,15]\n%k: f32[2,65,15]\n%v: f32[1,65,9]\n" ATTEND("%q", "%k", "%v")},
     {".attention", "%q: f32[3,128]\n%k: f32[33,128]\n" ATTEND("%q", "%k", "%k")},
     {".attention", "%q: f32[3,8]\n%k: f32[0,8]\n" ATTEND("%q", "%k", "%k")},

@@ -23,7 +23,7 @@ static double sigmoid(double x)
 
 static double bounded_sigmoid(double x)
 {
-    return sigmoid(x < -40 ? -40 : x > 13 ? 13 : x);
+    return sigmoid(x < PFK_LOWEST_GATE ? PFK_LOWEST_GATE : x > PFK_HIGHEST_GATE ? PFK_HIGHEST_GATE : x);
 }
 
 pfk_squash pfk_squash_named(const char *name, bool bounded)

@@ -17,6 +17,7 @@ typedef double (*pfk_squash)(double x);
 
 /* "identity", "sigmoid", "tanh" or "relu"; NULL for any other. The gru and lstm ops bound a sigmoid's input,
  * which long sequences show. */
+enum { PFK_LOWEST_GATE = -40, PFK_HIGHEST_GATE = 13 };
 pfk_squash pfk_squash_named(const char *name, bool bounded);
 
 typedef struct {

@@ -6,6 +6,7 @@
 #define LAMBDA [=]
 #define UNROLL
 #define UNROLL_BY_4
+#define UNROLL_BY_8
 #define ROLLED
 
 /* The stand-in driver's. Each gives an error, or NULL. The launch keeps a copy of `arguments`. */

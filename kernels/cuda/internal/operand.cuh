@@ -30,5 +30,24 @@ struct Operand {
     }
 };
 
+/* Reports an index that is out of range. */
+struct Witness {
+    pfg_fault *fault;
+    uint32_t culprit;
+
+    static Witness of(const pfg_queue *queue)
+    {
+        return {queue->fault, queue->culprit};
+    }
+
+    BODY void report(int64_t index, int64_t size) const
+    {
+        if (swap_if_equal(&fault->culprit, 0U, culprit) == 0) {
+            fault->index = index;
+            fault->size = size;
+        }
+    }
+};
+
 } // namespace pfg
 #endif

@@ -29,10 +29,10 @@ pfg_window gpu_window_of(const window *shape)
                         {kernel_axis(shape, 0), kernel_axis(shape, 1), kernel_axis(shape, 2)}};
 }
 
-float *upload_floats(pf_ctx *cx, const pf_call *call, const void *floats, size_t size)
+void *upload_copy(pf_ctx *cx, const pf_call *call, const void *bytes, size_t size)
 {
-    float *copy = floats ? pf_cuda_of(cx)->allocate(cx, call, size) : NULL;
-    return copy && pf_cuda_of(cx)->upload(cx, call, copy, floats, size) == PF_OK ? copy : NULL;
+    void *copy = bytes ? pf_cuda_of(cx)->allocate(cx, call, size) : NULL;
+    return copy && pf_cuda_of(cx)->upload(cx, call, copy, bytes, size) == PF_OK ? copy : NULL;
 }
 
 bool broadcasts_residual(const pf_type *product, const pf_tensor *residual)

@@ -3,7 +3,7 @@
 
 #include "support/shapes.h"
 
-static pf_status accept_floats_up_to(pf_ctx *cx, pf_op op, size_t count)
+pf_status accept_floats_up_to(pf_ctx *cx, pf_op op, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         pf_type type = pf_operand_type(cx, op, i);

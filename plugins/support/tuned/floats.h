@@ -4,7 +4,8 @@
 
 #include <pf.h>
 
-/* These look at the first operand, and at all that are given. */
+/* These look at the first few operands, at the first, and at all that are given. */
+pf_status accept_floats_up_to(pf_ctx *cx, pf_op op, size_t count);
 pf_status accept_float_input(pf_ctx *cx, pf_op op);
 pf_status accept_float_operands(pf_ctx *cx, pf_op op);
 

@@ -1,0 +1,44 @@
+/* Recurrent layers, once their input has been multiplied for all steps. */
+#ifndef PFG_RECURRENT_H
+#define PFG_RECURRENT_H
+
+#include "cuda/views.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "cpu/reference/recurrent.h"
+
+enum { PFG_LARGEST_CELL = 1024 };
+
+/* Pointers may be NULL where the reference's may. States are [sequences][size]. */
+typedef struct {
+    bool reverse;
+    const float *x; /* [rows][width] */
+    const float *state_weights, *input_bias, *state_bias, *peepholes;
+    const float *first_hidden, *first_cell;
+    float *last_hidden, *last_cell;
+    float *hidden, *cell; /* [rows][directions * size] */
+} pfg_direction;
+
+typedef struct {
+    int64_t sequences;
+    /* Either each has its own run of rows, or else the rows are [steps][sequences], and those from a
+     * sequence's length on give zeros. */
+    const int64_t *starts;
+    int64_t steps;
+    const void *lengths; /* may be NULL; one that is out of range is a fault */
+    pfk_dtype length_type;
+    int64_t length_size;
+    int directions;
+    pfg_direction each[2];
+} pfg_sequences;
+
+/* The cell's weights are not read. */
+void pfg_recur(pfg_queue *queue, const pfk_ref_cell *cell, const pfg_sequences *sequences);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
