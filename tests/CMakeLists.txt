@@ -38,7 +38,11 @@ if(NOT CXX_COMPILER)
 endif()
 
 set(command $<TARGET_FILE:passforge_command>)
-add_test(NAME docs_list_the_ops COMMAND sh -c "'${command}' ops | diff - '${PROJECT_SOURCE_DIR}/docs/ops.md'")
+if(NOT PF_HAS_CUDA)
+    set(unbuilt "s/, cuda |$/ |/")
+endif()
+add_test(NAME docs_list_the_ops COMMAND bash -c "diff <('${command}' ops) <(sed '${unbuilt}' docs/ops.md)"
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME paddle.legacy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/paddle/run ${command} legacy)
 add_test(NAME paddle.pir COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/paddle/run ${command} pir)
 set_tests_properties(paddle.legacy paddle.pir PROPERTIES LABELS python SKIP_RETURN_CODE 77 COST 200)

@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-typedef enum { AGREE = EXIT_DONE, DIFFER = EXIT_FAILED, INCONCLUSIVE = EXIT_INCONCLUSIVE } verdict;
+typedef enum { AGREE = PF_EXIT_DONE, DIFFER = PF_EXIT_FAILED, INCONCLUSIVE = PF_EXIT_INCONCLUSIVE } verdict;
 
 /* All that it points at is scratch. */
 typedef struct {

@@ -16,11 +16,11 @@ static void print_overview(pf_ctx *cx, FILE *out)
     const registry *known = host(cx)->registry;
     fputs("Usage: passforge COMMAND ...\n\nCleans, converts, checks and runs PaddlePaddle models.\n\n", out);
     for (size_t i = 0; i < PF_COUNT(COMMANDS); i++)
-        say(out, "  %-10s %s", COMMANDS[i]->name, COMMANDS[i]->summary);
+        pf_say(out, "  %-10s %s", COMMANDS[i]->name, COMMANDS[i]->summary);
     for (size_t i = 0; i < known->offers[OFFER_COMMAND].len; i++) {
         const offer *added = known->offers[OFFER_COMMAND].at[i];
         if (!added->owner->rejection)
-            say(out, "  %-10s %s", added->name, string_member(cx, added->entry, "summary", ""));
+            pf_say(out, "  %-10s %s", added->name, string_member(cx, added->entry, "summary", ""));
     }
     fputs("\nA MODEL is a graph file, a path prefix or a folder. `passforge COMMAND --help` says more.\n"
           "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a comparison was inconclusive.\n",
@@ -30,15 +30,8 @@ static void print_overview(pf_ctx *cx, FILE *out)
 static int run_built_in(pf_ctx *cx, const command *chosen, int argc, char **argv)
 {
     request asked = {0};
-    int status = EXIT_DONE;
-    if (parse_request(cx, chosen, argc, argv, &asked))
-        status = EXIT_USAGE;
-    else if (asked.help)
-        print_command_help(chosen);
-    else
-        status = chosen->run(cx, &asked);
-    request_free(&asked);
-    return status;
+    pf_status parsed = parse_request(cx, chosen, argc, argv, &asked);
+    return parsed == PF_OK ? chosen->run(cx, &asked) : parsed == PF_SKIPPED ? PF_EXIT_DONE : PF_EXIT_USAGE;
 }
 
 static int dispatch(pf_ctx *cx, int argc, char **argv)
@@ -47,11 +40,11 @@ static int dispatch(pf_ctx *cx, int argc, char **argv)
     if (argc == 0 || strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 ||
         strcmp(argv[0], "help") == 0) {
         print_overview(cx, argc ? stdout : stderr);
-        return argc ? EXIT_DONE : EXIT_USAGE;
+        return argc ? PF_EXIT_DONE : PF_EXIT_USAGE;
     }
     if (strcmp(argv[0], "--version") == 0) {
         printf("passforge %s (plugin ABI %d.%d)\n", PF_VERSION, PF_ABI_MAJOR, PF_ABI_MINOR);
-        return EXIT_DONE;
+        return PF_EXIT_DONE;
     }
     suggestion best = {.typed = argv[0]};
     for (size_t i = 0; i < PF_COUNT(COMMANDS); i++) {
@@ -61,12 +54,12 @@ static int dispatch(pf_ctx *cx, int argc, char **argv)
     }
     if (find_offer(cx, OFFER_COMMAND, argv[0])) {
         const offer *added = open_offer(cx, OFFER_COMMAND, argv[0]);
-        return added ? added->command(cx, argc, argv) : EXIT_FAILED;
+        return added ? added->command(cx, argc, argv) : PF_EXIT_FAILED;
     }
     for (size_t i = 0; i < known->offers[OFFER_COMMAND].len; i++)
         suggestion_offer(&best, known->offers[OFFER_COMMAND].at[i]->name);
     fail_unknown(cx, "command", &best);
-    return EXIT_USAGE;
+    return PF_EXIT_USAGE;
 }
 
 /* --plugin-path may stand anywhere, since it decides which commands there are. Returns how many words are
@@ -91,20 +84,20 @@ static int run_host(int argc, char **argv, const char **folders, size_t folder_c
 {
     pf_ctx *cx = pf_host_open(folders, folder_count);
     if (!cx) {
-        say(stderr, "passforge: out of memory");
-        return EXIT_FAILED;
+        pf_say(stderr, "passforge: out of memory");
+        return PF_EXIT_FAILED;
     }
-    int status = EXIT_USAGE;
+    int status = PF_EXIT_USAGE;
     if (argc < 0)
         pf_fail(cx, "--plugin-path needs DIR");
     else
-        status = pf_check(cx) ? EXIT_FAILED : dispatch(cx, argc, argv);
+        status = pf_check(cx) ? PF_EXIT_FAILED : dispatch(cx, argc, argv);
     abandon_files(cx);
     if (fflush(stdout) != 0)
         pf_fail(cx, "cannot write to standard output");
     if (pf_check(cx)) {
-        say(stderr, "passforge: %s%s", pf_host_error(cx), status == EXIT_USAGE ? "\nTry --help." : "");
-        status = status == EXIT_USAGE ? EXIT_USAGE : EXIT_FAILED;
+        pf_say(stderr, "passforge: %s%s", pf_host_error(cx), status == PF_EXIT_USAGE ? "\nTry --help." : "");
+        status = status == PF_EXIT_USAGE ? PF_EXIT_USAGE : PF_EXIT_FAILED;
     }
     pf_host_close(cx);
     return status;
@@ -114,7 +107,7 @@ int pf_host_main(int argc, char **argv)
 {
     char **rest = calloc((size_t)argc + 1, sizeof *rest);
     const char **folders = calloc((size_t)argc + 1, sizeof *folders);
-    int status = EXIT_FAILED;
+    int status = PF_EXIT_FAILED;
     if (rest && folders) {
         size_t folder_count = 0;
         int left = take_plugin_paths(argc, argv, rest, folders, &folder_count);
@@ -133,6 +126,6 @@ int sdk_run_command(pf_ctx *cx, pf_words words)
     for (size_t i = 0; argv && i < words.len + folders.len; i++)
         argv[1 + i] =
             i < words.len ? words.at[i] : pf_text(cx, "--plugin-path=%s", folders.at[i - words.len]);
-    return !argv || pf_check(cx) ? EXIT_FAILED
+    return !argv || pf_check(cx) ? PF_EXIT_FAILED
                                  : pf_host_main((int)(1 + words.len + folders.len), (char **)argv);
 }

@@ -19,9 +19,9 @@ json_t *json_of_placement(pf_ctx *cx, const session *s)
             continue;
         const char *name = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
         json_array_append_new(list,
-                              json_pack("{s:o, s:o, s:s, s:o, s:o*}", "op", json_of_text(pf_op_name(cx, op)),
-                                        "name", json_of_text(name), "device", device_of(s, planned), "reason",
-                                        json_of_text(planned->why), "runs",
+                              json_pack("{s:o, s:o, s:s, s:o, s:o*}", "op", pf_json_text(pf_op_name(cx, op)),
+                                        "name", pf_json_text(name), "device", device_of(s, planned), "reason",
+                                        pf_json_text(planned->why), "runs",
                                         planned->created ? json_integer((json_int_t)planned->runs) : NULL));
     }
     host(cx)->graph = current;
@@ -45,12 +45,12 @@ static const char *text_in(const json_t *entry, const char *key)
 
 void print_each_placement(const json_t *placement)
 {
-    say(stdout, "%-7s %5s  %-20s %-28s %s", "where", "runs", "op", "result", "why");
+    pf_say(stdout, "%-7s %5s  %-20s %-28s %s", "where", "runs", "op", "result", "why");
     for (size_t i = 0; i < json_array_size(placement); i++) {
         const json_t *entry = json_array_get(placement, i);
-        say(stdout, "%-7s %5lld  %-20s %-28s %s", text_in(entry, "device"),
-            (long long)json_integer_value(json_object_get(entry, "runs")), text_in(entry, "op"),
-            text_in(entry, "name"), text_in(entry, "reason"));
+        pf_say(stdout, "%-7s %5lld  %-20s %-28s %s", text_in(entry, "device"),
+               (long long)json_integer_value(json_object_get(entry, "runs")), text_in(entry, "op"),
+               text_in(entry, "name"), text_in(entry, "reason"));
     }
 }
 
@@ -79,9 +79,9 @@ void print_placement_summary(const json_t *placement)
     }
     json_object_foreach(devices, device, reasons)
         json_object_foreach(reasons, reason, ops) {
-            say(stdout, "placed on %s: %s", device, reason);
+            pf_say(stdout, "placed on %s: %s", device, reason);
             json_object_foreach(ops, op, count)
-                say(stdout, "  %6lld %s", (long long)json_integer_value(count), op);
+                pf_say(stdout, "  %6lld %s", (long long)json_integer_value(count), op);
         }
     json_decref(devices);
 }
@@ -90,9 +90,9 @@ void print_traffic(const session *s)
 {
     const traffic *t = &s->counted;
     if (has_own_memory(s->device))
-        say(stdout, "uploads %zu (%zu bytes), downloads %zu (%zu bytes), waits %zu, replays %zu (%zu ops)",
-            t->uploads, t->uploaded_bytes, t->downloads, t->downloaded_bytes, t->waits, t->replays,
-            t->replayed_ops);
+        pf_say(stdout, "uploads %zu (%zu bytes), downloads %zu (%zu bytes), waits %zu, replays %zu (%zu ops)",
+               t->uploads, t->uploaded_bytes, t->downloads, t->downloaded_bytes, t->waits, t->replays,
+               t->replayed_ops);
 }
 
 void warn_if_device_idle(const session *s)
@@ -103,6 +103,6 @@ void warn_if_device_idle(const session *s)
         on_cpu += s->steps[i].lowering && s->steps[i].lowering->run && !s->steps[i].on_device;
     }
     if (has_own_memory(s->device) && on_cpu && !on_device)
-        say(stderr, "warning: no op runs on %s, and %zu on the CPU; --explain says why", s->device->name,
-            on_cpu);
+        pf_say(stderr, "warning: no op runs on %s, and %zu on the CPU; --explain says why", s->device->name,
+               on_cpu);
 }

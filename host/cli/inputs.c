@@ -106,7 +106,7 @@ pf_status sdk_declare_input_shapes(pf_ctx *cx, pf_words shapes)
 pf_graph load_model(pf_ctx *cx, const request *asked, const char *model)
 {
     pf_graph loaded = pf_load(cx, model, asked->params);
-    pf_declare_input_shapes(cx, (pf_words){asked->input_shapes.at, asked->input_shapes.len});
+    pf_declare_input_shapes(cx, asked->input_shapes);
     return loaded;
 }
 
@@ -119,8 +119,8 @@ pf_status admit_inputs(pf_ctx *cx, const pf_tensor *tensors)
         if (types_compatible(&declared, &tensors[i].type) ||
             declare_input(cx, &inputs.at[i], tensors[i].type))
             continue;
-        say(stderr, "input %s is %s, though the model declares %s", inputs.at[i].name,
-            pf_type_text(cx, tensors[i].type), pf_type_text(cx, declared));
+        pf_say(stderr, "input %s is %s, though the model declares %s", inputs.at[i].name,
+               pf_type_text(cx, tensors[i].type), pf_type_text(cx, declared));
         overridden = true;
     }
     if (overridden)
@@ -369,9 +369,7 @@ const pf_tensor *sdk_make_inputs(pf_ctx *cx, const pf_input_options *options, si
 {
     pf_input_options given;
     copy_sized(&given, sizeof given, options, size);
-    request asked = {.inputs = {given.files.at, given.files.len},
-                     .lods = {given.lods.at, given.lods.len},
-                     .seed = given.seed};
+    request asked = {.inputs = given.files, .lods = given.lods, .seed = given.seed};
     const pf_tensor *tensors = check_idle(cx) ? NULL : make_inputs(cx, &asked, 1);
     return tensors && !admit_inputs(cx, tensors) ? tensors : NULL;
 }

@@ -69,7 +69,7 @@ static json_t *json_of_ports(pf_ctx *cx, const char *kind)
     json_t *list = json_array();
     for (size_t i = 0; i < ports.len; i++)
         json_array_append_new(list,
-                              json_of_tensor(ports.at[i].name, &find_value(cx, ports.at[i].value)->type));
+                              pf_json_tensor(ports.at[i].name, &find_value(cx, ports.at[i].value)->type));
     return list;
 }
 
@@ -92,9 +92,9 @@ static json_t *json_of_values(pf_ctx *cx)
     json_t *list = json_array();
     for (const pf_value *value = values.at; value && value < values.at + values.len; value++) {
         const pf_type *type = &find_value(cx, *value)->type;
-        json_t *object = json_of_tensor(pf_name(cx, *value), type);
-        json_object_set_new(object, "type", json_of_text(pf_type_text(cx, *type)));
-        json_object_set_new(object, "producer", json_of_text(producer_of(cx, *value)));
+        json_t *object = pf_json_tensor(pf_name(cx, *value), type);
+        json_object_set_new(object, "type", pf_json_text(pf_type_text(cx, *type)));
+        json_object_set_new(object, "producer", pf_json_text(producer_of(cx, *value)));
         json_object_set_new(object, "depth", json_integer(depth_of(cx, *value)));
         json_array_append_new(list, object);
     }
@@ -104,10 +104,10 @@ static json_t *json_of_values(pf_ctx *cx)
 static void print_values(pf_ctx *cx)
 {
     value_list values = named_values(cx);
-    say(stdout, "values   %zu", values.len);
+    pf_say(stdout, "values   %zu", values.len);
     for (const pf_value *value = values.at; value && value < values.at + values.len; value++)
-        say(stdout, "  %*s%s: %s from %s", 2 * depth_of(cx, *value), "", pf_name(cx, *value),
-            pf_type_text(cx, pf_type_of(cx, *value)), producer_of(cx, *value));
+        pf_say(stdout, "  %*s%s: %s from %s", 2 * depth_of(cx, *value), "", pf_name(cx, *value),
+               pf_type_text(cx, pf_type_of(cx, *value)), producer_of(cx, *value));
 }
 
 static void print_as_json(pf_ctx *cx, const census *found, bool values, json_t *target)
@@ -118,25 +118,25 @@ static void print_as_json(pf_ctx *cx, const census *found, bool values, json_t *
         json_object_set_new(ops, found->ops.at[i].op, json_integer((json_int_t)found->ops.at[i].count));
     for (size_t i = 0; i < found->missing.len; i++) {
         const missing_op *one = &found->missing.at[i];
-        json_array_append_new(missing, json_pack("{s:o, s:i, s:o}", "op", json_of_text(one->op), "count",
-                                                 (int)one->count, "reason", json_of_text(one->reason)));
+        json_array_append_new(missing, json_pack("{s:o, s:i, s:o}", "op", pf_json_text(one->op), "count",
+                                                 (int)one->count, "reason", pf_json_text(one->reason)));
     }
-    print_json(cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*, s:O*, s:O*}",
-                             "path", json_of_text(graph_path(g)), "format", g->store->format, "inputs",
-                             json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
-                             (int)found->blocks, "sorted", g->sorted, "ops", ops, "weights", "count",
-                             (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
-                             !found->weights_absent, "cannot_run", missing, "values",
-                             values ? json_of_values(cx) : NULL, "target", target, "placement",
-                             found->placement));
+    pf_print_json(
+        cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*, s:O*, s:O*}", "path",
+                      pf_json_text(graph_path(g)), "format", g->store->format, "inputs",
+                      json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
+                      (int)found->blocks, "sorted", g->sorted, "ops", ops, "weights", "count",
+                      (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
+                      !found->weights_absent, "cannot_run", missing, "values",
+                      values ? json_of_values(cx) : NULL, "target", target, "placement", found->placement));
 }
 
 static void print_ports(pf_ctx *cx, const char *kind)
 {
     port_list ports = ports_of(cx, kind);
     for (size_t i = 0; i < ports.len; i++)
-        say(stdout, "%-8s %s: %s", kind, ports.at[i].name,
-            pf_type_text(cx, pf_type_of(cx, ports.at[i].value)));
+        pf_say(stdout, "%-8s %s: %s", kind, ports.at[i].name,
+               pf_type_text(cx, pf_type_of(cx, ports.at[i].value)));
 }
 
 static void print_as_text(pf_ctx *cx, const census *found, const char *device)
@@ -145,20 +145,20 @@ static void print_as_text(pf_ctx *cx, const census *found, const char *device)
     size_t total = 0;
     for (size_t i = 0; i < found->ops.len; i++)
         total += found->ops.at[i].count;
-    say(stdout, "model    %s (%s)", graph_path(g), g->store->format);
+    pf_say(stdout, "model    %s (%s)", graph_path(g), g->store->format);
     print_ports(cx, "input");
     print_ports(cx, "output");
-    say(stdout, "weights  %zu, of %zu bytes%s", found->weights, found->weight_bytes,
-        found->weights_absent ? "; no weight file was found" : "");
-    say(stdout, "ops      %zu, in %zu block%s%s", total, found->blocks, found->blocks == 1 ? "" : "s",
-        g->sorted ? "" : ", out of order");
+    pf_say(stdout, "weights  %zu, of %zu bytes%s", found->weights, found->weight_bytes,
+           found->weights_absent ? "; no weight file was found" : "");
+    pf_say(stdout, "ops      %zu, in %zu block%s%s", total, found->blocks, found->blocks == 1 ? "" : "s",
+           g->sorted ? "" : ", out of order");
     for (size_t i = 0; i < found->ops.len; i++)
-        say(stdout, "  %6zu %s", found->ops.at[i].count, found->ops.at[i].op);
-    say(stdout, found->missing.len ? "cannot run %s %s:" : "every op can run %s %s",
-        found->placement ? "with" : "on", device);
+        pf_say(stdout, "  %6zu %s", found->ops.at[i].count, found->ops.at[i].op);
+    pf_say(stdout, found->missing.len ? "cannot run %s %s:" : "every op can run %s %s",
+           found->placement ? "with" : "on", device);
     for (size_t i = 0; i < found->missing.len; i++)
-        say(stdout, "  %6zu %s: %s", found->missing.at[i].count, found->missing.at[i].op,
-            found->missing.at[i].reason);
+        pf_say(stdout, "  %6zu %s: %s", found->missing.at[i].count, found->missing.at[i].op,
+               found->missing.at[i].reason);
     print_placement_summary(found->placement);
 }
 
@@ -167,7 +167,7 @@ static int inspect(pf_ctx *cx, const request *asked)
     load_model(cx, asked, asked->models[0]);
     const pf_device *device = find_device(cx, asked->device, NULL);
     if (!device)
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     census found = take_census(cx, device);
     found.placement = has_own_memory(device) ? preview_placement(cx, asked) : NULL;
     json_t *target = asked->target && !pf_check(cx) ? try_target(cx, asked->target) : NULL;
@@ -182,13 +182,13 @@ static int inspect(pf_ctx *cx, const request *asked)
     json_decref(found.placement);
     free(found.ops.at);
     free(found.missing.at);
-    return EXIT_DONE;
+    return PF_EXIT_DONE;
 }
 
 const command INSPECT_COMMAND = {"inspect",
                                  INSPECT,
                                  1,
-                                 "MODEL ",
+                                 "MODEL",
                                  "Show a model's inputs, outputs, weights and ops",
                                  "Needs no weight file. Lists the ops that cannot run, with the reason. In a "
                                  "type, ? is an open size, and\n"

@@ -157,28 +157,28 @@ static void print_origin(pf_ctx *cx, const origin *found)
                *name = name_of(cx, found);
     for (size_t i = 0; i < found->outputs.len; i++)
         reach = pf_text(cx, "%s%s %s", reach, i ? "," : "", found->outputs.at[i]);
-    say(stderr, "  %s%s%s is %s: %s; %s", pf_op_name(cx, pf_producer(cx, found->value)), *name ? " " : "",
-        name, pf_type_text(cx, pf_type_of(cx, found->value)), CAUSES[found->why].reason, reach);
+    pf_say(stderr, "  %s%s%s is %s: %s; %s", pf_op_name(cx, pf_producer(cx, found->value)), *name ? " " : "",
+           name, pf_type_text(cx, pf_type_of(cx, found->value)), CAUSES[found->why].reason, reach);
 }
 
 void report_open_sizes(pf_ctx *cx)
 {
     trace t = trace_graph(cx);
-    say(stderr, "%s", t.origins.len ? "sizes that stay open:" : "every size is fixed");
+    pf_say(stderr, "%s", t.origins.len ? "sizes that stay open:" : "every size is fixed");
     for (size_t i = 0; i < t.origins.len && i < MOST_PRINTED; i++)
         print_origin(cx, &t.origins.at[i]);
     if (t.origins.len > MOST_PRINTED)
-        say(stderr, "  and %zu more, which --json lists", t.origins.len - MOST_PRINTED);
+        pf_say(stderr, "  and %zu more, which --json lists", t.origins.len - MOST_PRINTED);
     trace_free(&t);
 }
 
 static json_t *json_of_origin(pf_ctx *cx, const origin *found)
 {
     pf_type type = pf_type_of(cx, found->value);
-    json_t *entry = json_of_tensor(name_of(cx, found), &type), *outputs = json_array();
+    json_t *entry = pf_json_tensor(name_of(cx, found), &type), *outputs = json_array();
     for (size_t i = 0; i < found->outputs.len; i++)
-        json_array_append_new(outputs, json_of_text(found->outputs.at[i]));
-    json_object_set_new(entry, "op", json_of_text(pf_op_name(cx, pf_producer(cx, found->value))));
+        json_array_append_new(outputs, pf_json_text(found->outputs.at[i]));
+    json_object_set_new(entry, "op", pf_json_text(pf_op_name(cx, pf_producer(cx, found->value))));
     json_object_set_new(entry, "cause", json_string(CAUSES[found->why].name));
     json_object_set_new(entry, "outputs", outputs);
     return entry;

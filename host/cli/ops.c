@@ -38,7 +38,7 @@ static json_t *devices_of(pf_ctx *cx, const char *op)
     for (size_t i = 0; i < known->offers[OFFER_DEVICE].len; i++) {
         const char *device = known->offers[OFFER_DEVICE].at[i]->name;
         if (find_offer(cx, OFFER_LOWERING, pf_text(cx, "%s/%s", device, op)))
-            json_array_append_new(devices, json_of_text(device));
+            json_array_append_new(devices, pf_json_text(device));
     }
     return devices;
 }
@@ -54,9 +54,9 @@ static const char *joined(pf_ctx *cx, const json_t *names)
 static void print_row(pf_ctx *cx, const json_t *op)
 {
     const json_t *spellings = json_object_get(op, "spellings");
-    say(stdout, "| `%s` | `%s` | %s | %s | %s |", json_string_value(json_object_get(op, "name")),
-        json_string_value(json_object_get(op, "signature")), joined(cx, json_object_get(spellings, "pir")),
-        joined(cx, json_object_get(spellings, "legacy")), joined(cx, json_object_get(op, "devices")));
+    pf_say(stdout, "| `%s` | `%s` | %s | %s | %s |", json_string_value(json_object_get(op, "name")),
+           json_string_value(json_object_get(op, "signature")), joined(cx, json_object_get(spellings, "pir")),
+           joined(cx, json_object_get(spellings, "legacy")), joined(cx, json_object_get(op, "devices")));
 }
 
 static int ops(pf_ctx *cx, const request *asked)
@@ -82,8 +82,8 @@ static int ops(pf_ctx *cx, const request *asked)
         if (!asked->json && op)
             print_row(cx, op);
     }
-    asked->json ? print_json(cx, json_pack("{s:o}", "ops", all)) : json_decref(all);
-    return EXIT_DONE;
+    asked->json ? pf_print_json(cx, json_pack("{s:o}", "ops", all)) : json_decref(all);
+    return PF_EXIT_DONE;
 }
 
 const command OPS_COMMAND = {

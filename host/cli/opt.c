@@ -11,7 +11,7 @@ typedef struct {
     json_t *passes;
 } progress;
 
-static bool is_listed(const word_list *words, const char *word)
+static bool is_listed(const pf_words *words, const char *word)
 {
     for (size_t i = 0; i < words->len; i++)
         if (strcmp(words->at[i], word) == 0)
@@ -34,16 +34,16 @@ static void report_pass(pf_ctx *cx, void *arg, const pass_report *report)
         if (tally->removed)
             json_object_set_new(removed, tally->op, json_integer(tally->removed));
     }
-    say(stderr, "%-18s %8.2f ms%s", report->pass, report->milliseconds,
-        *changes          ? changes
-        : report->changed ? "  edited ops in place"
-                          : "  no change");
+    pf_say(stderr, "%-18s %8.2f ms%s", report->pass, report->milliseconds,
+           *changes          ? changes
+           : report->changed ? "  edited ops in place"
+                             : "  no change");
     json_array_append_new(seen->passes,
                           json_pack("{s:s, s:f, s:b, s:o, s:o, s:i}", "pass", report->pass, "ms",
                                     report->milliseconds, "changed", report->changed, "added", added,
                                     "removed", removed, "moved", (int)report->moved));
     if (is_listed(&seen->asked->print_after, "all") || is_listed(&seen->asked->print_after, report->pass)) {
-        say(stderr, "; after %s", report->pass);
+        pf_say(stderr, "; after %s", report->pass);
         print_graph(cx, stderr, NULL);
     }
 }
@@ -88,9 +88,9 @@ typedef struct {
 
 static void print_summary(const char *output, summary before, summary after)
 {
-    say(stderr, "wrote %s: %d ops, from %d", output, after.ops, before.ops);
-    say(stderr, "        graph %zu bytes, from %zu; weights %zu bytes, from %zu", after.bytes.graph,
-        before.bytes.graph, after.bytes.weights, before.bytes.weights);
+    pf_say(stderr, "wrote %s: %d ops, from %d", output, after.ops, before.ops);
+    pf_say(stderr, "        graph %zu bytes, from %zu; weights %zu bytes, from %zu", after.bytes.graph,
+           before.bytes.graph, after.bytes.weights, before.bytes.weights);
 }
 
 static json_t *json_of_size(model_size bytes)
@@ -111,7 +111,7 @@ static verdict verify_result(pf_ctx *cx, const request *asked, pf_graph original
     if (outcome.outcome == DIFFER) {
         print_culprit(cx, &found);
         add_culprit(*object, &found);
-        say(stderr, "%s was not written", asked->output);
+        pf_say(stderr, "%s was not written", asked->output);
     }
     return outcome.outcome;
 }
@@ -121,14 +121,15 @@ static int optimise(pf_ctx *cx, const request *asked, pf_graph original, const j
     if (asked->verify)
         pf_clone(cx);
     if (pf_check(cx))
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     summary before = {count_compute_ops(cx), size_as_read(host(cx)->graph)};
     if (lacks_weights(cx))
-        say(stderr,
+        pf_say(
+            stderr,
             "no weight file was found, so passes that need the weights' values will leave those ops alone");
     run_steps(cx, steps, &(pipeline_watcher){report_pass, &(progress){asked, passes}});
     if (pf_locate_error(cx, "%s", graph_path(host(cx)->graph)))
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     summary after = {count_compute_ops(cx), {0}};
     if (asked->input_shapes.len)
         report_open_sizes(cx);
@@ -138,14 +139,14 @@ static int optimise(pf_ctx *cx, const request *asked, pf_graph original, const j
     if (written)
         print_summary(asked->output, before, after);
     if (asked->json && !pf_check(cx))
-        print_json(
+        pf_print_json(
             cx, json_pack("{s:o, s:i, s:i, s:o, s:o, s:O, s:o*, s:O*}", "output",
-                          written ? json_of_text(asked->output) : json_null(), "ops_before", before.ops,
+                          written ? pf_json_text(asked->output) : json_null(), "ops_before", before.ops,
                           "ops_after", after.ops, "bytes_before", json_of_size(before.bytes), "bytes_after",
                           written ? json_of_size(after.bytes) : json_null(), "passes", passes, "open_sizes",
                           asked->input_shapes.len ? json_of_open_sizes(cx) : NULL, "verify", verified));
     json_decref(verified);
-    return pf_check(cx) ? EXIT_FAILED : (int)outcome;
+    return pf_check(cx) ? PF_EXIT_FAILED : (int)outcome;
 }
 
 static int opt(pf_ctx *cx, const request *asked)
@@ -153,7 +154,7 @@ static int opt(pf_ctx *cx, const request *asked)
     pf_graph original =
         expect_writer(cx, asked->output) ? load_model(cx, asked, asked->models[0]) : (pf_graph){0};
     if (pf_check(cx))
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     json_t *steps = steps_asked_for(cx, asked), *passes = checked(cx, json_array());
     int status = optimise(cx, asked, original, steps, passes);
     json_decref(steps);
@@ -172,7 +173,7 @@ const command CONVERT_COMMAND = {
     "convert",
     CONVERT,
     1,
-    "MODEL -o OUT ",
+    "MODEL -o OUT",
     "Write a model in another format, or for another reader",
     "Rewrites only the ops that the format or the target lacks. If any is left, it lists them all and writes "
     "nothing.\n\n"
@@ -183,7 +184,7 @@ const command OPT_COMMAND = {
     "opt",
     OPT,
     1,
-    "MODEL -o OUT ",
+    "MODEL -o OUT",
     "Run passes over a model, and write the result",
     "Runs the `default` pipeline unless told otherwise, and prints what each pass changed.\n"
     "Inputs and outputs keep their names and order. On failure nothing is written, so OUT may be MODEL.\n\n"

@@ -13,8 +13,8 @@ static json_t *json_of_plugin(pf_ctx *cx, const plugin *one)
     const registry *known = host(cx)->registry;
     json_t *hidden = json_array();
     json_t *object =
-        json_pack("{s:o, s:o, s:s, s:s}", "name", json_of_text(one->name), "folder",
-                  json_of_text(one->folder), "version", string_member(cx, one->manifest, "version", ""),
+        json_pack("{s:o, s:o, s:s, s:s}", "name", pf_json_text(one->name), "folder",
+                  pf_json_text(one->folder), "version", string_member(cx, one->manifest, "version", ""),
                   "summary", string_member(cx, one->manifest, "summary", ""));
     for (int kind = 0; kind < OFFER_KINDS; kind++) {
         json_t *listed = json_object_get(one->manifest, OFFER_NAMES[kind].manifest_key);
@@ -32,21 +32,21 @@ static void print_offer(pf_ctx *cx, const offer *one)
 {
     size_t i;
     const json_t *option;
-    say(stdout, "    %s %s%s  %s", OFFER_NAMES[one->kind].noun, one->name,
-        is_hidden(cx, one) ? " (hidden by an earlier plugin)" : "",
-        string_member(cx, one->entry, "summary", ""));
+    pf_say(stdout, "    %s %s%s  %s", OFFER_NAMES[one->kind].noun, one->name,
+           is_hidden(cx, one) ? " (hidden by an earlier plugin)" : "",
+           string_member(cx, one->entry, "summary", ""));
     json_array_foreach(json_object_get(one->entry, "options"), i, option) {
         char fallback[64] = "";
         json_dumpb(json_object_get(option, "default"), fallback, sizeof fallback - 1, JSON_ENCODE_ANY);
-        say(stdout, "        %s=%s  %s", string_member(cx, option, "name", NULL), fallback,
-            string_member(cx, option, "summary", ""));
+        pf_say(stdout, "        %s=%s  %s", string_member(cx, option, "name", NULL), fallback,
+               string_member(cx, option, "summary", ""));
     }
 }
 
 static void print_plugin(pf_ctx *cx, const plugin *one)
 {
     const registry *known = host(cx)->registry;
-    say(stdout, "%s %s  (%s)", one->name, string_member(cx, one->manifest, "version", ""), one->folder);
+    pf_say(stdout, "%s %s  (%s)", one->name, string_member(cx, one->manifest, "version", ""), one->folder);
     for (int kind = 0; kind < OFFER_KINDS; kind++) {
         size_t counted = 0;
         for (size_t i = 0; i < known->offers[kind].len; i++) {
@@ -58,8 +58,8 @@ static void print_plugin(pf_ctx *cx, const plugin *one)
                 print_offer(cx, listed);
         }
         if (counted)
-            say(stdout, "    %zu %s", counted,
-                counted == 1 ? OFFER_NAMES[kind].noun : OFFER_NAMES[kind].manifest_key);
+            pf_say(stdout, "    %zu %s", counted,
+                   counted == 1 ? OFFER_NAMES[kind].noun : OFFER_NAMES[kind].manifest_key);
     }
 }
 
@@ -72,19 +72,19 @@ static int plugins(pf_ctx *cx, const request *asked)
     for (size_t i = 0; i < known->plugins.len; i++) {
         const plugin *one = known->plugins.at[i];
         if (!asked->json && one->rejection)
-            say(stdout, "%s  (%s)\n    rejected: %s", one->name, one->folder, one->rejection);
+            pf_say(stdout, "%s  (%s)\n    rejected: %s", one->name, one->folder, one->rejection);
         else if (!asked->json)
             print_plugin(cx, one);
         else if (one->rejection)
-            json_array_append_new(rejected, json_pack("{s:o, s:o, s:o}", "name", json_of_text(one->name),
-                                                      "folder", json_of_text(one->folder), "reason",
-                                                      json_of_text(one->rejection)));
+            json_array_append_new(rejected, json_pack("{s:o, s:o, s:o}", "name", pf_json_text(one->name),
+                                                      "folder", pf_json_text(one->folder), "reason",
+                                                      pf_json_text(one->rejection)));
         else
             json_array_append_new(usable, json_of_plugin(cx, one));
     }
     json_t *all = json_pack("{s:o, s:o}", "plugins", usable, "rejected", rejected);
-    asked->json ? print_json(cx, all) : json_decref(all);
-    return EXIT_DONE;
+    asked->json ? pf_print_json(cx, all) : json_decref(all);
+    return PF_EXIT_DONE;
 }
 
 const command PLUGINS_COMMAND = {"plugins",

@@ -99,16 +99,16 @@ void save_reproducer(pf_ctx *cx, const request *asked, const json_t *steps, culp
                            found->title, found->shown.reason, shell_line(cx, (const char **)found->command)));
     found->folder = staging_finish(cx, before) ? NULL : folder;
     if (!found->folder) /* the verdict matters more */
-        say(stderr, "no reproducer could be saved: %s", host(cx)->error);
+        pf_say(stderr, "no reproducer could be saved: %s", host(cx)->error);
     clear_error(cx);
 }
 
 void print_culprit(pf_ctx *cx, const culprit *found)
 {
-    say(stderr, "the fault lies with %s\n        %s", found->title, found->shown.reason);
+    pf_say(stderr, "the fault lies with %s\n        %s", found->title, found->shown.reason);
     if (found->folder)
-        say(stderr, "saved a reproducer in %s; to see the fault again:\n        %s", found->folder,
-            shell_line(cx, (const char **)found->command));
+        pf_say(stderr, "saved a reproducer in %s; to see the fault again:\n        %s", found->folder,
+               shell_line(cx, (const char **)found->command));
 }
 
 void add_culprit(json_t *object, const culprit *found)
@@ -118,13 +118,13 @@ void add_culprit(json_t *object, const culprit *found)
     json_object_set_new(object, "culprit",
                         json_pack("{s:s, s:s*, s:o*, s:o*, s:o}", "kind", KINDS[found->kind], "pass",
                                   found->pass, "round", found->round ? json_integer(found->round) : NULL,
-                                  "value", value ? json_of_text(value) : NULL, "reason",
-                                  json_of_text(found->shown.reason)));
+                                  "value", value ? pf_json_text(value) : NULL, "reason",
+                                  pf_json_text(found->shown.reason)));
     if (!found->folder)
         return;
     json_t *words = json_array();
     for (const char *const *word = found->command; *word; word++)
-        json_array_append_new(words, json_of_text(*word));
+        json_array_append_new(words, pf_json_text(*word));
     json_object_set_new(object, "reproducer",
-                        json_pack("{s:o, s:o}", "folder", json_of_text(found->folder), "command", words));
+                        json_pack("{s:o, s:o}", "folder", pf_json_text(found->folder), "command", words));
 }

@@ -75,8 +75,8 @@ static pf_status run_with_dump(pf_ctx *cx, const char *folder, job *work)
     const char *failure = pf_check(cx) && !work->dumped.failed ? pf_text(cx, "%s", host(cx)->error) : NULL;
     failure ? clear_error(cx) : stage_outputs(cx, folder, work);
     if (!staging_finish(cx, ""))
-        say(stderr, "wrote %zu value%s to %s/values", work->dumped.files, work->dumped.files == 1 ? "" : "s",
-            work->dumped.folder);
+        pf_say(stderr, "wrote %zu value%s to %s/values", work->dumped.files,
+               work->dumped.files == 1 ? "" : "s", work->dumped.folder);
     return failure ? pf_fail(cx, "%s", failure) : pf_check(cx);
 }
 
@@ -84,7 +84,7 @@ static json_t *json_of_ports(port_list ports, const pf_tensor *tensors)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < ports.len; i++) {
-        json_t *tensor = json_of_tensor(ports.at[i].name, &tensors[i].type),
+        json_t *tensor = pf_json_tensor(ports.at[i].name, &tensors[i].type),
                *offsets = tensors[i].offsets.len ? json_array() : NULL;
         for (size_t j = 0; j < tensors[i].offsets.len; j++)
             json_array_append_new(offsets, json_integer(tensors[i].offsets.at[j]));
@@ -117,7 +117,7 @@ static const char *summary_of(pf_ctx *cx, const pf_tensor *tensor)
 static void print_inputs(pf_ctx *cx, const job *work)
 {
     for (size_t i = 0; i < work->input_ports.len; i++)
-        say(stdout, "input  %s: %s", work->input_ports.at[i].name, pf_type_text(cx, work->inputs[i].type));
+        pf_say(stdout, "input  %s: %s", work->input_ports.at[i].name, pf_type_text(cx, work->inputs[i].type));
 }
 
 static json_t *with_explanation(pf_ctx *cx, const request *asked, const job *work, json_t *report)
@@ -150,19 +150,19 @@ static int run(pf_ctx *cx, const request *asked)
     }
     map_free(&work.dumped.written);
     if (pf_check(cx))
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     if (asked->json) {
         json_t *report = json_pack("{s:o, s:o}", "inputs", json_of_ports(work.input_ports, work.inputs),
                                    "outputs", json_of_ports(work.output_ports, work.outputs));
-        print_json(cx, with_explanation(cx, asked, &work, report));
-        return EXIT_DONE;
+        pf_print_json(cx, with_explanation(cx, asked, &work, report));
+        return PF_EXIT_DONE;
     }
     print_explanation(cx, asked, &work);
     print_inputs(cx, &work);
     for (size_t i = 0; i < work.output_ports.len; i++)
-        say(stdout, "output %s: %s %s", work.output_ports.at[i].name, pf_type_text(cx, work.outputs[i].type),
-            summary_of(cx, &work.outputs[i]));
-    return EXIT_DONE;
+        pf_say(stdout, "output %s: %s %s", work.output_ports.at[i].name,
+               pf_type_text(cx, work.outputs[i].type), summary_of(cx, &work.outputs[i]));
+    return PF_EXIT_DONE;
 }
 
 static int bench(pf_ctx *cx, const request *asked)
@@ -171,14 +171,14 @@ static int bench(pf_ctx *cx, const request *asked)
     size_t repeat = asked->repeat ? (size_t)asked->repeat : DEFAULT_REPEAT;
     double *times = pf_alloc(cx, repeat, sizeof *times);
     if (!times || open_job(cx, asked, &work))
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     double first = run_job(cx, &work);
     for (size_t i = 1; i < WARM_UP_RUNS; i++)
         run_job(cx, &work);
     for (size_t i = 0; i < repeat && !pf_check(cx); i++)
         times[i] = run_job(cx, &work);
     if (write_outputs(cx, asked->output_dir, &work))
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     sort_doubles(times, repeat);
     double median = (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
     int threads = asked->threads ? (int)asked->threads : (int)processor_count();
@@ -187,22 +187,22 @@ static int bench(pf_ctx *cx, const request *asked)
                                    times[0], "max_ms", times[repeat - 1], "first_ms", first, "load_ms",
                                    work.load_ms, "repeat", (int)repeat, "threads", threads, "inputs",
                                    json_of_ports(work.input_ports, work.inputs));
-        print_json(cx, with_explanation(cx, asked, &work, report));
-        return EXIT_DONE;
+        pf_print_json(cx, with_explanation(cx, asked, &work, report));
+        return PF_EXIT_DONE;
     }
     print_explanation(cx, asked, &work);
     print_inputs(cx, &work);
-    say(stdout, "load %.3f ms, first run %.3f ms", work.load_ms, first);
-    say(stdout, "median %.3f ms (%.3f to %.3f) over %zu runs on %d thread%s", median, times[0],
-        times[repeat - 1], repeat, threads, threads == 1 ? "" : "s");
-    return EXIT_DONE;
+    pf_say(stdout, "load %.3f ms, first run %.3f ms", work.load_ms, first);
+    pf_say(stdout, "median %.3f ms (%.3f to %.3f) over %zu runs on %d thread%s", median, times[0],
+           times[repeat - 1], repeat, threads, threads == 1 ? "" : "s");
+    return PF_EXIT_DONE;
 }
 
 const command RUN_COMMAND = {
     "run",
     RUN,
     1,
-    "MODEL ",
+    "MODEL",
     "Run a model",
     "A copy of the graph goes through the `default` pipeline and the device's own first.\n\n"
     "  passforge run det --input x=page.npy --output-dir out",
@@ -212,7 +212,7 @@ const command BENCH_COMMAND = {
     "bench",
     BENCH,
     1,
-    "MODEL ",
+    "MODEL",
     "Time a model",
     "Gives the median of warm runs, from inputs in to outputs out, and the time to load and plan.\n\n"
     "  passforge bench det --input-shape x=1,3,640,640 --threads 1 --json",

@@ -23,8 +23,8 @@ static json_t *objections_in(pf_ctx *cx, const char *lines)
         reason += strspn(reason, "): ");
         json_array_append_new(
             list, json_pack("{s:o, s:i, s:o}", "op",
-                            json_of_text(pf_text(cx, "%.*s", (int)(count - line), line)), "count", number,
-                            "reason", json_of_text(pf_text(cx, "%.*s", (int)strcspn(reason, "\n"), reason))));
+                            pf_json_text(pf_text(cx, "%.*s", (int)(count - line), line)), "count", number,
+                            "reason", pf_json_text(pf_text(cx, "%.*s", (int)strcspn(reason, "\n"), reason))));
     }
     return list;
 }
@@ -34,7 +34,7 @@ json_t *try_target(pf_ctx *cx, const char *name_or_file)
     graph *original = host(cx)->graph;
     json_t *steps = checked(cx, json_array());
     json_t *report =
-        checked(cx, json_pack("{s:o, s:{}, s:{}}", "name", json_of_text(name_or_file), "removed", "added"));
+        checked(cx, json_pack("{s:o, s:{}, s:{}}", "name", pf_json_text(name_or_file), "removed", "added"));
     if (!append_target_step(cx, steps, name_or_file, NULL) &&
         !set_pass_option(cx, steps, TARGET_PASS ".refuse=false") && pf_clone(cx).id &&
         !run_steps(cx, steps, &(pipeline_watcher){note_changes, report})) {
@@ -53,12 +53,12 @@ void print_target_report(json_t *report)
     json_t *item, *removed = json_object_get(report, "removed"), *lacks = json_object_get(report, "lacks");
     size_t i;
     if (json_object_size(removed))
-        say(stdout, "rewritten for %s:", name);
+        pf_say(stdout, "rewritten for %s:", name);
     json_object_foreach(removed, op, item)
-        say(stdout, "  %6d %s", (int)json_integer_value(item), op);
-    say(stdout, json_array_size(lacks) ? "%s cannot take:" : "it can be written for %s", name);
+        pf_say(stdout, "  %6d %s", (int)json_integer_value(item), op);
+    pf_say(stdout, json_array_size(lacks) ? "%s cannot take:" : "it can be written for %s", name);
     json_array_foreach(lacks, i, item)
-        say(stdout, "  %6d %s: %s", (int)json_integer_value(json_object_get(item, "count")),
-            json_string_value(json_object_get(item, "op")),
-            json_string_value(json_object_get(item, "reason")));
+        pf_say(stdout, "  %6d %s: %s", (int)json_integer_value(json_object_get(item, "count")),
+               json_string_value(json_object_get(item, "op")),
+               json_string_value(json_object_get(item, "reason")));
 }

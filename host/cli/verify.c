@@ -12,22 +12,23 @@ static const char *verdict_name(verdict outcome)
 void print_comparison(const comparison *result)
 {
     if (result->outcome == AGREE)
-        say(stderr,
+        pf_say(
+            stderr,
             "verify: agree on %s\n        %zu output%s and %zu inner value%s; the worst error is %.2g%% of "
             "its bound",
             result->inputs, result->outputs, result->outputs == 1 ? "" : "s", result->inner_values,
             result->inner_values == 1 ? "" : "s", 100 * result->worst);
     else
-        say(stderr, "verify: %s on %s\n        %s", verdict_name(result->outcome), result->inputs,
-            result->reason);
+        pf_say(stderr, "verify: %s on %s\n        %s", verdict_name(result->outcome), result->inputs,
+               result->reason);
 }
 
 json_t *json_of_comparison(const comparison *result)
 {
     return json_pack("{s:s, s:o, s:o*, s:o, s:i, s:i, s:o}", "verdict", verdict_name(result->outcome),
-                     "reason", json_of_text(result->reason), "value",
-                     result->value ? json_of_text(result->value) : NULL, "inputs",
-                     json_of_text(result->inputs), "outputs", (int)result->outputs, "inner_values",
+                     "reason", pf_json_text(result->reason), "value",
+                     result->value ? pf_json_text(result->value) : NULL, "inputs",
+                     pf_json_text(result->inputs), "outputs", (int)result->outputs, "inner_values",
                      (int)result->inner_values, "worst_share_of_bound",
                      isfinite(result->worst) ? json_real(result->worst) : json_null());
 }
@@ -39,15 +40,15 @@ static int verify(pf_ctx *cx, const request *asked)
     pf_graph expected = load_model(cx, asked, asked->models[0]),
              actual = load_model(cx, &second, asked->models[1]);
     if (pf_check(cx))
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     pf_run_options options = run_options_of(asked);
     options.reference |= !asked->device && !asked->pipeline;
     comparison result = compare_graphs(cx, asked, (contest){expected, actual, options, true, NULL});
     if (pf_check(cx))
-        return EXIT_FAILED;
+        return PF_EXIT_FAILED;
     print_comparison(&result);
     if (asked->json)
-        print_json(cx, json_of_comparison(&result));
+        pf_print_json(cx, json_of_comparison(&result));
     return (int)result.outcome;
 }
 
@@ -55,7 +56,7 @@ const command VERIFY_COMMAND = {
     "verify",
     VERIFY,
     2,
-    "A B ",
+    "A B",
     "Check that two models compute the same",
     "Compares the outputs, and the inner values that share a name. Both run as stored, on the plain "
     "kernels;\n"

@@ -121,5 +121,5 @@ pf_status save_with_companions(pf_ctx *cx, const char *path, model_size *shipped
 
 pf_status sdk_save(pf_ctx *cx, const char *path)
 {
-    return save_with_companions(cx, path, NULL);
+    return save_with_extras(cx, path, NULL);
 }

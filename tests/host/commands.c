@@ -58,7 +58,7 @@ END_TEST
 
 START_TEST(wrong_requests_exit_1)
 {
-    ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--device", "cuda"), 1, "no device named 'cuda'");
+    ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--device", "npu"), 1, "no device named 'npu'");
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--input", "image=x.npy"), 1,
                 "no input named 'image'; did you mean 'x'?");
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--input", "x=absent.npy"), 1, "absent.npy: No such file");
