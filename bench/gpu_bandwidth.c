@@ -97,7 +97,13 @@ static int64_t multiply_by_rows(void)
 
 static int64_t square_root(void)
 {
-    pfg_map(&queue, pfk_formula_named("sqrt"), &a, 1, out);
+    pfg_apply(&queue, PFG_SQRT, COUNT, (float *)a.data, (float *)out.data);
+    return 2 * COUNT;
+}
+
+static int64_t general_formula(void)
+{
+    pfg_map(&queue, pfk_formula_named("sign"), &a, 1, out);
     return 2 * COUNT;
 }
 
@@ -130,7 +136,7 @@ int main(void)
         {"set_value, whole", set_value_whole}, {"set_value, columns", set_value_columns},
         {"set_value, unaligned", set_value_unaligned}, {"set_value, every other row", set_value_every_other_row},
         {"relu", relu}, {"gelu", gelu}, {"add", add}, {"multiply, broadcast", multiply_by_rows},
-        {"sqrt", square_root}, {"transpose", transpose},
+        {"sqrt", square_root}, {"sign (the general kernel)", general_formula}, {"transpose", transpose},
     };
     // clang-format on
     struct cudaDeviceProp gpu;

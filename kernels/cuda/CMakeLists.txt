@@ -10,7 +10,7 @@ if(PF_STAND_IN)
         list(APPEND wrappers ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
     endforeach()
     add_library(pf_kernels_stand_in STATIC ${wrappers})
-    target_compile_options(pf_kernels_stand_in PRIVATE -O1 -fno-strict-aliasing -fno-exceptions)
+    target_compile_options(pf_kernels_stand_in PRIVATE -O1 -Wno-unknown-pragmas -fno-strict-aliasing -fno-exceptions)
     target_link_libraries(pf_kernels_stand_in PUBLIC pf_kernels_reference)
 endif()
 

@@ -6,13 +6,62 @@
 namespace pfg
 {
 
-template <int N>
-static void activate_packs(pfg_queue *queue, pfk_epilogue epilogue, int64_t packs, const float *x, float *out)
+template <int N, class Change> struct Changed {
+    const float *x;
+    float *out;
+    Change change;
+
+    BODY Due<Pack<N>> operator()(uint32_t i) const
+    {
+        Pack<N> pack = load<N>(x + N * size_t(i));
+        change(pack);
+        return {reinterpret_cast<Pack<N> *>(out) + i, pack};
+    }
+};
+
+/* Calls change(pack) on all of x: four floats at a time, and then the rest. */
+template <class Change>
+static void change_all(pfg_queue *queue, int64_t count, const float *x, float *out, const Change &change)
 {
-    launch_each(
-        queue, packs,
-        LAMBDA(uint32_t i) { store(out + N * size_t(i), finished(epilogue, load<N>(x + N * size_t(i)))); });
+    expect_on_gpu(queue, {x, out});
+    launch_stores<2>(queue, count / 4, Changed<4, Change>{x, out, change});
+    launch_stores<1>(queue, count % 4, Changed<1, Change>{x + count / 4 * 4, out + count / 4 * 4, change});
 }
+
+struct Activation {
+    pfk_epilogue epilogue;
+
+    template <int N> BODY void operator()(Pack<N> &pack) const
+    {
+        pack = finished(epilogue, pack);
+    }
+};
+
+struct Function {
+    pfg_function function;
+
+    template <int N> BODY void operator()(Pack<N> &pack) const
+    {
+        switch (function) {
+        case PFG_ABS:
+            return pack.change([](float x) { return fabsf(x); });
+        case PFG_ERF:
+            return pack.change([](float x) { return erff(x); });
+        case PFG_FLOOR:
+            return pack.change([](float x) { return floorf(x); });
+        case PFG_LOG:
+            return pack.change([](float x) { return logf(x); });
+        case PFG_RECIPROCAL:
+            return pack.change([](float x) { return 1 / x; });
+        case PFG_RSQRT:
+            return pack.change([](float x) { return 1 / sqrtf(x); });
+        case PFG_SQRT:
+            return pack.change([](float x) { return sqrtf(x); });
+        case PFG_SQUARE:
+            return pack.change([](float x) { return x * x; });
+        }
+    }
+};
 
 template <int N> static BODY void apply(pfg_operator operation, Pack<N> &a, Pack<N> b)
 {
@@ -62,10 +111,12 @@ static void combine_packs(pfg_queue *queue, pfg_operator operation, pfk_epilogue
 
 void pfg_activate(pfg_queue *queue, const pfk_epilogue *epilogue, int64_t count, const float *x, float *out)
 {
-    using namespace pfg;
-    expect_on_gpu(queue, {x, out});
-    activate_packs<4>(queue, *epilogue, count / 4, x, out);
-    activate_packs<1>(queue, *epilogue, count % 4, x + count / 4 * 4, out + count / 4 * 4);
+    pfg::change_all(queue, count, x, out, pfg::Activation{*epilogue});
+}
+
+void pfg_apply(pfg_queue *queue, pfg_function function, int64_t count, const float *x, float *out)
+{
+    pfg::change_all(queue, count, x, out, pfg::Function{function});
 }
 
 void pfg_binary(pfg_queue *queue, pfg_operator operation, const pfk_epilogue *epilogue, pfk_view a,

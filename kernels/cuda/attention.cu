@@ -77,8 +77,8 @@ template <int KEYS, int WIDEST> struct Attention {
     {
         int query = query_of(thread), lane = lane_of(thread);
         float added[OWN_KEYS], largest = own.largest;
-        UNROLL for (int j = 0; j < OWN_KEYS; j++)
-        {
+#pragma unroll
+        for (int j = 0; j < OWN_KEYS; j++) {
             int key = first + j * LANES + lane;
             own.scores[j] = 0;
             added[j] = key >= keys ? -INFINITY
@@ -88,11 +88,12 @@ template <int KEYS, int WIDEST> struct Attention {
         }
         for (int d = 0; d < depth; d += 4) {
             Pack<4> q = load<4>(&shared.q[query][d]);
-            UNROLL for (int j = 0; j < OWN_KEYS; j++) own.scores[j] =
-                add_dot(own.scores[j], q, load<4>(&shared.k[j * LANES + lane][d]));
+#pragma unroll
+            for (int j = 0; j < OWN_KEYS; j++)
+                own.scores[j] = add_dot(own.scores[j], q, load<4>(&shared.k[j * LANES + lane][d]));
         }
-        UNROLL for (int j = 0; j < OWN_KEYS; j++)
-        {
+#pragma unroll
+        for (int j = 0; j < OWN_KEYS; j++) {
             own.scores[j] = own.scores[j] * scale + added[j];
             largest = fmaxf(largest, own.scores[j]);
         }
@@ -102,15 +103,17 @@ template <int KEYS, int WIDEST> struct Attention {
     BODY void weigh(Own &own, int thread, Shared &shared) const
     {
         float largest = own.largest;
-        UNROLL for (int lane = 0; lane < LANES; lane++) largest =
-            fmaxf(largest, shared.partial[query_of(thread)][lane]);
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            largest = fmaxf(largest, shared.partial[query_of(thread)][lane]);
         float shrink = expf(own.largest - largest);
         own.largest = largest;
         own.total *= shrink;
-        UNROLL for (int i = 0; i < OWN_PACKS; i++) own.sums[i].change(
-            [=](float sum) { return sum * shrink; });
-        UNROLL for (int j = 0; j < OWN_KEYS; j++)
-        {
+#pragma unroll
+        for (int i = 0; i < OWN_PACKS; i++)
+            own.sums[i].change([=](float sum) { return sum * shrink; });
+#pragma unroll
+        for (int j = 0; j < OWN_KEYS; j++) {
             float weight = expf(own.scores[j] - largest);
             own.total += weight;
             shared.weights[query_of(thread)][j * LANES + lane_of(thread)] = weight;
@@ -120,15 +123,17 @@ template <int KEYS, int WIDEST> struct Attention {
     BODY void blend(Own &own, int thread, Shared &shared, int first) const
     {
         int count = keys - first < KEYS ? keys - first : KEYS;
-        UNROLL for (int i = 0; i < OWN_PACKS; i++)
-        {
+#pragma unroll
+        for (int i = 0; i < OWN_PACKS; i++) {
             int column = 4 * (i * LANES + lane_of(thread));
             if (column < width)
-                UNROLL_BY_4 for (int key = 0; key < count; key += 4)
-                {
+#pragma unroll 4
+                for (int key = 0; key < count; key += 4) {
                     Pack<4> weights = load<4>(&shared.weights[query_of(thread)][key]);
-                    UNROLL for (int n = 0; n < 4; n++) own.sums[i].add_product(
-                        Pack<4>::of(weights.at[n]), load<4>(&shared.v[key + n][column]));
+#pragma unroll
+                    for (int n = 0; n < 4; n++)
+                        own.sums[i].add_product(Pack<4>::of(weights.at[n]),
+                                                load<4>(&shared.v[key + n][column]));
                 }
         }
         shared.partial[query_of(thread)][lane_of(thread)] = own.total;
@@ -137,10 +142,12 @@ template <int KEYS, int WIDEST> struct Attention {
     BODY void store_results(const Own &own, int thread, const Shared &shared, float *out, int top) const
     {
         float total = 0;
-        UNROLL for (int lane = 0; lane < LANES; lane++) total += shared.partial[query_of(thread)][lane];
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            total += shared.partial[query_of(thread)][lane];
         int query = top + query_of(thread);
-        UNROLL for (int i = 0; i < 4 * OWN_PACKS; i++)
-        {
+#pragma unroll
+        for (int i = 0; i < 4 * OWN_PACKS; i++) {
             int column = 4 * (i / 4 * LANES + lane_of(thread)) + i % 4;
             if (query < queries && column < width)
                 out[query * strides[OUT].row + column * strides[OUT].column] =

@@ -9,10 +9,10 @@ enum { FROM, TO };
 template <int BYTES> static void copy_items(pfg_queue *queue, const pfk_view *views)
 {
     Walk<2> walk = walk_of<2>(queue, views);
-    launch_each(
+    launch_stores<BYTES == 16 ? 2 : 8>(
         queue, pfk_view_count(&views[TO]), LAMBDA(uint32_t i) {
             Places<2> places = walk[i];
-            places.as<Item<BYTES>>(TO) = places.as<Item<BYTES>>(FROM);
+            return Due<Item<BYTES>>{&places.as<Item<BYTES>>(TO), places.as<Item<BYTES>>(FROM)};
         });
 }
 
@@ -32,8 +32,8 @@ struct Transpose {
                  top = tiles_down.split(index) * SIDE;
         Places<2> plane = planes[index];
         team.each([&](int thread) {
-            UNROLL for (int step = 0; step < SIDE; step += THREADS / SIDE)
-            {
+#pragma unroll
+            for (int step = 0; step < SIDE; step += THREADS / SIDE) {
                 uint32_t row = thread % SIDE, column = step + thread / SIDE;
                 if (top + row < rows && left + column < columns)
                     tile[row][column] = reinterpret_cast<uint32_t *>(
@@ -41,8 +41,8 @@ struct Transpose {
             }
         });
         team.last([&](int thread) {
-            UNROLL for (int step = 0; step < SIDE; step += THREADS / SIDE)
-            {
+#pragma unroll
+            for (int step = 0; step < SIDE; step += THREADS / SIDE) {
                 uint32_t row = step + thread / SIDE, column = thread % SIDE;
                 if (top + row < rows && left + column < columns)
                     reinterpret_cast<uint32_t *>(plane.at[TO] + (top + row) * row_stride)[left + column] =

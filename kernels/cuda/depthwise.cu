@@ -16,28 +16,31 @@ template <int KERNEL, int STRIDE, int RUN> struct Depthwise {
     {
         int channel = 4 * packs.split(i), first = RUN * runs.split(i), row = rows.split(i), image = i;
         Pack<4> sums[RUN] = {};
-        UNROLL for (int down = 0; down < KERNEL; down++)
-        {
+#pragma unroll
+        for (int down = 0; down < KERNEL; down++) {
             int y = row * stride_down - top + down;
             Pack<4> pixels[SPAN];
-            UNROLL for (int across = 0; across < SPAN; across++)
-            {
+#pragma unroll
+            for (int across = 0; across < SPAN; across++) {
                 int column = first * STRIDE - left + across;
                 bool inside = y >= 0 && y < in_height && column >= 0 && column < in_width;
                 pixels[across] =
                     inside ? load<4>(x + ((image * in_height + y) * in_width + column) * channels + channel)
                            : Pack<4>{};
             }
-            UNROLL for (int tap = 0; tap < KERNEL; tap++)
-            {
+#pragma unroll
+            for (int tap = 0; tap < KERNEL; tap++) {
                 Pack<4> weights = load<4>(filter + (down * KERNEL + tap) * channels + channel);
-                UNROLL for (int pixel = 0; pixel < RUN; pixel++) sums[pixel].add_product(
-                    pixels[pixel * STRIDE + tap], weights);
+#pragma unroll
+                for (int pixel = 0; pixel < RUN; pixel++)
+                    sums[pixel].add_product(pixels[pixel * STRIDE + tap], weights);
             }
         }
-        UNROLL for (int pixel = 0; pixel < RUN; pixel++) if (first + pixel < out_width)
-            finish.put_at(((image * rows.value + row) * out_width + first + pixel) * channels + channel,
-                          channel, sums[pixel]);
+#pragma unroll
+        for (int pixel = 0; pixel < RUN; pixel++)
+            if (first + pixel < out_width)
+                finish.put_at(((image * rows.value + row) * out_width + first + pixel) * channels + channel,
+                              channel, sums[pixel]);
     }
 };
 

@@ -99,7 +99,8 @@ void multiply_directly(pfg_queue *queue, const pfg_matmul &matmul, const pfg_buf
         queue, pfk_view_count(&starts[0]), LAMBDA(uint32_t i) {
             Places<2> places = walk[i];
             float sum = 0;
-            UNROLL_BY_4 for (int64_t k = 0; k < depth; k++, places.at[0] += a_step, places.at[1] += b_step)
+#pragma unroll 4
+            for (int64_t k = 0; k < depth; k++, places.at[0] += a_step, places.at[1] += b_step)
                 sum += places.as<float>(0) * places.as<float>(1);
             out[i] = sum;
         });
@@ -118,10 +119,13 @@ struct Dot {
         auto own_share = [&](int thread) {
             float sum = 0;
             if (depth % 4 == 0)
-                UNROLL_BY_4 for (uint32_t k = 4 * thread; k < depth; k += 4 * Team::SIZE) sum =
-                    add_dot(sum, load<4>(a + k), load<4>(b + k));
+#pragma unroll 4
+                for (uint32_t k = 4 * thread; k < depth; k += 4 * Team::SIZE)
+                    sum = add_dot(sum, load<4>(a + k), load<4>(b + k));
             else
-                UNROLL_BY_4 for (uint32_t k = thread; k < depth; k += Team::SIZE) sum += a[k] * b[k];
+#pragma unroll 4
+                for (uint32_t k = thread; k < depth; k += Team::SIZE)
+                    sum += a[k] * b[k];
             return sum;
         };
         float total = combine(team, own_share, [](float p, float q) { return p + q; });
@@ -152,8 +156,9 @@ static void finish_packs(pfg_queue *queue, Finish finish, int64_t rows, int part
     launch_each(
         queue, part_size / N, LAMBDA(uint32_t i) {
             Pack<N> total = {};
-            UNROLL_BY_4 for (int part = 0; part < parts; part++) total +=
-                load<N>(sums + part * part_size + N * i);
+#pragma unroll 4
+            for (int part = 0; part < parts; part++)
+                total += load<N>(sums + part * part_size + N * i);
             uint32_t column = N * packs.split(i);
             finish.put(i, column, total);
         });

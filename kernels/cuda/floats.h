@@ -22,6 +22,18 @@ typedef enum {
     PFG_PRELU
 } pfg_operator;
 
+typedef enum {
+    PFG_ABS,
+    PFG_ERF,
+    PFG_FLOOR,
+    PFG_LOG,
+    PFG_RECIPROCAL,
+    PFG_RSQRT,
+    PFG_SQRT,
+    PFG_SQUARE
+} pfg_function;
+
+void pfg_apply(pfg_queue *queue, pfg_function function, int64_t count, const float *x, float *out);
 void pfg_activate(pfg_queue *queue, const pfk_epilogue *epilogue, int64_t count, const float *x, float *out);
 /* The operands are broadcast to the result. */
 void pfg_binary(pfg_queue *queue, pfg_operator operation, const pfk_epilogue *epilogue, pfk_view a,

@@ -42,12 +42,15 @@ struct Map {
         Places<VIEWS> places = walk[i];
         if (whole) {
             int64_t wholes[PFK_MAP_ARGUMENTS];
-            UNROLL for (int a = 0; a < PFK_MAP_ARGUMENTS; a++) wholes[a] =
-                arguments[a].whole(places.at[1 + a]);
+#pragma unroll
+            for (int a = 0; a < PFK_MAP_ARGUMENTS; a++)
+                wholes[a] = arguments[a].whole(places.at[1 + a]);
             store_whole(places.at[0], dtype, whole_result(formula, wholes));
         } else {
             double reals[PFK_MAP_ARGUMENTS];
-            UNROLL for (int a = 0; a < PFK_MAP_ARGUMENTS; a++) reals[a] = arguments[a].real(places.at[1 + a]);
+#pragma unroll
+            for (int a = 0; a < PFK_MAP_ARGUMENTS; a++)
+                reals[a] = arguments[a].real(places.at[1 + a]);
             store_real(places.at[0], dtype, real_result(formula, reals));
         }
     }

@@ -10,7 +10,9 @@ template <class Team, class F> static BODY float sum_over(Team team, uint32_t le
 {
     auto own_share = [&](int thread) {
         float total = 0;
-        UNROLL_BY_4 for (uint32_t i = thread; i < length; i += Team::SIZE) total += f(i);
+#pragma unroll 4
+        for (uint32_t i = thread; i < length; i += Team::SIZE)
+            total += f(i);
         return total;
     };
     return combine(team, own_share, [](float a, float b) { return a + b; });
@@ -22,10 +24,14 @@ template <class Team, class F> static BODY void store_row(Team team, uint32_t le
         constexpr uint32_t AT_ONCE = 4; /* loads before stores, which might overwrite them */
         for (uint32_t first = thread; first < length; first += AT_ONCE * Team::SIZE) {
             float results[AT_ONCE] = {};
-            UNROLL for (uint32_t k = 0; k < AT_ONCE; k++) if (first + k * Team::SIZE < length) results[k] =
-                f(first + k * Team::SIZE);
-            UNROLL for (uint32_t k = 0; k < AT_ONCE; k++) if (first + k * Team::SIZE < length)
-                row[first + k * Team::SIZE] = results[k];
+#pragma unroll
+            for (uint32_t k = 0; k < AT_ONCE; k++)
+                if (first + k * Team::SIZE < length)
+                    results[k] = f(first + k * Team::SIZE);
+#pragma unroll
+            for (uint32_t k = 0; k < AT_ONCE; k++)
+                if (first + k * Team::SIZE < length)
+                    row[first + k * Team::SIZE] = results[k];
         }
     });
 }
@@ -40,8 +46,9 @@ struct SoftmaxRow {
         const float *row = x + size_t(team.place.x) * length;
         auto own_largest = [&](int thread) {
             float largest = -INFINITY;
-            UNROLL_BY_4 for (uint32_t i = thread; i < length; i += Team::SIZE) largest =
-                fmaxf(largest, row[i]);
+#pragma unroll 4
+            for (uint32_t i = thread; i < length; i += Team::SIZE)
+                largest = fmaxf(largest, row[i]);
             return largest;
         };
         float largest = combine(team, own_largest, [](float a, float b) { return fmaxf(a, b); });

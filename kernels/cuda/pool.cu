@@ -21,8 +21,8 @@ static void pool_windows(pfg_queue *queue, pfg_window window, const pfk_ref_pool
             Position at = to.position(i);
             int start[3], end[3];
             float count = 1;
-            UNROLL for (int axis = 0; axis < 3; axis++)
-            {
+#pragma unroll
+            for (int axis = 0; axis < 3; axis++) {
                 span covered = window_at(&window.axes[axis], adaptive, at.along[axis]);
                 start[axis] = covered.start, end[axis] = covered.end;
                 count *= counts_padding ? int(covered.padded_length) : end[axis] - start[axis];
@@ -30,7 +30,8 @@ static void pool_windows(pfg_queue *queue, pfg_window window, const pfk_ref_pool
             Pack<N> total = Pack<N>::of(maximum ? -FLT_MAX : 0);
             for (int z = start[0]; z < end[0]; z++)
                 for (int y = start[1]; y < end[1]; y++)
-                    UNROLL_BY_4 for (int column = start[2]; column < end[2]; column++)
+#pragma unroll 4
+                    for (int column = start[2]; column < end[2]; column++)
                         total.change(load<N>(x + from.offset(at.image, at.channel, z, y, column)),
                                      [&](float a, float b) { return maximum ? fmaxf(a, b) : a + b; });
             total.change([&](float sum) { return maximum ? sum : sum / count; });
@@ -55,16 +56,18 @@ template <int N> struct ColumnSums {
         team.each([&](int thread) {
             Pack<N> sum = {};
             if (channel_of(thread) < channels)
-                UNROLL_BY_4 for (uint32_t row = share * DOWN + thread / ACROSS; row < rows;
-                                 row += shares.value * DOWN) sum +=
-                    load<N>(x + (image * rows + row) * channels + channel_of(thread));
+#pragma unroll 4
+                for (uint32_t row = share * DOWN + thread / ACROSS; row < rows; row += shares.value * DOWN)
+                    sum += load<N>(x + (image * rows + row) * channels + channel_of(thread));
             sums[thread] = sum;
         });
         team.last([&](int thread) {
             if (thread >= ACROSS || channel_of(thread) >= channels)
                 return;
             Pack<N> sum = {};
-            UNROLL for (int row = 0; row < DOWN; row++) sum += sums[row * ACROSS + thread];
+#pragma unroll
+            for (int row = 0; row < DOWN; row++)
+                sum += sums[row * ACROSS + thread];
             sum.change([&](float total) { return total * factor; });
             store(out + (image * shares.value + share) * channels + channel_of(thread), sum);
         });

@@ -47,7 +47,9 @@ struct Recurrence {
     BODY float product(const float *state, const float *weights, int columns, int column) const
     {
         float sum = 0;
-        UNROLL_BY_8 for (int i = 0; i < size; i++) sum += state[i] * weights[i * columns + column];
+#pragma unroll 8
+        for (int i = 0; i < size; i++)
+            sum += state[i] * weights[i * columns + column];
         return sum;
     }
 

@@ -20,8 +20,8 @@ static void resize(pfg_queue *queue, const pfg_window &window, const pfk_ref_res
             Position at = to.position(i);
             uint32_t low[3], high[3];
             float past[3];
-            UNROLL for (int axis = 0; axis < 3; axis++)
-            {
+#pragma unroll
+            for (int axis = 0; axis < 3; axis++) {
                 int size = from.sizes[axis].value;
                 float source = resizing_source(sampling, centred, step[axis], size, at.along[axis]);
                 low[axis] = nearest_inside(int(source), size),
@@ -53,14 +53,16 @@ static void resize(pfg_queue *queue, const pfg_window &window, const pfk_ref_res
 static BODY float sample(const pfk_ref_grid_sampling &how, const float *plane, const float *coordinates)
 {
     float position[3] = {}, total = 0;
-    UNROLL for (int axis = 0; axis < 3; axis++) if (axis < how.axes) position[axis] =
-        position_along(&how, axis, coordinates[axis]);
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++)
+        if (axis < how.axes)
+            position[axis] = position_along(&how, axis, coordinates[axis]);
     for (int corner = 0; corner < 1 << how.axes; corner++) {
         float weight = 1;
         int64_t offset = 0, stride = 1;
         bool inside = true;
-        UNROLL for (int axis = 0; axis < 3; axis++)
-        {
+#pragma unroll
+        for (int axis = 0; axis < 3; axis++) {
             int high = corner >> axis & 1;
             int64_t size = axis < how.axes ? how.size[axis] : 1;
             float low = floorf(position[axis]), beyond = position[axis] - low;

@@ -23,12 +23,13 @@ struct Picker {
     BODY Places<2> operator[](uint32_t i) const
     {
         Places<2> places = walk[i];
-        ROLLED for (int n = 0; n < count; n++)
-        {
+#pragma unroll 1
+        for (int n = 0; n < count; n++) {
             const char *at = indices[n].data;
             uint32_t rest = i;
-            ROLLED for (int axis = walk.rank - 1; axis >= 0; axis--) at +=
-                walk.axes[axis].size.split(rest) * indices[n].strides[axis];
+#pragma unroll 1
+            for (int axis = walk.rank - 1; axis >= 0; axis--)
+                at += walk.axes[axis].size.split(rest) * indices[n].strides[axis];
             int64_t index = load_whole(at, indices[n].dtype), size = indices[n].size;
             if (index < -size || index >= size) {
                 witness.report(index, size);

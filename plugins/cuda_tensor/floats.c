@@ -16,6 +16,14 @@ static pf_status run_unary(pf_ctx *cx, pf_call *call)
     return check_queue(cx, &queue);
 }
 
+static pf_status run_function(pf_ctx *cx, pf_call *call)
+{
+    pfg_queue queue = queue_of(call);
+    pfg_apply(&queue, *(const pfg_function *)call->detail, pf_element_count(&call->in[0].type),
+              call->in[0].data, call->out[0].data);
+    return check_queue(cx, &queue);
+}
+
 static pf_status run_binary(pf_ctx *cx, pf_call *call)
 {
     pfg_queue queue = queue_of(call);
@@ -58,6 +66,9 @@ static pf_status run_layer_norm(pf_ctx *cx, pf_call *call)
 #define UNARY(name) \
     {ON_GPU(name, PF_SCORE_LIGHT + 1), .accept = accept_unary, .create = create_unary, .run = run_unary, \
      .state_size = sizeof(pfk_epilogue), .in_place = 1, .on_host = 2 | 4}
+#define FUNCTION(name, function) \
+    {ON_GPU(name, PF_SCORE_LIGHT + 1), .accept = accept_float_operands, .run = run_function, .in_place = 1, \
+     .detail = &(const pfg_function){function}}
 #define BINARY(name, operation) \
     {ON_GPU(name, PF_SCORE_LIGHT + 1), .accept = accept_float_operands, .run = run_binary, .in_place = 1 | 2, \
      .detail = &(const pfg_operator){operation}}
@@ -66,6 +77,9 @@ static const pf_lowering LOWERINGS[] = {
     UNARY("clip"), UNARY("exp"), UNARY("gelu"), UNARY("hardsigmoid"), UNARY("hardswish"), UNARY("hardtanh"),
     UNARY("leaky_relu"), UNARY("relu"), UNARY("relu6"), UNARY("scale"), UNARY("sigmoid"), UNARY("silu"),
     UNARY("swish"), UNARY("tanh"),
+    FUNCTION("abs", PFG_ABS), FUNCTION("erf", PFG_ERF), FUNCTION("floor", PFG_FLOOR), FUNCTION("log", PFG_LOG),
+    FUNCTION("reciprocal", PFG_RECIPROCAL), FUNCTION("rsqrt", PFG_RSQRT), FUNCTION("sqrt", PFG_SQRT),
+    FUNCTION("square", PFG_SQUARE),
     BINARY("add", PFG_ADD), BINARY("subtract", PFG_SUBTRACT), BINARY("multiply", PFG_MULTIPLY),
     BINARY("divide", PFG_DIVIDE), BINARY("maximum", PFG_MAXIMUM), BINARY("minimum", PFG_MINIMUM),
     BINARY("prelu", PFG_PRELU),

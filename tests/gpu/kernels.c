@@ -29,6 +29,8 @@ static const struct { const char *op, *graph; } GRAPHS[] = {
             "%y3 = add(%d, %b)\n%y4 = add(%e, %c)\n%y5 = divide(%b, %a)\n%y6 = maximum(%a, %c)\n%y7 = subtract(%c, %b)"},
     {"gelu", "%x: f32[1027]\n%y = gelu(%x)\n%y2 = gelu(%x) {approximate = true}\n%y3 = hardswish(%x)\n%y4 = swish(%x)\n"
              "%y5 = tanh(%x)\n%y6 = leaky_relu(%x) {negative_slope = 0.1}\n%y7 = exp(%x)\n%y8 = log(%x)"},
+    {"sqrt", "%x: f32[70003]\n%y = sqrt(%x)\n%y2 = abs(%x)\n%y3 = erf(%x)\n%y4 = floor(%x)\n%y5 = reciprocal(%x)\n"
+             "%y6 = rsqrt(%x)\n%y7 = square(%x)\n%y8 = sin(%x)\n" LIST("k", 1, 0) "%y9 = concat(%x, %y2, %k)"},
     {"where", "%c: bool[6,1]\n%a: i64[6,5]\n%b: i64[5]\n%y = where(%c, %a, %b)\n%y2 = floor_divide(%a, %b)\n"
               "%y3 = cast(%a) {dtype = f16}\n%d: f64[19]\n%y4 = erf(%d)"},
 

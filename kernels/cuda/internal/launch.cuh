@@ -72,5 +72,48 @@ template <class Body> void launch_each(pfg_queue *queue, int64_t count, const Bo
                      OneEach<Body>{body, uint32_t(count)});
 }
 
+/* A result that is ready to be stored. */
+template <class T> struct Due {
+    T *place;
+    T value;
+};
+
+template <int RUN, class Body> struct SeveralEach {
+    static constexpr int THREADS = 256, TEAMS_AT_ONCE = 1;
+    Body body;
+    uint32_t count;
+
+    BODY void operator()(Team<THREADS> team) const
+    {
+        team.last([&](int thread) {
+            uint32_t first = team.place.x * THREADS * RUN + thread;
+            decltype(body(0)) results[RUN] = {};
+#pragma unroll
+            for (int k = 0; k < RUN; k++)
+                if (first + k * THREADS < count)
+                    results[k] = body(first + k * THREADS);
+#pragma unroll
+            for (int k = 0; k < RUN; k++)
+                if (results[k].place)
+                    *results[k].place = results[k].value;
+        });
+    }
+};
+
+/* Stores the Due that body(i) gives. Memory is at its fastest only with many bytes on their way, so in a
+ * large tensor a thread loads for RUN results before it stores one. */
+template <int RUN, class Body> void launch_stores(pfg_queue *queue, int64_t count, const Body &body)
+{
+    constexpr int THREADS = SeveralEach<1, Body>::THREADS, THREADS_PER_MULTIPROCESSOR = 2048;
+    if (!is_countable(queue, count))
+        return;
+    if (count > int64_t(THREADS_PER_MULTIPROCESSOR) * queue->multiprocessors)
+        launch_teams(queue, {uint32_t(divide_up(count, RUN * THREADS))}, 0,
+                     SeveralEach<RUN, Body>{body, uint32_t(count)});
+    else
+        launch_teams(queue, {uint32_t(divide_up(count, THREADS))}, 0,
+                     SeveralEach<1, Body>{body, uint32_t(count)});
+}
+
 } // namespace pfg
 #endif

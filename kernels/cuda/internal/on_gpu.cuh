@@ -4,10 +4,6 @@
 #define BODY __device__ __forceinline__
 #define BODY_OR_HOST __host__ __device__
 #define LAMBDA [=] __device__
-#define UNROLL _Pragma("unroll")
-#define UNROLL_BY_4 _Pragma("unroll 4")
-#define UNROLL_BY_8 _Pragma("unroll 8")
-#define ROLLED _Pragma("unroll 1")
 
 namespace pfg
 {

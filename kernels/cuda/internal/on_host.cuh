@@ -4,10 +4,6 @@
 #define BODY inline
 #define BODY_OR_HOST
 #define LAMBDA [=]
-#define UNROLL
-#define UNROLL_BY_4
-#define UNROLL_BY_8
-#define ROLLED
 
 /* The stand-in driver's. Each gives an error, or NULL. The launch keeps a copy of `arguments`. */
 extern "C" const char *stand_in_launch(struct CUstream_st *stream, void (*run)(const void *),

@@ -13,12 +13,16 @@ template <int N> struct alignas(4 * N) Pack {
 
     template <class F> BODY void change(F f)
     {
-        UNROLL for (int i = 0; i < N; i++) at[i] = f(at[i]);
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            at[i] = f(at[i]);
     }
 
     template <class F> BODY void change(Pack other, F f)
     {
-        UNROLL for (int i = 0; i < N; i++) at[i] = f(at[i], other.at[i]);
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            at[i] = f(at[i], other.at[i]);
     }
 
     BODY void operator+=(Pack other)
@@ -28,7 +32,9 @@ template <int N> struct alignas(4 * N) Pack {
 
     BODY void add_product(Pack a, Pack b)
     {
-        UNROLL for (int i = 0; i < N; i++) at[i] += a.at[i] * b.at[i];
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            at[i] += a.at[i] * b.at[i];
     }
 
     static BODY Pack of(float number)
@@ -51,7 +57,9 @@ template <int N> BODY void store(float *to, Pack<N> pack)
 
 BODY float add_dot(float total, Pack<4> a, Pack<4> b)
 {
-    UNROLL for (int i = 0; i < 4; i++) total += a.at[i] * b.at[i];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        total += a.at[i] * b.at[i];
     return total;
 }
 

@@ -56,8 +56,8 @@ struct Tile : TileProblem {
 
     BODY void find_corners(Own &own, int thread, uint32_t top) const
     {
-        UNROLL for (int sweep = 0; sweep < A_SWEEPS; sweep++)
-        {
+#pragma unroll
+        for (int sweep = 0; sweep < A_SWEEPS; sweep++) {
             uint32_t row = top + sweep * LOADED_ROWS + thread / PACKS, image = row < rows ? row : 0;
             int left = int(out_width.split(image)) * stride[1] - before[1],
                 y = int(out_height.split(image)) * stride[0] - before[0];
@@ -73,8 +73,8 @@ struct Tile : TileProblem {
         uint32_t k = first + within, tap = k, channel = channels.split(tap);
         int dx = int(kernel_width.split(tap)) * dilation[1], dy = int(tap) * dilation[0];
         int shift = (dy * in_width + dx) * int(channels.value) + int(channel);
-        UNROLL for (int sweep = 0; sweep < A_SWEEPS; sweep++)
-        {
+#pragma unroll
+        for (int sweep = 0; sweep < A_SWEEPS; sweep++) {
             int row = sweep * LOADED_ROWS + thread / PACKS;
             bool inside = k < end && unsigned(own.corners[sweep].y + dy) < unsigned(in_height) &&
                           unsigned(own.corners[sweep].x + dx) < unsigned(in_width);
@@ -82,8 +82,8 @@ struct Tile : TileProblem {
                 start_copy<FLOATS>(&stage.a[row][within],
                                    x + (inside ? own.corners[sweep].offset + shift : 0), inside);
         }
-        UNROLL for (int sweep = 0; sweep < B_SWEEPS; sweep++)
-        {
+#pragma unroll
+        for (int sweep = 0; sweep < B_SWEEPS; sweep++) {
             int column = sweep * LOADED_ROWS + thread / PACKS;
             bool inside = k < end && left + column < columns;
             if (COLUMNS % LOADED_ROWS == 0 || column < COLUMNS)
@@ -98,24 +98,29 @@ struct Tile : TileProblem {
         if (first < end && channels.value % 4 == 0)
             load_floats<4>(own, thread, stage, left, first, thread % PACKS * 4, end);
         else if (first < end)
-            ROLLED for (int within = thread % PACKS; within < STEP; within += PACKS)
+#pragma unroll 1
+            for (int within = thread % PACKS; within < STEP; within += PACKS)
                 load_floats<1>(own, thread, stage, left, first, within, end);
         end_batch_of_copies();
     }
 
     BODY void multiply(Own &own, Seat seat, const Stage &stage) const
     {
-        UNROLL for (int step = 0; step < STEP / SLICES; step += 4)
-        {
+#pragma unroll
+        for (int step = 0; step < STEP / SLICES; step += 4) {
             int k = seat.slice * (STEP / SLICES) + step;
             Pack<4> b[OWN_COLUMNS];
-            UNROLL for (int j = 0; j < OWN_COLUMNS; j++) b[j] =
-                load<4>(&stage.b[j * ACROSS + seat.column][k]);
-            UNROLL for (int i = 0; i < OWN_ROWS; i++)
-            {
+#pragma unroll
+            for (int j = 0; j < OWN_COLUMNS; j++)
+                b[j] = load<4>(&stage.b[j * ACROSS + seat.column][k]);
+#pragma unroll
+            for (int i = 0; i < OWN_ROWS; i++) {
                 Pack<4> a = load<4>(&stage.a[i * DOWN + seat.row][k]);
-                UNROLL for (int n = 0; n < 4; n++) UNROLL for (int j = 0; j < OWN_COLUMNS; j++)
-                    own.sums[i][j] += a.at[n] * b[j].at[n];
+#pragma unroll
+                for (int n = 0; n < 4; n++)
+#pragma unroll
+                    for (int j = 0; j < OWN_COLUMNS; j++)
+                        own.sums[i][j] += a.at[n] * b[j].at[n];
             }
         }
     }
@@ -123,11 +128,13 @@ struct Tile : TileProblem {
     template <int N>
     BODY void store_sums(int thread, const Sums &sums, uint32_t top, uint32_t left, uint32_t split) const
     {
-        ROLLED for (int i = thread * N; i < ROWS * COLUMNS; i += THREADS * N)
-        {
+#pragma unroll 1
+        for (int i = thread * N; i < ROWS * COLUMNS; i += THREADS * N) {
             int row = i / COLUMNS, column = i % COLUMNS;
             Pack<N> total = load<N>(&sums[0][row][column]);
-            UNROLL for (int slice = 1; slice < SLICES; slice++) total += load<N>(&sums[slice][row][column]);
+#pragma unroll
+            for (int slice = 1; slice < SLICES; slice++)
+                total += load<N>(&sums[slice][row][column]);
             if (top + row < rows && left + column < columns)
                 finish.put(split * rows + top + row, left + column, total);
         }
@@ -145,12 +152,14 @@ struct Tile : TileProblem {
         team.each([&](int thread) {
             own[thread] = {};
             find_corners(own[thread], thread, top);
-            ROLLED for (int stage = 0; stage < STAGES - 1; stage++)
+#pragma unroll 1
+            for (int stage = 0; stage < STAGES - 1; stage++)
                 start_loading(own[thread], thread, stages[stage], left, start + stage * STEP, end);
             await_copies<STAGES - 2>();
         });
         int now = 0, free = STAGES - 1;
-        ROLLED for (uint32_t k = start; k < end; k += STEP, free = now, now = now + 1 == STAGES ? 0 : now + 1)
+#pragma unroll 1
+        for (uint32_t k = start; k < end; k += STEP, free = now, now = now + 1 == STAGES ? 0 : now + 1)
             team.each([&](int thread) {
                 start_loading(own[thread], thread, stages[free], left, k + (STAGES - 1) * STEP, end);
                 multiply(own[thread], Seat(thread), stages[now]);
@@ -158,8 +167,11 @@ struct Tile : TileProblem {
             });
         team.each([&](int thread) {
             Seat seat(thread);
-            UNROLL for (int i = 0; i < OWN_ROWS; i++) UNROLL for (int j = 0; j < OWN_COLUMNS; j++)
-                sums[seat.slice][i * DOWN + seat.row][j * ACROSS + seat.column] = own[thread].sums[i][j];
+#pragma unroll
+            for (int i = 0; i < OWN_ROWS; i++)
+#pragma unroll
+                for (int j = 0; j < OWN_COLUMNS; j++)
+                    sums[seat.slice][i * DOWN + seat.row][j * ACROSS + seat.column] = own[thread].sums[i][j];
         });
         team.last([&](int thread) {
             if (finish.is_wide())

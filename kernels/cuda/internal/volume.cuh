@@ -40,7 +40,9 @@ struct Volume {
     {
         Position at;
         at.channel = channels_last ? packs.split(i) * pack : 0;
-        UNROLL for (int axis = 2; axis >= 0; axis--) at.along[axis] = sizes[axis].split(i);
+#pragma unroll
+        for (int axis = 2; axis >= 0; axis--)
+            at.along[axis] = sizes[axis].split(i);
         at.channel = channels_last ? at.channel : packs.split(i);
         at.image = i;
         return at;

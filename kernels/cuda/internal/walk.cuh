@@ -51,11 +51,17 @@ template <int N> struct Walk {
     BODY Places<N> operator[](uint32_t i) const
     {
         Places<N> places = start;
-        ROLLED for (int axis = rank - 1; axis >= 0; axis--)
-        {
-            uint32_t along = axis ? axes[axis].size.split(i) : i;
-            UNROLL for (int view = 0; view < N; view++) places.at[view] += along * axes[axis].strides[view];
-        }
+        auto step = [&](int axis, uint32_t along) {
+#pragma unroll
+            for (int view = 0; view < N; view++)
+                places.at[view] += along * axes[axis].strides[view];
+        };
+#pragma unroll 1
+        for (int axis = rank - 1; axis > 1; axis--)
+            step(axis, axes[axis].size.split(i));
+        if (rank > 1) /* apart, since most walks have no more axes, and fixed ones need no loads */
+            step(1, axes[1].size.split(i));
+        step(0, i);
         return places;
     }
 };
