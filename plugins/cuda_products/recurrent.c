@@ -92,7 +92,8 @@ static pf_status run_stack(pf_ctx *cx, pf_call *call)
 {
     const rnn_stack *stack = &((const rnn_state *)call->state)->stack;
     pfg_queue queue = queue_of(call);
-    pfk_view lengths = view_of(&call->in[stack->lengths]);
+    const pf_tensor *given = &call->in[stack->lengths];
+    pfk_view lengths = given->type.dtype ? view_of(given) : (pfk_view){0};
     pfg_sequences all = {call->in[0].type.dims[1],
                          NULL,
                          call->in[0].type.dims[0],
