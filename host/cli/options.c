@@ -49,6 +49,8 @@ static const flag FLAGS[] = {
      "default: one for each processor"},
     {"--reference", NULL, PF_FLAG_SWITCH, RUNNERS, FIELD(reference), "no passes, and only the plain kernels"},
     {"--repeat", "N", PF_FLAG_POSITIVE, BENCH, FIELD(repeat), "timed runs (default 20)"},
+    {"--profile", NULL, PF_FLAG_SWITCH, BENCH, FIELD(profile), "also give time, GFLOP/s and GB/s by op"},
+    {"--trace", "FILE", PF_FLAG_TEXT, BENCH, FIELD(trace), "write one run's ops as a Chrome trace"},
     {"--params", "FILE", PF_FLAG_TEXT, READERS, FIELD(params), "the weight file, where it cannot be found"},
     {"--json", NULL, PF_FLAG_SWITCH, ~0U, FIELD(json), "print one JSON object on stdout"},
 };

@@ -4,6 +4,7 @@
 #include "cli/dump.h"
 #include "cli/explain.h"
 #include "cli/inputs.h"
+#include "cli/profile.h"
 #include "exec/threads.h"
 #include "io/io.h"
 #include "io/npy.h"
@@ -165,6 +166,25 @@ static int run(pf_ctx *cx, const request *asked)
     return PF_EXIT_DONE;
 }
 
+/* In runs of their own, since the clocks and the waits would slow those that are timed whole. NULL unless
+ * --profile asks for it. */
+static json_t *profile_job(pf_ctx *cx, const request *asked, const job *work, size_t repeat)
+{
+    if (pf_check(cx) || (!asked->profile && !asked->trace))
+        return NULL;
+    profile taken;
+    begin_profile(cx, find_session(cx, work->session), &taken);
+    for (size_t i = 0; i < repeat && !pf_check(cx); i++) {
+        run_job(cx, work);
+        end_profiled_run(&taken);
+    }
+    if (asked->trace)
+        write_trace(cx, &taken, asked->trace);
+    json_t *report = asked->profile && !pf_check(cx) ? json_of_profile(cx, &taken) : NULL;
+    end_profile(&taken);
+    return report;
+}
+
 static int bench(pf_ctx *cx, const request *asked)
 {
     job work;
@@ -177,7 +197,9 @@ static int bench(pf_ctx *cx, const request *asked)
         run_job(cx, &work);
     for (size_t i = 0; i < repeat && !pf_check(cx); i++)
         times[i] = run_job(cx, &work);
-    if (write_outputs(cx, asked->output_dir, &work))
+    write_outputs(cx, asked->output_dir, &work);
+    json_t *by_op = profile_job(cx, asked, &work, repeat);
+    if (pf_check(cx))
         return PF_EXIT_FAILED;
     sort_doubles(times, repeat);
     double median = (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
@@ -187,10 +209,15 @@ static int bench(pf_ctx *cx, const request *asked)
                                    times[0], "max_ms", times[repeat - 1], "first_ms", first, "load_ms",
                                    work.load_ms, "repeat", (int)repeat, "threads", threads, "inputs",
                                    json_of_ports(work.input_ports, work.inputs));
+        if (by_op)
+            json_object_set_new(report, "profile", by_op);
         pf_print_json(cx, with_explanation(cx, asked, &work, report));
         return PF_EXIT_DONE;
     }
     print_explanation(cx, asked, &work);
+    if (by_op)
+        print_profile(by_op);
+    json_decref(by_op);
     print_inputs(cx, &work);
     pf_say(stdout, "load %.3f ms, first run %.3f ms", work.load_ms, first);
     pf_say(stdout, "median %.3f ms (%.3f to %.3f) over %zu runs on %d thread%s", median, times[0],

@@ -1,5 +1,5 @@
 /* Walks a planned graph: blocks, branches and loops. Values pass between blocks by sharing their memory. */
-#include "exec/session.h"
+#include "exec/cost.h"
 
 static pf_status run_block(pf_ctx *cx, session *s, uint32_t block);
 
@@ -92,7 +92,9 @@ static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
         step *next = &s->steps[id];
         if (pf_check(cx) || (block != BODY_ID && !op->next))
             break;
-        if (next->kind == STEP_KERNEL)
+        if (next->kind == STEP_KERNEL && s->options.profile)
+            profile_kernel(cx, s, next);
+        else if (next->kind == STEP_KERNEL)
             run_kernel(cx, s, next);
         else if (next->kind == STEP_IF)
             run_if(cx, s, op);

@@ -89,8 +89,8 @@ static pf_status fuse(pf_ctx *cx, pf_op op)
 
 PF_PLUGIN(cx)
 {
-    static const pf_op_def OPS[] = {{"cpu.conv", FUSED_CONV_SIGNATURE, infer_fused_conv},
-                                    {"cpu.conv_transpose", FUSED_CONV_SIGNATURE, infer_fused_conv}};
+    static const pf_op_def OPS[] = {FUSED_CONV_OP("cpu.conv"),
+                                    FUSED_CONV_OP("cpu.conv_transpose")};
     static const pf_lowering LOWERINGS[] = {LOWERING("cpu.conv"), LOWERING("cpu.conv_transpose")};
     pf_add_ops(cx, OPS, PF_COUNT(OPS));
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));

@@ -70,7 +70,7 @@ static pf_status fuse(pf_ctx *cx, pf_op op)
 
 void add_linear(pf_ctx *cx)
 {
-    static const pf_op_def OP = {"cpu.linear", FUSED_LINEAR_SIGNATURE, infer_fused_linear};
+    static const pf_op_def OP = FUSED_LINEAR_OP("cpu.linear");
     static const pf_lowering LOWERING = {TUNED("cpu.linear", linear_state),
                                          .accept = accept_fused_linear,
                                          .create = create,

@@ -59,8 +59,8 @@ static const pf_lowering LOWERINGS[] = {
 
 void add_convolutions(pf_ctx *cx)
 {
-    static const pf_op_def OPS[] = {{GPU_NAME ".conv", FUSED_CONV_SIGNATURE, infer_fused_conv},
-                                    {GPU_NAME ".conv_transpose", FUSED_CONV_SIGNATURE, infer_fused_conv}};
+    static const pf_op_def OPS[] = {FUSED_CONV_OP(GPU_NAME ".conv"),
+                                    FUSED_CONV_OP(GPU_NAME ".conv_transpose")};
     pf_add_ops(cx, OPS, PF_COUNT(OPS));
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
     add_conv_fusion(cx, GPU_NAME "_fuse_conv", fuse);

@@ -45,7 +45,7 @@ static pf_status fuse(pf_ctx *cx, pf_op op)
 
 void add_linear(pf_ctx *cx)
 {
-    static const pf_op_def OP = {GPU_NAME ".linear", FUSED_LINEAR_SIGNATURE, infer_fused_linear};
+    static const pf_op_def OP = FUSED_LINEAR_OP(GPU_NAME ".linear");
     static const pf_lowering LOWERING = {ON_GPU(GPU_NAME ".linear", PF_SCORE_TUNED),
                                          .accept = accept_fused_linear,
                                          .create = create,

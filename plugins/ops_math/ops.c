@@ -190,7 +190,8 @@ static const pf_op_def OPS[] = {
      "legacy matmul(X, Y) -> Out {transpose_x=transpose_X, transpose_y=transpose_Y} @alpha;"
      "pir bmm {transpose_x==false, transpose_y==false}; legacy bmm(X, Y) -> Out {transpose_x==false, transpose_y==false};"
      "pir mv {transpose_x==false, transpose_y==false}; legacy mv(X, Vec) -> Out {transpose_x==false, transpose_y==false};"
-     "legacy mul(X, Y) -> Out {transpose_x==false, transpose_y==false, ?x_num_col_dims:i32=1, ?y_num_col_dims:i32=1} @mul"},
+     "legacy mul(X, Y) -> Out {transpose_x==false, transpose_y==false, ?x_num_col_dims:i32=1, ?y_num_col_dims:i32=1} @mul",
+     matmul_multiply_adds},
     {"linear_v2", "x, weight, bias -> out {transpose_weight: bool = false}", infer_matmul, 0, "pir linear_v2"},
     {"dot", "x, y -> out", infer_dot, 0, "pir dot; legacy dot(X, Y) -> Out"},
     {"addmm", "input, x, y -> out {beta: float = 1, alpha: float = 1}", infer_addmm, 0,

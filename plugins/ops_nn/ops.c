@@ -1,6 +1,7 @@
 /* ops_nn: convolution, pooling, resizing, shuffling and normalisation. docs/plugins.md explains the columns.
  */
 #include "infer.h"
+#include "support/window.h"
 
 // clang-format off
 #define LAYOUT "data_format: string = \"NCHW\""
@@ -10,10 +11,11 @@
 #define CONV_2D WINDOW_2D ", dilations: ints = [1, 1], groups: int = 1"
 #define CONV_3D WINDOW_3D ", dilations: ints = [1, 1, 1], groups: int = 1"
 #define CONV(name, attrs) \
-    {name, "x, filter -> out {" attrs "}", infer_conv, 0, "pir " name "; legacy " name "(Input, Filter) -> Output"}
+    {name, "x, filter -> out {" attrs "}", infer_conv, 0, "pir " name "; legacy " name "(Input, Filter) -> Output", \
+     conv_multiply_adds}
 #define TRANSPOSED_CONV(name) \
     {name, "x, filter, output_size -> out {" CONV_2D ", output_padding: ints = []}", infer_transposed_conv, 0, \
-     "pir " name "; legacy " name "(Input, Filter, output_size:i32s) -> Output"}
+     "pir " name "; legacy " name "(Input, Filter, output_size:i32s) -> Output", conv_multiply_adds}
 #define POOLING ", pooling_type: string, ceil_mode: bool = false, exclusive: bool = true, global_pooling: bool = false," \
     " adaptive: bool = false"
 #define WIDE_WINDOW "strides:i32s>2, paddings:i32s>2"
@@ -44,7 +46,8 @@ static const pf_op_def OPS[] = {
     TRANSPOSED_CONV("conv2d_transpose"),
     TRANSPOSED_CONV("depthwise_conv2d_transpose"),
     {"conv3d_transpose", "x, filter -> out {" CONV_3D ", output_padding: ints = [], output_size: ints = []}",
-     infer_transposed_conv, 0, "pir conv3d_transpose; legacy conv3d_transpose(Input, Filter) -> Output"},
+     infer_transposed_conv, 0, "pir conv3d_transpose; legacy conv3d_transpose(Input, Filter) -> Output",
+     conv_multiply_adds},
 
     {"pool2d", "x, kernel -> out {" WINDOW_2D POOLING "}", infer_pool, 0,
      "pir pool2d {" WIDE_WINDOW "}; legacy pool2d(X, ksize:i32s) -> Out"},

@@ -196,3 +196,10 @@ bool reduced_axes_of(pf_ctx *cx, pf_op op, unsigned *axes)
         *axes |= 1U << checked_axis(cx, listed[i], rank);
     return !pf_check(cx);
 }
+
+double matmul_multiply_adds(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), product = pf_type_of(cx, pf_result(cx, op, 0));
+    int summed = x.rank - 1 - (x.rank > 1 && pf_attr_bool(cx, op, "transpose_x"));
+    return (double)pf_element_count(&product) * (double)x.dims[summed];
+}

@@ -28,6 +28,9 @@ int list_length(pf_ctx *cx, pf_value list);
 void insert_axis(pf_ctx *cx, pf_type *type, int axis, int64_t size);
 void remove_axis(pf_type *type, int axis);
 
+/* For an op whose first operand is the left factor, and which has the attribute transpose_x. */
+double matmul_multiply_adds(pf_ctx *cx, pf_op op);
+
 /* The product of dims[first] to dims[end - 1]. A symbol survives where all else is 1. */
 int64_t size_product(const pf_type *type, int first, int end);
 /* What is known of a size that must equal both. Fails where they differ, naming them as `what`. */

@@ -31,6 +31,7 @@ static inline pf_status any_conv_window(pf_ctx *cx, pf_op op, window *shape)
 {
     return (is_transposed_conv(cx, op) ? transposed_conv_window : conv_window)(cx, op, shape);
 }
+double conv_multiply_adds(pf_ctx *cx, pf_op op);
 pf_status pool_window(pf_ctx *cx, pf_op op, window *shape);
 pf_status unpool_window(pf_ctx *cx, pf_op op, window *shape);
 pf_status resize_window(pf_ctx *cx, pf_op op, window *shape);

@@ -135,6 +135,8 @@ typedef struct {
     pf_op_fn infer;
     unsigned traits;
     const char *spellings; /* "FORMAT TEXT; FORMAT TEXT"; each format defines its TEXT (docs/plugins.md) */
+    /* For profiles: the op's multiply-adds by the direct method, at the exact types of a run. May be NULL. */
+    double (*multiply_adds)(pf_ctx *cx, pf_op op);
 } pf_op_def;
 
 /* A signature with several lists among its operands, or results, gains this attribute: the length of each. */
@@ -210,6 +212,13 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): fields are
     bool replayable;
 } pf_lowering;
 
+/* What one run of a kernel cost. */
+typedef struct {
+    double start_ms, ms; /* on a steady clock; with the copies that it needed, and the wait for its device */
+    double operations;   /* two for each multiply-add, or else one for each element of the results */
+    double bytes;        /* of its operands and results, each counted once and in full */
+} pf_cost;
+
 /* Where to run, and how. */
 typedef struct {
     const char *device;   /* NULL: "cpu". "NAME:1" is the second of its kind. */
@@ -221,6 +230,8 @@ typedef struct {
     void *observer;
     bool observe_nested; /* results in loops and branches too, each time that they are computed */
     bool tf32;           /* products may round their float32 factors to 10 bits, where that is faster */
+    /* Told of each kernel that has run, with the `observer`. The device is then waited for after each. */
+    void (*profile)(pf_ctx *cx, void *observer, const pf_call *call, const pf_cost *cost);
 } pf_run_options;
 
 /* Only `name`, `allocate` and `release` are needed. Each `device` argument is what `open` made. */

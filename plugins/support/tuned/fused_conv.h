@@ -14,6 +14,7 @@ enum { CONV_CONSTANTS = 1 << CONV_FILTER | 1 << CONV_FACTORS | 1 << CONV_BIAS };
     "x, filter, output_size?, factors?, bias?, residual? -> out {strides: ints = [1, 1], paddings: ints = [0, 0]," \
     " padding_algorithm: string = \"EXPLICIT\", data_format: string, dilations: ints = [1, 1], groups: int = 1," \
     " output_padding: ints = [], " EPILOGUE_SIGNATURE "}"
+#define FUSED_CONV_OP(name) {name, FUSED_CONV_SIGNATURE, infer_fused_conv, .multiply_adds = conv_multiply_adds}
 // clang-format on
 
 pf_status infer_fused_conv(pf_ctx *cx, pf_op op);

@@ -2,6 +2,7 @@
 #ifndef SUPPORT_TUNED_FUSED_LINEAR_H
 #define SUPPORT_TUNED_FUSED_LINEAR_H
 
+#include "support/shapes.h"
 #include "support/tuned/epilogue.h"
 
 enum { LINEAR_INPUT, LINEAR_WEIGHTS, LINEAR_FACTORS, LINEAR_BIAS, LINEAR_RESIDUAL };
@@ -10,6 +11,9 @@ enum { LINEAR_CONSTANTS = 1 << LINEAR_WEIGHTS | 1 << LINEAR_FACTORS | 1 << LINEA
 #define FUSED_LINEAR_SIGNATURE                                                  \
     "x, weights, factors?, bias?, residual? -> out {transpose_x: bool = false," \
     " transpose_y: bool = false, " EPILOGUE_SIGNATURE "}"
+// clang-format off
+#define FUSED_LINEAR_OP(name) {name, FUSED_LINEAR_SIGNATURE, infer_fused_linear, .multiply_adds = matmul_multiply_adds}
+// clang-format on
 
 pf_status infer_fused_linear(pf_ctx *cx, pf_op op);
 pf_status accept_fused_linear(pf_ctx *cx, pf_op op);
