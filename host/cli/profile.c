@@ -84,11 +84,10 @@ static double billions_a_second(double count, double ms)
 static json_t *json_of_row(const op_profile *row)
 {
     const total *sum = &row->fastest;
-    json_t *object =
-        json_pack("{s:o, s:I, s:f, s:f, s:f, s:f, s:f}", "op", pf_json_text(row->kind), "calls",
-                  (json_int_t)sum->calls, "ms", sum->ms, "operations", sum->operations, "bytes", sum->bytes,
-                  "gflop_per_s", billions_a_second(sum->operations, sum->ms), "gb_per_s",
-                  billions_a_second(sum->bytes, sum->ms));
+    json_t *object = json_pack("{s:o, s:I, s:f, s:f, s:f, s:f, s:f}", "op", pf_json_text(row->kind), "calls",
+                               (json_int_t)sum->calls, "ms", sum->ms, "operations", sum->operations, "bytes",
+                               sum->bytes, "gflop_per_s", billions_a_second(sum->operations, sum->ms),
+                               "gb_per_s", billions_a_second(sum->bytes, sum->ms));
     if (row->name) {
         json_object_set_new(object, "name", pf_json_text(row->name));
         json_object_set_new(object, "shapes", pf_json_text(row->shapes));
@@ -165,10 +164,11 @@ static json_t *json_of_event(const profile *taken, const kernel_event *event)
     const op_profile *op = &taken->ops[event->op];
     const pf_cost *cost = &event->cost;
     return json_pack("{s:o, s:s, s:i, s:i, s:f, s:f, s:{s:o, s:o, s:f, s:f}}", "name", pf_json_text(op->kind),
-                     "ph", "X", "pid", 1, "tid", 1, "ts", 1e3 * (cost->start_ms - taken->events.at->cost.start_ms),
-                     "dur", 1e3 * cost->ms, "args", "value", pf_json_text(op->name), "shapes",
-                     pf_json_text(op->shapes), "GFLOP/s", billions_a_second(cost->operations, cost->ms),
-                     "GB/s", billions_a_second(cost->bytes, cost->ms));
+                     "ph", "X", "pid", 1, "tid", 1, "ts",
+                     1e3 * (cost->start_ms - taken->events.at->cost.start_ms), "dur", 1e3 * cost->ms, "args",
+                     "value", pf_json_text(op->name), "shapes", pf_json_text(op->shapes), "GFLOP/s",
+                     billions_a_second(cost->operations, cost->ms), "GB/s",
+                     billions_a_second(cost->bytes, cost->ms));
 }
 
 static int write_text(const char *text, size_t size, void *cx)

@@ -89,8 +89,7 @@ static pf_status fuse(pf_ctx *cx, pf_op op)
 
 PF_PLUGIN(cx)
 {
-    static const pf_op_def OPS[] = {FUSED_CONV_OP("cpu.conv"),
-                                    FUSED_CONV_OP("cpu.conv_transpose")};
+    static const pf_op_def OPS[] = {FUSED_CONV_OP("cpu.conv"), FUSED_CONV_OP("cpu.conv_transpose")};
     static const pf_lowering LOWERINGS[] = {LOWERING("cpu.conv"), LOWERING("cpu.conv_transpose")};
     pf_add_ops(cx, OPS, PF_COUNT(OPS));
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));

@@ -344,6 +344,7 @@ double conv_multiply_adds(pf_ctx *cx, pf_op op)
 {
     pf_type filter = pf_operand_type(cx, op, 1);
     /* Each element of this meets all the weights at one index of the filter's first axis. */
-    pf_type image = is_transposed_conv(cx, op) ? pf_operand_type(cx, op, 0) : pf_type_of(cx, pf_result(cx, op, 0));
+    pf_type image =
+        is_transposed_conv(cx, op) ? pf_operand_type(cx, op, 0) : pf_type_of(cx, pf_result(cx, op, 0));
     return (double)pf_element_count(&image) * (double)size_product(&filter, 1, filter.rank);
 }
