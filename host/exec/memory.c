@@ -99,6 +99,12 @@ static void release_chunk(memory_pool *pool, chunk *unwanted)
     *unwanted = pool->chunks.at[--pool->chunks.len];
 }
 
+static void release_all_chunks(memory_pool *pool)
+{
+    for (size_t i = pool->chunks.len; i--;)
+        release_chunk(pool, &pool->chunks.at[i]);
+}
+
 void memory_share(memory_pool *pool, const void *data)
 {
     chunk *owner;
@@ -134,8 +140,8 @@ bool memory_is_unshared(memory_pool *pool, const void *data)
 
 void memory_reset(memory_pool *pool)
 {
-    while (pool->separate && pool->chunks.len)
-        release_chunk(pool, pool->chunks.at);
+    if (pool->separate)
+        release_all_chunks(pool);
     for (size_t i = 0; i < pool->chunks.len; i++) {
         chunk *in = &pool->chunks.at[i];
         for (; in->buffers.len; in->buffers.len--)
@@ -146,7 +152,6 @@ void memory_reset(memory_pool *pool)
 
 void memory_free(memory_pool *pool)
 {
-    while (pool->chunks.len)
-        release_chunk(pool, pool->chunks.at);
+    release_all_chunks(pool);
     free(pool->chunks.at);
 }

@@ -59,6 +59,8 @@ static void assert_same_rows(const char *name, const array *got, const array *wa
     size_t columns = want->columns, matched = 0,
            most = count_of(got) > count_of(want) ? count_of(got) : count_of(want);
     ck_assert_uint_eq(got->columns, columns);
+    if (!columns)
+        return;
     double *bounds = pf_alloc(host, columns, sizeof *bounds);
     for (size_t column = 0; column < columns; column++)
         bounds[column] = tolerance * largest_of(want, column, columns) + 1e-7;

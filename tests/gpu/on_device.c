@@ -13,7 +13,7 @@ const char *device;
 
 bool is_stand_in(void)
 {
-    return strcmp(device, "stand_in") == 0;
+    return device && strcmp(device, "stand_in") == 0;
 }
 
 void time_kernels(const char *cache)

@@ -47,10 +47,11 @@ static int random_channels(void)
 /* Writes "%N = " and the rest of the line, and returns N. */
 PF_PRINTF(2) static int emit(writer *w, const char *format, ...)
 {
+    fprintf(w->file, "%%v%d = ", w->values);
     va_list args;
     va_start(args, format);
-    fprintf(w->file, "%%v%d = ", w->values);
-    vfprintf(w->file, format, args);
+    vfprintf(w->file, format,
+             args); /* NOLINT(clang-analyzer-valist.Uninitialized): it has just been started */
     fputc('\n', w->file);
     va_end(args);
     return w->values++;
