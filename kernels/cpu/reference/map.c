@@ -3,38 +3,38 @@
 
 #include <string.h>
 
-/* Spelt out, since nearly every op of a model is on float32 alone. */
-static bool map_float_row(const pfk_formula *formula, const pfk_row *rows, size_t count, pfk_row out)
+enum { RUN = 128 }; /* elements that are converted at a time, so that their type is looked at once */
+
+static pfk_row run_of(pfk_row row, int64_t first)
 {
-    double reals[PFK_MAP_ARGUMENTS];
-    bool floats = out.dtype == PFK_F32;
-    for (size_t a = 0; a < count; a++)
-        floats &= rows[a].dtype == PFK_F32;
-    for (int64_t i = 0; floats && i < out.length; i++) {
+    return (pfk_row){row.at + first * row.step, row.step, row.length - first < RUN ? row.length - first : RUN,
+                     row.dtype};
+}
+
+static void map_wholes(const pfk_formula *formula, const pfk_row *rows, size_t count, pfk_row out)
+{
+    int64_t wholes[PFK_MAP_ARGUMENTS];
+    for (int64_t i = 0; i < out.length; i++) {
         for (size_t a = 0; a < count; a++)
-            reals[a] = *(const float *)(rows[a].at + i * rows[a].step);
-        *(float *)(out.at + i * out.step) = (float)formula->real(reals);
+            wholes[a] = pfk_load_whole(rows[a], i);
+        pfk_store_whole(out, i, formula->whole(wholes));
     }
-    return floats;
 }
 
 static void map_row(const pfk_formula *formula, const pfk_row *rows, size_t count, pfk_row out)
 {
-    if (map_float_row(formula, rows, count, out))
+    if (formula->whole && !pfk_is_float(out.dtype) && !pfk_is_float(rows[0].dtype)) {
+        map_wholes(formula, rows, count, out);
         return;
-    double reals[PFK_MAP_ARGUMENTS];
-    int64_t wholes[PFK_MAP_ARGUMENTS];
-    bool whole = formula->whole && !pfk_is_float(out.dtype) && !pfk_is_float(rows[0].dtype);
-    for (int64_t i = 0; i < out.length; i++) {
+    }
+    double reals[RUN][PFK_MAP_ARGUMENTS], results[RUN];
+    for (int64_t first = 0; first < out.length; first += RUN) {
+        pfk_row run = run_of(out, first);
         for (size_t a = 0; a < count; a++)
-            if (whole)
-                wholes[a] = pfk_load_whole(rows[a], i);
-            else if (i == 0 || rows[a].step)
-                reals[a] = pfk_load(rows[a], i);
-        if (whole)
-            pfk_store_whole(out, i, formula->whole(wholes));
-        else
-            pfk_store(out, i, formula->real(reals));
+            pfk_load_row(run_of(rows[a], first), &reals[0][a], PFK_MAP_ARGUMENTS);
+        for (int64_t i = 0; i < run.length; i++)
+            results[i] = formula->real(reals[i]);
+        pfk_store_row(run, results);
     }
 }
 
@@ -65,17 +65,18 @@ static void copy_row(pfk_row from, pfk_row to, int64_t item_size)
             memcpy(to.at + i * to.step, from.at + i * from.step, (size_t)item_size);
 }
 
-/* Between float and double is spelt out, since every reference convolution does it three times. */
 static void convert_row(pfk_row from, pfk_row to)
 {
-    if (from.dtype == PFK_F32 && to.dtype == PFK_F64)
+    if (!pfk_is_float(from.dtype) && !pfk_is_float(to.dtype)) {
         for (int64_t i = 0; i < to.length; i++)
-            *(double *)(to.at + i * to.step) = *(const float *)(from.at + i * from.step);
-    else if (from.dtype == PFK_F64 && to.dtype == PFK_F32)
-        for (int64_t i = 0; i < to.length; i++)
-            *(float *)(to.at + i * to.step) = (float)*(const double *)(from.at + i * from.step);
-    else
-        map_row(pfk_formula_named("cast"), &from, 1, to);
+            pfk_store_whole(to, i, pfk_load_whole(from, i));
+        return;
+    }
+    double reals[RUN];
+    for (int64_t first = 0; first < to.length; first += RUN) {
+        pfk_load_row(run_of(from, first), reals, 1);
+        pfk_store_row(run_of(to, first), reals);
+    }
 }
 
 void pfk_ref_copy(pfk_view from, pfk_view to)

@@ -1,6 +1,7 @@
 /* Reductions, running totals, and normalisations along a row. */
 #include "cpu/reference/reduce.h"
 
+#include "common/element.h"
 #include "common/totals.h"
 
 /* The rows that make one element of the result. */
@@ -17,7 +18,7 @@ static double reduce_reals(pfk_reduction reduction, row_range rows)
         pfk_row row = pfk_view_row(rows.x, rows.first + r);
         count += (double)row.length;
         for (int64_t i = 0; i < row.length; i++) {
-            double number = pfk_load(row, i) - mean;
+            double number = load_real(row.at + i * row.step, row.dtype) - mean;
             total = real_step(reduction, total, reduction == PFK_REDUCE_VARIANCE ? number * number : number);
         }
     }
@@ -82,21 +83,31 @@ void pfk_ref_norm(double order, pfk_view x, int reduced_axes, pfk_view out)
         pfk_store(results, i, norm_of(order, rows_for(&x, results, i)));
 }
 
-static bool is_greater(pfk_row row, int64_t i, int64_t j)
+static int64_t extreme_real(bool largest, pfk_row row)
 {
-    return pfk_is_float(row.dtype) ? pfk_load(row, i) > pfk_load(row, j)
-                                   : pfk_load_whole(row, i) > pfk_load_whole(row, j);
+    int64_t best = 0;
+    double sign = largest ? 1 : -1, most = sign * pfk_load(row, 0);
+    for (int64_t i = 1; i < row.length; i++) {
+        double number = sign * load_real(row.at + i * row.step, row.dtype);
+        if (__builtin_expect(number > most, 0))
+            most = number, best = i;
+    }
+    return best;
+}
+
+static int64_t extreme_whole(bool largest, pfk_row row)
+{
+    int64_t best = 0;
+    for (int64_t i = 1; i < row.length; i++)
+        best = pfk_load_whole(row, largest ? i : best) > pfk_load_whole(row, largest ? best : i) ? i : best;
+    return best;
 }
 
 void pfk_ref_arg_extreme(bool largest, pfk_view x, pfk_view out)
 {
-    for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {
-        pfk_row row = pfk_view_row(&x, r);
-        int64_t best = 0;
-        for (int64_t i = 1; i < row.length; i++)
-            best = (largest ? is_greater(row, i, best) : is_greater(row, best, i)) ? i : best;
-        pfk_store_whole(as_one_row(&out), r, best);
-    }
+    for (int64_t r = 0; r < pfk_view_row_count(&x); r++)
+        pfk_store_whole(as_one_row(&out), r,
+                        (pfk_is_float(x.dtype) ? extreme_real : extreme_whole)(largest, pfk_view_row(&x, r)));
 }
 
 void pfk_ref_scan(pfk_reduction reduction, bool exclusive, bool reverse, pfk_view x, pfk_view out)

@@ -65,5 +65,8 @@ double pfk_load(pfk_row row, int64_t i);
 int64_t pfk_load_whole(pfk_row row, int64_t i);
 void pfk_store(pfk_row row, int64_t i, double number);
 void pfk_store_whole(pfk_row row, int64_t i, int64_t number);
+/* The same for all of a row, several times as fast. */
+void pfk_load_row(pfk_row row, double *numbers, int64_t step);
+void pfk_store_row(pfk_row row, const double *numbers);
 
 #endif
