@@ -187,7 +187,7 @@ template <int KEYS, int WIDEST> struct Attention {
     }
 };
 
-template <int KEYS, int WIDEST> static void launch(pfg_queue *queue, const pfg_attention &attention)
+template <int KEYS, int WIDEST> static void launch(pfg_queue *queue, const pfk_attention &attention)
 {
     using Body = Attention<KEYS, WIDEST>;
     pfk_view views[] = {attention.q, attention.k, attention.v,
@@ -210,7 +210,7 @@ template <int KEYS, int WIDEST> static void launch(pfg_queue *queue, const pfg_a
 
 } // namespace pfg
 
-void pfg_attend(pfg_queue *queue, const pfg_attention *attention)
+void pfg_attend(pfg_queue *queue, const pfk_attention *attention)
 {
     using namespace pfg;
     int last = attention->out.rank - 1;

@@ -2,6 +2,7 @@
 #ifndef PFG_PRODUCTS_H
 #define PFG_PRODUCTS_H
 
+#include "common/attention.h"
 #include "common/epilogue.h"
 #include "cuda/images.h"
 
@@ -78,16 +79,8 @@ extern const pfg_product PFG_CONV, PFG_MATMUL;
  * without its input is used: the layout, channels, groups, kernels, strides and dilations. */
 void pfg_conv_pack(pfg_queue *queue, const pfg_conv *conv, const float *filter, float *packed);
 
-/* softmax(scale * q * transposed k + mask) * v. The views have the same batch axes, and then [queries][depth]
- * for q, [keys][depth] for k, [keys][width] for v, [queries][keys] for the mask, and [queries][width] for the
- * result. */
 enum { PFG_ATTENTION_WIDTH = 128 }; /* the most depth and width */
-typedef struct {
-    pfk_view q, k, v, mask, out; /* the mask may have no data */
-    float scale;
-} pfg_attention;
-
-void pfg_attend(pfg_queue *queue, const pfg_attention *attention);
+void pfg_attend(pfg_queue *queue, const pfk_attention *attention);
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,7 @@
 
 #include "cuda/products.h"
 #include "support/gpu/gpu.h"
+#include "support/tuned/fused_attention.h"
 
 /* choose.c */
 typedef struct {
@@ -46,12 +47,9 @@ void add_linear(pf_ctx *cx);
 void add_matmul(pf_ctx *cx);
 void add_recurrent(pf_ctx *cx);
 
-/* attention.c, and the two passes that make its op. */
+/* attention.c and merge_projections.c */
 #define ATTENTION GPU_NAME ".attention"
-enum { QUERIES, KEYS, VALUES, MASK };
-extern const char *const AXES_ATTRS[MASK], *const INDEX_ATTRS[MASK];
 void add_attention(pf_ctx *cx);
-pf_status fuse_attention(pf_ctx *cx, pf_op op);
 pf_status merge_projections(pf_ctx *cx, pf_op op);
 
 #endif

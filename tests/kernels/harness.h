@@ -43,6 +43,7 @@ void expect_near(const float *output, size_t index, double expected, double boun
 void expect_sum(const float *output, size_t index, const pfk_epilogue *epilogue, double sum,
                 double magnitude);
 
+void add_attention_tests(TCase *tests);
 void add_conv_tests(TCase *tests);
 void add_cpu_tests(TCase *tests);
 void add_elementwise_tests(TCase *tests);

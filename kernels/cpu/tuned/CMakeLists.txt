@@ -13,7 +13,7 @@ endfunction()
 
 # The object library pf_simd_NAME, which defines pfk_isa_NAME. Further arguments are compiler flags.
 function(pf_add_simd_variant name lanes)
-    set(sources depthwise.c elementwise.c move.c normalize.c sample.c strip.c variant.c winograd.c)
+    set(sources attention.c depthwise.c elementwise.c move.c normalize.c sample.c strip.c variant.c winograd.c)
     list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/simd/")
     add_library(pf_simd_${name} OBJECT ${sources})
     pf_configure_tuned(pf_simd_${name})
@@ -22,7 +22,7 @@ function(pf_add_simd_variant name lanes)
 endfunction()
 
 add_library(pf_kernels_tuned STATIC
-    conv.c cpu.c elementwise.c matmul.c move.c normalize.c pool.c resize.c
+    attention.c conv.c cpu.c elementwise.c matmul.c move.c normalize.c pool.c resize.c
     internal/conv_depthwise.c internal/conv_gemm.c internal/conv_stem.c internal/conv_transposed.c
     internal/conv_winograd.c internal/gemm.c internal/pack.c internal/parallel.c internal/walk.c)
 pf_configure_tuned(pf_kernels_tuned)

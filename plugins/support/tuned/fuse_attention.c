@@ -1,9 +1,9 @@
 /* matmul(softmax(matmul(q, k) + mask), v) -> attention, with the scalings, transposes and slices around it.
  */
-#include "products.h"
 #include "support/constants.h"
 #include "support/shapes.h"
 #include "support/tuned/epilogue.h"
+#include "support/tuned/fused_attention.h"
 
 #include <math.h>
 
@@ -11,7 +11,8 @@
 typedef struct {
     pf_value value;
     int rank;
-    int64_t axes[PF_MAX_RANK], index;
+    int64_t axes[PF_MAX_RANK];
+    int64_t taken[PF_MAX_RANK]; /* along each axis of the value; it counts for those that are not in `axes` */
 } source;
 
 static pf_op sole_producer(pf_ctx *cx, pf_value value, pf_op reader)
@@ -30,24 +31,34 @@ static bool absorb_scaling(pf_ctx *cx, pf_op op, double *scale)
     return true;
 }
 
-/* A slice that takes one place of one axis, and drops that axis. */
+/* A slice that takes one place of some axes, and drops those. */
 static bool absorb_index(pf_ctx *cx, pf_op op, source *found)
 {
-    if (!pf_op_is(cx, op, "slice") || pf_type_of(cx, found->value).rank != found->rank)
-        return false;
-    pf_type whole = pf_operand_type(cx, op, 0);
-    pf_ints axes = pf_attr_ints(cx, op, "axes");
-    if (whole.rank != found->rank + 1 || axes.len != 1 || !is_settled(cx, pf_operand(cx, op, 1)) ||
+    if (!pf_op_is(cx, op, "slice") || !is_settled(cx, pf_operand(cx, op, 1)) ||
         !is_settled(cx, pf_operand(cx, op, 2)))
         return false;
-    int axis = checked_axis(cx, axes.at[0], whole.rank);
-    slice_window taken = slice_window_of(cx, op);
-    if (whole.dims[axis] <= 0 || taken.length[axis] != 1 ||
-        checked_axis(cx, pf_attr_ints(cx, op, "decrease_axis").at[0], whole.rank) != axis)
+    pf_type whole = pf_operand_type(cx, op, 0);
+    pf_ints axes = pf_attr_ints(cx, op, "axes"), decreased = pf_attr_ints(cx, op, "decrease_axis");
+    if (whole.rank != pf_type_of(cx, found->value).rank + (int)axes.len || decreased.len != axes.len)
         return false;
-    found->index = taken.start[axis];
+    slice_window window = slice_window_of(cx, op);
+    unsigned dropped = 0;
+    for (size_t i = 0; i < axes.len; i++) {
+        int axis = checked_axis(cx, axes.at[i], whole.rank);
+        if (whole.dims[axis] <= 0 || window.length[axis] != 1 ||
+            checked_axis(cx, decreased.at[i], whole.rank) != axis)
+            return false;
+        dropped |= 1U << axis;
+    }
+    int64_t kept[PF_MAX_RANK];
+    for (int axis = 0, count = 0; axis < whole.rank; axis++)
+        if (!(dropped >> axis & 1)) {
+            window.start[axis] = found->taken[count];
+            kept[count++] = axis;
+        }
+    memcpy(found->taken, window.start, sizeof found->taken);
     for (int i = 0; i < found->rank; i++)
-        found->axes[i] += found->axes[i] >= axis;
+        found->axes[i] = kept[found->axes[i]];
     return true;
 }
 
@@ -56,6 +67,9 @@ static bool absorb_transpose(pf_ctx *cx, pf_op op, source *found)
     if (!pf_op_is(cx, op, "transpose") || pf_operand_type(cx, op, 0).rank == PF_UNKNOWN)
         return false;
     pf_ints perm = pf_attr_ints(cx, op, "perm");
+    source after = *found;
+    for (size_t i = 0; i < perm.len; i++)
+        found->taken[checked_axis(cx, perm.at[i], (int)perm.len)] = after.taken[i];
     for (int i = 0; i < found->rank; i++)
         found->axes[i] = checked_axis(cx, perm.at[found->axes[i]], (int)perm.len);
     return true;
@@ -74,11 +88,22 @@ static source source_of(pf_ctx *cx, pf_value value, bool turned, double *scale)
     return found;
 }
 
-static bool has_narrow_heads(pf_ctx *cx, const source *factor)
+static int64_t index_of(pf_ctx *cx, const source *factor)
+{
+    pf_type stored = pf_type_of(cx, factor->value);
+    for (int i = 0; i < factor->rank; i++)
+        stored.dims[factor->axes[i]] = 1;
+    int64_t index = 0;
+    for (int axis = 0; axis < stored.rank; axis++)
+        index = index * stored.dims[axis] + factor->taken[axis];
+    return index;
+}
+
+static bool has_narrow_heads(pf_ctx *cx, const source *factor, int64_t widest)
 {
     pf_type type = pf_type_of(cx, factor->value);
     int64_t width = factor->rank >= 2 && type.dtype == PF_F32 ? type.dims[factor->axes[factor->rank - 1]] : 0;
-    return width > 0 && width <= PFG_ATTENTION_WIDTH;
+    return width > 0 && width <= widest;
 }
 
 /* The matmul that makes the scores, through a scaling. */
@@ -98,8 +123,8 @@ static pf_op last_transpose(pf_ctx *cx, pf_op op)
     return pf_op_is(cx, user, "transpose") ? user : op;
 }
 
-static pf_status replace_by_attention(pf_ctx *cx, pf_op op, const source *factors, pf_value mask,
-                                      double scale)
+static pf_status replace_by_attention(pf_ctx *cx, pf_op op, const char *name, const source *factors,
+                                      pf_value mask, double scale)
 {
     pf_op last = last_transpose(cx, op);
     int rank = pf_type_of(cx, pf_result(cx, op, 0)).rank;
@@ -112,13 +137,13 @@ static pf_status replace_by_attention(pf_ctx *cx, pf_op op, const source *factor
     for (size_t i = 0; i < MASK; i++) {
         operands[i] = factors[i].value;
         attrs[2 + 2 * i] = pf_ints_attr(AXES_ATTRS[i], factors[i].axes, (size_t)factors[i].rank);
-        attrs[3 + 2 * i] = pf_int_attr(INDEX_ATTRS[i], factors[i].index);
+        attrs[3 + 2 * i] = pf_int_attr(INDEX_ATTRS[i], index_of(cx, &factors[i]));
     }
-    pf_value result = pf_build(cx, ATTENTION, operands, PF_COUNT(operands), attrs, PF_COUNT(attrs));
+    pf_value result = pf_build(cx, name, operands, PF_COUNT(operands), attrs, PF_COUNT(attrs));
     return pf_replace(cx, last, &result, 1);
 }
 
-pf_status fuse_attention(pf_ctx *cx, pf_op op)
+pf_status fuse_attention(pf_ctx *cx, pf_op op, const char *name, int64_t widest)
 {
     pf_op softmax = sole_producer(cx, pf_operand(cx, op, 0), op);
     int rank = pf_operand_type(cx, op, 0).rank;
@@ -142,7 +167,7 @@ pf_status fuse_attention(pf_ctx *cx, pf_op op)
         source_of(cx, pf_operand(cx, scoring, 1), !pf_attr_bool(cx, scoring, "transpose_y"), &scale),
         source_of(cx, pf_operand(cx, op, 1), pf_attr_bool(cx, op, "transpose_y"), NULL)};
     for (size_t i = 0; i < MASK; i++)
-        if (!has_narrow_heads(cx, &factors[i]))
-            return pf_skip(cx, "its heads are not float32 matrices at most %d wide", PFG_ATTENTION_WIDTH);
-    return replace_by_attention(cx, op, factors, mask, scale);
+        if (!has_narrow_heads(cx, &factors[i], widest))
+            return pf_skip(cx, "its heads are not float32 matrices at most %lld wide", (long long)widest);
+    return replace_by_attention(cx, op, name, factors, mask, scale);
 }

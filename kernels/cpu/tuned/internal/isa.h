@@ -82,6 +82,26 @@ typedef struct {
     float *output;
 } pfk_resize_row;
 
+/* A matrix of any strides. */
+typedef struct {
+    float *at;
+    ptrdiff_t row, column;
+} pfk_strided;
+
+/* Some queries of one head of an attention, as common/attention.h has it; at most a panel's width of them. */
+typedef struct {
+    pfk_strided q, k, v, mask, out;
+    size_t queries, keys, depth, width;
+    float scale;
+    float *workspace; /* pfk_head_floats of them */
+} pfk_head;
+
+static inline size_t pfk_head_floats(size_t keys, size_t depth, size_t width)
+{
+    return (pfk_max(depth, width) + keys + 1) * PFK_WIDEST_PANEL +
+           keys * pfk_round_up(width, PFK_LINE_FLOATS);
+}
+
 typedef void pfk_strip_loop(const pfk_strip *strip);
 typedef void pfk_depthwise_loop(const pfk_depthwise_row *row);
 /* `pixels` and `residual` point at the first pixel of the tile that lies in the image. */
@@ -92,6 +112,7 @@ typedef void pfk_activate_loop(const pfk_epilogue *epilogue, const float *x, flo
 typedef void pfk_binary_loop(const pfk_binary_block *block);
 typedef void pfk_pool_loop(const pfk_pool_patch *patch, const float *pixels, float *result);
 typedef void pfk_resize_loop(const pfk_resize_row *row);
+typedef void pfk_attend_loop(const pfk_head *head);
 typedef void pfk_softmax_loop(const float *x, float *y, size_t count);
 typedef void pfk_layer_norm_loop(const float *x, const float *scale, const float *bias, float epsilon,
                                  float *y, size_t count);
@@ -111,6 +132,7 @@ struct pfk_isa {
     pfk_binary_loop *binary;
     pfk_pool_loop *pool;
     pfk_resize_loop *resize;
+    pfk_attend_loop *attend;
     pfk_softmax_loop *softmax;
     pfk_layer_norm_loop *layer_norm;
     pfk_move_loop *copy, *transpose;

@@ -16,6 +16,7 @@ const pfk_isa VARIANT(isa) = {
     .binary = VARIANT(binary),
     .pool = VARIANT(pool),
     .resize = VARIANT(resize),
+    .attend = VARIANT(attend),
     .softmax = VARIANT(softmax),
     .layer_norm = VARIANT(layer_norm),
     .copy = VARIANT(copy),

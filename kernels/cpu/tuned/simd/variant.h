@@ -24,6 +24,7 @@ pfk_activate_loop VARIANT(activate);
 pfk_binary_loop VARIANT(binary);
 pfk_pool_loop VARIANT(pool);
 pfk_resize_loop VARIANT(resize);
+pfk_attend_loop VARIANT(attend);
 pfk_softmax_loop VARIANT(softmax);
 pfk_layer_norm_loop VARIANT(layer_norm);
 pfk_move_loop VARIANT(copy), VARIANT(transpose);

@@ -165,6 +165,13 @@ INLINE vec vec_clamp(vec x, float low, float high)
 
 INLINE float vec_sum(vec x)
 {
+#if defined(VEC_AVX512)
+    return _mm512_reduce_add_ps(x);
+#elif defined(VEC_AVX2)
+    __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
+    half += _mm_movehl_ps(half, half);
+    return half[0] + half[1];
+#else
     float even = 0, odd = 0;
     UNROLL
     for (int i = 0; i < LANES; i += 2) {
@@ -172,6 +179,7 @@ INLINE float vec_sum(vec x)
         odd += x[i + 1];
     }
     return even + odd;
+#endif
 }
 
 INLINE float vec_largest(vec x)
