@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(Passforge VERSION 0.1.0 LANGUAGES C)
+project(Passforge VERSION 0.1.0 LANGUAGES C DESCRIPTION "Cleans, converts, checks and runs PaddlePaddle models")
 
 option(PF_TESTS "Build the tests" ON)
 option(PF_BENCH "Build the benchmarks that need oneDNN and OpenBLAS" OFF)
@@ -18,6 +18,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 
 include(cmake/cuda.cmake)
 
@@ -33,9 +34,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
 
-add_library(pf_sdk INTERFACE)
-target_include_directories(pf_sdk INTERFACE sdk/include)
-
+add_subdirectory(sdk)
 add_subdirectory(host)
 add_subdirectory(kernels)
 add_subdirectory(plugins)
@@ -45,3 +44,4 @@ if(PF_TESTS)
     add_subdirectory(tests)
 endif()
 add_subdirectory(bench)
+add_subdirectory(packaging)

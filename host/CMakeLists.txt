@@ -9,8 +9,11 @@ target_link_libraries(pf_host_objects PUBLIC pf_sdk PkgConfig::JANSSON Threads::
 
 add_library(passforge SHARED)
 target_link_libraries(passforge PRIVATE pf_host_objects PUBLIC pf_sdk)
-set_target_properties(passforge PROPERTIES SOVERSION 1)
+set_target_properties(passforge PROPERTIES SOVERSION 1 INSTALL_RPATH $ORIGIN/passforge/.libs)
 
 add_executable(passforge_command cli/main.c)
 target_link_libraries(passforge_command PRIVATE passforge)
-set_target_properties(passforge_command PROPERTIES OUTPUT_NAME passforge)
+set_target_properties(passforge_command PROPERTIES OUTPUT_NAME passforge EXPORT_NAME command
+                                                   INSTALL_RPATH $ORIGIN/../lib)
+
+install(TARGETS passforge passforge_command EXPORT Passforge RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
