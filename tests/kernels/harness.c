@@ -15,7 +15,9 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 #endif
 
-enum { WORKERS = 3, GUARD = 264, GUARD_BYTE = 0xff, MOST_BUFFERS = 32 }; /* GUARD misaligns every vector */
+enum { WORKERS = 3, GUARD = 264, GUARD_BYTE = 0xff, MOST_BUFFERS = 64 }; /* GUARD misaligns every vector */
+
+enum { TINY_CACHE = 16 << 10 }; /* so that small cases are cut into blocks too */
 
 typedef struct {
     void (*task)(void *arg, size_t index, unsigned worker);
@@ -57,9 +59,10 @@ static void run_on_threads(void *pool, size_t count, void (*task)(void *, size_t
 
 pfk_cpu test_cpu(int round)
 {
+    size_t cache_size = round % 3 ? pfk_cache_size() : TINY_CACHE;
     if (round % 2 == 0)
-        return (pfk_cpu){isa_under_test, {.workers = 1}};
-    return (pfk_cpu){isa_under_test, {run_on_threads, &dispatches, WORKERS}};
+        return (pfk_cpu){isa_under_test, {.workers = 1}, cache_size};
+    return (pfk_cpu){isa_under_test, {run_on_threads, &dispatches, WORKERS}, cache_size};
 }
 
 size_t dispatch_count(void)
@@ -130,6 +133,12 @@ float *random_floats(size_t count)
     for (size_t i = 0; i < count; i++)
         values[i] = (float)random_bits() * 0x1p-23f - 1;
     return values;
+}
+
+const void *perhaps_unaligned(const float *values, size_t count)
+{
+    size_t size = count * sizeof(float), skew = random_between(0, 1);
+    return memcpy((char *)unset_bytes(skew + size) + skew, values, size);
 }
 
 void release_buffers(void)

@@ -32,6 +32,7 @@ size_t random_edge_size(void);
 float *unset_floats(size_t count);
 float *random_floats(size_t count); /* between -1 and 1 */
 void *unset_bytes(size_t size);
+const void *perhaps_unaligned(const float *values, size_t count); /* a copy, as in a mapped file */
 void release_buffers(void);
 
 double plain_epilogue(const pfk_epilogue *epilogue, double x);

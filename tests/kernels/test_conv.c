@@ -9,7 +9,7 @@ enum { ROUNDS = 120 };
 
 typedef struct {
     pfk_conv conv;
-    const float *filter, *bias, *packed;
+    const float *filter, *factors, *bias, *packed;
 } layer;
 
 /* The input position that links an output position and a tap; negative if there is none. */
@@ -41,7 +41,7 @@ static void check_value(const layer *l, const pfk_extent *e, const pfk_conv_buff
         for (size_t i = 0; i < inputs; i++) {
             size_t pair =
                 conv->transposed ? (first_input + i) * outputs + output % outputs : output * inputs + i;
-            double term = (double)source[first_input + i] * l->filter[pair * taps + tap];
+            double term = (double)source[first_input + i] * l->filter[pair * taps + tap] * (l->factors ? l->factors[output] : 1);
             sum += term;
             magnitude += fabs(term);
         }
@@ -56,8 +56,9 @@ static layer make_layer(const pfk_cpu *cpu, pfk_conv conv)
     size_t count = conv.outputs * conv.inputs / conv.groups * conv.vertical.size * conv.horizontal.size;
     const float *filter = random_floats(count), *bias = random_flag() ? random_floats(conv.outputs) : NULL;
     float *packed = unset_bytes(pfk_conv_packed_size(cpu, &conv));
-    pfk_conv_pack(cpu, &conv, filter, bias, packed);
-    return (layer){conv, filter, bias, packed};
+    const float *factors = random_flag() ? random_floats(conv.outputs) : NULL;
+    pfk_conv_pack(cpu, &conv, &(pfk_weights){perhaps_unaligned(filter, count), factors, bias}, packed);
+    return (layer){conv, filter, factors, bias, packed};
 }
 
 static void check_run(const pfk_cpu *cpu, const layer *l, pfk_extent e)
@@ -158,8 +159,12 @@ START_TEST(winograd)
     begin_case(_i);
     pfk_conv conv = {
         .inputs = random_between(16, 33), .groups = 1, .vertical = {3, 1, 1}, .horizontal = {3, 1, 1}};
-    conv.outputs = random_between(16, 33);
-    check_layer(_i, conv, 14, _i % 8 == 0 ? 7 : 1);
+    conv.outputs = _i % 3 ? random_between(16, 33) : random_edge_size();
+    if (_i % 5 < 2) { /* cut into pieces */
+        conv.vertical.size = random_between(3, 7);
+        conv.horizontal.size = random_between(3, 9);
+    }
+    check_layer(_i, conv, 14, _i % 8 == 0 ? 7 : conv.horizontal.size / 2);
 }
 END_TEST
 
@@ -188,6 +193,9 @@ static const struct {
     {{9, 9, 9, {33, 1, 1}, .horizontal = {1, 1, 1}}, {1, 40, 20, 40, 20, 16, 0}},
     {{16, 17, 1, {3, 1, 1}, .horizontal = {3, 1, 1}}, {2, 33, 37, 33, 37, 1, 1}},
     {{66, 67, 1, {3, 1, 1}, .horizontal = {3, 1, 1}}, {8, 5, 13, 5, 13, 1, 1}},
+    {{131, 72, 1, {3, 1, 1}, .horizontal = {3, 1, 1}}, {1, 7, 6, 7, 6, 1, 1}},
+    {{17, 70, 1, {9, 1, 1}, .horizontal = {9, 1, 1}}, {1, 11, 13, 11, 13, 4, 4}},
+    {{24, 1, 1, {2, 2, 1}, .horizontal = {2, 2, 1}, true}, {1, 60, 61, 120, 122, 0, 0}},
     {{24, 5, 1, {2, 2, 1}, .horizontal = {2, 2, 1}, true}, {1, 30, 31, 60, 62, 0, 0}},
     {{12, 10, 2, {4, 2, 1}, .horizontal = {4, 2, 1}, true}, {1, 30, 31, 61, 63, 1, 1}},
 };

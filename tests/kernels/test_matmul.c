@@ -49,15 +49,17 @@ START_TEST(linear)
     product_size s = size_for(_i);
     pfk_linear layer = {s.depth, s.columns, .transposed = random_flag()};
     layer.epilogue = random_epilogue();
-    const float *input = random_floats(s.rows * s.depth), *weights = random_floats(s.depth * s.columns);
+    const float *input = random_floats(s.rows * s.depth);
+    float *weights = random_floats(s.depth * s.columns);
     const float *bias = random_flag() ? random_floats(s.columns) : NULL;
     const float *residual = random_flag() ? random_floats(s.rows * s.columns) : NULL;
     float *packed = unset_bytes(pfk_linear_packed_size(&cpu, &layer)),
           *output = unset_floats(s.rows * s.columns);
 
-    size_t size = s.depth * s.columns * sizeof(float), skew = random_between(0, 1);
-    pfk_linear_pack(&cpu, &layer, memcpy((char *)unset_bytes(skew + size) + skew, weights, size), bias,
-                    packed);
+    const float *factors = random_flag() ? random_floats(s.columns) : NULL;
+    pfk_linear_pack(&cpu, &layer, &(pfk_weights){perhaps_unaligned(weights, s.depth * s.columns), factors, bias}, packed);
+    for (size_t i = 0; factors && i < s.depth * s.columns; i++)
+        weights[i] *= factors[layer.transposed ? i / s.depth : i % s.columns];
     const float *given =
         residual && _i % 4 ? memcpy(output, residual, s.rows * s.columns * sizeof(float)) : residual;
     pfk_linear_run(&cpu, &layer, s.rows, input, packed, given, output);

@@ -24,7 +24,8 @@ endfunction()
 add_library(pf_kernels_tuned STATIC
     attention.c conv.c cpu.c elementwise.c matmul.c move.c normalize.c pool.c resize.c
     internal/conv_depthwise.c internal/conv_gemm.c internal/conv_stem.c internal/conv_transposed.c
-    internal/conv_winograd.c internal/gemm.c internal/pack.c internal/parallel.c internal/walk.c)
+    internal/conv_winograd.c internal/gemm.c internal/pack.c internal/parallel.c internal/walk.c
+    internal/winograd_filter.c)
 pf_configure_tuned(pf_kernels_tuned)
 target_link_libraries(pf_kernels_tuned PUBLIC m)
 # Sample positions must round as they do in Paddle.

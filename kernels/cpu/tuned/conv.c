@@ -3,28 +3,12 @@
 
 #include "cpu/tuned/internal/conv_method.h"
 
-/* Below the least, transforms cost more than they save. Above the most, filters that have grown fourfold
- * take longer to fetch than the small images of such layers take to convolve. */
-enum { WINOGRAD_LEAST_CHANNELS = 16, WINOGRAD_MOST_FILTERS = 256 * 256 };
-
 enum { STEM_MOST_CHANNELS = 4 };
 
 static bool is_stem(const pfk_conv *conv)
 {
     return conv->groups == 1 && conv->inputs <= STEM_MOST_CHANNELS && pfk_conv_taps(conv) > 1 &&
            conv->horizontal.dilation == 1;
-}
-
-static bool is_plain_3(pfk_window window)
-{
-    return window.size == 3 && window.stride == 1 && window.dilation == 1;
-}
-
-static bool suits_winograd(const pfk_conv *conv)
-{
-    return conv->groups == 1 && is_plain_3(conv->vertical) && is_plain_3(conv->horizontal) &&
-           pfk_min(conv->inputs, conv->outputs) >= WINOGRAD_LEAST_CHANNELS &&
-           conv->inputs * conv->outputs <= WINOGRAD_MOST_FILTERS;
 }
 
 static const pfk_conv_method *method_for(const pfk_conv *conv)
@@ -35,7 +19,7 @@ static const pfk_conv_method *method_for(const pfk_conv *conv)
         return &pfk_conv_depthwise;
     if (is_stem(conv))
         return &pfk_conv_stem;
-    return suits_winograd(conv) ? &pfk_conv_winograd : &pfk_conv_gemm;
+    return pfk_conv_suits_winograd(conv) ? &pfk_conv_winograd : &pfk_conv_gemm;
 }
 
 static bool is_empty(const pfk_extent *extent)
@@ -48,10 +32,9 @@ size_t pfk_conv_packed_size(const pfk_cpu *cpu, const pfk_conv *conv)
     return method_for(conv)->packed_floats(cpu->isa, conv) * sizeof(float);
 }
 
-void pfk_conv_pack(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
-                   float *packed)
+void pfk_conv_pack(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *filter, float *packed)
 {
-    method_for(conv)->pack(cpu, conv, filter, bias, packed);
+    method_for(conv)->pack(cpu, conv, filter, packed);
 }
 
 size_t pfk_conv_workspace_size(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_extent *extent)

@@ -5,6 +5,7 @@
 #include "common/epilogue.h"
 #include "cpu/tuned/cpu.h"
 #include "cpu/tuned/image.h"
+#include "cpu/tuned/weights.h"
 
 /* All that the choice of algorithm and the packed weights depend on. */
 typedef struct {
@@ -23,12 +24,19 @@ typedef struct {
     void *workspace;
 } pfk_conv_buffers;
 
+/* Whether it is transposed so that each input pixel becomes a block of output pixels of its own. */
+static inline bool pfk_conv_only_enlarges(const pfk_conv *conv)
+{
+    pfk_window down = conv->vertical, across = conv->horizontal;
+    return conv->transposed && conv->groups == 1 && down.size == down.stride && across.size == across.stride &&
+           down.dilation == 1 && across.dilation == 1;
+}
+
 size_t pfk_conv_packed_size(const pfk_cpu *cpu, const pfk_conv *conv);
 
-/* `filter` is [outputs, inputs / groups, height, width], or [inputs, outputs / groups, height, width] for a
- * transposed convolution. `bias` has one value for each output channel, or is NULL. */
-void pfk_conv_pack(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
-                   float *packed);
+/* The filter is [outputs, inputs / groups, height, width], or [inputs, outputs / groups, height, width] for a
+ * transposed convolution. */
+void pfk_conv_pack(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *filter, float *packed);
 
 size_t pfk_conv_workspace_size(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_extent *extent);
 

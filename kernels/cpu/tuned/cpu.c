@@ -1,8 +1,10 @@
-/* Chooses the instruction set at run time. */
+/* Asks the processor for its instruction set and its cache. */
 #include "cpu/tuned/cpu.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cpu/tuned/internal/isa.h"
 
@@ -50,4 +52,18 @@ const pfk_isa *pfk_isa_best(void)
 const char *pfk_isa_name(const pfk_isa *isa)
 {
     return isa->name;
+}
+
+size_t pfk_cache_size(void)
+{
+    enum { LEAST = 256 << 10, USUAL = 512 << 10, MOST = 2 << 20 };
+    static atomic_size_t known; /* in a virtual machine, asking is slow */
+    if (!known) {
+        long size = 0;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+        size = sysconf(_SC_LEVEL2_CACHE_SIZE);
+#endif
+        known = size > 0 ? pfk_min(pfk_max((size_t)size, LEAST), MOST) : USUAL;
+    }
+    return known;
 }

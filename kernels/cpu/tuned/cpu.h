@@ -22,7 +22,11 @@ typedef struct pfk_isa pfk_isa;
 typedef struct {
     const pfk_isa *isa;
     pfk_threads threads;
+    size_t cache_size; /* bytes in a core's second-level cache, by which work is cut into blocks */
 } pfk_cpu;
+
+/* This processor's, within the range that the kernels are tuned for. */
+size_t pfk_cache_size(void);
 
 /* The set called "baseline", "avx2" or "avx512"; NULL if there is none or this processor lacks it. */
 const pfk_isa *pfk_isa_find(const char *name);

@@ -13,27 +13,14 @@ typedef struct {
     float *packed; /* every matrix of b */
 } batched_product;
 
-static pfk_weights plain_matrix(const void *values, size_t depth, size_t columns, bool transposed)
-{
-    return (pfk_weights){.values = values,
-                         .taps = 1,
-                         .depth = depth,
-                         .columns = columns,
-                         .depth_stride = transposed ? 1 : columns,
-                         .column_stride = transposed ? depth : 1};
-}
-
 size_t pfk_linear_packed_size(const pfk_cpu *cpu, const pfk_linear *linear)
 {
     return pfk_packed_floats(cpu->isa, linear->inputs, linear->outputs) * sizeof(float);
 }
 
-void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const void *weights, const float *bias,
-                     float *packed)
+void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const pfk_weights *weights, float *packed)
 {
-    pfk_weights matrix = plain_matrix(weights, linear->inputs, linear->outputs, linear->transposed);
-    matrix.bias = bias;
-    pfk_pack(cpu, &matrix, packed);
+    pfk_pack(cpu, &(pfk_matrix){*weights, 1, linear->inputs, linear->outputs, !linear->transposed}, packed);
 }
 
 void pfk_linear_run(const pfk_cpu *cpu, const pfk_linear *linear, size_t rows, const float *input,
@@ -47,6 +34,7 @@ void pfk_linear_run(const pfk_cpu *cpu, const pfk_linear *linear, size_t rows, c
                      .c = output,
                      .a_stride = linear->inputs,
                      .c_stride = linear->outputs,
+.source_stride = linear->inputs,
                      .residual = residual,
                      .epilogue = &linear->epilogue};
     pfk_gemm_run(cpu, &gemm, 1, NULL);
@@ -73,7 +61,7 @@ static void pack_b(const void *arg, pfk_range items, unsigned worker)
     (void)worker;
     for (size_t i = items.begin; i < items.end; i++) {
         const float *values = job->b + i / panels * m->depth * m->columns;
-        pfk_weights matrix = plain_matrix(values, m->depth, m->columns, m->transpose_b);
+        pfk_matrix matrix = {{values}, 1, m->depth, m->columns, !m->transpose_b};
         pfk_pack_panel(job->isa, &matrix, i % panels, job->packed + i / panels * b_floats(job->isa, m));
     }
 }

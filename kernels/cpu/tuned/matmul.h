@@ -5,6 +5,7 @@
 #include "common/epilogue.h"
 #include "cpu/tuned/broadcast.h"
 #include "cpu/tuned/cpu.h"
+#include "cpu/tuned/weights.h"
 
 /* output[rows, outputs] = epilogue(input[rows, inputs] * weights + bias + residual) */
 typedef struct {
@@ -15,9 +16,7 @@ typedef struct {
 
 size_t pfk_linear_packed_size(const pfk_cpu *cpu, const pfk_linear *linear);
 
-/* `weights` are floats at any alignment, as they lie in a mapped file. `bias` may be NULL. */
-void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const void *weights, const float *bias,
-                     float *packed);
+void pfk_linear_pack(const pfk_cpu *cpu, const pfk_linear *linear, const pfk_weights *weights, float *packed);
 
 /* `residual` may be NULL, or the output itself. */
 void pfk_linear_run(const pfk_cpu *cpu, const pfk_linear *linear, size_t rows, const float *input,

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cpu/tuned/internal/conv_method.h"
+#include "cpu/tuned/internal/pack.h"
 #include "cpu/tuned/internal/parallel.h"
 
 static size_t packed_floats(const pfk_isa *isa, const pfk_conv *conv)
@@ -9,16 +10,15 @@ static size_t packed_floats(const pfk_isa *isa, const pfk_conv *conv)
     return (pfk_conv_taps(conv) + 1) * pfk_round_up(conv->outputs, isa->lanes);
 }
 
-static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
-                 float *packed)
+static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *filter, float *packed)
 {
     size_t lanes = cpu->isa->lanes, taps = pfk_conv_taps(conv);
     memset(packed, 0, packed_floats(cpu->isa, conv) * sizeof(float));
     for (size_t channel = 0; channel < conv->outputs; channel++) {
         float *lane = packed + channel / lanes * (taps + 1) * lanes + channel % lanes;
-        lane[0] = bias ? bias[channel] : 0;
+        lane[0] = filter->bias ? filter->bias[channel] : 0;
         for (size_t tap = 0; tap < taps; tap++)
-            lane[(tap + 1) * lanes] = filter[channel * taps + tap];
+            lane[(tap + 1) * lanes] = pfk_weight_at(filter, channel * taps + tap, channel);
     }
 }
 

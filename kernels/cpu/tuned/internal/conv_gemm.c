@@ -37,19 +37,15 @@ static size_t packed_floats(const pfk_isa *isa, const pfk_conv *conv)
     return conv->groups * group_floats(isa, conv);
 }
 
-static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
-                 float *packed)
+static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *filter, float *packed)
 {
     size_t taps = pfk_conv_taps(conv), inputs = group_inputs(conv), outputs = group_outputs(conv);
     for (size_t group = 0; group < conv->groups; group++) {
-        pfk_weights weights = {.values = filter + group * outputs * inputs * taps,
-                               .bias = bias ? bias + group * outputs : NULL,
-                               .taps = taps,
-                               .depth = inputs,
-                               .columns = outputs,
-                               .depth_stride = taps,
-                               .column_stride = inputs * taps};
-        pfk_pack(cpu, &weights, packed + group * group_floats(cpu->isa, conv));
+        size_t first = group * outputs;
+        pfk_weights own = {(const char *)filter->values + first * inputs * taps * sizeof(float),
+                           filter->factors ? filter->factors + first : NULL,
+                           filter->bias ? filter->bias + first : NULL};
+        pfk_pack(cpu, &(pfk_matrix){own, taps, inputs, outputs}, packed + group * group_floats(cpu->isa, conv));
     }
 }
 
@@ -148,6 +144,7 @@ static bool reads_input_in_place(const pfk_conv *conv, const pfk_extent *e)
 static pfk_gemm as_product(const pfk_conv_job *job)
 {
     const pfk_conv *conv = job->conv;
+    bool gathers = !reads_input_in_place(conv, job->extent);
     return (pfk_gemm){.rows = job->extent->batch * job->extent->out_height * job->extent->out_width,
                       .columns = group_outputs(conv),
                       .depth = pfk_conv_taps(conv) * group_inputs(conv),
@@ -158,7 +155,9 @@ static pfk_gemm as_product(const pfk_conv_job *job)
                       .c_stride = conv->outputs,
                       .residual = job->buffers.residual,
                       .epilogue = &conv->epilogue,
-                      .gather = reads_input_in_place(conv, job->extent) ? NULL : gather_pixels,
+                      .gather = gathers ? gather_pixels : NULL,
+                      .source_stride = conv->inputs * conv->vertical.stride * conv->horizontal.stride,
+                      .source_lead = gathers ? conv->vertical.size * job->extent->in_width * conv->inputs : 0,
                       .select = select_group,
                       .context = job};
 }

@@ -16,8 +16,7 @@ typedef struct {
 
 typedef struct {
     size_t (*packed_floats)(const pfk_isa *isa, const pfk_conv *conv);
-    void (*pack)(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
-                 float *packed);
+    void (*pack)(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *filter, float *packed);
     size_t (*workspace_floats)(const pfk_conv_job *job); /* does not look at the buffers */
     void (*run)(const pfk_conv_job *job);
 } pfk_conv_method;
@@ -35,6 +34,8 @@ static inline size_t pfk_conv_taps(const pfk_conv *conv)
 {
     return conv->vertical.size * conv->horizontal.size;
 }
+
+bool pfk_conv_suits_winograd(const pfk_conv *conv);
 
 /* All of a depthwise row that is the same for every row. */
 pfk_depthwise_row pfk_depthwise_row_of(const pfk_conv *conv, const pfk_extent *extent, const float *packed);

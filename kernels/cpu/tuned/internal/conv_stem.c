@@ -10,13 +10,14 @@
 
 static size_t packed_floats(const pfk_isa *isa, const pfk_conv *conv)
 {
-    return pfk_conv_gemm.packed_floats(isa, conv);
+    return pfk_packed_runs_floats(isa, conv->vertical.size, conv->horizontal.size * conv->inputs, conv->outputs);
 }
 
-static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const float *filter, const float *bias,
-                 float *packed)
+static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *filter, float *packed)
 {
-    pfk_conv_gemm.pack(cpu, conv, filter, bias, packed);
+    pfk_matrix matrix = {*filter, pfk_conv_taps(conv), conv->inputs, conv->outputs,
+                         .run = conv->horizontal.size * conv->inputs};
+    pfk_pack(cpu, &matrix, packed);
 }
 
 /* The pixels that an output row's windows span. */
@@ -58,7 +59,7 @@ static void multiply_rows(const pfk_conv_job *job, size_t line, const float *row
 {
     const pfk_isa *isa = job->cpu->isa;
     const pfk_conv *conv = job->conv;
-    size_t width = job->extent->out_width, lines = job->extent->batch * job->extent->out_height;
+    size_t width = job->extent->out_width;
     pfk_strip strip = {.rows = width,
                        .depth = conv->horizontal.size * conv->inputs,
                        .extra_runs = conv->vertical.size - 1,
@@ -66,19 +67,17 @@ static void multiply_rows(const pfk_conv_job *job, size_t line, const float *row
                        .a = rows,
                        .a_stride = conv->horizontal.stride * conv->inputs,
                        .c_stride = conv->outputs,
-                       .epilogue = &conv->epilogue};
+                       .epilogue = &conv->epilogue,
+.fetches_c = true, .rows_ahead = 2 * PFK_ROW_MULTIPLE};
     for (size_t i = 0; i < pfk_panel_count(isa, conv->outputs); i++) {
         pfk_panel panel = pfk_panel_at(isa, conv->outputs, i);
         size_t corner = line * width * conv->outputs + panel.first;
         strip.columns = panel.columns;
         strip.bias = job->buffers.packed + pfk_panel_offset(panel, pfk_conv_taps(conv) * conv->inputs);
-        strip.b = strip.bias + panel.width;
+        strip.b = strip.bias + pfk_step_floats(panel);
+        strip.paired = panel.paired;
         strip.c = job->buffers.output + corner;
         strip.residual = job->buffers.residual ? job->buffers.residual + corner : NULL;
-        /* This panel's share of the next output row. */
-        strip.upcoming =
-            job->buffers.output + (pfk_min(line + 1, lines - 1) * conv->outputs + panel.first) * width;
-        strip.upcoming_floats = panel.columns * width;
         isa->strip(&strip);
     }
 }

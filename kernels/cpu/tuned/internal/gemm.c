@@ -7,7 +7,7 @@
 #include "cpu/tuned/internal/parallel.h"
 
 enum {
-    ROW_MULTIPLE = 24,         /* of every register tile's height */
+    SHALLOW = 96, /* too few steps for a tile to fetch its own part of c in time */
     MOST_DEPTH = 512,          /* summed in one visit to a block of c */
     SMALL_WEIGHTS = 16 * 1024, /* floats that are cheap to read again for every block */
     SMALL_BLOCK = 4 * 1024,    /* floats of a and c that the first-level cache holds beside a panel */
@@ -15,7 +15,7 @@ enum {
 };
 
 typedef struct {
-    const pfk_isa *isa;
+    const pfk_cpu *cpu;
     const pfk_gemm *gemm;
     size_t row_parts, panel_parts;
     float *workspace;
@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     pfk_range rows, depth, panels;
+    bool is_first; /* of its part's rows */
 } gemm_block;
 
 static bool has_small_weights(const pfk_gemm *gemm)
@@ -41,7 +42,7 @@ static size_t most_rows(const pfk_gemm *gemm)
 {
     size_t rows = has_small_weights(gemm) ? SMALL_BLOCK / (depth_step(gemm) + gemm->columns + 1)
                                           : LARGE_BLOCK / pfk_max(depth_step(gemm), MOST_DEPTH / 2);
-    return pfk_round_up(pfk_max(rows, 1), ROW_MULTIPLE);
+    return pfk_round_up(pfk_max(rows, 1), PFK_ROW_MULTIPLE);
 }
 
 static size_t scratch_floats(const pfk_gemm *gemm)
@@ -51,46 +52,43 @@ static size_t scratch_floats(const pfk_gemm *gemm)
 }
 
 /* Where row `k` of a panel lies in the packed matrix. */
-static size_t row_offset(const pfk_gemm *gemm, pfk_panel panel, size_t k)
+static const float *row_of(const pfk_gemm *gemm, pfk_panel panel, size_t k)
 {
-    return pfk_panel_offset(panel, gemm->depth) + (k + 1) * panel.width;
-}
-
-static void expect_weights(const pfk_gemm *gemm, const float *packed, pfk_panel panel, size_t k,
-                           pfk_strip *strip)
-{
-    strip->upcoming = packed + row_offset(gemm, panel, k);
-    strip->upcoming_floats = pfk_min(strip->depth, gemm->depth - k) * panel.width;
+    return gemm->packed + pfk_panel_offset(panel, gemm->depth) + pfk_step_floats(panel) + k * panel.width;
 }
 
 /* While it computes, a strip fetches what would otherwise stall a later one: the next weights, or its share
- * of the next block of c when the weights stay in the cache. */
-static void look_ahead(const pfk_isa *isa, const pfk_gemm *gemm, const gemm_block *block, size_t index,
-                       pfk_panel panel, pfk_strip *strip)
+ * of the next block of a once the weights are in the cache. */
+static void look_ahead(const pfk_cpu *cpu, const pfk_gemm *gemm, const gemm_block *block, size_t index,
+                       pfk_strip *strip)
 {
-    if (has_small_weights(gemm) && !gemm->upcoming) {
-        size_t rows = pfk_min(strip->rows, gemm->rows - block->rows.end);
-        strip->upcoming = gemm->c + (rows ? block->rows.end * gemm->c_stride + rows * panel.first : 0);
-        strip->upcoming_floats = rows * panel.columns;
+    size_t bytes = gemm->depth * gemm->columns * sizeof(float);
+    bool last = index + 1 == block->panels.end, completes = block->depth.end == gemm->depth;
+    if (bytes <= cpu->cache_size / 4 && (!block->is_first || (last && completes))) {
+        size_t floats = strip->rows * gemm->source_stride;
+        size_t share = completes && block->depth.begin == 0 ? floats : floats * strip->depth / gemm->depth;
+        size_t start = block->rows.end * gemm->source_stride + gemm->source_lead +
+                       (block->depth.begin ? floats * block->depth.begin / gemm->depth : 0);
+        strip->upcoming_floats = share / pfk_length(block->panels);
+        strip->upcoming = pfk_beyond(gemm->a, start + (index - block->panels.begin) * strip->upcoming_floats);
         return;
     }
-    bool last = index + 1 == block->panels.end;
-    pfk_panel next = pfk_panel_at(isa, gemm->columns, last ? block->panels.begin : index + 1);
-    if (!last)
-        expect_weights(gemm, gemm->packed, next, block->depth.begin, strip);
-    else if (block->depth.end < gemm->depth)
-        expect_weights(gemm, gemm->packed, next, block->depth.end, strip);
-    else
-        expect_weights(gemm, gemm->upcoming ? gemm->upcoming : gemm->packed, next, 0, strip);
+    pfk_panel next = pfk_panel_at(cpu->isa, gemm->columns, last ? block->panels.begin : index + 1);
+    size_t k = !last ? block->depth.begin : completes ? 0 : block->depth.end;
+    strip->upcoming = row_of(gemm, next, k);
+    strip->upcoming_floats = pfk_min(depth_step(gemm), gemm->depth - k) * next.width;
 }
 
-static void multiply_block(const pfk_isa *isa, const pfk_gemm *gemm, const gemm_block *block, float *scratch)
+static void multiply_block(const pfk_cpu *cpu, const pfk_gemm *gemm, const gemm_block *block, float *scratch)
 {
     bool completes = block->depth.end == gemm->depth;
     pfk_strip strip = {.rows = pfk_length(block->rows),
                        .depth = pfk_length(block->depth),
                        .c_stride = gemm->c_stride,
-                       .epilogue = completes ? gemm->epilogue : NULL};
+                       .epilogue = completes ? gemm->epilogue : NULL,
+                       .fetches_c = true,
+                       .rows_ahead = gemm->depth < SHALLOW ? PFK_ROW_MULTIPLE : 0,
+                       .accumulates = block->depth.begin > 0};
     if (gemm->gather) {
         gemm->gather(gemm, block->rows, block->depth, scratch);
         strip.a = scratch;
@@ -101,53 +99,54 @@ static void multiply_block(const pfk_isa *isa, const pfk_gemm *gemm, const gemm_
     }
 
     for (size_t i = block->panels.begin; i < block->panels.end; i++) {
-        pfk_panel panel = pfk_panel_at(isa, gemm->columns, i);
+        pfk_panel panel = pfk_panel_at(cpu->isa, gemm->columns, i);
         size_t corner = block->rows.begin * gemm->c_stride + panel.first;
         strip.columns = panel.columns;
-        strip.b = gemm->packed + row_offset(gemm, panel, block->depth.begin);
-        strip.bias = block->depth.begin == 0 ? strip.b - panel.width : NULL;
+        strip.paired = panel.paired;
+        strip.b = row_of(gemm, panel, block->depth.begin);
+        strip.bias = strip.accumulates ? NULL : strip.b - pfk_step_floats(panel);
         strip.c = gemm->c + corner;
-        strip.residual = strip.bias && gemm->residual ? gemm->residual + corner : NULL;
-        look_ahead(isa, gemm, block, i, panel, &strip);
-        isa->strip(&strip);
+        strip.residual = !strip.accumulates && gemm->residual ? gemm->residual + corner : NULL;
+        look_ahead(cpu, gemm, block, i, &strip);
+        cpu->isa->strip(&strip);
     }
 }
 
-static void multiply_part(const pfk_isa *isa, const pfk_gemm *gemm, pfk_range rows, pfk_range panels,
+static void multiply_part(const pfk_cpu *cpu, const pfk_gemm *gemm, pfk_range rows, pfk_range panels,
                           float *scratch)
 {
     size_t blocks = pfk_ceil_div(pfk_length(rows), most_rows(gemm));
-    size_t height = pfk_round_up(pfk_ceil_div(pfk_length(rows), pfk_max(blocks, 1)), ROW_MULTIPLE);
+    size_t height = pfk_round_up(pfk_ceil_div(pfk_length(rows), pfk_max(blocks, 1)), PFK_ROW_MULTIPLE);
     size_t step = depth_step(gemm);
     for (size_t row = rows.begin; row < rows.end; row += height) {
-        gemm_block block = {{row, pfk_min(row + height, rows.end)}, {0, 0}, panels};
+        gemm_block block = {{row, pfk_min(row + height, rows.end)}, {0, 0}, panels, row == rows.begin};
         do { /* once even without depth, to store the bias */
             block.depth = (pfk_range){block.depth.end, pfk_min(block.depth.end + step, gemm->depth)};
-            multiply_block(isa, gemm, &block, scratch);
+            multiply_block(cpu, gemm, &block, scratch);
         } while (block.depth.end < gemm->depth);
     }
 }
 
-void pfk_gemm_serial(const pfk_isa *isa, const pfk_gemm *gemm)
+void pfk_gemm_serial(const pfk_cpu *cpu, const pfk_gemm *gemm)
 {
-    pfk_range panels = {0, pfk_panel_count(isa, gemm->columns)};
-    multiply_part(isa, gemm, (pfk_range){0, gemm->rows}, panels, NULL);
+    pfk_range panels = {0, pfk_panel_count(cpu->isa, gemm->columns)};
+    multiply_part(cpu, gemm, (pfk_range){0, gemm->rows}, panels, NULL);
 }
 
 static void multiply_parts(const void *arg, pfk_range parts, unsigned worker)
 {
     const shared_gemm *job = arg;
-    size_t floats = scratch_floats(job->gemm), panel_count = pfk_panel_count(job->isa, job->gemm->columns);
+    size_t floats = scratch_floats(job->gemm), panel_count = pfk_panel_count(job->cpu->isa, job->gemm->columns);
     float *scratch = floats ? job->workspace + worker * floats : job->workspace;
     for (size_t i = parts.begin; i < parts.end; i++) {
         pfk_gemm gemm = *job->gemm;
         if (gemm.select)
             gemm.select(&gemm, i / job->panel_parts / job->row_parts);
-        pfk_range groups = pfk_share(pfk_ceil_div(gemm.rows, ROW_MULTIPLE), job->row_parts,
+        pfk_range groups = pfk_share(pfk_ceil_div(gemm.rows, PFK_ROW_MULTIPLE), job->row_parts,
                                      i / job->panel_parts % job->row_parts);
-        pfk_range rows = {groups.begin * ROW_MULTIPLE, pfk_min(groups.end * ROW_MULTIPLE, gemm.rows)};
+        pfk_range rows = {groups.begin * PFK_ROW_MULTIPLE, pfk_min(groups.end * PFK_ROW_MULTIPLE, gemm.rows)};
         pfk_range panels = pfk_share(panel_count, job->panel_parts, i % job->panel_parts);
-        multiply_part(job->isa, &gemm, rows, panels, scratch);
+        multiply_part(job->cpu, &gemm, rows, panels, scratch);
     }
 }
 
@@ -163,12 +162,12 @@ void pfk_gemm_run(const pfk_cpu *cpu, const pfk_gemm *gemm, size_t count, float 
     size_t cost = gemm->rows * gemm->columns * gemm->depth / PFK_FMAS_PER_COST +
                   (gemm->rows + gemm->depth) * gemm->columns + gemm->rows * gemm->depth;
     size_t parts = pfk_ceil_div(pfk_task_count(cpu, count * cost), count);
-    size_t row_groups = pfk_ceil_div(gemm->rows, ROW_MULTIPLE);
+    size_t row_groups = pfk_ceil_div(gemm->rows, PFK_ROW_MULTIPLE);
     size_t panels = pfk_panel_count(cpu->isa, gemm->columns);
 
     /* Every part reads all of the matrix that is not cut, so cut the larger. Gathering is done again for each
      * part of the panels, so those are then kept few. */
-    shared_gemm job = {cpu->isa, gemm, 1, 1, workspace};
+    shared_gemm job = {cpu, gemm, 1, 1, workspace};
     if (gemm->rows >= gemm->columns) {
         job.row_parts = pfk_min(parts, row_groups);
         job.panel_parts = pfk_min(parts / job.row_parts, panels);

@@ -17,12 +17,13 @@ struct pfk_gemm {
     void (*gather)(const pfk_gemm *gemm, pfk_range rows, pfk_range depth, float *to);
     /* Set for a batch: turns a copy of the first product into product `index`. */
     void (*select)(pfk_gemm *gemm, size_t index);
-    const void *context;   /* for the two callbacks */
-    const float *upcoming; /* a packed matrix of the same shape that is needed next, or NULL */
+    const void *context; /* for the two callbacks */
+    /* For prefetching: row i is made from the floats up to about a[i * source_stride + source_lead]. */
+    size_t source_stride, source_lead;
 };
 
 /* Computes all of a product that has no callbacks on the calling thread. */
-void pfk_gemm_serial(const pfk_isa *isa, const pfk_gemm *gemm);
+void pfk_gemm_serial(const pfk_cpu *cpu, const pfk_gemm *gemm);
 
 /* Only a product with `gather` needs a workspace. */
 size_t pfk_gemm_workspace_floats(const pfk_cpu *cpu, const pfk_gemm *gemm);

@@ -8,20 +8,27 @@
 #include "cpu/tuned/image.h"
 #include "cpu/tuned/internal/range.h"
 
-enum { PFK_DEPTHWISE_MAX_HEIGHT = 32, PFK_WIDEST_PANEL = 4 * PFK_LINE_FLOATS };
+enum { PFK_DEPTHWISE_MAX_HEIGHT = 32 };
 
-/* c = a * b, where b is one panel of a packed matrix: `depth` rows of whole vectors. */
+/* Each row of a register tile takes an address register. Every tile's height divides the multiple. */
+enum { PFK_TILE_MOST_ROWS = 8, PFK_ROW_MULTIPLE = 24 };
+
+/* c = a * b, where b is `depth` rows of one panel of a packed matrix. */
 typedef struct {
     size_t rows, columns, depth;
     const float *a, *b;
     float *c;
     size_t a_stride, c_stride;
     size_t extra_runs, run_stride; /* a row of a goes on in this many more runs of `depth`, and b likewise */
-    const float *bias;             /* what the sums start from; NULL to add to c */
+    const float *bias;             /* a step of the panel for the sums to start from, or NULL */
     const float *residual;         /* laid out like c, or NULL */
     const pfk_epilogue *epilogue;  /* or NULL */
     const float *upcoming;         /* memory to bring into the cache meanwhile */
     size_t upcoming_floats;
+    size_t rows_ahead; /* of the tile being summed, where c and the residual are fetched */
+    bool fetches_c;
+    bool paired;
+    bool accumulates; /* adds to c */
 } pfk_strip;
 
 /* One output row of a depthwise convolution. */
@@ -38,16 +45,20 @@ typedef struct {
 } pfk_depthwise_row;
 
 /* Winograd's F(4x4, 3x3) turns 6x6 input pixels into 36 points, and 36 points into 4x4 output pixels. It
- * interpolates at 0, +-NEAR, +-FAR and infinity: these round several times less than the usual 1 and 2. */
+ * interpolates at 0, infinity, +-NEAR and +-FAR: these round several times less than the usual 1 and 2.
+ * Filters are transformed two rows of points at a time: a group. */
 enum { PFK_WINOGRAD_IN = 6, PFK_WINOGRAD_OUT = 4, PFK_WINOGRAD_POINTS = PFK_WINOGRAD_IN * PFK_WINOGRAD_IN };
+enum { PFK_WINOGRAD_TAPS = 9, PFK_WINOGRAD_GROUP = 2 * PFK_WINOGRAD_IN };
 #define PFK_WINOGRAD_NEAR 0.625f
 #define PFK_WINOGRAD_FAR 1.5f
 
+/* Tiles side by side, all with the same part in the image. */
 typedef struct {
-    pfk_range rows, columns; /* the part of the tile that lies in the image */
-    size_t channels, row_stride;
-    size_t point_stride; /* each point holds the channels rounded up to whole vectors */
-} pfk_winograd_tile;
+    pfk_range rows, columns; /* that part */
+    size_t count, channels;
+    size_t row_stride, pixel_stride;
+    size_t point_stride, tile_stride; /* each point holds the channels rounded up to whole vectors */
+} pfk_winograd_tiles;
 
 /* A matrix of results from two operands. An operand's step along a row is 1, or 0 to repeat a value. */
 typedef struct {
@@ -104,10 +115,13 @@ static inline size_t pfk_head_floats(size_t keys, size_t depth, size_t width)
 
 typedef void pfk_strip_loop(const pfk_strip *strip);
 typedef void pfk_depthwise_loop(const pfk_depthwise_row *row);
-/* `pixels` and `residual` point at the first pixel of the tile that lies in the image. */
-typedef void pfk_winograd_input_loop(const pfk_winograd_tile *tile, const float *pixels, float *points);
-typedef void pfk_winograd_output_loop(const pfk_winograd_tile *tile, const float *points, const float *bias,
+/* `pixels` and `residual` point at the first pixel of the first tile that lies in the image. */
+typedef void pfk_winograd_input_loop(const pfk_winograd_tiles *tiles, const float *pixels, float *points);
+typedef void pfk_winograd_output_loop(const pfk_winograd_tiles *tiles, const float *points, const float *bias,
                                       const float *residual, const pfk_epilogue *epilogue, float *pixels);
+/* `taps` is [steps, 9, width], and each of the group's points gets [steps, width]. */
+typedef void pfk_winograd_filter_loop(size_t group, size_t steps, size_t width, const float *taps,
+                                      float *points, size_t point_stride);
 typedef void pfk_activate_loop(const pfk_epilogue *epilogue, const float *x, float *y, size_t count);
 typedef void pfk_binary_loop(const pfk_binary_block *block);
 typedef void pfk_pool_loop(const pfk_pool_patch *patch, const float *pixels, float *result);
@@ -124,10 +138,12 @@ struct pfk_isa {
     const char *name;
     size_t lanes;         /* floats in a vector */
     size_t panel_vectors; /* the widest panel that `strip` takes */
+    size_t tile_sums; /* vectors in its register tile */
     pfk_strip_loop *strip;
     pfk_depthwise_loop *depthwise;
     pfk_winograd_input_loop *winograd_input;
     pfk_winograd_output_loop *winograd_output;
+    pfk_winograd_filter_loop *winograd_filter;
     pfk_activate_loop *activate;
     pfk_binary_loop *binary;
     pfk_pool_loop *pool;

@@ -1,72 +1,147 @@
-/* Rearranges a matrix into panels. */
+/* Rearranges a matrix into panels. The source is read in long runs, since it usually comes from memory. */
 #include "cpu/tuned/internal/pack.h"
-
-#include <stdint.h>
-#include <string.h>
 
 #include "cpu/tuned/internal/parallel.h"
 
+enum { LINE = PFK_LINE_FLOATS, STAGED_RUN = 240, ROWS_AT_ONCE = 16 };
+
 typedef struct {
     const pfk_isa *isa;
-    const pfk_weights *weights;
+    const pfk_matrix *matrix;
     float *packed;
 } packing;
 
-/* Goes by a cache line of depth at a time, so that both the source and the panel stay in the cache. */
-static void gather_rows(const pfk_weights *w, pfk_panel panel, const char *values, float *rows)
+typedef struct {
+    const pfk_matrix *matrix;
+    pfk_panel panel;
+    float *rows;
+} panel_layout;
+
+static void put_columns(pfk_panel panel, const void *values, size_t count, float *to)
 {
-    for (size_t first = 0; first < w->depth; first += PFK_LINE_FLOATS) {
-        size_t last = pfk_min(first + PFK_LINE_FLOATS, w->depth);
-        for (size_t tap = 0; tap < w->taps; tap++)
-            for (size_t j = 0; j < panel.columns; j++)
-                for (size_t k = first; k < last; k++)
-                    memcpy(&rows[(tap * w->depth + k) * panel.width + j],
-                           values + (tap + k * w->depth_stride + j * w->column_stride) * sizeof(float),
-                           sizeof(float));
+    if (panel.paired)
+        for (size_t j = 0; j < count; j++)
+            memcpy(to + 2 * j, (const char *)values + j * sizeof(float), sizeof(float));
+    else if (count == LINE) /* as a constant, which needs no call */
+        memcpy(to, values, LINE * sizeof(float));
+    else
+        memcpy(to, values, count * sizeof(float));
+}
+
+/* Turns part of up to LINE columns into a line for each position. */
+static void stage_columns(const pfk_isa *isa, const pfk_matrix *m, pfk_range columns, pfk_range positions,
+                          float *lines)
+{
+    _Alignas(64) float runs[LINE][STAGED_RUN];
+    size_t count = pfk_length(positions);
+    for (size_t j = columns.begin; j < columns.end; j++) {
+        float *run = runs[j - columns.begin];
+        size_t start = j * m->taps * m->depth + positions.begin;
+        memcpy(run, (const char *)m->weights.values + start * sizeof(float), count * sizeof(float));
+        if (m->weights.factors)
+            isa->activate(&(pfk_epilogue){.affine = true, .scale = m->weights.factors[j]}, run, run, count);
+    }
+    isa->transpose(pfk_length(columns), count, runs[0], STAGED_RUN, lines, LINE);
+}
+
+void pfk_scatter_panel(const pfk_isa *isa, const pfk_matrix *matrix, pfk_panel panel, pfk_row_finder *find,
+                       const void *layout)
+{
+    _Alignas(64) float lines[STAGED_RUN][LINE];
+    size_t total = matrix->taps * matrix->depth;
+    for (size_t j = 0; j < panel.columns; j += LINE) {
+        pfk_range columns = {panel.first + j, panel.first + pfk_min(j + LINE, panel.columns)};
+        for (size_t first = 0, tap = 0, k = 0; first < total; first += STAGED_RUN) {
+            pfk_range positions = {first, pfk_min(first + STAGED_RUN, total)};
+            stage_columns(isa, matrix, columns, positions, lines[0]);
+            for (size_t i = 0; i < pfk_length(positions); i++) {
+                put_columns(panel, lines[i], pfk_length(columns), find(layout, tap, k) + (j << panel.paired));
+                if (++tap == matrix->taps)
+                    tap = 0, k++;
+            }
+        }
     }
 }
 
-static void copy_rows(const pfk_weights *w, pfk_panel panel, const char *values, float *rows)
+static size_t padded_row(const panel_layout *layout, size_t row)
 {
-    for (size_t k = 0; k < w->depth; k++)
-        memcpy(rows + k * panel.width, values + k * w->depth_stride * sizeof(float),
-               panel.columns * sizeof(float));
+    size_t run = layout->matrix->run;
+    return layout->panel.paired && run % 2 ? row + row / run : row;
 }
 
-void pfk_pack_panel(const pfk_isa *isa, const pfk_weights *weights, size_t index, float *packed)
+static float *find_row(const void *arg, size_t tap, size_t k)
 {
-    size_t depth = weights->taps * weights->depth;
-    pfk_panel panel = pfk_panel_at(isa, weights->columns, index);
-    float *bias = packed + pfk_panel_offset(panel, depth), *rows = bias + panel.width;
+    const panel_layout *layout = arg;
+    return layout->rows + pfk_row_offset(layout->panel, padded_row(layout, tap * layout->matrix->depth + k));
+}
 
-    memset(bias, 0, (panel.columns < panel.width ? depth + 1 : 1) * panel.width * sizeof(float));
-    if (weights->bias)
-        memcpy(bias, weights->bias + panel.first, panel.columns * sizeof(float));
-    if (depth == 0)
-        return;
+static panel_layout layout_of(const pfk_isa *isa, const pfk_matrix *m, size_t index, float *packed)
+{
+    pfk_panel panel = pfk_panel_at(isa, m->columns, index);
+    float *bias = packed + pfk_panel_offset(panel, m->taps * m->depth);
+    return (panel_layout){m, panel, bias + pfk_step_floats(panel)};
+}
 
-    const void *values = (const char *)weights->values + panel.first * weights->column_stride * sizeof(float);
-    bool aligned = (uintptr_t)values % _Alignof(float) == 0;
-    if (weights->taps == 1 && weights->column_stride == 1)
-        copy_rows(weights, panel, values, rows);
-    else if (weights->taps == 1 && weights->depth_stride == 1 && aligned)
-        isa->transpose(panel.columns, depth, values, weights->column_stride, rows, panel.width);
+static void write_bias_and_padding(const panel_layout *layout)
+{
+    const pfk_matrix *m = layout->matrix;
+    pfk_panel panel = layout->panel;
+    float *bias = layout->rows - pfk_step_floats(panel);
+    memset(bias, 0, pfk_step_floats(panel) * sizeof(float));
+    if (m->weights.bias)
+        put_columns(panel, m->weights.bias + panel.first, panel.columns, bias);
+    if (panel.paired || panel.columns < panel.width) {
+        size_t rows = pfk_round_up(padded_row(layout, m->taps * m->depth), 1 + panel.paired);
+        memset(layout->rows, 0, rows * panel.width * sizeof(float));
+    }
+}
+
+static void copy_rows(const panel_layout *layout, pfk_range rows)
+{
+    const pfk_matrix *m = layout->matrix;
+    pfk_panel panel = layout->panel;
+    for (size_t k = rows.begin; k < rows.end; k++) {
+        float *row = find_row(layout, 0, k);
+        put_columns(panel, (const char *)m->weights.values + (k * m->columns + panel.first) * sizeof(float),
+                    panel.columns, row);
+        for (size_t j = 0; m->weights.factors && j < panel.columns; j++)
+            row[j << panel.paired] *= m->weights.factors[panel.first + j];
+    }
+}
+
+void pfk_pack_panel(const pfk_isa *isa, const pfk_matrix *matrix, size_t index, float *packed)
+{
+    panel_layout layout = layout_of(isa, matrix, index, packed);
+    write_bias_and_padding(&layout);
+    if (matrix->row_major)
+        copy_rows(&layout, (pfk_range){0, matrix->depth});
     else
-        gather_rows(weights, panel, values, rows);
+        pfk_scatter_panel(isa, matrix, layout.panel, find_row, &layout);
 }
 
 static void pack_panels(const void *arg, pfk_range panels, unsigned worker)
 {
     const packing *job = arg;
+    const pfk_matrix *m = job->matrix;
     (void)worker;
-    for (size_t i = panels.begin; i < panels.end; i++)
-        pfk_pack_panel(job->isa, job->weights, i, job->packed);
+    if (!m->row_major) {
+        for (size_t i = panels.begin; i < panels.end; i++)
+            pfk_pack_panel(job->isa, m, i, job->packed);
+        return;
+    }
+    for (size_t k = 0; k == 0 || k < m->depth; k += ROWS_AT_ONCE)
+        for (size_t i = panels.begin; i < panels.end; i++) {
+            panel_layout layout = layout_of(job->isa, m, i, job->packed);
+            if (k == 0)
+                write_bias_and_padding(&layout);
+            copy_rows(&layout, (pfk_range){k, pfk_min(k + ROWS_AT_ONCE, m->depth)});
+        }
 }
 
-void pfk_pack(const pfk_cpu *cpu, const pfk_weights *weights, float *packed)
+void pfk_pack(const pfk_cpu *cpu, const pfk_matrix *matrix, float *packed)
 {
     const pfk_isa *isa = cpu->isa;
-    packing job = {isa, weights, packed};
-    size_t panel_cost = 2 * weights->taps * weights->depth * isa->lanes * isa->panel_vectors;
-    pfk_parallel_for(cpu, pfk_panel_count(isa, weights->columns), panel_cost, pack_panels, &job);
+    packing job = {isa, matrix, packed};
+    size_t panel_cost = 2 * matrix->taps * matrix->depth * isa->lanes * isa->panel_vectors;
+    pfk_parallel_for(cpu, pfk_panel_count(isa, matrix->columns), panel_cost, pack_panels, &job);
 }

@@ -3,6 +3,7 @@
 #define PFK_RANGE_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum { PFK_LINE_FLOATS = 16 }; /* one cache line, and the widest vector */
 
@@ -52,6 +53,12 @@ static inline pfk_range pfk_clip(pfk_range range, pfk_range bounds)
 static inline pfk_range pfk_share(size_t total, size_t parts, size_t index)
 {
     return (pfk_range){total * index / parts, total * (index + 1) / parts};
+}
+
+/* An address that is only prefetched, and so may lie outside its array. */
+static inline const float *pfk_beyond(const float *base, size_t offset)
+{
+    return (const float *)((uintptr_t)base + offset * sizeof(float));
 }
 
 /* Block `index` of [0, total) cut into blocks of `size`. */

@@ -5,8 +5,10 @@
 #include "cpu/tuned/simd/functions.h"
 #include "cpu/tuned/simd/variant.h"
 
+enum { MOST_FINISHED = 24 };
+
 /* The activations that cheap layers use most are applied in place. The others would repeat long code in every
- * tile and need the registers anyway, so they go through memory. `count` is at most TILE_SUMS. */
+ * tile and need the registers anyway, so they go through memory. */
 INLINE void finish_sums(const pfk_epilogue *epilogue, vec *sums, int count)
 {
     if (epilogue->activation == PFK_RELU) {
@@ -18,7 +20,7 @@ INLINE void finish_sums(const pfk_epilogue *epilogue, vec *sums, int count)
         for (int i = 0; i < count; i++)
             sums[i] *= vec_hardsigmoid(sums[i], epilogue->alpha, epilogue->beta);
     } else if (__builtin_expect(epilogue->activation != PFK_IDENTITY, 0)) {
-        _Alignas(vec) float spilled[TILE_SUMS * LANES];
+        _Alignas(vec) float spilled[MOST_FINISHED * LANES];
         UNROLL
         for (int i = 0; i < count; i++)
             vec_store(&spilled[i * LANES], sums[i]);

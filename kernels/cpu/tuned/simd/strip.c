@@ -1,7 +1,6 @@
 /* The inner loop of matrix products: rows of a times one panel of b, a register tile at a time. */
 #include "cpu/tuned/simd/finish.h"
-
-enum { MOST_ROWS = 8 }; /* each row takes an address register */
+#include "cpu/tuned/simd/pairs.h"
 
 /* The prefetches of a strip are spread evenly over its steps, at most a cache line apart. */
 typedef struct {
@@ -9,107 +8,182 @@ typedef struct {
     size_t step;
 } prefetcher;
 
-/* Only the last vector of a row can be partial. */
-INLINE size_t lanes_in(int vector, int width, size_t last_lanes)
+/* Sums in registers, and where they lie in c. Only the last vector of a row can be partial. */
+typedef struct {
+    int height, width;
+    size_t corner, stride, last_lanes;
+} tile;
+
+INLINE size_t lanes_in(tile t, int vector)
 {
-    return vector == width - 1 ? last_lanes : LANES;
+    return vector == t.width - 1 ? t.last_lanes : LANES;
 }
 
-INLINE void add_matrix(vec *sums, int height, int width, const float *from, size_t stride, size_t last_lanes)
+INLINE void add_matrix(vec *sums, tile t, const float *matrix)
 {
+    const float *from = matrix + t.corner;
     UNROLL
-    for (int i = 0; i < height; i++, from += stride) {
+    for (int i = 0; i < t.height; i++, from += t.stride) {
         UNROLL
-        for (int j = 0; j < width; j++)
-            sums[i * width + j] += vec_load_first(from + j * LANES, lanes_in(j, width, last_lanes));
+        for (int j = 0; j < t.width; j++)
+            sums[i * t.width + j] += vec_load_first(from + j * LANES, lanes_in(t, j));
     }
 }
 
-INLINE void store_matrix(const vec *sums, int height, int width, float *to, size_t stride, size_t last_lanes)
+INLINE void store_matrix(const vec *sums, tile t, float *matrix)
 {
+    float *to = matrix + t.corner;
     UNROLL
-    for (int i = 0; i < height; i++, to += stride) {
+    for (int i = 0; i < t.height; i++, to += t.stride) {
         UNROLL
-        for (int j = 0; j < width; j++)
-            vec_store_first(to + j * LANES, sums[i * width + j], lanes_in(j, width, last_lanes));
+        for (int j = 0; j < t.width; j++)
+            vec_store_first(to + j * LANES, sums[i * t.width + j], lanes_in(t, j));
     }
 }
 
-INLINE void multiply_step(vec *sums, int height, int width, const float *a, size_t a_stride, const float *b)
+INLINE void prefetch_matrix(tile t, const float *matrix, size_t rows_ahead)
 {
-    vec weights[PANEL_VECTORS];
+    size_t offset = t.corner + rows_ahead * t.stride;
+    UNROLL
+    for (int i = 0; i < t.height; i++, offset += t.stride)
+        prefetch_floats(matrix, offset, t.width * LANES);
+}
+
+INLINE void finish_tile(const pfk_strip *s, vec *sums, tile t)
+{
+    if (s->accumulates)
+        add_matrix(sums, t, s->c);
+    if (s->residual)
+        add_matrix(sums, t, s->residual);
+    if (s->epilogue)
+        finish_sums(s->epilogue, sums, t.height * t.width);
+    if (t.last_lanes == LANES)
+        store_matrix(sums, (tile){t.height, t.width, t.corner, t.stride, LANES}, s->c);
+    else
+        store_matrix(sums, t, s->c);
+}
+
+/* `terms` of each row are taken at once: 0 stands for one in a plain panel. */
+INLINE void multiply_step(vec *sums, int height, int width, const float *a, size_t a_stride, const float *b,
+                          int terms)
+{
+    vec weights[PANEL_VECTORS + 1];
     UNROLL
     for (int j = 0; j < width; j++)
         weights[j] = vec_load(b + j * LANES);
     UNROLL
     for (int i = 0; i < height; i++) {
-        vec x = vec_splat(a[i * a_stride]);
+        vec x = terms ? vec_splat_pair(a + i * a_stride, terms) : vec_splat(a[i * a_stride]);
         UNROLL
         for (int j = 0; j < width; j++)
             sums[i * width + j] = vec_fma(x, weights[j], sums[i * width + j]);
     }
 }
 
-INLINE void multiply_tile(const pfk_strip *s, size_t row, int height, int width, prefetcher *ahead)
+INLINE void sum_products(const pfk_strip *s, size_t row, vec *sums, int height, int width, bool paired,
+                         prefetcher *ahead)
 {
-    vec sums[TILE_SUMS];
-    size_t last_lanes = s->columns - (width - 1) * LANES, corner = row * s->c_stride;
     UNROLL
     for (int i = 0; i < height * width; i++)
         sums[i] = s->bias ? vec_load(s->bias + i % width * LANES) : vec_splat(0);
-
     const float *b = s->b;
     for (size_t run = 0; run <= s->extra_runs; run++) {
         const float *a = s->a + row * s->a_stride + run * s->run_stride;
-        for (const float *end = a + s->depth; a != end; a++, b += width * LANES) {
+        for (const float *end = a + (s->depth >> paired << paired); a != end; a += 1 + paired) {
             __builtin_prefetch(ahead->at, 0, 2);
             ahead->at += ahead->step;
-            multiply_step(sums, height, width, a, s->a_stride, b);
+            multiply_step(sums, height, width, a, s->a_stride, b, paired ? 2 : 0);
+            b += width * LANES;
+        }
+        if (paired && s->depth % 2) {
+            multiply_step(sums, height, width, a, s->a_stride, b, 1);
+            b += width * LANES;
         }
     }
-
-    if (!s->bias)
-        add_matrix(sums, height, width, s->c + corner, s->c_stride, last_lanes);
-    if (s->residual)
-        add_matrix(sums, height, width, s->residual + corner, s->c_stride, last_lanes);
-    if (s->epilogue)
-        finish_sums(s->epilogue, sums, height * width);
-    if (last_lanes == LANES)
-        store_matrix(sums, height, width, s->c + corner, s->c_stride, LANES);
-    else
-        store_matrix(sums, height, width, s->c + corner, s->c_stride, last_lanes);
 }
 
-INLINE void multiply_strip(const pfk_strip *s, int width)
+/* Each vector of paired sums gives half a vector of results. Where c has no gaps, rows share vectors. */
+INLINE void finish_pairs(const pfk_strip *s, const vec *pairs, int height, int halves, tile t)
 {
-    const int height = TILE_SUMS / width < MOST_ROWS ? TILE_SUMS / width : MOST_ROWS;
-    size_t steps = s->rows / height * s->depth * (1 + s->extra_runs), row = 0;
+    vec sums[TILE_SUMS];
+    if (height % 2 == 0 && s->columns == (size_t)halves * LANES / 2 && t.stride == s->columns) {
+        UNROLL
+        for (int i = 0; i < height * halves / 2; i++)
+            sums[i] = vec_add_pairs(pairs[2 * i], pairs[2 * i + 1]);
+        finish_tile(s, sums, (tile){height * halves / 2, 1, t.corner, LANES, LANES});
+        return;
+    }
+    UNROLL
+    for (int i = 0; i < height * t.width; i++) {
+        int half = i % t.width * 2, first = i / t.width * halves + half;
+        sums[i] = vec_add_pairs(pairs[first], pairs[first + (half + 1 < halves)]);
+    }
+    finish_tile(s, sums, t);
+}
+
+INLINE void multiply_tile(const pfk_strip *s, size_t row, int height, int width, bool paired,
+                          prefetcher *ahead)
+{
+    vec sums[TILE_SUMS];
+    int vectors = paired ? (width + 1) / 2 : width;
+    tile t = {height, vectors, row * s->c_stride, s->c_stride, s->columns - (vectors - 1) * LANES};
+    if (s->fetches_c) {
+        prefetch_matrix(t, s->c, s->rows_ahead);
+        if (s->residual && s->residual != s->c)
+            prefetch_matrix(t, s->residual, s->rows_ahead);
+    }
+    sum_products(s, row, sums, height, width, paired, ahead);
+    if (paired)
+        finish_pairs(s, sums, height, width, t);
+    else
+        finish_tile(s, sums, t);
+}
+
+INLINE void multiply_strip(const pfk_strip *s, int width, bool paired)
+{
+    const int height = TILE_SUMS / width < PFK_TILE_MOST_ROWS ? TILE_SUMS / width : PFK_TILE_MOST_ROWS;
+    size_t steps = pfk_ceil_div(s->rows, height) * (s->depth >> paired) * (1 + s->extra_runs), row = 0;
     prefetcher ahead = {(const char *)s->upcoming,
-                        steps ? pfk_min(s->upcoming_floats * sizeof(float) / steps, 64) : 0};
+                        steps ? pfk_min(pfk_ceil_div(s->upcoming_floats * sizeof(float), steps), 64) : 0};
     for (; row + height <= s->rows; row += height)
-        multiply_tile(s, row, height, width, &ahead);
-    ahead.step = 0;
+        multiply_tile(s, row, height, width, paired, &ahead);
     if (height > 4 && row + 4 <= s->rows) {
-        multiply_tile(s, row, 4, width, &ahead);
+        multiply_tile(s, row, 4, width, paired, &ahead);
         row += 4;
     }
-    if (row + 2 <= s->rows) {
-        multiply_tile(s, row, 2, width, &ahead);
+    if (height > 2 && row + 2 <= s->rows) {
+        multiply_tile(s, row, 2, width, paired, &ahead);
         row += 2;
     }
     if (row < s->rows)
-        multiply_tile(s, row, 1, width, &ahead);
+        multiply_tile(s, row, 1, width, paired, &ahead);
 }
+
+/* A function for each width, so that its registers are allocated apart from the others'. */
+#define STRIP_OF(name, width, paired)                               \
+    static __attribute__((noinline)) void name(const pfk_strip *s) \
+    {                                                               \
+        multiply_strip(s, width, paired);                           \
+    }
+
+STRIP_OF(half_vector, 1, true)
+STRIP_OF(three_halves, 3, true)
+STRIP_OF(one_vector, 1, false)
+STRIP_OF(two_vectors, 2, false)
+STRIP_OF(three_vectors, 3, false)
+STRIP_OF(whole_panel, PANEL_VECTORS, false)
 
 void VARIANT(strip)(const pfk_strip *strip)
 {
     size_t width = pfk_ceil_div(strip->columns, LANES);
-    if (width == 1)
-        multiply_strip(strip, 1);
-    else if (width == 2)
-        multiply_strip(strip, 2);
-    else if (PANEL_VECTORS > 3 && width == 3)
-        multiply_strip(strip, 3);
-    else if (PANEL_VECTORS > 2)
-        multiply_strip(strip, PANEL_VECTORS);
+    if (strip->paired)
+        (width == 1 ? half_vector : three_halves)(strip);
+    else if (width == PANEL_VECTORS)
+        whole_panel(strip);
+    else if (width == 1)
+        one_vector(strip);
+    else if (PANEL_VECTORS > 2 && width == 2)
+        two_vectors(strip);
+    else if (PANEL_VECTORS > 3)
+        three_vectors(strip);
 }

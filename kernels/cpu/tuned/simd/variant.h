@@ -20,6 +20,7 @@ pfk_strip_loop VARIANT(strip);
 pfk_depthwise_loop VARIANT(depthwise);
 pfk_winograd_input_loop VARIANT(winograd_input);
 pfk_winograd_output_loop VARIANT(winograd_output);
+pfk_winograd_filter_loop VARIANT(winograd_filter);
 pfk_activate_loop VARIANT(activate);
 pfk_binary_loop VARIANT(binary);
 pfk_pool_loop VARIANT(pool);

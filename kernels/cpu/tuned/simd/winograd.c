@@ -1,7 +1,11 @@
-/* The input and output transforms of Winograd's F(4x4, 3x3), a vector of channels at a time. */
+/* The transforms of Winograd's F(4x4, 3x3), a vector of channels at a time.
+ *
+ * Lagrange's denominators belong to the filter's transform, but are applied in the output's, where they cost
+ * least. */
 #include "cpu/tuned/simd/finish.h"
 
-enum { IN = PFK_WINOGRAD_IN, OUT = PFK_WINOGRAD_OUT };
+enum { IN = PFK_WINOGRAD_IN, OUT = PFK_WINOGRAD_OUT, TAPS = 3 };
+enum { AT_ZERO, AT_INFINITY, AT_A, AT_MINUS_A, AT_B, AT_MINUS_B };
 
 static const float a = PFK_WINOGRAD_NEAR, b = PFK_WINOGRAD_FAR;
 
@@ -10,26 +14,27 @@ INLINE vec add_scaled(vec sum, float factor, vec x)
     return vec_fma(vec_splat(factor), x, sum);
 }
 
-/* Six pixels to the points 0, a, -a, b, -b and infinity. */
 INLINE void to_points(const vec *d, vec *points)
 {
     vec even_a = add_scaled(d[4], -b * b, d[2]), odd_a = add_scaled(d[3], -b * b, d[1]);
     vec even_b = add_scaled(d[4], -a * a, d[2]), odd_b = add_scaled(d[3], -a * a, d[1]);
-    points[0] = add_scaled(even_a, -a * a, add_scaled(d[2], -b * b, d[0]));
-    points[1] = add_scaled(even_a, a, odd_a);
-    points[2] = add_scaled(even_a, -a, odd_a);
-    points[3] = add_scaled(even_b, b, odd_b);
-    points[4] = add_scaled(even_b, -b, odd_b);
-    points[5] = add_scaled(add_scaled(d[5], -b * b, d[3]), -a * a, odd_a);
+    points[AT_ZERO] = add_scaled(even_a, -a * a, add_scaled(d[2], -b * b, d[0]));
+    points[AT_INFINITY] = add_scaled(add_scaled(d[5], -b * b, d[3]), -a * a, odd_a);
+    points[AT_A] = add_scaled(even_a, a, odd_a);
+    points[AT_MINUS_A] = add_scaled(even_a, -a, odd_a);
+    points[AT_B] = add_scaled(even_b, b, odd_b);
+    points[AT_MINUS_B] = add_scaled(even_b, -b, odd_b);
 }
 
 INLINE void to_pixels(const vec *m, vec *pixels)
 {
-    vec even_a = m[1] + m[2], odd_a = m[1] - m[2], even_b = m[3] + m[4], odd_b = m[3] - m[4];
-    pixels[0] = m[0] + even_a + even_b;
-    pixels[1] = add_scaled(a * odd_a, b, odd_b);
-    pixels[2] = add_scaled(a * a * even_a, b * b, even_b);
-    pixels[3] = add_scaled(add_scaled(m[5], a * a * a, odd_a), b * b * b, odd_b);
+    const double gap = 2.0 * (a * a - b * b), by_a = 1 / (a * a * gap), by_b = -1 / (b * b * gap);
+    vec even_a = m[AT_A] + m[AT_MINUS_A], odd_a = m[AT_A] - m[AT_MINUS_A];
+    vec even_b = m[AT_B] + m[AT_MINUS_B], odd_b = m[AT_B] - m[AT_MINUS_B];
+    pixels[0] = add_scaled(add_scaled(1 / (a * a * b * b) * m[AT_ZERO], by_a, even_a), by_b, even_b);
+    pixels[1] = add_scaled((float)(by_a * a) * odd_a, by_b * b, odd_b);
+    pixels[2] = (float)(1 / gap) * (even_a - even_b);
+    pixels[3] = add_scaled(add_scaled(m[AT_INFINITY], a / gap, odd_a), -b / gap, odd_b);
 }
 
 INLINE bool contains(pfk_range range, size_t i)
@@ -37,80 +42,133 @@ INLINE bool contains(pfk_range range, size_t i)
     return i >= range.begin && i < range.end;
 }
 
-INLINE void transform_input(pfk_winograd_tile tile, const float *pixels, float *points, size_t lanes)
+INLINE void transform_input(pfk_winograd_tiles t, const float *pixels, float *points, size_t lanes)
 {
     vec half[IN][IN], line[IN], result[IN];
-    for (size_t y = 0; y < IN; y++) {
-        size_t row = (y - tile.rows.begin) * tile.row_stride;
+    UNROLL
+    for (size_t x = 0; x < IN; x++) {
+        size_t column = (x - t.columns.begin) * t.pixel_stride;
         UNROLL
-        for (size_t x = 0; x < IN; x++)
-            line[x] = contains(tile.rows, y) && contains(tile.columns, x)
-                          ? vec_load_first(pixels + row + (x - tile.columns.begin) * tile.channels, lanes)
+        for (size_t y = 0; y < IN; y++)
+            line[y] = contains(t.rows, y) && contains(t.columns, x)
+                          ? vec_load_first(pixels + (column + (y - t.rows.begin) * t.row_stride), lanes)
                           : vec_splat(0);
         to_points(line, result);
         UNROLL
-        for (size_t x = 0; x < IN; x++)
-            half[x][y] = result[x];
-    }
-    for (size_t x = 0; x < IN; x++) {
-        to_points(half[x], result);
-        UNROLL
         for (size_t y = 0; y < IN; y++)
-            vec_store(points + (y * IN + x) * tile.point_stride, result[y]);
-    }
-}
-
-void VARIANT(winograd_input)(const pfk_winograd_tile *tile, const float *pixels, float *points)
-{
-    size_t channel = 0;
-    if (pfk_length(tile->rows) == IN && pfk_length(tile->columns) == IN) {
-        pfk_winograd_tile whole = *tile;
-        whole.rows = whole.columns = (pfk_range){0, IN}; /* as constants, which removes every test */
-        for (; channel + LANES <= tile->channels; channel += LANES) {
-            for (size_t y = 0; y < IN; y++) /* this vector's share of the next tile */
-                prefetch_floats(pixels, y * whole.row_stride + IN * whole.channels + OUT * channel,
-                                OUT * LANES);
-            transform_input(whole, pixels + channel, points + channel, LANES);
-        }
-    }
-    for (; channel < tile->channels; channel += LANES)
-        transform_input(*tile, pixels + channel, points + channel, pfk_min(LANES, tile->channels - channel));
-}
-
-INLINE void transform_output(pfk_winograd_tile tile, const float *points, vec bias, const float *residual,
-                             const pfk_epilogue *epilogue, float *pixels, size_t lanes)
-{
-    vec half[OUT][IN], line[IN], result[OUT];
-    for (size_t x = 0; x < IN; x++) {
-        UNROLL
-        for (size_t y = 0; y < IN; y++)
-            line[y] = vec_load(points + (y * IN + x) * tile.point_stride);
-        to_pixels(line, result);
-        UNROLL
-        for (size_t y = 0; y < OUT; y++)
             half[y][x] = result[y];
     }
-    for (size_t y = 0; y < tile.rows.end; y++) {
-        to_pixels(half[y], result);
+    UNROLL
+    for (size_t y = 0; y < IN; y++) {
+        to_points(half[y], result);
         UNROLL
-        for (size_t x = 0; x < OUT; x++) {
-            result[x] += bias;
-            if (residual && x < tile.columns.end)
-                result[x] += vec_load_first(residual + y * tile.row_stride + x * tile.channels, lanes);
-        }
-        finish_sums(epilogue, result, OUT);
-        UNROLL
-        for (size_t x = 0; x < OUT; x++)
-            if (x < tile.columns.end)
-                vec_store_first(pixels + y * tile.row_stride + x * tile.channels, result[x], lanes);
+        for (size_t x = 0; x < IN; x++, points += t.point_stride)
+            vec_store(points, result[x]);
     }
 }
 
-void VARIANT(winograd_output)(const pfk_winograd_tile *tile, const float *points, const float *bias,
+void VARIANT(winograd_input)(const pfk_winograd_tiles *tiles, const float *pixels, float *points)
+{
+    pfk_winograd_tiles t = *tiles, whole = t;
+    whole.rows = whole.columns = (pfk_range){0, IN}; /* as constants, which removes every test */
+    size_t plain = pfk_length(t.rows) == IN && pfk_length(t.columns) == IN ? t.channels / LANES * LANES : 0;
+    for (size_t i = 0; i < t.count; i++) {
+        const float *from = pixels + i * OUT * t.pixel_stride;
+        float *to = points + i * t.tile_stride;
+        for (size_t channel = 0; channel < plain; channel += LANES)
+            transform_input(whole, from + channel, to + channel, LANES);
+        for (size_t channel = plain; channel < t.channels; channel += LANES)
+            transform_input(t, from + channel, to + channel, pfk_min(LANES, t.channels - channel));
+    }
+}
+
+INLINE void transform_output(pfk_winograd_tiles t, const float *points, vec bias, const float *residual,
+                             const pfk_epilogue *epilogue, float *pixels, size_t lanes)
+{
+    vec half[OUT][IN], line[IN], result[OUT], sums[OUT * OUT];
+    UNROLL
+    for (size_t y = 0; y < IN; y++) {
+        UNROLL
+        for (size_t x = 0; x < IN; x++, points += t.point_stride)
+            line[x] = vec_load(points);
+        to_pixels(line, result);
+        UNROLL
+        for (size_t x = 0; x < OUT; x++)
+            half[x][y] = result[x];
+    }
+    UNROLL
+    for (size_t x = 0; x < OUT; x++) {
+        to_pixels(half[x], result);
+        UNROLL
+        for (size_t y = 0; y < OUT; y++)
+            sums[y * OUT + x] = result[y] + bias;
+    }
+    if (residual) {
+        UNROLL
+        for (size_t i = 0; i < (size_t)OUT * OUT; i++)
+            if (i / OUT < t.rows.end && i % OUT < t.columns.end)
+                sums[i] += vec_load_first(residual + i / OUT * t.row_stride + i % OUT * t.pixel_stride, lanes);
+    }
+    finish_sums(epilogue, sums, OUT * OUT);
+    UNROLL
+    for (size_t i = 0; i < (size_t)OUT * OUT; i++)
+        if (i / OUT < t.rows.end && i % OUT < t.columns.end)
+            vec_store_first(pixels + i / OUT * t.row_stride + i % OUT * t.pixel_stride, sums[i], lanes);
+}
+
+void VARIANT(winograd_output)(const pfk_winograd_tiles *tiles, const float *points, const float *bias,
                               const float *residual, const pfk_epilogue *epilogue, float *pixels)
 {
-    for (size_t channel = 0; channel < tile->channels; channel += LANES)
-        transform_output(*tile, points + channel, vec_load(bias + channel),
-                         residual ? residual + channel : NULL, epilogue, pixels + channel,
-                         pfk_min(LANES, tile->channels - channel));
+    pfk_winograd_tiles t = *tiles, whole = t;
+    whole.rows = whole.columns = (pfk_range){0, OUT};
+    size_t plain = t.rows.end == OUT && t.columns.end == OUT ? t.channels / LANES * LANES : 0;
+    for (size_t i = 0; i < t.count; i++)
+        for (size_t channel = 0; channel < t.channels; channel += LANES) {
+            size_t corner = i * OUT * t.pixel_stride + channel;
+            const float *from = points + i * t.tile_stride + channel, *added = residual ? residual + corner : NULL;
+            if (channel < plain)
+                transform_output(whole, from, vec_load(bias + channel), added, epilogue, pixels + corner, LANES);
+            else
+                transform_output(t, from, vec_load(bias + channel), added, epilogue, pixels + corner,
+                                 pfk_min(LANES, t.channels - channel));
+        }
+}
+
+/* A three-tap filter's values at zero and infinity, or at a point and its negative. */
+INLINE void evaluate_taps(size_t group, vec first, vec second, vec third, vec *one, vec *other)
+{
+    float at = group == AT_A / 2 ? a : b;
+    vec even = add_scaled(first, at * at, third);
+    *one = group == AT_ZERO ? first : add_scaled(even, at, second);
+    *other = group == AT_ZERO ? third : add_scaled(even, -at, second);
+}
+
+INLINE void transform_filters(size_t group, size_t steps, size_t width, const float *taps, float *points,
+                              size_t point_stride)
+{
+    for (size_t step = 0; step < steps; step++, taps += PFK_WINOGRAD_TAPS * width, points += width)
+        for (size_t j = 0; j < width; j += LANES) {
+            vec half[2][TAPS], pair[2];
+            UNROLL
+            for (size_t x = 0; x < TAPS; x++)
+                evaluate_taps(group, vec_load(taps + x * width + j), vec_load(taps + (TAPS + x) * width + j),
+                              vec_load(taps + ((size_t)2 * TAPS + x) * width + j), &half[0][x], &half[1][x]);
+            float *to = points + j;
+            UNROLL
+            for (size_t i = 0; i < IN; i++, to += 2 * point_stride) {
+                const vec *row = half[i / TAPS];
+                evaluate_taps(i % TAPS, row[0], row[1], row[2], &pair[0], &pair[1]);
+                vec_store(to, pair[0]);
+                vec_store(to + point_stride, pair[1]);
+            }
+        }
+}
+
+void VARIANT(winograd_filter)(size_t group, size_t steps, size_t width, const float *taps, float *points,
+                              size_t point_stride)
+{
+    if (group == AT_ZERO)
+        transform_filters(AT_ZERO, steps, width, taps, points, point_stride);
+    else
+        transform_filters(group, steps, width, taps, points, point_stride);
 }
