@@ -107,7 +107,8 @@ static void prepare_ours(contest *c)
     c->filter = filled_bytes(c, filter_floats(l) * sizeof(float));
 
     float *packed = filled_bytes(c, pfk_conv_packed_size(&c->cpu, &c->conv));
-    pfk_conv_pack(&c->cpu, &c->conv, c->filter, filled_bytes(c, l->outputs * sizeof(float)), packed);
+    pfk_conv_pack(&c->cpu, &c->conv,
+                  &(pfk_weights){c->filter, .bias = filled_bytes(c, l->outputs * sizeof(float))}, packed);
     c->buffers = (pfk_conv_buffers){.packed = packed};
     c->buffers.input = filled_bytes(c, l->height * l->width * l->inputs * sizeof(float));
     c->buffers.output = filled_bytes(c, height * width * l->outputs * sizeof(float));
@@ -230,7 +231,7 @@ static void print_library_size(const char *symbol)
 
 int main(int argc, char **argv)
 {
-    contest c = {.cpu = {pfk_isa_best(), {.workers = 1}}};
+    contest c = {.cpu = {pfk_isa_best(), {.workers = 1}, pfk_cache_size()}};
     require(c.cpu.isa != NULL, "reading PASSFORGE_ISA");
     omp_set_num_threads(1);
     openblas_set_num_threads(1);

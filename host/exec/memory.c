@@ -38,7 +38,8 @@ static size_t padded(const memory_pool *pool, size_t size)
 
 static void *place_in(pf_ctx *cx, const memory_pool *pool, chunk *in, size_t size)
 {
-    size_t i = 0, offset = 0;
+    size_t i = pool->only_grows ? in->buffers.len : 0;
+    size_t offset = i ? in->buffers.at[i - 1].offset + padded(pool, in->buffers.at[i - 1].size) : 0;
     for (; i < in->buffers.len && in->buffers.at[i].offset - offset < padded(pool, size); i++)
         offset = in->buffers.at[i].offset + padded(pool, in->buffers.at[i].size);
     if (in->size - offset < padded(pool, size) || !PUSH(cx, in->buffers, (buffer){0}))

@@ -26,6 +26,7 @@ typedef struct {
     bool separate; /* each buffer is a chunk of just its size, so that a memory checker sees its ends */
     size_t first_chunk;
     LIST(chunk) chunks;
+    bool only_grows; /* no buffer is dropped, so there are no gaps to look for */
 } memory_pool;
 
 /* An empty pool of a device's own memory. PASSFORGE_SEPARATE_BUFFERS makes a remote one separate. */

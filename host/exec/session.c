@@ -20,6 +20,7 @@ void session_free(session *s)
     memory_free(&s->memory);
     memory_free(&s->device_memory);
     memory_free(&s->constants);
+    memory_free(&s->kept);
     if (s->opened && s->device->close)
         s->device->close(s->opened);
     arena_free(&s->plan);
@@ -75,12 +76,25 @@ static pf_status open_device(pf_ctx *cx, session *s, unsigned index)
     return pf_check(cx);
 }
 
+static void run_default(pf_ctx *cx, const pf_device *device)
+{
+    json_t *steps = load_pipeline(cx, "default");
+    for (const char *const *option = device->default_options; steps && option && *option; option++)
+        offer_pass_option(cx, steps, *option);
+    if (steps && !verify_graph(cx))
+        run_steps(cx, steps, NULL);
+    json_decref(steps);
+}
+
 static pf_status prepare_graph(pf_ctx *cx, const session *s)
 {
     if (s->options.reference) {
         verify_graph(cx);
     } else {
-        pf_run_pipeline(cx, s->options.pipeline ? s->options.pipeline : "default");
+        if (s->options.pipeline)
+            pf_run_pipeline(cx, s->options.pipeline);
+        else
+            run_default(cx, s->device);
         if (s->device->pipeline)
             pf_run_pipeline(cx, s->device->pipeline);
     }
@@ -190,6 +204,23 @@ void sdk_session_close(pf_ctx *cx, pf_session handle)
         return;
     host(cx)->sessions.at[handle.id - 1] = NULL;
     session_free(s);
+}
+
+void *sdk_keep(pf_ctx *cx, size_t size)
+{
+    session *s = host(cx)->session;
+    if (!s)
+        return pf_fail(cx, "memory can be kept only in a session"), NULL;
+    if (size > SIZE_MAX / 2)
+        return pf_fail(cx, "out of memory, asking for %zu bytes", size), NULL;
+    if (!s->kept.allocate) {
+        const pf_device *cpu = has_own_memory(s->device) ? find_device(cx, NULL, NULL) : s->device;
+        if (!cpu)
+            return NULL;
+        s->kept = memory_of(cpu, cpu == s->device ? s->opened : NULL);
+        s->kept.only_grows = true;
+    }
+    return memory_take(cx, &s->kept, size);
 }
 
 unsigned sdk_thread_count(pf_ctx *cx)

@@ -47,6 +47,7 @@ typedef struct session {
     thread_pool *threads;
     memory_pool memory;                   /* that the processor can use */
     memory_pool device_memory, constants; /* that it cannot */
+    memory_pool kept;                     /* by lowerings, for what they pack */
     arena plan;
     step *steps; /* by op */
     size_t step_count;

@@ -1,5 +1,6 @@
-/* Tasks are claimed one at a time from a shared counter, so a worker that has lost its core holds nobody up.
- */
+/* Each thread starts on its own run of the tasks, so that from one op to the next it works on the same part
+ * of a tensor, which it has in its cache. It then claims what others have left, so a worker that has lost its
+ * core holds nobody up. */
 #include "exec/threads.h"
 
 #include "base/context.h"
@@ -12,21 +13,23 @@
 
 #define SPIN_MS 2.0
 
-typedef struct {
-    struct thread_pool *pool;
-    pthread_t thread;
-    unsigned number;
-} worker;
+enum { NEIGHBOURS_HELPED = 3 }; /* by a worker; the caller helps them all */
 
-struct thread_pool {
+/* A cache line, on which the worker spins. The first is the caller's. */
+typedef struct {
     alignas(64) atomic_size_t unclaimed; /* a claim can succeed only while the job below stands */
     pf_task_fn task;
     void *arg;
-    size_t count;
-    atomic_uint sleepers;
+    size_t end;
+    struct thread_pool *pool;
+    pthread_t thread;
+} worker;
+
+struct thread_pool {
+    alignas(64) atomic_size_t unfinished;
+    alignas(64) atomic_uint sleepers;
     atomic_bool stopping;
-    unsigned started;
-    alignas(64) atomic_size_t unfinished; /* in a cache line apart from the counter that workers spin on */
+    unsigned threads, started;
     pthread_mutex_t lock;
     pthread_cond_t wake;
     worker workers[MAX_THREADS];
@@ -51,29 +54,36 @@ static bool relax(unsigned *spins)
     return true;
 }
 
-static void claim_tasks(thread_pool *pool, unsigned number)
+static void claim_tasks(thread_pool *pool, unsigned number, unsigned helped)
 {
-    for (size_t left = atomic_load(&pool->unclaimed); left; left = atomic_load(&pool->unclaimed))
-        if (atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1)) {
-            pool->task(pool->arg, pool->count - left, number);
-            atomic_fetch_sub(&pool->unfinished, 1);
-        }
+    size_t done = 0;
+    for (unsigned i = 0; i <= helped && i < pool->threads; i++) {
+        worker *owner = &pool->workers[(number + i) % pool->threads];
+        for (size_t left = atomic_load(&owner->unclaimed); left; left = atomic_load(&owner->unclaimed))
+            if (atomic_compare_exchange_weak(&owner->unclaimed, &left, left - 1)) {
+                owner->task(owner->arg, owner->end - left, number);
+                done++;
+            }
+    }
+    if (done)
+        atomic_fetch_sub(&pool->unfinished, done);
 }
 
-static bool is_called(thread_pool *pool)
+static bool is_called(worker *self)
 {
-    return atomic_load(&pool->unclaimed) || atomic_load(&pool->stopping);
+    return atomic_load(&self->unclaimed) || atomic_load(&self->pool->stopping);
 }
 
-static void wait_for_call(thread_pool *pool)
+static void wait_for_call(worker *self)
 {
+    thread_pool *pool = self->pool;
     double deadline = now_ms() + SPIN_MS;
     for (unsigned spins = 0; !relax(&spins) || now_ms() < deadline;)
-        if (is_called(pool))
+        if (is_called(self))
             return;
     pthread_mutex_lock(&pool->lock);
     atomic_fetch_add(&pool->sleepers, 1);
-    if (!is_called(pool))
+    if (!is_called(self))
         pthread_cond_wait(&pool->wake, &pool->lock);
     atomic_fetch_sub(&pool->sleepers, 1);
     pthread_mutex_unlock(&pool->lock);
@@ -90,10 +100,10 @@ static void wake_sleepers(thread_pool *pool)
 
 static void *work(void *arg)
 {
-    const worker *self = arg;
+    worker *self = arg;
     while (!atomic_load(&self->pool->stopping)) {
-        wait_for_call(self->pool);
-        claim_tasks(self->pool, self->number);
+        wait_for_call(self);
+        claim_tasks(self->pool, (unsigned)(self - self->pool->workers), NEIGHBOURS_HELPED);
     }
     return NULL;
 }
@@ -103,10 +113,11 @@ thread_pool *pool_start(pf_ctx *cx, unsigned threads)
     thread_pool *pool = checked(cx, aligned_alloc(alignof(thread_pool), sizeof *pool));
     if (!pool)
         return NULL;
-    *pool = (thread_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    *pool = (thread_pool){
+        .threads = threads, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
     for (; pool->started + 1 < threads; pool->started++) {
-        worker *next = &pool->workers[pool->started];
-        *next = (worker){.pool = pool, .number = pool->started + 1};
+        worker *next = &pool->workers[pool->started + 1];
+        next->pool = pool;
         int error = pthread_create(&next->thread, NULL, work, next);
         if (error) {
             pf_fail(cx, "cannot start %u threads: %s", threads, strerror(error));
@@ -124,13 +135,18 @@ void pool_run(thread_pool *pool, size_t count, pf_task_fn task, void *arg)
             task(arg, i, 0);
         return;
     }
-    pool->task = task;
-    pool->arg = arg;
-    pool->count = count;
     atomic_store(&pool->unfinished, count);
-    atomic_store(&pool->unclaimed, count);
+    size_t each = count / pool->threads, longer = count % pool->threads, end = 0;
+    for (unsigned i = 0; end < count; i++) {
+        worker *owner = &pool->workers[i];
+        size_t length = each + (i < longer);
+        owner->task = task;
+        owner->arg = arg;
+        owner->end = end += length;
+        atomic_store(&owner->unclaimed, length);
+    }
     wake_sleepers(pool);
-    claim_tasks(pool, 0);
+    claim_tasks(pool, 0, pool->threads);
     for (unsigned spins = 0; atomic_load(&pool->unfinished);)
         relax(&spins);
 }
@@ -142,6 +158,6 @@ void pool_stop(thread_pool *pool)
     atomic_store(&pool->stopping, true);
     wake_sleepers(pool);
     for (unsigned i = 0; i < pool->started; i++)
-        pthread_join(pool->workers[i].thread, NULL);
+        pthread_join(pool->workers[i + 1].thread, NULL);
     free(pool);
 }

@@ -217,3 +217,20 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
     json_decref(value);
     return pf_check(cx);
 }
+
+static bool has_pass(const json_t *steps, const char *pass)
+{
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        const char *name = json_string_value(json_object_get(step, "pass"));
+        if (name ? strcmp(name, pass) == 0 : has_pass(json_object_get(step, "repeat"), pass))
+            return true;
+    }
+    return false;
+}
+
+pf_status offer_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
+{
+    const char *pass = pf_text(cx, "%.*s", (int)strcspn(assignment, "."), assignment);
+    return has_pass(steps, pass) ? set_pass_option(cx, steps, assignment) : PF_OK;
+}

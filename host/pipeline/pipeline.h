@@ -40,6 +40,8 @@ json_t *pipeline_of_passes(pf_ctx *cx, const char *comma_separated);
 pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass);
 /* `assignment` is PASS.OPTION=VALUE. */
 pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
+/* The same, but a pass that is not among the steps is no error. */
+pf_status offer_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
 
 /* manager.c. `watcher` may be NULL. */
 pf_status run_steps(pf_ctx *cx, const json_t *steps, const pipeline_watcher *watcher);

@@ -28,6 +28,11 @@ static void release(void *device, void *memory, size_t size)
 
 PF_PLUGIN(cx)
 {
-    pf_add_device(cx,
-                  &(pf_device){.name = "cpu", .pipeline = "cpu", .allocate = allocate, .release = release});
+    /* The tuned kernels scale a filter as they pack it, which spares a copy. */
+    static const char *const OPTIONS[] = {"fold_batch_norm.max_copy=8192", "fold_affine.max_copy=8192", NULL};
+    pf_add_device(cx, &(pf_device){.name = "cpu",
+                                   .pipeline = "cpu",
+                                   .allocate = allocate,
+                                   .release = release,
+                                   .default_options = OPTIONS});
 }

@@ -18,7 +18,6 @@ typedef struct {
     rnn_stack stack;
     pfk_activation simple; /* of a cell without gates */
     product *products;     /* for each cell, the input's and the state's */
-    size_t product_count;
 } tuned_rnn;
 
 static pf_status accept_tuned(pf_ctx *cx, pf_op op)
@@ -39,10 +38,10 @@ static void pack(pf_ctx *cx, const pfk_cpu *cpu, pf_value weights, pf_value bias
 {
     pf_type type = pf_type_of(cx, weights);
     made->linear = (pfk_linear){(size_t)type.dims[1], (size_t)type.dims[0], .transposed = true};
-    made->packed = allocate_packed(cx, pfk_linear_packed_size(cpu, &made->linear));
-    const float *biases = constant_floats(cx, bias);
+    made->packed = pf_keep(cx, pfk_linear_packed_size(cpu, &made->linear));
+    pfk_weights given = layer_weights(cx, weights, (pf_value){0}, bias);
     if (!pf_check(cx))
-        pfk_linear_pack(cpu, &made->linear, pf_constant_bytes(cx, weights).at, biases, made->packed);
+        pfk_linear_pack(cpu, &made->linear, &given, made->packed);
 }
 
 static pf_status create(pf_ctx *cx, pf_call *call)
@@ -55,7 +54,6 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     size_t first_bias = rnn_parameter_at(&rnn->stack, 0, INPUT_BIAS);
     if (!(rnn->products = calloc(count, sizeof *rnn->products)))
         return pf_fail(cx, "out of memory");
-    rnn->product_count = count;
     for (size_t i = 0; i < count; i++)
         pack(cx, &rnn->cpu, pf_operand(cx, call->op, rnn->stack.first_weight + i),
              pf_operand(cx, call->op, first_bias + i), &rnn->products[i]);
@@ -64,10 +62,7 @@ static pf_status create(pf_ctx *cx, pf_call *call)
 
 static void destroy(void *state)
 {
-    tuned_rnn *rnn = state;
-    for (size_t i = 0; i < rnn->product_count; i++)
-        free(rnn->products[i].packed);
-    free(rnn->products);
+    free(((tuned_rnn *)state)->products);
 }
 
 /* For each direction, the gates of every step and of the state. Twice as many floats fit as are asked for. */

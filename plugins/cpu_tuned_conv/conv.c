@@ -4,8 +4,6 @@
 #include "support/tuned/lowering.h"
 #include "support/tuned/weights.h"
 
-#include <stdlib.h>
-
 typedef struct {
     pfk_cpu cpu;
     pfk_conv conv;
@@ -34,11 +32,12 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     if (choose_cpu(cx, call))
         return PF_FAILED;
     state->conv = describe(cx, call->op);
-    const float *filter = fused_conv_filter(cx, call->op);
-    const float *bias = constant_floats(cx, pf_operand(cx, call->op, CONV_BIAS));
-    state->packed = allocate_packed(cx, pfk_conv_packed_size(&state->cpu, &state->conv));
+    pfk_weights filter =
+        layer_weights(cx, pf_operand(cx, call->op, CONV_FILTER), pf_operand(cx, call->op, CONV_FACTORS),
+                      pf_operand(cx, call->op, CONV_BIAS));
+    state->packed = pf_keep(cx, pfk_conv_packed_size(&state->cpu, &state->conv));
     if (!pf_check(cx))
-        pfk_conv_pack(&state->cpu, &state->conv, filter, bias, state->packed);
+        pfk_conv_pack(&state->cpu, &state->conv, &filter, state->packed);
     return pf_check(cx);
 }
 
@@ -71,11 +70,6 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-static void destroy(void *state)
-{
-    free(((conv_state *)state)->packed);
-}
-
 static pf_status fuse(pf_ctx *cx, pf_op op)
 {
     return fuse_conv(cx, op, "cpu");
@@ -83,7 +77,7 @@ static pf_status fuse(pf_ctx *cx, pf_op op)
 
 // clang-format off
 #define LOWERING(name) \
-    {TUNED(name, conv_state), .accept = accept_fused_conv, .create = create, .reshape = reshape, .run = run, .destroy = destroy, \
+    {TUNED(name, conv_state), .accept = accept_fused_conv, .create = create, .reshape = reshape, .run = run, \
      .in_place = 1 << CONV_RESIDUAL, .packed = CONV_CONSTANTS}
 // clang-format on
 

@@ -6,8 +6,6 @@
 #include "support/tuned/lowering.h"
 #include "support/tuned/weights.h"
 
-#include <stdlib.h>
-
 typedef struct {
     pfk_cpu cpu;
     pfk_linear linear;
@@ -25,11 +23,11 @@ static pf_status create(pf_ctx *cx, pf_call *call)
                            pf_attr_bool(cx, op, "transpose_y")};
     if (choose_cpu(cx, call) || read_epilogue(cx, op, &linear->epilogue))
         return PF_FAILED;
-    const void *weights = fused_linear_weights(cx, op);
-    const float *bias = constant_floats(cx, pf_operand(cx, op, LINEAR_BIAS));
-    state->packed = allocate_packed(cx, pfk_linear_packed_size(&state->cpu, linear));
+    pfk_weights weights = layer_weights(cx, pf_operand(cx, op, LINEAR_WEIGHTS),
+                                        pf_operand(cx, op, LINEAR_FACTORS), pf_operand(cx, op, LINEAR_BIAS));
+    state->packed = pf_keep(cx, pfk_linear_packed_size(&state->cpu, linear));
     if (!pf_check(cx))
-        pfk_linear_pack(&state->cpu, linear, weights, bias, state->packed);
+        pfk_linear_pack(&state->cpu, linear, &weights, state->packed);
     return pf_check(cx);
 }
 
@@ -58,11 +56,6 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-static void destroy(void *state)
-{
-    free(((linear_state *)state)->packed);
-}
-
 static pf_status fuse(pf_ctx *cx, pf_op op)
 {
     return fuse_linear(cx, op, "cpu");
@@ -76,7 +69,6 @@ void add_linear(pf_ctx *cx)
                                          .create = create,
                                          .reshape = reshape,
                                          .run = run,
-                                         .destroy = destroy,
                                          .in_place = 1 << LINEAR_RESIDUAL,
                                          .packed = LINEAR_CONSTANTS};
     pf_add_ops(cx, &OP, 1);

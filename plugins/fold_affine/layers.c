@@ -64,6 +64,18 @@ static affine_chain chain_before(pf_ctx *cx, const filter_layer *layer)
     return chain;
 }
 
+static bool varies_by_channel(pf_ctx *cx, const affine_chain *chain)
+{
+    for (size_t i = 0; i < chain->len; i++)
+        for (size_t j = 0; j < pf_operand_count(cx, chain->ops[i]); j++) {
+            pf_value operand = pf_operand(cx, chain->ops[i], j);
+            pf_type type = pf_type_of(cx, operand);
+            if (is_settled(cx, operand) && pf_element_count(&type) > 1)
+                return true;
+        }
+    return false;
+}
+
 static bool scales(const affine_chain *chain)
 {
     return !all_equal(chain->factors, chain->channels, 1);
@@ -98,6 +110,8 @@ typedef struct {
 static pf_status match(pf_ctx *cx, folding *f)
 {
     f->before = chain_before(cx, &f->layer);
+    if (!varies_by_channel(cx, &f->before) && is_too_large_to_copy(cx, filter_of(cx, &f->layer)))
+        return pf_skip(cx, "its filter is larger than max_copy");
     f->after = chain_after(cx, &f->layer);
     size_t bias_ops = !has_own_bias(cx, &f->layer);
     bool gains_after = f->after.multiplies || f->after.len > bias_ops;

@@ -41,7 +41,7 @@ static pf_status match_filter(pf_ctx *cx, folding *f)
     f->filter = pf_operand(cx, f->conv.op, 1);
     pf_op producer = pf_producer(cx, f->filter);
     if (is_settled(cx, f->filter)) {
-        f->owner = f->conv.op;
+        f->owner = is_too_large_to_copy(cx, f->filter) ? (pf_op){0} : f->conv.op;
     } else if (commutes(cx, &f->conv, producer)) {
         f->owner = producer;
         f->filter = pf_operand(cx, producer, 0);

@@ -89,6 +89,12 @@ pf_value copy_constant(pf_ctx *cx, pf_value constant, pf_tensor *copy)
     return value;
 }
 
+bool is_too_large_to_copy(pf_ctx *cx, pf_value constant)
+{
+    int64_t most = pf_option_int(cx, "max_copy");
+    return most >= 0 && pf_constant_bytes(cx, constant).len > (size_t)most;
+}
+
 /* A number for each channel on the columns' side, repeated for each tap: one row's worth for each group. */
 static const double *spread_over_taps(pf_ctx *cx, const filter_layer *layer, const double *numbers)
 {

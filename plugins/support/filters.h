@@ -26,6 +26,8 @@ bool reads_every_tap(pf_ctx *cx, const filter_layer *layer);
 
 /* A copy of a constant for the caller to change through `copy`. It takes the name of one about to go. */
 pf_value copy_constant(pf_ctx *cx, pf_value constant, pf_tensor *copy);
+/* Whether the running pass's `max_copy` option forbids that. */
+bool is_too_large_to_copy(pf_ctx *cx, pf_value constant);
 void inherit_name(pf_ctx *cx, pf_value heir, pf_value old);
 
 /* Multiplies a filter's elements by the factors of their channels, given by side. NULL stands for ones. */

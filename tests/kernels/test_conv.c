@@ -41,7 +41,8 @@ static void check_value(const layer *l, const pfk_extent *e, const pfk_conv_buff
         for (size_t i = 0; i < inputs; i++) {
             size_t pair =
                 conv->transposed ? (first_input + i) * outputs + output % outputs : output * inputs + i;
-            double term = (double)source[first_input + i] * l->filter[pair * taps + tap] * (l->factors ? l->factors[output] : 1);
+            double term = (double)source[first_input + i] * l->filter[pair * taps + tap] *
+                          (l->factors ? l->factors[output] : 1);
             sum += term;
             magnitude += fabs(term);
         }

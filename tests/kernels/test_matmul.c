@@ -57,7 +57,8 @@ START_TEST(linear)
           *output = unset_floats(s.rows * s.columns);
 
     const float *factors = random_flag() ? random_floats(s.columns) : NULL;
-    pfk_linear_pack(&cpu, &layer, &(pfk_weights){perhaps_unaligned(weights, s.depth * s.columns), factors, bias}, packed);
+    pfk_linear_pack(&cpu, &layer,
+                    &(pfk_weights){perhaps_unaligned(weights, s.depth * s.columns), factors, bias}, packed);
     for (size_t i = 0; factors && i < s.depth * s.columns; i++)
         weights[i] *= factors[layer.transposed ? i / s.depth : i % s.columns];
     const float *given =

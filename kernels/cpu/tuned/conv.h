@@ -28,8 +28,8 @@ typedef struct {
 static inline bool pfk_conv_only_enlarges(const pfk_conv *conv)
 {
     pfk_window down = conv->vertical, across = conv->horizontal;
-    return conv->transposed && conv->groups == 1 && down.size == down.stride && across.size == across.stride &&
-           down.dilation == 1 && across.dilation == 1;
+    return conv->transposed && conv->groups == 1 && down.size == down.stride &&
+           across.size == across.stride && down.dilation == 1 && across.dilation == 1;
 }
 
 size_t pfk_conv_packed_size(const pfk_cpu *cpu, const pfk_conv *conv);

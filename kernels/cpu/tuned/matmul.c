@@ -34,7 +34,7 @@ void pfk_linear_run(const pfk_cpu *cpu, const pfk_linear *linear, size_t rows, c
                      .c = output,
                      .a_stride = linear->inputs,
                      .c_stride = linear->outputs,
-.source_stride = linear->inputs,
+                     .source_stride = linear->inputs,
                      .residual = residual,
                      .epilogue = &linear->epilogue};
     pfk_gemm_run(cpu, &gemm, 1, NULL);

@@ -4,10 +4,6 @@
 #include "support/constants.h"
 
 #include <stdalign.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
 
 bool is_packable(pf_ctx *cx, pf_value value, int rank)
 {
@@ -54,18 +50,8 @@ const float *scaled_floats(pf_ctx *cx, pf_value value, pf_value factors, size_t 
     return scaled;
 }
 
-/* Huge pages spare most of the page faults of loading, and the address translations of every run. Only those
- * that the weights fill are asked for. */
-float *allocate_packed(pf_ctx *cx, size_t size)
+pfk_weights layer_weights(pf_ctx *cx, pf_value values, pf_value factors, pf_value bias)
 {
-    void *memory;
-    if (posix_memalign(&memory, size < HUGE_PAGE ? CACHE_LINE : HUGE_PAGE, size) != 0) {
-        pf_fail(cx, "out of memory, asking for %zu bytes of packed weights", size);
-        return NULL;
-    }
-#ifdef MADV_HUGEPAGE
-    if (size >= HUGE_PAGE)
-        madvise(memory, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#endif
-    return memory;
+    return (pfk_weights){pf_constant_bytes(cx, values).at, constant_floats(cx, factors),
+                         constant_floats(cx, bias)};
 }

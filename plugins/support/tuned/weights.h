@@ -1,6 +1,8 @@
-/* Reads the constants that a lowering packs, and finds memory for the result. */
+/* Reads the constants that a lowering packs. */
 #ifndef SUPPORT_TUNED_WEIGHTS_H
 #define SUPPORT_TUNED_WEIGHTS_H
+
+#include "cpu/tuned/weights.h"
 
 #include <pf.h>
 
@@ -17,7 +19,7 @@ const float *constant_floats(pf_ctx *cx, pf_value value);
 /* The same, with element i multiplied by factors[i / run % their count], unless `factors` is none. */
 const float *scaled_floats(pf_ctx *cx, pf_value value, pf_value factors, size_t run);
 
-/* To be freed with free(). NULL, with the context failed, when there is none. */
-float *allocate_packed(pf_ctx *cx, size_t size);
+/* For the CPU's kernels to pack. `factors` and `bias` may be none. Scratch. */
+pfk_weights layer_weights(pf_ctx *cx, pf_value values, pf_value factors, pf_value bias);
 
 #endif

@@ -45,7 +45,8 @@ static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *fi
         pfk_weights own = {(const char *)filter->values + first * inputs * taps * sizeof(float),
                            filter->factors ? filter->factors + first : NULL,
                            filter->bias ? filter->bias + first : NULL};
-        pfk_pack(cpu, &(pfk_matrix){own, taps, inputs, outputs}, packed + group * group_floats(cpu->isa, conv));
+        pfk_pack(cpu, &(pfk_matrix){own, taps, inputs, outputs},
+                 packed + group * group_floats(cpu->isa, conv));
     }
 }
 

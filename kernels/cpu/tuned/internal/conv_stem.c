@@ -10,7 +10,8 @@
 
 static size_t packed_floats(const pfk_isa *isa, const pfk_conv *conv)
 {
-    return pfk_packed_runs_floats(isa, conv->vertical.size, conv->horizontal.size * conv->inputs, conv->outputs);
+    return pfk_packed_runs_floats(isa, conv->vertical.size, conv->horizontal.size * conv->inputs,
+                                  conv->outputs);
 }
 
 static void pack(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *filter, float *packed)
@@ -68,7 +69,8 @@ static void multiply_rows(const pfk_conv_job *job, size_t line, const float *row
                        .a_stride = conv->horizontal.stride * conv->inputs,
                        .c_stride = conv->outputs,
                        .epilogue = &conv->epilogue,
-.fetches_c = true, .rows_ahead = 2 * PFK_ROW_MULTIPLE};
+                       .fetches_c = true,
+                       .rows_ahead = 2 * PFK_ROW_MULTIPLE};
     for (size_t i = 0; i < pfk_panel_count(isa, conv->outputs); i++) {
         pfk_panel panel = pfk_panel_at(isa, conv->outputs, i);
         size_t corner = line * width * conv->outputs + panel.first;

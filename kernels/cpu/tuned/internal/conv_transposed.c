@@ -41,8 +41,8 @@ static size_t packed_floats(const pfk_isa *isa, const pfk_conv *conv)
     return bias_offset(isa, conv) + conv->outputs;
 }
 
-static void pack_matrix(const pfk_isa *isa, const pfk_conv *conv, const pfk_weights *filter, size_t filter_row,
-                        size_t group, float *matrix)
+static void pack_matrix(const pfk_isa *isa, const pfk_conv *conv, const pfk_weights *filter,
+                        size_t filter_row, size_t group, float *matrix)
 {
     size_t inputs = conv->inputs / conv->groups, outputs = conv->outputs / conv->groups;
     for (size_t i = 0; i < pfk_panel_count(isa, matrix_columns(isa, conv)); i++) {
@@ -52,9 +52,9 @@ static void pack_matrix(const pfk_isa *isa, const pfk_conv *conv, const pfk_weig
             size_t tap = filter_row * conv->horizontal.size + (panel.first + j) / outputs;
             size_t output = (panel.first + j) % outputs;
             for (size_t k = 0; k < inputs; k++)
-                rows[pfk_row_offset(panel, k) + (j << panel.paired)] =
-                    pfk_weight_at(filter, ((group * inputs + k) * outputs + output) * pfk_conv_taps(conv) + tap,
-                                  group * outputs + output);
+                rows[pfk_row_offset(panel, k) + (j << panel.paired)] = pfk_weight_at(
+                    filter, ((group * inputs + k) * outputs + output) * pfk_conv_taps(conv) + tap,
+                    group * outputs + output);
         }
     }
 }
@@ -96,7 +96,8 @@ static size_t workspace_floats(const pfk_conv_job *job)
 }
 
 /* The product of an input row by the matrix that holds a filter row. */
-static pfk_gemm product_of(const pfk_conv_job *job, size_t in_line, size_t filter_row, size_t group, float *runs)
+static pfk_gemm product_of(const pfk_conv_job *job, size_t in_line, size_t filter_row, size_t group,
+                           float *runs)
 {
     const pfk_isa *isa = job->cpu->isa;
     const pfk_conv *conv = job->conv;
@@ -200,7 +201,8 @@ static void run(const pfk_conv_job *job)
     size_t row_cost = e->out_width * conv->outputs +
                       e->in_width * conv->groups * matrix_floats(job->cpu->isa, conv) / PFK_FMAS_PER_COST;
     if (runs_tile_the_output(job) && !job->buffers.residual)
-        pfk_parallel_for(job->cpu, e->batch * e->in_height, conv->vertical.size * row_cost, enlarge_rows, job);
+        pfk_parallel_for(job->cpu, e->batch * e->in_height, conv->vertical.size * row_cost, enlarge_rows,
+                         job);
     else
         pfk_parallel_for(job->cpu, e->batch * e->out_height, row_cost, sum_rows, job);
 }

@@ -97,7 +97,8 @@ static tiling plan_tiles(const pfk_conv_job *job)
     /* Cutting the tiles repeats the work on the filter, and cutting the panels that on the input. */
     size_t parts = pfk_min(pfk_task_count(job->cpu, cost_of(&t)), job->cpu->threads.workers);
     t.blocks = pfk_ceil_div(t.tiles, wanted_tiles(&t));
-    t.panel_parts = t.blocks < parts && 4 * t.tiles < job->conv->outputs ? pfk_min(parts / t.blocks, t.panels) : 1;
+    t.panel_parts =
+        t.blocks < parts && 4 * t.tiles < job->conv->outputs ? pfk_min(parts / t.blocks, t.panels) : 1;
     size_t groups = pfk_ceil_div(t.tiles, t.tile_multiple);
     t.blocks = pfk_min(pfk_round_up(t.blocks, pfk_max(parts / t.panel_parts, 1)), groups);
 
@@ -106,7 +107,8 @@ static tiling plan_tiles(const pfk_conv_job *job)
     t.out_stride = point_stride(most_tiles * t.out_width);
     if (t.in_place)
         t.in_stride = t.out_stride = pfk_max(t.in_stride, t.out_stride);
-    t.filter_stride = t.filter.keeps_points ? 0 : point_stride(t.filter.slab_depth * isa->lanes * isa->panel_vectors);
+    t.filter_stride =
+        t.filter.keeps_points ? 0 : point_stride(t.filter.slab_depth * isa->lanes * isa->panel_vectors);
     return t;
 }
 
@@ -185,7 +187,8 @@ static void transform_outputs(const tile_block *block)
         run.columns.end = pfk_min(OUT, e->out_width - left);
         run.count = pfk_min(pfk_max((e->out_width - left) / OUT, 1), block->tiles.end - tile);
         size_t corner = (at.image * e->out_height + top) * run.row_stride + left * channels + first;
-        job->cpu->isa->winograd_output(&run, block->out_points + (tile - block->tiles.begin) * t->out_width + first,
+        job->cpu->isa->winograd_output(&run,
+                                       block->out_points + (tile - block->tiles.begin) * t->out_width + first,
                                        job->buffers.packed + t->filter.bias_offset + first,
                                        job->buffers.residual ? job->buffers.residual + corner : NULL,
                                        &job->conv->epilogue, job->buffers.output + corner);
@@ -212,17 +215,30 @@ static void plan_feeds(const tile_block *block, pixel_feed feeds[2])
     size_t in_shares = pfk_max((products - OUT * out_shares) / IN, 1);
     place next = place_of(t, block->tiles.end), own = place_of(t, block->tiles.begin);
     size_t first = (next.image * e->in_height - e->pad_top) * e->in_width + IN - OUT - e->pad_left;
-    feeds[0] = (pixel_feed){pfk_beyond(job->buffers.input, first * in), IN, e->in_width * in, OUT * in, next, 0, tiles,
+    feeds[0] = (pixel_feed){pfk_beyond(job->buffers.input, first * in),
+                            IN,
+                            e->in_width * in,
+                            OUT * in,
+                            next,
+                            0,
+                            tiles,
                             pfk_ceil_div(tiles, in_shares)};
-    feeds[1] = (pixel_feed){job->buffers.output + own.image * e->out_height * e->out_width * out, OUT,
-                            e->out_width * out, OUT * out, own, 0, tiles, pfk_ceil_div(tiles, out_shares)};
+    feeds[1] = (pixel_feed){job->buffers.output + own.image * e->out_height * e->out_width * out,
+                            OUT,
+                            e->out_width * out,
+                            OUT * out,
+                            own,
+                            0,
+                            tiles,
+                            pfk_ceil_div(tiles, out_shares)};
 }
 
 static void feed_strip(pixel_feed feeds[2], size_t across, pfk_strip *strip)
 {
     pixel_feed *feed = &feeds[feeds[0].tiles_left == 0];
     size_t tiles = pfk_min(feed->share_tiles, feed->tiles_left);
-    strip->upcoming = pfk_beyond(feed->image, (feed->at.y * OUT + feed->row) * feed->row_floats + feed->at.x * feed->tile_floats);
+    strip->upcoming = pfk_beyond(feed->image, (feed->at.y * OUT + feed->row) * feed->row_floats +
+                                                  feed->at.x * feed->tile_floats);
     strip->upcoming_floats = tiles * feed->tile_floats;
     if (++feed->row < feed->rows)
         return;
@@ -252,11 +268,13 @@ static void multiply_point(const tile_block *block, size_t point, pfk_panel pane
     t->job->cpu->isa->strip(strip);
 }
 
-/* With many blocks the filter is soon in the cache and the image is not; with few it is the other way round. */
+/* With many blocks the filter is soon in the cache and the image is not; with few it is the other way round.
+ */
 static void multiply_by_points(const tile_block *block, const pfk_winograd_slab *slab)
 {
     const tiling *t = block->tiling;
-    const float *points = t->job->buffers.packed + t->filter.points_offset + POINTS * slab->rows_before * t->filter.columns;
+    const float *points =
+        t->job->buffers.packed + t->filter.points_offset + POINTS * slab->rows_before * t->filter.columns;
     bool feeds_pixels = t->blocks > FEW_BLOCKS && slab->rows_before == 0;
     pixel_feed feeds[2];
     plan_feeds(block, feeds);
@@ -264,7 +282,8 @@ static void multiply_by_points(const tile_block *block, const pfk_winograd_slab 
     pfk_panel first = pfk_panel_at(t->job->cpu->isa, t->job->conv->outputs, block->panels.begin);
     for (size_t point = 0; point < POINTS; point++)
         for (size_t i = block->panels.begin; i < block->panels.end; i++) {
-            pfk_panel panel = i == block->panels.begin ? first : pfk_panel_at(t->job->cpu->isa, t->job->conv->outputs, i);
+            pfk_panel panel =
+                i == block->panels.begin ? first : pfk_panel_at(t->job->cpu->isa, t->job->conv->outputs, i);
             strip.b = points + (point * t->filter.columns + panel.first) * slab->rows;
             strip.upcoming_floats = slab->rows * panel.width;
             strip.upcoming = strip.b + strip.upcoming_floats;
@@ -303,11 +322,14 @@ static void convolve_blocks(const void *arg, pfk_range tasks, unsigned worker)
     block.in_points = block.out_points + in_offset(t);
     block.filter_points = block.in_points + POINTS * t->in_stride;
     for (size_t task = tasks.begin; task < tasks.end; task++) {
-        pfk_range groups = pfk_share(pfk_ceil_div(t->tiles, t->tile_multiple), t->blocks, task / t->panel_parts);
-        block.tiles = (pfk_range){groups.begin * t->tile_multiple, pfk_min(groups.end * t->tile_multiple, t->tiles)};
+        pfk_range groups =
+            pfk_share(pfk_ceil_div(t->tiles, t->tile_multiple), t->blocks, task / t->panel_parts);
+        block.tiles =
+            (pfk_range){groups.begin * t->tile_multiple, pfk_min(groups.end * t->tile_multiple, t->tiles)};
         block.panels = pfk_share(t->panels, t->panel_parts, task % t->panel_parts);
         pfk_panel last = pfk_panel_at(isa, t->job->conv->outputs, block.panels.end - 1);
-        block.outputs = (pfk_range){pfk_panel_at(isa, t->job->conv->outputs, block.panels.begin).first, last.first + last.columns};
+        block.outputs = (pfk_range){pfk_panel_at(isa, t->job->conv->outputs, block.panels.begin).first,
+                                    last.first + last.columns};
         for (size_t i = 0; i < t->filter.pieces * t->filter.piece_slabs; i++) {
             pfk_winograd_slab slab = pfk_winograd_slab_at(&t->filter, i);
             transform_inputs(&block, &slab);

@@ -7,7 +7,7 @@
 #include "cpu/tuned/internal/parallel.h"
 
 enum {
-    SHALLOW = 96, /* too few steps for a tile to fetch its own part of c in time */
+    SHALLOW = 96,              /* too few steps for a tile to fetch its own part of c in time */
     MOST_DEPTH = 512,          /* summed in one visit to a block of c */
     SMALL_WEIGHTS = 16 * 1024, /* floats that are cheap to read again for every block */
     SMALL_BLOCK = 4 * 1024,    /* floats of a and c that the first-level cache holds beside a panel */
@@ -136,7 +136,8 @@ void pfk_gemm_serial(const pfk_cpu *cpu, const pfk_gemm *gemm)
 static void multiply_parts(const void *arg, pfk_range parts, unsigned worker)
 {
     const shared_gemm *job = arg;
-    size_t floats = scratch_floats(job->gemm), panel_count = pfk_panel_count(job->cpu->isa, job->gemm->columns);
+    size_t floats = scratch_floats(job->gemm),
+           panel_count = pfk_panel_count(job->cpu->isa, job->gemm->columns);
     float *scratch = floats ? job->workspace + worker * floats : job->workspace;
     for (size_t i = parts.begin; i < parts.end; i++) {
         pfk_gemm gemm = *job->gemm;

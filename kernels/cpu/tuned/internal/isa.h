@@ -8,7 +8,7 @@
 #include "cpu/tuned/image.h"
 #include "cpu/tuned/internal/range.h"
 
-enum { PFK_DEPTHWISE_MAX_HEIGHT = 32 };
+enum { PFK_DEPTHWISE_MAX_HEIGHT = 32, PFK_WIDEST_PANEL = 4 * PFK_LINE_FLOATS };
 
 /* Each row of a register tile takes an address register. Every tile's height divides the multiple. */
 enum { PFK_TILE_MOST_ROWS = 8, PFK_ROW_MULTIPLE = 24 };
@@ -138,7 +138,7 @@ struct pfk_isa {
     const char *name;
     size_t lanes;         /* floats in a vector */
     size_t panel_vectors; /* the widest panel that `strip` takes */
-    size_t tile_sums; /* vectors in its register tile */
+    size_t tile_sums;     /* vectors in its register tile */
     pfk_strip_loop *strip;
     pfk_depthwise_loop *depthwise;
     pfk_winograd_input_loop *winograd_input;

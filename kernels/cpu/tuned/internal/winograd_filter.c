@@ -31,7 +31,8 @@ pfk_winograd_filter pfk_winograd_filter_of(const pfk_isa *isa, const pfk_conv *c
     size_t filters = f.pieces * pfk_round_up(f.inputs, 2) * f.columns;
     f.keeps_points = filters <= MOST_KEPT_FILTERS;
     size_t panel_width = pfk_min(f.columns, isa->lanes * isa->panel_vectors);
-    size_t most_depth = f.keeps_points ? MOST_SLAB_DEPTH : pfk_min(SLAB_PANEL_FLOATS / panel_width, MOST_SLAB_DEPTH);
+    size_t most_depth =
+        f.keeps_points ? MOST_SLAB_DEPTH : pfk_min(SLAB_PANEL_FLOATS / panel_width, MOST_SLAB_DEPTH);
     size_t slabs = pfk_ceil_div(f.inputs, most_depth);
     f.slab_depth = pfk_round_up(pfk_ceil_div(f.inputs, slabs), PFK_LINE_FLOATS);
     f.piece_slabs = pfk_ceil_div(f.inputs, f.slab_depth);
@@ -81,7 +82,8 @@ static void transform_panel(const packing *job, pfk_panel panel)
     for (size_t i = 0; i < filter->pieces * filter->piece_slabs; i++) {
         pfk_winograd_slab slab = pfk_winograd_slab_at(filter, i);
         size_t offset = pfk_winograd_offset(filter, &slab, panel), matrix = slab.rows * filter->columns;
-        float *points = job->packed + filter->points_offset + POINTS * slab.rows_before * filter->columns + slab.rows * panel.first;
+        float *points = job->packed + filter->points_offset + POINTS * slab.rows_before * filter->columns +
+                        slab.rows * panel.first;
         for (size_t group = 0; group < POINTS / GROUP; group++)
             job->isa->winograd_filter(group, slab.rows >> panel.paired, pfk_step_floats(panel),
                                       job->packed + TAPS * offset, points + group * GROUP * matrix, matrix);

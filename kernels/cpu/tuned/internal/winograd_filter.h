@@ -10,8 +10,8 @@
 
 typedef struct {
     size_t pieces_across, pieces;
-    size_t inputs, columns;          /* columns are padded as the panels are */
-    size_t slab_depth, piece_slabs;  /* the last slab of a piece may be shorter */
+    size_t inputs, columns;         /* columns are padded as the panels are */
+    size_t slab_depth, piece_slabs; /* the last slab of a piece may be shorter */
     /* Transformed filters take four times the memory, so only small ones are kept. The others are
      * transformed as they are needed, which takes little longer than fetching them would. */
     bool keeps_points;
@@ -28,7 +28,8 @@ pfk_winograd_filter pfk_winograd_filter_of(const pfk_isa *isa, const pfk_conv *c
 
 pfk_winograd_slab pfk_winograd_slab_at(const pfk_winograd_filter *filter, size_t index);
 
-/* Where a slab's panel lies, in units of its 9 taps. A slab's points are whole matrices, one after another. */
+/* Where a slab's panel lies, in units of its 9 taps. A slab's points are whole matrices, one after another.
+ */
 static inline size_t pfk_winograd_offset(const pfk_winograd_filter *filter, const pfk_winograd_slab *slab,
                                          pfk_panel panel)
 {

@@ -160,10 +160,10 @@ INLINE void multiply_strip(const pfk_strip *s, int width, bool paired)
 }
 
 /* A function for each width, so that its registers are allocated apart from the others'. */
-#define STRIP_OF(name, width, paired)                               \
+#define STRIP_OF(name, width, paired)                              \
     static __attribute__((noinline)) void name(const pfk_strip *s) \
-    {                                                               \
-        multiply_strip(s, width, paired);                           \
+    {                                                              \
+        multiply_strip(s, width, paired);                          \
     }
 
 STRIP_OF(half_vector, 1, true)

@@ -107,7 +107,8 @@ INLINE void transform_output(pfk_winograd_tiles t, const float *points, vec bias
         UNROLL
         for (size_t i = 0; i < (size_t)OUT * OUT; i++)
             if (i / OUT < t.rows.end && i % OUT < t.columns.end)
-                sums[i] += vec_load_first(residual + i / OUT * t.row_stride + i % OUT * t.pixel_stride, lanes);
+                sums[i] +=
+                    vec_load_first(residual + i / OUT * t.row_stride + i % OUT * t.pixel_stride, lanes);
     }
     finish_sums(epilogue, sums, OUT * OUT);
     UNROLL
@@ -125,9 +126,11 @@ void VARIANT(winograd_output)(const pfk_winograd_tiles *tiles, const float *poin
     for (size_t i = 0; i < t.count; i++)
         for (size_t channel = 0; channel < t.channels; channel += LANES) {
             size_t corner = i * OUT * t.pixel_stride + channel;
-            const float *from = points + i * t.tile_stride + channel, *added = residual ? residual + corner : NULL;
+            const float *from = points + i * t.tile_stride + channel,
+                        *added = residual ? residual + corner : NULL;
             if (channel < plain)
-                transform_output(whole, from, vec_load(bias + channel), added, epilogue, pixels + corner, LANES);
+                transform_output(whole, from, vec_load(bias + channel), added, epilogue, pixels + corner,
+                                 LANES);
             else
                 transform_output(t, from, vec_load(bias + channel), added, epilogue, pixels + corner,
                                  pfk_min(LANES, t.channels - channel));
