@@ -73,8 +73,11 @@ static void make_folders(pf_ctx *cx, staging *stage, const char *path)
 {
     for (const char *slash = strchr(path + 1, '/'); slash && !pf_check(cx); slash = strchr(slash + 1, '/')) {
         const char *folder = pf_text(cx, "%.*s", (int)(slash - path), path);
-        if (!is_folder(folder) && PUSH(cx, stage->made_folders, keep(cx, folder)) && mkdir(folder, 0777) != 0)
-            fail_on_file(cx, folder);
+        int error = mkdir(folder, 0777) == 0 ? 0 : errno;
+        if (!error)
+            (void)PUSH(cx, stage->made_folders, keep(cx, folder));
+        else if (!is_folder(folder)) /* asked last, since another thread may be making it too */
+            pf_fail(cx, "%s: %s", folder, strerror(error));
     }
 }
 

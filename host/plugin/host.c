@@ -159,3 +159,8 @@ void pf_host_reset(pf_ctx *cx)
     arena_free(&host(cx)->scratch);
     pf_alloc(cx, 1, 1);
 }
+
+const char *pf_host_version(void)
+{
+    return PF_VERSION;
+}

@@ -1,0 +1,173 @@
+/* pf_model: a host that holds one graph, and one plan for running it. */
+#include "cli/inputs.h"
+#include "io/io.h"
+#include "plugin/api.h"
+
+#include <locale.h>
+#include <pf_host.h>
+
+struct pf_model {
+    pf_ctx *cx;
+    locale_t c_locale;
+    pf_graph graph; /* none if the loading failed */
+    pf_session session;
+    pf_ports inputs, outputs; /* in the graph's memory */
+};
+
+/* What a call puts back when it returns. */
+typedef struct {
+    locale_t locale;
+    arena scratch;
+} caller;
+
+/* The program's own locale might read and print numbers with a decimal comma. */
+static caller enter(pf_model *model)
+{
+    if (model->graph.id)
+        clear_error(model->cx);
+    return (caller){uselocale(model->c_locale), host(model->cx)->scratch};
+}
+
+static pf_status leave(pf_model *model, caller before)
+{
+    arena_rewind(&host(model->cx)->scratch, before.scratch);
+    uselocale(before.locale);
+    return pf_check(model->cx);
+}
+
+static bool is_loaded(const pf_model *model)
+{
+    return model && model->graph.id;
+}
+
+static pf_ports list_ports(pf_ctx *cx, const char *kind)
+{
+    port_list found = ports_of(cx, kind);
+    pf_port *ports = pf_alloc(cx, found.len, sizeof *ports);
+    for (size_t i = 0; ports && i < found.len; i++)
+        ports[i] = (pf_port){found.at[i].name, pf_type_of(cx, found.at[i].value)};
+    return (pf_ports){
+        ports ? arena_copy(cx, &host(cx)->graph->store->memory, ports, found.len * sizeof *ports) : NULL,
+        found.len};
+}
+
+/* Makes the current graph the model's, or else closes it. */
+static void keep_unless_failed(pf_model *model, pf_graph current)
+{
+    pf_ctx *cx = model->cx;
+    pf_ports inputs = list_ports(cx, "input"), outputs = list_ports(cx, "output");
+    pf_close(cx, pf_check(cx) ? current : model->graph);
+    if (pf_check(cx))
+        return;
+    model->graph = current;
+    model->inputs = inputs;
+    model->outputs = outputs;
+}
+
+pf_model *pf_model_load_sized(const char *path, const pf_load_options *options, size_t size)
+{
+    pf_load_options asked = {0};
+    if (options)
+        copy_sized(&asked, sizeof asked, options, size);
+    pf_model *model = calloc(1, sizeof *model);
+    if (!model || !(model->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)) ||
+        !(model->cx = pf_host_open(asked.plugin_folders.at, asked.plugin_folders.len))) {
+        pf_model_close(model);
+        return NULL;
+    }
+    caller before = enter(model);
+    if (!path)
+        pf_fail(model->cx, "no model was named");
+    pf_graph loaded = pf_check(model->cx) ? (pf_graph){0} : pf_load(model->cx, path, asked.params);
+    pf_declare_input_shapes(model->cx, asked.input_shapes);
+    keep_unless_failed(model, loaded);
+    leave(model, before);
+    return model;
+}
+
+void pf_model_close(pf_model *model)
+{
+    if (!model)
+        return;
+    pf_host_close(model->cx);
+    if (model->c_locale)
+        freelocale(model->c_locale);
+    free(model);
+}
+
+const char *pf_model_error(const pf_model *model)
+{
+    return model ? pf_host_error(model->cx) : "out of memory";
+}
+
+pf_ports pf_model_inputs(const pf_model *model)
+{
+    return model ? model->inputs : (pf_ports){0};
+}
+
+pf_ports pf_model_outputs(const pf_model *model)
+{
+    return model ? model->outputs : (pf_ports){0};
+}
+
+static pf_graph select_a_copy(pf_model *model)
+{
+    pf_select(model->cx, model->graph);
+    return pf_clone(model->cx);
+}
+
+pf_status pf_model_optimize(pf_model *model, const char *pipeline)
+{
+    if (!is_loaded(model))
+        return PF_FAILED;
+    caller before = enter(model);
+    pf_graph copy = select_a_copy(model);
+    pf_run_pipeline(model->cx, pipeline ? pipeline : "default");
+    keep_unless_failed(model, copy);
+    return leave(model, before);
+}
+
+pf_status pf_model_save(pf_model *model, const char *path, const char *target)
+{
+    if (!is_loaded(model))
+        return PF_FAILED;
+    pf_ctx *cx = model->cx;
+    caller before = enter(model);
+    pf_graph copy = select_a_copy(model);
+    if (!path)
+        pf_fail(cx, "no file was named");
+    else if (expect_writer(cx, path) && !pf_fit_target(cx, target, path, true))
+        save_with_extras(cx, path, &(model_size){0});
+    pf_close(cx, copy);
+    return leave(model, before);
+}
+
+pf_status pf_model_prepare_sized(pf_model *model, const pf_run_options *options, size_t size)
+{
+    if (!is_loaded(model))
+        return PF_FAILED;
+    pf_run_options asked = {0};
+    if (options)
+        copy_sized(&asked, sizeof asked, options, size);
+    caller before = enter(model);
+    pf_select(model->cx, model->graph);
+    pf_session planned = pf_session_open(model->cx, &asked);
+    if (planned.id) {
+        pf_session_close(model->cx, model->session);
+        model->session = planned;
+    }
+    return leave(model, before);
+}
+
+pf_status pf_model_run(pf_model *model, const pf_tensor *inputs, size_t input_count, pf_tensor *outputs,
+                       size_t output_count)
+{
+    if (!is_loaded(model) || (!model->session.id && pf_model_prepare(model, NULL)))
+        return PF_FAILED;
+    caller before = enter(model);
+    if ((input_count && !inputs) || (output_count && !outputs))
+        pf_fail(model->cx, "the inputs or the outputs are NULL");
+    else
+        pf_session_run(model->cx, model->session, inputs, input_count, outputs, output_count);
+    return leave(model, before);
+}
