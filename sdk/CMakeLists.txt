@@ -19,3 +19,17 @@ install(FILES ${config} ${version} DESTINATION ${package})
 
 configure_file(passforge.pc.in passforge.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/passforge.pc DESTINATION lib/pkgconfig)
+
+# `new-plugin` finds its templates relative to itself, in the build folder as in an installed tree.
+file(GLOB_RECURSE templates RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS templates/*)
+foreach(file IN LISTS templates)
+    configure_file(${file} ${PROJECT_BINARY_DIR}/share/passforge/${file} COPYONLY)
+endforeach()
+install(DIRECTORY templates DESTINATION share/passforge)
+
+# Holds the templates to the project's warnings, and gives the linter their flags.
+if(PF_TESTS)
+    list(FILTER templates INCLUDE REGEX "\\.c$")
+    add_library(pf_templates OBJECT ${templates})
+    target_link_libraries(pf_templates PRIVATE pf_sdk)
+endif()

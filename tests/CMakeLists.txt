@@ -22,7 +22,7 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
 target_link_libraries(test_support PUBLIC passforge PkgConfig::CHECK PkgConfig::JANSSON m)
 
 # Each file is one Check suite, and one test to CTest.
-file(GLOB suites CONFIGURE_DEPENDS host/*.c formats/*.c pass_cases.c)
+file(GLOB suites CONFIGURE_DEPENDS host/*.c formats/*.c)
 foreach(source IN LISTS suites)
     get_filename_component(name ${source} NAME_WE)
     add_executable(test_${name} ${source})
@@ -38,6 +38,11 @@ if(NOT CXX_COMPILER)
 endif()
 
 set(command $<TARGET_FILE:passforge_command>)
+# Under the sanitizers the cases share one process, where the leak checker sees them.
+file(GLOB tested CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/*/cases)
+list(TRANSFORM tested REPLACE "/cases$" "")
+add_test(NAME pass_cases COMMAND ${command} test ${tested} $<$<BOOL:${PF_SANITIZE}>:--in-process> COMMAND_EXPAND_LISTS)
+
 if(NOT PF_HAS_CUDA)
     set(unbuilt "s/, cuda |$/ |/")
 endif()

@@ -86,7 +86,7 @@ child_outcome run_child(pf_ctx *cx, pf_words words, bool external, const char *l
     if (came == SIGALRM)
         return (child_outcome){-1, pf_text(cx, "did not end within %ld s", seconds)};
     if (came)
-        pf_fail(cx, "interrupted");
+        pf_fail(cx, CHILD_INTERRUPTED);
     if (WIFSIGNALED(status))
         return (child_outcome){-1, pf_text(cx, "crashed: %s", strsignal(WTERMSIG(status)))};
     return (child_outcome){WEXITSTATUS(status),

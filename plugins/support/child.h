@@ -4,6 +4,8 @@
 
 #include <pf.h>
 
+#define CHILD_INTERRUPTED "interrupted" /* the error when this process is told to stop */
+
 typedef struct {
     int status;        /* its exit status, or -1 if it was killed */
     const char *story; /* such as "exited with 1: " and the last line that it printed. Scratch. */

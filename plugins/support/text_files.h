@@ -1,0 +1,14 @@
+/* Small text files and folders, for commands. What is read is scratch. */
+#ifndef SUPPORT_TEXT_FILES_H
+#define SUPPORT_TEXT_FILES_H
+
+#include <pf.h>
+
+/* "" on failure. */
+const char *read_text_file(pf_ctx *cx, const char *path);
+/* Makes its folders, and replaces it whole. */
+pf_status write_text_file(pf_ctx *cx, const char *path, const char *text);
+/* The names in a folder that match a shell pattern, sorted. Empty if it cannot be listed. */
+pf_words list_names(pf_ctx *cx, const char *folder, const char *pattern);
+
+#endif
