@@ -36,8 +36,8 @@ extern "C" {
 /* The entry point: `PF_PLUGIN(cx) { pf_add_pattern(cx, ...); }`. It may run once for each host in a process.
  */
 #define PF_PLUGIN(cx)                            \
-    PF_EXPORT void pf_plugin_init(pf_ctx *(cx)); \
-    void pf_plugin_init(pf_ctx *(cx))
+    PF_EXPORT void pf_plugin_init(pf_ctx *); \
+    void pf_plugin_init(pf_ctx *cx) /* NOLINT(bugprone-macro-parentheses) */
 
 /* ---- Handles and plain data ---- */
 
@@ -582,6 +582,12 @@ static inline pf_use pf_next_use(pf_ctx *cx, pf_use use) { return cx->api->next_
 /* The op that a use belongs to; `operand`, unless NULL, gets its position. */
 static inline pf_op pf_user(pf_ctx *cx, pf_use use, size_t *operand)
     { return cx->api->user(cx, use, operand); }
+/* The op that makes the value's only use, if that lies in the block that defines it; else none. */
+static inline pf_op pf_sole_user(pf_ctx *cx, pf_value value)
+{
+    pf_op none = {0}, user = pf_use_count(cx, value) == 1 ? pf_user(cx, pf_first_use(cx, value), NULL) : none;
+    return user.id && pf_parent_block(cx, user).id == pf_defining_block(cx, value).id ? user : none;
+}
 /* The name that the value had in its file, or "". Several values may share one. */
 static inline const char *pf_name(pf_ctx *cx, pf_value value) { return cx->api->name(cx, value); }
 
@@ -996,6 +1002,20 @@ static inline void pf_session_close(pf_ctx *cx, pf_session session) { cx->api->s
 // clang-format on
 
 #ifdef __cplusplus
+}
+#endif
+
+#if defined(__cplusplus) && defined(__cpp_exceptions) && __cplusplus >= 201703L
+#include <exception>
+
+/* No exception may reach the host. Given as a callback, pf_guarded<f> turns those of f into errors. */
+template <auto CALLBACK, class Argument> pf_status pf_guarded(pf_ctx *cx, Argument argument) noexcept
+{
+    try {
+        return CALLBACK(cx, argument);
+    } catch (const std::exception &error) {
+        return pf_fail(cx, "%s", error.what());
+    }
 }
 #endif
 #endif
