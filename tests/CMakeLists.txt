@@ -18,6 +18,7 @@ endforeach()
 add_library(test_support STATIC support/support.c)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               COMMAND_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                                                PLUGIN_DIR="${CMAKE_CURRENT_BINARY_DIR}/plugins")
 target_link_libraries(test_support PUBLIC passforge PkgConfig::CHECK PkgConfig::JANSSON m)
 

@@ -103,7 +103,10 @@ bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t i
 pf_status call_on_op(pf_ctx *cx, pf_op_fn function, pf_op op)
 {
     arena mark = host(cx)->scratch;
+    pf_op outer = host(cx)->op_in_hand;
+    host(cx)->op_in_hand = op;
     pf_status status = function(cx, op);
+    host(cx)->op_in_hand = outer;
     arena_rewind(&host(cx)->scratch, mark);
     if (status != PF_OK && status != PF_SKIPPED)
         pf_fail(cx, "the plugin failed without giving a reason");

@@ -30,6 +30,7 @@ typedef struct {
     struct registry *registry;
     struct graph *graph;              /* what the SDK's calls act on */
     const struct pipeline_step *step; /* the pass being run */
+    pf_op op_in_hand;                 /* that a plugin was called for, should it crash */
     struct session *session;          /* the session being planned or run */
     struct staging *staging;          /* the files being written */
     unsigned open_file_sets;          /* begun and not ended */

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/suggest.h"
 #include "cli/cli.h"
+#include "cli/crash.h"
 #include "io/io.h"
 #include "plugin/api.h"
 #include "plugin/registry.h"
@@ -80,18 +81,21 @@ static int take_plugin_paths(int argc, char **argv, char **rest, const char **fo
     return left;
 }
 
-static int run_host(int argc, char **argv, const char **folders, size_t folder_count)
+static int run_host(pf_words typed, int argc, char **argv, const char **folders, size_t folder_count)
 {
     pf_ctx *cx = pf_host_open(folders, folder_count);
     if (!cx) {
         pf_say(stderr, "passforge: out of memory");
         return PF_EXIT_FAILED;
     }
+    bool watches = watch_for_crashes(cx, typed);
     int status = PF_EXIT_USAGE;
     if (argc < 0)
         pf_fail(cx, "--plugin-path needs DIR");
     else
         status = pf_check(cx) ? PF_EXIT_FAILED : dispatch(cx, argc, argv);
+    if (watches)
+        stop_watching();
     abandon_files(cx);
     if (fflush(stdout) != 0)
         pf_fail(cx, "cannot write to standard output");
@@ -111,7 +115,7 @@ int pf_host_main(int argc, char **argv)
     if (rest && folders) {
         size_t folder_count = 0;
         int left = take_plugin_paths(argc, argv, rest, folders, &folder_count);
-        status = run_host(left, rest, folders, folder_count);
+        status = run_host((pf_words){(const char **)argv, (size_t)argc}, left, rest, folders, folder_count);
     }
     free(rest);
     free(folders);

@@ -5,8 +5,11 @@
 pf_status call_lowering(pf_ctx *cx, pf_call_fn function, pf_call *call)
 {
     arena mark = host(cx)->scratch;
+    pf_op outer = host(cx)->op_in_hand;
+    host(cx)->op_in_hand = call->op;
     if (function && !pf_check(cx) && function(cx, call) != PF_OK)
         pf_fail(cx, "its lowering failed without giving a reason");
+    host(cx)->op_in_hand = outer;
     arena_rewind(&host(cx)->scratch, mark);
     return pf_check(cx);
 }

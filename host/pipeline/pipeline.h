@@ -7,7 +7,7 @@
 typedef struct pipeline_step {
     const offer *pass;
     const json_t *options;
-    bool tried; /* by another pass */
+    const struct pipeline_step *caller; /* that is trying it, or NULL */
 } pipeline_step;
 
 typedef struct {

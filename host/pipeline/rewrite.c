@@ -53,11 +53,11 @@ static bool try_patterns(pf_ctx *cx, const offer *pass, pf_op op)
 pf_status sdk_try_pass(pf_ctx *cx, const char *pass, pf_op op)
 {
     const pipeline_step *caller = host(cx)->step;
-    if (!caller || caller->tried)
+    if (!caller || caller->caller)
         return pf_fail(cx, "only a pass that a pipeline runs may try another");
     const offer *other =
         find_op(cx, op)->alive && find_offer(cx, OFFER_PASS, pass) ? open_offer(cx, OFFER_PASS, pass) : NULL;
-    host(cx)->step = &(pipeline_step){other, NULL, true};
+    host(cx)->step = &(pipeline_step){other, NULL, caller};
     uint64_t edits = host(cx)->graph->edits;
     if (other && op.id != ROOT_ID)
         try_patterns(cx, other, op);

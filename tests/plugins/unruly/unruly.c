@@ -1,5 +1,7 @@
 /* Passes and ops that misbehave or are unusual on purpose. */
 #include <pf.h>
+#include <signal.h>
+#include <stdlib.h>
 
 static pf_status replace_by(pf_ctx *cx, pf_op op, const char *name)
 {
@@ -91,8 +93,41 @@ static pf_status run_positives(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
+static size_t recurse(size_t depth)
+{
+    volatile size_t frame[64] = {depth};
+    return depth == SIZE_MAX ? 0 : recurse(depth + 1) + frame[depth % 64];
+}
+
+/* After an edit, which the reproducer must not have. */
+static pf_status crash(pf_ctx *cx, pf_op op)
+{
+    pf_value x = pf_operand(cx, op, 0);
+    pf_set_operand(cx, op, 0, pf_build(cx, "relu", &x, 1, NULL, 0));
+    if (strcmp(pf_option_string(cx, "by"), "abort") == 0)
+        abort();
+    if (strcmp(pf_option_string(cx, "by"), "recurse") == 0)
+        return pf_fail(cx, "%zu", recurse(0));
+    return pf_fail(cx, "%d", raise(SIGSEGV));
+}
+
+static void crash_in_task(void *arg, size_t index, unsigned worker)
+{
+    (void)arg, (void)index, (void)worker;
+    abort();
+}
+
+static pf_status run_crash(pf_ctx *cx, pf_call *call)
+{
+    pf_parallel(cx, 8, crash_in_task, call);
+    return PF_OK;
+}
+
 PF_PLUGIN(cx)
 {
+    pf_add_ops(cx, &(pf_op_def){"unruly.crash", "x -> out", infer_positives}, 1);
+    pf_add_lowerings(cx, &(pf_lowering){"unruly.crash", "cpu", PF_SCORE_REFERENCE, .run = run_crash}, 1);
+    pf_add_pattern(cx, "crash", "tanh", crash);
     pf_add_ops(cx, &(pf_op_def){"unruly.positives", "x -> out", infer_positives, 0, NULL}, 1);
     pf_add_lowerings(cx, &(pf_lowering){"unruly.positives", "cpu", PF_SCORE_REFERENCE, .run = run_positives},
                      1);
