@@ -1,6 +1,8 @@
 add_subdirectory(kernels)
 add_subdirectory(tuned)
 add_subdirectory(gpu)
+add_subdirectory(abi)
+add_subdirectory(outside)
 
 # Plugins as a stranger would build them: against pf.h alone, linking nothing, in a folder of their own.
 foreach(name faulty stranger unruly)

@@ -3,13 +3,18 @@
  * A plugin is a shared object that defines PF_PLUGIN, beside a plugin.json that lists what it registers. It
  * links nothing: every call goes through the function table of the context that it is handed.
  *
- * These rules hold for every call, and each call dates from ABI 1.0 unless it says otherwise.
+ * These rules hold for every call. Its comment gives what is particular to it.
+ *  - It dates from ABI 1.0, unless it says "Since 1.N". A plugin that uses such a call asks for that minor
+ *    version in its manifest. Nothing is moved or removed within ABI 1, so a built plugin keeps working.
  *  - Errors stick. The first one is kept in the context, later edits do nothing, and the host reports it,
  *    adding the file, pass and op. So a run of calls needs no check between them.
  *  - Handles are checked. A stale or made-up one fails the context; it never crashes. Id 0 means "none".
  *  - The host owns all memory. What a call returns lives as long as the graph, unless it is "scratch", which
  *    lives until the running callback returns. What a call is given is copied, unless it says "kept".
- *  - A context belongs to one thread. Tasks started by pf_parallel must not use it.
+ *  - A context belongs to one thread. Tasks started by pf_parallel must not use it. One library may serve
+ *    several contexts at once, so keep state in a call's `state` or a device's, not in globals.
+ *  - Zero the fields that you do not set. Definitions, formats, lowerings, devices, options and what the host
+ *    hands out by pointer may gain fields at their ends, whose zeros keep today's meaning.
  */
 #ifndef PF_H
 #define PF_H
@@ -202,7 +207,6 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): fields are
     size_t state_size;
     uint32_t in_place; /* a bit for each operand whose memory result 0 may take over, if as large */
     uint32_t packed;   /* a bit for each constant operand that only create reads; run gets no data for it */
-    const void *detail;
     uint32_t measured; /* a bit for each operand of which only the type and offsets are read */
     /* For a device with its own memory. A bit for each operand, such as an axis, that is wanted in the
      * processor's memory. When its elements change, reshape is called again. */
@@ -210,6 +214,7 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): fields are
     /* Likewise. `run` only queues work, which depends on nothing but its state, types, addresses and
      * `on_host` operands. The host may then call it late, or replay what it queued instead. */
     bool replayable;
+    const void *detail; /* handed on to each call, so that one function can serve several rows */
 } pf_lowering;
 
 /* What one run of a kernel cost. */
@@ -478,8 +483,10 @@ static inline const char *pf_describe(pf_ctx *cx, pf_op op) { return cx->api->de
 
 /* ---- Registering, inside PF_PLUGIN. Strings and details are kept. The manifest must list each name. ---- */
 
+/* The rows are copied. Rows of the vocabulary are in plugins/ops_*, as examples. */
 static inline void pf_add_ops(pf_ctx *cx, const pf_op_def *defs, size_t count)
     { cx->api->add_ops(cx, defs, count, sizeof *defs); }
+/* One that only writes has no `sniff` or `read`. */
 static inline void pf_add_format(pf_ctx *cx, const pf_format *format)
     { cx->api->add_format(cx, format, sizeof *format); }
 /* Tries `pattern` on each op of that name (NULL: on all), in every block of a sorted graph, until nothing
@@ -489,10 +496,13 @@ static inline void pf_add_pattern(pf_ctx *cx, const char *pass, const char *op, 
 /* Calls `run` once, with the root, before any patterns of the same pass. */
 static inline void pf_add_pass(pf_ctx *cx, const char *pass, pf_op_fn run)
     { cx->api->add_pass(cx, pass, run); }
+/* An op may have several on one device, here or in other plugins. They bid for each op of that name. */
 static inline void pf_add_lowerings(pf_ctx *cx, const pf_lowering *lowerings, size_t count)
     { cx->api->add_lowerings(cx, lowerings, count, sizeof *lowerings); }
+/* `--device NAME` then chooses it. Ops for which it has no lowering run on the CPU. */
 static inline void pf_add_device(pf_ctx *cx, const pf_device *device)
     { cx->api->add_device(cx, device, sizeof *device); }
+/* `passforge NAME` then calls `run`, with no graph loaded. */
 static inline void pf_add_command(pf_ctx *cx, const char *name, pf_command_fn run)
     { cx->api->add_command(cx, name, run); }
 
@@ -524,6 +534,7 @@ static inline const char *pf_option_string(pf_ctx *cx, const char *name)
  *   yield(values...)
  * An op with no schema is opaque: it may do anything, so it is never dropped. */
 
+/* The op that holds the outermost block. Its attributes are the graph's. */
 static inline pf_op pf_root(pf_ctx *cx) { return cx->api->root(cx); }
 /* Above the id of every op, value and block so far: the size for a table indexed by id. */
 static inline uint32_t pf_id_limit(pf_ctx *cx) { return cx->api->id_limit(cx); }
@@ -531,6 +542,7 @@ static inline uint32_t pf_id_limit(pf_ctx *cx) { return cx->api->id_limit(cx); }
 static inline bool pf_op_exists(pf_ctx *cx, pf_op op) { return cx->api->op_exists(cx, op); }
 /* "" for none, so that the producer of any value can be asked. */
 static inline const char *pf_op_name(pf_ctx *cx, pf_op op) { return cx->api->op_name(cx, op); }
+/* False for none. */
 static inline bool pf_op_is(pf_ctx *cx, pf_op op, const char *name)
     { return strcmp(pf_op_name(cx, op), name) == 0; }
 /* NULL for an opaque op. */
@@ -538,9 +550,11 @@ static inline const pf_schema *pf_schema_of(pf_ctx *cx, pf_op op) { return cx->a
 /* Whether no result is used, and neither the op nor any inside it has effects. */
 static inline bool pf_is_removable(pf_ctx *cx, pf_op op) { return cx->api->is_removable(cx, op); }
 
+/* Omitted operands count, and so does each member of a list. */
 static inline size_t pf_operand_count(pf_ctx *cx, pf_op op) { return cx->api->operand_count(cx, op); }
 /* None for an omitted optional operand. A bad index fails the context, here and below. */
 static inline pf_value pf_operand(pf_ctx *cx, pf_op op, size_t i) { return cx->api->operand(cx, op, i); }
+/* Results, by position. */
 static inline size_t pf_result_count(pf_ctx *cx, pf_op op) { return cx->api->result_count(cx, op); }
 static inline pf_value pf_result(pf_ctx *cx, pf_op op, size_t i) { return cx->api->result(cx, op, i); }
 /* The operands, or results, at a position of the op's signature: one, or the members of a list. */
@@ -548,9 +562,12 @@ static inline pf_range pf_operands_at(pf_ctx *cx, pf_op op, size_t position)
     { return cx->api->operands_at(cx, op, position); }
 static inline pf_range pf_results_at(pf_ctx *cx, pf_op op, size_t position)
     { return cx->api->results_at(cx, op, position); }
+/* An op's nested blocks: two for `if`, one for `while` and the root. */
 static inline size_t pf_block_count(pf_ctx *cx, pf_op op) { return cx->api->block_count(cx, op); }
 static inline pf_block pf_block_at(pf_ctx *cx, pf_op op, size_t i) { return cx->api->block_at(cx, op, i); }
+/* The outermost block. */
 static inline pf_block pf_body(pf_ctx *cx) { return pf_block_at(cx, pf_root(cx), 0); }
+/* The values that a loop's block is given on each round. */
 static inline size_t pf_argument_count(pf_ctx *cx, pf_block block)
     { return cx->api->argument_count(cx, block); }
 static inline pf_value pf_argument(pf_ctx *cx, pf_block block, size_t i)
@@ -573,10 +590,12 @@ static inline pf_op pf_next_op_within(pf_ctx *cx, pf_op op, pf_op outer)
 
 /* None for a block's argument, and for none. */
 static inline pf_op pf_producer(pf_ctx *cx, pf_value value) { return cx->api->producer(cx, value); }
+/* The block that holds the value's producer, or whose argument it is. */
 static inline pf_block pf_defining_block(pf_ctx *cx, pf_value value)
     { return cx->api->defining_block(cx, value); }
 /* Uses in nested blocks and by outputs count too. */
 static inline size_t pf_use_count(pf_ctx *cx, pf_value value) { return cx->api->use_count(cx, value); }
+/* A value's uses, and then none. An edit of its users ends the walk. */
 static inline pf_use pf_first_use(pf_ctx *cx, pf_value value) { return cx->api->first_use(cx, value); }
 static inline pf_use pf_next_use(pf_ctx *cx, pf_use use) { return cx->api->next_use(cx, use); }
 /* The op that a use belongs to; `operand`, unless NULL, gets its position. */
@@ -595,6 +614,7 @@ static inline const char *pf_name(pf_ctx *cx, pf_value value) { return cx->api->
 
 /* For none, a type without dtype or rank. */
 static inline pf_type pf_type_of(pf_ctx *cx, pf_value value) { return cx->api->type_of(cx, value); }
+/* Of operand i, likewise. */
 static inline pf_type pf_operand_type(pf_ctx *cx, pf_op op, size_t i)
     { return pf_type_of(cx, pf_operand(cx, op, i)); }
 /* As the text form writes it, such as "f32[?,3]". Scratch. */
@@ -614,6 +634,7 @@ static inline pf_type pf_tensor_type(pf_dtype dtype, int rank, const int64_t *di
     return type;
 }
 
+/* In bytes; 0 for no type. */
 static inline size_t pf_dtype_size(pf_dtype dtype)
 {
     static const unsigned char sizes[] = {0, 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16, 1, 1};
@@ -716,6 +737,7 @@ static inline pf_attr pf_floats_attr(const char *name, const double *at, size_t 
  * keep notes, pf_replace hands them on with a name, and no file keeps them unless its format cares to. */
 
 #define PF_WHOLE_GRAPH pf_no_value()
+/* For an omitted operand. */
 static inline pf_value pf_no_value(void) { pf_value none = {0}; return none; }
 
 /* On an input: the sizes (ints) and the bytes (a string) that commands feed it when it is not given. */
@@ -728,6 +750,7 @@ static inline pf_value pf_no_value(void) { pf_value none = {0}; return none; }
 
 /* Of kind PF_ATTR_NONE if there is none. */
 static inline pf_attr pf_note(pf_ctx *cx, pf_value value, const char *name) { return cx->api->note(cx, value, name); }
+/* Replaces any note of that name. */
 static inline pf_status pf_set_note(pf_ctx *cx, pf_value value, pf_attr note)
     { return cx->api->set_note(cx, value, &note); }
 
@@ -740,6 +763,7 @@ static inline bool pf_known(pf_ctx *cx, pf_value value, pf_tensor *tensor)
 /* A constant's elements as they are stored, perhaps unaligned, so that none is copied. `at` is NULL if unknown. */
 static inline pf_bytes pf_constant_bytes(pf_ctx *cx, pf_value value)
     { return cx->api->constant_bytes(cx, value); }
+/* Whether the value is a constant that is stored in the weight file. */
 static inline bool pf_is_weight(pf_ctx *cx, pf_value value)
 {
     pf_op op = pf_producer(cx, value);
@@ -822,6 +846,7 @@ static inline pf_value pf_mapped_weight(pf_ctx *cx, pf_type type, const void *by
 /* Stands for a value that a reader meets before its op. Its uses must be replaced before the reader returns. */
 static inline pf_value pf_placeholder(pf_ctx *cx) { return cx->api->placeholder(cx); }
 
+/* For inference and readers. A type with impossible sizes fails. */
 static inline pf_status pf_set_type(pf_ctx *cx, pf_value value, pf_type type)
     { return cx->api->set_type(cx, value, &type); }
 /* `verify` compares values that share a name, so a pass that changes what a value holds sets its name to "". */
@@ -830,14 +855,17 @@ static inline pf_status pf_set_name(pf_ctx *cx, pf_value value, const char *name
 /* Drops the op's origin record. */
 static inline pf_status pf_set_attr(pf_ctx *cx, pf_op op, pf_attr attr)
     { return cx->api->set_attr(cx, op, &attr); }
+/* None omits an optional operand. */
 static inline pf_status pf_set_operand(pf_ctx *cx, pf_op op, size_t i, pf_value value)
     { return cx->api->set_operand(cx, op, i, value); }
+/* Everywhere, outputs and nested blocks included. The old value's op stays until it is unused. */
 static inline pf_status pf_replace_uses(pf_ctx *cx, pf_value old_value, pf_value new_value)
     { return cx->api->replace_uses(cx, old_value, new_value); }
 /* Replaces each result by a value of a like type, and erases the op. A value without a name takes the result's.
  * None may be given for an unused result. */
 static inline pf_status pf_replace(pf_ctx *cx, pf_op op, const pf_value *values, size_t count)
     { return cx->api->replace(cx, op, values, count); }
+/* To where new ops go. */
 static inline pf_status pf_move(pf_ctx *cx, pf_op op) { return cx->api->move(cx, op); }
 /* Erases an op, with its blocks. Its results must be unused. */
 static inline pf_status pf_erase(pf_ctx *cx, pf_op op) { return cx->api->erase(cx, op); }
@@ -886,6 +914,7 @@ static inline pf_value pf_constant_number(pf_ctx *cx, pf_dtype dtype, double num
 /* What the reader noted about an op, 8-byte aligned. Empty once edited, or if another format read the graph. */
 static inline pf_bytes pf_origin(pf_ctx *cx, pf_op op, const char *format)
     { return cx->api->origin(cx, op, format); }
+/* Keeps a copy of the reader's own record of where the op came from, for its writer. */
 static inline pf_status pf_set_origin(pf_ctx *cx, pf_op op, const void *record, size_t size)
     { return cx->api->set_origin(cx, op, record, size); }
 /* The file that the graph was read from. Empty if another format read it. */
@@ -898,6 +927,7 @@ static inline pf_bytes pf_map_file(pf_ctx *cx, const char *path) { return cx->ap
 /* Starts the file that pf_write appends to. Files take their names together, once the writer has succeeded. */
 static inline pf_status pf_create_file(pf_ctx *cx, const char *path)
     { return cx->api->create_file(cx, path); }
+/* Appends to the file that was last created. */
 static inline pf_status pf_write(pf_ctx *cx, const void *bytes, size_t size)
     { return cx->api->write(cx, bytes, size); }
 /* Has a file removed at that same moment, if it exists: old weights that would pass for the new graph's. */
@@ -906,6 +936,7 @@ static inline pf_status pf_remove_file(pf_ctx *cx, const char *path)
 
 /* ---- For lowerings ---- */
 
+/* The running session's, the caller's own included; 1 outside a session. */
 static inline unsigned pf_thread_count(pf_ctx *cx) { return cx->api->thread_count(cx); }
 /* Calls `task` for each index below `count` on the host's threads, and waits. `worker` is below pf_thread_count. */
 static inline void pf_parallel(pf_ctx *cx, size_t count, pf_task_fn task, void *arg)
@@ -932,9 +963,11 @@ static inline pf_graph pf_load(pf_ctx *cx, const char *model, const char *params
     { return cx->api->load(cx, model, params); }
 /* Copies the current graph, sharing its weights, and makes the copy current. */
 static inline pf_graph pf_clone(pf_ctx *cx) { return cx->api->clone(cx); }
+/* Makes a graph current. Handles of ops and values count in the current graph. */
 static inline pf_status pf_select(pf_ctx *cx, pf_graph graph) { return cx->api->select(cx, graph); }
 /* Graphs and sessions that are left open are closed with the host. */
 static inline void pf_close(pf_ctx *cx, pf_graph graph) { cx->api->close(cx, graph); }
+/* On the current graph. A pass that fails is undone; those before it are not. */
 static inline pf_status pf_run_pipeline(pf_ctx *cx, const char *name_or_file)
     { return cx->api->run_pipeline(cx, name_or_file); }
 /* Writes the format that the file's name stands for. On failure, existing files stay as they were. */
@@ -997,6 +1030,7 @@ static inline pf_session pf_session_open(pf_ctx *cx, const pf_run_options *optio
 static inline pf_status pf_session_run(pf_ctx *cx, pf_session session, const pf_tensor *inputs,
                                        size_t input_count, pf_tensor *outputs, size_t output_count)
     { return cx->api->session_run(cx, session, inputs, input_count, outputs, output_count); }
+/* Frees it, with its outputs. None is harmless. */
 static inline void pf_session_close(pf_ctx *cx, pf_session session) { cx->api->session_close(cx, session); }
 
 // clang-format on

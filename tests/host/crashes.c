@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 static const char MODEL[] =
-    "pfir 1\n%x = input {name = \"x\"} : f32[4]\n%w = constant [1.0, 2.0, 3.0, 4.0] {weight = true} : "
+    "pfir 1\n%x = input {name = \"x\"} : f32[4]\n%w = constant [1.0, 2.0, 3.0, 4.0]  : "
     "f32[4]\n"
     "%same = assign(%x)\n%sum = add(%same, %w)\n%y = tanh(%sum)\noutput(%y) {name = \"y\"}\n";
 

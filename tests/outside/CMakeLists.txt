@@ -1,0 +1,16 @@
+# What a stranger does, with nothing but the installed files.
+if(PF_SANITIZE)
+    return()
+endif()
+set(prefix ${CMAKE_CURRENT_BINARY_DIR}/installed)
+add_test(NAME outside.install COMMAND sh -c "rm -rf '${prefix}' && '${CMAKE_COMMAND}' --install '${PROJECT_BINARY_DIR}' --prefix '${prefix}'")
+set_tests_properties(outside.install PROPERTIES FIXTURES_SETUP outside)
+
+function(pf_outside_test name)
+    add_test(NAME outside.${name} COMMAND ${ARGN})
+    set_tests_properties(outside.${name} PROPERTIES FIXTURES_REQUIRED outside SKIP_RETURN_CODE 77 COST 20)
+endfunction()
+
+foreach(example c_pass cxx_pass custom_op onednn)
+    pf_outside_test(${example} ${CMAKE_CURRENT_SOURCE_DIR}/example ${prefix} ${example})
+endforeach()
