@@ -1,3 +1,6 @@
+add_executable(stream stream.c)
+target_link_libraries(stream PRIVATE passforge)
+
 if(PF_HAS_CUDA)
     add_executable(gpu_bandwidth gpu_bandwidth.c)
     target_link_libraries(gpu_bandwidth PRIVATE pf_kernels_cuda)
