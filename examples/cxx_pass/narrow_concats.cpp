@@ -1,4 +1,5 @@
-/* narrow_concats: concat(a, b, c, d, e) -> concat(concat(a, b, c, d), e), for a chip that joins only a few. */
+/* narrow_concats: concat(a, b, c, d, e) -> concat(concat(a, b, c, d), e), for a chip that joins only a few.
+ */
 #include <pf.h>
 
 #include <algorithm>

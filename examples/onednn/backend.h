@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-/* relu(convolution + bias + residual). Images have their channels last, and the filter is shaped as Paddle's. */
+/* relu(convolution + bias + residual). Images have their channels last, and the filter is shaped as Paddle's.
+ */
 #define CONV "onednn.conv"
 enum { CONV_X, CONV_FILTER, CONV_BIAS, CONV_RESIDUAL, CONV_OPERANDS };
 

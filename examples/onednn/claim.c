@@ -5,7 +5,8 @@ static pf_status infer_conv(pf_ctx *cx, pf_op op)
 {
     pf_type out = pf_operand_type(cx, op, CONV_X), filter = pf_operand_type(cx, op, CONV_FILTER);
     pf_ints strides = pf_attr_ints(cx, op, "strides"), paddings = pf_attr_ints(cx, op, "paddings");
-    if (out.rank != 4 || filter.rank != 4 || strides.len != 2 || paddings.len != 2 || strides.at[0] < 1 || strides.at[1] < 1)
+    if (out.rank != 4 || filter.rank != 4 || strides.len != 2 || paddings.len != 2 || strides.at[0] < 1 ||
+        strides.at[1] < 1)
         return pf_fail(cx, "expected an image, a filter, two strides and two paddings");
     if (out.dims[3] >= 0 && out.dims[3] != filter.dims[1])
         return pf_fail(cx, "%s does not fit the filter %s", pf_type_text(cx, out), pf_type_text(cx, filter));
@@ -32,7 +33,8 @@ static pf_status check_supported(pf_ctx *cx, pf_op conv)
         return pf_skip(cx, "the input is not a float32 image with its channels last");
     if (!is_constant(cx, pf_operand(cx, conv, 1)))
         return pf_skip(cx, "the filter is computed");
-    if (pf_attr_int(cx, conv, "groups") != 1 || dilations.len != 2 || dilations.at[0] != 1 || dilations.at[1] != 1)
+    if (pf_attr_int(cx, conv, "groups") != 1 || dilations.len != 2 || dilations.at[0] != 1 ||
+        dilations.at[1] != 1)
         return pf_skip(cx, "it has groups or dilations");
     if (!pf_attr_is(cx, conv, "padding_algorithm", "EXPLICIT") || pf_attr_ints(cx, conv, "paddings").len != 2)
         return pf_skip(cx, "its padding may be uneven");
@@ -44,7 +46,8 @@ static pf_value added_to(pf_ctx *cx, pf_op op)
 {
     pf_value result = pf_result(cx, op, 0);
     pf_op add = pf_sole_user(cx, result);
-    return pf_op_is(cx, add, "add") ? pf_operand(cx, add, pf_operand(cx, add, 0).id == result.id) : pf_no_value();
+    return pf_op_is(cx, add, "add") ? pf_operand(cx, add, pf_operand(cx, add, 0).id == result.id)
+                                    : pf_no_value();
 }
 
 static bool is_bias(pf_ctx *cx, pf_value value, int64_t channels)
@@ -76,7 +79,8 @@ static pf_status claim_conv(pf_ctx *cx, pf_op conv)
     bool relu = pf_op_is(cx, next_after(cx, last), "relu");
     last = relu ? next_after(cx, last) : last;
 
-    pf_attr attrs[] = {pf_attr_of(cx, conv, "strides"), pf_attr_of(cx, conv, "paddings"), pf_bool_attr("relu", relu)};
+    pf_attr attrs[] = {pf_attr_of(cx, conv, "strides"), pf_attr_of(cx, conv, "paddings"),
+                       pf_bool_attr("relu", relu)};
     pf_insert_before(cx, last); /* the residual may come later than the convolution */
     pf_value fused = pf_build(cx, CONV, operands, PF_COUNT(operands), attrs, PF_COUNT(attrs));
     return pf_replace(cx, last, &fused, 1);

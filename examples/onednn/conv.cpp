@@ -52,8 +52,10 @@ static Forward::primitive_desc describe(pf_ctx *cx, const pf_call *call, const d
 {
     const memory::desc x = image(call->in[CONV_X].type), out = image(call->out[0].type);
     const memory::desc filter = floats(filter_dims(call), Layout::any);
-    const memory::desc bias = has(call, CONV_BIAS) ? floats({filter_dims(call)[0]}, Layout::x) : memory::desc();
-    const memory::dims strides = pair_of(cx, call->op, "strides"), paddings = pair_of(cx, call->op, "paddings");
+    const memory::desc bias =
+        has(call, CONV_BIAS) ? floats({filter_dims(call)[0]}, Layout::x) : memory::desc();
+    const memory::dims strides = pair_of(cx, call->op, "strides"),
+                       paddings = pair_of(cx, call->op, "paddings");
     const auto purpose = dnnl::prop_kind::forward_inference;
     const auto method = dnnl::algorithm::convolution_direct;
     const bool relu = pf_attr_bool(cx, call->op, "relu");
@@ -85,7 +87,8 @@ static void destroy(void *state)
     delete conv_of(state);
 }
 
-/* oneDNN chooses the filter's order by the image's size, so the filter is packed here rather than in `create`. */
+/* oneDNN chooses the filter's order by the image's size, so the filter is packed here rather than in
+ * `create`. */
 static pf_status reshape(pf_ctx *cx, pf_call *call)
 {
     Conv &conv = *conv_of(call->state);
@@ -106,7 +109,8 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* oneDNN adds to what the result already holds. Mostly that is the residual, whose memory the host handed on. */
+/* oneDNN adds to what the result already holds. Mostly that is the residual, whose memory the host handed on.
+ */
 static pf_status run(pf_ctx *cx, pf_call *call)
 {
     Conv &conv = *conv_of(call->state);

@@ -1,5 +1,5 @@
-/* onednn: a device that shares the processor's memory, so it needs no copies. A chip with its own memory would add
- * `upload` and `download`, and the host would place them. */
+/* onednn: a device that shares the processor's memory, so it needs no copies. A chip with its own memory
+ * would add `upload` and `download`, and the host would place them. */
 #include "backend.h"
 
 #include <stdlib.h>
@@ -20,7 +20,8 @@ static void release(void *device, void *memory, size_t size)
 
 PF_PLUGIN(cx)
 {
-    pf_add_device(cx, &(pf_device){.name = "onednn", .pipeline = "onednn", .allocate = allocate, .release = release});
+    pf_add_device(
+        cx, &(pf_device){.name = "onednn", .pipeline = "onednn", .allocate = allocate, .release = release});
     add_conv_op(cx);
     add_conv_lowering(cx);
 }

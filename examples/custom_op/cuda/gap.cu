@@ -26,8 +26,9 @@ static pf_status run_gap(pf_ctx *cx, pf_call *call)
     if (planes > INT32_MAX)
         return pf_fail(cx, "it has too many planes for one launch");
     if (planes)
-        average_planes<<<planes, WARP, 0, pf_cuda_gpu_of(call)->stream>>>(
-            static_cast<const float *>(x.data), x.type.dims[2] * x.type.dims[3], static_cast<float *>(out.data));
+        average_planes<<<planes, WARP, 0, pf_cuda_gpu_of(call)->stream>>>(static_cast<const float *>(x.data),
+                                                                          x.type.dims[2] * x.type.dims[3],
+                                                                          static_cast<float *>(out.data));
     const cudaError_t launched = cudaGetLastError();
     return launched == cudaSuccess ? PF_OK : pf_fail(cx, "%s", cudaGetErrorString(launched));
 }

@@ -40,7 +40,7 @@ extern "C" {
 
 /* The entry point: `PF_PLUGIN(cx) { pf_add_pattern(cx, ...); }`. It may run once for each host in a process.
  */
-#define PF_PLUGIN(cx)                            \
+#define PF_PLUGIN(cx)                        \
     PF_EXPORT void pf_plugin_init(pf_ctx *); \
     void pf_plugin_init(pf_ctx *cx) /* NOLINT(bugprone-macro-parentheses) */
 
@@ -263,6 +263,9 @@ typedef struct {
     void *(*record)(pf_ctx *cx, void *device, void (*queue)(pf_ctx *cx, void *arg), void *arg);
     pf_status (*replay)(pf_ctx *cx, void *device, void *recording);
     void (*forget)(void *device, void *recording);
+    /* "PASS.OPTION=VALUE"s, ending in NULL, for `default` when it runs before the device's pipeline. Those of
+     * passes that are not in it are ignored. */
+    const char *const *default_options;
 } pf_device;
 
 /* argv[0] is the command's name. Returns the exit status; a failed context is reported and gives 1. */
@@ -447,6 +450,8 @@ struct pf_api {
     pf_status (*end_files)(pf_ctx *cx);
     pf_status (*read_npy)(pf_ctx *cx, const char *path, pf_tensor *tensor);
     pf_status (*write_npy)(pf_ctx *cx, const char *path, const pf_tensor *tensor);
+
+    void *(*keep)(pf_ctx *cx, size_t size);
 };
 
 // clang-format off
@@ -936,6 +941,10 @@ static inline unsigned pf_thread_count(pf_ctx *cx) { return cx->api->thread_coun
 /* Calls `task` for each index below `count` on the host's threads, and waits. `worker` is below pf_thread_count. */
 static inline void pf_parallel(pf_ctx *cx, size_t count, pf_task_fn task, void *arg)
     { cx->api->parallel(cx, count, task, arg); }
+/* Memory for `create` to pack into: 64-byte aligned, not zeroed, and the processor's. It lasts as long as the
+ * session, and lies beside the other ops', so that large pages can hold it. NULL on failure. Reference lowerings,
+ * which also run outside sessions, may not use it. */
+static inline void *pf_keep(pf_ctx *cx, size_t size) { return cx->api->keep(cx, size); }
 /* Gives memory, during run, to a result whose sizes depend on data and so were left unknown by inference. */
 static inline pf_status pf_size_result(pf_ctx *cx, pf_call *call, size_t i, pf_type type)
     { return cx->api->size_result(cx, call, i, &type); }

@@ -1,8 +1,77 @@
-/* pf_host.h: opens a host inside another program. Link libpassforge; all else is done through pf.h. */
+/* pf_host.h: Passforge inside another program. Link libpassforge. Each call dates from ABI 1.0.
+ *
+ * Most programs need only the pf_model calls. Models share nothing, so each thread may have its own. A model
+ * may pass from thread to thread, but only one may use it at a time. */
 #ifndef PF_HOST_H
 #define PF_HOST_H
 
 #include "pf.h"
+
+/* ---- Models ----
+ *
+ * A call that fails returns PF_FAILED, and pf_model_error says why. The model can still be used, unless it
+ * was its loading that failed. No call keeps a string or a tensor that it is given. */
+
+typedef struct pf_model pf_model;
+
+/* Zeroed, or NULL, means the defaults. */
+typedef struct {
+    const char *params;      /* the weight file, where it cannot be found */
+    pf_words input_shapes;   /* each like "x=1,3,48,320": fixes or overrides an input's sizes */
+    pf_words plugin_folders; /* searched first */
+} pf_load_options;
+
+/* An input or an output. A size below 0 is open. */
+typedef struct {
+    const char *name;
+    pf_type type;
+} pf_port;
+
+typedef struct {
+    const pf_port *at;
+    size_t len;
+} pf_ports;
+
+/* For bindings in other languages. `size` is that of the options, to which later versions may append. */
+PF_EXPORT pf_model *pf_model_load_sized(const char *path, const pf_load_options *options, size_t size);
+PF_EXPORT pf_status pf_model_prepare_sized(pf_model *model, const pf_run_options *options, size_t size);
+
+/* Reads a graph file, path prefix or folder. Ask pf_model_error whether that worked, and close the result
+ * either way. The files are mapped, so they may be replaced or removed, but not written to. */
+static inline pf_model *pf_model_load(const char *path, const pf_load_options *options)
+{
+    return pf_model_load_sized(path, options, sizeof *options);
+}
+
+PF_EXPORT void pf_model_close(pf_model *model);
+
+/* Why the last load, optimize, save, prepare or run failed, or NULL. It lives until the next of those. */
+PF_EXPORT const char *pf_model_error(const pf_model *model);
+
+/* In the order that pf_model_run has them. They live until the model is optimised or closed. */
+PF_EXPORT pf_ports pf_model_inputs(const pf_model *model);
+PF_EXPORT pf_ports pf_model_outputs(const pf_model *model);
+
+/* Runs a pipeline, given by name or as a file; NULL is "default". On failure the model is as it was. */
+PF_EXPORT pf_status pf_model_optimize(pf_model *model, const char *pipeline);
+
+/* Writes as `passforge convert` does: the name chooses the format, and `target` may be NULL. On failure,
+ * existing files stay as they were. */
+PF_EXPORT pf_status pf_model_save(pf_model *model, const char *path, const char *target);
+
+/* Plans the runs that follow, on a copy of the graph as it is now. The copy goes through a pipeline, so there
+ * is no need to optimise first. `options` may be NULL. On failure the earlier plan stands. */
+static inline pf_status pf_model_prepare(pf_model *model, const pf_run_options *options)
+{
+    return pf_model_prepare_sized(model, options, sizeof *options);
+}
+
+/* Runs the model, having prepared it for the CPU if it never was. Open sizes may change from run to run.
+ * Outputs are read-only, may point into the inputs, and live until the model is run, prepared or closed. */
+PF_EXPORT pf_status pf_model_run(pf_model *model, const pf_tensor *inputs, size_t input_count,
+                                 pf_tensor *outputs, size_t output_count);
+
+/* ---- Hosts, for a program that reads or edits graphs through pf.h, as a plugin's command does ---- */
 
 /* Finds plugins in the given folders, then in PASSFORGE_PLUGIN_PATH, then beside the library. NULL when out
  * of memory. Hosts share nothing, so each thread may have its own. */
@@ -13,6 +82,9 @@ PF_EXPORT void pf_host_close(pf_ctx *cx);
 PF_EXPORT const char *pf_host_error(pf_ctx *cx);
 /* Forgets the error, and frees the scratch memory that the caller was given. */
 PF_EXPORT void pf_host_reset(pf_ctx *cx);
+
+/* The library's release, such as "1.2.0". Static. */
+PF_EXPORT const char *pf_host_version(void);
 
 /* The `passforge` command. Returns its exit status. */
 PF_EXPORT int pf_host_main(int argc, char **argv);
