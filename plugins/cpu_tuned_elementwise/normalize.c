@@ -1,4 +1,4 @@
-/* softmax over the last axis, layer_norm, and a batch_norm that no convolution has absorbed. */
+/* softmax, layer_norm, and a batch_norm that no convolution has absorbed. */
 #include "cpu/tuned/normalize.h"
 #include "cpu/tuned/elementwise.h"
 #include "elementwise.h"
@@ -12,20 +12,18 @@ enum { MEAN = 1, VARIANCE, SCALE, BIAS };
 
 static pf_status accept_softmax(pf_ctx *cx, pf_op op)
 {
-    int64_t axis = pf_attr_int(cx, op, "axis");
-    int rank = pf_operand_type(cx, op, 0).rank;
-    if (rank < 1 || (axis != -1 && axis != rank - 1))
-        return pf_skip(cx, "it is not along the last axis");
+    if (pf_operand_type(cx, op, 0).rank < 1)
+        return pf_skip(cx, "it may have no axis");
     return accept_float_input(cx, op);
 }
 
 static pf_status run_softmax(pf_ctx *cx, pf_call *call)
 {
-    (void)cx;
     const pf_type *x = &call->in[0].type;
-    pfk_softmax(call->state, size_product(x, 0, x->rank - 1), x->dims[x->rank - 1], call->in[0].data,
-                call->out[0].data);
-    return PF_OK;
+    int axis = checked_axis(cx, pf_attr_int(cx, call->op, "axis"), x->rank);
+    pfk_softmax(call->state, size_product(x, 0, axis), x->dims[axis], size_product(x, axis + 1, x->rank),
+                call->in[0].data, call->out[0].data);
+    return pf_check(cx);
 }
 
 static pf_status run_layer_norm(pf_ctx *cx, pf_call *call)

@@ -6,8 +6,8 @@
 
 static const struct {
     size_t rows, columns;
-} sizes[] = {{0, 4}, {4, 0},  {3, 1},  {3, 3},  {2, 4},  {2, 7},
-             {2, 8}, {2, 15}, {2, 16}, {2, 17}, {3, 49}, {9, 2005}};
+} sizes[] = {{0, 4},  {4, 0},  {3, 1},  {3, 3},    {2, 4},   {2, 7},    {2, 8}, {2, 15},
+             {2, 16}, {2, 17}, {3, 49}, {9, 2005}, {301, 2}, {129, 20}, {5, 21}};
 
 START_TEST(softmax)
 {
@@ -19,13 +19,33 @@ START_TEST(softmax)
     for (size_t i = 0; i < rows * columns; i++)
         x[i] = i % columns == 2 ? -INFINITY : 8 * x[i] + (i / columns % 2 ? 300.0f : -300.0f);
 
-    pfk_softmax(&cpu, rows, columns, x, y);
+    pfk_softmax(&cpu, rows, columns, 1, x, y);
     for (size_t start = 0; start < rows * columns; start += columns) {
         double sum = 0;
         for (size_t i = start; i < start + columns; i++)
             sum += exp(x[i]);
         for (size_t i = start; i < start + columns; i++)
             expect_near(y, i, exp(x[i]) / sum, 2e-6 * exp(x[i]) / sum);
+    }
+}
+END_TEST
+
+START_TEST(softmax_along_a_middle_axis)
+{
+    begin_case(_i);
+    pfk_cpu cpu = test_cpu(_i);
+    size_t outer = random_between(0, 3), count = random_between(0, 19),
+           inner = random_edge_size() + (_i % 3 ? 0 : 250);
+    float *x = random_floats(outer * count * inner), *y = unset_floats(outer * count * inner);
+    for (size_t i = 0; i < outer * count * inner; i++)
+        x[i] = 8 * x[i] + (i % inner % 2 ? 300.0f : -300.0f);
+
+    pfk_softmax(&cpu, outer, count, inner, x, y);
+    for (size_t i = 0; i < outer * count * inner; i++) {
+        double sum = 0;
+        for (size_t j = 0; j < count; j++)
+            sum += exp(x[(i / inner / count * count + j) * inner + i % inner]);
+        expect_near(y, i, exp(x[i]) / sum, 2e-6 * exp(x[i]) / sum);
     }
 }
 END_TEST
@@ -60,5 +80,6 @@ END_TEST
 void add_normalize_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, softmax, 0, 2 * COUNT(sizes));
+    tcase_add_loop_test(tests, softmax_along_a_middle_axis, 0, 30);
     tcase_add_loop_test(tests, layer_norm, 0, 2 * COUNT(sizes));
 }

@@ -1,12 +1,13 @@
-/* Softmax and layer normalisation over each row of a matrix. The output may be the input. */
+/* Softmax and layer normalisation. The output may be the input. */
 #ifndef PFK_NORMALIZE_H
 #define PFK_NORMALIZE_H
 
 #include "cpu/tuned/cpu.h"
 
-void pfk_softmax(const pfk_cpu *cpu, size_t rows, size_t columns, const float *x, float *y);
+/* Along the middle axis of [outer][count][inner]. */
+void pfk_softmax(const pfk_cpu *cpu, size_t outer, size_t count, size_t inner, const float *x, float *y);
 
-/* `scale` and `bias` each have a value for every column, or are NULL. */
+/* Along each row. `scale` and `bias` each have a value for every column, or are NULL. */
 void pfk_layer_norm(const pfk_cpu *cpu, size_t rows, size_t columns, const float *x, const float *scale,
                     const float *bias, float epsilon, float *y);
 

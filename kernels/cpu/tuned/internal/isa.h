@@ -128,6 +128,8 @@ typedef void pfk_pool_loop(const pfk_pool_patch *patch, const float *pixels, flo
 typedef void pfk_resize_loop(const pfk_resize_row *row);
 typedef void pfk_attend_loop(const pfk_head *head);
 typedef void pfk_softmax_loop(const float *x, float *y, size_t count);
+/* Down each column of a matrix. */
+typedef void pfk_softmax_down_loop(const float *x, float *y, size_t rows, size_t columns, size_t stride);
 typedef void pfk_layer_norm_loop(const float *x, const float *scale, const float *bias, float epsilon,
                                  float *y, size_t count);
 /* `rows` and `columns` describe the source. */
@@ -150,6 +152,7 @@ struct pfk_isa {
     pfk_resize_loop *resize;
     pfk_attend_loop *attend;
     pfk_softmax_loop *softmax;
+    pfk_softmax_down_loop *softmax_down;
     pfk_layer_norm_loop *layer_norm;
     pfk_move_loop *copy, *transpose;
 };

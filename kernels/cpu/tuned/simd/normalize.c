@@ -35,6 +35,24 @@ void VARIANT(softmax)(const float *x, float *y, size_t count)
         vec_store_first(y + whole, last * scale, rest);
 }
 
+void VARIANT(softmax_down)(const float *x, float *y, size_t rows, size_t columns, size_t stride)
+{
+    for (size_t left = 0; left < columns; left += LANES) {
+        size_t lanes = pfk_min(LANES, columns - left), end = rows * stride;
+        vec largest = vec_splat(-INFINITY), sum = {0};
+        for (size_t at = left; at < end; at += stride)
+            largest = vec_max(vec_load_first(x + at, lanes), largest);
+        for (size_t at = left; at < end; at += stride) {
+            vec power = vec_exp(vec_load_first(x + at, lanes) - largest);
+            vec_store_first(y + at, power, lanes);
+            sum += power;
+        }
+        vec scale = 1.0f / sum;
+        for (size_t at = left; at < end; at += stride)
+            vec_store_first(y + at, vec_load_first(y + at, lanes) * scale, lanes);
+    }
+}
+
 static float mean_of(const float *x, size_t count)
 {
     size_t rest = count % LANES, whole = count - rest;

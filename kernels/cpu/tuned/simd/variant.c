@@ -20,6 +20,7 @@ const pfk_isa VARIANT(isa) = {
     .resize = VARIANT(resize),
     .attend = VARIANT(attend),
     .softmax = VARIANT(softmax),
+    .softmax_down = VARIANT(softmax_down),
     .layer_norm = VARIANT(layer_norm),
     .copy = VARIANT(copy),
     .transpose = VARIANT(transpose),

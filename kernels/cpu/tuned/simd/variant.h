@@ -27,6 +27,7 @@ pfk_pool_loop VARIANT(pool);
 pfk_resize_loop VARIANT(resize);
 pfk_attend_loop VARIANT(attend);
 pfk_softmax_loop VARIANT(softmax);
+pfk_softmax_down_loop VARIANT(softmax_down);
 pfk_layer_norm_loop VARIANT(layer_norm);
 pfk_move_loop VARIANT(copy), VARIANT(transpose);
 
