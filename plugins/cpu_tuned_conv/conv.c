@@ -1,5 +1,5 @@
-/* cpu_tuned_conv: channels-last convolutions by constant filters, fused with the ops that follow them. */
-#include "cpu/tuned/conv.h"
+/* cpu.conv and cpu.conv_transpose: channels-last convolutions by constant filters, fused with the ops that follow them. */
+#include "convolutions.h"
 #include "support/tuned/fused_conv.h"
 #include "support/tuned/lowering.h"
 #include "support/tuned/weights.h"
@@ -12,7 +12,7 @@ typedef struct {
     late_sum late;
 } conv_state;
 
-static pfk_conv describe(pf_ctx *cx, pf_op op)
+pfk_conv describe_conv(pf_ctx *cx, pf_op op)
 {
     window shape = fused_conv_window(cx, op);
     const window_axis *down = &shape.axes[0], *across = &shape.axes[1];
@@ -31,7 +31,7 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     conv_state *state = call->state;
     if (choose_cpu(cx, call))
         return PF_FAILED;
-    state->conv = describe(cx, call->op);
+    state->conv = describe_conv(cx, call->op);
     pfk_weights filter =
         layer_weights(cx, pf_operand(cx, call->op, CONV_FILTER), pf_operand(cx, call->op, CONV_FACTORS),
                       pf_operand(cx, call->op, CONV_BIAS));
@@ -81,7 +81,7 @@ static pf_status fuse(pf_ctx *cx, pf_op op)
      .in_place = 1 << CONV_RESIDUAL, .packed = CONV_CONSTANTS}
 // clang-format on
 
-PF_PLUGIN(cx)
+void add_convolutions(pf_ctx *cx)
 {
     static const pf_op_def OPS[] = {FUSED_CONV_OP("cpu.conv"), FUSED_CONV_OP("cpu.conv_transpose")};
     static const pf_lowering LOWERINGS[] = {LOWERING("cpu.conv"), LOWERING("cpu.conv_transpose")};

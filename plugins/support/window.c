@@ -114,7 +114,7 @@ static int64_t extent_of(const window_axis *axis)
     return axis->dilation * (axis->kernel - 1) + 1;
 }
 
-static void slide(pf_ctx *cx, window_axis *axis, bool round_up)
+void slide_window(pf_ctx *cx, window_axis *axis, bool round_up)
 {
     if (axis->kernel < 0 || pf_check(cx))
         return;
@@ -162,7 +162,7 @@ pf_status conv_window(pf_ctx *cx, pf_op op, window *shape)
                                    "the channels of its input and its filter");
     shape->out_channels = filter.dims[0];
     for (int i = 0; i < shape->rank; i++)
-        slide(cx, &shape->axes[i], false);
+        slide_window(cx, &shape->axes[i], false);
     return pf_check(cx);
 }
 
@@ -221,7 +221,7 @@ pf_status pool_window(pf_ctx *cx, pf_op op, window *shape)
         }
         axis->stride = attr_element(cx, op, "strides", shape->rank, i, 1);
         read_padding(cx, op, shape, i);
-        slide(cx, axis, pf_attr_bool(cx, op, "ceil_mode"));
+        slide_window(cx, axis, pf_attr_bool(cx, op, "ceil_mode"));
     }
     return pf_check(cx);
 }
@@ -264,7 +264,7 @@ pf_status patch_window(pf_ctx *cx, pf_op op, window *shape)
         axis->dilation = attr_element(cx, op, "dilations", 2, i, 1);
         axis->before = attr_element(cx, op, "paddings", 4, i, 0);
         axis->after = attr_element(cx, op, "paddings", 4, i + 2, 0);
-        slide(cx, axis, false);
+        slide_window(cx, axis, false);
     }
     return pf_check(cx);
 }

@@ -5,7 +5,7 @@ pf_add_simd_variant(portable16 16 -Og -DPFK_ROLLED -Wno-psabi)
 
 find_package(Threads REQUIRED)
 add_executable(test_tuned_kernels
-    main.c harness.c test_conv.c test_cpu.c test_elementwise.c test_matmul.c test_move.c test_normalize.c
+    main.c harness.c test_chain.c test_conv.c test_cpu.c test_elementwise.c test_matmul.c test_move.c test_normalize.c
     test_pool.c test_resize.c test_attention.c)
 target_link_libraries(test_tuned_kernels PRIVATE
     pf_kernels_tuned pf_simd_portable16 PkgConfig::CHECK Threads::Threads)

@@ -45,6 +45,7 @@ void expect_sum(const float *output, size_t index, const pfk_epilogue *epilogue,
                 double magnitude);
 
 void add_attention_tests(TCase *tests);
+void add_chain_tests(TCase *tests);
 void add_conv_tests(TCase *tests);
 void add_cpu_tests(TCase *tests);
 void add_elementwise_tests(TCase *tests);

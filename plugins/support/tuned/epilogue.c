@@ -110,14 +110,23 @@ void write_epilogue(pf_ctx *cx, pf_op op, const pfk_epilogue *epilogue)
     }
 }
 
+const char *activation_name(pfk_activation activation)
+{
+    return KERNEL_ACTIVATIONS[activation];
+}
+
+pfk_activation activation_named(pf_ctx *cx, const char *name)
+{
+    for (size_t i = 0; i < PF_COUNT(KERNEL_ACTIVATIONS); i++)
+        if (strcmp(name, KERNEL_ACTIVATIONS[i]) == 0)
+            return (pfk_activation)i;
+    pf_fail(cx, "there is no activation '%s'", name);
+    return PFK_IDENTITY;
+}
+
 pf_status read_epilogue(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue)
 {
-    size_t i = 0;
-    while (i < PF_COUNT(KERNEL_ACTIVATIONS) && !pf_attr_is(cx, op, "activation", KERNEL_ACTIVATIONS[i]))
-        i++;
-    if (i == PF_COUNT(KERNEL_ACTIVATIONS))
-        return pf_fail(cx, "there is no activation '%s'", pf_attr_string(cx, op, "activation"));
-    *epilogue = (pfk_epilogue){.activation = (pfk_activation)i,
+    *epilogue = (pfk_epilogue){.activation = activation_named(cx, pf_attr_string(cx, op, "activation")),
                                .alpha = (float)pf_attr_float(cx, op, "alpha"),
                                .beta = (float)pf_attr_float(cx, op, "beta"),
                                .scale = (float)pf_attr_float(cx, op, "post_scale"),

@@ -20,6 +20,10 @@ bool is_scaling(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);
 bool is_unary(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);
 pf_status accept_unary(pf_ctx *cx, pf_op op);
 
+const char *activation_name(pfk_activation activation);
+/* Fails the context if there is none. */
+pfk_activation activation_named(pf_ctx *cx, const char *name);
+
 /* Sets those attributes of EPILOGUE_SIGNATURE that differ from their defaults. */
 void write_epilogue(pf_ctx *cx, pf_op op, const pfk_epilogue *epilogue);
 pf_status read_epilogue(pf_ctx *cx, pf_op op, pfk_epilogue *epilogue);

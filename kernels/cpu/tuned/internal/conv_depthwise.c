@@ -1,4 +1,4 @@
-/* Convolutions with one filter for each channel, an output row at a time. */
+/* Convolutions with one filter for each channel, a few output rows at a time. */
 #include <string.h>
 
 #include "cpu/tuned/internal/conv_method.h"
@@ -28,16 +28,12 @@ static size_t workspace_floats(const pfk_conv_job *job)
     return 0;
 }
 
-pfk_depthwise_row pfk_depthwise_row_of(const pfk_conv *conv, const pfk_extent *extent, const float *packed)
+static size_t band_rows(const pfk_conv_job *job)
 {
-    return (pfk_depthwise_row){.filter_height = conv->vertical.size,
-                               .window = conv->horizontal,
-                               .channels = conv->outputs,
-                               .in_width = extent->in_width,
-                               .out_width = extent->out_width,
-                               .pad_left = extent->pad_left,
-                               .packed = packed,
-                               .epilogue = &conv->epilogue};
+    pfk_window down = job->conv->vertical;
+    size_t rows = job->cpu->isa->depthwise_rows;
+    bool shares = down.dilation == 1 && down.stride < down.size;
+    return shares && (rows - 1) * down.stride + down.size <= PFK_DEPTHWISE_MAX_HEIGHT ? rows : 1;
 }
 
 static void convolve_rows(const void *arg, pfk_range lines, unsigned worker)
@@ -45,18 +41,31 @@ static void convolve_rows(const void *arg, pfk_range lines, unsigned worker)
     const pfk_conv_job *job = arg;
     const pfk_conv *conv = job->conv;
     const pfk_extent *e = job->extent;
-    size_t in_row = e->in_width * conv->inputs, out_row = e->out_width * conv->outputs;
-    pfk_depthwise_row row = pfk_depthwise_row_of(conv, e, job->buffers.packed);
+    size_t in_row = e->in_width * conv->inputs, out_row = e->out_width * conv->outputs, most = band_rows(job);
+    pfk_depthwise_band band = {.row_step = conv->vertical.stride,
+                               .filter_height = conv->vertical.size,
+                               .prefetches = e->batch * (e->in_height * in_row + e->out_height * out_row) * sizeof(float) > 4 * job->cpu->cache_size,
+                               .window = conv->horizontal,
+                               .channels = conv->outputs,
+                               .in_width = e->in_width,
+                               .out_width = e->out_width,
+                               .pad_left = e->pad_left,
+                               .packed = job->buffers.packed,
+                               .epilogue = &conv->epilogue};
     (void)worker;
-    for (size_t line = lines.begin; line < lines.end; line++) {
+    for (size_t line = lines.begin; line < lines.end; line += band.rows) {
         const float *image = job->buffers.input + line / e->out_height * e->in_height * in_row;
-        size_t y = line % e->out_height;
-        row.taps = pfk_window_inside(conv->vertical, e->pad_top, y, e->in_height);
-        for (size_t tap = row.taps.begin; tap < row.taps.end; tap++)
-            row.sources[tap] = image + pfk_window_source(conv->vertical, e->pad_top, y, tap) * in_row;
-        row.residual = job->buffers.residual ? job->buffers.residual + line * out_row : NULL;
-        row.output = job->buffers.output + line * out_row;
-        job->cpu->isa->depthwise(&row);
+        size_t y = line % e->out_height, left = pfk_min(lines.end - line, e->out_height - y);
+        band.rows = pfk_ceil_div(left, pfk_ceil_div(left, most));
+        pfk_window span = conv->vertical;
+        span.size += (band.rows - 1) * span.stride;
+        band.inside = pfk_window_inside(span, e->pad_top, y, e->in_height);
+        band.first_new = pfk_max(band.inside.begin, line == lines.begin ? 0 : pfk_excess(conv->vertical.size, span.stride));
+        for (size_t i = band.inside.begin; i < band.inside.end; i++)
+            band.sources[i] = image + pfk_window_source(span, e->pad_top, y, i) * in_row;
+        band.residual = job->buffers.residual ? job->buffers.residual + line * out_row : NULL;
+        band.output = job->buffers.output + line * out_row;
+        job->cpu->isa->depthwise(&band);
     }
 }
 

@@ -37,7 +37,4 @@ static inline size_t pfk_conv_taps(const pfk_conv *conv)
 
 bool pfk_conv_suits_winograd(const pfk_conv *conv);
 
-/* All of a depthwise row that is the same for every row. */
-pfk_depthwise_row pfk_depthwise_row_of(const pfk_conv *conv, const pfk_extent *extent, const float *packed);
-
 #endif

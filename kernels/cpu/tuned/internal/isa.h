@@ -31,18 +31,21 @@ typedef struct {
     bool accumulates; /* adds to c */
 } pfk_strip;
 
-/* One output row of a depthwise convolution. */
+/* A few output rows of a depthwise convolution. */
 typedef struct {
-    const float *sources[PFK_DEPTHWISE_MAX_HEIGHT]; /* the input row under each filter row in `taps` */
-    pfk_range taps;                                 /* the filter rows that are not over padding */
+    const float *sources[PFK_DEPTHWISE_MAX_HEIGHT]; /* the input rows that their windows span */
+    pfk_range inside;                               /* those that are not padding */
+    size_t first_new;                               /* of those, the first that the band above did not read */
+    size_t rows, row_step; /* each row's window starts this many sources after the last */
     size_t filter_height;
+    bool prefetches;
     pfk_window window; /* along the row */
     size_t channels, in_width, out_width, pad_left;
     const float *packed; /* for each vector of channels: the bias, then the taps */
     const float *residual;
     const pfk_epilogue *epilogue;
     float *output;
-} pfk_depthwise_row;
+} pfk_depthwise_band;
 
 /* Winograd's F(4x4, 3x3) turns 6x6 input pixels into 36 points, and 36 points into 4x4 output pixels. It
  * interpolates at 0, infinity, +-NEAR and +-FAR: these round several times less than the usual 1 and 2.
@@ -114,7 +117,7 @@ static inline size_t pfk_head_floats(size_t keys, size_t depth, size_t width)
 }
 
 typedef void pfk_strip_loop(const pfk_strip *strip);
-typedef void pfk_depthwise_loop(const pfk_depthwise_row *row);
+typedef void pfk_depthwise_loop(const pfk_depthwise_band *band);
 /* `pixels` and `residual` point at the first pixel of the first tile that lies in the image. */
 typedef void pfk_winograd_input_loop(const pfk_winograd_tiles *tiles, const float *pixels, float *points);
 typedef void pfk_winograd_output_loop(const pfk_winograd_tiles *tiles, const float *points, const float *bias,
@@ -141,6 +144,7 @@ struct pfk_isa {
     size_t lanes;         /* floats in a vector */
     size_t panel_vectors; /* the widest panel that `strip` takes */
     size_t tile_sums;     /* vectors in its register tile */
+    size_t depthwise_rows; /* the most in a band */
     pfk_strip_loop *strip;
     pfk_depthwise_loop *depthwise;
     pfk_winograd_input_loop *winograd_input;

@@ -1,10 +1,13 @@
-/* The inner loop of depthwise convolutions: a vector of channels at several pixels of a row at a time. */
+/* The inner loop of depthwise convolutions: a vector of channels at a block of pixels at a time.
+ *
+ * It is bound by fetching the input, so where the registers allow, a block has several rows that share it. */
 #include "cpu/tuned/internal/window.h"
 #include "cpu/tuned/simd/finish.h"
 
-enum { PIXELS = 8, WIDEST_FILTER = 5 };
+enum { PIXELS = 8, ROWS = DEPTHWISE_ROWS, WIDEST_FILTER = 5 };
 
-/* Up to PIXELS output pixels. Its input columns are counted from where the first pixel's window starts. */
+/* Up to PIXELS output pixels in each row. Its input columns are counted from where the first pixel's window
+ * starts. */
 typedef struct {
     size_t x, pixels;
     size_t start;    /* the first input column's offset in a row; wrapped around if over padding */
@@ -34,99 +37,120 @@ INLINE void add_filter_row(vec *sums, const float *source, const float *taps, co
 
 /* The same for a window of any size, stride and dilation. */
 INLINE void add_any_filter_row(vec *sums, const float *source, const float *taps, const pixel_block *block,
-                               const pfk_depthwise_row *row, size_t lanes)
+                               const pfk_depthwise_band *band, size_t lanes)
 {
-    for (size_t tap = 0; tap < row->window.size; tap++) {
+    for (size_t tap = 0; tap < band->window.size; tap++) {
         vec weight = vec_load(taps + tap * LANES);
-        size_t x = pfk_window_source(row->window, row->pad_left, block->x, tap);
+        size_t x = pfk_window_source(band->window, band->pad_left, block->x, tap);
         UNROLL
-        for (int i = 0; i < PIXELS; i++, x += row->window.stride)
-            if (x < row->in_width)
-                sums[i] = vec_fma(vec_load_first(source + x * row->channels, lanes), weight, sums[i]);
+        for (int i = 0; i < PIXELS; i++, x += band->window.stride)
+            if (x < band->in_width)
+                sums[i] = vec_fma(vec_load_first(source + x * band->channels, lanes), weight, sums[i]);
     }
 }
 
 /* The processor cannot foresee loads that stride by a pixel, so each vector of channels asks for its share of
- * the next block: the output, and the input rows that the output row above did not read. */
-INLINE void prefetch_next_block(const pfk_depthwise_row *row, const pixel_block *block, size_t channel,
+ * the next block: the output, and the input rows that the band above did not read. */
+INLINE void prefetch_next_block(const pfk_depthwise_band *band, const pixel_block *block, size_t channel,
                                 int size, int stride)
 {
-    size_t input = block->start + ((PIXELS - 1) * stride + size) * row->channels + channel * PIXELS * stride;
-    for (size_t y = row->taps.end; y > row->taps.begin && y + stride > row->taps.end; y--)
-        prefetch_floats(row->sources[y - 1], input, PIXELS * LANES * stride);
-    prefetch_floats(row->output, (block->x + PIXELS) * row->channels + channel * PIXELS, PIXELS * LANES);
+    size_t channels = band->channels, output = (block->x + PIXELS) * channels + channel * PIXELS;
+    size_t input = block->start + ((PIXELS - 1) * stride + size) * channels + channel * PIXELS * stride;
+    for (size_t y = band->first_new; y < band->inside.end; y++)
+        prefetch_floats(band->sources[y], input, PIXELS * LANES * stride);
+    for (size_t row = 0; row < band->rows; row++)
+        prefetch_floats(band->output, row * band->out_width * channels + output, PIXELS * LANES);
 }
 
-/* A size of 0 stands for any window. */
-INLINE void convolve_vector(const pfk_depthwise_row *row, const pixel_block *block, size_t channel,
-                            size_t lanes, int size, int stride, bool at_edge)
+INLINE void finish_row(const pfk_depthwise_band *band, vec *sums, size_t corner, size_t pixels, size_t lanes)
 {
-    size_t width = size ? (size_t)size : row->window.size, channels = row->channels;
-    const float *bias = row->packed + channel * (row->filter_height * width + 1);
-    vec sums[PIXELS];
-    UNROLL
-    for (int i = 0; i < PIXELS; i++)
-        sums[i] = vec_load(bias);
-    prefetch_next_block(row, block, channel, size, stride);
-    for (size_t y = row->taps.begin; y < row->taps.end; y++) {
-        const float *source = row->sources[y] + channel, *taps = bias + (1 + y * width) * LANES;
-        if (size)
-            add_filter_row(sums, source, taps, block, channels, lanes, size, stride, at_edge);
-        else
-            add_any_filter_row(sums, source, taps, block, row, lanes);
-    }
-
-    size_t corner = block->x * channels + channel, pixels = at_edge ? block->pixels : PIXELS;
-    if (row->residual) {
+    size_t channels = band->channels;
+    if (band->residual) {
         UNROLL
         for (size_t i = 0; i < PIXELS; i++)
             if (i < pixels)
-                sums[i] += vec_load_first(row->residual + corner + i * channels, lanes);
+                sums[i] += vec_load_first(band->residual + corner + i * channels, lanes);
     }
-    finish_sums(row->epilogue, sums, PIXELS);
-    float *output = row->output + corner;
+    finish_sums(band->epilogue, sums, PIXELS);
+    float *output = band->output + corner;
     UNROLL
     for (size_t i = 0; i < PIXELS; i++)
         if (i < pixels)
             vec_store_first(output + i * channels, sums[i], lanes);
 }
 
-INLINE void convolve_row(const pfk_depthwise_row *row, int size, int stride)
+/* A size of 0 stands for any window. */
+INLINE void convolve_vector(const pfk_depthwise_band *band, const pixel_block *block, size_t channel,
+                            size_t lanes, int size, int stride, bool at_edge)
+{
+    size_t width = size ? (size_t)size : band->window.size, channels = band->channels;
+    const float *bias = band->packed + channel * (band->filter_height * width + 1);
+    vec sums[ROWS][PIXELS];
+    UNROLL
+    for (int i = 0; i < ROWS * PIXELS; i++)
+        sums[i / PIXELS][i % PIXELS] = vec_load(bias);
+    if (band->prefetches)
+        prefetch_next_block(band, block, channel, size, stride);
+    for (size_t y = band->inside.begin; y < band->inside.end; y++) {
+        UNROLL
+        for (size_t row = 0; row < ROWS; row++) {
+            size_t tap = y - row * band->row_step;
+            if (ROWS > 1 && (row >= band->rows || tap >= band->filter_height))
+                continue;
+            const float *source = band->sources[y] + channel, *taps = bias + (1 + tap * width) * LANES;
+            if (size)
+                add_filter_row(sums[row], source, taps, block, channels, lanes, size, stride, at_edge);
+            else
+                add_any_filter_row(sums[row], source, taps, block, band, lanes);
+        }
+    }
+    UNROLL
+    for (size_t row = 0; row < ROWS; row++)
+        if (row == 0 || row < band->rows)
+            finish_row(band, sums[row], (row * band->out_width + block->x) * channels + channel,
+                       at_edge ? block->pixels : PIXELS, lanes);
+}
+
+INLINE void convolve_block(const pfk_depthwise_band *band, const pixel_block *block, int size, int stride,
+                           bool at_edge)
+{
+    size_t rest = band->channels % LANES, whole = band->channels - rest;
+    for (size_t channel = 0; channel < whole; channel += LANES)
+        convolve_vector(band, block, channel, LANES, size, stride, at_edge);
+    if (rest)
+        convolve_vector(band, block, whole, rest, size, stride, at_edge);
+}
+
+INLINE void convolve_band(const pfk_depthwise_band *band, int size, int stride)
 {
     const pfk_window span = {(PIXELS - 1) * stride + size, stride, 1};
-    size_t whole = row->channels / LANES * LANES;
-    for (size_t x = 0; x < row->out_width; x += PIXELS) {
-        pfk_range inside = pfk_window_inside(span, row->pad_left, x, row->in_width);
-        pixel_block block = {x, pfk_min(PIXELS, row->out_width - x),
-                             pfk_window_source(span, row->pad_left, x, 0) * row->channels,
+    for (size_t x = 0; x < band->out_width; x += PIXELS) {
+        pfk_range inside = pfk_window_inside(span, band->pad_left, x, band->in_width);
+        pixel_block block = {x, pfk_min(PIXELS, band->out_width - x),
+                             pfk_window_source(span, band->pad_left, x, 0) * band->channels,
                              (1u << inside.end) - (1u << inside.begin)};
-        if (size && block.pixels == PIXELS && pfk_length(inside) == span.size) {
-            for (size_t channel = 0; channel < whole; channel += LANES)
-                convolve_vector(row, &block, channel, LANES, size, stride, false);
-        } else {
-            for (size_t channel = 0; channel < whole; channel += LANES)
-                convolve_vector(row, &block, channel, LANES, size, stride, true);
-        }
-        if (whole < row->channels)
-            convolve_vector(row, &block, whole, row->channels % LANES, size, stride, true);
+        if (size && block.pixels == PIXELS && pfk_length(inside) == span.size)
+            convolve_block(band, &block, size, stride, false);
+        else
+            convolve_block(band, &block, size, stride, true);
     }
 }
 
-static bool has_window(const pfk_depthwise_row *row, size_t size, size_t stride)
+static bool has_window(const pfk_depthwise_band *band, size_t size, size_t stride)
 {
-    return row->window.size == size && row->window.stride == stride && row->window.dilation == 1;
+    return band->window.size == size && band->window.stride == stride && band->window.dilation == 1;
 }
 
-void VARIANT(depthwise)(const pfk_depthwise_row *row)
+void VARIANT(depthwise)(const pfk_depthwise_band *band)
 {
-    if (has_window(row, 3, 1))
-        convolve_row(row, 3, 1);
-    else if (has_window(row, 3, 2))
-        convolve_row(row, 3, 2);
-    else if (has_window(row, 5, 1))
-        convolve_row(row, 5, 1);
-    else if (has_window(row, 5, 2))
-        convolve_row(row, 5, 2);
+    if (has_window(band, 3, 1))
+        convolve_band(band, 3, 1);
+    else if (has_window(band, 3, 2))
+        convolve_band(band, 3, 2);
+    else if (has_window(band, 5, 1))
+        convolve_band(band, 5, 1);
+    else if (has_window(band, 5, 2))
+        convolve_band(band, 5, 2);
     else
-        convolve_row(row, 0, 0);
+        convolve_band(band, 0, 0);
 }

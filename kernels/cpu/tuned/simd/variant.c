@@ -9,6 +9,7 @@ const pfk_isa VARIANT(isa) = {
     .lanes = LANES,
     .panel_vectors = PANEL_VECTORS,
     .tile_sums = TILE_SUMS,
+    .depthwise_rows = DEPTHWISE_ROWS,
     .strip = VARIANT(strip),
     .depthwise = VARIANT(depthwise),
     .winograd_input = VARIANT(winograd_input),

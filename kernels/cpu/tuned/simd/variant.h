@@ -14,6 +14,7 @@
 enum {
     PANEL_VECTORS = LANES == 16 ? 4 : (LANES == 8 ? 3 : 2),
     TILE_SUMS = LANES == 16 ? 24 : (LANES == 8 ? 12 : 8),
+    DEPTHWISE_ROWS = LANES == 16 ? 3 : 1,
 };
 
 pfk_strip_loop VARIANT(strip);
