@@ -3,7 +3,8 @@
  * Usage: kernel_libraries [PART_OF_A_LAYER_NAME]
  *
  * The libraries get their best case. oneDNN picks its own layouts and pays for no reorder between layers;
- * OpenBLAS, which can only do the pointwise layers, adds no bias or activation. */
+ * OpenBLAS, which can only do the pointwise layers, adds no bias or activation. `peak` is the
+ * GFLOP/s of a loop of nothing but multiply-adds, in our instruction set. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for dladdr */
 #endif
@@ -18,6 +19,7 @@
 #include <sys/stat.h>
 
 #include "cpu/tuned/conv.h"
+#include "fma_peak.h"
 
 enum { OURS, ONEDNN, OPENBLAS, CONTENDERS, ROUNDS = 12, MOST_BUFFERS = 8 };
 
@@ -44,6 +46,7 @@ static const layer layers[] = {
     {"dense 3x3", 64, 64, 1, 3, 1, 56, 56, false},
     {"dense 3x3", 256, 256, 1, 3, 1, 14, 14, false},
     {"dense 3x3", 512, 512, 1, 3, 1, 7, 7, false},
+    {"dense 9x9", 64, 64, 1, 9, 1, 40, 40, false},
     {"dense 3x3/2", 128, 128, 1, 3, 2, 56, 56, false},
     {"depthwise 3x3/2", 32, 32, 32, 3, 2, 320, 320, false},
     {"depthwise 3x3", 64, 64, 64, 3, 1, 24, 160, false},
@@ -203,20 +206,23 @@ static double seconds_for(const contest *c, int contender)
 static void race(contest *c)
 {
     const layer *l = c->layer;
-    double best[CONTENDERS] = {NAN, NAN, NAN};
+    double best[CONTENDERS] = {NAN, NAN, NAN}, peak = 0;
     prepare_ours(c);
     double start = omp_get_wtime();
     prepare_onednn(c);
     double onednn_setup = omp_get_wtime() - start;
     /* Taking turns spreads noise evenly; running twice leaves each its own warm cache. */
-    for (int turn = 0; turn < 2 * ROUNDS * CONTENDERS; turn++)
+    for (int turn = 0; turn < 2 * ROUNDS * CONTENDERS; turn++) {
         best[turn / 2 % CONTENDERS] =
             fmin(best[turn / 2 % CONTENDERS], seconds_for(c, turn / 2 % CONTENDERS));
+        peak = fmax(peak, fma_peak(pfk_isa_name(c->cpu.isa))); /* beside each layer, since clocks drift */
+    }
 
     size_t pixels =
         l->transposed ? (size_t)(l->height * l->width) : c->extent.out_height * c->extent.out_width;
-    printf("%-17s %4ld -> %-5ld %3ldx%-3ld %8.3f %8.1f %8.2f %8.2f %17.2f\n", l->name, l->inputs, l->outputs,
-           l->height, l->width, 1e3 * best[OURS], 2e-9 * (double)(filter_floats(l) * pixels) / best[OURS],
+    double gflops = 2e-9 * (double)(filter_floats(l) * pixels) / best[OURS];
+    printf("%-17s %4ld -> %-5ld %3ldx%-3ld %8.3f %8.1f %6.1f %5.0f%% %8.2f %8.2f %17.2f\n", l->name,
+           l->inputs, l->outputs, l->height, l->width, 1e3 * best[OURS], gflops, peak, 100 * gflops / peak,
            best[ONEDNN] / best[OURS], best[OPENBLAS] / best[OURS], 1e3 * onednn_setup);
     release(c);
 }
@@ -242,8 +248,8 @@ int main(int argc, char **argv)
     print_library_size("cblas_sgemm");
     printf("Ours is %s and OpenBLAS is %s. A library's time is a multiple of ours.\n\n",
            pfk_isa_name(c.cpu.isa), openblas_get_corename());
-    printf("%-17s %-13s %-7s %8s %8s %8s %8s %17s\n", "layer", "channels", "input", "ours ms", "GFLOP/s",
-           "oneDNN", "OpenBLAS", "oneDNN set-up ms");
+    printf("%-17s %-13s %-7s %8s %8s %6s %6s %8s %8s %17s\n", "layer", "channels", "input", "ours ms",
+           "GFLOP/s", "peak", "share", "oneDNN", "OpenBLAS", "oneDNN set-up ms");
     for (c.layer = layers; c.layer < layers + sizeof layers / sizeof *layers; c.layer++)
         if (argc < 2 || strstr(c.layer->name, argv[1]))
             race(&c);

@@ -48,7 +48,11 @@ static pfk_epilogue layer_epilogue(pf_ctx *cx, pf_op op, size_t layer)
         return pf_fail(cx, "layer %zu has no parameters", layer), (pfk_epilogue){0};
     const double *at = list.at + layer * LAYER_PARAMETERS;
     return (pfk_epilogue){activation_named(cx, pf_text(cx, "%.*s", (int)strcspn(name, " "), name)),
-                          (float)at[0], (float)at[1], at[2] != 1 || at[3] != 0, (float)at[2], (float)at[3]};
+                          (float)at[0],
+                          (float)at[1],
+                          at[2] != 1 || at[3] != 0,
+                          (float)at[2],
+                          (float)at[3]};
 }
 
 static pfk_conv describe_layer(pf_ctx *cx, pf_op op, size_t layer)
@@ -57,7 +61,8 @@ static pfk_conv describe_layer(pf_ctx *cx, pf_op op, size_t layer)
     pfk_conv conv = {.groups = listed(cx, op, "groups", layer, 1),
                      .transposed = listed(cx, op, "transposed", layer, 0),
                      .epilogue = layer_epilogue(cx, op, layer)};
-    if (pf_element_count(&filter) <= 0 || pf_element_count(&filter) > LARGEST_SIZE || filter.dims[0] % conv.groups)
+    if (pf_element_count(&filter) <= 0 || pf_element_count(&filter) > LARGEST_SIZE ||
+        filter.dims[0] % conv.groups)
         pf_fail(cx, "layer %zu cannot have a filter of %s", layer, pf_type_text(cx, filter));
     if (pf_check(cx))
         return conv;
@@ -82,10 +87,12 @@ static pf_status describe_chain(pf_ctx *cx, pf_op op, pfk_chain *chain)
     return pf_check(cx);
 }
 
-static window_axis layer_axis(pf_ctx *cx, pf_op op, const pfk_conv *conv, size_t layer, size_t i, int64_t size)
+static window_axis layer_axis(pf_ctx *cx, pf_op op, const pfk_conv *conv, size_t layer, size_t i,
+                              int64_t size)
 {
     pfk_window along = i ? conv->horizontal : conv->vertical;
-    window_axis axis = {size, PF_UNKNOWN, (int64_t)along.size, (int64_t)along.stride, (int64_t)along.dilation};
+    window_axis axis = {size, PF_UNKNOWN, (int64_t)along.size, (int64_t)along.stride,
+                        (int64_t)along.dilation};
     if (size > LARGEST_SIZE) {
         pf_fail(cx, "the input of layer %zu is too large", layer);
     } else if (conv->transposed) {
@@ -119,7 +126,8 @@ static pf_type size_chain(pf_ctx *cx, pf_op op, pfk_chain *chain)
 static pf_status infer(pf_ctx *cx, pf_op op)
 {
     pfk_chain chain;
-    return describe_chain(cx, op, &chain) ? PF_FAILED : infer_with_residual(cx, op, size_chain(cx, op, &chain));
+    return describe_chain(cx, op, &chain) ? PF_FAILED
+                                          : infer_with_residual(cx, op, size_chain(cx, op, &chain));
 }
 
 static double multiply_adds(pf_ctx *cx, pf_op op)
@@ -131,7 +139,8 @@ static double multiply_adds(pf_ctx *cx, pf_op op)
     for (size_t i = 0; i < chain.count; i++) {
         const pfk_extent *e = &chain.layers[i].extent;
         pf_type filter = pf_type_of(cx, layer_operand(cx, op, i, CHAIN_FILTER));
-        size_t pixels = chain.layers[i].conv.transposed ? e->in_height * e->in_width : e->out_height * e->out_width;
+        size_t pixels =
+            chain.layers[i].conv.transposed ? e->in_height * e->in_width : e->out_height * e->out_width;
         sum += (double)(e->batch * pixels) * (double)pf_element_count(&filter);
     }
     return sum;
@@ -142,7 +151,8 @@ static pf_status accept(pf_ctx *cx, pf_op op)
     for (size_t i = 0; i < layer_count(cx, op); i++) {
         if (!is_packable(cx, layer_operand(cx, op, i, CHAIN_FILTER), 4))
             return pf_skip(cx, "a filter is not a float32 constant");
-        if (accept_layer_constants(cx, layer_operand(cx, op, i, CHAIN_FACTORS), layer_operand(cx, op, i, CHAIN_BIAS),
+        if (accept_layer_constants(cx, layer_operand(cx, op, i, CHAIN_FACTORS),
+                                   layer_operand(cx, op, i, CHAIN_BIAS),
                                    (int64_t)describe_layer(cx, op, i).outputs))
             return PF_SKIPPED;
     }
@@ -157,8 +167,9 @@ static pf_status create(pf_ctx *cx, pf_call *call)
         return PF_FAILED;
     for (size_t i = 0; i < state->chain.count; i++) {
         pfk_chain_layer *layer = &state->chain.layers[i];
-        pfk_weights filter = layer_weights(cx, layer_operand(cx, op, i, CHAIN_FILTER),
-                                           layer_operand(cx, op, i, CHAIN_FACTORS), layer_operand(cx, op, i, CHAIN_BIAS));
+        pfk_weights filter =
+            layer_weights(cx, layer_operand(cx, op, i, CHAIN_FILTER), layer_operand(cx, op, i, CHAIN_FACTORS),
+                          layer_operand(cx, op, i, CHAIN_BIAS));
         float *packed = pf_keep(cx, pfk_conv_packed_size(&state->cpu, &layer->conv));
         if (pf_check(cx))
             return PF_FAILED;
@@ -201,7 +212,8 @@ void add_chains(pf_ctx *cx)
     static const pf_op_def OP = {
         "cpu.conv_chain",
         "x, filter1, factors1?, bias1?, filter2?, factors2?, bias2?, filter3?, factors3?, bias3?, filter4?,"
-        " factors4?, bias4?, residual? -> out {planar: bool = false, groups: ints, transposed: ints, strides: ints,"
+        " factors4?, bias4?, residual? -> out {planar: bool = false, groups: ints, transposed: ints, "
+        "strides: ints,"
         " dilations: ints, paddings: ints, activations: string, parameters: floats}",
         infer, .multiply_adds = multiply_adds};
     static const pf_lowering LOWERING = {TUNED("cpu.conv_chain", chain_state),

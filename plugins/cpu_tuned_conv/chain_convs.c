@@ -37,8 +37,8 @@ static bool can_follow(pf_ctx *cx, const pfk_chain *chain, pf_op op)
         return false;
     pf_type filter = pf_operand_type(cx, op, CONV_FILTER);
     pfk_conv conv = describe_conv(cx, op);
-    return pf_element_count(&filter) <= MOST_WEIGHTS * (transposed ? 2 : 1) && conv.groups <= MOST_DEPTHWISE_CHANNELS &&
-           pfk_chain_takes(chain, &conv);
+    return pf_element_count(&filter) <= MOST_WEIGHTS * (transposed ? 2 : 1) &&
+           conv.groups <= MOST_DEPTHWISE_CHANNELS && pfk_chain_takes(chain, &conv);
 }
 
 /* The op that alone reads a layer's result, as its input, unless the layer ends a chain with its residual. */
@@ -92,7 +92,8 @@ static pf_value build_chain(pf_ctx *cx, const match *found)
     enum { MOST = PFK_LONGEST_CHAIN };
     size_t count = found->chain.count;
     pf_value operands[CHAIN_RESIDUAL + 1] = {found->x};
-    int64_t groups[MOST], transposed[MOST], strides[MOST][LAYER_STEPS], dilations[MOST][LAYER_STEPS], paddings[MOST][LAYER_PADDINGS];
+    int64_t groups[MOST], transposed[MOST], strides[MOST][LAYER_STEPS], dilations[MOST][LAYER_STEPS],
+        paddings[MOST][LAYER_PADDINGS];
     double parameters[MOST][LAYER_PARAMETERS];
     const char *activations = "";
     for (size_t i = 0; i < count; i++) {
@@ -121,7 +122,8 @@ static pf_value build_chain(pf_ctx *cx, const match *found)
                        pf_string_attr("activations", activations),
                        pf_floats_attr("parameters", parameters[0], count * LAYER_PARAMETERS),
                        pf_bool_attr("planar", true)};
-    return pf_build(cx, "cpu.conv_chain", operands, PF_COUNT(operands), attrs, PF_COUNT(attrs) - !found->chain.planar);
+    return pf_build(cx, "cpu.conv_chain", operands, PF_COUNT(operands), attrs,
+                    PF_COUNT(attrs) - !found->chain.planar);
 }
 
 /* Ops are visited in order, so a layer that can be first is met before the others. */

@@ -1,4 +1,5 @@
-/* cpu.conv and cpu.conv_transpose: channels-last convolutions by constant filters, fused with the ops that follow them. */
+/* cpu.conv and cpu.conv_transpose: channels-last convolutions by constant filters, fused with the ops that
+ * follow them. */
 #include "convolutions.h"
 #include "support/tuned/fused_conv.h"
 #include "support/tuned/lowering.h"

@@ -10,7 +10,11 @@
  * lists holds so many numbers for the first layer, then for the second, and so on. */
 enum { CHAIN_FILTER = 1, CHAIN_FACTORS, CHAIN_BIAS, LAYER_OPERANDS = 3 };
 enum { CHAIN_RESIDUAL = 1 + LAYER_OPERANDS * PFK_LONGEST_CHAIN };
-enum { LAYER_STEPS = 2, LAYER_PADDINGS = 4, LAYER_PARAMETERS = 4 }; /* alpha, beta, post_scale and post_shift */
+enum {
+    LAYER_STEPS = 2,
+    LAYER_PADDINGS = 4,
+    LAYER_PARAMETERS = 4
+}; /* alpha, beta, post_scale and post_shift */
 
 /* Of a cpu.conv or a cpu.conv_transpose. */
 pfk_conv describe_conv(pf_ctx *cx, pf_op op);

@@ -148,6 +148,55 @@ START_TEST(bench_reports_its_figures)
 }
 END_TEST
 
+static void load_product_and_abs(void)
+{
+    load_text("%x = input {name = \"x\"} : f32[5,3]\n%w = input {name = \"w\"} : f32[3,7]\n"
+              "%product = matmul(%x, %w)\n%y = abs(%product)\noutput(%y) {name = \"y\"}");
+}
+
+START_TEST(bench_profiles_each_op)
+{
+    load_product_and_abs();
+    json_t *report = json_printed(PASSFORGE("bench", "loaded.pfir", "--repeat", "2", "--profile", "--json"));
+    json_t *ops = json_object_get(json_object_get(report, "profile"), "ops"), *row;
+    ck_assert_uint_eq(json_array_size(ops), 2);
+    size_t i;
+    json_array_foreach(ops, i, row) {
+        const char *op;
+        double ms, operations, bytes;
+        int calls;
+        ck_assert_int_eq(json_unpack(row, "{s:s, s:i, s:f, s:f, s:f}", "op", &op, "calls", &calls, "ms", &ms,
+                                     "operations", &operations, "bytes", &bytes),
+                         0);
+        bool product = strcmp(op, "matmul") == 0;
+        ck_assert(calls == 1 && ms > 0 && (product || strcmp(op, "abs") == 0));
+        ck_assert_double_eq(operations, product ? 2 * 5 * 3 * 7 : 5 * 7);
+        ck_assert_double_eq(bytes, 4 * (product ? 5 * 3 + 3 * 7 + 5 * 7 : 2 * 5 * 7));
+    }
+    const char *table = PASSFORGE("bench", "loaded.pfir", "--repeat", "2", "--profile").out;
+    ASSERT_CONTAINS(table, "GFLOP/s");
+    ASSERT_CONTAINS(table, "matmul f32[5,3] f32[3,7] -> f32[5,7]");
+    ck_assert_ptr_null(json_object_get(json_printed(PASSFORGE("bench", "loaded.pfir", "--json")), "profile"));
+}
+END_TEST
+
+START_TEST(bench_traces_one_run)
+{
+    load_product_and_abs();
+    ASSERT_DONE(PASSFORGE("bench", "loaded.pfir", "--repeat", "3", "--trace", "trace.json"));
+    json_t *trace = json_printed((outcome){0, read_text("trace.json"), ""});
+    const char *first, *second, *phase;
+    double start, duration, next_start;
+    ck_assert_int_eq(json_unpack(trace, "{s:[{s:s, s:s, s:F, s:F}, {s:s, s:F}!]}", "traceEvents", "name",
+                                 &first, "ph", &phase, "ts", &start, "dur", &duration, "name", &second, "ts",
+                                 &next_start),
+                     0);
+    ck_assert(strcmp(first, "matmul") == 0 && strcmp(second, "abs") == 0 && strcmp(phase, "X") == 0);
+    ck_assert(start == 0 && duration > 0 && next_start > start);
+    ASSERT_EXIT(PASSFORGE("bench", "loaded.pfir", "--trace", "loaded.pfir/trace.json"), 1, "loaded.pfir");
+}
+END_TEST
+
 START_TEST(inspect_and_run_list_every_missing_op)
 {
     load_text(
@@ -182,6 +231,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_given_input_overrides_a_declared_size);
     tcase_add_test(tests, noise_follows_the_seed);
     tcase_add_test(tests, bench_reports_its_figures);
+    tcase_add_test(tests, bench_profiles_each_op);
+    tcase_add_test(tests, bench_traces_one_run);
     tcase_add_test(tests, inspect_and_run_list_every_missing_op);
     tcase_add_test(tests, names_cannot_steer_the_terminal);
 }

@@ -53,7 +53,8 @@ static size_t output_floats(const pfk_chain_layer *layer)
 
 static void add_layer(const pfk_cpu *cpu, pfk_chain *chain, pfk_conv conv, pfk_extent e)
 {
-    size_t taps = conv.vertical.size * conv.horizontal.size, count = conv.inputs / conv.groups * conv.outputs * taps;
+    size_t taps = conv.vertical.size * conv.horizontal.size,
+           count = conv.inputs / conv.groups * conv.outputs * taps;
     float *filter = random_floats(count), *packed = unset_bytes(pfk_conv_packed_size(cpu, &conv));
     for (size_t i = 0; i < count; i++)
         filter[i] /= sqrtf((float)count / (float)conv.outputs);
@@ -82,7 +83,8 @@ static pfk_chain random_chain(const pfk_cpu *cpu)
     return chain;
 }
 
-static const float *run_layers(const pfk_cpu *cpu, const pfk_chain *chain, const float *x, const float *residual)
+static const float *run_layers(const pfk_cpu *cpu, const pfk_chain *chain, const float *x,
+                               const float *residual)
 {
     for (size_t i = 0; i < chain->count; i++) {
         const pfk_chain_layer *layer = &chain->layers[i];

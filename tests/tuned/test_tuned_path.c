@@ -128,7 +128,10 @@ START_TEST(every_convolution_reaches_a_tuned_kernel)
     pf_run_pipeline(cx, "default");
     pf_run_pipeline(cx, "cpu");
     expect_no_error();
-    ck_assert_uint_eq(count_ops("cpu.conv") + count_ops("cpu.conv_transpose"), convolutions);
+    size_t tuned = count_ops("cpu.conv") + count_ops("cpu.conv_transpose");
+    PF_EACH_OP(cx, op, pf_body(cx))
+        tuned += pf_op_is(cx, op, "cpu.conv_chain") ? pf_attr_ints(cx, op, "groups").len : 0;
+    ck_assert_uint_eq(tuned, convolutions);
 }
 END_TEST
 

@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
     const pfk_cpu *cpu;
     const pfk_chain *chain;
-    size_t step, band; /* output rows: those that come from one row before enlarging, and those made at once */
+    size_t step,
+        band; /* output rows: those that come from one row before enlarging, and those made at once */
     size_t inputs[PFK_LONGEST_CHAIN], scratch, floats;
     pfk_conv_buffers buffers;
 } chain_plan;
@@ -53,7 +54,8 @@ static size_t in_row_floats(const pfk_chain_layer *layer)
 static size_t rows_spanned(const pfk_conv *conv, size_t rows)
 {
     pfk_window down = conv->vertical;
-    return conv->transposed ? rows / down.stride : (rows - 1) * down.stride + (down.size - 1) * down.dilation + 1;
+    return conv->transposed ? rows / down.stride
+                            : (rows - 1) * down.stride + (down.size - 1) * down.dilation + 1;
 }
 
 static pfk_range rows_read(const pfk_chain_layer *layer, pfk_range rows)
@@ -61,7 +63,8 @@ static pfk_range rows_read(const pfk_chain_layer *layer, pfk_range rows)
     size_t stride = layer->conv.vertical.stride, pad = layer->extent.pad_top;
     size_t start = layer->conv.transposed ? rows.begin / stride : rows.begin * stride;
     size_t end = pfk_length(rows) ? start + rows_spanned(&layer->conv, pfk_length(rows)) : start;
-    return pfk_clip((pfk_range){pfk_excess(start, pad), pfk_excess(end, pad)}, (pfk_range){0, layer->extent.in_height});
+    return pfk_clip((pfk_range){pfk_excess(start, pad), pfk_excess(end, pad)},
+                    (pfk_range){0, layer->extent.in_height});
 }
 
 static size_t reserve(chain_plan *plan, size_t floats)
@@ -94,7 +97,8 @@ static void lay_out_band(chain_plan *plan, size_t band)
 static size_t inner_floats(const pfk_chain *chain, size_t index)
 {
     const pfk_chain_layer *layer = &chain->layers[index];
-    return index > 0 || chain->planar ? layer->extent.batch * layer->extent.in_height * in_row_floats(layer) : 0;
+    return index > 0 || chain->planar ? layer->extent.batch * layer->extent.in_height * in_row_floats(layer)
+                                      : 0;
 }
 
 /* Two places take turns to hold the images. */
@@ -103,7 +107,8 @@ static void lay_out_whole(chain_plan *plan)
     const pfk_chain *chain = plan->chain;
     size_t scratch = 0, places[2] = {0, 0};
     for (size_t i = 0; i < chain->count; i++) {
-        scratch = pfk_max(scratch, pfk_conv_workspace_size(plan->cpu, &chain->layers[i].conv, &chain->layers[i].extent));
+        scratch = pfk_max(
+            scratch, pfk_conv_workspace_size(plan->cpu, &chain->layers[i].conv, &chain->layers[i].extent));
         places[i % 2] = pfk_max(places[i % 2], inner_floats(chain, i));
     }
     for (size_t i = 0; i < chain->count; i++)
@@ -125,7 +130,8 @@ static chain_plan plan_chain(const pfk_cpu *cpu, const pfk_chain *chain)
         return plan;
     }
     size_t steps = MOST_BAND_STEPS, multiple = cpu->isa->depthwise_rows;
-    for (lay_out_band(&plan, steps * plan.step); steps > 1 && plan.floats > budget; lay_out_band(&plan, steps * plan.step))
+    for (lay_out_band(&plan, steps * plan.step); steps > 1 && plan.floats > budget;
+         lay_out_band(&plan, steps * plan.step))
         steps -= steps > multiple ? multiple : 1;
     return plan;
 }
@@ -152,7 +158,8 @@ static void run_whole(const chain_plan *plan)
         bool last = i + 1 == chain->count;
         float *output = last ? plan->buffers.output : memory + plan->inputs[i + 1];
         pfk_conv_run(plan->cpu, &layer->conv, &layer->extent,
-                     &(pfk_conv_buffers){input, layer->packed, last ? plan->buffers.residual : NULL, output, memory + plan->scratch});
+                     &(pfk_conv_buffers){input, layer->packed, last ? plan->buffers.residual : NULL, output,
+                                         memory + plan->scratch});
         input = output;
     }
 }
@@ -162,12 +169,14 @@ static pfk_range keep_rows(float *buffer, size_t row_floats, pfk_range *held, pf
 {
     size_t kept = wanted.begin < held->begin ? 0 : pfk_length(pfk_clip(*held, wanted));
     if (kept)
-        memmove(buffer, buffer + (wanted.begin - held->begin) * row_floats, kept * row_floats * sizeof(float));
+        memmove(buffer, buffer + (wanted.begin - held->begin) * row_floats,
+                kept * row_floats * sizeof(float));
     *held = wanted;
     return (pfk_range){wanted.begin + kept, wanted.end};
 }
 
-static void convolve_rows(const chain_plan *plan, const pfk_chain_layer *layer, pfk_range rows, pfk_conv_buffers buffers)
+static void convolve_rows(const chain_plan *plan, const pfk_chain_layer *layer, pfk_range rows,
+                          pfk_conv_buffers buffers)
 {
     pfk_cpu alone = {plan->cpu->isa, {.workers = 1}, plan->cpu->cache_size};
     pfk_extent part = layer->extent;
@@ -184,7 +193,8 @@ static void make_band(const chain_plan *plan, float *memory, held_rows *held, pf
     pfk_range missing[PFK_LONGEST_CHAIN + 1];
     float *gaps[PFK_LONGEST_CHAIN + 1]; /* where they go */
     const pfk_chain_layer *first = chain->layers, *last = last_of(chain);
-    size_t corner = (held->image * last->extent.out_height + band.begin) * last->extent.out_width * last->conv.outputs;
+    size_t corner =
+        (held->image * last->extent.out_height + band.begin) * last->extent.out_width * last->conv.outputs;
     missing[chain->count] = band;
     gaps[chain->count] = plan->buffers.output + corner;
     for (size_t i = chain->count; i--;) {
@@ -192,15 +202,19 @@ static void make_band(const chain_plan *plan, float *memory, held_rows *held, pf
         missing[i] = rows_read(&chain->layers[i], missing[i + 1]);
         if (i > 0 || chain->planar)
             missing[i] = keep_rows(memory + plan->inputs[i], row_floats, &held->rows[i], missing[i]);
-        gaps[i] = memory + plan->inputs[i] + (i > 0 || chain->planar ? missing[i].begin - held->rows[i].begin : 0) * row_floats;
+        gaps[i] = memory + plan->inputs[i] +
+                  (i > 0 || chain->planar ? missing[i].begin - held->rows[i].begin : 0) * row_floats;
     }
 
-    size_t width = first->extent.in_width, pixels = first->extent.in_height * width, channels = first->conv.inputs;
+    size_t width = first->extent.in_width, pixels = first->extent.in_height * width,
+           channels = first->conv.inputs;
     const float *image = plan->buffers.input + held->image * pixels * channels;
     if (chain->planar)
-        plan->cpu->isa->transpose(channels, pfk_length(missing[0]) * width, image + missing[0].begin * width, pixels, gaps[0], channels);
+        plan->cpu->isa->transpose(channels, pfk_length(missing[0]) * width, image + missing[0].begin * width,
+                                  pixels, gaps[0], channels);
     for (size_t i = 0; i < chain->count; i++) {
-        pfk_conv_buffers buffers = {memory + plan->inputs[i], chain->layers[i].packed, NULL, gaps[i + 1], memory + plan->scratch};
+        pfk_conv_buffers buffers = {memory + plan->inputs[i], chain->layers[i].packed, NULL, gaps[i + 1],
+                                    memory + plan->scratch};
         if (i == 0 && !chain->planar)
             buffers.input = image + missing[0].begin * width * channels;
         if (i + 1 == chain->count && plan->buffers.residual)
@@ -240,5 +254,6 @@ void pfk_chain_run(const pfk_cpu *cpu, const pfk_chain *chain, const pfk_conv_bu
     for (unsigned worker = 0; worker < cpu->threads.workers; worker++)
         memset(memory_of(&plan, worker), 0, sizeof(held_rows));
     const pfk_extent *out = &last_of(chain)->extent;
-    pfk_parallel_for(cpu, out->batch * pfk_ceil_div(out->out_height, plan.band), 4 * plan.floats, make_bands, &plan);
+    pfk_parallel_for(cpu, out->batch * pfk_ceil_div(out->out_height, plan.band), 4 * plan.floats, make_bands,
+                     &plan);
 }

@@ -44,7 +44,9 @@ static void convolve_rows(const void *arg, pfk_range lines, unsigned worker)
     size_t in_row = e->in_width * conv->inputs, out_row = e->out_width * conv->outputs, most = band_rows(job);
     pfk_depthwise_band band = {.row_step = conv->vertical.stride,
                                .filter_height = conv->vertical.size,
-                               .prefetches = e->batch * (e->in_height * in_row + e->out_height * out_row) * sizeof(float) > 4 * job->cpu->cache_size,
+                               .prefetches = e->batch * (e->in_height * in_row + e->out_height * out_row) *
+                                                 sizeof(float) >
+                                             4 * job->cpu->cache_size,
                                .window = conv->horizontal,
                                .channels = conv->outputs,
                                .in_width = e->in_width,
@@ -60,7 +62,8 @@ static void convolve_rows(const void *arg, pfk_range lines, unsigned worker)
         pfk_window span = conv->vertical;
         span.size += (band.rows - 1) * span.stride;
         band.inside = pfk_window_inside(span, e->pad_top, y, e->in_height);
-        band.first_new = pfk_max(band.inside.begin, line == lines.begin ? 0 : pfk_excess(conv->vertical.size, span.stride));
+        band.first_new = pfk_max(band.inside.begin,
+                                 line == lines.begin ? 0 : pfk_excess(conv->vertical.size, span.stride));
         for (size_t i = band.inside.begin; i < band.inside.end; i++)
             band.sources[i] = image + pfk_window_source(span, e->pad_top, y, i) * in_row;
         band.residual = job->buffers.residual ? job->buffers.residual + line * out_row : NULL;

@@ -141,9 +141,9 @@ typedef void pfk_move_loop(size_t rows, size_t columns, const float *from, size_
 
 struct pfk_isa {
     const char *name;
-    size_t lanes;         /* floats in a vector */
-    size_t panel_vectors; /* the widest panel that `strip` takes */
-    size_t tile_sums;     /* vectors in its register tile */
+    size_t lanes;          /* floats in a vector */
+    size_t panel_vectors;  /* the widest panel that `strip` takes */
+    size_t tile_sums;      /* vectors in its register tile */
     size_t depthwise_rows; /* the most in a band */
     pfk_strip_loop *strip;
     pfk_depthwise_loop *depthwise;
