@@ -16,6 +16,7 @@ function(pf_plugin)
         target_link_options(${name} PRIVATE $<$<NOT:$<BOOL:${PF_SANITIZE}>>:LINKER:--no-undefined>)
         set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${home} INSTALL_RPATH $ORIGIN/../.libs)
         install(TARGETS ${name} DESTINATION lib/passforge/${name})
+        set_property(GLOBAL APPEND PROPERTY PF_PLUGIN_TARGETS ${name})
     endif()
 endfunction()
 

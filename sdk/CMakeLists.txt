@@ -5,6 +5,7 @@ target_include_directories(pf_sdk INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SO
 set_target_properties(pf_sdk PROPERTIES EXPORT_NAME sdk)
 install(TARGETS pf_sdk EXPORT Passforge)
 install(DIRECTORY include DESTINATION .)
+install(DIRECTORY schemas DESTINATION share/passforge)
 
 # The build folder has the package too, so that a plugin can be built against it.
 include(CMakePackageConfigHelpers)

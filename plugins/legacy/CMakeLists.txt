@@ -1,5 +1,9 @@
-pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-find_program(PROTOC_C NAMES protoc protoc-c REQUIRED)
+pkg_check_modules(PROTOBUF_C IMPORTED_TARGET libprotobuf-c)
+pf_require(PROTOBUF_C_FOUND protobuf-c)
+find_program(PROTOC_C NAMES protoc protoc-c)
+find_program(PROTOC_C_GENERATOR NAMES protoc-gen-c protoc-c)
+pf_require(PROTOC_C protoc)
+pf_require(PROTOC_C_GENERATOR "protobuf-c's compiler")
 add_custom_command(
     OUTPUT program.pb-c.c program.pb-c.h
     COMMAND ${PROTOC_C} --proto_path=${CMAKE_CURRENT_SOURCE_DIR} --c_out=. program.proto

@@ -1,0 +1,14 @@
+# Nothing is ever downloaded, so a build that lacks a tool or a library says what to install.
+function(pf_require found what)
+    if(NOT ${found})
+        message(FATAL_ERROR "Passforge needs ${what}, which was not found. These install all that it needs:\n"
+                "  Debian, Ubuntu: apt install gcc pkg-config libjansson-dev libprotobuf-c-dev protobuf-c-compiler\n"
+                "  Fedora: dnf install gcc pkgconf-pkg-config jansson-devel protobuf-c-devel protobuf-c-compiler\n")
+    endif()
+endfunction()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig)
+pf_require(PKG_CONFIG_FOUND pkg-config)
+pkg_check_modules(JANSSON IMPORTED_TARGET jansson>=2.11)
+pf_require(JANSSON_FOUND "jansson 2.11 or later")

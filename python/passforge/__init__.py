@@ -1,0 +1,26 @@
+"""Cleans, converts and runs PaddlePaddle models, with NumPy arrays in and out.
+
+model = passforge.Model("det/inference.pdmodel")
+[mask] = model.run({"x": image})
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._library import Error, prefix, version
+
+if TYPE_CHECKING:
+    from ._model import Model, Port
+
+__all__ = ["Error", "Model", "Port", "prefix", "version"]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Imports on first use, so that the `passforge` command does not wait for NumPy."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("._model", __name__), name)
+
+    def __dir__():
+        return __all__

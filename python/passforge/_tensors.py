@@ -1,0 +1,74 @@
+"""NumPy arrays to the library's tensors, and back."""
+
+from __future__ import annotations
+
+import ctypes
+import operator
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _library as c
+
+Array = NDArray[Any]
+
+# By pf_dtype. NumPy has no bfloat16 or float8.
+DTYPES: dict[int, np.dtype[Any]] = {
+    number: np.dtype(name)
+    for number, name in enumerate(
+        [None, "?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", None, "f4", "f8", "c8", "c16"]
+    )
+    if name
+}
+NUMBERS = {dtype: number for number, dtype in DTYPES.items()}
+
+
+def dtype_of(declared: c.Type) -> np.dtype[Any] | None:
+    return DTYPES.get(declared.dtype) if declared.kind == c.TENSOR else None
+
+
+def to_array(name: str, value: ArrayLike, dtype: np.dtype[Any] | None) -> Array:
+    """Dense, aligned and of that type, to which it is converted only if no element changes."""
+    given = np.asarray(value)
+    if dtype is None:
+        raise TypeError(f"input {name} has a type that NumPy lacks")
+    if given.dtype.kind not in "biufc":
+        raise TypeError(f"input {name} must hold numbers, not {given.dtype}")
+    if given.ndim > c.MAX_RANK:
+        raise ValueError(f"input {name} has {given.ndim} axes, and at most {c.MAX_RANK} can be used")
+    if given.dtype != dtype:
+        given = convert_exactly(name, given, dtype)
+    return np.require(given, requirements=["C", "A"])
+
+
+def convert_exactly(name: str, given: Array, dtype: np.dtype[Any]) -> Array:
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        converted = given.astype(dtype)
+        # The way back alone would let -1 pass as an unsigned number, and the comparison alone rounds large integers.
+        exact = np.array_equal(converted, given, equal_nan=True) and np.array_equal(
+            converted.astype(given.dtype), given, equal_nan=True
+        )
+    if not exact:
+        raise TypeError(f"input {name} is {given.dtype}, and the model takes {dtype}; convert it with astype")
+    return converted
+
+
+def view(array: Array, lod: Sequence[int]) -> c.Tensor:
+    """Points into the array, which the caller keeps alive."""
+    tensor = c.Tensor(c.Type(c.TENSOR, NUMBERS[array.dtype], array.ndim, array.shape), array.ctypes.data)
+    tensor.offsets = c.Ints((ctypes.c_int64 * len(lod))(*map(operator.index, lod)), len(lod))
+    return tensor
+
+
+def copy_out(name: str, tensor: c.Tensor) -> Array:
+    dtype = dtype_of(tensor.type)
+    if dtype is None:
+        raise TypeError(f"output {name} has a type that NumPy lacks")
+    array = np.empty(tensor.type.dims[: tensor.type.rank], dtype)
+    if array.nbytes:
+        ctypes.memmove(array.ctypes.data, tensor.data, array.nbytes)
+    return array
