@@ -47,6 +47,14 @@ static int by_bytes(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
+bool has_word(pf_words words, const char *word)
+{
+    for (size_t i = 0; i < words.len; i++)
+        if (strcmp(words.at[i], word) == 0)
+            return true;
+    return false;
+}
+
 path_list list_folder(pf_ctx *cx, const char *folder)
 {
     struct dirent **entries;

@@ -15,6 +15,7 @@ const char *base_name(const char *path);
 const char *folder_of(pf_ctx *cx, const char *path);
 /* Ignores letter case. */
 bool has_suffix(const char *text, const char *suffix);
+bool has_word(pf_words words, const char *word);
 /* The paths of a folder's entries that are not hidden, sorted. Empty if it cannot be listed. */
 path_list list_folder(pf_ctx *cx, const char *folder);
 

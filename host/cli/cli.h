@@ -22,7 +22,7 @@ typedef LIST(const char *) word_list;
 typedef struct {
     const char *models[2];
     const char *output, *params, *passes, *pipeline, *output_dir, *device, *dump, *target, *trace;
-    pf_words inputs, input_shapes, lods, skips, print_after, pass_options;
+    pf_words inputs, input_shapes, lods, skips, print_after, why, pass_options;
     long threads, repeat, seed;
     bool verify, json, reference, tf32, explain, values, profile;
 } request;

@@ -1,7 +1,9 @@
 /* `passforge opt` and `passforge convert`. */
+#include "base/system.h"
 #include "cli/blame.h"
 #include "cli/inputs.h"
 #include "cli/open_sizes.h"
+#include "cli/why.h"
 #include "io/io.h"
 #include "ir/text.h"
 #include "pipeline/target.h"
@@ -9,15 +11,8 @@
 typedef struct {
     const request *asked;
     json_t *passes;
+    json_t *why; /* the near misses of each pass that is asked for, from its last run */
 } progress;
-
-static bool is_listed(const pf_words *words, const char *word)
-{
-    for (size_t i = 0; i < words->len; i++)
-        if (strcmp(words->at[i], word) == 0)
-            return true;
-    return false;
-}
 
 static void report_pass(pf_ctx *cx, void *arg, const pass_report *report)
 {
@@ -42,7 +37,9 @@ static void report_pass(pf_ctx *cx, void *arg, const pass_report *report)
                           json_pack("{s:s, s:f, s:b, s:o, s:o, s:i}", "pass", report->pass, "ms",
                                     report->milliseconds, "changed", report->changed, "added", added,
                                     "removed", removed, "moved", (int)report->moved));
-    if (is_listed(&seen->asked->print_after, "all") || is_listed(&seen->asked->print_after, report->pass)) {
+    if (has_word(seen->asked->why, report->pass))
+        json_object_set_new(seen->why, report->pass, json_of_near_misses(cx, &report->misses));
+    if (has_word(seen->asked->print_after, "all") || has_word(seen->asked->print_after, report->pass)) {
         pf_say(stderr, "; after %s", report->pass);
         print_graph(cx, stderr, NULL);
     }
@@ -61,6 +58,8 @@ static json_t *steps_asked_for(pf_ctx *cx, const request *asked)
     for (size_t i = 0; i < asked->print_after.len; i++)
         if (strcmp(asked->print_after.at[i], "all") != 0)
             expect_offer(cx, OFFER_PASS, asked->print_after.at[i]);
+    for (size_t i = 0; i < asked->why.len; i++)
+        expect_offer(cx, OFFER_PASS, asked->why.at[i]);
     return steps;
 }
 
@@ -116,8 +115,9 @@ static verdict verify_result(pf_ctx *cx, const request *asked, pf_graph original
     return outcome.outcome;
 }
 
-static int optimise(pf_ctx *cx, const request *asked, pf_graph original, const json_t *steps, json_t *passes)
+static int optimise(pf_ctx *cx, pf_graph original, const json_t *steps, progress *seen)
 {
+    const request *asked = seen->asked;
     if (asked->verify)
         pf_clone(cx);
     if (pf_check(cx))
@@ -127,9 +127,11 @@ static int optimise(pf_ctx *cx, const request *asked, pf_graph original, const j
         pf_say(
             stderr,
             "no weight file was found, so passes that need the weights' values will leave those ops alone");
-    run_steps(cx, steps, &(pipeline_watcher){report_pass, &(progress){asked, passes}});
+    run_steps(cx, steps, &(pipeline_watcher){report_pass, seen, asked->why});
     if (pf_locate_error(cx, "%s", graph_path(host(cx)->graph)))
         return PF_EXIT_FAILED;
+    for (size_t i = 0; i < asked->why.len; i++)
+        print_near_misses(cx, asked->why.at[i], json_object_get(seen->why, asked->why.at[i]));
     summary after = {count_compute_ops(cx), {0}};
     if (asked->input_shapes.len)
         report_open_sizes(cx);
@@ -140,11 +142,12 @@ static int optimise(pf_ctx *cx, const request *asked, pf_graph original, const j
         print_summary(asked->output, before, after);
     if (asked->json && !pf_check(cx))
         pf_print_json(
-            cx, json_pack("{s:o, s:i, s:i, s:o, s:o, s:O, s:o*, s:O*}", "output",
+            cx, json_pack("{s:o, s:i, s:i, s:o, s:o, s:O, s:o*, s:O*, s:O*}", "output",
                           written ? pf_json_text(asked->output) : json_null(), "ops_before", before.ops,
                           "ops_after", after.ops, "bytes_before", json_of_size(before.bytes), "bytes_after",
-                          written ? json_of_size(after.bytes) : json_null(), "passes", passes, "open_sizes",
-                          asked->input_shapes.len ? json_of_open_sizes(cx) : NULL, "verify", verified));
+                          written ? json_of_size(after.bytes) : json_null(), "passes", seen->passes, "open_sizes",
+                          asked->input_shapes.len ? json_of_open_sizes(cx) : NULL, "verify", verified,
+"why", asked->why.len ? seen->why : NULL));
     json_decref(verified);
     return pf_check(cx) ? PF_EXIT_FAILED : (int)outcome;
 }
@@ -155,10 +158,12 @@ static int opt(pf_ctx *cx, const request *asked)
         expect_writer(cx, asked->output) ? load_model(cx, asked, asked->models[0]) : (pf_graph){0};
     if (pf_check(cx))
         return PF_EXIT_FAILED;
-    json_t *steps = steps_asked_for(cx, asked), *passes = checked(cx, json_array());
-    int status = optimise(cx, asked, original, steps, passes);
+    json_t *steps = steps_asked_for(cx, asked);
+    progress seen = {asked, checked(cx, json_array()), checked(cx, json_object())};
+    int status = optimise(cx, original, steps, &seen);
     json_decref(steps);
-    json_decref(passes);
+    json_decref(seen.passes);
+    json_decref(seen.why);
     return status;
 }
 

@@ -25,6 +25,7 @@ static const flag FLAGS[] = {
      "set a pass's option; `plugins` lists them"},
     {"--print-after", "PASS|all", PF_FLAG_TEXTS, OPT, FIELD(print_after),
      "print the graph on stderr after a pass"},
+    {"--why", "PASS", PF_FLAG_TEXTS, OPT, FIELD(why), "tell why a pass left the ops that it nearly matched"},
     {"--verify", NULL, PF_FLAG_SWITCH, WRITERS, FIELD(verify),
      "write only if the result computes the same; exit as `verify`"},
     {"--input", "NAME=FILE.npy", PF_FLAG_NAMED_TEXTS, WRITERS | RUNNERS, FIELD(inputs),

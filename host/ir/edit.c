@@ -228,18 +228,21 @@ pf_status sdk_replace_uses(pf_ctx *cx, pf_value old_value, pf_value new_value)
     return pf_check(cx);
 }
 
+void replace_value(pf_ctx *cx, pf_value old, pf_value heir)
+{
+    if (!*pf_name(cx, heir)) {
+        pf_set_name(cx, heir, pf_name(cx, old));
+        hand_on_notes(cx, old, heir);
+    }
+    pf_replace_uses(cx, old, heir);
+}
+
 pf_status sdk_replace(pf_ctx *cx, pf_op op, const pf_value *values, size_t count)
 {
     if (count != pf_result_count(cx, op))
         return pf_fail(cx, "%zu results were replaced by %zu values", pf_result_count(cx, op), count);
-    for (size_t i = 0; i < count; i++) {
-        pf_value result = pf_result(cx, op, i);
-        if (!*pf_name(cx, values[i])) {
-            pf_set_name(cx, values[i], pf_name(cx, result));
-            hand_on_notes(cx, result, values[i]);
-        }
-        pf_replace_uses(cx, result, values[i]);
-    }
+    for (size_t i = 0; i < count; i++)
+        replace_value(cx, pf_result(cx, op, i), values[i]);
     return pf_erase(cx, op);
 }
 

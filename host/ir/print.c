@@ -45,10 +45,8 @@ static void print_float(FILE *out, double number, bool single)
     fprintf(out, "%s%s", text, strpbrk(text, ".en") ? "" : ".0");
 }
 
-static void print_attr(FILE *out, const pf_attr *attr)
+void print_literal(FILE *out, const pf_attr *attr)
 {
-    print_name(out, attr->name);
-    fputs(" = ", out);
     if (attr->kind == PF_ATTR_BOOL) {
         fputs(attr->integer ? "true" : "false", out);
     } else if (attr->kind == PF_ATTR_INT) {
@@ -76,7 +74,9 @@ static void print_attrs(FILE *out, const op_node *op)
 {
     for (size_t i = 0; i < op->attr_count; i++) {
         fputs(i ? ", " : " {", out);
-        print_attr(out, &op->attrs[i]);
+        print_name(out, op->attrs[i].name);
+        fputs(" = ", out);
+        print_literal(out, &op->attrs[i]);
     }
     fputs(op->attr_count ? "}" : "", out);
 }

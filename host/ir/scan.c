@@ -20,6 +20,12 @@ int scanner_line(const scanner *in)
     return line;
 }
 
+int scanner_column(const scanner *in)
+{
+    const char *line_end = memrchr(in->start, '\n', (size_t)(in->at - in->start));
+    return (int)(line_end ? in->at - line_end : in->at - in->start + 1);
+}
+
 char scan_peek(scanner *in)
 {
     if (pf_check(in->cx))
@@ -60,6 +66,11 @@ static size_t word_length(scanner *in)
     while (c < in->end && is_name_character(*c))
         c++;
     return pf_check(in->cx) ? 0 : (size_t)(c - in->at);
+}
+
+bool is_name_next(scanner *in)
+{
+    return word_length(in) > 0;
 }
 
 bool scan_keyword(scanner *in, const char *word)

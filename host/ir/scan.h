@@ -11,6 +11,7 @@ typedef struct {
 
 scanner scanner_over(pf_ctx *cx, const char *text, size_t size);
 int scanner_line(const scanner *in);
+int scanner_column(const scanner *in);
 
 /* The next character, or 0 at the end and after a failure. */
 char scan_peek(scanner *in);
@@ -23,6 +24,8 @@ bool scan_more(scanner *in, size_t index, const char *close);
 
 /* Whether a name needs no quotes. */
 bool is_plain_name(const char *name);
+/* Whether scan_name would find a plain one. */
+bool is_name_next(scanner *in);
 /* A plain or quoted name. Scratch, and "" on failure. */
 const char *scan_name(scanner *in);
 /* A bool, an int or a float. */

@@ -10,6 +10,8 @@ enum { TEXT_VERSION = 1, TEXT_WEIGHT_ALIGNMENT = 64 };
 /* Prints the current graph. With the name of a weight file, weights are given their offsets in it: each at
  * the next aligned place, in the order printed. */
 pf_status print_graph(pf_ctx *cx, FILE *out, const char *weight_file);
+/* An attribute's value. */
+void print_literal(FILE *out, const pf_attr *attr);
 bool is_text_form(pf_bytes content);
 pf_status parse_graph(pf_ctx *cx, const pf_source *source);
 

@@ -115,17 +115,20 @@ static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const
         establish(cx, run, json_string_value(property));
     if (pass->patterns.len)
         establish(cx, run, "sorted");
+    bool asked_why = run->watcher && has_word(run->watcher->why, name);
     pass_report report = {
         .pass = pass->name, .options = options, .round = run->round, .milliseconds = -now_ms()};
     if (!pf_check(cx))
-        transact(cx, &(pipeline_step){pass, options}, &report);
+        transact(cx, &(pipeline_step){pass, options, NULL, asked_why ? &report.misses : NULL}, &report);
     report.milliseconds += now_ms();
     if (!pf_locate_error(cx, "pass %s", name)) {
         update_properties(cx, run, pass, report.changed);
+        settle_near_misses(cx, &report.misses);
         if (run->watcher)
             run->watcher->passed(cx, run->watcher->arg, &report);
     }
     free(report.tallies.at);
+    free_near_misses(&report.misses);
     return pf_check(cx);
 }
 

@@ -4,10 +4,21 @@
 
 #include "plugin/registry.h"
 
+typedef struct {
+    pf_op op;
+    const char *reason; /* NULL voids the op's earlier ones */
+} near_miss;
+
+typedef struct {
+    LIST(near_miss) list;
+    arena reasons;
+} near_misses;
+
 typedef struct pipeline_step {
     const offer *pass;
     const json_t *options;
     const struct pipeline_step *caller; /* that is trying it, or NULL */
+    near_misses *misses;                /* NULL unless they were asked for */
 } pipeline_step;
 
 typedef struct {
@@ -23,12 +34,14 @@ typedef struct {
     double milliseconds;
     size_t moved;
     LIST(op_tally) tallies; /* in order of name */
+    near_misses misses;     /* if the watcher asks why: of the ops that are left, in the order of the last tries */
 } pass_report;
 
 /* Told of each pass that has run, with the graph as the pass left it. */
 typedef struct {
     void (*passed)(pf_ctx *cx, void *arg, const pass_report *report);
     void *arg;
+    pf_words why; /* the passes whose near misses are wanted */
 } pipeline_watcher;
 
 /* load.c. Steps are checked JSON, with included pipelines spelt out: {"pass": NAME, "options": {...}} or
@@ -47,6 +60,14 @@ pf_status offer_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
 pf_status run_steps(pf_ctx *cx, const json_t *steps, const pipeline_watcher *watcher);
 /* Sorts the current graph, if it is not, with whichever pass provides that. */
 pf_status ensure_sorted(pf_ctx *cx);
+
+/* near_misses.c. The first two do nothing unless the running pass is asked why. */
+/* With the reason of the latest skip, if it gave one. */
+void note_near_miss(pf_ctx *cx, pf_op op);
+void forget_near_misses(pf_ctx *cx, pf_op op);
+/* Leaves only those that still stand. */
+void settle_near_misses(pf_ctx *cx, near_misses *misses);
+void free_near_misses(near_misses *misses);
 
 /* rewrite.c. Both need an open transaction. */
 pf_status apply_patterns(pf_ctx *cx, const offer *pass);

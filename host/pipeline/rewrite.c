@@ -3,9 +3,10 @@
 #include "ir/undo.h"
 #include "pipeline/pipeline.h"
 #include "plugin/api.h"
+#include "rules/rules.h"
 
 /* No honest pass rewrites one op this often; two patterns that undo each other would for ever. */
-enum { REWRITES_PER_OP = 100 };
+enum { REWRITES_PER_OP = 100, SPARE_NEW_OPS = 100000 };
 
 typedef struct {
     id_list queue;
@@ -32,22 +33,29 @@ void erase_orphans(pf_ctx *cx)
     }
 }
 
-/* Returns whether a pattern changed the graph. */
-static bool try_patterns(pf_ctx *cx, const offer *pass, pf_op op)
+/* Returns the pattern that changed the graph, or NULL. */
+static const pattern *try_patterns(pf_ctx *cx, const offer *pass, pf_op op)
 {
     const graph *g = host(cx)->graph;
     uint64_t edits = g->edits;
-    for (size_t i = 0; i < pass->patterns.len && g->edits == edits; i++) {
-        const pattern *rule = &pass->patterns.at[i];
-        if (rule->op && strcmp(rule->op, op_at(g, op.id)->name) != 0)
+    forget_near_misses(cx, op);
+    for (size_t i = 0; i < pass->patterns.len; i++) {
+        const pattern *tried = &pass->patterns.at[i];
+        if (tried->op && strcmp(tried->op, op_at(g, op.id)->name) != 0)
             continue;
         pf_insert_before(cx, op);
-        if (call_on_op(cx, rule->apply, op) == PF_SKIPPED && g->edits != edits)
+        host(cx)->skip_reason[0] = '\0';
+        pf_status status = tried->rule ? apply_rule(cx, tried->rule, op) : call_on_op(cx, tried->apply, op);
+        if (status == PF_SKIPPED && g->edits != edits)
             pf_fail(cx, "a pattern edited the graph and then declined (%s)", host(cx)->skip_reason);
         if (pf_check(cx))
-            return pf_locate_error(cx, "op %s", pf_describe(cx, op)), false;
+            return pf_locate_error(cx, "op %s", pf_describe(cx, op)), NULL;
+        if (g->edits != edits)
+            return forget_near_misses(cx, op), tried;
+        if (status == PF_SKIPPED)
+            note_near_miss(cx, op);
     }
-    return g->edits != edits;
+    return NULL;
 }
 
 pf_status sdk_try_pass(pf_ctx *cx, const char *pass, pf_op op)
@@ -82,13 +90,17 @@ pf_status apply_patterns(pf_ctx *cx, const offer *pass)
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
         enqueue(cx, &work, op.id);
     size_t allowed = REWRITES_PER_OP * (work.queue.len + 1);
+    const table *ops = &host(cx)->graph->tables[OPS];
+    size_t most_ops = ops->len + allowed + SPARE_NEW_OPS;
     for (neighbours->len = 0; work.head < work.queue.len && !pf_check(cx); neighbours->len = 0) {
         pf_op op = {work.queue.at[work.head++]};
         work.queued.at[op.id] = false;
-        if (!pf_op_exists(cx, op) || !try_patterns(cx, pass, op))
+        const pattern *applied = pf_op_exists(cx, op) ? try_patterns(cx, pass, op) : NULL;
+        if (!applied)
             continue;
-        if (--allowed == 0)
-            pf_fail(cx, "its patterns never settle; the last one rewrote %s", pf_describe(cx, op));
+        if (--allowed == 0 || ops->len > most_ops)
+            pf_fail(cx, "its patterns never settle; the last one%s rewrote %s",
+                    applied->rule ? pf_text(cx, ", at %s,", applied->rule->place) : "", pf_describe(cx, op));
         erase_orphans(cx);
         enqueue(cx, &work, op.id);
         enqueue_users(cx, &work, op);

@@ -5,7 +5,7 @@
 #include "exec/session.h"
 #include "io/io.h"
 #include "plugin/api.h"
-#include "plugin/registry.h"
+#include "rules/rules.h"
 
 #include <pf_host.h>
 
@@ -125,6 +125,7 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     state->registry->built_in = (plugin){.name = "the host", .folder = "", .opened = true};
     state->registry->opening = &state->registry->built_in;
     add_structural_ops(cx);
+    add_expanding_pass(cx);
     state->registry->opening = NULL;
     keep_folders(cx, plugin_folders, count);
     discover_plugins(cx, plugin_folders, count);

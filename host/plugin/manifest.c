@@ -7,7 +7,7 @@ enum { MANIFEST_VERSION = 1 };
 
 static const char *const TOP_KEYS[] = {"manifest",  "name",    "version", "summary",   "abi",     "library",
                                        "ops",       "formats", "passes",  "lowerings", "devices", "commands",
-                                       "pipelines", "targets", "$schema", NULL};
+                                       "pipelines", "targets", "rules", "$schema", NULL};
 
 static const char *const ENTRY_KEYS[OFFER_KINDS][8] = {
     [OFFER_OP] = {"name", "summary"},
@@ -71,8 +71,10 @@ static void make_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *n
             pf_fail(cx, "the %s %s is already offered by %s", OFFER_NAMES[kind].noun, name,
                     other->owner->name);
     }
-    if (!owner->library && kind < OFFER_PIPELINE)
-        pf_fail(cx, "it offers the %s %s, and names no library", OFFER_NAMES[kind].noun, name);
+    bool by_rules = kind == OFFER_OP || kind == OFFER_PASS;
+    if (!owner->library && kind < OFFER_PIPELINE && !(by_rules && owner->rule_file))
+        pf_fail(cx, "it offers the %s %s, and names no library%s", OFFER_NAMES[kind].noun, name,
+                by_rules ? " or rule file" : "");
     add_offer(cx, owner, kind, name, entry);
 }
 
@@ -94,6 +96,13 @@ static void read_offers(pf_ctx *cx, plugin *owner, offer_kind kind)
     }
 }
 
+/* NULL for no name. */
+static const char *path_in(pf_ctx *cx, const plugin *owner, const char *name)
+{
+    const char *path = *name == '/' ? name : pf_text(cx, "%s/%s", owner->folder, name);
+    return *name ? arena_string(cx, &host(cx)->registry->memory, path) : NULL;
+}
+
 static void read_manifest(pf_ctx *cx, plugin *found)
 {
     registry *known = host(cx)->registry;
@@ -101,6 +110,7 @@ static void read_manifest(pf_ctx *cx, plugin *found)
         read_versioned_json(cx, pf_text(cx, "%s/plugin.json", found->folder), "manifest", MANIFEST_VERSION);
     const char *name = string_member(cx, found->manifest, "name", NULL);
     const char *library = string_member(cx, found->manifest, "library", "");
+    const char *rules = string_member(cx, found->manifest, "rules", "");
     found->name = *name ? name : found->name;
     if (*library)
         check_abi(cx, found->manifest);
@@ -109,13 +119,14 @@ static void read_manifest(pf_ctx *cx, plugin *found)
     for (size_t i = 0; known->plugins.at[i] != found; i++)
         if (!known->plugins.at[i]->rejection && strcmp(known->plugins.at[i]->name, name) == 0)
             pf_fail(cx, "a plugin of this name was found first, in %s", known->plugins.at[i]->folder);
-    if (*library)
-        found->library = arena_string(
-            cx, &known->memory, *library == '/' ? library : pf_text(cx, "%s/%s", found->folder, library));
+    found->library = path_in(cx, found, library);
+    found->rule_file = path_in(cx, found, rules);
     for (int kind = 0; kind < OFFER_KINDS && !pf_check(cx); kind++)
         read_offers(cx, found, (offer_kind)kind);
     if (found->library && !is_file(found->library))
         pf_fail(cx, "its library %s is missing", library);
+    if (found->rule_file && !is_file(found->rule_file))
+        pf_fail(cx, "its rule file %s is missing", rules);
 }
 
 void add_plugin(pf_ctx *cx, const char *folder, size_t search_rank)

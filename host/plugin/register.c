@@ -3,6 +3,15 @@
 #include "plugin/api.h"
 #include "plugin/registry.h"
 
+offer *own_offer(pf_ctx *cx, offer_kind kind, const char *name)
+{
+    const registry *known = host(cx)->registry;
+    offer *listed = map_get(&known->by_name[kind], name);
+    while (listed && listed->owner != known->opening)
+        listed = listed->rival;
+    return listed;
+}
+
 static offer *claim(pf_ctx *cx, offer_kind kind, const char *name, bool complete)
 {
     registry *known = host(cx)->registry;
@@ -13,9 +22,7 @@ static offer *claim(pf_ctx *cx, offer_kind kind, const char *name, bool complete
     if (pf_check(cx))
         return NULL;
     offer *listed = known->opening == &known->built_in ? add_offer(cx, known->opening, kind, name, NULL)
-                                                       : map_get(&known->by_name[kind], name);
-    while (listed && listed->owner != known->opening)
-        listed = listed->rival;
+                                                       : own_offer(cx, kind, name);
     if (listed)
         listed->registered = true;
     else
@@ -56,6 +63,16 @@ void sdk_add_pattern(pf_ctx *cx, const char *pass, const char *op, pf_op_fn appl
     offer *claimed = claim(cx, OFFER_PASS, pass, apply);
     if (claimed)
         (void)PUSH(cx, claimed->patterns, (pattern){op, apply});
+}
+
+void add_rule(pf_ctx *cx, offer *pass, const char *op, const struct rule *added)
+{
+    size_t i = pass->patterns.len;
+    if (!PUSH(cx, pass->patterns, (pattern){0}))
+        return;
+    for (; i && !pass->patterns.at[i - 1].rule; i--)
+        pass->patterns.at[i] = pass->patterns.at[i - 1];
+    pass->patterns.at[i] = (pattern){op, NULL, added};
 }
 
 void sdk_add_pass(pf_ctx *cx, const char *pass, pf_op_fn run)

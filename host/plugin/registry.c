@@ -3,6 +3,7 @@
 
 #include "base/suggest.h"
 #include "plugin/api.h"
+#include "rules/rules.h"
 
 #include <dlfcn.h>
 
@@ -28,6 +29,7 @@ void registry_free(registry *known)
         if (known->plugins.at[i]->handle)
             dlclose(known->plugins.at[i]->handle);
     }
+    json_decref(known->built_in.manifest);
     free(known->plugins.at);
     free(known->schemas.at);
     arena_free(&known->memory);
@@ -66,25 +68,34 @@ static void check_all_registered(pf_ctx *cx, const plugin *opened)
         for (size_t i = 0; i < known->offers[kind].len; i++) {
             const offer *listed = known->offers[kind].at[i];
             if (listed->owner == opened && !listed->registered)
-                pf_fail(cx, "its manifest lists the %s %s, which its library does not register",
-                        OFFER_NAMES[kind].noun, listed->name);
+                pf_fail(cx, "its manifest lists the %s %s, which its %s",
+                        OFFER_NAMES[kind].noun, listed->name,
+                        opened->library ? "library does not register" : "rule file does not define");
         }
 }
 
 static void run_entry_point(pf_ctx *cx, plugin *opened)
 {
-    registry *known = host(cx)->registry;
     void (*start)(pf_ctx *) = NULL;
     opened->handle = dlopen(opened->library, RTLD_NOW | RTLD_LOCAL);
     if (opened->handle)
         *(void **)&start = dlsym(opened->handle, "pf_plugin_init");
-    if (!start) {
+    if (start)
+        start(cx);
+    else
         pf_fail(cx, "%s", dlerror());
-        return;
-    }
+}
+
+/* The library comes first, since the rules may hold its ops. */
+static void register_offers(pf_ctx *cx, plugin *opened)
+{
+    registry *known = host(cx)->registry;
     plugin *outer = known->opening;
     known->opening = opened;
-    start(cx);
+    if (opened->library)
+        run_entry_point(cx, opened);
+    if (opened->rule_file && !pf_check(cx))
+        read_rules(cx, opened->rule_file);
     known->opening = outer;
     check_all_registered(cx, opened);
 }
@@ -93,8 +104,7 @@ bool open_plugin(pf_ctx *cx, plugin *wanted)
 {
     if (!wanted->opened && !wanted->rejection && !pf_check(cx)) {
         wanted->opened = true;
-        if (wanted->library)
-            run_entry_point(cx, wanted);
+        register_offers(cx, wanted);
         if (pf_check(cx))
             reject_plugin(cx, wanted);
     }

@@ -26,7 +26,7 @@ extern const offer_kind_names OFFER_NAMES[OFFER_KINDS];
 
 typedef struct {
     const char *name, *folder;
-    const char *library; /* NULL for a plugin that is only data */
+    const char *library, *rule_file; /* either may be NULL */
     json_t *manifest;
     size_t search_rank; /* of the folder that it was found in */
     bool opened;
@@ -38,6 +38,7 @@ typedef struct {
 typedef struct {
     const char *op; /* NULL: any */
     pf_op_fn apply;
+    const struct rule *rule; /* in its place */
 } pattern;
 
 typedef struct offer {
@@ -49,6 +50,7 @@ typedef struct offer {
     struct offer *next_op;
     bool registered;
     const pf_schema *schema;
+    const struct rule *meaning; /* of an op that a rule file defines */
     pf_format format;
     pf_device device;
     pf_command_fn command;
@@ -65,6 +67,7 @@ typedef struct registry {
     LIST(const pf_schema *) schemas; /* filled when first asked for */
     plugin built_in;
     plugin *opening;
+    bool has_meanings; /* some op has one */
 } registry;
 
 /* discover.c */
@@ -73,12 +76,18 @@ void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count);
 /* manifest.c: reads FOLDER/plugin.json. A plugin with a bad manifest is listed as rejected. */
 void add_plugin(pf_ctx *cx, const char *folder, size_t search_rank);
 
+/* register.c */
+/* What the manifest of the plugin being opened lists under a name, or NULL. */
+offer *own_offer(pf_ctx *cx, offer_kind kind, const char *name);
+/* A pass tries its rules in order, and then its patterns in C. */
+void add_rule(pf_ctx *cx, offer *pass, const char *op, const struct rule *added);
+
 /* registry.c */
 void registry_free(registry *known);
 offer *add_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry);
 /* Turns the context's error into the plugin's rejection, so that the others go on working. */
 void reject_plugin(pf_ctx *cx, plugin *rejected);
-/* Opens a plugin's library unless it is open, and says whether the plugin can be used. */
+/* Opens a plugin's library and reads its rules unless that is done, and says whether the plugin can be used. */
 bool open_plugin(pf_ctx *cx, plugin *wanted);
 /* Without opening anything. NULL if there is none. */
 offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name);

@@ -142,7 +142,7 @@ static pf_status fold_for_running(pf_ctx *cx, pf_op op)
     for (const pf_lowering *lowering = LOWERINGS; lowering < LOWERINGS + PF_COUNT(LOWERINGS); lowering++)
         if (lowering->run && pf_op_is(cx, op, lowering->op))
             return lowering->accept(cx, op) ? PF_SKIPPED : evaluate(cx, op, lowering);
-    return pf_skip(cx, "it does not quantise or dequantise");
+    return PF_SKIPPED;
 }
 
 PF_PLUGIN(cx)

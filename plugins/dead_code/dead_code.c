@@ -4,7 +4,7 @@
 /* The host then erases whatever only this op read. */
 static pf_status erase_if_unused(pf_ctx *cx, pf_op op)
 {
-    return pf_is_removable(cx, op) ? pf_erase(cx, op) : pf_skip(cx, "it is used, or has effects");
+    return pf_is_removable(cx, op) ? pf_erase(cx, op) : PF_SKIPPED;
 }
 
 PF_PLUGIN(cx)

@@ -54,7 +54,7 @@ pf_status move_factor_to_layer(pf_ctx *cx, pf_op op)
 {
     affine_chain alone = empty_chain(pf_result(cx, op, 0), NO_AXIS, 1);
     if (pf_attr_float(cx, op, "bias") != 0 || !prepend_to_chain(cx, &alone))
-        return pf_skip(cx, "it is not a constant factor alone");
+        return PF_SKIPPED;
     path p;
     bool earlier = find_earlier_layer(cx, op, &p);
     if ((!earlier && !find_later_layer(cx, op, &p)) || work_out_chain(cx, &alone))

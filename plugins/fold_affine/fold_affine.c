@@ -46,7 +46,7 @@ static pf_status shorten_chain(pf_ctx *cx, pf_op op)
     while (starts && append_to_chain(cx, &chain))
         continue;
     if (chain.len < 2)
-        return pf_skip(cx, "it does not start a chain of arithmetic with constants");
+        return PF_SKIPPED;
     if (is_only_scales(cx, &chain))
         return pf_skip(cx, "merging scales is an option of identity_clean");
     pf_status status = work_out_safely(cx, &chain);
@@ -55,7 +55,7 @@ static pf_status shorten_chain(pf_ctx *cx, pf_op op)
     bool multiplies = !all_equal(chain.factors, chain.channels, 1);
     bool adds = !all_equal(chain.shifts, chain.channels, 0);
     if (chain.len == 2 && multiplies && adds && !fits_one_scale(cx, &chain))
-        return pf_skip(cx, "it is as short as it can be");
+        return PF_SKIPPED;
     pf_op last = chain.ops[chain.len - 1];
     pf_insert_before(cx, last);
     pf_value result = build_chain(cx, &chain, multiplies, adds);

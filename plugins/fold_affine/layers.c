@@ -125,7 +125,7 @@ static pf_status match(pf_ctx *cx, folding *f)
         work_out_chain(cx, &f->after);
     }
     if (!gains_before && !gains_after)
-        return pf_skip(cx, "no arithmetic beside it can go into its filter or bias");
+        return PF_SKIPPED;
     if (!gains_before) {
         f->before = chain_beside(cx, &f->layer, INPUT_SIDE);
         work_out_chain(cx, &f->before);

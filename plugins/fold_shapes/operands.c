@@ -32,8 +32,11 @@ bool fix_reshape(pf_ctx *cx, pf_op op, const lineage *known)
     for (int axis = 0; !may_be_empty && axis < rank && rank == result.rank; axis++)
         if (result.dims[axis] > 0) /* as a -1 may be, which leaves the -1 for another axis */
             wanted[axis] = (list_item){.is_number = true, .number = result.dims[axis]};
-    return rank && reshape_target(cx, x, wanted, rank, may_be_empty, target) &&
-           set_list(cx, op, 1, target, rank);
+    if (rank && reshape_target(cx, x, wanted, rank, may_be_empty, target))
+        return set_list(cx, op, 1, target, rank);
+    if (rank)
+        pf_skip_op(cx, op, "its open sizes cannot all be written as 0 and -1");
+    return false;
 }
 
 /* expand(x, [shape(x)[0], 8]) -> expand(x, [-1, 8]) */

@@ -7,9 +7,9 @@
 /* scale(x, 1) -> x, without a bias. */
 static pf_status drop_noop_scale(pf_ctx *cx, pf_op op)
 {
-    if (!is_filled_with(cx, pf_operand(cx, op, 1), 1) || pf_attr_float(cx, op, "bias") != 0)
-        return pf_skip(cx, "the factor is not 1, or there is a bias");
-    return forward_input(cx, op);
+    if (!is_filled_with(cx, pf_operand(cx, op, 1), 1))
+        return PF_SKIPPED;
+    return pf_attr_float(cx, op, "bias") == 0 ? forward_input(cx, op) : pf_skip(cx, "it has a bias");
 }
 
 /* A scale as x * factor + bias. */
@@ -38,10 +38,10 @@ static pf_status merge_scales(pf_ctx *cx, pf_op op)
     pf_value middle = pf_operand(cx, op, 0);
     pf_op inner = pf_producer(cx, middle);
     double first_factor, first_bias, factor, bias;
+    if (!read_affine(cx, inner, &first_factor, &first_bias) || !read_affine(cx, op, &factor, &bias))
+        return PF_SKIPPED;
     if (!pf_option_bool(cx, "merge_scales"))
         return pf_skip(cx, "merging scales changes rounding, and was not asked for");
-    if (!read_affine(cx, inner, &first_factor, &first_bias) || !read_affine(cx, op, &factor, &bias))
-        return pf_skip(cx, "these are not two scales by constants");
     if (!pf_is_float(pf_type_of(cx, middle).dtype) || pf_use_count(cx, middle) != 1)
         return pf_skip(cx, "the value between them is an integer, or has other readers");
     return replace_by_scale(cx, op, pf_operand(cx, inner, 0), first_factor * factor,
@@ -66,8 +66,8 @@ static pf_status simplify_dropout(pf_ctx *cx, pf_op op)
     return pf_replace(cx, op, &scaled, 1);
 }
 
-/* Whether `other` is `neutral` throughout, and combining x with it leaves x's type and shape. */
-static bool leaves_alone(pf_ctx *cx, pf_op op, pf_value x, pf_value other, double neutral)
+/* Whether combining x with `other` leaves x's type and shape. */
+static bool keeps_type(pf_ctx *cx, pf_op op, pf_value x, pf_value other)
 {
     pf_type kept = pf_type_of(cx, x), spread = pf_type_of(cx, other);
     bool fits = kept.dtype == pf_type_of(cx, pf_result(cx, op, 0)).dtype && spread.rank != PF_UNKNOWN &&
@@ -76,7 +76,7 @@ static bool leaves_alone(pf_ctx *cx, pf_op op, pf_value x, pf_value other, doubl
         int64_t size = spread.dims[spread.rank - back];
         fits = size == 1 || (size != PF_UNKNOWN && size == kept.dims[kept.rank - back]);
     }
-    return fits && is_filled_with(cx, other, neutral);
+    return fits;
 }
 
 /* x + 0, 0 + x, x - 0, x * 1, 1 * x, x / 1 -> x */
@@ -84,12 +84,16 @@ static pf_status drop_neutral_operand(pf_ctx *cx, pf_op op)
 {
     bool add = pf_op_is(cx, op, "add"), commutes = add || pf_op_is(cx, op, "multiply");
     double neutral = add || pf_op_is(cx, op, "subtract") ? 0 : 1;
-    pf_value x = pf_operand(cx, op, 0), y = pf_operand(cx, op, 1);
-    if (leaves_alone(cx, op, x, y, neutral))
-        return pf_replace(cx, op, &x, 1);
-    if (commutes && leaves_alone(cx, op, y, x, neutral))
-        return pf_replace(cx, op, &y, 1);
-    return pf_skip(cx, "neither operand is a %g that leaves the other's shape", neutral);
+    pf_status status = PF_SKIPPED;
+    for (size_t i = 0; i <= commutes; i++) {
+        pf_value x = pf_operand(cx, op, i), other = pf_operand(cx, op, 1 - i);
+        if (!is_filled_with(cx, other, neutral))
+            continue;
+        if (keeps_type(cx, op, x, other))
+            return pf_replace(cx, op, &x, 1);
+        status = pf_skip(cx, "the %g may change the other operand's type or shape", neutral);
+    }
+    return status;
 }
 
 void add_arithmetic_rules(pf_ctx *cx)

@@ -1,4 +1,4 @@
-/* Casts that change nothing, and detours through a type that loses nothing. */
+/* Casts that make a detour through a type that loses nothing. */
 #include "rules.h"
 
 typedef struct {
@@ -23,20 +23,12 @@ static bool holds_every_value(pf_dtype wide, pf_dtype narrow)
     return a->digits >= b->digits && a->range >= b->range && a->has_sign >= b->has_sign;
 }
 
-/* cast(x) -> x, when x already has the type. What the file says of x's type is not trusted. */
-static pf_status drop_noop_cast(pf_ctx *cx, pf_op op)
-{
-    if (pf_operand_type(cx, op, 0).dtype != pf_attr_dtype(cx, op, "dtype"))
-        return pf_skip(cx, "the cast changes the type");
-    return forward_input(cx, op);
-}
-
 /* cast(cast(x, middle), target) -> cast(x, target). The first cast stays for any other readers. */
 static pf_status skip_middle_type(pf_ctx *cx, pf_op op)
 {
     pf_op inner = pf_producer(cx, pf_operand(cx, op, 0));
     if (!pf_op_is(cx, inner, "cast"))
-        return pf_skip(cx, "the input is not a cast");
+        return PF_SKIPPED;
     pf_value x = pf_operand(cx, inner, 0);
     pf_dtype source = pf_type_of(cx, x).dtype, middle = pf_attr_dtype(cx, inner, "dtype");
     pf_dtype target = pf_attr_dtype(cx, op, "dtype");
@@ -54,6 +46,5 @@ static pf_status skip_middle_type(pf_ctx *cx, pf_op op)
 
 void add_cast_rules(pf_ctx *cx)
 {
-    pf_add_pattern(cx, PASS, "cast", drop_noop_cast);
     pf_add_pattern(cx, PASS, "cast", skip_middle_type);
 }

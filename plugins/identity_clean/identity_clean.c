@@ -14,8 +14,6 @@ pf_status forward_input(pf_ctx *cx, pf_op op)
 
 PF_PLUGIN(cx)
 {
-    pf_add_pattern(cx, PASS, "assign", forward_input);
-    pf_add_pattern(cx, PASS, "c_identity", forward_input);
     add_arithmetic_rules(cx);
     add_cast_rules(cx);
     add_layout_rules(cx);

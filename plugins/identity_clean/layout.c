@@ -2,21 +2,13 @@
 #include "rules.h"
 #include "support/shapes.h"
 
-/* These ops cannot keep a tensor's shape and yet move its elements. */
-static pf_status drop_if_shape_is_kept(pf_ctx *cx, pf_op op)
-{
-    if (!pf_same_type(cx, pf_operand(cx, op, 0), pf_result(cx, op, 0)))
-        return pf_skip(cx, "the shape may change");
-    return forward_input(cx, op);
-}
-
 /* reshape(x, shape) -> x, when each size is x's own or a 0 that copies it, save perhaps one -1. */
 static pf_status drop_noop_reshape(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
     int64_t shape[PF_MAX_RANK];
     if (x.rank == PF_UNKNOWN || pf_known_ints(cx, pf_operand(cx, op, 1), shape, PF_MAX_RANK) != x.rank)
-        return pf_skip(cx, "the shape is not constant, or of another rank");
+        return PF_SKIPPED;
     for (int axis = 0; axis < x.rank; axis++)
         if (shape[axis] != -1 && shape[axis] != x.dims[axis] &&
             (shape[axis] != 0 || pf_element_count(&x) == 0))
@@ -33,7 +25,7 @@ static pf_status drop_whole_slice(pf_ctx *cx, pf_op op)
     if (x.rank == PF_UNKNOWN || pf_attr_ints(cx, op, "decrease_axis").len ||
         pf_known_ints(cx, pf_operand(cx, op, 1), starts, PF_MAX_RANK) != (int)axes.len ||
         pf_known_ints(cx, pf_operand(cx, op, 2), ends, PF_MAX_RANK) != (int)axes.len)
-        return pf_skip(cx, "it drops an axis, or its bounds are not constant");
+        return PF_SKIPPED;
     for (size_t i = 0; i < axes.len; i++) {
         int64_t size = x.dims[checked_axis(cx, axes.at[i], x.rank)];
         size = size < 0 ? INT32_MAX : size; /* how Paddle writes an open end */
@@ -51,11 +43,6 @@ static pf_status drop_empty_padding(pf_ctx *cx, pf_op op)
     return forward_input(cx, op);
 }
 
-static pf_status drop_concat_of_one(pf_ctx *cx, pf_op op)
-{
-    return pf_operand_count(cx, op) == 2 ? forward_input(cx, op) : pf_skip(cx, "it joins several tensors");
-}
-
 /* The input axis that becomes axis i. The verifier has shown `perm` to be a permutation. */
 static int source_axis(pf_ctx *cx, pf_op transpose, int i)
 {
@@ -67,7 +54,7 @@ static pf_status drop_noop_transpose(pf_ctx *cx, pf_op op)
 {
     for (int i = 0; i < (int)pf_attr_ints(cx, op, "perm").len; i++)
         if (source_axis(cx, op, i) != i)
-            return pf_skip(cx, "it moves axis %d", i);
+            return PF_SKIPPED;
     return forward_input(cx, op);
 }
 
@@ -77,7 +64,7 @@ static pf_status cancel_transposes(pf_ctx *cx, pf_op op)
     pf_op inner = pf_producer(cx, pf_operand(cx, op, 0));
     size_t rank = pf_attr_ints(cx, op, "perm").len;
     if (!pf_op_is(cx, inner, "transpose") || pf_attr_ints(cx, inner, "perm").len != rank)
-        return pf_skip(cx, "the input is not a transpose");
+        return PF_SKIPPED;
     for (int i = 0; i < (int)rank; i++)
         if (source_axis(cx, inner, source_axis(cx, op, i)) != i)
             return pf_skip(cx, "the permutations do not cancel");
@@ -88,13 +75,9 @@ static pf_status cancel_transposes(pf_ctx *cx, pf_op op)
 void add_layout_rules(pf_ctx *cx)
 {
     pf_add_pattern(cx, PASS, "reshape", drop_noop_reshape);
-    pf_add_pattern(cx, PASS, "flatten", drop_if_shape_is_kept);
-    pf_add_pattern(cx, PASS, "expand", drop_if_shape_is_kept);
-    pf_add_pattern(cx, PASS, "tile", drop_if_shape_is_kept);
     pf_add_pattern(cx, PASS, "slice", drop_whole_slice);
     pf_add_pattern(cx, PASS, "pad", drop_empty_padding);
     pf_add_pattern(cx, PASS, "pad3d", drop_empty_padding);
-    pf_add_pattern(cx, PASS, "concat", drop_concat_of_one);
     pf_add_pattern(cx, PASS, "transpose", drop_noop_transpose);
     pf_add_pattern(cx, PASS, "transpose", cancel_transposes);
 }

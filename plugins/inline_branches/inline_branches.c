@@ -35,6 +35,7 @@ static void simplify_if(pf_ctx *cx, pf_op op)
 {
     double condition;
     if (!known_choice(cx, op, &condition)) {
+        pf_skip_op(cx, op, "no constant decides it");
         simplify_block(cx, pf_block_at(cx, op, 0));
         simplify_block(cx, pf_block_at(cx, op, 1));
         trim_if(cx, op);

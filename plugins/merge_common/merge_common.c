@@ -157,7 +157,10 @@ static void merge_op(pf_ctx *cx, numbering *n, pf_op op)
 {
     uint64_t hash = hash_op(cx, n, op);
     pf_op earlier = recalled(&n->computed, hash);
-    if (is_in_scope(cx, n, earlier) && same_op(cx, n, op, earlier))
+    bool same = earlier.id && same_op(cx, n, op, earlier);
+    if (same && !is_in_scope(cx, n, earlier))
+        pf_skip_op(cx, op, "the earlier op that computes the same lies in a block that has ended");
+    if (same && is_in_scope(cx, n, earlier))
         replace_by(cx, op, earlier);
     else
         remember(cx, n, &n->computed, hash, op);

@@ -3,6 +3,8 @@
 #include "support/lineage.h"
 #include "support/shapes.h"
 
+#define SHARED "the op before it has other readers"
+
 /* The op that makes an operand, if nothing else reads that. */
 static pf_op sole_source(pf_ctx *cx, pf_op op, size_t operand)
 {
@@ -106,6 +108,8 @@ static void merge_reshapes(pf_ctx *cx, pf_op op, const lineage *known)
         bypass(cx, op, 0, inner);
     else if (sole && sure && replace_by_reshape(cx, op, x, known))
         pf_erase(cx, inner);
+    else
+        pf_skip_op(cx, op, sole ? "no constant shape says the same for all sizes" : SHARED);
 }
 
 /* transpose(transpose(x, p), q) -> transpose(x, p[q]) */
@@ -114,6 +118,8 @@ static void merge_transposes(pf_ctx *cx, pf_op op)
     int64_t first[PF_MAX_RANK], second[PF_MAX_RANK];
     pf_op inner = sole_source(cx, op, 0);
     int rank = read_permutation(cx, op, second);
+    if (!inner.id && pf_op_is(cx, pf_producer(cx, pf_operand(cx, op, 0)), "transpose"))
+        pf_skip_op(cx, op, SHARED);
     if (!pf_op_is(cx, inner, "transpose") || read_permutation(cx, inner, first) != rank)
         return;
     for (int i = 0; i < rank; i++)
@@ -161,6 +167,8 @@ static void absorb_transposes(pf_ctx *cx, pf_op op, const lineage *known)
         pf_operand_type(cx, op, 1).rank == 2 && lineage_has(known, pf_result(cx, op, 0), MAY_HAVE_OFFSETS);
     for (size_t i = 0; i < PF_COUNT(FLAGS) && !may_be_mul; i++) {
         pf_op inner = sole_source(cx, op, i);
+        if (!inner.id && swaps_last_axes(cx, pf_producer(cx, pf_operand(cx, op, i))))
+            pf_skip_op(cx, op, SHARED);
         if (!swaps_last_axes(cx, inner))
             continue;
         pf_set_attr(cx, op, pf_bool_attr(FLAGS[i], !pf_attr_bool(cx, op, FLAGS[i])));

@@ -7,12 +7,12 @@
 #define PLAIN_UNARY(name, attrs) UNARY(name, attrs, "pir " name "; legacy " name "(X) -> Out")
 #define FUNCTION(name) {name, "x -> out", infer_real_function, PF_OP_ELEMENTWISE, "pir " name "; legacy " name "(X) -> Out"}
 #define PREDICATE(name, legacy) {name, "x -> out", infer_predicate, PF_OP_ELEMENTWISE, "pir " name "; legacy " legacy "(X) -> Out"}
-#define BINARY(name, legacy, infer) \
-    {name, "x, y -> out", infer, PF_OP_ELEMENTWISE, "pir " name "; legacy " legacy "(X, Y) -> Out {?axis:i32=-1} @axis"}
-#define COMPARISON(name) \
-    {name, "x, y -> out", infer_predicate, PF_OP_ELEMENTWISE, \
+#define BINARY(name, legacy, traits) \
+    {name, "x, y -> out", infer_broadcast, PF_OP_ELEMENTWISE | (traits), "pir " name "; legacy " legacy "(X, Y) -> Out {?axis:i32=-1} @axis"}
+#define COMPARISON(name, traits) \
+    {name, "x, y -> out", infer_predicate, PF_OP_ELEMENTWISE | (traits), \
      "pir " name "; legacy " name "(X, Y) -> Out {?axis:i32=-1, ?force_cpu:bool=false} @axis"}
-#define PLAIN_BINARY(name, infer) {name, "x, y -> out", infer, PF_OP_ELEMENTWISE, "pir " name "; legacy " name "(X, Y) -> Out"}
+#define LOGIC(name, infer) {name, "x, y -> out", infer, PF_OP_ELEMENTWISE | PF_OP_COMMUTES, "pir " name "; legacy " name "(X, Y) -> Out"}
 /* Legacy files give the tolerances as text, unless they are tensors. */
 #define CLOSENESS(name) \
     {name, "x, y, rtol?, atol? -> out {equal_nan: bool = false, rtol_text: string = \"1e-5\", atol_text: string = \"1e-8\"}", \
@@ -123,29 +123,29 @@ static const pf_op_def OPS[] = {
      "pir clip; legacy clip(X, Min|min:f32, Max|max:f32) -> Out"},
     {"where", "condition, x, y -> out", infer_where, PF_OP_ELEMENTWISE, "pir where; legacy where(Condition, X, Y) -> Out"},
 
-    BINARY("add", "elementwise_add", infer_broadcast),
-    BINARY("subtract", "elementwise_sub", infer_broadcast),
-    BINARY("multiply", "elementwise_mul", infer_broadcast),
-    BINARY("divide", "elementwise_div", infer_broadcast),
-    BINARY("remainder", "elementwise_mod", infer_broadcast),
-    BINARY("floor_divide", "elementwise_floordiv", infer_broadcast),
-    BINARY("fmax", "elementwise_fmax", infer_broadcast),
-    BINARY("fmin", "elementwise_fmin", infer_broadcast),
-    BINARY("heaviside", "elementwise_heaviside", infer_broadcast),
-    BINARY("maximum", "elementwise_max", infer_broadcast),
-    BINARY("minimum", "elementwise_min", infer_broadcast),
-    COMPARISON("equal"),
-    COMPARISON("not_equal"),
-    COMPARISON("less_than"),
-    COMPARISON("less_equal"),
-    COMPARISON("greater_than"),
-    COMPARISON("greater_equal"),
-    PLAIN_BINARY("logical_and", infer_predicate),
-    PLAIN_BINARY("logical_or", infer_predicate),
-    PLAIN_BINARY("logical_xor", infer_predicate),
-    PLAIN_BINARY("bitwise_and", infer_broadcast),
-    PLAIN_BINARY("bitwise_or", infer_broadcast),
-    PLAIN_BINARY("bitwise_xor", infer_broadcast),
+    BINARY("add", "elementwise_add", PF_OP_COMMUTES),
+    BINARY("subtract", "elementwise_sub", 0),
+    BINARY("multiply", "elementwise_mul", PF_OP_COMMUTES),
+    BINARY("divide", "elementwise_div", 0),
+    BINARY("remainder", "elementwise_mod", 0),
+    BINARY("floor_divide", "elementwise_floordiv", 0),
+    BINARY("fmax", "elementwise_fmax", PF_OP_COMMUTES),
+    BINARY("fmin", "elementwise_fmin", PF_OP_COMMUTES),
+    BINARY("heaviside", "elementwise_heaviside", 0),
+    BINARY("maximum", "elementwise_max", PF_OP_COMMUTES),
+    BINARY("minimum", "elementwise_min", PF_OP_COMMUTES),
+    COMPARISON("equal", PF_OP_COMMUTES),
+    COMPARISON("not_equal", PF_OP_COMMUTES),
+    COMPARISON("less_than", 0),
+    COMPARISON("less_equal", 0),
+    COMPARISON("greater_than", 0),
+    COMPARISON("greater_equal", 0),
+    LOGIC("logical_and", infer_predicate),
+    LOGIC("logical_or", infer_predicate),
+    LOGIC("logical_xor", infer_predicate),
+    LOGIC("bitwise_and", infer_broadcast),
+    LOGIC("bitwise_or", infer_broadcast),
+    LOGIC("bitwise_xor", infer_broadcast),
     {"elementwise_pow", "x, y -> out", infer_broadcast, PF_OP_ELEMENTWISE,
      "pir elementwise_pow; legacy elementwise_pow(X, Y) -> Out {?axis:i32=-1} @axis; legacy pow(X, FactorTensor) -> Out"},
     {"atan2", "x, y -> out", infer_real_function, PF_OP_ELEMENTWISE, "pir atan2; legacy atan2(X1, X2) -> Out"},

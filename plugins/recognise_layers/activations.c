@@ -168,7 +168,7 @@ static pf_status recognise_hard_activation(pf_ctx *cx, pf_op op)
     gating g;
     if (!read_both_bounds(cx, op, &c) || !read_gating(cx, c.op, c.position, op, &g) ||
         g.argument.at[0][2] != 0 || g.argument.at[0][3] != 0)
-        return pf_skip(cx, "it does not hold a line between two bounds");
+        return PF_SKIPPED;
     double range = c.high - c.low, slope = c.slope * g.argument.at[0][1] / range;
     double offset = (c.slope * g.argument.at[0][0] + c.offset - c.low) / range;
     pf_op product = {0};
@@ -178,7 +178,7 @@ static pf_status recognise_hard_activation(pf_ctx *cx, pf_op op)
         return replace_by(cx, product, "hardswish", g.of.x, NULL, 0);
     pf_op ramp = find_result(cx, &g, (polynomial){{{-c.low / range}, {1 / range}}});
     if (ramp.id == c.op.id && g.of.x.id == pf_operand(cx, c.op, c.position).id)
-        return pf_skip(cx, "it is one op already");
+        return PF_SKIPPED;
     if (!(slope > 0) || !isfinite((float)slope) || fabs(offset) > 1 ||
         !is_near(g.dtype, (float)slope, slope) || !is_near(g.dtype, (float)offset, offset))
         return pf_skip(cx, "the line is not a hardsigmoid's");

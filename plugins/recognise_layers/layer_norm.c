@@ -178,7 +178,7 @@ static pf_status recognise_normalising(pf_ctx *cx, pf_op op)
 {
     spelling s = {0};
     if (!read_factors(cx, &s, pf_result(cx, op, 0), 1) || !s.has_deviation || !s.has_spread)
-        return pf_skip(cx, "it is not a deviation from the mean over the root of a variance");
+        return PF_SKIPPED;
     pf_type x = pf_type_of(cx, s.x), result = pf_type_of(cx, pf_result(cx, op, 0));
     if ((x.dtype != PF_F32 && x.dtype != PF_F64) || x.dtype != result.dtype || x.rank != result.rank)
         return pf_skip(cx, "it is not float32 or float64 throughout, or changes the rank");
@@ -193,7 +193,9 @@ static pf_status absorb_parameter(pf_ctx *cx, pf_op op)
     size_t position = !pf_op_is(cx, pf_producer(cx, pf_operand(cx, op, 0)), "layer_norm");
     pf_value normalised = pf_operand(cx, op, position);
     pf_op norm = pf_producer(cx, normalised);
-    if (!pf_op_is(cx, norm, "layer_norm") || !sole_reader_of(cx, normalised).id)
+    if (!pf_op_is(cx, norm, "layer_norm"))
+        return PF_SKIPPED;
+    if (!sole_reader_of(cx, normalised).id)
         return pf_skip(cx, "it is not the sole reader of a layer_norm");
     pf_value operands[] = {pf_operand(cx, norm, X), pf_operand(cx, norm, SCALE), pf_operand(cx, norm, BIAS)};
     size_t slot = pf_op_is(cx, op, "add") ? BIAS : SCALE;

@@ -17,7 +17,9 @@ static pf_status recognise_image_mean(pf_ctx *cx, pf_op op)
 {
     pf_value pooled = pf_operand(cx, op, 0);
     pf_op pool = pf_producer(cx, pooled);
-    if (!averages_whole_image(cx, pool) || !sole_reader_of(cx, pooled).id)
+    if (!averages_whole_image(cx, pool))
+        return PF_SKIPPED;
+    if (!sole_reader_of(cx, pooled).id)
         return pf_skip(cx, "it is not the sole reader of a global average pool");
     bool last = has_channels_last(cx, pool);
     pf_type image = pf_operand_type(cx, pool, 0), rows = pf_type_of(cx, pf_result(cx, op, 0));

@@ -65,12 +65,12 @@ pf_status fold_op(pf_ctx *cx, pf_op op, int64_t max_growth)
     size_t made = 0, count = pf_result_count(cx, op);
     if (!schema || schema->def->traits & (PF_OP_EFFECTS | PF_OP_NO_FOLD) || !pf_operand_count(cx, op) ||
         !count)
-        return pf_skip(cx, "it may not be folded");
-    if (drops_at_random(cx, op))
-        return pf_skip(cx, "it is in training mode, where it is random");
+        return PF_SKIPPED;
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
         if (pf_operand(cx, op, i).id && !is_settled(cx, pf_operand(cx, op, i)))
-            return pf_skip(cx, "operand %zu is not constant", i);
+            return PF_SKIPPED;
+    if (drops_at_random(cx, op))
+        return pf_skip(cx, "it is in training mode, where it is random");
     if (pf_infer(cx, op))
         return PF_FAILED;
     for (size_t i = 0; i < count; i++) {

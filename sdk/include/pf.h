@@ -126,7 +126,8 @@ enum {
     PF_OP_NO_FOLD = 2, /* never replaced by its value, though its operands are constant */
     PF_OP_ELEMENTWISE =
         4,           /* each element of the result depends on the same (broadcast) one of each operand */
-    PF_OP_ARRAYS = 8 /* operands may be arrays; no other op is ever run on one */
+    PF_OP_ARRAYS = 8, /* operands may be arrays; no other op is ever run on one */
+    PF_OP_COMMUTES = 16 /* its two operands may change places, so rules match them in either order */
 };
 
 typedef struct {
@@ -452,6 +453,7 @@ struct pf_api {
     pf_status (*write_npy)(pf_ctx *cx, const char *path, const pf_tensor *tensor);
 
     void *(*keep)(pf_ctx *cx, size_t size);
+    pf_status (*skip_op)(pf_ctx *cx, pf_op op, const char *reason);
 };
 
 // clang-format off
@@ -464,9 +466,12 @@ struct pf_api {
 /* Fails the context with the cause, and returns PF_FAILED. */
 PF_PRINTF(2) static inline pf_status pf_fail(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, set_error); }
-/* Declines a pattern or a bid with the reason, and returns PF_SKIPPED. Nothing may have been edited. */
+/* Declines a pattern or a bid with the reason, and returns PF_SKIPPED. Nothing may have been edited.
+ * `opt --why` shows the reason, so for an op that was never close a pattern just returns PF_SKIPPED. */
 PF_PRINTF(2) static inline pf_status pf_skip(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, skip); }
+/* For a whole-graph pass: tells `opt --why` the reason, which is copied, for leaving an op alone. Returns as pf_skip. */
+static inline pf_status pf_skip_op(pf_ctx *cx, pf_op op, const char *reason) { return cx->api->skip_op(cx, op, reason); }
 /* If the context has failed, puts "PLACE: " before its message. Returns as pf_check. */
 PF_PRINTF(2) static inline pf_status pf_locate_error(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, locate_error); }

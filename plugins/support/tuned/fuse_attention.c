@@ -149,7 +149,7 @@ pf_status fuse_attention(pf_ctx *cx, pf_op op, const char *name, int64_t widest)
     int rank = pf_operand_type(cx, op, 0).rank;
     if (!pf_op_is(cx, softmax, "softmax") || pf_attr_bool(cx, op, "transpose_x") || rank < 2 ||
         checked_axis(cx, pf_attr_int(cx, softmax, "axis"), rank) != rank - 1)
-        return pf_skip(cx, "its first operand is no softmax along rows");
+        return PF_SKIPPED;
     double scale;
     pf_value mask = {0};
     pf_op scoring = scoring_of(cx, pf_operand(cx, softmax, 0), op, &scale),

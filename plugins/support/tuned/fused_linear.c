@@ -50,7 +50,7 @@ static pf_status transpose_input(pf_ctx *cx, pf_op op)
     pf_type type = pf_type_of(cx, x);
     if (!pf_attr_bool(cx, op, "transpose_x") || type.rank < 2 || type.dtype != PF_F32 ||
         !is_packable(cx, pf_operand(cx, op, LINEAR_WEIGHTS), 2))
-        return pf_skip(cx, "it is not a transposed input times a constant float32 matrix");
+        return PF_SKIPPED;
     int64_t perm[PF_MAX_RANK];
     for (int axis = 0; axis < type.rank; axis++)
         perm[axis] = axis < type.rank - 2 ? axis : 2 * type.rank - 3 - axis;

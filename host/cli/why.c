@@ -1,0 +1,42 @@
+/* Reports a pass's near misses, with the ops that share a reason together. */
+#include "cli/why.h"
+
+#include "base/json.h"
+
+#include <pf_report.h>
+
+json_t *json_of_near_misses(pf_ctx *cx, const near_misses *misses)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < misses->list.len; i++) {
+        pf_op op = misses->list.at[i].op;
+        const char *result = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
+        json_array_append_new(list, json_pack("{s:o, s:o, s:o, s:o}", "op", pf_json_text(pf_op_name(cx, op)), "result",
+                                              pf_json_text(result), "description", pf_json_text(pf_describe(cx, op)),
+                                              "reason", pf_json_text(misses->list.at[i].reason)));
+    }
+    return list;
+}
+
+void print_near_misses(pf_ctx *cx, const char *pass, const json_t *list)
+{
+    size_t i, count = json_array_size(list);
+    json_t *by_reason = json_object(), *miss, *alike;
+    const char *reason;
+    if (list)
+        pf_say(stderr, "%s had %zu near miss%s", pass, count, count == 1 ? "" : "es");
+    else
+        pf_say(stderr, "%s did not run", pass);
+    json_array_foreach(list, i, miss) {
+        reason = string_member(cx, miss, "reason", "");
+        if (!json_object_get(by_reason, reason))
+            json_object_set_new(by_reason, reason, json_array());
+        json_array_append(json_object_get(by_reason, reason), miss);
+    }
+    json_object_foreach(by_reason, reason, alike) {
+        pf_say(stderr, "    %s", reason);
+        json_array_foreach(alike, i, miss)
+            pf_say(stderr, "        %s", string_member(cx, miss, "description", ""));
+    }
+    json_decref(by_reason);
+}

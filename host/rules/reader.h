@@ -1,0 +1,54 @@
+/* What the parts of the rule file's reader share. */
+#ifndef HOST_RULES_READER_H
+#define HOST_RULES_READER_H
+
+#include "ir/scan.h"
+#include "rules/rules.h"
+
+typedef struct {
+    const char *name;
+    size_t value;
+    bool settled; /* it may not be defined again */
+} value_name;
+
+/* The rule being read has scratch tables of the largest size, until it is kept. */
+typedef struct {
+    pf_ctx *cx;
+    scanner in;
+    arena *memory;
+    rule rule;
+    value_name names[MOST_RULE_VALUES];
+    size_t name_count;
+    bool is_type[MOST_RULE_VARIABLES];
+    bool binding;  /* a name that is met for the first time stands for whatever is found there */
+    bool optional; /* an unknown op is no error, and leaves the rule out */
+    bool left_out;
+    int depth;
+} reader;
+
+/* read_terms.c */
+/* Where the next token starts. */
+const char *next_token(reader *r);
+/* Fails, and leaves the scanner at the fault. */
+PF_PRINTF(3) void fail_at(reader *r, const char *token, const char *format, ...);
+/* Whether a table of the rule has room for another. If not, it fails. */
+bool has_room(reader *r, size_t count, size_t most, const char *what);
+size_t add_variable(reader *r, const char *name, bool is_type);
+/* A literal, a variable or `_`. */
+term read_term(reader *r);
+const type_pattern *read_type(reader *r);
+void read_conditions(reader *r);
+
+/* read_ops.c */
+size_t add_value(reader *r, rule_value value);
+/* NULL if the rule has no such name. */
+value_name *find_name(reader *r, const char *name);
+void add_name(reader *r, value_name named);
+/* Reads a side of a rule. Returns the value that it ends in without a name, or 0. */
+size_t read_side(reader *r);
+void replace_value_by(reader *r, size_t old, size_t replacement, const char *token);
+
+/* plan.c: works out which ops go, and how to search for the pattern. */
+void plan_rule(reader *r);
+
+#endif
