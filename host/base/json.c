@@ -1,6 +1,7 @@
 /* Checked access to jansson's values. */
 #include "base/json.h"
 
+#include "base/accidents.h"
 #include "base/suggest.h"
 
 #include <errno.h>
@@ -13,6 +14,23 @@ static void skip_byte_order_mark(FILE *file)
         ungetc(first, file);
 }
 
+static void fail_to_parse(pf_ctx *cx, FILE *file, const json_error_t *error)
+{
+    char start[512];
+    rewind(file);
+    const char *impostor = impostor_in(cx, (pf_bytes){start, fread(start, 1, sizeof start, file)}),
+               *cause = error->text;
+    if (strstr(cause, "near '/'") || strstr(cause, "near '#'"))
+        cause = "JSON has no comments";
+    else if (strcmp(cause, "unexpected token near ']'") == 0 ||
+             strcmp(cause, "string or '}' expected near '}'") == 0)
+        cause = "JSON allows no comma before a closing bracket";
+    if (impostor && error->position <= 2)
+        pf_fail(cx, "%s", impostor);
+    else
+        pf_fail(cx, "line %d, column %d: %s", error->line, error->column, cause);
+}
+
 json_t *read_versioned_json(pf_ctx *cx, const char *path, const char *version_key, int newest)
 {
     FILE *file = fopen(path, "rb");
@@ -23,11 +41,11 @@ json_t *read_versioned_json(pf_ctx *cx, const char *path, const char *version_ke
     skip_byte_order_mark(file);
     json_error_t error;
     json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
+    if (!root)
+        fail_to_parse(cx, file, &error);
     fclose(file);
     json_int_t version = json_integer_value(json_object_get(root, version_key));
-    if (!root)
-        pf_fail(cx, "line %d, column %d: %s", error.line, error.column, error.text);
-    else if (version < 1)
+    if (version < 1)
         pf_fail(cx, "expected an object with the format's version, \"%s\": %d", version_key, newest);
     else if (version > newest)
         pf_fail(cx, "%s version %lld is newer than this release reads (%d)", version_key, version, newest);

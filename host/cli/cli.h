@@ -23,7 +23,8 @@ typedef struct {
     const char *models[2];
     const char *output, *params, *passes, *pipeline, *output_dir, *device, *dump, *target, *trace;
     pf_words inputs, input_shapes, lods, skips, print_after, why, pass_options;
-    long threads, repeat, seed;
+    long threads, repeat, seed, max_memory;
+    double timeout;
     bool verify, json, reference, tf32, explain, values, profile;
 } request;
 

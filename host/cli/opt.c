@@ -141,13 +141,13 @@ static int optimise(pf_ctx *cx, pf_graph original, const json_t *steps, progress
     if (written)
         print_summary(asked->output, before, after);
     if (asked->json && !pf_check(cx))
-        pf_print_json(
-            cx, json_pack("{s:o, s:i, s:i, s:o, s:o, s:O, s:o*, s:O*, s:O*}", "output",
-                          written ? pf_json_text(asked->output) : json_null(), "ops_before", before.ops,
-                          "ops_after", after.ops, "bytes_before", json_of_size(before.bytes), "bytes_after",
-                          written ? json_of_size(after.bytes) : json_null(), "passes", seen->passes, "open_sizes",
-                          asked->input_shapes.len ? json_of_open_sizes(cx) : NULL, "verify", verified,
-"why", asked->why.len ? seen->why : NULL));
+        pf_print_json(cx, json_pack("{s:o, s:i, s:i, s:o, s:o, s:O, s:o*, s:O*, s:O*}", "output",
+                                    written ? pf_json_text(asked->output) : json_null(), "ops_before",
+                                    before.ops, "ops_after", after.ops, "bytes_before",
+                                    json_of_size(before.bytes), "bytes_after",
+                                    written ? json_of_size(after.bytes) : json_null(), "passes", seen->passes,
+                                    "open_sizes", asked->input_shapes.len ? json_of_open_sizes(cx) : NULL,
+                                    "verify", verified, "why", asked->why.len ? seen->why : NULL));
     json_decref(verified);
     return pf_check(cx) ? PF_EXIT_FAILED : (int)outcome;
 }

@@ -49,6 +49,10 @@ static const flag FLAGS[] = {
     {"--threads", "N", PF_FLAG_POSITIVE, WRITERS | RUNNERS, FIELD(threads),
      "default: one for each processor"},
     {"--reference", NULL, PF_FLAG_SWITCH, RUNNERS, FIELD(reference), "no passes, and only the plain kernels"},
+    {"--timeout", "SECONDS", PF_FLAG_REAL, WRITERS | RUNNERS, FIELD(timeout),
+     "give up on a run that takes longer"},
+    {"--max-memory", "MIB", PF_FLAG_POSITIVE, WRITERS | RUNNERS, FIELD(max_memory),
+     "give up on a run whose tensors need more"},
     {"--repeat", "N", PF_FLAG_POSITIVE, BENCH, FIELD(repeat), "timed runs (default 20)"},
     {"--profile", NULL, PF_FLAG_SWITCH, BENCH, FIELD(profile), "also give time, GFLOP/s and GB/s by op"},
     {"--trace", "FILE", PF_FLAG_TEXT, BENCH, FIELD(trace), "write one run's ops as a Chrome trace"},
@@ -66,6 +70,8 @@ static pf_status check_request(pf_ctx *cx, const command *chosen, const request 
     if (chosen->bit & WRITERS && asked->inputs.len + asked->lods.len && !asked->verify)
         return pf_fail(cx, "%s uses %s only with --verify", chosen->name,
                        asked->inputs.len ? "--input" : "--lod");
+    if (asked->timeout < 0)
+        return pf_fail(cx, "--timeout cannot be negative");
     if (asked->dump && !asked->output_dir)
         return pf_fail(cx, "--dump needs --output-dir DIR");
     if (asked->pipeline && (asked->passes || asked->reference || asked->dump))
@@ -97,5 +103,7 @@ pf_run_options run_options_of(const request *asked)
                             .pipeline = asked->pipeline,
                             .threads = (unsigned)asked->threads,
                             .reference = asked->reference,
-                            .tf32 = asked->tf32};
+                            .tf32 = asked->tf32,
+                            .timeout = asked->timeout,
+                            .max_memory = (size_t)asked->max_memory << 20};
 }

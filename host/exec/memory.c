@@ -50,8 +50,22 @@ static void *place_in(pf_ctx *cx, const memory_pool *pool, chunk *in, size_t siz
     return in->base + offset;
 }
 
+static pf_status check_limit(pf_ctx *cx, const memory_pool *pool, size_t size)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < pool->chunks.len; i++)
+        for (size_t j = 0; j < pool->chunks.at[i].buffers.len; j++)
+            used += pool->chunks.at[i].buffers.at[j].size;
+    return size <= pool->limit - used
+               ? PF_OK
+               : pf_fail(cx, "it needs %zu bytes beside the %zu in use, and the limit is %zu", size, used,
+                         pool->limit);
+}
+
 void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size)
 {
+    if (pool->limit && check_limit(cx, pool, size))
+        return NULL;
     size_t held = 0;
     for (size_t i = 0; i < pool->chunks.len; i++) {
         void *placed = place_in(cx, pool, &pool->chunks.at[i], size);

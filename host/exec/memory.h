@@ -25,6 +25,7 @@ typedef struct {
     bool remote;   /* the processor cannot use it */
     bool separate; /* each buffer is a chunk of just its size, so that a memory checker sees its ends */
     size_t first_chunk;
+    size_t limit; /* on the sum of its buffers, or 0 */
     LIST(chunk) chunks;
     bool only_grows; /* no buffer is dropped, so there are no gaps to look for */
 } memory_pool;

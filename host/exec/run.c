@@ -1,4 +1,5 @@
 /* Walks a planned graph: blocks, branches and loops. Values pass between blocks by sharing their memory. */
+#include "base/system.h"
 #include "exec/cost.h"
 
 static pf_status run_block(pf_ctx *cx, session *s, uint32_t block);
@@ -12,6 +13,12 @@ static void bury(session *s, const id_list *deaths)
 {
     for (size_t i = 0; i < deaths->len; i++)
         drop_value(s, deaths->at[i]);
+}
+
+static pf_status check_deadline(pf_ctx *cx, const session *s)
+{
+    bool late = s->options.timeout > 0 && now_ms() > s->deadline_ms;
+    return late ? pf_fail(cx, "the run has taken more than %g seconds", s->options.timeout) : pf_check(cx);
 }
 
 /* Binds `targets` to the last operands of `source`. */
@@ -58,7 +65,8 @@ static void run_while(pf_ctx *cx, session *s, const op_node *op, const step *loo
     bool again = is_true(cx, s, operand_id(s->graph, op, 0));
     share_operands(s, op, op->results);
     bury(s, &loop->handed_over);
-    while (again && !queue_held_back(cx, s)) { /* a step is held back only once at a time */
+    while (again && !check_deadline(cx, s) &&
+           !queue_held_back(cx, s)) { /* a step is held back only once at a time */
         for (uint32_t i = 0; i < arguments.count; i++) {
             uint32_t carried = op->results.first + i;
             bind_value(s, arguments.first + i, &value_at(s->graph, carried)->type, s->homes[carried],
@@ -103,7 +111,7 @@ static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
         if (s->options.observe && (block == BODY_ID || s->options.observe_nested) &&
             next->kind != STEP_NOTHING && !pf_check(cx))
             show_results(cx, s, op);
-        if (pf_check(cx))
+        if (check_deadline(cx, s))
             return s->blamed ? PF_FAILED : pf_locate_error(cx, "op %s", pf_describe(cx, (pf_op){id}));
         bury(s, &next->deaths);
     }
@@ -152,6 +160,7 @@ pf_status run_session(pf_ctx *cx, session *s, const pf_tensor *inputs, pf_tensor
     arena_free(&s->set_offsets);
     s->counted = (traffic){.constant_bytes = s->counted.constant_bytes};
     s->blamed = false;
+    s->deadline_ms = now_ms() + 1e3 * s->options.timeout;
     for (size_t i = 0; i < s->inputs.len && !pf_check(cx); i++)
         if (!bind_input(cx, s, i, inputs[i]) && has_own_memory(s->device))
             upload_if_wanted(cx, s, s->inputs.at[i]);

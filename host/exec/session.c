@@ -162,6 +162,7 @@ pf_session sdk_session_open(pf_ctx *cx, const pf_run_options *options, size_t si
     session *s = new_session(cx, options, size, &index);
     if (s) {
         open_device(cx, s, index);
+        s->memory.limit = s->device_memory.limit = s->options.max_memory;
         s = set_up(cx, s, start_and_plan);
     }
     if (s && PUSH(cx, host(cx)->sessions, s))

@@ -61,7 +61,8 @@ typedef struct session {
     id_list held_back;                  /* steps that have their memory, and are not queued yet */
     uint32_t first_queued, last_queued; /* steps, since the last wait */
     bool downloading;
-    bool blamed;     /* the error names its op already */
+    bool blamed; /* the error names its op already */
+    double deadline_ms;
     traffic counted; /* in the last run */
 } session;
 

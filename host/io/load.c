@@ -1,4 +1,5 @@
 /* Finds the graph file that a path stands for, and the format that reads it. */
+#include "base/accidents.h"
 #include "base/json.h"
 #include "base/system.h"
 #include "io/io.h"
@@ -66,24 +67,32 @@ static const pf_format *format_for_content(pf_ctx *cx, const char *path, pf_byte
     return NULL;
 }
 
-static bool holds_a_graph(pf_ctx *cx, const char *path)
+typedef struct {
+    bool is_graph;
+    const char *impostor, *damage; /* of any other file */
+} glance;
+
+static glance glance_at(pf_ctx *cx, const char *path, bool for_accidents)
 {
-    graph *current = host(cx)->graph, *scratch = is_file(path) ? graph_new(cx) : NULL;
+    graph *current = host(cx)->graph, *scratch = path && is_file(path) ? graph_new(cx) : NULL;
     if (!scratch)
-        return false;
+        return (glance){0};
     host(cx)->graph = scratch; /* owns the mapping */
     pf_bytes content = pf_map_file(cx, path);
-    bool found = content.at && format_for_content(cx, path, content);
+    glance seen = {content.at && format_for_content(cx, path, content)};
+    if (content.at && !seen.is_graph && for_accidents)
+        seen = (glance){false, impostor_in(cx, content), damage_in(cx, content)};
     host(cx)->graph = current;
     graph_free(scratch);
-    return found;
+    return seen;
 }
 
 static const char *only_graph(pf_ctx *cx, path_list paths, bool named_as_graphs)
 {
     const char *found = NULL;
     for (size_t i = 0; i < paths.len; i++) {
-        if ((format_for_name(cx, paths.at[i]) != NULL) != named_as_graphs || !holds_a_graph(cx, paths.at[i]))
+        if ((format_for_name(cx, paths.at[i]) != NULL) != named_as_graphs ||
+            !glance_at(cx, paths.at[i], false).is_graph)
             continue;
         if (found)
             pf_fail(cx, "could mean %s or %s; name one of them", found, paths.at[i]);
@@ -104,6 +113,20 @@ static path_list paths_with_prefix(pf_ctx *cx, const char *prefix)
     return (path_list){paths.at, kept};
 }
 
+/* A file that is named as a graph and has met with an accident, or else an archive. Reading it will say
+ * which. */
+static const char *failed_download(pf_ctx *cx, path_list paths)
+{
+    const char *archive = NULL;
+    for (size_t i = 0; i < paths.len; i++) {
+        glance seen = glance_at(cx, paths.at[i], true);
+        if (format_for_name(cx, paths.at[i]) && (seen.impostor || seen.damage))
+            return paths.at[i];
+        archive = !archive && seen.impostor && strstr(seen.impostor, " archive;") ? paths.at[i] : archive;
+    }
+    return archive;
+}
+
 static const char *find_graph_file(pf_ctx *cx, const char *model)
 {
     bool folder = is_folder(model);
@@ -112,23 +135,59 @@ static const char *find_graph_file(pf_ctx *cx, const char *model)
     path_list paths = folder ? list_folder(cx, model) : paths_with_prefix(cx, model);
     const char *found = only_graph(cx, paths, true);
     found = found ? found : only_graph(cx, paths, false);
+    found = found ? found : failed_download(cx, paths);
     if (!found)
         pf_fail(cx, folder ? "this folder holds no model graph" : "no such file, folder or path prefix");
     return pf_locate_error(cx, "%s", model) ? NULL : found;
 }
 
-static bool starts_with(pf_bytes content, const char *text)
+/* The graph whose name differs only in its extension, or NULL. */
+static const char *graph_beside(pf_ctx *cx, const char *path)
 {
-    return content.len >= strlen(text) && memcmp(content.at, text, strlen(text)) == 0;
+    const char *dot = strrchr(base_name(path), '.');
+    path_list paths =
+        dot ? paths_with_prefix(cx, pf_text(cx, "%.*s", (int)(dot - path), path)) : (path_list){0};
+    for (size_t i = 0; i < paths.len; i++)
+        if (glance_at(cx, paths.at[i], false).is_graph)
+            return paths.at[i];
+    return NULL;
 }
 
-static pf_status fail_unrecognised(pf_ctx *cx, pf_bytes content)
+static pf_status fail_unrecognised(pf_ctx *cx, const pf_source *source)
 {
-    if (content.len == 0)
-        return pf_fail(cx, "the file is empty");
-    if (starts_with(content, "version https://git-lfs"))
-        return pf_fail(cx, "this is a Git LFS pointer; fetch the real file with `git lfs pull`");
-    return pf_fail(cx, "this is not a model graph in any known format (%s)", known_extensions(cx));
+    glance seen = glance_at(cx, source->path, true);
+    const char *beside = graph_beside(cx, source->path);
+    if (seen.impostor)
+        return pf_fail(cx, "%s", seen.impostor);
+    if (glance_at(cx, source->params, false).is_graph)
+        return pf_fail(cx, "this is not a model graph; the two are swapped, since %s is a graph",
+                       source->params);
+    if (beside && format_for_name(cx, beside))
+        return pf_fail(cx, "this is not a model graph; did you mean %s?", beside);
+    if (beside)
+        return pf_fail(cx, "this is not a model graph, and %s is one; are their names swapped?", beside);
+    return pf_fail(cx, "this is not a model graph in any known format (%s)%s%s", known_extensions(cx),
+                   seen.damage ? ": " : "", seen.damage ? seen.damage : "");
+}
+
+/* After a reader has failed. The file that it mapped last is the one that it was reading. */
+static void name_accident(pf_ctx *cx)
+{
+    const store *read = host(cx)->graph->store;
+    const mapped_file *last = &read->files.at[read->files.len - 1];
+    bool in_weights = read->files.len > 1;
+    const char *complaint = pf_text(cx, "%s", host(cx)->error);
+    if (in_weights && !strstr(complaint, last->path))
+        return;
+    clear_error(cx);
+    const char *impostor = in_weights ? impostor_in(cx, last->content) : NULL,
+               *damage = damage_in(cx, last->content);
+    if (in_weights && !impostor && format_for_content(cx, last->path, last->content))
+        impostor = "this is a graph, not its weights; are the two swapped?";
+    if (impostor)
+        pf_fail(cx, "%s: %s", last->path, impostor);
+    else
+        pf_fail(cx, "%s%s%s", complaint, damage ? "\nIt seems that " : "", damage ? damage : "");
 }
 
 static pf_status read_into_current(pf_ctx *cx, const char *path, const char *params)
@@ -139,11 +198,13 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
         return PF_FAILED;
     const pf_format *format = format_for_content(cx, path, source.content);
     if (!format) {
-        fail_unrecognised(cx, source.content);
+        fail_unrecognised(cx, &source);
     } else {
         g->store->format = format->name;
         if (format->read(cx, &source) != PF_OK)
             pf_fail(cx, "the %s reader failed without giving a reason", format->name);
+        if (pf_check(cx))
+            name_accident(cx);
     }
     verify_graph(cx);
     if (!pf_check(cx))

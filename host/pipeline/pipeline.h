@@ -34,7 +34,8 @@ typedef struct {
     double milliseconds;
     size_t moved;
     LIST(op_tally) tallies; /* in order of name */
-    near_misses misses;     /* if the watcher asks why: of the ops that are left, in the order of the last tries */
+    near_misses
+        misses; /* if the watcher asks why: of the ops that are left, in the order of the last tries */
 } pass_report;
 
 /* Told of each pass that has run, with the graph as the pass left it. */

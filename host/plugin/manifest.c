@@ -7,7 +7,7 @@ enum { MANIFEST_VERSION = 1 };
 
 static const char *const TOP_KEYS[] = {"manifest",  "name",    "version", "summary",   "abi",     "library",
                                        "ops",       "formats", "passes",  "lowerings", "devices", "commands",
-                                       "pipelines", "targets", "rules", "$schema", NULL};
+                                       "pipelines", "targets", "rules",   "$schema",   NULL};
 
 static const char *const ENTRY_KEYS[OFFER_KINDS][8] = {
     [OFFER_OP] = {"name", "summary"},

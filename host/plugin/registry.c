@@ -68,8 +68,8 @@ static void check_all_registered(pf_ctx *cx, const plugin *opened)
         for (size_t i = 0; i < known->offers[kind].len; i++) {
             const offer *listed = known->offers[kind].at[i];
             if (listed->owner == opened && !listed->registered)
-                pf_fail(cx, "its manifest lists the %s %s, which its %s",
-                        OFFER_NAMES[kind].noun, listed->name,
+                pf_fail(cx, "its manifest lists the %s %s, which its %s", OFFER_NAMES[kind].noun,
+                        listed->name,
                         opened->library ? "library does not register" : "rule file does not define");
         }
 }

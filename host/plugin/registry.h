@@ -87,7 +87,8 @@ void registry_free(registry *known);
 offer *add_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry);
 /* Turns the context's error into the plugin's rejection, so that the others go on working. */
 void reject_plugin(pf_ctx *cx, plugin *rejected);
-/* Opens a plugin's library and reads its rules unless that is done, and says whether the plugin can be used. */
+/* Opens a plugin's library and reads its rules unless that is done, and says whether the plugin can be used.
+ */
 bool open_plugin(pf_ctx *cx, plugin *wanted);
 /* Without opening anything. NULL if there is none. */
 offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name);

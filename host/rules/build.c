@@ -16,7 +16,8 @@ static pf_type given_type(pf_ctx *cx, const match *found, const type_pattern *gi
     if (given->whole)
         return found->variables[given->dtype.index].type;
     pf_attr dtype = value_of_term(found, &given->dtype);
-    pf_type type = pf_tensor_type(dtype.kind == PF_ATTR_DTYPE ? (pf_dtype)dtype.integer : PF_NO_DTYPE, given->rank, NULL);
+    pf_type type = pf_tensor_type(dtype.kind == PF_ATTR_DTYPE ? (pf_dtype)dtype.integer : PF_NO_DTYPE,
+                                  given->rank, NULL);
     for (int i = 0; i < given->rank; i++) {
         pf_attr size = settled_value(cx, found, &given->dims[i]);
         type.dims[i] = size.kind == PF_ATTR_INT ? size.integer : PF_UNKNOWN;
@@ -28,22 +29,30 @@ static pf_type given_type(pf_ctx *cx, const match *found, const type_pattern *gi
 static pf_type natural_type(const pf_attr *elements, const pf_type *peer, bool elementwise)
 {
     bool real = elements->kind == PF_ATTR_FLOAT || elements->kind == PF_ATTR_FLOATS;
-    pf_dtype dtype = elements->kind == PF_ATTR_BOOL ? PF_BOOL : !real ? PF_I64 : peer->dtype == PF_F64 ? PF_F64 : PF_F32;
-    if (elementwise && (pf_is_float(peer->dtype) || (!real && pf_is_integer(peer->dtype) && peer->dtype != PF_BOOL)))
+    pf_dtype dtype = elements->kind == PF_ATTR_BOOL ? PF_BOOL
+                     : !real                        ? PF_I64
+                     : peer->dtype == PF_F64        ? PF_F64
+                                                    : PF_F32;
+    if (elementwise &&
+        (pf_is_float(peer->dtype) || (!real && pf_is_integer(peer->dtype) && peer->dtype != PF_BOOL)))
         dtype = peer->dtype;
     bool list = elements->kind >= PF_ATTR_INTS;
-    return pf_tensor_type(dtype, list || !elementwise || peer->rank > 0, &(int64_t){list ? (int64_t)elements->len : 1});
+    return pf_tensor_type(dtype, list || !elementwise || peer->rank > 0,
+                          &(int64_t){list ? (int64_t)elements->len : 1});
 }
 
 static pf_value build_constant(pf_ctx *cx, const match *found, const rule_value *wanted, const pf_type *peer,
                                bool elementwise)
 {
     pf_attr given = settled_value(cx, found, &wanted->elements);
-    pf_tensor tensor = {wanted->type ? given_type(cx, found, wanted->type) : natural_type(&given, peer, elementwise)};
+    pf_tensor tensor = {wanted->type ? given_type(cx, found, wanted->type)
+                                     : natural_type(&given, peer, elementwise)};
     pf_attr list = literal_as(cx, given, PF_ATTR_INTS);
     int64_t count = pf_element_count(&tensor.type);
-    if (list.kind < PF_ATTR_INTS || count < 0 || count > MOST_ELEMENTS || (list.len != 1 && list.len != (size_t)count))
-        pf_fail(cx, "%s cannot fill a constant of type %s", literal_text(cx, &given), pf_type_text(cx, tensor.type));
+    if (list.kind < PF_ATTR_INTS || count < 0 || count > MOST_ELEMENTS ||
+        (list.len != 1 && list.len != (size_t)count))
+        pf_fail(cx, "%s cannot fill a constant of type %s", literal_text(cx, &given),
+                pf_type_text(cx, tensor.type));
     pf_value made = pf_new_constant(cx, &tensor, false);
     for (size_t i = 0; tensor.data && i < (size_t)count; i++)
         if (list.kind == PF_ATTR_INTS)
@@ -81,7 +90,8 @@ static void build_op(pf_ctx *cx, match *found, const rule_op *wanted)
         const pf_attr *fallback = schema->required_attrs >> i & 1 ? NULL : &schema->attrs[i];
         count += !fallback || !same_literals(&attrs[count], fallback);
     }
-    pf_op op = pf_create(cx, schema->def->name, operands, wanted->operand_count, attrs, count, wanted->result_count);
+    pf_op op =
+        pf_create(cx, schema->def->name, operands, wanted->operand_count, attrs, count, wanted->result_count);
     pf_infer(cx, op);
     for (size_t i = 0; i < wanted->result_count; i++)
         found->values[wanted->first_result + i] = pf_result(cx, op, i);

@@ -16,8 +16,8 @@ static pf_status check_attrs(pf_ctx *cx, match *found, const rule_op *wanted, pf
     for (size_t i = 0; i < wanted->schema->attr_count; i++) {
         pf_attr actual = pf_attr_of(cx, op, wanted->schema->attrs[i].name);
         if (!unify(found, &wanted->attrs[i], actual))
-            return pf_skip(cx, "%s has %s = %s, not %s", pf_op_name(cx, op), actual.name, literal_text(cx, &actual),
-                           wanted_text(cx, found, &wanted->attrs[i]));
+            return pf_skip(cx, "%s has %s = %s, not %s", pf_op_name(cx, op), actual.name,
+                           literal_text(cx, &actual), wanted_text(cx, found, &wanted->attrs[i]));
     }
     return PF_OK;
 }
@@ -49,8 +49,9 @@ static bool type_fits(match *found, const type_pattern *wanted, const pf_type *t
 {
     if (wanted->whole)
         return whole_type_fits(&found->variables[wanted->dtype.index], type);
-    bool fits = unify(found, &wanted->dtype, pf_dtype_attr("", type->dtype)) &&
-                (wanted->more_axes ? !wanted->rank || type->rank >= wanted->rank : type->rank == wanted->rank);
+    bool fits =
+        unify(found, &wanted->dtype, pf_dtype_attr("", type->dtype)) &&
+        (wanted->more_axes ? !wanted->rank || type->rank >= wanted->rank : type->rank == wanted->rank);
     for (int i = 0; fits && i < wanted->rank; i++)
         fits = size_fits(found, &wanted->dims[i], type->dims[type->rank - wanted->rank + i]);
     return fits;
@@ -89,8 +90,8 @@ static pf_attr elements_of(pf_ctx *cx, pf_value value)
     pf_tensor tensor = {pf_type_of(cx, value)};
     int64_t count = pf_element_count(&tensor.type);
     bool whole = pf_is_integer(tensor.type.dtype);
-    if ((!whole && !pf_is_float(tensor.type.dtype)) || count > LONGEST_LIST || (count != 1 && tensor.type.rank != 1) ||
-        !is_fixed(cx, value) || !pf_known(cx, value, &tensor))
+    if ((!whole && !pf_is_float(tensor.type.dtype)) || count > LONGEST_LIST ||
+        (count != 1 && tensor.type.rank != 1) || !is_fixed(cx, value) || !pf_known(cx, value, &tensor))
         return (pf_attr){0};
     int64_t *ints = pf_alloc(cx, (size_t)count, sizeof *ints);
     double *floats = pf_alloc(cx, (size_t)count, sizeof *floats);
@@ -101,8 +102,9 @@ static pf_attr elements_of(pf_ctx *cx, pf_value value)
             ints[i] = pf_get_int(cx, &tensor, i);
         else
             floats[i] = pf_get_float(cx, &tensor, i);
-    return literal_as(cx, whole ? pf_ints_attr("", ints, (size_t)count) : pf_floats_attr("", floats, (size_t)count),
-                      whole ? PF_ATTR_INT : PF_ATTR_FLOAT);
+    return literal_as(
+        cx, whole ? pf_ints_attr("", ints, (size_t)count) : pf_floats_attr("", floats, (size_t)count),
+        whole ? PF_ATTR_INT : PF_ATTR_FLOAT);
 }
 
 static pf_status check_elements(pf_ctx *cx, match *found, const term *wanted, pf_value value)
@@ -111,7 +113,8 @@ static pf_status check_elements(pf_ctx *cx, match *found, const term *wanted, pf
     if (!actual.kind)
         return pf_skip(cx, "an operand is not a constant number or a short list of them");
     if (!unify(found, wanted, actual))
-        return pf_skip(cx, "a constant is %s, not %s", literal_text(cx, &actual), wanted_text(cx, found, wanted));
+        return pf_skip(cx, "a constant is %s, not %s", literal_text(cx, &actual),
+                       wanted_text(cx, found, wanted));
     return PF_OK;
 }
 
@@ -120,7 +123,8 @@ static pf_status check_value(pf_ctx *cx, match *found, const rule_value *wanted,
     pf_status status = check_type_of(cx, found, wanted, value);
     if (status == PF_OK && wanted->elements.kind)
         status = check_elements(cx, found, &wanted->elements, value);
-    if (status == PF_OK && wanted->is_result && !wanted->may_be_shared && pf_use_count(cx, value) > wanted->reads)
+    if (status == PF_OK && wanted->is_result && !wanted->may_be_shared &&
+        pf_use_count(cx, value) > wanted->reads)
         return pf_skip(cx, "%s has other readers", wanted->label);
     return status;
 }

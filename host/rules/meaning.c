@@ -53,7 +53,8 @@ static void run_sketch(pf_ctx *cx, const pf_call *call, pf_tensor *results)
         pf_tensor *result = &results[i];
         result->type = pf_tensor_type(result->type.dtype, result->type.rank, result->type.dims);
         result->data = arena_copy(cx, scratch, result->data, pf_byte_count(&result->type));
-        result->offsets.at = arena_copy(cx, scratch, result->offsets.at, result->offsets.len * sizeof(int64_t));
+        result->offsets.at =
+            arena_copy(cx, scratch, result->offsets.at, result->offsets.len * sizeof(int64_t));
     }
     pf_session_close(cx, session);
     if (session.id) /* no caller has seen the handle, and the list should not grow with every run */
@@ -133,7 +134,8 @@ static pf_status expand_all(pf_ctx *cx, pf_op root)
 {
     (void)root;
     const char *device = pf_option_string(cx, "keep_for");
-    for (pf_op op = {1}; host(cx)->registry->has_meanings && op.id < pf_id_limit(cx) && !pf_check(cx); op.id++)
+    for (pf_op op = {1}; host(cx)->registry->has_meanings && op.id < pf_id_limit(cx) && !pf_check(cx);
+         op.id++)
         if (pf_op_exists(cx, op) && meaning_of(cx, pf_schema_of(cx, op)) && !has_own_lowering(cx, device, op))
             call_on_op(cx, expand, op);
     return pf_check(cx);
@@ -142,8 +144,8 @@ static pf_status expand_all(pf_ctx *cx, pf_op root)
 void add_expanding_pass(pf_ctx *cx)
 {
     plugin *built_in = &host(cx)->registry->built_in;
-    built_in->manifest =
-        checked(cx, json_pack("{s:[s], s:[{s:s, s:s}]}", "requires", "sorted", "options", "name", "keep_for", "default", ""));
+    built_in->manifest = checked(cx, json_pack("{s:[s], s:[{s:s, s:s}]}", "requires", "sorted", "options",
+                                               "name", "keep_for", "default", ""));
     pf_add_pass(cx, EXPANDING_PASS, expand_all);
     offer *pass = find_offer(cx, OFFER_PASS, EXPANDING_PASS);
     if (pass)

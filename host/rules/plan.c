@@ -22,7 +22,8 @@ static void settle_fates(reader *r)
         }
         op->stays &= !op->replaced;
         if (!op->replaced && !is_read)
-            fail_at(r, token_of(r, op), "the pattern does not read this op's result, and the rule does not replace it");
+            fail_at(r, token_of(r, op),
+                    "the pattern does not read this op's result, and the rule does not replace it");
         for (size_t j = 0; j < op->operand_count; j++) {
             made->values[op->operands[j]].reads++;
             made->values[op->operands[j]].may_be_shared |= op->stays;

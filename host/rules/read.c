@@ -38,7 +38,8 @@ static const rule *keep_rule(reader *r, const char *token)
         fail_at(r, token, "spelt out, this makes more than %d ops", LARGEST_EXPANSION);
     kept.values = arena_copy(r->cx, r->memory, kept.values, kept.value_count * sizeof *kept.values);
     kept.ops = arena_copy(r->cx, r->memory, kept.ops, kept.op_count * sizeof *kept.ops);
-    kept.variables = arena_copy(r->cx, r->memory, kept.variables, kept.variable_count * sizeof *kept.variables);
+    kept.variables =
+        arena_copy(r->cx, r->memory, kept.variables, kept.variable_count * sizeof *kept.variables);
     kept.conditions =
         arena_copy(r->cx, r->memory, kept.conditions, kept.condition_count * sizeof *kept.conditions);
     kept.search = arena_copy(r->cx, r->memory, kept.search, kept.pattern_size * sizeof *kept.search);
@@ -166,11 +167,10 @@ static void read_op_definition(reader *r)
                      arena_string(cx, r->memory, pf_text(cx, "%s -> %s%s", operands, results, attrs))};
     if (!pf_check(cx) && !parse_schema(cx, &host(cx)->scratch, &def))
         r->in.at = attrs_token;
-    def.spellings =
-        arena_string(cx, r->memory,
-                     scan_keyword(&r->in, "spelt")
-                         ? read_spellings(r)
-                         : pf_text(cx, "pir 3.%s; legacy %s(%s) -> %s", name, name, operands, results));
+    def.spellings = arena_string(cx, r->memory,
+                                 scan_keyword(&r->in, "spelt") ? read_spellings(r)
+                                                               : pf_text(cx, "pir 3.%s; legacy %s(%s) -> %s",
+                                                                         name, name, operands, results));
     if (!scan_keyword(&r->in, "means"))
         scan_fail(&r->in, "'means'");
     size_t last = read_side(r);

@@ -148,12 +148,13 @@ static void fit_to_signature(reader *r, rule_op *op, const char *token)
     if (!schema->result_lists && op->result_count < schema->result_count)
         op->result_count = schema->result_count;
     size_t single_operands = schema->operand_count - (size_t)__builtin_popcount(schema->operand_lists);
-    bool fits = schema->operand_lists ? op->operand_count >= single_operands : op->operand_count == single_operands;
+    bool fits =
+        schema->operand_lists ? op->operand_count >= single_operands : op->operand_count == single_operands;
     for (size_t i = 0; fits && !schema->operand_lists && i < op->operand_count; i++)
         fits = op->operands[i] || schema->optional_operands >> i & 1;
     if (!fits || (!schema->result_lists && op->result_count > schema->result_count))
-        fail_at(r, token, "the %s do not fit %s, which is: %s", fits ? "results" : "operands", schema->def->name,
-                schema->def->signature);
+        fail_at(r, token, "the %s do not fit %s, which is: %s", fits ? "results" : "operands",
+                schema->def->name, schema->def->signature);
 }
 
 static size_t read_expression(reader *r, size_t result_count);
@@ -165,14 +166,16 @@ static size_t read_op(reader *r, size_t result_count, const char *token)
                   .result_count = result_count,
                   .offset = (size_t)(token - r->in.start)};
     scan_expect(&r->in, "(");
-    while (scan_more(&r->in, op.operand_count, ")") && has_room(r, op.operand_count, MOST_RULE_PORTS, "operands"))
+    while (scan_more(&r->in, op.operand_count, ")") &&
+           has_room(r, op.operand_count, MOST_RULE_PORTS, "operands"))
         op.operands[op.operand_count++] = read_expression(r, 1);
     op.attrs = read_attrs(r, op.schema, token);
     if (op.schema)
         fit_to_signature(r, &op, token);
     op.first_result = r->rule.value_count;
     for (size_t i = 0; i < op.result_count; i++)
-        add_value(r, (rule_value){pf_text(r->cx, "the result of %s", name), .is_new = !r->binding, .is_result = true});
+        add_value(r, (rule_value){pf_text(r->cx, "the result of %s", name), .is_new = !r->binding,
+                                  .is_result = true});
     if (!has_room(r, r->rule.op_count, MOST_RULE_OPS, "ops in a rule"))
         return 0;
     r->rule.ops[r->rule.op_count++] = op;

@@ -79,8 +79,8 @@ static bool may_move(pf_ctx *cx, pf_op op)
     return schema && !(schema->def->traits & PF_OP_EFFECTS) && !pf_block_count(cx, op);
 }
 
-/* The replacement goes before the first op that it replaces, unless it reads a later value. Then it goes after
- * that, and so does whatever reads its results in between. */
+/* The replacement goes before the first op that it replaces, unless it reads a later value. Then it goes
+ * after that, and so does whatever reads its results in between. */
 static pf_status find_place(pf_ctx *cx, const match *found, stretch *around, pf_op *place)
 {
     *place = around->first;
@@ -93,7 +93,8 @@ static pf_status find_place(pf_ctx *cx, const match *found, stretch *around, pf_
         if (!is_replaced(found, op) && !has_to_wait(cx, around, op))
             continue;
         if (makes_needed_value(cx, found, op))
-            return pf_skip(cx, "the replacement would depend on its own result, through %s", pf_op_name(cx, op));
+            return pf_skip(cx, "the replacement would depend on its own result, through %s",
+                           pf_op_name(cx, op));
         if (!may_move(cx, op))
             return pf_skip(cx, "%s would have to move, and has blocks or effects", pf_op_name(cx, op));
         (void)PUSH(cx, around->waiting, op.id);

@@ -61,8 +61,8 @@ typedef struct {
     bool produces;
 } search_step;
 
-/* An op's definition is a rule with no pattern. Its operands are the values from 1 on, each followed in turn by
- * its results, which are the ones replaced; its attributes are the first variables. */
+/* An op's definition is a rule with no pattern. Its operands are the values from 1 on, each followed in turn
+ * by its results, which are the ones replaced; its attributes are the first variables. */
 typedef struct rule {
     const char *place; /* FILE:LINE */
     rule_value *values;
@@ -125,7 +125,8 @@ typedef struct {
 sketch begin_sketch(pf_ctx *cx);
 void end_sketch(pf_ctx *cx, sketch outer);
 pf_value sketch_input(pf_ctx *cx, pf_type type);
-/* The type that the replacement would give each value that it replaces, by value. Scratch; NULL on failure. */
+/* The type that the replacement would give each value that it replaces, by value. Scratch; NULL on failure.
+ */
 const pf_type *foresee_types(pf_ctx *cx, const match *found);
 
 /* meaning.c */

@@ -62,14 +62,16 @@ static pf_status try_op(search *s, size_t step, pf_op op)
     const rule_op *wanted = &tried->ops[tried->search[step].op];
     bool commutes = wanted->schema->def->traits & PF_OP_COMMUTES && wanted->operand_count == 2;
     pf_value before[MOST_RULE_VALUES];
-    if (pf_operand_count(s->cx, op) != wanted->operand_count || pf_result_count(s->cx, op) != wanted->result_count) {
+    if (pf_operand_count(s->cx, op) != wanted->operand_count ||
+        pf_result_count(s->cx, op) != wanted->result_count) {
         pf_skip(s->cx, "%s has another number of operands or results", pf_op_name(s->cx, op));
         return missed(s, step);
     }
     memcpy(before, s->found.values, tried->value_count * sizeof *before);
     s->found.ops[tried->search[step].op] = op;
     for (int swapped = 0; swapped <= commutes && s->tries++ < MOST_TRIES; swapped++) {
-        pf_status status = bind_ports(s, wanted, op, swapped) ? missed(s, step + 1) : search_from(s, step + 1);
+        pf_status status =
+            bind_ports(s, wanted, op, swapped) ? missed(s, step + 1) : search_from(s, step + 1);
         if (status != PF_SKIPPED)
             return status;
         memcpy(s->found.values, before, tried->value_count * sizeof *before);
@@ -99,7 +101,8 @@ static pf_status search_from(search *s, size_t step)
                 pf_op_is(cx, producer, name) ? "a second " : "", name);
         return missed(s, step);
     }
-    for (pf_use use = pf_first_use(cx, value); use.id && s->tries++ < MOST_TRIES; use = pf_next_use(cx, use)) {
+    for (pf_use use = pf_first_use(cx, value); use.id && s->tries++ < MOST_TRIES;
+         use = pf_next_use(cx, use)) {
         pf_op reader = pf_user(cx, use, NULL);
         pf_status status =
             pf_op_is(cx, reader, name) && !is_taken(s, step, reader) ? try_op(s, step, reader) : PF_SKIPPED;

@@ -63,8 +63,8 @@ const pf_type *foresee_types(pf_ctx *cx, const match *found)
     sketch outer = begin_sketch(cx);
     for (size_t i = 1; i < tried->value_count; i++)
         if (tried->values[i].needed)
-            trial.values[i] =
-                given[i].data ? pf_constant(cx, given[i].type, given[i].data) : sketch_input(cx, given[i].type);
+            trial.values[i] = given[i].data ? pf_constant(cx, given[i].type, given[i].data)
+                                            : sketch_input(cx, given[i].type);
     build_replacement(cx, &trial);
     for (size_t i = 1; i < tried->value_count && !pf_check(cx); i++)
         types[i] = outliving_its_graph(cx, pf_type_of(cx, trial.values[tried->values[i].replacement]));

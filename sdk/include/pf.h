@@ -40,7 +40,7 @@ extern "C" {
 
 /* The entry point: `PF_PLUGIN(cx) { pf_add_pattern(cx, ...); }`. It may run once for each host in a process.
  */
-#define PF_PLUGIN(cx)                            \
+#define PF_PLUGIN(cx)                        \
     PF_EXPORT void pf_plugin_init(pf_ctx *); \
     void pf_plugin_init(pf_ctx *cx) /* NOLINT(bugprone-macro-parentheses) */
 
@@ -125,8 +125,8 @@ enum {
     PF_OP_EFFECTS = 1, /* kept even when its results are unused */
     PF_OP_NO_FOLD = 2, /* never replaced by its value, though its operands are constant */
     PF_OP_ELEMENTWISE =
-        4,           /* each element of the result depends on the same (broadcast) one of each operand */
-    PF_OP_ARRAYS = 8, /* operands may be arrays; no other op is ever run on one */
+        4,              /* each element of the result depends on the same (broadcast) one of each operand */
+    PF_OP_ARRAYS = 8,   /* operands may be arrays; no other op is ever run on one */
     PF_OP_COMMUTES = 16 /* its two operands may change places, so rules match them in either order */
 };
 
@@ -238,6 +238,8 @@ typedef struct {
     bool tf32;           /* products may round their float32 factors to 10 bits, where that is faster */
     /* Told of each kernel that has run, with the `observer`. The device is then waited for after each. */
     void (*profile)(pf_ctx *cx, void *observer, const pf_call *call, const pf_cost *cost);
+    double timeout;    /* seconds after which a run fails, once the op at work has ended; 0: never */
+    size_t max_memory; /* bytes that a run's tensors and workspaces may hold at once on each side; 0: any */
 } pf_run_options;
 
 /* Only `name`, `allocate` and `release` are needed. Each `device` argument is what `open` made. */

@@ -9,7 +9,8 @@ enum { DTYPE_FIELD = 1 << 3, SIZE_FIELD = 2 << 3, PACKED_SIZES_FIELD = 2 << 3 | 
 static pf_bytes take(pf_ctx *cx, pf_bytes *rest, uint64_t size)
 {
     if (size > rest->len) {
-        pf_fail(cx, "the file ends %llu bytes too soon", (unsigned long long)(size - rest->len));
+        pf_fail(cx, "the file ends %llu bytes too soon; it was cut short, or is another model's",
+                (unsigned long long)(size - rest->len));
         return (pf_bytes){"", 0};
     }
     pf_bytes taken = {rest->at, size};

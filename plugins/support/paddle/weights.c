@@ -88,7 +88,9 @@ static pf_status read_weight(pf_ctx *cx, pf_bytes *rest, weight *wanted, const v
     if (pf_check(cx))
         return PF_FAILED;
     if (read_stream(cx, rest, &stored, elements) == PF_OK && !fits_declaration(&stored, &wanted->type))
-        pf_fail(cx, "the file holds %s where the graph declares %s; are these another model's weights?",
+        pf_fail(cx,
+                "the file holds %s where the graph declares %s; are these another model's weights, or out of "
+                "order?",
                 pf_type_text(cx, stored), pf_type_text(cx, wanted->type));
     if (!pf_check(cx))
         wanted->type = stored;

@@ -125,8 +125,9 @@ enum {
     PF_OP_EFFECTS = 1, /* kept even when its results are unused */
     PF_OP_NO_FOLD = 2, /* never replaced by its value, though its operands are constant */
     PF_OP_ELEMENTWISE =
-        4,           /* each element of the result depends on the same (broadcast) one of each operand */
-    PF_OP_ARRAYS = 8 /* operands may be arrays; no other op is ever run on one */
+        4,              /* each element of the result depends on the same (broadcast) one of each operand */
+    PF_OP_ARRAYS = 8,   /* operands may be arrays; no other op is ever run on one */
+    PF_OP_COMMUTES = 16 /* its two operands may change places, so rules match them in either order */
 };
 
 typedef struct {
@@ -237,6 +238,8 @@ typedef struct {
     bool tf32;           /* products may round their float32 factors to 10 bits, where that is faster */
     /* Told of each kernel that has run, with the `observer`. The device is then waited for after each. */
     void (*profile)(pf_ctx *cx, void *observer, const pf_call *call, const pf_cost *cost);
+    double timeout;    /* seconds after which a run fails, once the op at work has ended; 0: never */
+    size_t max_memory; /* bytes that a run's tensors and workspaces may hold at once on each side; 0: any */
 } pf_run_options;
 
 /* Only `name`, `allocate` and `release` are needed. Each `device` argument is what `open` made. */
@@ -452,6 +455,7 @@ struct pf_api {
     pf_status (*write_npy)(pf_ctx *cx, const char *path, const pf_tensor *tensor);
 
     void *(*keep)(pf_ctx *cx, size_t size);
+    pf_status (*skip_op)(pf_ctx *cx, pf_op op, const char *reason);
 };
 
 // clang-format off
@@ -464,9 +468,12 @@ struct pf_api {
 /* Fails the context with the cause, and returns PF_FAILED. */
 PF_PRINTF(2) static inline pf_status pf_fail(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, set_error); }
-/* Declines a pattern or a bid with the reason, and returns PF_SKIPPED. Nothing may have been edited. */
+/* Declines a pattern or a bid with the reason, and returns PF_SKIPPED. Nothing may have been edited.
+ * `opt --why` shows the reason, so for an op that was never close a pattern just returns PF_SKIPPED. */
 PF_PRINTF(2) static inline pf_status pf_skip(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, skip); }
+/* For a whole-graph pass: tells `opt --why` the reason, which is copied, for leaving an op alone. Returns as pf_skip. */
+static inline pf_status pf_skip_op(pf_ctx *cx, pf_op op, const char *reason) { return cx->api->skip_op(cx, op, reason); }
 /* If the context has failed, puts "PLACE: " before its message. Returns as pf_check. */
 PF_PRINTF(2) static inline pf_status pf_locate_error(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, locate_error); }
