@@ -13,7 +13,7 @@ _passforge() {
         choices=$("$program" "$command" --help 2>/dev/null | awk '/^  --/ { print $1 }')
     else
         case $previous in
-        --passes | --skip | --print-after)
+        --passes | --skip | --print-after | --why)
             [[ $word != *,* ]] || listed=${word%,*},
             choices=$(_passforge_offers "$program" pass)
             ;;

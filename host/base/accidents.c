@@ -100,7 +100,7 @@ static bool has_converted_newlines(pf_bytes content)
 
 const char *damage_in(pf_ctx *cx, pf_bytes content)
 {
-    enum { SUSPICIOUS_ZEROS = 512 };
+    enum { SUSPICIOUS_ZEROS = 128 };
     if (!content.len)
         return NULL;
     if (has_converted_newlines(content))

@@ -228,6 +228,9 @@ static void compare_prepared(pf_ctx *cx, comparer *c)
                          .output_count = c->result.outputs,
                          .may_not_end = c->made_up,
                          .entered = c->between.options.reference ? c->entered : NULL};
+    c->runs.first.options.timeout = c->runs.second.options.timeout = c->asked->timeout;
+    c->runs.first.options.max_memory = c->runs.second.options.max_memory =
+        run_options_of(c->asked).max_memory;
     c->runs.first.graph = labelled(cx, c->between.expected, &c->paired, false);
     c->runs.second.graph = labelled(cx, c->between.actual, &c->paired, true);
     if (!pf_check(cx))

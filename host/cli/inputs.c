@@ -354,7 +354,13 @@ pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how)
         if (tensors[i].data || check_type(cx, &tensors[i].type))
             continue;
         noise source = {(uint64_t)asked->seed << 32 | how->round << 24 | (uint64_t)how->batch << 16 | i};
-        tensors[i].data = pf_alloc(cx, pf_byte_count(&tensors[i].type), 1);
+        size_t size = pf_byte_count(&tensors[i].type);
+        if (asked->max_memory && size > (size_t)asked->max_memory << 20) {
+            pf_fail(cx, "input %s: %s is more than --max-memory allows", inputs.at[i].name,
+                    pf_type_text(cx, tensors[i].type));
+            break;
+        }
+        tensors[i].data = pf_alloc(cx, size, 1);
         fill_with_noise(cx, &tensors[i], how, how->narrowed == i + 1, largest, &source);
     }
     return pf_locate_error(cx, "%s", graph_path(host(cx)->graph)) ? NULL : tensors;

@@ -5,8 +5,7 @@
 
 typedef struct {
     parts_request parts;
-    cut_request cuts;
-    const char *around;
+    division_request how;
     bool list;
 } request;
 
@@ -15,10 +14,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
     // clang-format off
     const pf_flag flags[] = {
         {"--output", "DIR", PF_FLAG_TEXT, &asked->parts.model.output, "(or -o) part i goes to DIR/part_i"},
-        {"--split-positions", "10,50", PF_FLAG_TEXT, &asked->cuts.positions, "a part runs from each of these up to the next"},
-        {"--group-head-and-tail", NULL, PF_FLAG_SWITCH, &asked->cuts.head_and_tail, "add the first position and the last"},
-        {"--parts", "N", PF_FLAG_POSITIVE, &asked->cuts.parts, "cut the whole model into N parts of like size"},
-        {"--around", "TYPE,...", PF_FLAG_TEXT, &asked->around, "set ops of these types apart from the rest"},
+        DIVISION_FLAGS(asked->how),
         {"--target", "NAME|FILE", PF_FLAG_TEXT, &asked->parts.target, "write for this reader; alone, set apart what it lacks"},
         {"--chain", NULL, PF_FLAG_SWITCH, &asked->parts.chain, "each part's outputs are the next one's inputs"},
         {"--use-all-inputs", NULL, PF_FLAG_SWITCH, &asked->parts.use_all_inputs, "a part that starts at 0 takes every input and weight"},
@@ -33,17 +29,17 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
                       "  passforge decompose det -o parts --target openvino",
                       flags, PF_COUNT(flags)};
     pf_status status = parse_parent_request(cx, &usage, argc, argv, &asked->parts.model);
-    int ways =
-        (asked->cuts.positions != NULL) + (asked->cuts.parts > 0) + (asked->around != NULL) + asked->list;
+    int ways = ways_to_divide(&asked->how) + asked->list;
     if (status != PF_OK)
         return status;
     if (ways > 1 || (!ways && !asked->parts.target))
         pf_fail(cx, "decompose needs one of --split-positions, --parts, --around, --target and --list");
     if (!asked->list && !asked->parts.model.output)
         pf_fail(cx, "decompose needs -o DIR");
-    if (asked->cuts.positions)
-        parse_positions(cx, asked->cuts.positions, &(cut_list){0});
-    asked->cuts.head_and_tail |= asked->parts.chain;
+    if (asked->how.cuts.positions)
+        parse_positions(cx, asked->how.cuts.positions, &(cut_list){0});
+    asked->how.cuts.head_and_tail |= asked->parts.chain;
+    asked->how.target = asked->parts.target;
     return check_measuring_flags(cx, &asked->parts);
 }
 
@@ -67,19 +63,6 @@ static void list_positions(const outline *parent, bool json)
     json_decref(list);
 }
 
-static division divide(const outline *parent, const request *asked)
-{
-    if (asked->cuts.positions || asked->cuts.parts)
-        return divide_at(parent, choose_cuts(parent, &asked->cuts));
-    bool *flagged = asked->around ? units_with_types(parent, asked->around) : NULL;
-    const bool *refused = asked->parts.target ? units_refused_by(parent, asked->parts.target) : NULL;
-    for (size_t u = 0; flagged && refused && u < parent->units.len; u++)
-        flagged[u] |= refused[u];
-    return pf_check(parent->cx) || (!flagged && !refused)
-               ? (division){0}
-               : divide_around(parent, flagged ? flagged : refused);
-}
-
 int decompose_command(pf_ctx *cx, int argc, char **argv)
 {
     request asked = {0};
@@ -95,7 +78,7 @@ int decompose_command(pf_ctx *cx, int argc, char **argv)
         list_positions(&parent, asked.parts.model.json);
         return PF_EXIT_DONE;
     }
-    division divided = divide(&parent, &asked);
+    division divided = divide(&parent, &asked.how);
     if (!pf_locate_error(cx, "%s", asked.parts.model.model))
         write_parts(&parent, &divided, &asked.parts);
     return pf_check(cx) ? PF_EXIT_FAILED : PF_EXIT_DONE;

@@ -1,37 +1,10 @@
-/* A model's units are put in groups, by position or by kind, and each group is written as a part. */
+/* A model is divided, and each group of its units is written as a part. */
 #ifndef DECOMPOSE_H
 #define DECOMPOSE_H
 
+#include "support/cut/division.h"
 #include "support/cut/parent.h"
 #include "support/cut/part_files.h"
-
-typedef LIST(int64_t) cut_list;
-
-typedef struct {
-    size_t count;
-    size_t *group; /* by unit; `count` for one that is left out. No unit reads from a later group. */
-    cut_list cuts; /* if it is by position, group i runs from cut i up to the next */
-    bool *apart;   /* if it is by kind, whether each group holds the ops that were set apart */
-} division;
-
-/* positions.c. Cuts are sorted and distinct, and none falls inside a unit. */
-typedef struct {
-    const char *positions; /* "10,50", or else: */
-    long parts;
-    bool head_and_tail;
-} cut_request;
-
-pf_status parse_positions(pf_ctx *cx, const char *text, cut_list *cuts);
-cut_list choose_cuts(const outline *parent, const cut_request *asked);
-division divide_at(const outline *parent, cut_list cuts);
-
-/* kinds.c. Flags are by unit, and NULL on failure. */
-bool *units_with_types(const outline *parent, const char *types);
-bool *units_refused_by(const outline *parent, const char *target);
-/* As few groups as can be, which by turns hold only flagged units and only others. */
-division divide_around(const outline *parent, const bool *flagged);
-/* Two groups: the second has the flagged units and all that follows from them. */
-division divide_before(const outline *parent, const bool *flagged);
 
 typedef struct {
     parent_request model;

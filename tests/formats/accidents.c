@@ -84,7 +84,8 @@ START_TEST(swapped_files_are_named)
     ASSERT_EXIT(PASSFORGE("run", weights), 1, text_of("did you mean %s?", graph));
     ASSERT_EXIT(PASSFORGE("run", graph, "--params", graph), 1, "this is a graph, not its weights");
     ck_assert(rename(graph, "aside") == 0 && rename(weights, graph) == 0 && rename("aside", weights) == 0);
-    assert_refused(weights, "this is a graph, not its weights");
+    ASSERT_EXIT(PASSFORGE("run", graph), 1, text_of("%s is one; are their names swapped?", weights));
+    ASSERT_EXIT(PASSFORGE("run", "m"), 1, "this is a graph, not its weights; are the two swapped?");
 }
 END_TEST
 
@@ -131,8 +132,8 @@ static const char *const IMPOSSIBLE[][2] = {
     {"%y = relu(%nowhere)", "nowhere"},
     {"%a = add(%x, %y)\n%y = relu(%a)", "cycle"},
     {"%s = constant [-2, -2] : i64[2]\n%y = reshape(%x, %s)", "reshape (y)"},
-    {"%y = input {name = \"z\"} : f32[4294967296,4294967296]", "too many elements"},
-    {"%y = input {name = \"z\"} : f32[1,1,1,1,1,1,1,1,1,1,1]", "more than 10"},
+    {"%y = input {name = \"z\"} : f32[4294967296,4294967296]", "is too large"},
+    {"%y = input {name = \"z\"} : f32[1,1,1,1,1,1,1,1,1,1,1]", "a rank is above 10"},
 };
 // clang-format on
 

@@ -91,7 +91,7 @@ START_TEST(wrong_weights_are_refused)
     write_bytes("m/model.pdiparams", weights.at, weights.len + 1);
     ASSERT_EXIT(PASSFORGE("inspect", "m"), 1, "1 bytes are left after the graph's last weight");
     write_bytes("m/model.pdiparams", memset((void *)weights.at, 0, weights.len), weights.len);
-    ASSERT_EXIT(PASSFORGE("inspect", "m"), 1, "no tensor starts here");
+    ASSERT_EXIT(PASSFORGE("inspect", "m"), 1, "holds only zeros");
     ASSERT_EXIT(PASSFORGE("inspect", "m", "--params", CASES "/conv_norm_reshape_pir/model.pdiparams"), 1,
                 "where the graph declares f32[8,3,3,3]");
     ASSERT_EXIT(PASSFORGE("inspect", CASES "/conv_norm_reshape_pir", "--params", WEIGHTS), 1,
@@ -106,7 +106,8 @@ START_TEST(what_is_no_model_is_named)
     write_text("lfs.pdmodel", "version https://git-lfs.github.com/spec/v1\n");
     ASSERT_EXIT(PASSFORGE("inspect", "lfs.pdmodel"), 1, "Git LFS pointer");
     ASSERT_EXIT(PASSFORGE("inspect", WEIGHTS), 1, "not a model graph");
-    ASSERT_EXIT(PASSFORGE("inspect", "."), 1, "holds no model graph");
+    mkdir("bare", 0700);
+    ASSERT_EXIT(PASSFORGE("inspect", "bare"), 1, "holds no model graph");
     ASSERT_EXIT(PASSFORGE("inspect", "absent"), 1, "absent: no such file, folder or path prefix");
     write_bytes("short.pdmodel", read_bytes(GRAPH).at, 1000);
     ASSERT_EXIT(PASSFORGE("inspect", "short.pdmodel"), 1, "cut short or damaged");

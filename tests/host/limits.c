@@ -3,12 +3,13 @@
 
 START_TEST(an_endless_loop_ends_with_a_message)
 {
-    write_text(
-        "m.pfir",
-        "pfir 1\n%x = input {name = \"x\"} : f32[4]\n%true = constant [true] : bool[1]\n"
-        "%y = while(%true, %x) block(%a: f32[4]) {\n  yield(%true, %a)\n}\noutput(%y) {name = \"y\"}\n");
+    write_text("m.pfir", "pfir 1\n%x = input {name = \"x\"} : f32[4]\n%true = constant [true] : bool[1]\n"
+                         "%y = while(%true, %x) block(%a: f32[4]) {\n  %b = sin(%a)\n  yield(%true, "
+                         "%b)\n}\noutput(%y) {name = \"y\"}\n");
     ASSERT_EXIT(PASSFORGE("run", "m.pfir", "--timeout", "0.05"), 1,
-                "op while (y): the run has taken more than 0.05 seconds");
+                "the run has taken more than 0.05 seconds");
+    ASSERT_EXIT(PASSFORGE("verify", "m.pfir", "m.pfir", "--timeout", "1e-9"), 3,
+                "the run has taken more than");
     ASSERT_DONE(PASSFORGE("bench", EXAMPLE, "--timeout", "600", "--repeat", "1"));
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--timeout", "-1"), 2, "--timeout");
 }

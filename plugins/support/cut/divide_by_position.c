@@ -1,5 +1,5 @@
 /* Cuts by position: where the user says, or evenly. */
-#include "decompose.h"
+#include "support/cut/division.h"
 
 #include <ctype.h>
 #include <pf_report.h>

@@ -1,5 +1,6 @@
 /* Cuts by kind of op. These follow the flow of values, and not the order of the file. */
-#include "decompose.h"
+#include "support/cut/division.h"
+#include "support/cut/parent.h"
 #include "support/metas.h"
 #include "support/paddle/spelling.h"
 
