@@ -8,7 +8,7 @@ START_TEST(an_endless_loop_ends_with_a_message)
                          "%b)\n}\noutput(%y) {name = \"y\"}\n");
     ASSERT_EXIT(PASSFORGE("run", "m.pfir", "--timeout", "0.05"), 1,
                 "the run has taken more than 0.05 seconds");
-    ASSERT_EXIT(PASSFORGE("verify", "m.pfir", "m.pfir", "--timeout", "1e-9"), 3,
+    ASSERT_EXIT(PASSFORGE("verify", "m.pfir", "m.pfir", "--timeout", "1e-9"), 1,
                 "the run has taken more than");
     ASSERT_DONE(PASSFORGE("bench", EXAMPLE, "--timeout", "600", "--repeat", "1"));
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--timeout", "-1"), 2, "--timeout");
