@@ -4,7 +4,7 @@ project(Passforge VERSION 0.1.0 LANGUAGES C DESCRIPTION "Cleans, converts, check
 option(PF_TESTS "Build the tests" ON)
 option(PF_BENCH "Build the benchmarks that need oneDNN and OpenBLAS" OFF)
 option(PF_CUDA "Build the GPU plugins, if the CUDA Toolkit is found" ON)
-option(PF_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(PF_SANITIZE "" CACHE STRING "A sanitizer to build with: address, which brings UBSan too, or thread")
 option(PF_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -23,13 +23,10 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 include(cmake/cuda.cmake)
 
 add_compile_definitions(_GNU_SOURCE)
-set(host_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${PF_WERROR}>:-Werror>)
-if(PF_SANITIZE)
-    list(APPEND host_options -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-    add_link_options(-fsanitize=address,undefined)
-endif()
-add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_options}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
+set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${PF_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
 
+include(cmake/sanitizers.cmake)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(sdk)

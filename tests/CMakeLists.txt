@@ -2,6 +2,8 @@ add_subdirectory(kernels)
 add_subdirectory(tuned)
 add_subdirectory(gpu)
 add_subdirectory(abi)
+add_subdirectory(faults)
+add_subdirectory(fuzz)
 add_subdirectory(outside)
 
 # Plugins as a stranger would build them: against pf.h alone, linking nothing, in a folder of their own.
@@ -32,6 +34,8 @@ foreach(source IN LISTS suites)
     target_link_libraries(test_${name} PRIVATE test_support)
     add_test(NAME ${name} COMMAND test_${name})
 endforeach()
+
+target_compile_definitions(test_executor PRIVATE $<$<BOOL:${PF_SANITIZE}>:PF_SANITIZER>)
 
 find_program(CXX_COMPILER NAMES c++ g++ clang++)
 add_test(NAME header_is_cxx COMMAND ${CXX_COMPILER} -xc++ -Wall -Wextra -Werror -fsyntax-only

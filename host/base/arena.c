@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CHUNK_SIZE = 64 * 1024 };
+#ifdef PF_ADDRESS_SANITIZER /* a chunk for each piece, so that it sees their ends */
+enum { CHUNK_SIZE = 0, ALIGNMENT = 1 };
+#else
+enum { CHUNK_SIZE = 64 * 1024, ALIGNMENT = alignof(max_align_t) };
+#endif
 
 typedef struct arena_chunk {
     struct arena_chunk *previous;
@@ -18,8 +22,8 @@ void *arena_alloc(arena *memory, size_t size)
 {
     if (size > SIZE_MAX / 2)
         return NULL;
-    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-    if (!memory->chunk || size > memory->chunk->size - memory->used) {
+    size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!CHUNK_SIZE || !memory->chunk || size > memory->chunk->size - memory->used) {
         size_t room = size > CHUNK_SIZE ? size : CHUNK_SIZE;
         arena_chunk *chunk = malloc(sizeof *chunk + room);
         if (!chunk)

@@ -3,6 +3,7 @@
 
 #include "plugin/api.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 pf_status sdk_check(pf_ctx *cx)
@@ -39,15 +40,30 @@ pf_status sdk_locate_error(pf_ctx *cx, const char *format, va_list args)
 
 void clear_error(pf_ctx *cx)
 {
-    host(cx)->failed = false;
+    if (!host(cx)->starved)
+        start_afresh(cx);
+}
+
+void start_afresh(pf_ctx *cx)
+{
+    host(cx)->failed = host(cx)->starved = false;
     host(cx)->error[0] = '\0';
 }
 
 void *checked(pf_ctx *cx, void *memory)
 {
-    if (!memory)
+    if (!memory) {
         pf_fail(cx, "out of memory");
+        host(cx)->starved = true;
+    }
     return memory;
+}
+
+pf_status fail_by_errno(pf_ctx *cx)
+{
+    if (errno == ENOMEM)
+        checked(cx, NULL);
+    return pf_fail(cx, "%s", strerror(errno));
 }
 
 void *heap_alloc(pf_ctx *cx, size_t count, size_t size)

@@ -23,6 +23,7 @@ typedef LIST(uint32_t) id_list;
 typedef struct {
     pf_ctx sdk;
     bool failed;
+    bool starved; /* the failure is a lack of memory */
     char error[4096];
     char skip_reason[256];
     arena scratch;
@@ -45,7 +46,10 @@ static inline context *host(pf_ctx *cx)
     return (context *)cx;
 }
 
+/* After something that was only tried. A lack of memory stays, or it would change results in silence. */
 void clear_error(pf_ctx *cx);
+/* Forgets any error, before a new task. */
+void start_afresh(pf_ctx *cx);
 
 /* Each returns NULL, with the context failed, when out of memory. */
 void *checked(pf_ctx *cx, void *memory);
@@ -53,6 +57,9 @@ void *heap_alloc(pf_ctx *cx, size_t count, size_t size);
 /* A zero byte follows the copy. */
 void *arena_copy(pf_ctx *cx, arena *memory, const void *bytes, size_t size);
 char *arena_string(pf_ctx *cx, arena *memory, const char *text);
+
+/* Fails with the reason that a call of the C library left. */
+pf_status fail_by_errno(pf_ctx *cx);
 
 bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t item_size);
 

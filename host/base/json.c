@@ -2,9 +2,9 @@
 #include "base/json.h"
 
 #include "base/accidents.h"
+#include "base/context.h"
 #include "base/suggest.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 static void skip_byte_order_mark(FILE *file)
@@ -35,13 +35,13 @@ json_t *read_versioned_json(pf_ctx *cx, const char *path, const char *version_ke
 {
     FILE *file = fopen(path, "rb");
     if (!file) {
-        pf_fail(cx, "%s", strerror(errno));
+        fail_by_errno(cx);
         return NULL;
     }
     skip_byte_order_mark(file);
     json_error_t error;
     json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
-    if (!root)
+    if (!check_json_memory(cx) && !root)
         fail_to_parse(cx, file, &error);
     fclose(file);
     json_int_t version = json_integer_value(json_object_get(root, version_key));
@@ -49,7 +49,7 @@ json_t *read_versioned_json(pf_ctx *cx, const char *path, const char *version_ke
         pf_fail(cx, "expected an object with the format's version, \"%s\": %d", version_key, newest);
     else if (version > newest)
         pf_fail(cx, "%s version %lld is newer than this release reads (%d)", version_key, version, newest);
-    else
+    else if (!pf_check(cx))
         return root;
     json_decref(root);
     return NULL;

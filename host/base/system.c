@@ -1,7 +1,10 @@
 /* Thin wrappers over POSIX. */
 #include "base/system.h"
 
+#include "base/context.h"
+
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -59,6 +62,8 @@ path_list list_folder(pf_ctx *cx, const char *folder)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, by_bytes);
+    if (count < 0 && errno == ENOMEM)
+        fail_by_errno(cx);
     if (count < 0)
         return (path_list){0};
     path_list paths = {pf_alloc(cx, (size_t)count, sizeof *paths.at), 0};

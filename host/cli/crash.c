@@ -96,13 +96,13 @@ static void report(pf_ctx *cx, const plugin *at_fault, int number)
 {
     const pipeline_step *step = host(cx)->step;
     pf_op op = host(cx)->op_in_hand;
-    clear_error(cx);
+    start_afresh(cx);
     bool names_op = op.id != ROOT_ID && pf_op_exists(cx, op);
     pf_say(stderr, "passforge: the plugin %s (in %s) crashed%s%s%s%s: %s", at_fault->name, at_fault->folder,
            step && step->pass ? " in the pass " : "", step && step->pass ? step->pass->name : "",
            names_op ? " at the op " : "", names_op ? pf_describe(cx, op) : "", strsignal(number));
     abandon_files(cx);
-    clear_error(cx);
+    start_afresh(cx);
     leave_reproducer(cx);
 }
 

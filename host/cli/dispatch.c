@@ -99,7 +99,8 @@ static int run_host(pf_words typed, int argc, char **argv, const char **folders,
     abandon_files(cx);
     if (fflush(stdout) != 0)
         pf_fail(cx, "cannot write to standard output");
-    if (pf_check(cx)) {
+    if (check_json_memory(cx)) {
+        status = host(cx)->starved ? PF_EXIT_FAILED : status;
         pf_say(stderr, "passforge: %s%s", pf_host_error(cx), status == PF_EXIT_USAGE ? "\nTry --help." : "");
         status = status == PF_EXIT_USAGE ? PF_EXIT_USAGE : PF_EXIT_FAILED;
     }
@@ -116,6 +117,8 @@ int pf_host_main(int argc, char **argv)
         size_t folder_count = 0;
         int left = take_plugin_paths(argc, argv, rest, folders, &folder_count);
         status = run_host((pf_words){(const char **)argv, (size_t)argc}, left, rest, folders, folder_count);
+    } else {
+        pf_say(stderr, "passforge: out of memory");
     }
     free(rest);
     free(folders);

@@ -24,7 +24,7 @@ typedef struct {
 static caller enter(pf_model *model)
 {
     if (model->graph.id)
-        clear_error(model->cx);
+        start_afresh(model->cx);
     return (caller){uselocale(model->c_locale), host(model->cx)->scratch};
 }
 

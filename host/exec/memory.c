@@ -1,7 +1,7 @@
 /* First-fit placement. Few buffers are alive at once, so sorted arrays serve. */
 #include "exec/memory.h"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef PF_ADDRESS_SANITIZER
 #include <sanitizer/asan_interface.h>
 #else
 #define ASAN_POISON_MEMORY_REGION(at, size) ((void)(at), (void)(size))

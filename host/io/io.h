@@ -40,6 +40,8 @@ model_size staged_beside(pf_ctx *cx, const char *graph_file);
  * end. */
 pf_status staging_finish(pf_ctx *cx, const char *last);
 bool has_staged_files(pf_ctx *cx);
+/* Says how to get the files back, if a writer was killed while it replaced some in this folder. Else NULL. */
+const char *interrupted_write(pf_ctx *cx, const char *folder);
 /* Fails, and rolls back, if a command has begun files and not ended them. */
 void abandon_files(pf_ctx *cx);
 

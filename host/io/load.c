@@ -136,8 +136,11 @@ static const char *find_graph_file(pf_ctx *cx, const char *model)
     const char *found = only_graph(cx, paths, true);
     found = found ? found : only_graph(cx, paths, false);
     found = found ? found : failed_download(cx, paths);
+    const char *interrupted = found ? NULL : interrupted_write(cx, folder ? model : folder_of(cx, model));
     if (!found)
-        pf_fail(cx, folder ? "this folder holds no model graph" : "no such file, folder or path prefix");
+        pf_fail(cx, "%s%s%s",
+                folder ? "this folder holds no model graph" : "no such file, folder or path prefix",
+                interrupted ? "; " : "", interrupted ? interrupted : "");
     return pf_locate_error(cx, "%s", model) ? NULL : found;
 }
 
@@ -203,7 +206,7 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
         g->store->format = format->name;
         if (format->read(cx, &source) != PF_OK)
             pf_fail(cx, "the %s reader failed without giving a reason", format->name);
-        if (pf_check(cx))
+        if (check_json_memory(cx) && !host(cx)->starved)
             name_accident(cx);
     }
     verify_graph(cx);

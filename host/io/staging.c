@@ -2,11 +2,14 @@
  *
  * Several renames are not atomic, so old graphs are moved aside first and new ones come in last: at no
  * moment does a graph stand beside weights that are not its own. */
+#include "base/json.h"
 #include "base/system.h"
 #include "io/io.h"
 #include "plugin/api.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -92,6 +95,23 @@ static void close_current(pf_ctx *cx, staging *stage)
 static const char *name_beside(pf_ctx *cx, const char *path, const char *ending)
 {
     return keep(cx, pf_text(cx, "%s/.%s.%d.%s", folder_of(cx, path), base_name(path), (int)gettid(), ending));
+}
+
+const char *interrupted_write(pf_ctx *cx, const char *folder)
+{
+    DIR *entries = opendir(folder);
+    const char *found = NULL;
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (fnmatch(".?*.[0-9]*.old", entry->d_name, 0) == 0 && (!found || strcmp(entry->d_name, found) < 0))
+            found = pf_text(cx, "%s", entry->d_name);
+    if (entries)
+        closedir(entries);
+    return found
+               ? pf_text(cx,
+                         "a write was interrupted, and left the earlier files under hidden names such as %s; "
+                         "rename each .NAME.NUMBER.old to NAME",
+                         found)
+               : NULL;
 }
 
 /* The entry by which a file is to be removed, or NULL. */
@@ -224,15 +244,18 @@ static void place_all(pf_ctx *cx, staging *stage)
                 place(cx, file);
 }
 
+/* Retraces the steps of place_all, so that a kill meanwhile is as safe. */
 static void roll_back(const staging *stage)
 {
-    for (size_t i = 0; i < stage->files.len; i++) {
-        const staged_file *file = &stage->files.at[i];
-        if (file->temporary)
-            unlink(file->placed ? file->path : file->temporary);
-        if (file->backup)
-            rename(file->backup, file->path);
-    }
+    const staged_file *files = stage->files.at;
+    for (int graphs = 1; graphs >= 0; graphs--)
+        for (size_t i = 0; i < stage->files.len; i++)
+            if (files[i].is_graph == graphs && files[i].temporary)
+                unlink(files[i].placed ? files[i].path : files[i].temporary);
+    for (int graphs = 0; graphs < 2; graphs++)
+        for (size_t i = 0; i < stage->files.len; i++)
+            if (files[i].is_graph == graphs && files[i].backup)
+                rename(files[i].backup, files[i].path);
     for (size_t i = stage->made_folders.len; i--;)
         rmdir(stage->made_folders.at[i]);
 }
@@ -245,7 +268,7 @@ pf_status sdk_end_files(pf_ctx *cx)
     if (--host(cx)->open_file_sets || !stage)
         return pf_check(cx);
     close_current(cx, stage);
-    if (!pf_check(cx) && stage->files.len)
+    if (!check_json_memory(cx) && stage->files.len)
         place_all(cx, stage);
     if (pf_check(cx))
         roll_back(stage);

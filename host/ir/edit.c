@@ -136,7 +136,7 @@ pf_op sdk_create(pf_ctx *cx, const char *name, const pf_value *operands, size_t 
 {
     graph *g = host(cx)->graph;
     find_block(cx, (pf_block){g->insertion.block});
-    for (size_t i = 0; i < operand_count; i++)
+    for (size_t i = 0; i < operand_count && !pf_check(cx); i++)
         find_value(cx, operands[i]);
     if (!begin_edit(cx))
         return (pf_op){0};

@@ -4,14 +4,30 @@
 #include "ir/graph.h"
 #include "plugin/api.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifdef PF_ADDRESS_SANITIZER
+#include <sanitizer/asan_interface.h>
+#endif
+
+/* A mapping is whole pages, so the sanitizer must be told where the file ends. */
+static void guard_end(pf_bytes content, bool guarded)
+{
+#ifdef PF_ADDRESS_SANITIZER
+    size_t rest = -content.len % (size_t)sysconf(_SC_PAGESIZE);
+    if (rest)
+        (guarded ? __asan_poison_memory_region
+                 : __asan_unpoison_memory_region)((const char *)content.at + content.len, rest);
+#endif
+    (void)content, (void)guarded;
+}
+
 static void unmap(pf_bytes content)
 {
+    guard_end(content, false);
     if (content.len)
         munmap((void *)content.at, content.len);
 }
@@ -32,14 +48,15 @@ static pf_status map_descriptor(pf_ctx *cx, int descriptor, mapped_file *file)
 {
     struct stat info;
     if (descriptor < 0 || fstat(descriptor, &info) != 0)
-        return pf_fail(cx, "%s", strerror(errno));
+        return fail_by_errno(cx);
     if (!S_ISREG(info.st_mode))
         return pf_fail(cx, "not a regular file");
     size_t size = (size_t)info.st_size;
     const void *at = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : "";
     if (at == MAP_FAILED)
-        return pf_fail(cx, "%s", strerror(errno));
+        return fail_by_errno(cx);
     *file = (mapped_file){file->path, {at, size}, info.st_dev, info.st_ino};
+    guard_end(file->content, true);
     return PF_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "plugin/registry.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 
 static bool has_manifest(pf_ctx *cx, const char *folder)
 {
@@ -35,8 +36,7 @@ void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count)
         rest += length;
     }
     Dl_info library;
-    char *path = dladdr(OFFER_NAMES, &library) ? realpath(library.dli_fname, NULL) : NULL;
-    if (path)
+    char path[PATH_MAX];
+    if (dladdr(OFFER_NAMES, &library) && realpath(library.dli_fname, path))
         search(cx, pf_text(cx, "%s/passforge", folder_of(cx, path)), ++rank);
-    free(path);
 }

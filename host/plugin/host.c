@@ -156,7 +156,7 @@ const char *pf_host_error(pf_ctx *cx)
 
 void pf_host_reset(pf_ctx *cx)
 {
-    clear_error(cx);
+    start_afresh(cx);
     arena_free(&host(cx)->scratch);
     pf_alloc(cx, 1, 1);
 }

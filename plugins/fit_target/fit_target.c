@@ -176,7 +176,7 @@ static pf_status fit(pf_ctx *cx, pf_op root)
 {
     target t = target_of_options(cx);
     if (*t.name)
-        drop_unfit_records(&t, set_version(&t) | avoids(&t, "missing_attributes"));
+        drop_unfit_records(&t, set_version(&t) || avoids(&t, "missing_attributes"));
     PF_EACH_OP_DEEP(cx, op, root)
         if (t.converting)
             carry_over(&t, op);

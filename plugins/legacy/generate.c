@@ -20,6 +20,8 @@ Pb__Op *new_op(pf_ctx *cx, const char *type)
 
 char **put_slot(pf_ctx *cx, Pb__Op *op, bool output, const char *name, size_t count)
 {
+    if (pf_check(cx))
+        return NULL;
     Pb__Slot ***slots = output ? &op->outputs : &op->inputs, *slot = NULL;
     size_t *slot_count = output ? &op->n_outputs : &op->n_inputs;
     for (size_t i = 0; i < *slot_count; i++)

@@ -111,9 +111,11 @@ static pf_value sources_of(pf_ctx *cx, const stretch *along)
 pf_value put_stretch(pf_ctx *cx, const stretch *along, pf_value x, pf_value part)
 {
     int64_t start, end, size;
-    if (!is_known_range(cx, along, &start, &end) || !is_known_number(cx, along->size, &size))
-        return build_gather(cx, build_concat(cx, (pf_value[]){x, part}, 2, along->axis),
-                            sources_of(cx, along), along->axis);
+    if (!is_known_range(cx, along, &start, &end) || !is_known_number(cx, along->size, &size)) {
+        pf_value sources = sources_of(cx, along);
+        return build_gather(cx, build_concat(cx, (pf_value[]){x, part}, 2, along->axis), sources,
+                            along->axis);
+    }
     pf_value parts[3];
     size_t count = 0;
     if (start > 0)

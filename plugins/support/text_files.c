@@ -39,6 +39,8 @@ pf_words list_names(pf_ctx *cx, const char *folder, const char *pattern)
     LIST(const char *) names = {0};
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0 && errno == ENOMEM)
+        pf_fail(cx, "out of memory");
     for (int i = 0; i < count; free(entries[i++]))
         if (fnmatch(pattern, entries[i]->d_name, FNM_PERIOD) == 0)
             PUSH(cx, names, pf_text(cx, "%s", entries[i]->d_name));

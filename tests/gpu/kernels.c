@@ -173,8 +173,8 @@ START_TEST(near_misses_of_attention_stay)
     static const char *const NEAR_MISSES[] = {
         "%q: f32[3,129]\n" ATTEND("%q", "%q", "%q"),
         "%q: f32[3,8]\n" ATTEND("%q", "%q", "%q") "%y2 = relu(%p)",
-        "%q: f32[3,8]\n%s = matmul(%q, %q) {transpose_y = true}\n%p = softmax(%s) {axis = 0}\n%y = "
-        "matmul(%p, %q)",
+        ("%q: f32[3,8]\n%s = matmul(%q, %q) {transpose_y = true}\n%p = softmax(%s) {axis = 0}\n"
+         "%y = matmul(%p, %q)"),
     };
     load_graph(NEAR_MISSES[_i]);
     ck_assert_str_eq(places_of(explained(NULL, NULL), "matmul"), "device device");

@@ -4,28 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#ifndef PF_SANITIZER /* one has an allocator of its own */
 static atomic_size_t allocations;
 
-#ifdef __SANITIZE_ADDRESS__
-int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t),
-                                              void (*)(const volatile void *));
-
-static void count_allocation(const volatile void *memory, size_t size)
-{
-    (void)memory, (void)size;
-    allocations++;
-}
-
-static void ignore_free(const volatile void *memory)
-{
-    (void)memory;
-}
-
-static void watch_allocations(void)
-{
-    __sanitizer_install_malloc_and_free_hooks(count_allocation, ignore_free);
-}
-#else
 /* The program's own definitions take the place of the C library's in the host and every plugin. */
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 void *__libc_malloc(size_t size), *__libc_calloc(size_t count, size_t size),
@@ -49,10 +30,6 @@ PF_EXPORT void *realloc(void *old, size_t size)
     return __libc_realloc(old, size);
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
-
-static void watch_allocations(void)
-{
-}
 #endif
 
 static pf_tensor run_one(pf_session session, pf_tensor input)
@@ -76,9 +53,9 @@ static pf_tensor image(int64_t batch, int64_t height, int64_t width)
     return tensor;
 }
 
+#ifndef PF_SANITIZER
 START_TEST(a_warm_run_allocates_nothing)
 {
-    watch_allocations();
     pf_load(host, EXAMPLE, NULL);
     pf_session session = pf_session_open(host, &(pf_run_options){.threads = 2, .reference = _i});
     pf_tensor large = image(2, 64, 96), small = image(1, 16, 8);
@@ -95,6 +72,7 @@ START_TEST(a_warm_run_allocates_nothing)
     ck_assert_ptr_eq(again, first);
 }
 END_TEST
+#endif
 
 START_TEST(sizes_may_change_between_runs)
 {
@@ -223,7 +201,9 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+#ifndef PF_SANITIZER
     tcase_add_loop_test(tests, a_warm_run_allocates_nothing, 0, 2);
+#endif
     tcase_add_test(tests, sizes_may_change_between_runs);
     tcase_add_test(tests, a_chain_lives_in_two_buffers);
     tcase_add_test(tests, shared_memory_is_not_overwritten);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 pf_ctx *host;
+bool in_command;
 
 static pf_ctx *memory; /* a second host, whose scratch memory no test resets */
 static json_t *kept_json;
@@ -110,7 +111,9 @@ outcome run_words(const char *const *words)
     int saved_out = redirect(STDOUT_FILENO, out);
     FILE *own_stderr = stderr; /* swapped rather than redirected, so that a sanitizer can still be heard */
     stderr = fopen(err, "w");
+    in_command = true;
     int status = pf_host_main(count, (char **)words);
+    in_command = false;
     fclose(stderr);
     stderr = own_stderr;
     fflush(stdout);

@@ -11,6 +11,8 @@
 
 extern pf_ctx *host; /* it has the plugins of tests/plugins too */
 
+extern bool in_command; /* run_words has handed over to Passforge */
+
 /* Each suite defines this. */
 void add_tests(TCase *tests);
 

@@ -6,6 +6,8 @@ function(pf_configure_tuned target)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
     if(PF_SANITIZE) # instrumenting optimised register tiles takes minutes
         target_compile_options(${target} PRIVATE -Og -DPFK_ROLLED)
+        # A prefetch may be given any address, null included.
+        target_compile_options(${target} PRIVATE -fno-sanitize=pointer-overflow)
     else()
         target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O3>)
     endif()

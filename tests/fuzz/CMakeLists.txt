@@ -1,0 +1,17 @@
+if(NOT PF_FUZZ)
+    return()
+endif()
+add_executable(fuzz fuzz.c exercise.c)
+target_compile_definitions(fuzz PRIVATE PLUGINS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/passforge"
+                                        CASES="${PROJECT_SOURCE_DIR}/tests/cases")
+target_link_libraries(fuzz PRIVATE passforge ${CMAKE_DL_LIBS})
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+
+set(corpus ${CMAKE_CURRENT_BINARY_DIR}/seeds)
+add_test(NAME fuzz.seeds COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/make-seeds $<TARGET_FILE:passforge_command> ${corpus})
+set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP seeds COST 50)
+foreach(target legacy pir text weights npy rules manifests graphnet)
+    add_test(NAME fuzz.${target} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:fuzz> ${target}
+                                         ${corpus}/${target} -seed=1 -runs=500)
+    set_tests_properties(fuzz.${target} PROPERTIES FIXTURES_REQUIRED seeds)
+endforeach()
