@@ -1,7 +1,7 @@
 if(NOT PF_FUZZ)
     return()
 endif()
-add_executable(fuzz fuzz.c exercise.c)
+add_executable(fuzz fuzz.c exercise.c mutate.c)
 target_compile_definitions(fuzz PRIVATE PLUGINS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/passforge"
                                         CASES="${PROJECT_SOURCE_DIR}/tests/cases")
 target_link_libraries(fuzz PRIVATE passforge ${CMAKE_DL_LIBS})
