@@ -1,7 +1,7 @@
 /* Sticky errors and scratch memory. */
 #include "base/context.h"
 
-#include "plugin/api.h"
+#include "base/api.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The nearest name by edit distance. */
 #include "base/suggest.h"
 
-#include "plugin/api.h"
+#include "base/api.h"
 
 #include <ctype.h>
 

@@ -1,10 +1,10 @@
 /* The `passforge` command: opens a host, and hands the arguments to a built-in command or a plugin's. */
+#include "base/api.h"
 #include "base/json.h"
 #include "base/suggest.h"
 #include "cli/cli.h"
 #include "cli/crash.h"
 #include "io/io.h"
-#include "plugin/api.h"
 #include "plugin/registry.h"
 
 #include <pf_host.h>

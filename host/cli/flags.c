@@ -1,6 +1,6 @@
 /* One table of flags serves the parser and the help. */
+#include "base/api.h"
 #include "base/suggest.h"
-#include "plugin/api.h"
 
 #include <math.h>
 #include <stdio.h>

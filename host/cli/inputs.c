@@ -1,11 +1,11 @@
 /* Turns --input and --input-shape into types and tensors, and picks the sizes that neither gives. */
 #include "cli/inputs.h"
 
+#include "base/api.h"
 #include "base/suggest.h"
 #include "io/io.h"
 #include "io/npy.h"
-#include "plugin/api.h"
-#include "plugin/host.h"
+#include "ir/handles.h"
 
 #include <ctype.h>
 #include <math.h>

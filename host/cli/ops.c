@@ -1,5 +1,6 @@
 /* `passforge ops`. Its text is docs/ops.md. */
 #include "cli/cli.h"
+#include "ir/graph.h"
 #include "plugin/registry.h"
 
 static const char PREFACE[] =

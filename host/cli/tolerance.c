@@ -1,9 +1,9 @@
 /* Errors are measured against a whole tensor's magnitude, as docs/verify.md says. */
 #include "cli/tolerance.h"
 
+#include "base/api.h"
 #include "base/sort.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 
 #include <float.h>
 #include <math.h>

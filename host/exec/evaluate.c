@@ -1,6 +1,6 @@
 /* Runs one op on its reference kernel while a pass is running, for constant folding. */
+#include "base/api.h"
 #include "exec/session.h"
-#include "plugin/api.h"
 
 static pf_status check_foldable(pf_ctx *cx, pf_op op)
 {

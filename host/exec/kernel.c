@@ -1,6 +1,6 @@
 /* Runs one op on its lowering: finds its shapes if they may have changed, gives it memory, and calls it. */
+#include "base/api.h"
 #include "exec/session.h"
-#include "plugin/api.h"
 
 pf_status call_lowering(pf_ctx *cx, pf_call_fn function, pf_call *call)
 {

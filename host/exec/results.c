@@ -1,6 +1,6 @@
 /* Gives an op's results their memory and their sequence offsets. */
+#include "base/api.h"
 #include "exec/session.h"
-#include "plugin/api.h"
 
 memory_pool *pool_of(session *s, const step *kernel)
 {

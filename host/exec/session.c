@@ -1,10 +1,10 @@
 /* Opens, runs and closes sessions, and serves the SDK's calls that only make sense inside one. */
 #include "exec/session.h"
 
+#include "base/api.h"
 #include "io/io.h"
+#include "ir/handles.h"
 #include "pipeline/pipeline.h"
-#include "plugin/api.h"
-#include "plugin/host.h"
 
 enum { FIRST_PINNED_CHUNK = 4 << 20 }; /* pinned pages cost from the start */
 

@@ -141,8 +141,6 @@ pf_status prepare_step(pf_ctx *cx, arena *memory, step *made, pf_op op, const pf
 pf_status call_lowering(pf_ctx *cx, pf_call_fn function, pf_call *call);
 void destroy_step(step *made);
 pf_status run_kernel(pf_ctx *cx, session *s, step *kernel);
-/* A value's elements in the processor's memory while a step is being shaped, and otherwise NULL. */
-void *running_elements(pf_ctx *cx, pf_value value);
 
 /* results.c */
 memory_pool *pool_of(session *s, const step *kernel);

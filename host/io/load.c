@@ -1,11 +1,11 @@
 /* Finds the graph file that a path stands for, and the format that reads it. */
 #include "base/accidents.h"
+#include "base/api.h"
 #include "base/json.h"
 #include "base/system.h"
 #include "io/io.h"
+#include "ir/handles.h"
 #include "ir/text.h"
-#include "plugin/api.h"
-#include "plugin/host.h"
 #include "plugin/registry.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* The file names that stand for formats, for commands that choose names themselves. */
+#include "base/api.h"
 #include "io/io.h"
 #include "pipeline/target.h"
-#include "plugin/api.h"
 
 #define STEM "model"
 #define TEXT_FORM "pfir"

@@ -1,8 +1,8 @@
 /* A .npy file is a magic string, a version, a header that is a Python dictionary, and the elements. */
 #include "io/npy.h"
 
+#include "base/api.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,10 +1,10 @@
 /* Saves the current graph through the format that the file's name stands for. */
+#include "base/api.h"
 #include "base/system.h"
 #include "io/io.h"
+#include "ir/handles.h"
 #include "ir/text.h"
 #include "pipeline/target.h"
-#include "plugin/api.h"
-#include "plugin/host.h"
 
 static pf_bytes stored_weight(pf_ctx *cx, pf_op op)
 {
@@ -122,4 +122,17 @@ pf_status save_with_companions(pf_ctx *cx, const char *path, model_size *shipped
 pf_status sdk_save(pf_ctx *cx, const char *path)
 {
     return save_with_extras(cx, path, NULL);
+}
+
+pf_status sdk_fit_target(pf_ctx *cx, const char *target, const char *path, bool refuse)
+{
+    if (check_idle(cx) || verify_graph(cx))
+        return PF_FAILED;
+    json_t *steps = checked(cx, json_array());
+    append_target_step(cx, steps, target, path ? format_for_name(cx, path) : NULL);
+    if (!refuse && json_array_size(steps))
+        set_pass_option(cx, steps, TARGET_PASS ".refuse=false");
+    run_steps(cx, steps, NULL);
+    json_decref(steps);
+    return pf_check(cx);
 }

@@ -2,10 +2,10 @@
  *
  * Several renames are not atomic, so old graphs are moved aside first and new ones come in last: at no
  * moment does a graph stand beside weights that are not its own. */
+#include "base/api.h"
 #include "base/json.h"
 #include "base/system.h"
 #include "io/io.h"
-#include "plugin/api.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Reading and setting attributes and notes. A list is never changed in place, so clones and the undo log
  * share it. */
+#include "base/api.h"
 #include "ir/undo.h"
-#include "plugin/api.h"
 
 const char *attr_kind_name(pf_attr_kind kind)
 {

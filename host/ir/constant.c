@@ -1,7 +1,7 @@
 /* Constants: making them, and handing out their elements. */
-#include "exec/session.h"
+#include "base/api.h"
+#include "ir/graph.h"
 #include "ir/undo.h"
-#include "plugin/api.h"
 
 static pf_value create_constant(pf_ctx *cx, const pf_type *type, bool weight, constant_data **data)
 {

@@ -1,8 +1,7 @@
 /* The SDK's calls that change a graph's structure. They keep the use lists, and note what to look at again.
  */
+#include "base/api.h"
 #include "ir/undo.h"
-#include "plugin/api.h"
-#include "plugin/registry.h"
 
 bool begin_edit(pf_ctx *cx)
 {

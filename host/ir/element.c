@@ -1,6 +1,6 @@
 /* Reading and writing single elements of any numeric type. */
+#include "base/api.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 
 #include <math.h>
 

@@ -154,4 +154,11 @@ const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def);
 /* structural.c */
 void add_structural_ops(pf_ctx *cx);
 
+/* The two questions that the graph asks of higher layers. */
+/* plugin/registry.c: NULL for an op that no usable plugin defines. */
+const pf_schema *find_schema(pf_ctx *cx, const char *name);
+/* exec/kernel.c: a value's elements in the processor's memory while a step is being shaped, and otherwise
+ * NULL. */
+void *running_elements(pf_ctx *cx, pf_value value);
+
 #endif

@@ -1,6 +1,6 @@
 /* Carries types from the inputs through every op. What a file declares for the rest is only a fallback. */
+#include "base/api.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 
 static pf_status infer_block(pf_ctx *cx, pf_block block, bool *doubtful);
 

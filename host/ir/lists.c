@@ -1,6 +1,6 @@
 /* Which of an op's operands and results stand for each position of its signature. */
+#include "base/api.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 
 /* An op's operands, or its results. */
 typedef struct {

@@ -4,7 +4,6 @@
 #include "ir/graph.h"
 #include "ir/scan.h"
 #include "ir/text.h"
-#include "plugin/registry.h"
 
 #include <ctype.h>
 

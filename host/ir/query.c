@@ -1,6 +1,6 @@
 /* The SDK's calls that read a graph's structure. */
+#include "base/api.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 
 bool sdk_op_exists(pf_ctx *cx, pf_op op)
 {

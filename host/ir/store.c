@@ -1,8 +1,8 @@
 /* Mapped files, and the life of what graphs share. */
 #include "ir/store.h"
 
+#include "base/api.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 /* Checking, comparing, naming and setting types. */
+#include "base/api.h"
 #include "ir/undo.h"
-#include "plugin/api.h"
 
 #include <inttypes.h>
 

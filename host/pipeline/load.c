@@ -1,9 +1,9 @@
 /* Reads pipeline files, checking each pass and option against the manifests before anything runs. */
+#include "base/api.h"
 #include "base/json.h"
 #include "base/suggest.h"
 #include "base/system.h"
 #include "pipeline/pipeline.h"
-#include "plugin/api.h"
 
 enum { PIPELINE_VERSION = 1, DEFAULT_MAX_ROUNDS = 10, MAX_DEPTH = 16 };
 

@@ -1,10 +1,10 @@
 /* Runs passes: establishes what each requires, verifies what it leaves, and undoes it if it fails. */
+#include "base/api.h"
 #include "base/json.h"
 #include "base/system.h"
+#include "ir/handles.h"
 #include "ir/undo.h"
 #include "pipeline/pipeline.h"
-#include "plugin/api.h"
-#include "plugin/host.h"
 
 typedef struct {
     const pipeline_watcher *watcher;

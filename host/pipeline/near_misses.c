@@ -1,7 +1,7 @@
 /* Collects why a pass left ops alone. An op may be tried many times, and only the last try counts. */
+#include "base/api.h"
 #include "ir/graph.h"
 #include "pipeline/pipeline.h"
-#include "plugin/api.h"
 
 static near_misses *wanted_misses(pf_ctx *cx)
 {

@@ -1,8 +1,8 @@
 /* The worklist driver: tries a pass's patterns on every op, and again wherever an edit may have made a match.
  */
+#include "base/api.h"
 #include "ir/undo.h"
 #include "pipeline/pipeline.h"
-#include "plugin/api.h"
 #include "rules/rules.h"
 
 /* No honest pass rewrites one op this often; two patterns that undo each other would for ever. */

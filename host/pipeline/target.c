@@ -3,9 +3,6 @@
 
 #include "base/json.h"
 #include "base/system.h"
-#include "io/io.h"
-#include "plugin/api.h"
-#include "plugin/host.h"
 
 enum { TARGET_VERSION = 1, MAX_DEPTH = 8 };
 
@@ -102,19 +99,6 @@ const char *format_of_target(pf_ctx *cx, const char *name_or_file)
     const char *format = pf_text(cx, "%s", string_member(cx, options, "format", ""));
     json_decref(options);
     return format;
-}
-
-pf_status sdk_fit_target(pf_ctx *cx, const char *target, const char *path, bool refuse)
-{
-    if (check_idle(cx) || verify_graph(cx))
-        return PF_FAILED;
-    json_t *steps = checked(cx, json_array());
-    append_target_step(cx, steps, target, path ? format_for_name(cx, path) : NULL);
-    if (!refuse && json_array_size(steps))
-        set_pass_option(cx, steps, TARGET_PASS ".refuse=false");
-    run_steps(cx, steps, NULL);
-    json_decref(steps);
-    return pf_check(cx);
 }
 
 pf_status fit_to_format(pf_ctx *cx, const pf_format *format)

@@ -1,6 +1,6 @@
 /* The calls through which an opening library fills the offers that its manifest made. */
+#include "base/api.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 #include "plugin/registry.h"
 
 offer *own_offer(pf_ctx *cx, offer_kind kind, const char *name)

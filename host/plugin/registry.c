@@ -1,9 +1,9 @@
 /* Looks offers up, and opens their libraries on demand. */
 #include "plugin/registry.h"
 
+#include "base/api.h"
 #include "base/suggest.h"
-#include "plugin/api.h"
-#include "rules/rules.h"
+#include "ir/graph.h"
 
 #include <dlfcn.h>
 

@@ -82,6 +82,10 @@ offer *own_offer(pf_ctx *cx, offer_kind kind, const char *name);
 /* A pass tries its rules in order, and then its patterns in C. */
 void add_rule(pf_ctx *cx, offer *pass, const char *op, const struct rule *added);
 
+/* rules/read.c, the one call from here to a higher layer: registers what a rule file offers, for the plugin
+ * that is being opened. */
+void read_rules(pf_ctx *cx, const char *path);
+
 /* registry.c */
 void registry_free(registry *known);
 offer *add_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry);
@@ -96,7 +100,5 @@ offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name);
 offer *expect_offer(pf_ctx *cx, offer_kind kind, const char *name);
 /* Opens it too, failing with its plugin's rejection. */
 const offer *open_offer(pf_ctx *cx, offer_kind kind, const char *name);
-/* NULL for an op that no usable plugin defines. */
-const pf_schema *find_schema(pf_ctx *cx, const char *name);
 
 #endif

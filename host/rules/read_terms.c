@@ -1,6 +1,6 @@
 /* Reads the parts of a rule that are not ops: literals, variables, types and conditions. */
+#include "base/api.h"
 #include "ir/graph.h"
-#include "plugin/api.h"
 #include "rules/reader.h"
 
 const char *next_token(reader *r)

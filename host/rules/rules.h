@@ -89,9 +89,6 @@ typedef struct {
     binding variables[MOST_RULE_VARIABLES];
 } match;
 
-/* read.c: registers what the file offers, for the plugin that is being opened. */
-void read_rules(pf_ctx *cx, const char *path);
-
 /* search.c: as a pattern in C does. It gives a reason only if the op came close. */
 pf_status apply_rule(pf_ctx *cx, const rule *tried, pf_op op);
 

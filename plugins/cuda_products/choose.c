@@ -3,7 +3,6 @@
 #include "support/dense_views.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 int64_t size_class(int64_t size)
@@ -81,9 +80,6 @@ static double time_method(pf_ctx *cx, const pf_call *call, trial *tried)
         return INFINITY;
     double time = cuda->time(cx, call, queue_trial, tried);
     cuda->release(call, tried->buffers.workspace);
-    if (getenv("PFG_TRACE"))
-        fprintf(stderr, "TRACE %s | %s %d %d | %.2f\n", tried->held->question,
-                PFG_FAMILY_NAMES[tried->method.family], tried->method.variant, tried->method.splits, time);
     return time;
 }
 

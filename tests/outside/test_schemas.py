@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 PREFIX, SOURCE = passforge.prefix(), Path(__file__).parents[2]
 EXAMPLE = PREFIX / "share/passforge/examples/tiny_det"
 KINDS = ("manifest", "pipeline", "target", "meta")
-FOLDERS = ("plugins", "examples", "sdk/templates", "tests/plugins")
+FOLDERS = ("plugins", "examples", "sdk/templates", "tests/plugins", "tests/stored/1")
 FILES = sorted(file for folder in FOLDERS for file in (SOURCE / folder).glob("*/*.json"))
 ABI = {"abi": {"major": 1, "minor": 0}, "library": "/dev/null"}
 
@@ -33,7 +33,7 @@ def test_bundled_files_are_valid():
         kind = next(kind for kind in KINDS if kind in content)
         assert not [error.message for error in validators[kind].iter_errors(content)], file
         seen.add(kind)
-    assert seen == {"manifest", "pipeline", "target"}
+    assert seen == set(KINDS)
 
 
 @pytest.mark.parametrize(

@@ -108,12 +108,9 @@ template <class Body> void launch_teams(pfg_queue *queue, Grid grid, size_t shar
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t config = {dim3(grid.x, grid.y, grid.z),
-                                 dim3(Body::THREADS),
-                                 shared_bytes,
-                                 queue->stream,
-                                 &early,
-                                 queue->capability >= 90 && !getenv("PFG_NO_PDL")};
+    cudaLaunchConfig_t config = {
+        dim3(grid.x, grid.y, grid.z), dim3(Body::THREADS), shared_bytes, queue->stream, &early,
+        queue->capability >= 90};
     if (!queue->error && shared_bytes > SHARED_BYTES_UNASKED)
         check(queue, cudaFuncSetAttribute(kernel<Body>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                           int(shared_bytes)));

@@ -1010,8 +1010,8 @@ static inline pf_status pf_parse_flags(pf_ctx *cx, const pf_usage *usage, int ar
 /* Fails with "no KIND named 'TYPED'", and the nearest of the known names. */
 static inline pf_status pf_fail_unknown(pf_ctx *cx, const char *kind, const char *typed, pf_words known)
     { return cx->api->fail_unknown(cx, kind, typed, known); }
-/* Forgets the error, and gives its message as scratch; or NULL. The error stays inside a pass or a run, and while
- * files are being written. */
+/* Forgets the error, and gives its message as scratch; or NULL. The error stays inside a pass or a run, while
+ * files are being written, and if the host has run out of memory. */
 static inline const char *pf_take_error(pf_ctx *cx) { return cx->api->take_error(cx); }
 /* Those that --plugin-path named. They live as long as the host. */
 static inline pf_words pf_plugin_folders(pf_ctx *cx) { return cx->api->plugin_folders(cx); }
