@@ -12,7 +12,7 @@ def main() -> NoReturn:
     # Python ignores these, and the command would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    command = prefix() / "bin" / "passforge"
+    command = str(prefix() / "bin" / "passforge")
     os.execv(command, [command, *sys.argv[1:]])
 
 

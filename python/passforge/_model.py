@@ -95,7 +95,8 @@ class Model:
         self._lock = threading.Lock()
         self._handle = c.library().pf_model_load_sized(c_string(path), options, ctypes.sizeof(options))
         self._release = weakref.finalize(self, c.library().pf_model_close, self._handle)
-        self._release.atexit = False  # a daemon thread may still be running the model
+        # A daemon thread may still be running the model at exit. The stubs take this property for a slot.
+        self._release.atexit = False  # type: ignore[misc]
         try:
             self._raise_if_failed()
         except c.Error:

@@ -1,4 +1,4 @@
-/* Makes every type of the SDK reachable from one symbol, for abidiff. It is built with each release's headers. */
+/* Makes every type of the SDK reachable from one symbol, for abidiff. Built with each ABI's headers. */
 #include <pf_cuda.h>
 #include <pf_host.h>
 

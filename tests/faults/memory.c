@@ -118,7 +118,7 @@ static uint64_t take_files(const char *folder)
         const char *path = text_of("%s/%.*s", folder, (int)strcspn(name, " "), name);
         pf_bytes content = exists(text_of("%s/.", path)) ? (pf_bytes){0} : read_bytes(path);
         hash = hash * 31 + 1 + (content.at ? 0 : take_files(path));
-        for (size_t i = 0; i < content.len; i++)
+        for (size_t i = 0; content.at && i < content.len; i++)
             hash = hash * 31 + ((const unsigned char *)content.at)[i];
         unlink(path);
         name += strcspn(name, " ");

@@ -1,10 +1,13 @@
+# Compiled in every build, and linked where there is libFuzzer.
+add_library(fuzz_targets OBJECT fuzz.c exercise.c mutate.c)
+target_compile_definitions(fuzz_targets PRIVATE PLUGINS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/passforge"
+                                                CASES="${PROJECT_SOURCE_DIR}/tests/cases")
+target_link_libraries(fuzz_targets PUBLIC passforge ${CMAKE_DL_LIBS})
 if(NOT PF_FUZZ)
     return()
 endif()
-add_executable(fuzz fuzz.c exercise.c mutate.c)
-target_compile_definitions(fuzz PRIVATE PLUGINS="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/passforge"
-                                        CASES="${PROJECT_SOURCE_DIR}/tests/cases")
-target_link_libraries(fuzz PRIVATE passforge ${CMAKE_DL_LIBS})
+add_executable(fuzz)
+target_link_libraries(fuzz PRIVATE fuzz_targets)
 target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
 
 set(corpus ${CMAKE_CURRENT_BINARY_DIR}/seeds)

@@ -67,7 +67,9 @@ def test_any_layout_and_any_exact_type_is_taken():
         assert_close(model.run([x])[0], EXPECTED)
 
 
-@pytest.mark.parametrize("name", "bool i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64 c64 c128".split())
+@pytest.mark.parametrize(
+    "name", ["bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f16", "f32", "f64", "c64", "c128"]
+)
 def test_each_type_goes_in_and_out(of_text, name):
     dtype = np.dtype("?" if name == "bool" else f"{name[0]}{int(name[1:]) // 8}")
     for shape in ((), (0, 2), (3, 2)):

@@ -50,8 +50,8 @@ PF_PRINTF(2) static int emit(writer *w, const char *format, ...)
     fprintf(w->file, "%%v%d = ", w->values);
     va_list args;
     va_start(args, format);
-    vfprintf(w->file, format,
-             args); /* NOLINT(clang-analyzer-valist.Uninitialized): it has just been started */
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it has just been started */
+    vfprintf(w->file, format, args);
     fputc('\n', w->file);
     va_end(args);
     return w->values++;
