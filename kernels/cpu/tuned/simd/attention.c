@@ -31,6 +31,7 @@ INLINE void multiply_tile(const product *p, size_t top, size_t left, int rows, i
         sums[i] =
             p->adds ? vec_load(element(p->c, top + i / vectors, left) + i % vectors * LANES) : vec_splat(0);
     const float *a = element(p->a, top, 0), *b = p->b + left;
+    UNROLL_STEPS
     for (ptrdiff_t k = 0; k < (ptrdiff_t)p->depth; k++) {
         UNROLL
         for (int row = 0; row < rows; row++) {

@@ -89,6 +89,7 @@ INLINE void sum_products(const pfk_strip *s, size_t row, vec *sums, int height, 
     const float *b = s->b;
     for (size_t run = 0; run <= s->extra_runs; run++) {
         const float *a = s->a + row * s->a_stride + run * s->run_stride;
+        UNROLL_STEPS
         for (const float *end = a + (s->depth >> paired << paired); a != end; a += 1 + paired) {
             __builtin_prefetch(ahead->at, 0, 2);
             ahead->at += ahead->step;

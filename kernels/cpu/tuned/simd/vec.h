@@ -34,6 +34,14 @@
 #define UNROLL _Pragma("GCC unroll 32")
 #endif
 
+/* For the loop around a tile's steps. Its own instructions cost a tenth where another thread shares the core.
+ */
+#if defined(PFK_ROLLED)
+#define UNROLL_STEPS
+#else
+#define UNROLL_STEPS _Pragma("GCC unroll 4")
+#endif
+
 enum { LANES = PFK_LANES };
 
 typedef float vec __attribute__((vector_size(LANES * sizeof(float))));
