@@ -1,10 +1,8 @@
-/* The built-in commands, and the request that the command line makes of them. */
+/* The built-in commands. */
 #ifndef HOST_CLI_H
 #define HOST_CLI_H
 
-#include "base/context.h"
-
-#include <pf_report.h>
+#include "request/request.h"
 
 typedef enum {
     OPT = 1,
@@ -16,17 +14,6 @@ typedef enum {
     OPS_LIST = 64,
     CONVERT = 128
 } command_bit;
-
-typedef LIST(const char *) word_list;
-
-typedef struct {
-    const char *models[2];
-    const char *output, *params, *passes, *pipeline, *output_dir, *device, *dump, *target, *trace;
-    pf_words inputs, input_shapes, lods, skips, print_after, why, pass_options;
-    long threads, repeat, seed, max_memory;
-    double timeout;
-    bool verify, json, reference, tf32, explain, values, profile;
-} request;
 
 typedef struct {
     const char *name;
@@ -41,6 +28,5 @@ extern const command OPT_COMMAND, CONVERT_COMMAND, RUN_COMMAND, BENCH_COMMAND, V
 
 /* options.c. Parsing skips once it has printed the help. */
 pf_status parse_request(pf_ctx *cx, const command *chosen, int argc, char **argv, request *asked);
-pf_run_options run_options_of(const request *asked);
 
 #endif

@@ -3,8 +3,8 @@
 #include "cli/dump.h"
 
 #include "base/suggest.h"
-#include "cli/inputs.h"
 #include "io/npy.h"
+#include "request/inputs.h"
 
 #include <ctype.h>
 

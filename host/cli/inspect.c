@@ -1,9 +1,10 @@
 /* `passforge inspect`. */
+#include "cli/cli.h"
 #include "cli/explain.h"
-#include "cli/inputs.h"
 #include "cli/target_report.h"
 #include "exec/session.h"
 #include "io/io.h"
+#include "request/inputs.h"
 
 typedef struct {
     const char *op;

@@ -2,7 +2,7 @@
  * numbers that are computed from one, such as its shape. */
 #include "cli/open_sizes.h"
 
-#include "cli/inputs.h"
+#include "request/inputs.h"
 
 enum { MOST_PRINTED = 20 };
 

@@ -1,12 +1,13 @@
 /* `passforge opt` and `passforge convert`. */
 #include "base/system.h"
-#include "cli/blame.h"
-#include "cli/inputs.h"
+#include "cli/cli.h"
 #include "cli/open_sizes.h"
 #include "cli/why.h"
+#include "compare/blame.h"
 #include "io/io.h"
 #include "ir/text.h"
 #include "pipeline/target.h"
+#include "request/inputs.h"
 
 typedef struct {
     const request *asked;

@@ -96,14 +96,3 @@ pf_status parse_request(pf_ctx *cx, const command *chosen, int argc, char **argv
         asked->models[i] = models.at[i];
     return status == PF_OK ? check_request(cx, chosen, asked, models.len) : status;
 }
-
-pf_run_options run_options_of(const request *asked)
-{
-    return (pf_run_options){.device = asked->device,
-                            .pipeline = asked->pipeline,
-                            .threads = (unsigned)asked->threads,
-                            .reference = asked->reference,
-                            .tf32 = asked->tf32,
-                            .timeout = asked->timeout,
-                            .max_memory = (size_t)asked->max_memory << 20};
-}

@@ -1,13 +1,14 @@
 /* `passforge run` and `passforge bench`. */
 #include "base/sort.h"
 #include "base/system.h"
+#include "cli/cli.h"
 #include "cli/dump.h"
 #include "cli/explain.h"
-#include "cli/inputs.h"
 #include "cli/profile.h"
 #include "exec/threads.h"
 #include "io/io.h"
 #include "io/npy.h"
+#include "request/inputs.h"
 
 #include <math.h>
 

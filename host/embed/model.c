@@ -1,7 +1,7 @@
 /* pf_model: a host that holds one graph, and one plan for running it. */
 #include "base/api.h"
-#include "cli/inputs.h"
 #include "io/io.h"
+#include "request/inputs.h"
 
 #include <locale.h>
 #include <pf_host.h>

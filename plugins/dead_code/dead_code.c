@@ -4,7 +4,12 @@
 /* The host then erases whatever only this op read. */
 static pf_status erase_if_unused(pf_ctx *cx, pf_op op)
 {
-    return pf_is_removable(cx, op) ? pf_erase(cx, op) : PF_SKIPPED;
+    if (pf_is_removable(cx, op))
+        return pf_erase(cx, op);
+    bool unused = pf_result_count(cx, op) && !pf_op_is(cx, op, "input");
+    for (size_t i = 0; unused && i < pf_result_count(cx, op); i++)
+        unused = !pf_use_count(cx, pf_result(cx, op, i));
+    return unused ? pf_skip(cx, "nothing uses it, but it may have effects") : PF_SKIPPED;
 }
 
 PF_PLUGIN(cx)

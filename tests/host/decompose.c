@@ -269,6 +269,7 @@ START_TEST(parts_are_written_all_or_none_and_replace_older_ones)
     ck_assert_str_eq(read_text("out/part_0/meta.json"), before);
     ck_assert_str_eq(listing("out/part_0"), "input_0.npy meta.json model.pfir model.pfweights output_0.npy");
     write_text("out/part_0/notes.txt", "mine");
+    ASSERT_DONE(PASSFORGE("decompose", "m.pfir", "-o", "out", "--parts", "2", "--format", "graphnet"));
     ASSERT_DONE(PASSFORGE("decompose", "m.pfir", "-o", "out", "--parts", "2", "--format", "pdmodel"));
     ck_assert_str_eq(listing("out"), "part_0 part_1");
     ck_assert_str_eq(listing("out/part_0"), "meta.json model.pdiparams model.pdmodel notes.txt");

@@ -136,6 +136,9 @@ START_TEST(a_pass_in_c_says_why_too)
     outcome done = PASSFORGE("opt", "m.pfir", "-o", "out.pfir", "--why", "identity_clean");
     ASSERT_EXIT(done, 0, "identity_clean had 1 near miss");
     ASSERT_CONTAINS(done.err, "it has a bias\n        scale (y)");
+    write_model("%y = relu(%x)\n%z = vendor.log(%x) : f32[1]");
+    ASSERT_EXIT(PASSFORGE("opt", "m.pfir", "-o", "out.pfir", "--why", "dead_code"), 0,
+                "it may have effects\n        vendor.log (z)");
 }
 END_TEST
 

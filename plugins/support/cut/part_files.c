@@ -198,6 +198,8 @@ static bool belongs_to_part(const char *name, const char *model)
     return strcmp(name, META_FILE) == 0 || strcmp(name, model) == 0 ||
            (dot && strncmp(name, model, (size_t)(dot - model) + 1) == 0 &&
             has_word(".pdiparams .pfweights", name + (dot - model))) ||
+           (strcmp(model, "model.py") == 0 &&
+            has_word("input_meta.py weight_meta.py graph_net.json", name)) ||
            fnmatch("input_[0-9]*.npy", name, 0) == 0 || fnmatch("output_[0-9]*.npy", name, 0) == 0;
 }
 

@@ -1,6 +1,6 @@
 /* An op that is the same in both graphs needs no evidence. Any other leaves its results unproven, and all
  * that is computed from them, until a comparison that could have failed is reached. */
-#include "cli/evidence.h"
+#include "compare/evidence.h"
 
 #include "base/system.h"
 

@@ -1,5 +1,5 @@
 /* Seeded random inputs, and what to try when a model does not take them. */
-#include "cli/inputs.h"
+#include "request/inputs.h"
 
 #include <math.h>
 

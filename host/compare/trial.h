@@ -2,8 +2,8 @@
 #ifndef HOST_TRIAL_H
 #define HOST_TRIAL_H
 
-#include "cli/evidence.h"
-#include "cli/lockstep.h"
+#include "compare/evidence.h"
+#include "compare/lockstep.h"
 
 typedef struct {
     const char *refusal; /* why the first graph does not take the inputs, or NULL; scratch, as are these: */

@@ -1,6 +1,6 @@
 /* A condition is fixed for all its readers, since the legacy format spells one choice as two opposite
  * branches. */
-#include "cli/steer.h"
+#include "compare/steer.h"
 
 static void fix_value(pf_ctx *cx, pf_graph in, uint32_t value, bool truth)
 {

@@ -2,7 +2,7 @@
 #ifndef HOST_STEER_H
 #define HOST_STEER_H
 
-#include "cli/pairing.h"
+#include "compare/pairing.h"
 
 /* Edits copies of the two so that they enter a block of the second. False if the first has nothing like it.
  */

@@ -2,7 +2,7 @@
 #ifndef HOST_COMPARE_H
 #define HOST_COMPARE_H
 
-#include "cli/cli.h"
+#include "request/request.h"
 
 typedef enum { AGREE = PF_EXIT_DONE, DIFFER = PF_EXIT_FAILED, INCONCLUSIVE = PF_EXIT_INCONCLUSIVE } verdict;
 
@@ -29,7 +29,7 @@ typedef struct {
 /* Leaves the current graph as it was. */
 comparison compare_graphs(pf_ctx *cx, const request *asked, contest between);
 
-/* verify.c */
+/* report.c */
 void print_comparison(const comparison *result);
 json_t *json_of_comparison(const comparison *result);
 

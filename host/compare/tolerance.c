@@ -1,5 +1,5 @@
 /* Errors are measured against a whole tensor's magnitude, as docs/verify.md says. */
-#include "cli/tolerance.h"
+#include "compare/tolerance.h"
 
 #include "base/api.h"
 #include "base/sort.h"

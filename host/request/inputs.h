@@ -2,7 +2,7 @@
 #ifndef HOST_INPUTS_H
 #define HOST_INPUTS_H
 
-#include "cli/cli.h"
+#include "request/request.h"
 
 typedef struct {
     const char *name;

@@ -1,10 +1,10 @@
 /* Chooses the trials: two batch sizes, and then other inputs, and forced branches, while a doubt is left. */
-#include "cli/compare.h"
+#include "compare/compare.h"
 
-#include "cli/inputs.h"
-#include "cli/steer.h"
-#include "cli/trial.h"
+#include "compare/steer.h"
+#include "compare/trial.h"
 #include "pipeline/pipeline.h"
+#include "request/inputs.h"
 
 #include <math.h>
 

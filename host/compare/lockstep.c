@@ -1,6 +1,6 @@
 /* The first graph runs only a little ahead of the second, so few of its values are held at once. It has a
  * thread to keep its place, but the two take turns, and so can share a context. */
-#include "cli/lockstep.h"
+#include "compare/lockstep.h"
 
 #include "exec/session.h"
 

@@ -2,9 +2,9 @@
  * sort, a threshold or a quantiser gets the same numbers in both graphs, and makes the same choice. Between
  * values that are far apart rounding may still be magnified; then a bound grows with how far a nudge moves
  * the value. */
-#include "cli/trial.h"
+#include "compare/trial.h"
 
-#include "cli/tolerance.h"
+#include "compare/tolerance.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 /* A folder with all that is needed to see a fault again: a graph, its inputs, a pipeline and a command. */
 #include "base/system.h"
-#include "cli/blame.h"
-#include "cli/inputs.h"
+#include "compare/blame.h"
 #include "io/io.h"
 #include "io/npy.h"
 #include "plugin/registry.h"
+#include "request/inputs.h"
 
 #include <pf_report.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* Values are paired by name, and then by walking back, and on, from each pair for as long as the ops are
  * alike. */
-#include "cli/pairing.h"
+#include "compare/pairing.h"
 
 #include "base/map.h"
 

@@ -1,5 +1,5 @@
 /* Turns --input and --input-shape into types and tensors, and picks the sizes that neither gives. */
-#include "cli/inputs.h"
+#include "request/inputs.h"
 
 #include "base/api.h"
 #include "base/suggest.h"

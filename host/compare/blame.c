@@ -1,6 +1,6 @@
 /* Only a difference costs more than one comparison: the pipeline is then run again, and each pass is checked.
  */
-#include "cli/blame.h"
+#include "compare/blame.h"
 
 #include "base/system.h"
 #include "io/io.h"

@@ -2,7 +2,7 @@
 #ifndef HOST_EVIDENCE_H
 #define HOST_EVIDENCE_H
 
-#include "cli/pairing.h"
+#include "compare/pairing.h"
 
 /* What the runs so far have shown of a pair. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef HOST_TOLERANCE_H
 #define HOST_TOLERANCE_H
 
-#include "cli/inputs.h"
+#include "request/inputs.h"
 
 /* How far an element may be off, as a share of its size, and pass for a rounded copy. */
 #define ROUNDING 1e-5

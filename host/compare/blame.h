@@ -2,7 +2,7 @@
 #ifndef HOST_BLAME_H
 #define HOST_BLAME_H
 
-#include "cli/compare.h"
+#include "compare/compare.h"
 
 typedef enum { A_PASS, THE_WRITER, THE_PASSES } culprit_kind;
 
