@@ -63,6 +63,17 @@ void *running_elements(pf_ctx *cx, pf_value value)
     return NULL;
 }
 
+/* Inference leaves a size open where it can make no sense of an operand or an attribute. */
+static pf_status check_sized(pf_ctx *cx, const pf_op_def *def, const pf_call *call)
+{
+    for (size_t i = 0; !(def->traits & (PF_OP_DATA_SIZED | PF_OP_ARRAYS)) && i < call->out_count; i++)
+        if (call->out[i].type.kind == PF_TENSOR && pf_element_count(&call->out[i].type) == PF_UNKNOWN)
+            return pf_fail(cx,
+                           "its result %zu is %s; a size or bound that it is given is negative or unusable",
+                           i, pf_type_text(cx, call->out[i].type));
+    return pf_check(cx);
+}
+
 static pf_status find_shapes(pf_ctx *cx, session *s, step *kernel)
 {
     pf_call *call = &kernel->call;
@@ -76,7 +87,8 @@ static pf_status find_shapes(pf_ctx *cx, session *s, step *kernel)
         call->out[i] =
             (pf_tensor){kernel->inferred[i] = value_at(s->graph, op->results.first + i)->type, NULL};
     call->workspace_size = 0;
-    kernel->shaped = !call_lowering(cx, kernel->lowering->reshape, call);
+    kernel->shaped =
+        !check_sized(cx, op->schema->def, call) && !call_lowering(cx, kernel->lowering->reshape, call);
     s->shaping = NULL;
     return pf_check(cx);
 }

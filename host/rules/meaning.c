@@ -96,6 +96,7 @@ void add_defined_op(pf_ctx *cx, pf_op_def def, const rule *meaning)
 {
     registry *known = host(cx)->registry;
     def.infer = infer_from_meaning;
+    def.traits |= PF_OP_DATA_SIZED; /* as an op of its meaning may be */
     for (size_t i = 0; i < meaning->op_count; i++)
         def.traits |= meaning->ops[i].schema->def->traits & PF_OP_NO_FOLD;
     pf_add_ops(cx, &def, 1);

@@ -17,16 +17,10 @@ static pf_status run_is_empty(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-pf_status check_sized(pf_ctx *cx, const pf_call *call)
-{
-    return call->out[0].data ? PF_OK : pf_fail(cx, "its shape holds a negative size");
-}
-
 /* An `empty` tensor is zeroed too, so that runs repeat. */
 static pf_status run_zeros(pf_ctx *cx, pf_call *call)
 {
-    if (check_sized(cx, call) == PF_OK)
-        memset(call->out[0].data, 0, pf_byte_count(&call->out[0].type));
+    memset(call->out[0].data, 0, pf_byte_count(&call->out[0].type));
     return pf_check(cx);
 }
 

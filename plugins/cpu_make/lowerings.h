@@ -8,7 +8,4 @@ void add_fill_lowerings(pf_ctx *cx);
 void add_random_lowerings(pf_ctx *cx);
 void add_diagonal_lowerings(pf_ctx *cx);
 
-/* Fails where the shape that an op was given left its result without a size. */
-pf_status check_sized(pf_ctx *cx, const pf_call *call);
-
 #endif

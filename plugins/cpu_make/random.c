@@ -22,25 +22,22 @@ static uint64_t *stream_of(pf_ctx *cx, const pf_call *call)
 
 static pf_status run_uniform(pf_ctx *cx, pf_call *call)
 {
-    if (check_sized(cx, call) == PF_OK)
-        pfk_ref_uniform(stream_of(cx, call), pf_get_float(cx, &call->in[1], 0),
-                        pf_get_float(cx, &call->in[2], 0), elements_of_tensor(&call->out[0]));
+    pfk_ref_uniform(stream_of(cx, call), pf_get_float(cx, &call->in[1], 0), pf_get_float(cx, &call->in[2], 0),
+                    elements_of_tensor(&call->out[0]));
     return pf_check(cx);
 }
 
 static pf_status run_gaussian(pf_ctx *cx, pf_call *call)
 {
-    if (check_sized(cx, call) == PF_OK)
-        pfk_ref_gaussian(stream_of(cx, call), pf_attr_float(cx, call->op, "mean"),
-                         pf_attr_float(cx, call->op, "std"), elements_of_tensor(&call->out[0]));
+    pfk_ref_gaussian(stream_of(cx, call), pf_attr_float(cx, call->op, "mean"),
+                     pf_attr_float(cx, call->op, "std"), elements_of_tensor(&call->out[0]));
     return pf_check(cx);
 }
 
 static pf_status run_randint(pf_ctx *cx, pf_call *call)
 {
-    if (check_sized(cx, call) == PF_OK)
-        pfk_ref_random_integers(stream_of(cx, call), pf_attr_int(cx, call->op, "low"),
-                                pf_attr_int(cx, call->op, "high"), elements_of_tensor(&call->out[0]));
+    pfk_ref_random_integers(stream_of(cx, call), pf_attr_int(cx, call->op, "low"),
+                            pf_attr_int(cx, call->op, "high"), elements_of_tensor(&call->out[0]));
     return pf_check(cx);
 }
 

@@ -128,6 +128,7 @@ static const char *filled_tensor(writer *w, pf_value value, pf_attr number)
 {
     pf_ctx *cx = w->cx;
     pf_type type = pf_type_of(cx, value);
+    type.dtype = type.dtype ? type.dtype : PF_F32; /* an undefined value may have none */
     for (int axis = 0; axis < type.rank; axis++)
         type.dims[axis] = type.dims[axis] < 0 ? 1 : type.dims[axis];
     return pf_text(cx, CALL_PREFIX "full(%s, %s, %s, %s)",

@@ -33,29 +33,29 @@ static const pf_op_def OPS[] = {
      " iou_aware_factor: float = 0.5}", infer_yolo_box, 0, "pir yolo_box; legacy yolo_box(X, ImgSize) -> Boxes, Scores"},
 
     /* Paddle gives sequence offsets to the results of the older two only, and the oldest is never empty. */
-    {"multiclass_nms3", "bboxes, scores, rois_num? -> out, index, nms_rois_num" GREEDY_NMS, infer_multiclass_nms, OFFSETS,
+    {"multiclass_nms3", "bboxes, scores, rois_num? -> out, index, nms_rois_num" GREEDY_NMS, infer_multiclass_nms, OFFSETS | PF_OP_DATA_SIZED,
      "pir multiclass_nms3; legacy multiclass_nms3(BBoxes, Scores, RoisNum) -> Out, Index, NmsRoisNum"},
-    {"multiclass_nms2", "bboxes, scores -> out, index" GREEDY_NMS, infer_multiclass_nms, OFFSETS,
+    {"multiclass_nms2", "bboxes, scores -> out, index" GREEDY_NMS, infer_multiclass_nms, OFFSETS | PF_OP_DATA_SIZED,
      "legacy multiclass_nms2(BBoxes, Scores) -> Out, Index"},
-    {"multiclass_nms", "bboxes, scores -> out" GREEDY_NMS, infer_multiclass_nms, OFFSETS,
+    {"multiclass_nms", "bboxes, scores -> out" GREEDY_NMS, infer_multiclass_nms, OFFSETS | PF_OP_DATA_SIZED,
      "legacy multiclass_nms(BBoxes, Scores) -> Out"},
     {"matrix_nms", "bboxes, scores -> out, index, rois_num {" CLASS_NMS ", post_threshold: float = 0,"
-     " use_gaussian: bool = false, gaussian_sigma: float = 2}", infer_multiclass_nms, OFFSETS,
+     " use_gaussian: bool = false, gaussian_sigma: float = 2}", infer_multiclass_nms, OFFSETS | PF_OP_DATA_SIZED,
      "pir matrix_nms; legacy matrix_nms(BBoxes, Scores) -> Out, Index, RoisNum"},
-    {"nms", "x -> out {threshold: float = 1}", infer_nms, 0, "pir nms; legacy nms(Boxes) -> KeepBoxesIdxs {threshold=iou_threshold}"},
+    {"nms", "x -> out {threshold: float = 1}", infer_nms, PF_OP_DATA_SIZED, "pir nms; legacy nms(Boxes) -> KeepBoxesIdxs {threshold=iou_threshold}"},
 
     {"generate_proposals", "scores, bbox_deltas, im_shape, anchors, variances" PROPOSING ", pixel_offset: bool = true}",
-     infer_generate_proposals, OFFSETS,
+     infer_generate_proposals, OFFSETS | PF_OP_DATA_SIZED,
      "pir generate_proposals; legacy generate_proposals_v2(Scores, BboxDeltas, ImShape, Anchors, Variances)" PROPOSALS TOP_N},
     /* Its min_size applies to the image before scaling. Paddle 1.8 gave it a result that nothing reads. */
-    {"legacy_generate_proposals", "scores, bbox_deltas, im_info, anchors, variances" PROPOSING "}", infer_generate_proposals, OFFSETS,
+    {"legacy_generate_proposals", "scores, bbox_deltas, im_info, anchors, variances" PROPOSING "}", infer_generate_proposals, OFFSETS | PF_OP_DATA_SIZED,
      "legacy generate_proposals(Scores, BboxDeltas, ImInfo, Anchors, Variances)" PROPOSALS TOP_N ";"
      "legacy generate_proposals(Scores, BboxDeltas, ImInfo, Anchors, Variances)" PROPOSALS ", ~RpnRoisLod:bytes" TOP_N},
-    {"collect_fpn_proposals", "rois..., scores..., rois_num...? -> out, out_num {post_nms_topn: int}", infer_collect_proposals, OFFSETS,
+    {"collect_fpn_proposals", "rois..., scores..., rois_num...? -> out, out_num {post_nms_topn: int}", infer_collect_proposals, OFFSETS | PF_OP_DATA_SIZED,
      "pir collect_fpn_proposals;"
      "legacy collect_fpn_proposals(MultiLevelRois, MultiLevelScores, MultiLevelRoIsNum) -> FpnRois, RoisNum {post_nms_topn=post_nms_topN}"},
     {"distribute_fpn_proposals", "rois, rois_num? -> level_rois..., level_rois_num..., restore_index {min_level: int,"
-     " max_level: int, refer_level: int, refer_scale: int, pixel_offset: bool = true}", infer_distribute_proposals, OFFSETS,
+     " max_level: int, refer_level: int, refer_scale: int, pixel_offset: bool = true}", infer_distribute_proposals, OFFSETS | PF_OP_DATA_SIZED,
      "pir distribute_fpn_proposals;"
      "legacy distribute_fpn_proposals(FpnRois, RoisNum) -> MultiFpnRois, MultiLevelRoIsNum, RestoreIndex"},
 

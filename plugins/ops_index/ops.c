@@ -23,16 +23,16 @@ static const pf_op_def OPS[] = {
     {"index_put", "x, indices..., values -> out {accumulate: bool = false}", infer_index_put, 0,
      "pir index_put; legacy index_put(x, indices, value) -> out"},
 
-    {"nonzero", "x -> out", infer_nonzero, 0, "pir nonzero; legacy where_index(Condition) -> Out"},
-    {"masked_select", "x, mask -> out", infer_masked_select, 0, "pir masked_select; legacy masked_select(X, Mask) -> Y"},
+    {"nonzero", "x -> out", infer_nonzero, PF_OP_DATA_SIZED, "pir nonzero; legacy where_index(Condition) -> Out"},
+    {"masked_select", "x, mask -> out", infer_masked_select, PF_OP_DATA_SIZED, "pir masked_select; legacy masked_select(X, Mask) -> Y"},
     {"masked_fill", "x, mask, value -> out", infer_masked_fill, 0, "pir masked_fill"},
     {"searchsorted", "sorted, values -> out {out_int32: bool = false, right: bool = false}", infer_searchsorted, 0,
      "pir searchsorted; legacy searchsorted(SortedSequence, Values) -> Out"},
     {"unique", "x -> out, firsts, inverse, counts {return_index: bool = false, return_inverse: bool = false,"
-     " return_counts: bool = false, axis: ints = [], dtype: dtype = i64, is_sorted: bool = false}", infer_unique, 0,
+     " return_counts: bool = false, axis: ints = [], dtype: dtype = i64, is_sorted: bool = false}", infer_unique, PF_OP_DATA_SIZED,
      "pir unique; legacy unique(X) -> Out, Indices, Index, Counts"},
     {"unique_consecutive", "x -> out, inverse, counts {return_inverse: bool = false, return_counts: bool = false,"
-     " axis: ints = [], dtype: dtype = i64}", infer_unique, 0,
+     " axis: ints = [], dtype: dtype = i64}", infer_unique, PF_OP_DATA_SIZED,
      "pir unique_consecutive; legacy unique_consecutive(X) -> Out, Index, Counts"},
 
     {"topk", "x, k -> out, indices {axis: int = -1, largest: bool = true, sorted: bool = true}", infer_topk, 0,

@@ -12,7 +12,7 @@ static const pf_op_def OPS[] = {
     {"empty_like", "x -> out {dtype: dtype = none}", infer_empty_like, 0, "pir empty_like {?place:place}"},
     {"full_batch_size_like",
      "x -> out {shape: ints, dtype: dtype = f32, value: float = 0, input_dim_idx: int = 0, output_dim_idx: int = 0,"
-     " str_value: string = \"\"}", infer_batch_size_like, PF_OP_NO_FOLD,
+     " str_value: string = \"\"}", infer_batch_size_like, PF_OP_NO_FOLD | PF_OP_DATA_SIZED,
      "pir full_batch_size_like {value:f64, ?place:place}; legacy fill_constant_batch_size_like(Input) -> Out"},
     {"arange", "start, end, step -> out {dtype: dtype = none}", infer_arange, 0,
      "pir arange {?place:place}; legacy range(Start, End, Step) -> Out {dtype==-1}"},

@@ -10,7 +10,7 @@ static const pf_op_def OPS[] = {
     {"select_input", "mask, choices... -> out", infer_choice, PF_OP_ARRAYS,
      "pir select_input @flat; legacy select_input(Mask, X) -> Out"},
     /* What a variable holds before a loop or branch first writes it. */
-    {"undefined", "-> out", NULL, PF_OP_NO_FOLD, NULL},
+    {"undefined", "-> out", NULL, PF_OP_NO_FOLD | PF_OP_DATA_SIZED, NULL},
     /* A shape or list of bounds that files give as one tensor for each element. */
     {"int_list", "items... -> out", infer_int_list, PF_OP_NO_FOLD, NULL},
 

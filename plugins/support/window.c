@@ -278,11 +278,13 @@ static float resize_factor(pf_ctx *cx, pf_op op, size_t axis)
     pf_tensor given;
     if (pf_operand(cx, op, SIZE_LIST).id)
         return 0;
-    if (!pf_operand(cx, op, SCALE_TENSOR).id)
-        return listed.len && listed.at[0] > 0 ? (float)listed.at[axis % listed.len] : 0;
-    if (!pf_known(cx, pf_operand(cx, op, SCALE_TENSOR), &given))
+    pf_value scale = pf_operand(cx, op, SCALE_TENSOR);
+    if (!scale.id && !(listed.len && listed.at[0] > 0))
+        return 0;
+    if (scale.id && !pf_known(cx, scale, &given))
         return PF_UNKNOWN;
-    float factor = (float)pf_get_float(cx, &given, pf_element_count(&given.type) > 1 ? axis : 0);
+    float factor = (float)(scale.id ? pf_get_float(cx, &given, pf_element_count(&given.type) > 1 ? axis : 0)
+                                    : listed.at[axis % listed.len]);
     if (!(factor > 0))
         pf_fail(cx, "its scale must be above 0");
     return factor;

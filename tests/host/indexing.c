@@ -52,7 +52,7 @@ static const struct {
     {"%y = arange(%one, %far, %zero)", "there is no range from 1 to 3 in steps of 0"},
     {"%y = one_hot(%pair, %far)", "class 3 is outside a depth of 3"},
     {"%y = eye(%back, %one)", "a size cannot be -4"},
-    {"%y = gaussian(%signed)", "its shape holds a negative size"},
+    {"%y = gaussian(%signed)", "its result 0 is f32[2,?]; a size or bound that it is given is negative"},
     {"%y = randint(%pair) {low = 2, high = 2}", "there is no integer from 2 and below 2"},
     {"%y = roll(%x, %pair) {axis = [0]}", "the numbers of shifts and axes do not match"},
     {"%y = crop(%x, %pair, %pair)", "its window at 3 does not fit a size of 3"},

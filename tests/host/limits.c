@@ -28,8 +28,18 @@ START_TEST(a_run_is_refused_more_memory_than_it_was_given)
 }
 END_TEST
 
+START_TEST(no_kernel_runs_without_the_size_of_its_result)
+{
+    write_text("m.pfir", "pfir 1\n%x = input {name = \"x\"} : f32[4]\n%start = constant [1] : i64[1]\n"
+                         "%end = constant [1e38] : f64[1]\n%y = slice(%x, %start, %end) {axes = [0]}\n"
+                         "output(%y) {name = \"y\"}\n");
+    ASSERT_EXIT(PASSFORGE("run", "m.pfir"), 1, "op slice (y): its result 0 is f32[?]; a size or bound");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, no_kernel_runs_without_the_size_of_its_result);
     tcase_add_test(tests, an_endless_loop_ends_with_a_message);
     tcase_add_test(tests, a_run_is_refused_more_memory_than_it_was_given);
 }

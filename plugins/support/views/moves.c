@@ -4,8 +4,6 @@
 
 static pf_status run_broadcast(pf_ctx *cx, pf_call *call)
 {
-    if (!call->out[0].data)
-        return pf_fail(cx, "its shape holds a negative size");
     RUN_KERNEL(copy, cx, call, view_of(&call->in[pf_op_is(cx, call->op, "full_like")]),
                view_of(&call->out[0]));
     return pf_check(cx);

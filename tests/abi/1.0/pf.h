@@ -125,9 +125,10 @@ enum {
     PF_OP_EFFECTS = 1, /* kept even when its results are unused */
     PF_OP_NO_FOLD = 2, /* never replaced by its value, though its operands are constant */
     PF_OP_ELEMENTWISE =
-        4,              /* each element of the result depends on the same (broadcast) one of each operand */
-    PF_OP_ARRAYS = 8,   /* operands may be arrays; no other op is ever run on one */
-    PF_OP_COMMUTES = 16 /* its two operands may change places, so rules match them in either order */
+        4,                /* each element of the result depends on the same (broadcast) one of each operand */
+    PF_OP_ARRAYS = 8,     /* operands may be arrays; no other op is ever run on one */
+    PF_OP_COMMUTES = 16,  /* its two operands may change places, so rules match them in either order */
+    PF_OP_DATA_SIZED = 32 /* its lowerings call pf_size_result; no other op is run with a size left unknown */
 };
 
 typedef struct {
@@ -952,7 +953,8 @@ static inline void pf_parallel(pf_ctx *cx, size_t count, pf_task_fn task, void *
  * session, and lies beside the other ops', so that large pages can hold it. NULL on failure. Reference lowerings,
  * which also run outside sessions, may not use it. */
 static inline void *pf_keep(pf_ctx *cx, size_t size) { return cx->api->keep(cx, size); }
-/* Gives memory, during run, to a result whose sizes depend on data and so were left unknown by inference. */
+/* Gives memory, during run, to a result whose sizes depend on data and so were left unknown by inference. The op
+ * needs the trait PF_OP_DATA_SIZED. */
 static inline pf_status pf_size_result(pf_ctx *cx, pf_call *call, size_t i, pf_type type)
     { return cx->api->size_result(cx, call, i, &type); }
 /* Gives `size` bytes, during run, to a result that is no tensor; the lowerings decide what those hold. Such a

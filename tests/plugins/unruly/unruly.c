@@ -125,10 +125,10 @@ static pf_status run_crash(pf_ctx *cx, pf_call *call)
 
 PF_PLUGIN(cx)
 {
-    pf_add_ops(cx, &(pf_op_def){"unruly.crash", "x -> out", infer_positives}, 1);
+    pf_add_ops(cx, &(pf_op_def){"unruly.crash", "x -> out", infer_positives, PF_OP_DATA_SIZED}, 1);
     pf_add_lowerings(cx, &(pf_lowering){"unruly.crash", "cpu", PF_SCORE_REFERENCE, .run = run_crash}, 1);
     pf_add_pattern(cx, "crash", "tanh", crash);
-    pf_add_ops(cx, &(pf_op_def){"unruly.positives", "x -> out", infer_positives, 0, NULL}, 1);
+    pf_add_ops(cx, &(pf_op_def){"unruly.positives", "x -> out", infer_positives, PF_OP_DATA_SIZED, NULL}, 1);
     pf_add_lowerings(cx, &(pf_lowering){"unruly.positives", "cpu", PF_SCORE_REFERENCE, .run = run_positives},
                      1);
     pf_add_pass(cx, "fail_late", fail_late);
