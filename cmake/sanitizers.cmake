@@ -10,7 +10,8 @@ if(PF_SANITIZE MATCHES address)
     add_compile_definitions(PF_ADDRESS_SANITIZER)
     if(CMAKE_C_COMPILER_ID STREQUAL Clang)
         set(PF_FUZZ ON)
-        add_compile_options(-fsanitize=fuzzer-no-link)
+        # Edges alone guide it: a call at each comparison would make the kernels' loops crawl.
+        add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth)
         # These need a C++ runtime, which the C programs that load the stand-in lack.
         add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=function,vptr>")
     endif()
