@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-list(FILTER sources EXCLUDE REGEX "cli/main\\.c$")
+list(FILTER sources EXCLUDE REGEX "(cli/main|tools/[^/]*)\\.c$")
 
 # Objects apart from the library, so that unit tests can reach what it does not export.
 add_library(pf_host_objects OBJECT ${sources})
@@ -15,5 +15,10 @@ add_executable(passforge_command cli/main.c)
 target_link_libraries(passforge_command PRIVATE passforge)
 set_target_properties(passforge_command PROPERTIES OUTPUT_NAME passforge EXPORT_NAME command
                                                    INSTALL_RPATH $ORIGIN/../lib)
+
+# It lies where no bundled plugins are found, since they may be half built.
+add_executable(complete_manifest tools/complete_manifest.c)
+target_link_libraries(complete_manifest PRIVATE pf_host_objects)
+set_target_properties(complete_manifest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 install(TARGETS passforge passforge_command EXPORT Passforge RUNTIME DESTINATION bin LIBRARY DESTINATION lib)

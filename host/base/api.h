@@ -26,8 +26,8 @@
     X(session_close) \
     X(extension) \
     X(note) X(set_note) X(parse_flags) X(fail_unknown) X(take_error) X(plugin_folders) X(run_command) \
-    X(sort) X(declare_input_shapes) X(make_inputs) X(compare) X(file_name_for) X(is_graph_file_name) X(fit_target) \
-    X(begin_files) X(end_files) X(read_npy) X(write_npy) X(keep) X(skip_op)
+    X(sort) X(declare_input_shapes) X(make_inputs) X(compare) X(file_name_for) X(is_graph_file_name) \
+    X(remove_model) X(fit_target) X(begin_files) X(end_files) X(read_npy) X(write_npy) X(keep) X(skip_op)
 // clang-format on
 
 #define DECLARE_SLOT(slot) __typeof__(*((struct pf_api *)0)->slot) sdk_##slot;

@@ -3,16 +3,25 @@
 #define HOST_IO_H
 
 #include "ir/graph.h"
+#include "plugin/registry.h"
+
+#define TEXT_WEIGHTS ".pfweights"
 
 typedef struct {
     size_t graph, weights;    /* bytes */
     const char *only_weights; /* the path of the weights' file, if there is just one */
 } model_size;
 
+/* names.c */
+/* The plugin's format that a file's name stands for, opened, or NULL. */
+const offer *claimant_of(pf_ctx *cx, const char *path);
+const char *known_extensions(pf_ctx *cx);
+/* A file in the graph's folder. A name that starts with a dot takes the place of the graph's extension. */
+const char *path_beside(pf_ctx *cx, const char *graph_file, const char *name);
+
 /* load.c */
 /* The format that a file's name stands for, or NULL. */
 const pf_format *format_for_name(pf_ctx *cx, const char *path);
-const char *known_extensions(pf_ctx *cx);
 /* The file that a graph was read from, for messages. */
 const char *graph_path(const graph *g);
 /* Of the files that a graph was read from. */

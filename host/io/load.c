@@ -12,42 +12,12 @@
 
 static const pf_format TEXT_FORMAT = {"pfir", is_text_form, parse_graph, write_text_form};
 
-static bool claims_name(const offer *format, const char *path)
-{
-    size_t i;
-    const json_t *extension;
-    json_array_foreach(json_object_get(format->entry, "extensions"), i, extension)
-        if (has_suffix(path, json_string_value(extension)))
-            return true;
-    return has_string(json_object_get(format->entry, "files"), base_name(path));
-}
-
 const pf_format *format_for_name(pf_ctx *cx, const char *path)
 {
-    const registry *known = host(cx)->registry;
     if (has_suffix(path, ".pfir"))
         return &TEXT_FORMAT;
-    for (size_t i = 0; i < known->offers[OFFER_FORMAT].len; i++) {
-        const offer *format = known->offers[OFFER_FORMAT].at[i];
-        if (claims_name(format, path) && open_plugin(cx, format->owner))
-            return &format->format;
-    }
-    return NULL;
-}
-
-const char *known_extensions(pf_ctx *cx)
-{
-    const registry *known = host(cx)->registry;
-    const char *list = ".pfir";
-    for (size_t i = known->offers[OFFER_FORMAT].len; i--;) {
-        const json_t *extensions = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "extensions");
-        const json_t *files = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "files");
-        for (size_t j = 0; !extensions && j < json_array_size(files); j++)
-            list = pf_text(cx, "%s /%s", list, json_string_value(json_array_get(files, j)));
-        for (size_t j = json_array_size(extensions); j--;)
-            list = pf_text(cx, "%s %s", json_string_value(json_array_get(extensions, j)), list);
-    }
-    return list;
+    const offer *claimant = claimant_of(cx, path);
+    return claimant ? &claimant->format : NULL;
 }
 
 /* Content decides. The name only says whom to ask first, so that other libraries need not be opened. */

@@ -1,5 +1,7 @@
-/* The file names that stand for formats, for commands that choose names themselves. */
+/* The file names that stand for formats, as their manifests give them. */
 #include "base/api.h"
+#include "base/json.h"
+#include "base/system.h"
 #include "io/io.h"
 #include "pipeline/target.h"
 
@@ -7,6 +9,42 @@
 #define TEXT_FORM "pfir"
 
 typedef LIST(const char *) name_list;
+
+static bool claims_name(const offer *format, const char *path)
+{
+    size_t i;
+    const json_t *extension;
+    json_array_foreach(json_object_get(format->entry, "extensions"), i, extension)
+        if (has_suffix(path, json_string_value(extension)))
+            return true;
+    return has_string(json_object_get(format->entry, "files"), base_name(path));
+}
+
+const offer *claimant_of(pf_ctx *cx, const char *path)
+{
+    const registry *known = host(cx)->registry;
+    for (size_t i = 0; i < known->offers[OFFER_FORMAT].len; i++) {
+        const offer *format = known->offers[OFFER_FORMAT].at[i];
+        if (claims_name(format, path) && open_plugin(cx, format->owner))
+            return format;
+    }
+    return NULL;
+}
+
+const char *known_extensions(pf_ctx *cx)
+{
+    const registry *known = host(cx)->registry;
+    const char *list = ".pfir";
+    for (size_t i = known->offers[OFFER_FORMAT].len; i--;) {
+        const json_t *extensions = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "extensions");
+        const json_t *files = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "files");
+        for (size_t j = 0; !extensions && j < json_array_size(files); j++)
+            list = pf_text(cx, "%s /%s", list, json_string_value(json_array_get(files, j)));
+        for (size_t j = json_array_size(extensions); j--;)
+            list = pf_text(cx, "%s %s", json_string_value(json_array_get(extensions, j)), list);
+    }
+    return list;
+}
 
 static const char *first_under(const offer *format, const char *key)
 {
@@ -47,4 +85,28 @@ const char *sdk_file_name_for(pf_ctx *cx, const char *format, const char *target
 bool sdk_is_graph_file_name(pf_ctx *cx, const char *path)
 {
     return format_for_name(cx, path) != NULL;
+}
+
+const char *path_beside(pf_ctx *cx, const char *graph_file, const char *name)
+{
+    const char *own = base_name(graph_file), *dot = strrchr(own, '.'),
+               *end = *name != '.' ? own
+                      : dot        ? dot
+                                   : own + strlen(own);
+    return pf_text(cx, "%.*s%s", (int)(end - graph_file), graph_file, name);
+}
+
+pf_status sdk_remove_model(pf_ctx *cx, const char *path)
+{
+    const pf_format *format = format_for_name(cx, path);
+    if (!format)
+        return pf_check(cx);
+    if (format->write == write_text_form)
+        pf_remove_file(cx, path_beside(cx, path, TEXT_WEIGHTS));
+    const offer *claimant = claimant_of(cx, path);
+    size_t i;
+    const json_t *name;
+    json_array_foreach(claimant ? json_object_get(claimant->entry, "beside") : NULL, i, name)
+        pf_remove_file(cx, path_beside(cx, path, json_string_value(name)));
+    return pf_remove_file(cx, path);
 }

@@ -35,7 +35,7 @@ static bool write_weights(pf_ctx *cx, const char *path)
 
 pf_status write_text_form(pf_ctx *cx, const char *path)
 {
-    const char *weights = pf_text(cx, "%.*s.pfweights", (int)(strlen(path) - strlen(".pfir")), path);
+    const char *weights = path_beside(cx, path, TEXT_WEIGHTS);
     char *text = NULL;
     size_t size = 0;
     FILE *out = checked(cx, open_memstream(&text, &size));

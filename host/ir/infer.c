@@ -131,7 +131,8 @@ static pf_status infer_by_schema(pf_ctx *cx, pf_op op, pf_op_fn infer, bool doub
     if (pf_check(cx) || !pf_result_count(cx, op))
         return pf_check(cx);
     pf_type inferred = pf_type_of(cx, pf_result(cx, op, 0));
-    if (inferred.rank == PF_UNKNOWN && inferred.kind == PF_TENSOR)
+    /* A declared rank is better than none, unless it is 1: files have no other way to say "unknown". */
+    if (inferred.rank == PF_UNKNOWN && inferred.kind == PF_TENSOR && declared.rank != 1)
         pf_set_type(cx, pf_result(cx, op, 0), pf_tensor_type(inferred.dtype, declared.rank, NULL));
     return pf_check(cx);
 }

@@ -3,15 +3,13 @@
 #include "base/system.h"
 #include "plugin/registry.h"
 
-enum { MANIFEST_VERSION = 1 };
-
 static const char *const TOP_KEYS[] = {"manifest",  "name",    "version", "summary",   "abi",     "library",
                                        "ops",       "formats", "passes",  "lowerings", "devices", "commands",
                                        "pipelines", "targets", "rules",   "$schema",   NULL};
 
 static const char *const ENTRY_KEYS[OFFER_KINDS][8] = {
     [OFFER_OP] = {"name", "summary"},
-    [OFFER_FORMAT] = {"name", "summary", "extensions", "files", "target"},
+    [OFFER_FORMAT] = {"name", "summary", "extensions", "files", "beside", "target"},
     [OFFER_PASS] = {"name", "summary", "options", "requires", "provides", "keeps"},
     [OFFER_LOWERING] = {"device", "summary", "ops"},
     [OFFER_DEVICE] = {"name", "summary"},
@@ -44,7 +42,8 @@ static void check_options(pf_ctx *cx, const json_t *pass)
 
 static void check_entry(pf_ctx *cx, offer_kind kind, json_t *entry)
 {
-    static const char *const STRING_LISTS[] = {"extensions", "files", "requires", "provides", "keeps", "ops"};
+    static const char *const STRING_LISTS[] = {"extensions", "files", "beside", "requires",
+                                               "provides",   "keeps", "ops"};
     check_keys(cx, entry, ENTRY_KEYS[kind]);
     string_member(cx, entry, "summary", "");
     string_member(cx, entry, "target", "");

@@ -7,6 +7,8 @@
 
 #include <jansson.h>
 
+enum { MANIFEST_VERSION = 1 };
+
 typedef enum {
     OFFER_OP,
     OFFER_FORMAT,

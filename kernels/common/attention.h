@@ -2,7 +2,7 @@
 #ifndef PFK_COMMON_ATTENTION_H
 #define PFK_COMMON_ATTENTION_H
 
-#include "cpu/reference/view.h"
+#include "common/view.h"
 
 /* softmax(scale * q * transposed k + mask) * v. The views have the same batch axes, and then [queries][depth]
  * for q, [keys][depth] for k, [keys][width] for v, [queries][keys] for the mask, and [queries][width] for the

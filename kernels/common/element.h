@@ -2,7 +2,7 @@
 #ifndef PFK_ELEMENT_H
 #define PFK_ELEMENT_H
 
-#include "cpu/reference/view.h"
+#include "common/view.h"
 
 #include <math.h>
 #include <string.h>

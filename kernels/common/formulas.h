@@ -116,8 +116,9 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
 #define X a[0]
 #define Y a[1]
 
-/* REAL(name, formula for reals), WHOLE(name, formula for integers), BOTH(name, one, the other), SAME(name, for either) */
-#define FORMULAS \
+/* REAL(name, formula for reals), WHOLE(name, formula for integers), BOTH(name, one, the other), SAME(name, for either).
+ * Each of these is the whole lowering of the op of its name: `a` holds its operands, and then its attributes. */
+#define OP_FORMULAS \
     SAME(cast, X) \
     SAME(relu, X < 0 ? 0 : X) \
     SAME(sign, (X > 0) - (X < 0)) \
@@ -162,7 +163,6 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(hardsigmoid, clamp(X * a[1] + a[2], 0, 1)) \
     REAL(hardtanh, clamp(X, a[1], a[2])) \
     REAL(leaky_relu, X < 0 ? X * Y : X) \
-    REAL(prelu, X < 0 ? X * Y : X) \
     REAL(elu, X > 0 ? X : Y * expm1(X)) \
     REAL(gelu, gelu(X, Y != 0)) \
     REAL(softplus, softplus(X, a[1], a[2])) \
@@ -196,8 +196,6 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(atan2, atan2(X, Y)) \
     REAL(copysign, copysign(X, Y)) \
     REAL(lerp, X + a[2] * (Y - X)) \
-    REAL(isclose, is_close(X, Y, a[2], a[3], a[4] != 0)) \
-    WHOLE(bitwise_not, ~X) \
     WHOLE(bitwise_and, X & Y) \
     WHOLE(bitwise_or, X | Y) \
     WHOLE(bitwise_xor, X ^ Y) \
@@ -214,7 +212,13 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     SAME(logical_xor, (X != 0) != (Y != 0)) \
     SAME(where, X != 0 ? a[1] : a[2]) \
     SAME(clip, X < a[1] ? a[1] : X > a[2] ? a[2] : X) \
-    BOTH(scale, a[3] != 0 ? X * Y + a[2] : (X + a[2]) * Y, a[3] ? sum(product(X, Y), a[2]) : product(sum(X, a[2]), Y)) \
+    BOTH(scale, a[3] != 0 ? X * Y + a[2] : (X + a[2]) * Y, a[3] ? sum(product(X, Y), a[2]) : product(sum(X, a[2]), Y))
+
+/* Those that other lowerings choose by name. */
+#define INNER_FORMULAS \
+    REAL(prelu, X < 0 ? X * Y : X) \
+    REAL(isclose, is_close(X, Y, a[2], a[3], a[4] != 0)) \
+    WHOLE(bitwise_not, ~X) \
     REAL(bce_loss, (Y - 1) * fmax(log(1 - X), -100) - Y * fmax(log(X), -100)) \
     REAL(log_loss, (Y - 1) * log(1 - X + a[2]) - Y * log(X + a[2])) \
     REAL(huber_loss, fabs(Y - X) <= a[2] ? (Y - X) * (Y - X) / 2 : a[2] * (fabs(Y - X) - a[2] / 2)) \
@@ -225,6 +229,7 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(over_norm, X / sqrt(a[1] * a[1] / a[2] + a[3]) * a[4]) /* x, norm, count, epsilon, scale */ \
     REAL(normalize, (X - a[1]) / sqrt(a[2] + a[5]) * a[3] + a[4]) /* x, mean, variance, scale, bias, epsilon */
 
+#define FORMULAS OP_FORMULAS INNER_FORMULAS
 #define SAME(name, formula) BOTH(name, formula, formula)
 
 #define REAL(name, real) PFK_ANYWHERE double real_##name##_of(const double *a) { return real; }

@@ -2,8 +2,7 @@
 #ifndef PFK_LEVELS_H
 #define PFK_LEVELS_H
 
-#include "common/anywhere.h"
-#include "cpu/reference/quantize.h"
+#include "common/settings.h"
 
 #include <math.h>
 

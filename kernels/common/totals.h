@@ -2,8 +2,7 @@
 #ifndef PFK_TOTALS_H
 #define PFK_TOTALS_H
 
-#include "cpu/reference/reduce.h"
-#include "cpu/reference/selection.h"
+#include "common/settings.h"
 
 #include <math.h>
 

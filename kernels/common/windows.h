@@ -2,7 +2,7 @@
 #ifndef PFK_WINDOWS_H
 #define PFK_WINDOWS_H
 
-#include "cpu/reference/warp.h"
+#include "common/settings.h"
 
 #include <math.h>
 
@@ -21,7 +21,7 @@ typedef struct {
 } span;
 
 /* Paddle counts the padding at the far end as if it were as wide as that at the near end. */
-PFK_ANYWHERE span window_at(const pfk_ref_axis *axis, bool adaptive, int64_t position)
+PFK_ANYWHERE span window_at(const pfk_slide *axis, bool adaptive, int64_t position)
 {
     span made = {position * axis->stride - axis->before, 0, 0};
     if (adaptive) {
@@ -36,7 +36,7 @@ PFK_ANYWHERE span window_at(const pfk_ref_axis *axis, bool adaptive, int64_t pos
 }
 
 /* In float, because that decides which pixel Paddle takes. */
-PFK_ANYWHERE float resizing_source(pfk_ref_sampling sampling, bool centred, float step, int64_t size,
+PFK_ANYWHERE float resizing_source(pfk_sampling sampling, bool centred, float step, int64_t size,
                                    int64_t position)
 {
     float source = step * (float)position;
@@ -53,7 +53,7 @@ PFK_ANYWHERE float reflect(float position, float length)
     return length > 0 ? fminf(rest, period - rest) : 0;
 }
 
-PFK_ANYWHERE float position_along(const pfk_ref_grid_sampling *sampling, int axis, float coordinate)
+PFK_ANYWHERE float position_along(const pfk_grid_sampling *sampling, int axis, float coordinate)
 {
     float last = (float)(sampling->size[axis] - 1), margin = sampling->corners ? 0 : 0.5F;
     float length = last + 2 * margin, position = (coordinate + 1) * (length / 2) - margin;

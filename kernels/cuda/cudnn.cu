@@ -93,7 +93,7 @@ class DnnDescription
             filter_dims[5] = {narrow_channels, int(wide_channels / conv.groups)};
         int bias_dims[5] = {1, narrow_channels, 1, 1, 1}, paddings[3], strides[3], dilations[3];
         narrow_dims[0] = window.batch, narrow_dims[1] = narrow_channels;
-        for (const pfk_ref_axis &axis : window.axes) {
+        for (const pfk_slide &axis : window.axes) {
             if (&axis == window.axes && axis.in * axis.out * axis.kernel == 1 && axis.before == 0)
                 continue;
             paddings[rank - 2] = axis.before, strides[rank - 2] = axis.stride,

@@ -48,7 +48,7 @@ template <int KERNEL, int STRIDE, int RUN>
 static void launch(pfg_queue *queue, const pfg_conv &conv, const pfg_buffers &buffers)
 {
     const pfg_window &window = conv.window;
-    const pfk_ref_axis &down = window.axes[1], &across = window.axes[2];
+    const pfk_slide &down = window.axes[1], &across = window.axes[2];
     Depthwise<KERNEL, STRIDE, RUN> body = {Divisor(window.inputs / 4),
                                            Divisor(divide_up(across.out, RUN)),
                                            Divisor(down.out),
@@ -76,8 +76,7 @@ static void launch_variant(pfg_queue *queue, const pfg_conv &conv, int variant, 
 
 bool plan_depthwise(const pfg_conv &conv, const pfg_method &method)
 {
-    const pfk_ref_axis &deep = conv.window.axes[0], &down = conv.window.axes[1],
-                       &across = conv.window.axes[2];
+    const pfk_slide &deep = conv.window.axes[0], &down = conv.window.axes[1], &across = conv.window.axes[2];
     bool square = down.kernel == across.kernel && (down.kernel == 3 || down.kernel == 5) &&
                   deep.kernel * deep.in * deep.out == 1;
     return is_depthwise(conv) && has_packs_of_four(conv.window) && square && down.dilation == 1 &&
@@ -87,7 +86,7 @@ bool plan_depthwise(const pfg_conv &conv, const pfg_method &method)
 void convolve_depthwise(pfg_queue *queue, const pfg_conv &conv, const pfg_method &method,
                         const pfg_buffers &buffers)
 {
-    const pfk_ref_axis &across = conv.window.axes[2];
+    const pfk_slide &across = conv.window.axes[2];
     auto chosen = across.kernel == 3 ? (across.stride == 1 ? launch_variant<3, 1> : launch_variant<3, 2>)
                                      : (across.stride == 1 ? launch_variant<5, 1> : launch_variant<5, 2>);
     chosen(queue, conv, method.variant, buffers);

@@ -14,7 +14,7 @@ extern "C" {
 typedef struct {
     bool channels_last;
     int64_t batch, inputs, outputs; /* the last two are channels */
-    pfk_ref_axis axes[3];
+    pfk_slide axes[3];
 } pfg_window;
 
 /* The views in `how` are not read. Pooling takes the maximum or the mean; resizing is nearest or linear. */
@@ -24,7 +24,7 @@ void pfg_pool(pfg_queue *queue, const pfg_window *window, const pfk_ref_pooling 
 /* `residual`, which is added, may be NULL or `out`. */
 void pfg_resize(pfg_queue *queue, const pfg_window *window, const pfk_ref_resizing *how, const float *x,
                 const float *residual, float *out);
-void pfg_grid_sample(pfg_queue *queue, int64_t batch, const pfk_ref_grid_sampling *how);
+void pfg_grid_sample(pfg_queue *queue, int64_t batch, const pfk_grid_sampling *how);
 
 #ifdef __cplusplus
 }

@@ -98,7 +98,7 @@ static int64_t pixels_of(const pfg_window &window)
 static bool is_mean_of_all(const pfg_window &window, const pfk_ref_pooling *how)
 {
     bool whole = window.channels_last && how->kind == PFK_POOLING_MEAN && pixels_of(window) > 0;
-    for (const pfk_ref_axis &axis : window.axes)
+    for (const pfk_slide &axis : window.axes)
         whole &= axis.out == 1 && (how->adaptive || (axis.kernel == axis.in && axis.before == 0));
     return whole;
 }

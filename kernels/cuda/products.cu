@@ -9,12 +9,12 @@ namespace pfg
 Gemm gemm_of(const pfg_conv &conv)
 {
     const pfg_window &window = conv.window;
-    const pfk_ref_axis &deep = window.axes[0];
+    const pfk_slide &deep = window.axes[0];
     Gemm gemm = {window.batch, window.outputs, window.inputs};
     gemm.exists =
         window.channels_last && conv.groups == 1 && deep.in * deep.out * deep.kernel == 1 && deep.before == 0;
     gemm.plain = true;
-    for (const pfk_ref_axis &axis : window.axes) {
+    for (const pfk_slide &axis : window.axes) {
         gemm.rows *= conv.transposed ? axis.in : axis.out;
         (conv.transposed ? gemm.columns : gemm.depth) *= axis.kernel;
         if (conv.transposed)

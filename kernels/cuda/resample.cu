@@ -13,7 +13,7 @@ static void resize(pfg_queue *queue, const pfg_window &window, const pfk_ref_res
 {
     Volume from(window, false, N), to(window, true, N);
     float step[] = {how->step[0], how->step[1], how->step[2]};
-    pfk_ref_sampling sampling = how->sampling;
+    pfk_sampling sampling = how->sampling;
     bool centred = how->centred;
     launch_each(
         queue, to.count / N, LAMBDA(uint32_t i) {
@@ -50,7 +50,7 @@ static void resize(pfg_queue *queue, const pfg_window &window, const pfk_ref_res
 }
 
 /* Pixels outside the image are left out, and so count as zeros. */
-static BODY float sample(const pfk_ref_grid_sampling &how, const float *plane, const float *coordinates)
+static BODY float sample(const pfk_grid_sampling &how, const float *plane, const float *coordinates)
 {
     float position[3] = {}, total = 0;
 #pragma unroll
@@ -88,9 +88,9 @@ void pfg_resize(pfg_queue *queue, const pfg_window *window, const pfk_ref_resizi
         (has_packs_of_four(*window) ? resize<4> : resize<1>)(queue, *window, how, x, residual, out);
 }
 
-void pfg_grid_sample(pfg_queue *queue, int64_t batch, const pfk_ref_grid_sampling *sampling)
+void pfg_grid_sample(pfg_queue *queue, int64_t batch, const pfk_grid_sampling *sampling)
 {
-    pfk_ref_grid_sampling how = *sampling;
+    pfk_grid_sampling how = *sampling;
     expect_on_gpu(queue, {how.x, how.grid, how.out});
     Divisor points(how.points), channels(how.channels);
     int64_t pixels = how.size[0] * how.size[1] * (how.axes == 3 ? how.size[2] : 1);

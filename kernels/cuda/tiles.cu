@@ -95,7 +95,7 @@ void multiply_by_tiles(pfg_queue *queue, const pfg_conv &conv, const pfg_method 
 {
     const Shape &tile = SHAPES[method.variant];
     Gemm gemm = gemm_of(conv);
-    pfk_ref_axis down = conv.window.axes[1], across = conv.window.axes[2];
+    pfk_slide down = conv.window.axes[1], across = conv.window.axes[2];
     if (conv.transposed) {
         down = {down.in, down.in, 1, 1, 1, 0};
         across = {across.in, across.in, 1, 1, 1, 0};

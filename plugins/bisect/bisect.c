@@ -1,7 +1,7 @@
 /* bisect: finds the smallest part of a model that goes wrong. docs/decompose.md is the manual. */
 #include "bisect.h"
 
-#include "support/child.h"
+#include "support/commands/child.h"
 
 #include <pf_report.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #ifndef BISECT_H
 #define BISECT_H
 
-#include "support/configuration.h"
+#include "support/commands/configuration.h"
 #include "support/cut/parent.h"
 #include "support/cut/part_files.h"
 

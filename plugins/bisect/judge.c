@@ -1,6 +1,6 @@
 /* Runs a saved part in both configurations, or gives it to the user's check. Either may crash or hang. */
 #include "bisect.h"
-#include "support/child.h"
+#include "support/commands/child.h"
 
 #include <pf_report.h>
 

@@ -3,7 +3,7 @@
  * One sweep gives each convolution, pooling and resizing a channels-last stand-in, and likewise each op after
  * them that can work in either layout. A sweep back removes the originals, and transposes a stand-in's result
  * only for the readers that are left. All the ops it makes are ordinary ones. */
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 #include "twins.h"
 
 static bool is_image(pf_ctx *cx, pf_value value)

@@ -1,7 +1,7 @@
 /* cpu_array: reference lowerings for tensor arrays. */
 #include "array.h"
-#include "support/reference.h"
-#include "support/shapes.h"
+#include "support/lowering/reference.h"
+#include "support/ops/shapes.h"
 
 #include <inttypes.h>
 

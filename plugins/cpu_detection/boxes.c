@@ -1,7 +1,7 @@
 /* Ops that make boxes, or compute with them one by one. */
 #include "cpu/reference/box_math.h"
 #include "lowerings.h"
-#include "support/priors.h"
+#include "support/ops/priors.h"
 
 #include <math.h>
 

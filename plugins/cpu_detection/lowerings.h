@@ -2,7 +2,7 @@
 #ifndef CPU_DETECTION_LOWERINGS_H
 #define CPU_DETECTION_LOWERINGS_H
 
-#include "support/reference.h"
+#include "support/lowering/reference.h"
 
 void add_box_lowerings(pf_ctx *cx);
 void add_suppression_lowerings(pf_ctx *cx);

@@ -1,7 +1,7 @@
 /* Ops that transform whole images: by a grid, by a convolution with moved taps, or channel by channel. */
 #include "cpu/reference/warp.h"
 #include "lowerings.h"
-#include "support/volumes.h"
+#include "support/lowering/volumes.h"
 
 static void sample_tile(void *sampling, size_t task, unsigned worker)
 {
@@ -14,7 +14,7 @@ static pf_status run_grid_sample(pf_ctx *cx, pf_call *call)
     const pf_type *x = &call->in[0].type;
     if (!elements_of(&call->out[0]))
         return PF_OK;
-    pfk_ref_grid_sampling sampling = grid_sampling_of(cx, call);
+    pfk_grid_sampling sampling = grid_sampling_of(cx, call);
     pf_parallel(cx, (size_t)(x->dims[0] * pfk_warp_tiles(sampling.points)), sample_tile, &sampling);
     return pf_check(cx);
 }
@@ -46,14 +46,14 @@ static pf_status shape_deformable_conv(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-static pfk_ref_axis deformable_axis(pf_ctx *cx, const pf_call *call, int i)
+static pfk_slide deformable_axis(pf_ctx *cx, const pf_call *call, int i)
 {
-    return (pfk_ref_axis){.in = call->in[0].type.dims[2 + i],
-                          .out = call->out[0].type.dims[2 + i],
-                          .kernel = call->in[2].type.dims[2 + i],
-                          .stride = pf_attr_ints(cx, call->op, "strides").at[i],
-                          .dilation = pf_attr_ints(cx, call->op, "dilations").at[i],
-                          .before = pf_attr_ints(cx, call->op, "paddings").at[i]};
+    return (pfk_slide){.in = call->in[0].type.dims[2 + i],
+                       .out = call->out[0].type.dims[2 + i],
+                       .kernel = call->in[2].type.dims[2 + i],
+                       .stride = pf_attr_ints(cx, call->op, "strides").at[i],
+                       .dilation = pf_attr_ints(cx, call->op, "dilations").at[i],
+                       .before = pf_attr_ints(cx, call->op, "paddings").at[i]};
 }
 
 typedef struct {

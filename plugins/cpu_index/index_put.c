@@ -1,8 +1,8 @@
 /* index_put, whose indices may be masks, and so pick a number of places that depends on data. */
 #include "cpu/reference/search.h"
 #include "lowerings.h"
-#include "support/dense_views.h"
-#include "support/indexing.h"
+#include "support/lowering/dense_views.h"
+#include "support/lowering/indexing.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Ops that sort each row along an axis and keep some of it. Rows are shared out among the threads. */
 #include "cpu/reference/sort.h"
 #include "lowerings.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 
 typedef enum { SORT_ALL, SORT_STABLY, SORT_BY_HEAP, SELECT_AND_SORT, SELECT } sort_method;
 

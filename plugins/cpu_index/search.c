@@ -2,7 +2,7 @@
 #include "cpu/reference/search.h"
 #include "cpu/reference/selection.h"
 #include "lowerings.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 
 static pf_status run_nonzero(pf_ctx *cx, pf_call *call)
 {

@@ -1,7 +1,7 @@
 /* cpu_loss: reference lowerings for loss functions. */
 #include "cpu/reference/classes.h"
 #include "cpu/reference/reduce.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 #include "support/views/views.h"
 
 #include <inttypes.h>

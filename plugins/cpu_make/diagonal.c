@@ -1,6 +1,6 @@
 /* Ops on the diagonals and triangles of matrices. A diagonal is a view that steps along two axes at once. */
 #include "lowerings.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 
 typedef struct {
     int64_t offset; /* above the main diagonal */

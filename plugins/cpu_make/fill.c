@@ -1,6 +1,6 @@
 /* Ops that make a tensor from a few numbers. */
 #include "lowerings.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

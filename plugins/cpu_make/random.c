@@ -2,7 +2,7 @@
  * new ones. Its stream then starts from its result's name, so that a model repeats, even after passes. */
 #include "cpu/reference/random.h"
 #include "lowerings.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 
 static pf_status start_stream(pf_ctx *cx, pf_call *call)
 {

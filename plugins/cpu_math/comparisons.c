@@ -1,8 +1,8 @@
 /* Ops that ask how near two tensors are: a formula of each pair of elements, and then mostly a reduction. */
 #include "cpu/reference/reduce.h"
 #include "lowerings.h"
-#include "support/reference.h"
-#include "support/shapes.h"
+#include "support/lowering/reference.h"
+#include "support/ops/shapes.h"
 
 #include <stdlib.h>
 

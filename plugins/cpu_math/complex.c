@@ -1,7 +1,7 @@
 /* The ops that make or take complex numbers, which are pairs of floats to the kernels. */
 #include "cpu/reference/fourier.h"
 #include "lowerings.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* einsum as one batched matrix product, of views that have an axis for each label. */
-#include "support/einsum.h"
+#include "support/ops/einsum.h"
 
 #include "lowerings.h"
 #include "multiply.h"
-#include "support/layers.h"
+#include "support/ops/layers.h"
 
 /* Where a label goes in [batch][rows][summed] times [batch][summed][columns]. */
 typedef enum { BATCH, ROWS, COLUMNS, SUMMED, ROLE_COUNT } role;

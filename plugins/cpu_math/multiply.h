@@ -2,7 +2,7 @@
 #ifndef CPU_MATH_MULTIPLY_H
 #define CPU_MATH_MULTIPLY_H
 
-#include "support/reference.h"
+#include "support/lowering/reference.h"
 
 /* What is left of the workspace. */
 typedef struct {

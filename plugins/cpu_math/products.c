@@ -1,7 +1,7 @@
 /* Matrix products, and the layers that are one or two of them. */
 #include "lowerings.h"
 #include "multiply.h"
-#include "support/layers.h"
+#include "support/ops/layers.h"
 
 /* Room for a wide copy of each operand and of the result. */
 static int64_t copies_size(const pf_call *call)

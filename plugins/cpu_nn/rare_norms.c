@@ -2,8 +2,8 @@
 #include "cpu/reference/products.h"
 #include "cpu/reference/reduce.h"
 #include "lowerings.h"
-#include "support/reference.h"
-#include "support/shapes.h"
+#include "support/lowering/reference.h"
+#include "support/ops/shapes.h"
 
 static pf_status run_lrn(pf_ctx *cx, pf_call *call)
 {

@@ -1,9 +1,9 @@
 /* Convolution, pooling, resizing and patches. Each keeps its window as its state. */
 #include "cpu/reference/products.h"
 #include "lowerings.h"
-#include "support/reference.h"
-#include "support/shapes.h"
-#include "support/volumes.h"
+#include "support/lowering/reference.h"
+#include "support/lowering/volumes.h"
+#include "support/ops/shapes.h"
 
 #include <math.h>
 
@@ -177,7 +177,7 @@ static pf_status shape_patches(pf_ctx *cx, pf_call *call)
 static pf_status run_patches(pf_ctx *cx, pf_call *call)
 {
     bool fold = pf_op_is(cx, call->op, "fold");
-    pfk_ref_axis axes[] = {kernel_axis(call->state, 1), kernel_axis(call->state, 2)};
+    pfk_slide axes[] = {kernel_axis(call->state, 1), kernel_axis(call->state, 2)};
     pfk_view image = view_of(fold ? &call->out[0] : &call->in[0]);
     int64_t dims[] = {image.dims[0], image.dims[1], axes[0].kernel, axes[1].kernel, axes[0].out, axes[1].out};
     clear(&call->out[0]);

@@ -1,7 +1,7 @@
 /* cpu_quant: reference lowerings for simulated quantisation. As in Paddle, zero points are not used. */
-#include "support/constants.h"
-#include "support/quantization.h"
-#include "support/reference.h"
+#include "support/lowering/reference.h"
+#include "support/ops/constants.h"
+#include "support/ops/quantization.h"
 
 enum { ELEMENTS_PER_TASK = 1 << 14 };
 

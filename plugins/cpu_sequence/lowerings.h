@@ -2,8 +2,8 @@
 #ifndef CPU_SEQUENCE_LOWERINGS_H
 #define CPU_SEQUENCE_LOWERINGS_H
 
-#include "support/reference.h"
-#include "support/sequences.h"
+#include "support/lowering/reference.h"
+#include "support/ops/sequences.h"
 
 void add_recurrent_lowerings(pf_ctx *cx);
 void add_tuned_rnn_lowering(pf_ctx *cx);

@@ -1,7 +1,7 @@
 /* The recurrent layers. Weights are copied to the workspace as doubles, and each sequence is a task. */
 #include "cpu/reference/random.h"
 #include "lowerings.h"
-#include "support/layers.h"
+#include "support/ops/layers.h"
 
 #include <inttypes.h>
 

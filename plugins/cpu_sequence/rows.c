@@ -1,6 +1,6 @@
 /* Tensors as rows, and rows as sequences. */
 #include "lowerings.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* cpu.conv_chain: a few fused convolutions, each of which alone reads the one before. */
 #include "convolutions.h"
-#include "support/layers.h"
-#include "support/shapes.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
 #include "support/tuned/epilogue.h"
 #include "support/tuned/fusion.h"
 #include "support/tuned/lowering.h"

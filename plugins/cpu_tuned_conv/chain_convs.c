@@ -3,7 +3,7 @@
  *
  * A layer with few weights does little for each value that it reads and writes, so it waits on memory. */
 #include "convolutions.h"
-#include "support/affine.h"
+#include "support/passes/affine.h"
 #include "support/tuned/fused_conv.h"
 
 enum { MOST_WEIGHTS = 10000, MOST_DEPTHWISE_CHANNELS = 128, MOST_PLANES = 4 };

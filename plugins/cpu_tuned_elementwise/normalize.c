@@ -2,8 +2,8 @@
 #include "cpu/tuned/normalize.h"
 #include "cpu/tuned/elementwise.h"
 #include "elementwise.h"
-#include "support/layers.h"
-#include "support/shapes.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
 #include "support/tuned/lowering.h"
 
 #include <math.h>

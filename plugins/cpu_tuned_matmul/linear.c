@@ -1,7 +1,7 @@
 /* cpu.linear: a product by a constant matrix, fused with the ops that follow it. */
 #include "cpu/tuned/matmul.h"
 #include "matmul.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 #include "support/tuned/fused_linear.h"
 #include "support/tuned/lowering.h"
 #include "support/tuned/weights.h"

@@ -1,6 +1,6 @@
 /* cpu_tuned_move: transpose and concat on the tuned kernels. */
 #include "cpu/tuned/move.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 #include "support/tuned/lowering.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* cuda_image: pooling, resizing and grid sampling on the GPU. */
 #include "support/gpu/gpu.h"
+#include "support/lowering/volumes.h"
 #include "support/tuned/fused_resize.h"
-#include "support/volumes.h"
 
 typedef struct {
     pfg_window window;
@@ -60,7 +60,7 @@ static pf_status run_grid_sample(pf_ctx *cx, pf_call *call)
     if (!pf_element_count(&call->out[0].type))
         return PF_OK;
     pfg_queue queue = queue_of(call);
-    pfk_ref_grid_sampling how = grid_sampling_of(cx, call);
+    pfk_grid_sampling how = grid_sampling_of(cx, call);
     pfg_grid_sample(&queue, call->in[0].type.dims[0], &how);
     return check_queue(cx, &queue);
 }

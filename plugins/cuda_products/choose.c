@@ -1,6 +1,6 @@
 /* Chooses among a product's methods by timing them, and remembers the winner. */
 #include "products.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 
 #include <math.h>
 #include <stdlib.h>

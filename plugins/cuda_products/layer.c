@@ -14,7 +14,7 @@ static const char *question_of(pf_ctx *cx, const pfg_conv *conv)
     const char *text = pf_text(cx, "conv%s%s %lld x %lld>%lld/%lld", conv->transposed ? " back" : "",
                                w->channels_last ? "" : " planar", (long long)size_class(pixels),
                                (long long)w->inputs, (long long)w->outputs, (long long)conv->groups);
-    for (const pfk_ref_axis *axis = w->axes; axis < w->axes + PF_COUNT(w->axes); axis++)
+    for (const pfk_slide *axis = w->axes; axis < w->axes + PF_COUNT(w->axes); axis++)
         text = pf_text(cx, "%s %lld:%lld:%lld", text, (long long)axis->kernel, (long long)axis->stride,
                        (long long)axis->dilation);
     return pf_text(cx, "%s then %d%d %d%d", text, conv->has_bias, conv->has_residual,
@@ -23,7 +23,7 @@ static const char *question_of(pf_ctx *cx, const pfg_conv *conv)
 
 pfg_conv linear_product(int64_t rows, int64_t inputs, int64_t outputs)
 {
-    pfk_ref_axis one = {1, 1, 1, 1, 1, 0};
+    pfk_slide one = {1, 1, 1, 1, 1, 0};
     return (pfg_conv){{true, rows, inputs, outputs, {one, one, one}}, 1};
 }
 
@@ -40,7 +40,7 @@ pf_status choose_conv_method(pf_ctx *cx, const pf_call *call, const pfg_conv *co
                     weights,
                     bias,
                     conv->has_residual};
-    for (const pfk_ref_axis *axis = w->axes; axis < w->axes + PF_COUNT(w->axes); axis++) {
+    for (const pfk_slide *axis = w->axes; axis < w->axes + PF_COUNT(w->axes); axis++) {
         held.x_count *= axis->in;
         held.weight_count *= axis->kernel;
         held.out_count *= axis->out;

@@ -1,6 +1,6 @@
 /* Fused linear layers, as convolutions with one tap. */
 #include "products.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 #include "support/tuned/fused_linear.h"
 #include "support/tuned/weights.h"
 

@@ -1,7 +1,7 @@
 /* matmul of two operands that may both change from run to run. */
 #include "products.h"
-#include "support/dense_views.h"
-#include "support/layers.h"
+#include "support/lowering/dense_views.h"
+#include "support/ops/layers.h"
 
 typedef struct {
     pfg_matmul matmul;

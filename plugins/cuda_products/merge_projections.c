@@ -1,6 +1,6 @@
 /* Three linear layers that make an attention's queries, keys and values from one input become one. */
 #include "products.h"
-#include "support/constants.h"
+#include "support/ops/constants.h"
 #include "support/tuned/fused_linear.h"
 
 enum { PARTS = MASK };

@@ -1,8 +1,8 @@
 /* rnn, and the legacy gru and lstm, whose sequences are runs of rows. */
 #include "cuda/recurrent.h"
 #include "products.h"
-#include "support/dense_views.h"
-#include "support/sequences.h"
+#include "support/lowering/dense_views.h"
+#include "support/ops/sequences.h"
 
 enum { FLOATS_ALIGNED = 64 };
 

@@ -1,5 +1,5 @@
 /* Simulated quantisation of activations, whose scales are given. fold_quant has dealt with the weights. */
-#include "support/quantization.h"
+#include "support/ops/quantization.h"
 #include "tensor.h"
 
 static pf_status accept(pf_ctx *cx, pf_op op)

@@ -1,9 +1,9 @@
 /* `passforge draw`. */
 #include "draw.h"
 
-#include "support/child.h"
+#include "support/base/text_files.h"
+#include "support/commands/child.h"
 #include "support/cut/parent.h"
-#include "support/text_files.h"
 
 #include <pf_report.h>
 #include <strings.h>

@@ -1,6 +1,6 @@
 /* Forms that a target may name under "avoid": ways of using an op that its reader gets wrong. */
+#include "support/ops/strided.h"
 #include "support/paddle/literals.h"
-#include "support/strided.h"
 #include "target.h"
 
 static bool is_windowed(pf_ctx *cx, pf_op op)

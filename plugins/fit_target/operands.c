@@ -1,6 +1,6 @@
 /* In PIR a shape or an axis is any tensor. A legacy op has a slot for a tensor, a slot for a list of them, or
  * only an attribute; and readers are particular about their types. */
-#include "support/build.h"
+#include "support/passes/build.h"
 #include "target.h"
 
 enum { SIZE_LIST = 2 }; /* of the resizing ops, which in PIR too must be a list */

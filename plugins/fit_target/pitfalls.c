@@ -1,8 +1,8 @@
 /* What the op table can spell, and Paddle would then refuse or misread. Each was met by converting Paddle's
  * own exports and running them in the other release. */
 #include "rewrites.h"
-#include "support/quantization.h"
-#include "support/shapes.h"
+#include "support/ops/quantization.h"
+#include "support/ops/shapes.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Elementwise ops, in terms of plainer ones. */
 #include "rewrites.h"
-#include "support/constants.h"
+#include "support/ops/constants.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The same op in another form, for the forms of forms.c and for bounds that releases read apart. */
 #include "rewrites.h"
-#include "support/shapes.h"
-#include "support/strided.h"
+#include "support/ops/shapes.h"
+#include "support/ops/strided.h"
 
 static bool drops_only_known_indices(pf_ctx *cx, pf_op op)
 {

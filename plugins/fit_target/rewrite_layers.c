@@ -1,8 +1,8 @@
 /* Products, norms and reductions, in terms of plainer ops. */
 #include "rewrites.h"
-#include "support/layers.h"
-#include "support/quantization.h"
-#include "support/shapes.h"
+#include "support/ops/layers.h"
+#include "support/ops/quantization.h"
+#include "support/ops/shapes.h"
 
 static int rank_of(pf_ctx *cx, pf_op op)
 {

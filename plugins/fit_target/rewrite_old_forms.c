@@ -1,6 +1,6 @@
 /* Ops, and meanings of ops, that only Paddle 1 and 2 have, in terms of today's. */
 #include "rewrites.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 #include <stdlib.h>
 

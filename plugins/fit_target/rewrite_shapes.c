@@ -1,6 +1,6 @@
 /* Ops that make, measure and rearrange tensors, in terms of plainer ones. */
 #include "rewrites.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef FIT_TARGET_REWRITES_H
 #define FIT_TARGET_REWRITES_H
 
-#include "support/build.h"
+#include "support/passes/build.h"
 #include "target.h"
 
 /* Builds an op's results before it. False, having built nothing, where it does not apply. */

@@ -1,6 +1,6 @@
 /* fold_affine: folds arithmetic with constants into the layers beside it, and shortens what is left. */
 #include "rules.h"
-#include "support/build.h"
+#include "support/passes/build.h"
 
 #define PASS "fold_affine"
 

@@ -3,8 +3,8 @@
  *     layer(x * k + b, w) * m + c  ->  layer(x, w * k * m) + (layer(b, w) * m + c)
  */
 #include "rules.h"
-#include "support/build.h"
-#include "support/constants.h"
+#include "support/ops/constants.h"
+#include "support/passes/build.h"
 
 #include <math.h>
 

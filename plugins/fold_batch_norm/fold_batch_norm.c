@@ -3,11 +3,11 @@
  *
  * A quantised filter keeps its op. If that does not commute with k, the convolution's result is multiplied.
  */
-#include "support/affine.h"
-#include "support/build.h"
-#include "support/constants.h"
-#include "support/filters.h"
-#include "support/quantization.h"
+#include "support/ops/constants.h"
+#include "support/ops/quantization.h"
+#include "support/passes/affine.h"
+#include "support/passes/build.h"
+#include "support/passes/filters.h"
 
 enum { BIAS = 4 };
 

@@ -3,8 +3,8 @@
  * One walk does it, however long the chain from one shape to the next: each op is inferred again as it is
  * reached, and so sees all that was folded before it. */
 #include "rules.h"
-#include "support/constants.h"
-#include "support/items.h"
+#include "support/ops/constants.h"
+#include "support/ops/items.h"
 
 enum { LONGEST_FOLDED = 16 };
 

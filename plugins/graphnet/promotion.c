@@ -1,6 +1,6 @@
 /* Called from Python, arithmetic first brings its operands to one type. The graph's ops do not. */
 #include "reader.h"
-#include "support/build.h"
+#include "support/passes/build.h"
 
 /* A tensor of rank 0 counts as a number, and widens nothing of its own kind. */
 static pf_dtype promoted(pf_type a, pf_type b)

@@ -3,7 +3,7 @@
 #ifndef GRAPHNET_PYTHON_H
 #define GRAPHNET_PYTHON_H
 
-#include "support/containers.h"
+#include "support/base/containers.h"
 
 typedef enum {
     PY_NAME,

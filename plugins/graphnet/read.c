@@ -1,6 +1,6 @@
 /* Reads a whole sample: its description, its metas, and the statements of `forward`. */
 #include "reader.h"
-#include "support/metas.h"
+#include "support/base/metas.h"
 
 #include <jansson.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Reads the meta files, and draws each tensor as GraphNet does: all from one stream, weights first. */
 #include "numpy_random.h"
 #include "sample.h"
-#include "support/metas.h"
+#include "support/base/metas.h"
 #include "support/paddle/dtypes.h"
 
 #include <math.h>

@@ -28,6 +28,8 @@ const char *companion_path(pf_ctx *cx, const char *model_path, companion which);
 value_list read_metas(pf_ctx *cx, const companions *files);
 /* write_metas.c: appends the class that describes an input or a weight, which `forward` takes as `name`. */
 void write_meta(pf_ctx *cx, pf_value value, const char *name);
+/* Gives the inputs the sizes that their classes state, and fails if the ops do not take those. */
+pf_status check_exact_sizes(pf_ctx *cx);
 
 /* comments.c. Each statement stands under one like `# pd_op.split: ([2xf32, xi64]) <- (...)`. */
 typedef struct {

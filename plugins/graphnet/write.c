@@ -140,5 +140,5 @@ pf_status write_sample(pf_ctx *cx, const char *path)
     emit(cx, "import paddle\n\n\nclass " MODEL_CLASS "(paddle.nn.Layer):\n"
              "    def __init__(self):\n" INDENT "super().__init__()\n\n");
     write_forward(&w, parameters);
-    return fail_on_unspelled(cx, w.unspelled, FORMAT);
+    return fail_on_unspelled(cx, w.unspelled, FORMAT) ? PF_FAILED : check_exact_sizes(cx);
 }

@@ -1,7 +1,7 @@
 /* Writes the class that stands for a tensor: its own meta if it came with one, or else one of its elements.
  */
 #include "sample.h"
-#include "support/metas.h"
+#include "support/base/metas.h"
 #include "support/paddle/dtypes.h"
 
 #include <math.h>
@@ -93,4 +93,24 @@ void write_meta(pf_ctx *cx, pf_value value, const char *name)
         write_statistics(cx, meta.stats, type.dtype, pf_note(cx, value, NAN_NOTE).kind);
         emit(cx, "    data = None\n");
     }
+}
+
+pf_status check_exact_sizes(pf_ctx *cx)
+{
+    bool narrowed = false;
+    PF_EACH_OP(cx, op, pf_body(cx)) {
+        if (!pf_op_is(cx, op, "input"))
+            continue;
+        pf_value value = pf_result(cx, op, 0);
+        pf_tensor elements;
+        meta_of(cx, value, &elements);
+        pf_type declared = pf_type_of(cx, value);
+        if (pf_element_count(&declared) < 0)
+            narrowed = !pf_set_type(cx, value, exact_type(cx, value, &elements.type));
+    }
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (narrowed && pf_schema_of(cx, op) && pf_operand_count(cx, op))
+            pf_infer(cx, op);
+    return pf_locate_error(cx,
+                           "a sample has exact sizes, and a batch of 1 unless --input-shape gives another");
 }

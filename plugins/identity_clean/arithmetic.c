@@ -1,8 +1,8 @@
 /* Adding 0 and multiplying by 1, in all their spellings. Dropping "+ 0" keeps the sign of -0, which it had
  * lost. */
 #include "rules.h"
-#include "support/constants.h"
-#include "support/layers.h"
+#include "support/ops/constants.h"
+#include "support/ops/layers.h"
 
 /* scale(x, 1) -> x, without a bias. */
 static pf_status drop_noop_scale(pf_ctx *cx, pf_op op)

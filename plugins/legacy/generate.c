@@ -1,8 +1,8 @@
 /* Makes messages from the op table. Every attribute is written, with the type that Paddle's exporter gives
  * it. */
+#include "support/ops/shapes.h"
 #include "support/paddle/dtypes.h"
 #include "support/paddle/literals.h"
-#include "support/shapes.h"
 #include "writer.h"
 
 #include <math.h>

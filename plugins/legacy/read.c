@@ -1,7 +1,7 @@
 /* Reads a whole program: its weights, inputs and outputs, and its blocks. Outer variables that a loop or a
  * branch writes become values that it carries. */
 #include "reader.h"
-#include "support/metas.h"
+#include "support/base/metas.h"
 #include "support/paddle/weights.h"
 
 #include <stdlib.h>

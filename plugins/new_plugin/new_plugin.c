@@ -1,6 +1,6 @@
 /* new-plugin: copies a template out of share/passforge/templates, giving it a name. */
-#include "support/containers.h"
-#include "support/text_files.h"
+#include "support/base/containers.h"
+#include "support/base/text_files.h"
 
 #include <dlfcn.h>
 #include <pf_report.h>

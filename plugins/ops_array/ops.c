@@ -1,6 +1,6 @@
 /* ops_array: tensor arrays, which loops collect their results in. An array is a value like any other, so
  * writing to one makes another. Its type gives its elements' dtype and rank, and never their sizes. */
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 static pf_type array_of(pf_dtype dtype, int rank)
 {

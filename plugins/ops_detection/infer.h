@@ -2,7 +2,7 @@
 #ifndef OPS_DETECTION_INFER_H
 #define OPS_DETECTION_INFER_H
 
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 /* checks.c */
 

@@ -1,6 +1,6 @@
 /* Ops that make boxes, or compute with them one by one. */
 #include "infer.h"
-#include "support/priors.h"
+#include "support/ops/priors.h"
 
 pf_status infer_priors(pf_ctx *cx, pf_op op)
 {

@@ -1,6 +1,6 @@
 /* Shape inference for ops that find elements. How many they find depends on the data. */
 #include "infer.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 pf_status infer_nonzero(pf_ctx *cx, pf_op op)
 {

@@ -1,6 +1,6 @@
 /* ops_loss: loss functions. docs/plugins.md explains the columns. */
-#include "support/layers.h"
-#include "support/shapes.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
 
 /* Every operand that is given, and every result, has one shape. */
 static pf_status infer_pointwise(pf_ctx *cx, pf_op op)

@@ -1,6 +1,6 @@
 /* Shape inference for ops on the diagonals and triangles of matrices. */
 #include "infer.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Shape inference for ops that make a tensor from a few numbers. */
 #include "infer.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* Shape inference for elementwise arithmetic and reductions. */
 #include "infer.h"
 
-#include "support/containers.h"
-#include "support/layers.h"
-#include "support/shapes.h"
+#include "support/base/containers.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
 
 static pf_status broadcast_operands(pf_ctx *cx, pf_op op, pf_dtype dtype)
 {

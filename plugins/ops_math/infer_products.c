@@ -1,8 +1,8 @@
 /* Shape inference for matrix products. */
 #include "infer.h"
-#include "support/einsum.h"
-#include "support/layers.h"
-#include "support/shapes.h"
+#include "support/ops/einsum.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
 
 /* Splits off a matrix's two axes: the one that is summed over, and the one that is kept. A vector has only
  * the first. */

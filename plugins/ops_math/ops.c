@@ -1,6 +1,6 @@
 /* ops_math: elementwise arithmetic, reductions and matrix products. docs/plugins.md explains the columns. */
 #include "infer.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 // clang-format off
 #define UNARY(name, attrs, spellings) {name, "x -> out " attrs, infer_like_first_operand, PF_OP_ELEMENTWISE, spellings}

@@ -1,7 +1,7 @@
 /* Shape inference for the layers that rearrange or merge an image's channels and pixels. */
 #include "infer.h"
-#include "support/layers.h"
-#include "support/shapes.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
 
 /* An image's sizes, wherever its layout has them. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Shape inference for the layers that keep their input's shape. */
 #include "infer.h"
-#include "support/layers.h"
-#include "support/shapes.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
 
 /* Each of the operands from `first` on that is given must have `count` elements. */
 static pf_status check_parameters(pf_ctx *cx, pf_op op, size_t first, int64_t count)

@@ -1,8 +1,8 @@
 /* Shape inference for the ops that slide a window. */
 #include "infer.h"
-#include "support/layers.h"
-#include "support/shapes.h"
-#include "support/window.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
+#include "support/ops/window.h"
 
 static pf_status infer_window(pf_ctx *cx, pf_op op, pf_status (*geometry)(pf_ctx *, pf_op, window *))
 {

@@ -1,7 +1,7 @@
 /* ops_nn: convolution, pooling, resizing, shuffling and normalisation. docs/plugins.md explains the columns.
  */
 #include "infer.h"
-#include "support/window.h"
+#include "support/ops/window.h"
 
 // clang-format off
 #define LAYOUT "data_format: string = \"NCHW\""

@@ -2,8 +2,8 @@
  *
  * Runtimes find a quantised model's integer weights by these ops, so none is folded. In training mode some
  * update their scales in place; no spelling fits that, which leaves them opaque. */
-#include "support/quantization.h"
-#include "support/shapes.h"
+#include "support/ops/quantization.h"
+#include "support/ops/shapes.h"
 
 static int64_t scale_count(pf_ctx *cx, pf_op op)
 {

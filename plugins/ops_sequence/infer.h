@@ -2,7 +2,7 @@
 #ifndef OPS_SEQUENCE_INFER_H
 #define OPS_SEQUENCE_INFER_H
 
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 /* checks.c. `what` names the operand in a message. */
 

@@ -1,6 +1,6 @@
 /* Inference for the recurrent layers. */
 #include "infer.h"
-#include "support/sequences.h"
+#include "support/ops/sequences.h"
 
 static void check_rnn_cell(pf_ctx *cx, pf_op op, const rnn_stack *stack, int64_t cell, int64_t inputs)
 {

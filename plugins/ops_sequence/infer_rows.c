@@ -1,6 +1,6 @@
 /* Inference for the ops on sequences of rows. A size that depends on the offsets stays open. */
 #include "infer.h"
-#include "support/sequences.h"
+#include "support/ops/sequences.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Shape inference for ops that only rearrange elements. */
 #include "infer.h"
-#include "support/shapes.h"
-#include "support/strided.h"
+#include "support/ops/shapes.h"
+#include "support/ops/strided.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* Shape inference for ops that make new elements, or repeat old ones. */
 #include "infer.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 #include <inttypes.h>
 

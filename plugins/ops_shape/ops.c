@@ -1,6 +1,6 @@
 /* ops_shape: ops that make, measure and rearrange tensors. docs/plugins.md explains the columns. */
 #include "infer.h"
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 // clang-format off
 static const pf_op_def OPS[] = {

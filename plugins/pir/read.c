@@ -1,7 +1,7 @@
 /* Reads a whole file: its weights, inputs and outputs, and its blocks. Outer tensors that a loop or a branch
  * changes in place become values that it carries, after those that it has in the file. */
 #include "reader.h"
-#include "support/metas.h"
+#include "support/base/metas.h"
 #include "support/paddle/weights.h"
 
 static void read_ops(reader *r, const json_t *from, pf_block into, int depth, variable_list carried,

@@ -2,7 +2,7 @@
  * gate, and follows its readers until their arithmetic comes to the activation's. */
 #include "polynomial.h"
 #include "rules.h"
-#include "support/affine.h"
+#include "support/passes/affine.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* layer_norm: (x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon) * scale + bias, over the last axes. */
 #include "polynomial.h"
 #include "rules.h"
-#include "support/affine.h"
-#include "support/layers.h"
-#include "support/shapes.h"
+#include "support/ops/layers.h"
+#include "support/ops/shapes.h"
+#include "support/passes/affine.h"
 
 enum { X, SCALE, BIAS, MOST_OPS = 32 };
 

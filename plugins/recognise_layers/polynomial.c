@@ -1,7 +1,7 @@
 /* Multiplies out the few ops above a value. */
 #include "polynomial.h"
 
-#include "support/constants.h"
+#include "support/ops/constants.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* recognise_layers: makes one op of a layer that a model spells out in several. */
 #include "rules.h"
-#include "support/affine.h"
-#include "support/constants.h"
-#include "support/shapes.h"
+#include "support/ops/constants.h"
+#include "support/ops/shapes.h"
+#include "support/passes/affine.h"
 
 static bool averages_whole_image(pf_ctx *cx, pf_op op)
 {

@@ -2,7 +2,7 @@
 #ifndef SCORE_H
 #define SCORE_H
 
-#include "support/configuration.h"
+#include "support/commands/configuration.h"
 
 #include <pf_report.h>
 

@@ -1,6 +1,6 @@
 /* Measures model after model, each configuration in a process of its own. */
 #include "score.h"
-#include "support/child.h"
+#include "support/commands/child.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* Takes a case apart, and puts one together. */
 #include "case_file.h"
 
-#include "support/text_files.h"
+#include "support/base/text_files.h"
 
 #include <stdlib.h>
 

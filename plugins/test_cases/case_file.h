@@ -2,7 +2,7 @@
 #ifndef TEST_CASES_CASE_FILE_H
 #define TEST_CASES_CASE_FILE_H
 
-#include "support/configuration.h"
+#include "support/commands/configuration.h"
 
 /* All of it is scratch. */
 typedef struct {

@@ -2,8 +2,8 @@
 #include "judge.h"
 
 #include "case_file.h"
-#include "support/child.h"
-#include "support/text_files.h"
+#include "support/base/text_files.h"
+#include "support/commands/child.h"
 
 #include <jansson.h>
 

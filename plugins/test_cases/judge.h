@@ -2,7 +2,7 @@
 #ifndef TEST_CASES_JUDGE_H
 #define TEST_CASES_JUDGE_H
 
-#include "support/configuration.h"
+#include "support/commands/configuration.h"
 
 typedef struct {
     const char *device; /* for cases that name none */

@@ -1,8 +1,8 @@
 /* test: finds plugins' cases, has each judged, and reports. */
 #include "case_file.h"
 #include "judge.h"
-#include "support/child.h"
-#include "support/text_files.h"
+#include "support/base/text_files.h"
+#include "support/commands/child.h"
 
 #include <pf_report.h>
 #include <sys/stat.h>

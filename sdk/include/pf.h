@@ -449,6 +449,7 @@ struct pf_api {
     pf_difference (*compare)(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual);
     const char *(*file_name_for)(pf_ctx *cx, const char *format, const char *target);
     bool (*is_graph_file_name)(pf_ctx *cx, const char *path);
+    pf_status (*remove_model)(pf_ctx *cx, const char *path);
     pf_status (*fit_target)(pf_ctx *cx, const char *target, const char *path, bool refuse);
     pf_status (*begin_files)(pf_ctx *cx);
     pf_status (*end_files)(pf_ctx *cx);
@@ -994,6 +995,8 @@ static inline const char *pf_file_name_for(pf_ctx *cx, const char *format, const
     { return cx->api->file_name_for(cx, format, target); }
 /* Whether the name stands for a format. */
 static inline bool pf_is_graph_file_name(pf_ctx *cx, const char *path) { return cx->api->is_graph_file_name(cx, path); }
+/* As pf_remove_file, for a graph file and all that its format keeps beside it. Another name removes nothing. */
+static inline pf_status pf_remove_model(pf_ctx *cx, const char *path) { return cx->api->remove_model(cx, path); }
 
 /* Between these a command may create and remove files as a format does, and save graphs. At the outermost end all of
  * them take their names together, or none if the context has failed. Each begin needs its end, even then. */

@@ -57,6 +57,21 @@ START_TEST(a_file_for_each_weight_stays_so)
 }
 END_TEST
 
+START_TEST(an_unknown_rank_is_not_read_back_as_one)
+{
+    load_text("%x = input {name = \"x\"} : f32[2,3]\n"
+              "%shape = input {name = \"shape\"} : i64[?]\n"
+              "%any = reshape(%x, %shape)\n"
+              "%y = transpose(%any) {perm = [1, 0]}\n"
+              "output(%y) {name = \"y\"}\n");
+    const char *path = _i ? "m.json" : "m.pdmodel";
+    pf_save(host, path);
+    pf_load(host, path, NULL);
+    ASSERT_NO_ERROR();
+    ASSERT_CONTAINS(graph_text(), ": f32[*]");
+}
+END_TEST
+
 START_TEST(a_name_never_leads_out_of_the_folder)
 {
     write_text("a.pfir", "pfir 1 {weight_file = \"\"}\n%\"../escaped\" = weight [1] : f32[1]\n"
@@ -171,6 +186,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, an_unknown_rank_is_not_read_back_as_one, 0, 2);
     tcase_add_loop_test(tests, every_combined_layout_is_found, 0, PF_COUNT(LAYOUTS));
     tcase_add_loop_test(tests, a_file_for_each_weight_stays_so, 0, 2);
     tcase_add_test(tests, a_name_never_leads_out_of_the_folder);

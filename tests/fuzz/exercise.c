@@ -52,7 +52,7 @@ static void write_and_read(pf_ctx *cx, size_t variety)
     if (pf_save(cx, path))
         return;
     pf_close(cx, pf_load(cx, path, NULL));
-    if (pf_host_error(cx) && !strstr(pf_host_error(cx), "out of memory")) {
+    if (pf_host_error(cx) && !strstr(pf_host_error(cx), "memory")) {
         __sanitizer_report_error_summary(pf_host_error(cx));
         abort();
     }

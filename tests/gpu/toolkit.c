@@ -18,18 +18,18 @@ DRIVER_CONSTANTS(SAME_VALUE)
 static pfg_libraries *libraries;
 
 /* Sizes by Paddle's formulas. A transposed convolution is the same one, with its sides swapped. */
-static pfk_ref_axis axis_of(int64_t wide, int64_t kernel, int64_t stride, int64_t dilation, int64_t before,
-                            int64_t after, bool transposed)
+static pfk_slide axis_of(int64_t wide, int64_t kernel, int64_t stride, int64_t dilation, int64_t before,
+                         int64_t after, bool transposed)
 {
     int64_t narrow = (wide + before + after - dilation * (kernel - 1) - 1) / stride + 1;
-    return (pfk_ref_axis){
+    return (pfk_slide){
         transposed ? narrow : wide, transposed ? wide : narrow, kernel, stride, dilation, before};
 }
 
 START_TEST(cudnn_finds_the_same_shapes)
 {
     bool transposed = _i & 1, channels_last = _i & 2, deep = _i & 4;
-    pfk_ref_axis flat = axis_of(1, 1, 1, 1, 0, 0, false);
+    pfk_slide flat = axis_of(1, 1, 1, 1, 0, 0, false);
     pfg_conv conv = {{channels_last,
                       2,
                       6,
@@ -47,7 +47,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     enum { SKIPPED = 77 };
-    pfk_ref_axis flat = axis_of(1, 1, 1, 1, 0, 0, false);
+    pfk_slide flat = axis_of(1, 1, 1, 1, 0, 0, false);
     libraries = pfg_libraries_new();
     if (!libraries || pfg_cudnn_takes_shape(libraries, &(pfg_conv){{true, 1, 1, 1, {flat, flat, flat}}, 1}) ==
                           PFG_CANNOT_ASK) {

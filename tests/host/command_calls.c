@@ -57,6 +57,22 @@ START_TEST(files_and_graphs_take_their_names_at_the_outermost_end)
 }
 END_TEST
 
+START_TEST(a_model_is_removed_with_the_files_beside_it)
+{
+    static const char *const GRAPHS[] = {"m/a.pdmodel", "m/a.json", "m/a.pfir", "m/model.py"};
+    pf_load(host, EXAMPLE, NULL);
+    pf_declare_input_shapes(host, (pf_words){(const char *[]){"x=1,3,32,32"}, 1});
+    pf_save(host, GRAPHS[_i]);
+    write_text("m/a.txt", "mine");
+    pf_begin_files(host);
+    pf_remove_model(host, GRAPHS[_i]);
+    pf_remove_model(host, "m/a.txt");
+    pf_end_files(host);
+    ASSERT_NO_ERROR();
+    ck_assert_str_eq(listing("m"), "a.txt");
+}
+END_TEST
+
 START_TEST(each_begin_needs_its_end)
 {
     pf_end_files(host);
@@ -74,5 +90,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_note_is_no_edit_and_stays_with_its_graph);
     tcase_add_test(tests, notes_go_on_with_a_name);
     tcase_add_loop_test(tests, files_and_graphs_take_their_names_at_the_outermost_end, 0, 2);
+    tcase_add_loop_test(tests, a_model_is_removed_with_the_files_beside_it, 0, 4);
     tcase_add_test(tests, each_begin_needs_its_end);
 }

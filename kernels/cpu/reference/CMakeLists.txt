@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ../../common/*.c)
 add_library(pf_kernels_reference STATIC ${sources})
 target_include_directories(pf_kernels_reference PUBLIC ../..)
 # These define each op's meaning, so they must round alike on every processor.

@@ -2,7 +2,7 @@
 #ifndef PFK_CLASSES_H
 #define PFK_CLASSES_H
 
-#include "cpu/reference/view.h"
+#include "common/view.h"
 
 typedef enum { PFK_PROBABILITIES, PFK_LOG_PROBABILITIES, PFK_LOGITS } pfk_scores;
 

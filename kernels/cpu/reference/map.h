@@ -2,7 +2,7 @@
 #ifndef PFK_MAP_H
 #define PFK_MAP_H
 
-#include "cpu/reference/view.h"
+#include "common/view.h"
 
 enum { PFK_MAP_ARGUMENTS = 7 };
 

@@ -72,10 +72,10 @@ double pfk_ref_largest_singular_value(const double *matrix, int64_t rows, int64_
 }
 
 /* The input position that a tap brings to an output position, or -1 if there is none. */
-static int64_t source_of(const pfk_ref_axis *axis, bool transposed, int64_t position, int64_t tap)
+static int64_t source_of(const pfk_slide *axis, bool transposed, int64_t position, int64_t tap)
 {
     if (!transposed)
-        return pfk_ref_source(axis, position, tap);
+        return pfk_slide_source(axis, position, tap);
     int64_t spread = position + axis->before - tap * axis->dilation;
     return spread < 0 || spread % axis->stride || spread / axis->stride >= axis->in ? -1
                                                                                     : spread / axis->stride;
@@ -95,7 +95,7 @@ static void add_tap(const pfk_ref_conv *conv, const double *pixel, const double 
 
 void pfk_ref_conv_row(const pfk_ref_conv *conv, int64_t row)
 {
-    const pfk_ref_axis *depth = &conv->depth, *height = &conv->height, *width = &conv->width;
+    const pfk_slide *depth = &conv->depth, *height = &conv->height, *width = &conv->width;
     int64_t in_channels = conv->groups * conv->group_in, out_channels = conv->groups * conv->group_out;
     double *out = conv->out + row * width->out * out_channels;
     memset(out, 0, (size_t)(width->out * out_channels) * sizeof *out);

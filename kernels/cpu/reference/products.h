@@ -15,7 +15,7 @@ double pfk_ref_largest_singular_value(const double *matrix, int64_t rows, int64_
                                       double *v, int64_t iterations, double epsilon);
 
 typedef struct {
-    pfk_ref_axis depth, height, width;
+    pfk_slide depth, height, width;
     int64_t groups, group_in, group_out; /* channels in each group */
     bool transposed;
     const double *x;      /* [batch][depth][height][width][groups][group_in] */

@@ -3,13 +3,7 @@
 #ifndef PFK_QUANTIZE_H
 #define PFK_QUANTIZE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-typedef struct {
-    float limit;       /* the level that stands for the scale itself; below 2^22 */
-    bool ties_to_even; /* and levels go down to -limit - 1. Otherwise ties go away from zero. */
-} pfk_levels;
+#include "common/settings.h"
 
 /* The greatest of `least` and the magnitudes of x. */
 float pfk_ref_abs_max(const float *x, int64_t count, float least);

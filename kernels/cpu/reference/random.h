@@ -2,7 +2,7 @@
 #ifndef PFK_RANDOM_H
 #define PFK_RANDOM_H
 
-#include "cpu/reference/view.h"
+#include "common/view.h"
 
 /* Both leave `high` itself out. For integers it must be above `low`. */
 void pfk_ref_uniform(uint64_t *state, double low, double high, pfk_row out);

@@ -2,7 +2,7 @@
 #ifndef PFK_RECURRENT_H
 #define PFK_RECURRENT_H
 
-#include "cpu/reference/view.h"
+#include "common/view.h"
 
 /* With the order of their gates. */
 typedef enum {

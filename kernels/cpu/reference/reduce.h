@@ -2,19 +2,7 @@
 #ifndef PFK_REDUCE_H
 #define PFK_REDUCE_H
 
-#include "cpu/reference/view.h"
-
-typedef enum {
-    PFK_REDUCE_SUM,
-    PFK_REDUCE_MEAN,
-    PFK_REDUCE_MAX,
-    PFK_REDUCE_MIN,
-    PFK_REDUCE_VARIANCE,
-    PFK_REDUCE_PRODUCT,
-    PFK_REDUCE_LOG_SUM_EXP,
-    PFK_REDUCE_ANY,
-    PFK_REDUCE_ALL
-} pfk_reduction;
+#include "common/settings.h"
 
 /* Reduces as many of x's last axes as leave one element for each of `out`, which is dense. */
 void pfk_ref_reduce(pfk_reduction reduction, pfk_view x, int reduced_axes, pfk_view out);

@@ -3,7 +3,7 @@
 #ifndef PFK_SELECTION_H
 #define PFK_SELECTION_H
 
-#include "cpu/reference/view.h"
+#include "common/settings.h"
 
 enum { PFK_SELECTION_INDICES = PFK_VIEW_RANK / 2 };
 
@@ -26,8 +26,6 @@ typedef struct {
     bool found;
     int64_t index, size;
 } pfk_bad_index;
-
-typedef enum { PFK_PUT_ASSIGN, PFK_PUT_ADD, PFK_PUT_MULTIPLY, PFK_PUT_MAX, PFK_PUT_MIN } pfk_put_mode;
 
 pfk_bad_index pfk_ref_take(const pfk_selection *from, pfk_view out);
 /* Broadcasts the values, and puts them in order, so the last to be assigned to an element stays. */

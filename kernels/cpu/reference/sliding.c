@@ -38,7 +38,7 @@ static double pooled_value(const pfk_ref_pooling *pooling, const span *spans, po
 
 void pfk_ref_pool_row(const pfk_ref_pooling *pooling, int64_t row)
 {
-    const pfk_ref_axis *depth = &pooling->axes[0], *height = &pooling->axes[1], *width = &pooling->axes[2];
+    const pfk_slide *depth = &pooling->axes[0], *height = &pooling->axes[1], *width = &pooling->axes[2];
     int64_t first_row = row / height->out / depth->out * depth->in * height->in;
     span spans[3] = {window_at(depth, pooling->adaptive, row / height->out % depth->out),
                      window_at(height, pooling->adaptive, row % height->out)};
@@ -137,17 +137,17 @@ void pfk_ref_resize_row(const pfk_ref_resizing *resizing, int64_t row)
     }
 }
 
-void pfk_ref_patches(const pfk_ref_axis *axes, bool fold, pfk_view image, pfk_view patches)
+void pfk_ref_patches(const pfk_slide *axes, bool fold, pfk_view image, pfk_view patches)
 {
-    const pfk_ref_axis *height = &axes[0], *width = &axes[1];
+    const pfk_slide *height = &axes[0], *width = &axes[1];
     for (int64_t r = 0; r < pfk_view_row_count(&patches); r++) {
         int64_t tap = r / height->out, plane = tap / width->kernel / height->kernel;
-        int64_t y = pfk_ref_source(height, r % height->out, tap / width->kernel % height->kernel);
+        int64_t y = pfk_slide_source(height, r % height->out, tap / width->kernel % height->kernel);
         if (y < 0)
             continue;
         pfk_row pixels = pfk_view_row(&image, plane * height->in + y), patch = pfk_view_row(&patches, r);
         for (int64_t i = 0; i < patch.length; i++) {
-            int64_t x = pfk_ref_source(width, i, tap % width->kernel);
+            int64_t x = pfk_slide_source(width, i, tap % width->kernel);
             if (x >= 0 && fold)
                 pfk_store(pixels, x, pfk_load(pixels, x) + pfk_load(patch, i));
             else if (x >= 0)

@@ -3,23 +3,12 @@
 #ifndef PFK_SLIDING_H
 #define PFK_SLIDING_H
 
-#include "cpu/reference/view.h"
-
-typedef struct {
-    int64_t in, out, kernel, stride, dilation, before;
-} pfk_ref_axis;
-
-/* The input position under a tap of the window at an output position, or -1 in the padding. */
-PFK_ANYWHERE int64_t pfk_ref_source(const pfk_ref_axis *axis, int64_t position, int64_t tap)
-{
-    int64_t source = position * axis->stride - axis->before + tap * axis->dilation;
-    return source >= 0 && source < axis->in ? source : -1;
-}
+#include "common/settings.h"
 
 typedef enum { PFK_POOLING_MAX, PFK_POOLING_MEAN, PFK_POOLING_NORM } pfk_pooling_kind;
 
 typedef struct {
-    pfk_ref_axis axes[3];
+    pfk_slide axes[3];
     pfk_pooling_kind kind;
     double order;   /* of a norm */
     bool adaptive;  /* the windows share the input out evenly */
@@ -33,11 +22,9 @@ void pfk_ref_pool_row(const pfk_ref_pooling *pooling, int64_t row);
 /* Puts each element of a row at its place in that row of `out`. False if a place is out of range. */
 bool pfk_ref_unpool(pfk_view x, pfk_view places, pfk_view out);
 
-typedef enum { PFK_SAMPLING_NEAREST, PFK_SAMPLING_LINEAR, PFK_SAMPLING_CUBIC } pfk_ref_sampling;
-
 typedef struct {
     float step[3]; /* input positions for each output position */
-    pfk_ref_sampling sampling;
+    pfk_sampling sampling;
     bool centred; /* positions are pixels' centres. Nearest: they are rounded, not cut. */
     pfk_view x, out;
 } pfk_ref_resizing;
@@ -46,6 +33,6 @@ void pfk_ref_resize_row(const pfk_ref_resizing *resizing, int64_t row);
 
 /* Copies pixels of [batch][channels][height][width] into [batch][channels][kernel height][kernel width]
  * [patches down][patches across], or adds them back when folding. Padding is left as it was. */
-void pfk_ref_patches(const pfk_ref_axis *axes, bool fold, pfk_view image, pfk_view patches);
+void pfk_ref_patches(const pfk_slide *axes, bool fold, pfk_view image, pfk_view patches);
 
 #endif

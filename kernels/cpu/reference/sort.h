@@ -2,7 +2,7 @@
 #ifndef PFK_SORT_H
 #define PFK_SORT_H
 
-#include "cpu/reference/view.h"
+#include "common/view.h"
 
 /* Keys compare as the elements do. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef PFK_VITERBI_H
 #define PFK_VITERBI_H
 
-#include "cpu/reference/view.h"
+#include "common/view.h"
 
 typedef struct {
     const double *moves;        /* [from][to] */

@@ -50,7 +50,7 @@ static tile tile_of(int64_t task, int64_t points)
     return (tile){task / tiles, first, points - first < PFK_WARP_TILE ? points - first : PFK_WARP_TILE};
 }
 
-void pfk_ref_sample_tile(const pfk_ref_grid_sampling *sampling, int64_t task)
+void pfk_ref_sample_tile(const pfk_grid_sampling *sampling, int64_t task)
 {
     tile part = tile_of(task, sampling->points);
     const float *coordinates = sampling->grid + (part.image * sampling->points + part.first) * sampling->axes;
@@ -87,14 +87,14 @@ void pfk_ref_affine_grid(const float *theta, int axes, const int64_t *size, bool
         }
 }
 
-static float tap_position(const pfk_ref_axis *axis, int64_t point, int64_t tap)
+static float tap_position(const pfk_slide *axis, int64_t point, int64_t tap)
 {
     return (float)(point * axis->stride - axis->before + tap * axis->dilation);
 }
 
 static void blend_tap(const pfk_ref_deformable *conv, tile part, int64_t group, int64_t tap, blend *mixes)
 {
-    const pfk_ref_axis *height = &conv->height, *width = &conv->width;
+    const pfk_slide *height = &conv->height, *width = &conv->width;
     int64_t points = height->out * width->out;
     int64_t plane = (part.image * conv->offset_groups + group) * height->kernel * width->kernel + tap;
     const float *down = conv->offsets + 2 * plane * points, *across = down + points;

@@ -12,28 +12,14 @@ static inline int64_t pfk_warp_tiles(int64_t points)
     return (points + PFK_WARP_TILE - 1) / PFK_WARP_TILE;
 }
 
-typedef enum { PFK_OUTSIDE_ZEROS, PFK_OUTSIDE_BORDER, PFK_OUTSIDE_REFLECTED } pfk_outside;
-
-typedef struct {
-    int axes;        /* 2 or 3 */
-    int64_t size[3]; /* width first, as a grid's coordinates are */
-    int64_t channels, points;
-    pfk_outside outside;
-    bool corners; /* -1 and 1 are the outer pixels' centres, not their edges */
-    bool nearest;
-    bool old_rounding; /* halves go away from zero, and a volume ends at its outer pixels' centres */
-    const float *x, *grid;
-    float *out;
-} pfk_ref_grid_sampling;
-
-void pfk_ref_sample_tile(const pfk_ref_grid_sampling *sampling, int64_t task);
+void pfk_ref_sample_tile(const pfk_grid_sampling *sampling, int64_t task);
 
 /* One image's grid, [points][axes], from theta, [axes][axes + 1]. `size` is width first. */
 void pfk_ref_affine_grid(const float *theta, int axes, const int64_t *size, bool corners, float *grid);
 
 /* A convolution whose taps are moved by offsets, and perhaps weighted by a mask. */
 typedef struct {
-    pfk_ref_axis height, width;
+    pfk_slide height, width;
     int64_t in_channels, out_channels, groups, offset_groups;
     const float *x, *filter;
     const float *offsets; /* [batch][offset_groups][taps][down, across][points] */

@@ -28,7 +28,7 @@ inline bool is_depthwise(const pfg_conv &conv)
 inline bool spreads(const pfg_conv &conv)
 {
     bool apart = conv.transposed && conv.window.channels_last && conv.groups == 1;
-    for (const pfk_ref_axis &axis : conv.window.axes)
+    for (const pfk_slide &axis : conv.window.axes)
         apart &= axis.kernel == axis.stride && axis.dilation == 1;
     return apart;
 }

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_CUT_CROSSING_H
 #define SUPPORT_CUT_CROSSING_H
 
-#include "support/containers.h"
+#include "support/base/containers.h"
 
 typedef LIST(pf_op) op_list;
 

@@ -1,7 +1,7 @@
 /* Cuts by kind of op. These follow the flow of values, and not the order of the file. */
+#include "support/base/metas.h"
 #include "support/cut/division.h"
 #include "support/cut/parent.h"
-#include "support/metas.h"
 #include "support/paddle/spelling.h"
 
 static bool *new_unit_flags(const outline *parent)

@@ -1,7 +1,7 @@
 /* Numbers a graph's ops, and gathers them into units. */
 #include "support/cut/outline.h"
 
-#include "support/metas.h"
+#include "support/base/metas.h"
 
 static bool is_numbered(pf_ctx *cx, pf_op op)
 {

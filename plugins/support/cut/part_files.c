@@ -1,7 +1,7 @@
 /* A tensor's meta is the parent's own where that has one, and otherwise what was measured. */
 #include "support/cut/part_files.h"
 
-#include "support/metas.h"
+#include "support/base/metas.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -192,15 +192,9 @@ pf_status save_part(outline *parent, const part *piece, const destination *to, j
     return pf_write(cx, "\n", 1);
 }
 
-static bool belongs_to_part(const char *name, const char *model)
+static bool is_tensor_file(const char *name)
 {
-    const char *dot = strrchr(model, '.');
-    return strcmp(name, META_FILE) == 0 || strcmp(name, model) == 0 ||
-           (dot && strncmp(name, model, (size_t)(dot - model) + 1) == 0 &&
-            has_word(".pdiparams .pfweights", name + (dot - model))) ||
-           (strcmp(model, "model.py") == 0 &&
-            has_word("input_meta.py weight_meta.py graph_net.json", name)) ||
-           fnmatch("input_[0-9]*.npy", name, 0) == 0 || fnmatch("output_[0-9]*.npy", name, 0) == 0;
+    return fnmatch("input_[0-9]*.npy", name, 0) == 0 || fnmatch("output_[0-9]*.npy", name, 0) == 0;
 }
 
 bool remove_part(pf_ctx *cx, const char *folder)
@@ -210,7 +204,9 @@ bool remove_part(pf_ctx *cx, const char *folder)
         json_object_get(meta, "meta") ? json_string_value(json_object_get(meta, "model")) : NULL;
     DIR *listing = model ? opendir(folder) : NULL;
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        if (belongs_to_part(entry->d_name, model))
+        if (strcmp(entry->d_name, model) == 0) /* so that the name cannot lead out of the folder */
+            pf_remove_model(cx, pf_text(cx, "%s/%s", folder, model));
+        else if (strcmp(entry->d_name, META_FILE) == 0 || is_tensor_file(entry->d_name))
             pf_remove_file(cx, pf_text(cx, "%s/%s", folder, entry->d_name));
     if (listing)
         closedir(listing);

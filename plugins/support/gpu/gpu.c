@@ -1,8 +1,8 @@
 /* Translates between the SDK's terms and the GPU kernels'. */
 #include "support/gpu/gpu.h"
 
-#include "support/reference.h"
-#include "support/volumes.h"
+#include "support/lowering/reference.h"
+#include "support/lowering/volumes.h"
 
 _Static_assert(sizeof(pfg_fault) == sizeof(pf_cuda_fault) &&
                    offsetof(pfg_fault, index) == offsetof(pf_cuda_fault, index),

@@ -4,8 +4,8 @@
 
 #include "cuda/floats.h"
 #include "cuda/images.h"
+#include "support/ops/window.h"
 #include "support/tuned/floats.h"
-#include "support/window.h"
 
 #include <pf_cuda.h>
 

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_PADDLE_SPELLING_H
 #define SUPPORT_PADDLE_SPELLING_H
 
-#include "support/containers.h"
+#include "support/base/containers.h"
 
 // clang-format off
 typedef enum {

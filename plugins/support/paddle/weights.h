@@ -3,7 +3,7 @@
 #ifndef SUPPORT_PADDLE_WEIGHTS_H
 #define SUPPORT_PADDLE_WEIGHTS_H
 
-#include "support/containers.h"
+#include "support/base/containers.h"
 
 typedef struct {
     const char *name;

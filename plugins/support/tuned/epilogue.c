@@ -1,7 +1,7 @@
 /* Recognises the ops that an epilogue can stand for. */
 #include "support/tuned/epilogue.h"
 
-#include "support/constants.h"
+#include "support/ops/constants.h"
 #include "support/tuned/floats.h"
 
 static const char *const KERNEL_ACTIVATIONS[] = {

@@ -1,7 +1,7 @@
 /* Declines all but float32. */
 #include "support/tuned/floats.h"
 
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 
 pf_status accept_floats_up_to(pf_ctx *cx, pf_op op, size_t count)
 {

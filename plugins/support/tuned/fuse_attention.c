@@ -1,7 +1,7 @@
 /* matmul(softmax(matmul(q, k) + mask), v) -> attention, with the scalings, transposes and slices around it.
  */
-#include "support/constants.h"
-#include "support/shapes.h"
+#include "support/ops/constants.h"
+#include "support/ops/shapes.h"
 #include "support/tuned/epilogue.h"
 #include "support/tuned/fused_attention.h"
 

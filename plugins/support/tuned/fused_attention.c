@@ -1,8 +1,8 @@
 /* The shapes and views of an attention op. */
 #include "support/tuned/fused_attention.h"
 
-#include "support/dense_views.h"
-#include "support/shapes.h"
+#include "support/lowering/dense_views.h"
+#include "support/ops/shapes.h"
 
 const char *const AXES_ATTRS[MASK] = {"query_axes", "key_axes", "value_axes"};
 const char *const INDEX_ATTRS[MASK] = {"query_index", "key_index", "value_index"};

@@ -3,8 +3,8 @@
 #ifndef SUPPORT_TUNED_FUSED_CONV_H
 #define SUPPORT_TUNED_FUSED_CONV_H
 
+#include "support/ops/window.h"
 #include "support/tuned/epilogue.h"
-#include "support/window.h"
 
 enum { CONV_INPUT, CONV_FILTER, CONV_OUTPUT_SIZE, CONV_FACTORS, CONV_BIAS, CONV_RESIDUAL };
 enum { CONV_CONSTANTS = 1 << CONV_FILTER | 1 << CONV_FACTORS | 1 << CONV_BIAS };

@@ -1,7 +1,7 @@
 /* Makes and checks a device's fused linear layers. */
 #include "support/tuned/fused_linear.h"
 
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 #include "support/tuned/floats.h"
 #include "support/tuned/fusion.h"
 #include "support/tuned/weights.h"

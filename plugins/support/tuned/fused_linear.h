@@ -2,7 +2,7 @@
 #ifndef SUPPORT_TUNED_FUSED_LINEAR_H
 #define SUPPORT_TUNED_FUSED_LINEAR_H
 
-#include "support/shapes.h"
+#include "support/ops/shapes.h"
 #include "support/tuned/epilogue.h"
 
 enum { LINEAR_INPUT, LINEAR_WEIGHTS, LINEAR_FACTORS, LINEAR_BIAS, LINEAR_RESIDUAL };

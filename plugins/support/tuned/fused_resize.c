@@ -1,9 +1,9 @@
 /* Makes a device's fused resizings. */
 #include "support/tuned/fused_resize.h"
 
+#include "support/ops/window.h"
 #include "support/tuned/floats.h"
 #include "support/tuned/fusion.h"
-#include "support/window.h"
 
 bool is_bilinear(pf_ctx *cx, pf_op op)
 {

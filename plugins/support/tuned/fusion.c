@@ -1,8 +1,8 @@
 /* Follows a product's sole readers, and builds the op that stands for them all. */
 #include "support/tuned/fusion.h"
 
-#include "support/constants.h"
-#include "support/shapes.h"
+#include "support/ops/constants.h"
+#include "support/ops/shapes.h"
 #include "support/tuned/epilogue.h"
 
 #include <math.h>

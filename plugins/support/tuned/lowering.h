@@ -6,8 +6,8 @@
 #include "cpu/tuned/broadcast.h"
 #include "cpu/tuned/cpu.h"
 #include "cpu/tuned/image.h"
+#include "support/ops/window.h"
 #include "support/tuned/floats.h"
-#include "support/window.h"
 
 /* Starts a pf_lowering whose state is a struct that begins with a pfk_cpu. */
 #define TUNED(name, state_type) \

@@ -1,7 +1,7 @@
 /* Constants are read where they lie, and copied only to align or to scale them. */
 #include "support/tuned/weights.h"
 
-#include "support/constants.h"
+#include "support/ops/constants.h"
 
 #include <stdalign.h>
 

@@ -1,5 +1,5 @@
 /* set_value and its gradient. Where nothing else needs the tensor, they touch only its window. */
-#include "support/assignment.h"
+#include "support/ops/assignment.h"
 #include "support/views/views.h"
 
 enum { BOUNDS = 4 | 8 | 16 };

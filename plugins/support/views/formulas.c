@@ -1,4 +1,6 @@
 /* Ops that are a formula of the same name. */
+#include "common/formulas.h"
+
 #include "support/views/views.h"
 
 static pf_status accept_formula(pf_ctx *cx, pf_op op)
@@ -32,18 +34,10 @@ static pf_status run_add_n(pf_ctx *cx, pf_call *call)
 }
 
 // clang-format off
-static const char *const FORMULA_OPS[] = {
-    "abs", "acos", "acosh", "add", "asin", "asinh", "atan", "atan2", "atanh", "bitwise_and", "bitwise_or",
-    "bitwise_xor", "cast", "ceil", "celu", "clip", "copysign", "cos", "cosh", "divide", "elementwise_pow", "elu",
-    "equal", "erf", "exp", "expm1", "floor", "floor_divide", "fmax", "fmin", "gelu", "greater_equal",
-    "greater_than", "hardshrink", "hardsigmoid", "hardswish", "hardtanh", "heaviside", "increment", "isfinite",
-    "isinf", "isnan", "leaky_relu", "lerp", "less_equal", "less_than", "log", "log10", "log1p", "log2",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "logit", "logsigmoid", "maximum", "minimum", "mish",
-    "multiply", "not_equal", "pow", "reciprocal", "relu", "relu6", "remainder", "round", "rrelu", "rsqrt", "scale",
-    "scaled_hardswish", "scaled_swish", "selu", "sigmoid", "sign", "silu", "sin", "sinh", "soft_relu", "softplus",
-    "softshrink", "softsign", "sqrt", "square", "stanh", "subtract", "swish", "tan", "tanh", "tanh_shrink",
-    "thresholded_relu", "trunc", "trunc_divide", "where",
-};
+#define REAL(name, real) #name,
+#define WHOLE(name, whole) #name,
+#define BOTH(name, real, whole) #name,
+static const char *const FORMULA_OPS[] = {OP_FORMULAS};
 // clang-format on
 
 void add_formula_lowerings(pf_ctx *cx, const view_kernels *kernels)

@@ -1,5 +1,5 @@
 /* Ops that make, cut, join and pad tensors. Most are one copy between views. */
-#include "support/strided.h"
+#include "support/ops/strided.h"
 #include "support/views/views.h"
 
 static pf_status run_broadcast(pf_ctx *cx, pf_call *call)

@@ -1,5 +1,5 @@
 /* Normalisation, softmax, prelu and dropout: reductions and formulas over reshaped views. */
-#include "support/layers.h"
+#include "support/ops/layers.h"
 #include "support/views/views.h"
 
 /* A parameter that runs along the middle axis, or `fallback` everywhere if it is omitted. */

@@ -1,5 +1,5 @@
 /* The reference kernels, as view kernels. */
-#include "support/indexing.h"
+#include "support/lowering/indexing.h"
 #include "support/views/views.h"
 
 static void copy(pf_ctx *cx, const pf_call *call, pfk_view from, pfk_view to)

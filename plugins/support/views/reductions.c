@@ -1,5 +1,5 @@
 /* Reductions and running totals. */
-#include "support/layers.h"
+#include "support/ops/layers.h"
 #include "support/views/views.h"
 
 #include <math.h>

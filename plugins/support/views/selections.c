@@ -1,5 +1,5 @@
 /* Gathers and scatters. They differ in how their indices make a selection. */
-#include "support/indexing.h"
+#include "support/lowering/indexing.h"
 #include "support/views/views.h"
 
 static int axis_in_attr(pf_ctx *cx, const pf_call *call)

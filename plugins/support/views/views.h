@@ -5,7 +5,7 @@
 
 #include "cpu/reference/reduce.h"
 #include "cpu/reference/selection.h"
-#include "support/dense_views.h"
+#include "support/lowering/dense_views.h"
 
 #define VIEW_KERNEL(name, ...) \
     void (*name)(pf_ctx * cx, const pf_call *call, __VA_ARGS__) /* NOLINT(bugprone-macro-parentheses) */

@@ -1,0 +1,43 @@
+/* For lowerings that move elements about: other shapes under which to view a tensor, and sizing a result. */
+#ifndef SUPPORT_DENSE_VIEWS_H
+#define SUPPORT_DENSE_VIEWS_H
+
+#include "support/lowering/reference.h"
+#include "support/ops/shapes.h"
+
+/* The shape must not hold more elements than the tensor. */
+static inline pfk_view view_with_shape(const pf_tensor *tensor, int rank, const int64_t *dims)
+{
+    return pfk_view_dense(tensor->data, view_of(tensor).dtype, pf_dtype_size(tensor->type.dtype), rank, dims);
+}
+
+static inline pfk_view flat_view_of(const pf_tensor *tensor)
+{
+    return view_with_shape(tensor, 1, &(int64_t){pf_element_count(&tensor->type)});
+}
+
+static inline pfk_row elements_of_tensor(const pf_tensor *tensor)
+{
+    pfk_view flat = flat_view_of(tensor);
+    return pfk_view_row(&flat, 0);
+}
+
+/* Three axes: all those before `axis`, that one, and all those after. */
+static inline pfk_view view_around_axis(const pf_tensor *tensor, int axis)
+{
+    const pf_type *type = &tensor->type;
+    int64_t dims[] = {size_product(type, 0, axis), type->rank ? type->dims[axis] : 1,
+                      size_product(type, axis + 1, type->rank)};
+    return view_with_shape(tensor, 3, dims);
+}
+
+/* Gives a result the one size that inference may have left open. */
+static inline pf_status size_open_axis(pf_ctx *cx, pf_call *call, size_t result, int64_t size)
+{
+    pf_type type = call->out[result].type;
+    for (int axis = 0; axis < type.rank; axis++)
+        type.dims[axis] = type.dims[axis] < 0 ? size : type.dims[axis];
+    return call->out[result].data ? pf_check(cx) : pf_size_result(cx, call, result, type);
+}
+
+#endif

@@ -1,0 +1,77 @@
+/* An attribute that an op does not declare reads as zero through pf_attr_of. */
+#include "support/ops/layers.h"
+
+#include "support/ops/shapes.h"
+
+#include <inttypes.h>
+
+pf_type operand_of_rank(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what)
+{
+    pf_type type = pf_operand_type(cx, op, i);
+    if (type.rank != rank && type.rank != PF_UNKNOWN)
+        pf_fail(cx, "its %s is %s, not of rank %d", what, pf_type_text(cx, type), rank);
+    return type.rank == rank ? type : pf_tensor_type(type.dtype, rank, NULL);
+}
+
+pf_type same_shape(pf_ctx *cx, pf_type a, pf_type b, const char *what)
+{
+    if (a.rank == PF_UNKNOWN || b.rank == PF_UNKNOWN)
+        return a;
+    bool same = a.rank == b.rank;
+    for (int axis = 0; same && axis < a.rank; axis++)
+        same = a.dims[axis] < 0 || b.dims[axis] < 0 || a.dims[axis] == b.dims[axis];
+    if (!same)
+        pf_fail(cx, "%s differ in shape: %s and %s", what, pf_type_text(cx, a), pf_type_text(cx, b));
+    for (int axis = 0; same && axis < a.rank; axis++)
+        a.dims[axis] = same_size(cx, a.dims[axis], b.dims[axis], what);
+    return a;
+}
+
+int64_t scaled_size(pf_ctx *cx, int64_t size, int64_t factor)
+{
+    int64_t scaled = PF_UNKNOWN;
+    if (size >= 0 && factor >= 0 && __builtin_mul_overflow(size, factor, &scaled))
+        pf_fail(cx, "its result would be too large");
+    return pf_check(cx) ? PF_UNKNOWN : scaled;
+}
+
+int64_t divided_size(pf_ctx *cx, int64_t size, int64_t parts, const char *what)
+{
+    if (parts < 1 || (size >= 0 && size % parts))
+        pf_fail(cx, "%s cannot be divided by %" PRId64, what, parts);
+    return size < 0 || parts < 1 ? PF_UNKNOWN : size / parts;
+}
+
+bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes)
+{
+    int rank = pf_operand_type(cx, op, 0).rank;
+    *axes = ~0U;
+    if (pf_attr_of(cx, op, "reduce_all").integer || pf_attr_of(cx, op, "asvector").integer)
+        return true;
+    if (pf_operand_count(cx, op) > 1)
+        return reduced_axes_of(cx, op, axes);
+    pf_attr axis = pf_attr_of(cx, op, "axis");
+    pf_ints listed = axis.kind == PF_ATTR_INT ? (pf_ints){&axis.integer, 1} : (pf_ints){axis.items, axis.len};
+    if (!listed.len || rank == PF_UNKNOWN)
+        return !listed.len;
+    *axes = 0;
+    for (size_t i = 0; i < listed.len; i++)
+        *axes |= 1U << checked_axis(cx, listed.at[i], rank);
+    return !pf_check(cx);
+}
+
+int scan_axis(pf_ctx *cx, pf_op op, int rank)
+{
+    if (rank == PF_UNKNOWN)
+        return PF_UNKNOWN;
+    return pf_operand_count(cx, op) > 1 ? axis_operand(cx, op, 1, rank)
+                                        : checked_axis(cx, pf_attr_int(cx, op, "axis"), rank);
+}
+
+bool drops_at_random(pf_ctx *cx, pf_op op)
+{
+    bool drops =
+        pf_op_is(cx, op, "dropout") || (pf_op_is(cx, op, "rnn") && pf_attr_int(cx, op, "num_layers") > 1 &&
+                                        pf_attr_float(cx, op, "dropout_prob") != 0);
+    return drops && !pf_attr_bool(cx, op, "is_test");
+}
