@@ -1,5 +1,6 @@
 /* Runs a saved part in both configurations, or gives it to the user's check. Either may crash or hang. */
 #include "bisect.h"
+#include "support/base/text_files.h"
 #include "support/commands/child.h"
 
 #include <pf_report.h>
@@ -80,12 +81,8 @@ static const char *run_as(pf_ctx *cx, const judge *by, bool suspect, const part 
 
 pf_status check_configurations(pf_ctx *cx, const judge *by)
 {
-    static const char EMPTY[] = "pfir 1\n";
     destination saved = {by->work, "empty.pfir"};
-    pf_begin_files(cx);
-    pf_create_file(cx, graph_file(cx, &saved));
-    pf_write(cx, EMPTY, strlen(EMPTY));
-    pf_end_files(cx);
+    write_text_file(cx, graph_file(cx, &saved), "pfir 1\n");
     for (int suspect = 0; suspect < 2 && !pf_check(cx); suspect++) {
         const char *failure = run_as(cx, by, suspect, &(part){0}, &saved);
         if (failure)

@@ -1,5 +1,6 @@
 /* Turns a division into parts, and writes them all or none. */
 #include "decompose.h"
+#include "support/base/text_files.h"
 
 #include <pf_report.h>
 #include <unistd.h>
@@ -61,9 +62,9 @@ static part plan_part(outline *parent, const division *divided, size_t i, const 
 
 void place_parts_beside(pf_ctx *cx, const char *graph_file, parts_request *asked)
 {
-    const char *slash = strrchr(graph_file, '/');
-    asked->file = slash ? slash + 1 : graph_file;
-    asked->model.output = slash ? pf_text(cx, "%.*s", (int)(asked->file - graph_file), graph_file) : ".";
+    const char *folder = path_beside(cx, graph_file, "");
+    asked->file = file_name_in(graph_file);
+    asked->model.output = *folder ? folder : ".";
 }
 
 static const char *folder_of_part(pf_ctx *cx, const parts_request *asked, size_t i)

@@ -1,12 +1,12 @@
 /* graphnet: GraphNet's samples, which are parsed and never run as Python. */
 #include "sample.h"
+#include "support/base/text_files.h"
 
 const char *companion_path(pf_ctx *cx, const char *model_path, companion which)
 {
     static const char *const NAMES[] = {"graph_net.json", "weight_meta.py", "input_meta.py",
                                         "graph_hash.txt"};
-    const char *slash = strrchr(model_path, '/');
-    return pf_text(cx, "%.*s%s", slash ? (int)(slash + 1 - model_path) : 0, model_path, NAMES[which]);
+    return path_beside(cx, model_path, NAMES[which]);
 }
 
 static bool sniff(pf_bytes content)

@@ -5,7 +5,6 @@
 #include "python.h"
 
 #define FORMAT "graphnet"
-#define MODEL_FILE "model.py"
 #define MODEL_CLASS "GraphModule"
 /* Above `return`, and followed by strings: the outputs' names, where those are not their variables'. */
 #define NAMES_COMMENT "# outputs: "

@@ -1,4 +1,5 @@
 /* Writes a whole sample. */
+#include "support/base/text_files.h"
 #include "writer.h"
 
 #include <pf_report.h>
@@ -21,7 +22,7 @@ static pf_status write_as_read(pf_ctx *cx, const char *path, const companions *f
 
 static const char *folder_name(pf_ctx *cx, const char *path)
 {
-    size_t end = strlen(path) - strlen(MODEL_FILE);
+    size_t end = (size_t)(file_name_in(path) - path);
     while (end && path[end - 1] == '/')
         end--;
     size_t start = end;

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-enum { MOST_LISTED = 64 }; /* as GraphNet has it */
-
 /* GraphNet draws an open size as 1, which suits a batch and little else. */
 static pf_type exact_type(pf_ctx *cx, pf_value value, const pf_type *example)
 {
@@ -59,7 +57,7 @@ static tensor_meta meta_of(pf_ctx *cx, pf_value value, pf_tensor *elements)
         *elements = meta.example;
     if (!given && elements->data) {
         meta.stats = statistics_of(cx, elements);
-        meta.listed = pf_element_count(&elements->type) <= MOST_LISTED;
+        meta.listed = pf_element_count(&elements->type) <= MOST_LISTED_ELEMENTS;
     } else if (!given && pf_is_integer(pf_type_of(cx, value).dtype)) {
         meta.stats = (statistics){0, 1, NAN, NAN};
     }

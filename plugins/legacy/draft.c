@@ -172,8 +172,6 @@ static void draft_op(writer *w, pf_op op)
     if (is_structural(cx, op)) {
         for (size_t i = 0; i < pf_operand_count(cx, op); i++)
             note_read(cx, &w->lives, pf_operand(cx, op, i), op);
-        if (pf_op_is(cx, op, "output")) /* Paddle looks at it only after the last op */
-            w->lives.last_read[pf_operand(cx, op, 0).id] = UINT32_MAX;
         return;
     }
     if (is_spare(w, op) || (constant && !origin_of(w, op) && is_stored_as_weight(cx, pf_result(cx, op, 0))))

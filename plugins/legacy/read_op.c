@@ -109,7 +109,6 @@ static void read_operand(op_reading *reading, const spelling *way, size_t positi
     const Pb__Op *op = reading->op;
     const Pb__Slot *slot = operand->rewritten ? result_slot(reading, way, 0)
                                               : filled_slot(op->inputs, op->n_inputs, operand->slot);
-
     const Pb__Slot *list = filled_slot(op->inputs, op->n_inputs, operand->list_slot);
     const Pb__Attr *attr = attr_named(op, operand->attr.name);
     pf_attr literal = literal_for(reading, operand);

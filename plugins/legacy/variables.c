@@ -61,8 +61,14 @@ variable *new_variable(writer *w, pf_type type)
     return start_holding(w, invent(w), type);
 }
 
+/* Paddle takes these for its lists of feeds and fetches, and for no variable at all. */
+static bool is_reserved(const char *name)
+{
+    return strcmp(name, "feed") == 0 || strcmp(name, "fetch") == 0 || strcmp(name, NO_VARIABLE) == 0;
+}
+
 /* A weight that the file never wrote must stay as it is for the next run. */
-bool is_free_from(const writer *w, const variable *var, uint32_t moment)
+static bool is_free_from(const writer *w, const variable *var, uint32_t moment)
 {
     bool writable = !var->weight || (var->original && var->original->persistable);
     return writable && w->lives.last_read[var->holder.id] < moment;
@@ -70,7 +76,8 @@ bool is_free_from(const writer *w, const variable *var, uint32_t moment)
 
 static variable *claim(writer *w, const char *name, pf_type type, pf_op op, uint32_t moment)
 {
-    variable *var = name && *name ? lookup(w, name) : NULL;
+    bool usable = name && *name && !(type.kind == PF_TENSOR && is_reserved(name));
+    variable *var = usable ? lookup(w, name) : NULL;
     uint32_t claimant = w->lives.start[op.id];
     if (!var || var->claimed_at == claimant || !is_free_from(w, var, moment) ||
         (var->kind && (var->type.kind != type.kind || (var->type.dtype != type.dtype && !var->original))))
@@ -101,14 +108,21 @@ void occupy(writer *w, variable *var, pf_value value, int filled_at)
         var->holder = value;
         var->filled_at = filled_at;
     }
-
     w->variable_of[value.id] = var;
+}
+
+static const char *port_name(pf_ctx *cx, pf_op port)
+{
+    const char *name = pf_attr_string(cx, port, "name");
+    if (is_reserved(name))
+        pf_fail(cx, "an %s cannot be named '%s' in the legacy format", pf_op_name(cx, port), name);
+    return name;
 }
 
 static void name_input(writer *w, pf_op op)
 {
     pf_value value = pf_result(w->cx, op, 0);
-    variable *var = variable_holding(w, pf_attr_string(w->cx, op, "name"), file_type_of(w->cx, value));
+    variable *var = variable_holding(w, port_name(w->cx, op), file_type_of(w->cx, value));
     if (!var)
         return;
     var->fed = true;
@@ -116,12 +130,25 @@ static void name_input(writer *w, pf_op op)
     occupy(w, var, value, 0);
 }
 
+static pf_value before_copies(pf_ctx *cx, pf_value value)
+{
+    while (pf_op_is(cx, pf_producer(cx, value), "assign"))
+        value = pf_operand(cx, pf_producer(cx, value), 0);
+    return value;
+}
+
+/* Outputs of one name are one variable, so they must hold the same. */
 static void name_output(writer *w, pf_op op)
 {
     pf_value value = pf_operand(w->cx, op, 0);
-    variable *var = lookup(w, pf_attr_string(w->cx, op, "name"));
+    variable *var = lookup(w, port_name(w->cx, op));
     if (!var)
         return;
+    pf_value source = before_copies(w->cx, value);
+    if (var->fetched.id && var->fetched.id != source.id)
+        pf_fail(w->cx, "two different outputs are named '%s', which the legacy format cannot tell apart",
+                var->name);
+    var->fetched = source;
     start_holding(w, var, file_type_of(w->cx, value));
     if (!w->wanted[value.id] || strcmp(var->name, pf_name(w->cx, value)) == 0)
         w->wanted[value.id] = var->name;
@@ -130,7 +157,7 @@ static void name_output(writer *w, pf_op op)
 static void name_weight(writer *w, pf_value value)
 {
     const char *name = pf_name(w->cx, value);
-    variable *var = *name ? lookup(w, name) : NULL;
+    variable *var = *name && !is_reserved(name) ? lookup(w, name) : NULL;
     var = start_holding(w, var && !var->kind ? var : invent(w), file_type_of(w->cx, value));
     if (!var)
         return;

@@ -19,6 +19,7 @@ typedef struct {
     pf_value holder;
     int filled_at;       /* the depth of the block that gave it its contents, or NEVER_FILLED */
     uint32_t claimed_at; /* by the op of this number, which must not write it twice */
+    pf_value fetched;    /* what the outputs of this name give, or none */
     bool fed, weight;
     int lod_level;
     out_block *home; /* the innermost block around all its uses */
@@ -108,7 +109,6 @@ variable *new_variable(writer *w, pf_type type);
 /* A variable for a value that `op` defines: the one of its own name if that is free from `moment` on. */
 variable *choose_variable(writer *w, pf_value value, pf_op op, uint32_t moment);
 variable *variable_for_extra(writer *w, const mention *extra, pf_op op);
-bool is_free_from(const writer *w, const variable *var, uint32_t moment);
 void occupy(writer *w, variable *var, pf_value value, int filled_at);
 /* Notes a use in a block, and gives the name. */
 char *mention_variable(writer *w, out_block *in, variable *var, bool written);

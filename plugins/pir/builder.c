@@ -41,6 +41,13 @@ void add_attr(writer *w, json_t *op, file_type type, pf_attr attr)
            encode_attr(w->cx, (file_attr){attr.name, type, 0, attr}, w->version));
 }
 
+written written_tensor(writer *w, pf_value value)
+{
+    if (pf_op_is(w->cx, pf_producer(w->cx, value), "int_list"))
+        pf_fail(w->cx, "it needs a tensor, and the PIR format has an int_list only as a list of tensors");
+    return w->values[value.id];
+}
+
 void add_operand(writer *w, json_t *op, written operand)
 {
     append(w, json_object_get(op, "I"), json_pack("{s:I}", "%", (json_int_t)operand.id));

@@ -26,6 +26,9 @@ static pf_op read_literal(pf_ctx *cx, const json_t *op, attr_list attrs)
     if (!shape.kind || !value.kind || (!pf_is_float(type.dtype) && !pf_is_integer(type.dtype)) ||
         result_count_of(op) != 1 || !has_tag(json_object_get(result_of(op, 0), "TT"), "0.t_dtensor"))
         return (pf_op){0};
+    /* One number would otherwise be spread over any amount of memory. */
+    if (!filled && value.kind < PF_ATTR_INTS && !is_small_and_numeric(&type))
+        return pf_fail(cx, "its values are not a list"), (pf_op){0};
     if (!filled || is_small_and_numeric(&type))
         return pf_producer(cx, constant_of_attr(cx, type, value));
     pf_value number = operand_of_attr(cx, value);

@@ -22,7 +22,6 @@ typedef struct {
     const json_t *type;
     int depth;
     bool resolved, is_list;
-
     variable_list variables;
 } symbol;
 
@@ -43,7 +42,6 @@ const symbol *operand_symbol(reader *r, const json_t *op, size_t i);
 void read_symbol(reader *r, const symbol *source, value_list *values);
 /* Gives a result's or argument's values their names and declared types. Returns how many it took. */
 size_t define_symbol(reader *r, int64_t id, const pf_value *values);
-void assign_variable(reader *r, variable *target, pf_value value);
 /* The ops that only group and ungroup values. */
 bool is_list_op(const json_t *op);
 

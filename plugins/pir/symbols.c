@@ -128,7 +128,7 @@ void read_symbol(reader *r, const symbol *source, value_list *values)
     }
 }
 
-void assign_variable(reader *r, variable *target, pf_value value)
+static void assign_variable(reader *r, variable *target, pf_value value)
 {
     pf_replace_uses(r->cx, target->awaited, value);
     target->value = value;

@@ -32,7 +32,7 @@ static void write_output(writer *w, pf_op op, table *fetched)
 {
     pf_ctx *cx = w->cx;
     int64_t column = (int64_t)fetched->len;
-    written value = made_distinct(w, w->values[pf_operand(cx, op, 0).id], fetched);
+    written value = made_distinct(w, written_tensor(w, pf_operand(cx, op, 0)), fetched);
     json_t *record = original_record(w, op);
     const pf_attr *old_column = find_attr(decode_attrs(cx, record), "col");
     bool kept = old_column && old_column->integer == column;
@@ -167,8 +167,6 @@ static json_t *build_file(writer *w)
     index_source(w);
     PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
         note_reads(w, op);
-        if (pf_op_is(cx, op, "output")) /* Paddle looks at it only after the last op */
-            w->lives.last_read[pf_operand(cx, op, 0).id] = UINT32_MAX;
         for (size_t i = 0; i < pf_result_count(cx, op); i++)
             keep_clear_of(w, id_in_name(pf_name(cx, pf_result(cx, op, i))));
     }

@@ -59,7 +59,7 @@ static written passed_on(writer *w, pf_op op, size_t i, table *seen)
 {
     pf_ctx *cx = w->cx;
     pf_value operand = pf_operand(cx, op, i);
-    written value = w->values[operand.id];
+    written value = written_tensor(w, operand);
     bool yield = pf_op_is(cx, op, "yield");
     bool condition = i == 0 && (!yield || pf_op_is(cx, pf_parent_op(cx, pf_parent_block(cx, op)), "while"));
     bool as_read = id_of(json_array_get(json_object_get(original_record(w, op), "I"), i)) == value.id;

@@ -78,7 +78,7 @@ static written add_combine(writer *w, pf_op from, size_t first, size_t count, in
     record = has_tag(record, "0.combine") ? record : NULL;
     json_t *combine = add_op(w, record, "0.combine");
     for (size_t i = first; i < first + count; i++) {
-        written item = w->values[pf_operand(w->cx, from, i).id];
+        written item = written_tensor(w, pf_operand(w->cx, from, i));
         add_operand(w, combine, item);
         append(w, types, json_incref(item.type));
     }

@@ -39,6 +39,8 @@ json_t *original_record(const writer *w, pf_op op);
  */
 json_t *add_op(writer *w, json_t *record, const char *tag);
 void add_attr(writer *w, json_t *op, file_type type, pf_attr attr);
+/* A value, for a place where no list can stand. */
+written written_tensor(writer *w, pf_value value);
 void add_operand(writer *w, json_t *op, written operand);
 /* `wanted` if it is free, or else a new id. Arguments have negative ones. */
 int64_t take_id(writer *w, int64_t wanted, bool argument);

@@ -87,7 +87,7 @@ static json_t *record_of(pf_ctx *cx, const char *model, measurement baseline, me
     return record;
 }
 
-/* NULL on failure, which is an interruption or a fault of this machine, and never the model's. */
+/* NULL on failure, which is an interruption or a fault of the system, and never the model's. */
 static json_t *measure(pf_ctx *cx, const request *asked, const char *model)
 {
     const char *folder = make_work_folder(cx);

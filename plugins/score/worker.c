@@ -1,5 +1,6 @@
 /* Runs and times one model. The baseline's worker leaves its outputs in a folder, and the other compares. */
 #include "score.h"
+#include "support/base/text_files.h"
 
 #include <math.h>
 #include <time.h>
@@ -38,8 +39,7 @@ static size_t count_ops(pf_ctx *cx, const char *name)
 /* NAME.npy beside the model, or else input_N.npy as `decompose --capture` writes it. */
 static pf_words inputs_beside(pf_ctx *cx, const char *model)
 {
-    const char *slash = strrchr(model, '/'),
-               *folder = pf_text(cx, "%.*s", slash ? (int)(slash + 1 - model) : 0, model);
+    const char *folder = path_beside(cx, model, "");
     word_list given = {0};
     size_t index = 0;
     PF_EACH_OP(cx, op, pf_body(cx)) {

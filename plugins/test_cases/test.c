@@ -51,9 +51,7 @@ static void find_cases(pf_ctx *cx, const char *path, case_list *cases)
     if (stat(path, &info) != 0) {
         pf_fail(cx, "%s: no such folder or file", path);
     } else if (!S_ISDIR(info.st_mode)) {
-        const char *slash = strrchr(path, '/');
-        PUSH(cx, *cases,
-             (found_case){path, pf_text(cx, "%.*s..", slash ? (int)(slash + 1 - path) : 0, path)});
+        PUSH(cx, *cases, (found_case){path, path_beside(cx, path, "..")});
     } else {
         const char *folder = pf_text(cx, "%s%scases", path, path[strlen(path) - 1] == '/' ? "" : "/");
         pf_words names = list_names(cx, folder, "*.pfir");

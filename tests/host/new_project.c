@@ -1,4 +1,4 @@
-/* What `passforge new-plugin` writes and refuses. tests/install builds the projects. */
+/* What `passforge new-plugin` writes and refuses. tests/outside builds the projects. */
 #include "support/support.h"
 
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-/* Both grow by doubling, so what they leave behind is no more than what they hold. */
+/* Lists and tables grow by doubling, so what they leave behind is no more than what they hold. */
 #include "support/base/containers.h"
 
 typedef struct table_entry {

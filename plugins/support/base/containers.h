@@ -1,4 +1,4 @@
-/* Lists and hash tables in scratch memory, so none is ever freed. Zeroed is empty. */
+/* Lists, words and hash tables in scratch memory, so none is ever freed. Zeroed is empty. */
 #ifndef SUPPORT_CONTAINERS_H
 #define SUPPORT_CONTAINERS_H
 

@@ -7,6 +7,9 @@
 
 #include <pf.h>
 
+/* The most elements that a meta lists unasked, as GraphNet has it. */
+enum { MOST_LISTED_ELEMENTS = 64 };
+
 typedef struct {
     double min, max, mean, std; /* NAN where one is not known */
 } statistics;

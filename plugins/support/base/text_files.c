@@ -10,6 +10,17 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+const char *file_name_in(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_beside(pf_ctx *cx, const char *path, const char *name)
+{
+    return pf_text(cx, "%.*s%s", (int)(file_name_in(path) - path), path, name);
+}
+
 const char *read_text_file(pf_ctx *cx, const char *path)
 {
     struct stat info = {0};

@@ -1,8 +1,13 @@
-/* Small text files and folders, for commands. What is read is scratch. */
+/* Paths, small text files and folders. What is read is scratch. */
 #ifndef SUPPORT_TEXT_FILES_H
 #define SUPPORT_TEXT_FILES_H
 
 #include <pf.h>
+
+/* What follows the last slash. */
+const char *file_name_in(const char *path);
+/* The path of `name` in the folder of the file at `path`. */
+const char *path_beside(pf_ctx *cx, const char *path, const char *name);
 
 /* "" on failure. */
 const char *read_text_file(pf_ctx *cx, const char *path);

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -72,6 +73,7 @@ child_outcome run_child(pf_ctx *cx, pf_words words, bool external, const char *l
     pid_t child = fork();
     if (child == 0) {
         setpgid(0, 0);
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* a hang-up misses its group, and nobody would time it out */
         pthread_sigmask(SIG_SETMASK, &before, NULL);
         int status = become(cx, words, external, log);
         fflush(NULL);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <pf_report.h>
 
-enum { META_VERSION = 1, LONGEST_LISTED = 64 };
+enum { META_VERSION = 1 };
 
 json_t *new_meta(void)
 {
@@ -44,7 +44,7 @@ static tensor_meta meta_for(pf_ctx *cx, pf_value value, const char *name, pf_ten
     if (!real.type.dtype || (declared && (piece->all_weights || !to->with_tensors)))
         return meta;
     meta.stats = declared ? meta.stats : statistics_of(cx, &real);
-    meta.listed = to->with_tensors || pf_element_count(&real.type) <= LONGEST_LISTED;
+    meta.listed = to->with_tensors || pf_element_count(&real.type) <= MOST_LISTED_ELEMENTS;
     meta.example = (pf_tensor){real.type, meta.listed ? real.data : NULL};
     return meta;
 }

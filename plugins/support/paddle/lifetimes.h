@@ -16,7 +16,8 @@ size_t first_branch(pf_ctx *cx, pf_op op);
 
 /* Numbers the current graph's ops. No value has been read yet. */
 pf_status number_ops(pf_ctx *cx, lifetimes *lives);
-/* A read inside a loop of a value from outside it lasts to the loop's end. */
+/* A read inside a loop of a value from outside it lasts to the loop's end. An output's never ends, since
+ * Paddle looks at it only after the last op. */
 void note_read(pf_ctx *cx, const lifetimes *lives, pf_value value, pf_op reader);
 
 #endif

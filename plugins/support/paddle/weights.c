@@ -1,6 +1,7 @@
 /* Where weights lie, and whether they are the graph's own. */
 #include "support/paddle/weights.h"
 
+#include "support/base/text_files.h"
 #include "support/paddle/stream.h"
 
 #include <stdlib.h>
@@ -8,17 +9,6 @@
 
 /* On the root, for a graph named __model__: the weight file's name, or "" where each weight had its own. */
 #define LAYOUT_ATTR "weight_file"
-
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-static const char *beside(pf_ctx *cx, const char *path, const char *name)
-{
-    return pf_text(cx, "%.*s%s", (int)(file_name(path) - path), path, name);
-}
 
 static bool has_mode(const char *path, unsigned mode)
 {
@@ -28,18 +18,18 @@ static bool has_mode(const char *path, unsigned mode)
 
 static bool stands_for_folder(const char *graph_path)
 {
-    return strncmp(file_name(graph_path), "__model__", strlen("__model__")) == 0;
+    return strncmp(file_name_in(graph_path), "__model__", strlen("__model__")) == 0;
 }
 
 /* The names that a combined file may have, the likeliest first, and then NULL. */
 static const char *combined_path(pf_ctx *cx, const char *graph_path, size_t i)
 {
     static const char *const SHARED_NAMES[] = {"__params__", "params", NULL};
-    const char *dot = strrchr(file_name(graph_path), '.');
+    const char *dot = strrchr(file_name_in(graph_path), '.');
     if (i == 0)
         return pf_text(cx, "%.*s.pdiparams", (int)(dot ? (size_t)(dot - graph_path) : strlen(graph_path)),
                        graph_path);
-    return SHARED_NAMES[i - 1] ? beside(cx, graph_path, SHARED_NAMES[i - 1]) : NULL;
+    return SHARED_NAMES[i - 1] ? path_beside(cx, graph_path, SHARED_NAMES[i - 1]) : NULL;
 }
 
 /* A weight's name comes from the model, and must never lead out of its folder. */
@@ -116,7 +106,7 @@ static const char *own_file(pf_ctx *cx, const char *graph_path, const char *name
 {
     if (!stays_in_folder(name))
         pf_fail(cx, "the weight '%s' cannot have a file of its own: its name leads out of the folder", name);
-    return beside(cx, graph_path, name);
+    return path_beside(cx, graph_path, name);
 }
 
 static const char *find_combined(pf_ctx *cx, const pf_source *source)
@@ -140,13 +130,13 @@ pf_status read_weights(pf_ctx *cx, const pf_source *source, weight_list weights)
     bool separate = !combined && source->params;
     for (size_t i = 0; i < weights.len && !combined && !separate; i++)
         separate =
-            stays_in_folder(order[i]->name) && has_mode(beside(cx, neighbour, order[i]->name), S_IFREG);
+            stays_in_folder(order[i]->name) && has_mode(path_beside(cx, neighbour, order[i]->name), S_IFREG);
     if (combined)
         read_file(cx, combined, order, weights.len, weights.at, elements);
     for (size_t i = 0; separate && i < weights.len && !pf_check(cx); i++)
         read_file(cx, own_file(cx, neighbour, order[i]->name), &order[i], 1, weights.at, elements);
     if (stands_for_folder(source->path) && (separate || combined))
-        pf_set_attr(cx, pf_root(cx), pf_string_attr(LAYOUT_ATTR, separate ? "" : file_name(combined)));
+        pf_set_attr(cx, pf_root(cx), pf_string_attr(LAYOUT_ATTR, separate ? "" : file_name_in(combined)));
     for (size_t i = 0; i < weights.len && !pf_check(cx); i++) {
         weights.at[i].value = pf_mapped_weight(cx, weights.at[i].type, elements[i]);
         pf_set_name(cx, weights.at[i].value, weights.at[i].name);
@@ -165,9 +155,9 @@ static const char *combined_destination(pf_ctx *cx, const char *graph_path)
         return NULL;
     const char *path;
     for (size_t i = 0; layout.kind == PF_ATTR_STRING && (path = combined_path(cx, graph_path, i)); i++)
-        if (strcmp(file_name(path), layout.items) == 0)
+        if (strcmp(file_name_in(path), layout.items) == 0)
             return path;
-    return beside(cx, graph_path, "__params__");
+    return path_beside(cx, graph_path, "__params__");
 }
 
 pf_status write_weights(pf_ctx *cx, const char *graph_path, weight_list weights)
