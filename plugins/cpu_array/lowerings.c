@@ -127,6 +127,8 @@ static pf_type joined_type(pf_ctx *cx, const pf_call *call)
         pf_type other = part_at(cx, call, i, &axis).type;
         if (other.dtype != type.dtype || other.rank != type.rank)
             pf_fail(cx, "element %zu differs in dtype or rank from the first", i);
+        if (pf_check(cx))
+            break;
         for (int along = 0; along < type.rank; along++)
             if (along != axis)
                 same_size(cx, type.dims[along], other.dims[along], "the sizes of its elements");

@@ -65,7 +65,7 @@ static pfk_view rows_of(const pf_call *call, const pf_tensor *tensor, int axis, 
 {
     const pf_type *x = &call->in[0].type;
     int64_t dims[] = {size_product(x, 0, axis), length, size_product(x, axis + 1, x->rank)};
-    return pfk_view_move_last(view_with_shape(tensor, 3, dims), 1);
+    return pfk_view_move_last(view_shaped(tensor, 3, dims), 1);
 }
 
 static pf_status sort_rows(pf_ctx *cx, const pf_call *call, sort_job job, int64_t kept)

@@ -35,7 +35,7 @@ static pf_status run_searchsorted(pf_ctx *cx, pf_call *call)
     bool right = pf_attr_bool(cx, call->op, "right");
     pfk_view sorted = view_of(&call->in[0]);
     pfk_view values = sorted.rank == 1 ? flat_view_of(&call->in[1]) : view_of(&call->in[1]);
-    pfk_view out = view_with_shape(&call->out[0], values.rank, values.dims);
+    pfk_view out = view_shaped(&call->out[0], values.rank, values.dims);
     for (int64_t row = 0, end = pfk_view_row_count(&out); row < end; row++)
         pfk_ref_search_sorted(right, pfk_view_row(&sorted, row), pfk_view_row(&values, row),
                               pfk_view_row(&out, row));
@@ -47,7 +47,7 @@ static pfk_view slices_of(pf_ctx *cx, const pf_call *call, const pf_tensor *tens
 {
     pf_ints axes = pf_attr_ints(cx, call->op, "axis");
     return axes.len ? view_around_axis(tensor, checked_axis(cx, axes.at[0], tensor->type.rank))
-                    : view_with_shape(tensor, 3, (int64_t[]){1, pf_element_count(&tensor->type), 1});
+                    : view_shaped(tensor, 3, (int64_t[]){1, pf_element_count(&tensor->type), 1});
 }
 
 enum { GROUP_LISTS = 4 };

@@ -1,4 +1,4 @@
-/* Each row of the result is a task. */
+/* Wide copies, and their products. Each row of a product is a task. */
 #include "multiply.h"
 
 #include "cpu/reference/products.h"

@@ -1,4 +1,5 @@
-/* cpu_quant: reference lowerings for simulated quantisation. As in Paddle, zero points are not used. */
+/* cpu_quant: reference lowerings for simulated quantisation, and the pass fold_quant, which runs them on
+ * constants. As in Paddle, zero points are not used. */
 #include "support/lowering/reference.h"
 #include "support/ops/constants.h"
 #include "support/ops/quantization.h"

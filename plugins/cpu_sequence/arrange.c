@@ -137,9 +137,8 @@ static pf_status run_reshape(pf_ctx *cx, pf_call *call)
 /* The first rows of one member of a padded batch. */
 static pfk_view padded_rows(const pf_tensor *batch, int64_t i, int64_t length, int64_t width)
 {
-    pf_type type =
-        pf_tensor_type(batch->type.dtype, 3, (int64_t[]){batch->type.dims[0], batch->type.dims[1], width});
-    return pfk_view_narrow(slice_at(view_of(&(pf_tensor){type, batch->data}), 0, i), 0, 0, length);
+    pfk_view all = view_shaped(batch, 3, (int64_t[]){batch->type.dims[0], batch->type.dims[1], width});
+    return pfk_view_narrow(slice_at(all, 0, i), 0, 0, length);
 }
 
 static pf_status run_pad(pf_ctx *cx, pf_call *call)
@@ -154,10 +153,9 @@ static pf_status run_pad(pf_ctx *cx, pf_call *call)
     *steps = *steps < 0 ? longest : *steps;
     if (size_rows(cx, call, x.count))
         return PF_FAILED;
-    pf_tensor padding = call->in[1];
-    padding.type = pf_tensor_type(padding.type.dtype, 1, (int64_t[]){pf_element_count(&padding.type)});
+    pfk_view padding = view_shaped(&call->in[1], 1, &(int64_t){pf_element_count(&call->in[1].type)});
     for (int64_t i = 0; i < x.count; i++) {
-        pfk_ref_copy(view_of(&padding), padded_rows(&call->out[0], i, *steps, width));
+        pfk_ref_copy(padding, padded_rows(&call->out[0], i, *steps, width));
         pfk_ref_copy(rows_at(&x, i, x.rows), padded_rows(&call->out[0], i, length_at(&x, i), width));
     }
     pf_set_offsets(cx, call, 0, NULL, 0);
@@ -220,7 +218,7 @@ static void cut_patches(pf_ctx *cx, const pf_call *call, const int64_t *starts)
                   *strides = pf_attr_ints(cx, call->op, "strides").at,
                   *pads = pf_attr_ints(cx, call->op, "paddings").at;
     int64_t dims[] = {out->type.dims[0], x->type.dims[1], kernel[0], kernel[1]}, counts[2];
-    pfk_view patches = view_of(&(pf_tensor){pf_tensor_type(out->type.dtype, 4, dims), out->data});
+    pfk_view patches = view_shaped(out, 4, dims);
     memset(out->data, 0, pf_byte_count(&out->type));
     for (int64_t image = 0; image < x->type.dims[0]; image++) {
         count_patches(cx, call, image, counts);

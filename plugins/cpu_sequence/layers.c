@@ -2,26 +2,13 @@
 #include "cpu/reference/products.h"
 #include "cpu/reference/reduce.h"
 #include "lowerings.h"
+#include "support/lowering/indexing.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 static pf_status run_lookup_table(pf_ctx *cx, pf_call *call)
 {
-    pfk_view table = as_rows(&call->in[0]);
-    pfk_row ids = as_one_row(&call->in[1]);
-    int64_t blank = pf_attr_int(cx, call->op, "padding_idx"), row_size = table.strides[0];
-    for (int64_t i = 0; i < ids.length; i++) {
-        int64_t id = pfk_load_whole(ids, i);
-        char *out = (char *)call->out[0].data + i * row_size;
-        if (id == blank && blank != -1)
-            memset(out, 0, (size_t)row_size);
-        else if (id >= 0 && id < table.dims[0])
-            memcpy(out, table.data + id * row_size, (size_t)row_size);
-        else
-            return pf_fail(cx, "id %" PRId64 " is outside a table of %" PRId64 " rows", id, table.dims[0]);
-    }
-    return pf_check(cx);
+    return look_up_rows(cx, call, &call->in[0], &call->in[1]);
 }
 
 static void pool(sequence_pooling pooling, pfk_view rows, pfk_view out)

@@ -3,8 +3,6 @@
 #include "lowerings.h"
 #include "support/ops/layers.h"
 
-#include <inttypes.h>
-
 /* Asks for `extra` doubles, a copy of the operands from `first` on, and each worker's scratch. */
 static pf_status reserve_room(pf_ctx *cx, pf_call *call, size_t first, int64_t scratch, int64_t extra)
 {

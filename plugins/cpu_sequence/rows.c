@@ -10,7 +10,7 @@ pfk_view as_rows(const pf_tensor *tensor)
     if (!type->dtype)
         return (pfk_view){.rank = 2};
     int64_t dims[] = {type->rank ? type->dims[0] : 1, size_product(type, 1, type->rank)};
-    return view_of(&(pf_tensor){pf_tensor_type(type->dtype, 2, dims), tensor->data});
+    return view_shaped(tensor, 2, dims);
 }
 
 pfk_row as_one_row(const pf_tensor *tensor)

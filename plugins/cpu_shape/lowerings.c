@@ -1,7 +1,6 @@
 /* cpu_shape: reference lowerings for ops that make, measure and rearrange tensors. */
+#include "support/lowering/indexing.h"
 #include "support/views/views.h"
-
-#include <inttypes.h>
 
 static pf_status run_choice(pf_ctx *cx, pf_call *call)
 {
@@ -39,20 +38,7 @@ static pf_status run_shape(pf_ctx *cx, pf_call *call)
 
 static pf_status run_embedding(pf_ctx *cx, pf_call *call)
 {
-    const pf_tensor *table = &call->in[1];
-    int64_t blank = pf_attr_int(cx, call->op, "padding_idx"), rows = table->type.dims[0];
-    size_t row_size = (size_t)table->type.dims[1] * pf_dtype_size(table->type.dtype);
-    for (size_t i = 0; i < (size_t)pf_element_count(&call->in[0].type); i++) {
-        int64_t id = pf_get_int(cx, &call->in[0], i);
-        char *out = (char *)call->out[0].data + i * row_size;
-        if (id == blank && blank != -1)
-            memset(out, 0, row_size);
-        else if (id >= 0 && id < rows)
-            memcpy(out, (const char *)table->data + (size_t)id * row_size, row_size);
-        else
-            return pf_fail(cx, "id %" PRId64 " is outside a table of %" PRId64 " rows", id, rows);
-    }
-    return pf_check(cx);
+    return look_up_rows(cx, call, &call->in[1], &call->in[0]);
 }
 
 static pf_status accept_tensors(pf_ctx *cx, pf_op op)

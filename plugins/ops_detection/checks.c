@@ -1,7 +1,5 @@
-/* Checks of operands and attributes. The kernels rely on them, and number boxes and pixels in 32 bits. */
+/* Checks of operands. The kernels rely on them, and number boxes and pixels in 32 bits. */
 #include "infer.h"
-
-#include <inttypes.h>
 
 static pf_type checked_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what, bool floats)
 {
@@ -41,27 +39,6 @@ int64_t images_counted(pf_ctx *cx, pf_op op, size_t i)
 {
     pf_type counts = integer_operand(cx, op, i, PF_UNKNOWN, "the numbers of boxes");
     return pf_element_count(&counts);
-}
-
-int64_t number_within(pf_ctx *cx, int64_t number, int64_t least, int64_t most, const char *what)
-{
-    if (number >= least && number <= most)
-        return number;
-    pf_fail(cx, "%s is %" PRId64 ", not from %" PRId64 " to %" PRId64, what, number, least, most);
-    return least;
-}
-
-int64_t attr_within(pf_ctx *cx, pf_op op, const char *name, int64_t least, int64_t most)
-{
-    return number_within(cx, pf_attr_int(cx, op, name), least, most, name);
-}
-
-int64_t times(pf_ctx *cx, int64_t a, int64_t b)
-{
-    int64_t product = PF_UNKNOWN;
-    if (a >= 0 && b >= 0 && __builtin_mul_overflow(a, b, &product))
-        pf_fail(cx, "%" PRId64 " times %" PRId64 " is too large a size", a, b);
-    return product;
 }
 
 pf_status set_results(pf_ctx *cx, pf_op op, const pf_type *types, size_t count)

@@ -2,6 +2,7 @@
 #ifndef OPS_DETECTION_INFER_H
 #define OPS_DETECTION_INFER_H
 
+#include "support/ops/layers.h"
 #include "support/ops/shapes.h"
 
 /* checks.c */
@@ -14,11 +15,6 @@ pf_type box_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what);
 pf_type integer_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what);
 /* The length of an operand that counts each image's boxes; PF_UNKNOWN if it is omitted. */
 int64_t images_counted(pf_ctx *cx, pf_op op, size_t i);
-/* Fails, and gives `least`, for a number outside the range. */
-int64_t number_within(pf_ctx *cx, int64_t number, int64_t least, int64_t most, const char *what);
-int64_t attr_within(pf_ctx *cx, pf_op op, const char *name, int64_t least, int64_t most);
-/* The product of two sizes that may be open. */
-int64_t times(pf_ctx *cx, int64_t a, int64_t b);
 
 #define SIZED(dtype, ...) \
     pf_tensor_type(dtype, (int)PF_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})

@@ -11,7 +11,7 @@ pf_status infer_priors(pf_ctx *cx, pf_op op)
     int64_t count = list_priors(cx, op, NULL, NULL);
     pf_type boxes = SIZED(map.dtype, map.dims[2], map.dims[3], count, 4);
     if (pf_op_is(cx, op, "density_prior_box") && pf_attr_bool(cx, op, "flatten_to_2d"))
-        boxes = SIZED(map.dtype, times(cx, times(cx, map.dims[2], map.dims[3]), count), 4);
+        boxes = SIZED(map.dtype, scaled_size(cx, scaled_size(cx, map.dims[2], map.dims[3]), count), 4);
     return SET_RESULTS(cx, op, boxes, boxes);
 }
 
@@ -61,8 +61,8 @@ pf_status infer_yolo_box(pf_ctx *cx, pf_op op)
         return pf_fail(cx, "anchors has %zu elements, not pairs of a width and a height", listed);
     int64_t anchors = (int64_t)listed / 2, classes = attr_within(cx, op, "class_num", 1, INT32_MAX);
     attr_within(cx, op, "downsample_ratio", 1, INT32_MAX);
-    same_size(cx, x.dims[1], times(cx, anchors, 5 + classes + pf_attr_bool(cx, op, "iou_aware")),
+    same_size(cx, x.dims[1], scaled_size(cx, anchors, 5 + classes + pf_attr_bool(cx, op, "iou_aware")),
               "the channels that it has and that its anchors need");
-    int64_t count = times(cx, anchors, times(cx, x.dims[2], x.dims[3]));
+    int64_t count = scaled_size(cx, anchors, scaled_size(cx, x.dims[2], x.dims[3]));
     return SET_RESULTS(cx, op, SIZED(x.dtype, batch, count, 4), SIZED(x.dtype, batch, count, classes));
 }

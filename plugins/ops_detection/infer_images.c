@@ -64,19 +64,11 @@ pf_status infer_affine_grid(pf_ctx *cx, pf_op op)
     return set_result(cx, op, grid);
 }
 
-static int64_t pair_member(pf_ctx *cx, pf_op op, const char *name, int i, int64_t least)
-{
-    pf_ints pair = pf_attr_ints(cx, op, name);
-    if (pair.len != 2)
-        pf_fail(cx, "%s has %zu elements, not 2", name, pair.len);
-    return number_within(cx, pair.len == 2 ? pair.at[i] : least, least, LARGEST_STEP, name);
-}
-
 static int64_t convolved_size(pf_ctx *cx, pf_op op, int axis, int64_t size, int64_t kernel)
 {
-    int64_t stride = pair_member(cx, op, "strides", axis, 1);
-    int64_t padded = size + 2 * pair_member(cx, op, "paddings", axis, 0);
-    int64_t dilation = pair_member(cx, op, "dilations", axis, 1);
+    int64_t stride = attr_item_within(cx, op, "strides", 2, axis, 1, LARGEST_STEP);
+    int64_t padded = size + 2 * attr_item_within(cx, op, "paddings", 2, axis, 0, LARGEST_STEP);
+    int64_t dilation = attr_item_within(cx, op, "dilations", 2, axis, 1, LARGEST_STEP);
     if (size < 0 || kernel < 0)
         return PF_UNKNOWN;
     int64_t extent = dilation * (kernel - 1) + 1;
@@ -101,9 +93,10 @@ pf_status infer_deformable_conv(pf_ctx *cx, pf_op op)
     int64_t offset_groups = attr_within(cx, op, "deformable_groups", 1, LARGEST_STEP);
     check_groups(cx, out.dims[1], offset_groups);
     check_groups(cx, filter.dims[0], groups);
-    same_size(cx, out.dims[1], times(cx, groups, filter.dims[1]), "the channels of the input and the filter");
-    int64_t taps = times(cx, offset_groups, times(cx, filter.dims[2], filter.dims[3]));
-    same_size(cx, offsets.dims[1], times(cx, 2, taps), "the offsets' channels and twice the taps");
+    same_size(cx, out.dims[1], scaled_size(cx, groups, filter.dims[1]),
+              "the channels of the input and the filter");
+    int64_t taps = scaled_size(cx, offset_groups, scaled_size(cx, filter.dims[2], filter.dims[3]));
+    same_size(cx, offsets.dims[1], scaled_size(cx, 2, taps), "the offsets' channels and twice the taps");
     same_size(cx, mask.dims[1], taps, "the mask's channels and the taps");
     for (int axis = 0; axis < 4; axis++) {
         if (axis == 1)

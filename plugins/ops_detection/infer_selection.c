@@ -35,7 +35,7 @@ pf_status infer_generate_proposals(pf_ctx *cx, pf_op op)
     pf_type scores = float_operand(cx, op, 0, 4, "the scores"),
             codes = float_operand(cx, op, 1, 4, "the deltas");
     for (int axis = 0; axis < 4; axis++)
-        same_size(cx, axis == 1 ? times(cx, 4, scores.dims[1]) : scores.dims[axis], codes.dims[axis],
+        same_size(cx, axis == 1 ? scaled_size(cx, 4, scores.dims[1]) : scores.dims[axis], codes.dims[axis],
                   "the sizes that the scores imply and the deltas'");
     pf_type images = float_operand(cx, op, 2, 2, "the images' sizes");
     int64_t batch = same_size(cx, scores.dims[0], images.dims[0], "the numbers of images and of their sizes");

@@ -55,6 +55,8 @@ static pf_status infer_embedded(pf_ctx *cx, pf_op op, int row_axis, int column_a
     pf_type x = pf_operand_type(cx, op, 0);
     int64_t offset = offset_in(cx, op, "offset"), side = x.rank ? x.dims[--x.rank] : 1;
     check_two_axes(cx, x.rank + 2, row_axis, column_axis);
+    if (pf_check(cx))
+        return PF_FAILED;
     if (side < 0 || __builtin_add_overflow(side, offset < 0 ? -offset : offset, &side))
         side = PF_UNKNOWN;
     insert_axis(cx, &x, row_axis > column_axis ? column_axis : row_axis, side);

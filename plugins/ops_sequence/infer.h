@@ -2,19 +2,15 @@
 #ifndef OPS_SEQUENCE_INFER_H
 #define OPS_SEQUENCE_INFER_H
 
+#include "support/ops/layers.h"
 #include "support/ops/shapes.h"
 
 /* checks.c. `what` names the operand in a message. */
 
-/* An operand's type, which must have this rank. Where it is omitted or has no rank yet, its sizes are open.
- */
-pf_type ranked_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what);
 /* Fails unless the operand is omitted or may have these sizes. */
 void check_operand_shape(pf_ctx *cx, pf_op op, size_t i, int rank, const int64_t *dims, const char *what);
 /* Likewise for its number of elements. */
 void check_operand_size(pf_ctx *cx, pf_op op, size_t i, int64_t count, const char *what);
-/* The product of two sizes, or PF_UNKNOWN. Overflow fails. */
-int64_t times(pf_ctx *cx, int64_t a, int64_t b);
 
 /* infer_recurrent.c */
 pf_status infer_rnn(pf_ctx *cx, pf_op op);

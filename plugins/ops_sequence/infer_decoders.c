@@ -13,7 +13,7 @@ static int64_t tag_count(pf_ctx *cx, const pf_type *emissions, int least)
 pf_status infer_crf_decoding(pf_ctx *cx, pf_op op)
 {
     bool padded = pf_operand(cx, op, 3).id;
-    pf_type emissions = ranked_operand(cx, op, 0, padded ? 3 : 2, "emission");
+    pf_type emissions = operand_of_rank(cx, op, 0, padded ? 3 : 2, "emission");
     pf_type path = pf_tensor_type(PF_I64, 2, (int64_t[]){emissions.dims[0], padded ? emissions.dims[1] : 1});
     int64_t tags = tag_count(cx, &emissions, 1);
     check_operand_shape(cx, op, 1, 2, (int64_t[]){tags < 0 ? PF_UNKNOWN : tags + 2, tags}, "transition");
@@ -24,7 +24,7 @@ pf_status infer_crf_decoding(pf_ctx *cx, pf_op op)
 
 pf_status infer_viterbi_decode(pf_ctx *cx, pf_op op)
 {
-    pf_type emissions = ranked_operand(cx, op, 0, 3, "emission");
+    pf_type emissions = operand_of_rank(cx, op, 0, 3, "emission");
     int64_t batch = emissions.dims[0];
     int64_t tags = tag_count(cx, &emissions, pf_attr_bool(cx, op, "include_bos_eos_tag") ? 2 : 1);
     check_operand_shape(cx, op, 1, 2, (int64_t[]){tags, tags}, "transition");
@@ -37,7 +37,7 @@ pf_status infer_viterbi_decode(pf_ctx *cx, pf_op op)
 pf_status infer_ctc_align(pf_ctx *cx, pf_op op)
 {
     bool padded = pf_operand(cx, op, 1).id;
-    pf_type x = ranked_operand(cx, op, 0, 2, "input");
+    pf_type x = operand_of_rank(cx, op, 0, 2, "input");
     check_operand_size(cx, op, 1, x.dims[0], "list of lengths");
     pf_set_type(cx, pf_result(cx, op, 1), pf_tensor_type(x.dtype, 2, (int64_t[]){padded ? x.dims[0] : 0, 1}));
     if (padded)
@@ -48,7 +48,7 @@ pf_status infer_ctc_align(pf_ctx *cx, pf_op op)
 
 pf_status infer_gather_tree(pf_ctx *cx, pf_op op)
 {
-    pf_type ids = ranked_operand(cx, op, 0, 3, "tensor of ids");
+    pf_type ids = operand_of_rank(cx, op, 0, 3, "tensor of ids");
     check_operand_shape(cx, op, 1, 3, ids.dims, "tensor of parents");
     return set_result(cx, op, ids);
 }

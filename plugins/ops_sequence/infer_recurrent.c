@@ -18,7 +18,7 @@ pf_status infer_rnn(pf_ctx *cx, pf_op op)
     rnn_stack stack;
     if (rnn_stack_of(cx, op, &stack))
         return PF_FAILED;
-    pf_type x = ranked_operand(cx, op, 0, 3, "input");
+    pf_type x = operand_of_rank(cx, op, 0, 3, "input");
     int64_t cells = stack.layers * stack.directions, outputs = stack.directions * stack.cell.size;
     int64_t state[] = {cells, x.dims[1], stack.cell.size};
     for (int64_t cell = 0; cell < cells; cell++)
@@ -38,14 +38,14 @@ pf_status infer_rnn(pf_ctx *cx, pf_op op)
 static pf_type legacy_states(pf_ctx *cx, pf_op op, int gates, int biases)
 {
     size_t weight = pf_operand_count(cx, op) - 2;
-    pf_type x = ranked_operand(cx, op, 0, 2, "input");
-    int64_t size = ranked_operand(cx, op, weight, 2, "weight").dims[0], width = times(cx, size, gates);
+    pf_type x = operand_of_rank(cx, op, 0, 2, "input");
+    int64_t size = operand_of_rank(cx, op, weight, 2, "weight").dims[0], width = scaled_size(cx, size, gates);
     legacy_cell_of(cx, op, 1);
     if (size == 0)
         pf_fail(cx, "its weight is empty");
     check_operand_shape(cx, op, 0, 2, (int64_t[]){PF_UNKNOWN, width}, "input");
     check_operand_shape(cx, op, weight, 2, (int64_t[]){size, width}, "weight");
-    check_operand_size(cx, op, weight + 1, times(cx, size, biases), "bias");
+    check_operand_size(cx, op, weight + 1, scaled_size(cx, size, biases), "bias");
     for (size_t i = 1; i < weight; i++)
         check_operand_shape(cx, op, i, 2, (int64_t[]){PF_UNKNOWN, size}, "initial state");
     x.dims[1] = size;

@@ -29,7 +29,7 @@ static pf_status set_rows(pf_ctx *cx, pf_op op, int64_t rows)
 
 pf_status infer_lookup_table(pf_ctx *cx, pf_op op)
 {
-    pf_type table = ranked_operand(cx, op, 0, 2, "table"), type = rows_operand(cx, op, 1);
+    pf_type table = operand_of_rank(cx, op, 0, 2, "table"), type = rows_operand(cx, op, 1);
     type.dtype = table.dtype;
     if (type.rank > 0) {
         same_size(cx, type.dims[type.rank - 1], 1, "the last size of its ids and 1");
@@ -58,17 +58,17 @@ pf_status infer_sequence_softmax(pf_ctx *cx, pf_op op)
 pf_status infer_sequence_conv(pf_ctx *cx, pf_op op)
 {
     row_context context = row_context_of(cx, op);
-    pf_type x = ranked_operand(cx, op, 0, 2, "input");
+    pf_type x = operand_of_rank(cx, op, 0, 2, "input");
     if (x.dims[1] == 0)
         return pf_fail(cx, "its rows are empty");
-    check_operand_shape(cx, op, 2, 2, (int64_t[]){times(cx, context.length, x.dims[1]), PF_UNKNOWN},
+    check_operand_shape(cx, op, 2, 2, (int64_t[]){scaled_size(cx, context.length, x.dims[1]), PF_UNKNOWN},
                         "filter");
     if (pf_attr_bool(cx, op, "padding_trainable")) {
         if (!pf_operand(cx, op, 1).id)
             return pf_fail(cx, "it has padding_trainable, but no padding");
         check_operand_shape(cx, op, 1, 2, (int64_t[]){context.before + context.after, x.dims[1]}, "padding");
     }
-    x.dims[1] = ranked_operand(cx, op, 2, 2, "filter").dims[1];
+    x.dims[1] = operand_of_rank(cx, op, 2, 2, "filter").dims[1];
     return set_result(cx, op, x);
 }
 
@@ -102,7 +102,7 @@ pf_status infer_sequence_concat(pf_ctx *cx, pf_op op)
 
 pf_status infer_sequence_reshape(pf_ctx *cx, pf_op op)
 {
-    pf_type x = ranked_operand(cx, op, 0, 2, "input");
+    pf_type x = operand_of_rank(cx, op, 0, 2, "input");
     int64_t width = pf_attr_int(cx, op, "new_dim"), count = pf_element_count(&x);
     if (width < 1 || (count >= 0 && count % width))
         return pf_fail(cx, "%s cannot be cut into rows of %" PRId64, pf_type_text(cx, x), width);
@@ -153,13 +153,13 @@ pf_status infer_sequence_mask(pf_ctx *cx, pf_op op)
 
 pf_status infer_im2sequence(pf_ctx *cx, pf_op op)
 {
-    pf_type x = ranked_operand(cx, op, 0, 4, "input");
-    int64_t patches = times(cx, patch_count(cx, op, 0, x.dims[2]), patch_count(cx, op, 1, x.dims[3]));
+    pf_type x = operand_of_rank(cx, op, 0, 4, "input");
+    int64_t patches = scaled_size(cx, patch_count(cx, op, 0, x.dims[2]), patch_count(cx, op, 1, x.dims[3]));
     if (pf_check(cx))
         return PF_FAILED;
-    check_operand_size(cx, op, 1, times(cx, x.dims[0], 2), "list of image sizes");
+    check_operand_size(cx, op, 1, scaled_size(cx, x.dims[0], 2), "list of image sizes");
     const int64_t *kernel = pf_attr_ints(cx, op, "kernels").at;
-    int64_t dims[] = {pf_operand(cx, op, 1).id ? PF_UNKNOWN : times(cx, x.dims[0], patches),
-                      times(cx, x.dims[1], kernel[0] * kernel[1])};
+    int64_t dims[] = {pf_operand(cx, op, 1).id ? PF_UNKNOWN : scaled_size(cx, x.dims[0], patches),
+                      scaled_size(cx, x.dims[1], kernel[0] * kernel[1])};
     return set_result(cx, op, pf_tensor_type(x.dtype, 2, dims));
 }

@@ -18,7 +18,7 @@ static const struct {
      "it has 1 images, and boxes for 2"},
     {IMAGE BOX("0, 0, 1e30, 1") COUNT("1") "%y = roi_align(%x, %box, %count)", "box 0 is too large"},
     {IMAGE BOX("0, 0, 1, 1") "%y = roi_align(%x, %box, _) {pooled_width = 0}",
-     "pooled_width is 0, not from 1"},
+     "pooled_width must be from 1 to 4096, not 0"},
     {IMAGE BOX("0, 0, 1, 1") "%y = psroi_pool(%x, %box, _) {pooled_width = 2}", "channels and of bins"},
     {IMAGE "%y = nms(%x)", "the boxes must have rank 2"},
     {"%box = constant [0, 0, 1] : f32[1,3]\n%y = nms(%box)", "must end in an axis of 4"},

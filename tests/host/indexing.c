@@ -61,6 +61,9 @@ static const struct {
     {"%y, %z = meshgrid(%row, %x)", "operand 1 is f32[2,3], not a vector"},
     {"%y = repeat_interleave_with_tensor_index(%x, %signed)", "a slice cannot be repeated -1 times"},
     {"%y = diagonal(%x) {axis1 = 1, axis2 = -1}", "it needs two different axes"},
+    {"%y = diag_embed(%x) {dim1 = -1, dim2 = -1}", "it needs two different axes"},
+    {"%half = constant [0.5] : f32[1]\n%y = slice(%row, %half, %one) {axes = [0], decrease_axis = [0]}",
+     "its bounds on axis 0 are not whole numbers"},
     {"%y = tril(%row)", "it needs two different axes"},
 };
 
@@ -108,6 +111,18 @@ START_TEST(a_folded_sum_is_no_mean)
 }
 END_TEST
 
+/* A file may hold any byte for true. */
+START_TEST(a_bool_counts_as_one_whatever_its_byte)
+{
+    pf_session session = open_op("%n = input {name = \"n\"} : bool[3]\n"
+                                 "%y = repeat_interleave_with_tensor_index(%row, %n)");
+    pf_tensor repeats = {pf_tensor_type(PF_BOOL, 1, &(int64_t){3}), (uint8_t[]){200, 0, 1}}, y = {0};
+    pf_session_run(host, session, &repeats, 1, &y, 1);
+    ASSERT_NO_ERROR();
+    ASSERT_FLOATS(y, 7, 9);
+}
+END_TEST
+
 static float next_draw(pf_session session)
 {
     return *(const float *)next_result(session).data;
@@ -129,5 +144,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_first_one_hot_replaces_the_last_axis);
     tcase_add_test(tests, complex_numbers_can_be_moved);
     tcase_add_test(tests, a_folded_sum_is_no_mean);
+    tcase_add_test(tests, a_bool_counts_as_one_whatever_its_byte);
     tcase_add_test(tests, only_a_seed_repeats_within_a_session);
 }

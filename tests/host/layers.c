@@ -26,7 +26,7 @@ static const struct {
 
     {IMAGE "%y = conv3d(%x, %x)", "its input is f32[2,6,4,5], not of rank 5"},
     {X("f32[1,1,2,2,2]") "%y = pool3d(%x) {kernel_size = [2, 2], pooling_type = \"max\"}", "has 2 elements, not 3"},
-    {X("f32[1,1,2,2,2]") "%y = trilinear_interp(%x, _, _, _) {out_h = 2, out_w = 2}", "the result's shape holds -1"},
+    {X("f32[1,1,2,2,2]") "%y = trilinear_interp(%x, _, _, _) {out_h = 2, out_w = 2}", "each size of its result must be from 1"},
     {X("f32[1,1,1,1]") "%i = constant [4] : i32[1,1,1,1] %s = constant [2, 2] : i64[2] %y = unpool(%x, %i, %s) " UNPOOLING,
      "an index lies outside its result, f32[1,1,2,2]"},
     {X("f32[1,4,5]") "%y = fold(%x) {output_sizes = [3, 3], " PATCHES "}", "the patches that it has and needs do not match"},
@@ -52,15 +52,37 @@ START_TEST(bad_operands_and_attributes_are_refused)
 }
 END_TEST
 
+static pf_tensor reference_result(const char *ops)
+{
+    load_text(text_of("%s\noutput(%%y) {name = \"y\"}", ops));
+    pf_tensor y = {0};
+    pf_session_run(host, pf_session_open(host, &(pf_run_options){.reference = true}), NULL, 0, &y, 1);
+    ASSERT_NO_ERROR();
+    return y;
+}
+
 /* The rows' mean squares are 25 and 5, and so 36 and 16 with epsilon. */
 START_TEST(rms_norm_divides_by_the_root_mean_square)
 {
-    load_text("%x = constant [1, 7, -3, 1] : f32[2,2] %scale = constant [6, 12] : f32[2]\n"
-              "%y = rms_norm(%x, %scale) {normalized_shape = [2], epsilon = 11} output(%y) {name = \"y\"}");
-    pf_tensor y;
-    pf_session_run(host, pf_session_open(host, &(pf_run_options){.reference = true}), NULL, 0, &y, 1);
-    ASSERT_NO_ERROR();
+    pf_tensor y =
+        reference_result("%x = constant [1, 7, -3, 1] : f32[2,2] %scale = constant [6, 12] : f32[2]\n"
+                         "%y = rms_norm(%x, %scale) {normalized_shape = [2], epsilon = 11}");
     ASSERT_FLOATS(y, 1, 14, -4.5F, 3);
+}
+END_TEST
+
+/* Each channel has two pixels, which lie one deviation either side of their mean. */
+START_TEST(instance_norm_finds_channels_that_come_last)
+{
+    pf_tensor y = reference_result("%x = constant [1, 8, 3, 5, 2, 7] : f32[1,2,3]\n"
+                                   "%y = instance_norm(%x, _, _) {data_format = \"NLC\", epsilon = 0}");
+    ASSERT_FLOATS(y, -1, 1, -1, 1, -1, 1);
+}
+END_TEST
+
+START_TEST(a_convolution_of_no_channels_is_zero_however_wide)
+{
+    ASSERT_FLOATS(reference_result("%x = constant [] : f32[1,0,1000000,1000000] %y = conv2d(%x, %x)"), 0);
 }
 END_TEST
 
@@ -68,4 +90,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, bad_operands_and_attributes_are_refused, 0, PF_COUNT(REFUSED));
     tcase_add_test(tests, rms_norm_divides_by_the_root_mean_square);
+    tcase_add_test(tests, instance_norm_finds_channels_that_come_last);
+    tcase_add_test(tests, a_convolution_of_no_channels_is_zero_however_wide);
 }

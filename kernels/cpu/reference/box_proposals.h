@@ -9,8 +9,8 @@ typedef struct {
     const float *anchors, *variances; /* [cells][anchors_per_cell][4] */
     int64_t considered, kept;         /* limits before and after suppression; none unless positive */
     float threshold, eta, least_side, pixel;
-    bool
-        scaled; /* an image's height and width are followed by its scale, and least_side applies without it */
+    /* An image's height and width are followed by its scale, and least_side applies without it. */
+    bool scaled;
 } pfk_ref_proposing;
 
 /* One image's scores are [anchors_per_cell][cells], and its codes [anchors_per_cell][4][cells]. `list` and

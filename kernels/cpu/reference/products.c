@@ -99,6 +99,8 @@ void pfk_ref_conv_row(const pfk_ref_conv *conv, int64_t row)
     int64_t in_channels = conv->groups * conv->group_in, out_channels = conv->groups * conv->group_out;
     double *out = conv->out + row * width->out * out_channels;
     memset(out, 0, (size_t)(width->out * out_channels) * sizeof *out);
+    if (!in_channels) /* an empty filter may still have any number of taps */
+        return;
     int64_t slice = row / height->out, image = slice / depth->out;
     for (int64_t tap = 0; tap < depth->kernel * height->kernel * width->kernel; tap++) {
         int64_t z =

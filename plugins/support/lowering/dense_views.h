@@ -5,15 +5,9 @@
 #include "support/lowering/reference.h"
 #include "support/ops/shapes.h"
 
-/* The shape must not hold more elements than the tensor. */
-static inline pfk_view view_with_shape(const pf_tensor *tensor, int rank, const int64_t *dims)
-{
-    return pfk_view_dense(tensor->data, view_of(tensor).dtype, pf_dtype_size(tensor->type.dtype), rank, dims);
-}
-
 static inline pfk_view flat_view_of(const pf_tensor *tensor)
 {
-    return view_with_shape(tensor, 1, &(int64_t){pf_element_count(&tensor->type)});
+    return view_shaped(tensor, 1, &(int64_t){pf_element_count(&tensor->type)});
 }
 
 static inline pfk_row elements_of_tensor(const pf_tensor *tensor)
@@ -25,10 +19,7 @@ static inline pfk_row elements_of_tensor(const pf_tensor *tensor)
 /* Three axes: all those before `axis`, that one, and all those after. */
 static inline pfk_view view_around_axis(const pf_tensor *tensor, int axis)
 {
-    const pf_type *type = &tensor->type;
-    int64_t dims[] = {size_product(type, 0, axis), type->rank ? type->dims[axis] : 1,
-                      size_product(type, axis + 1, type->rank)};
-    return view_with_shape(tensor, 3, dims);
+    return view_in_three(tensor, axis, tensor->type.rank ? axis + 1 : 0);
 }
 
 /* Gives a result the one size that inference may have left open. */

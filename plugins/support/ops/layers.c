@@ -1,4 +1,5 @@
-/* An attribute that an op does not declare reads as zero through pf_attr_of. */
+/* Checks of sizes and attributes, and the axes that ops name. An attribute that an op does not declare reads
+ * as zero through pf_attr_of. */
 #include "support/ops/layers.h"
 
 #include "support/ops/shapes.h"
@@ -40,6 +41,29 @@ int64_t divided_size(pf_ctx *cx, int64_t size, int64_t parts, const char *what)
     if (parts < 1 || (size >= 0 && size % parts))
         pf_fail(cx, "%s cannot be divided by %" PRId64, what, parts);
     return size < 0 || parts < 1 ? PF_UNKNOWN : size / parts;
+}
+
+int64_t number_within(pf_ctx *cx, int64_t number, int64_t least, int64_t most, const char *what)
+{
+    if (number >= least && number <= most)
+        return number;
+    pf_fail(cx, "%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64, what, least, most, number);
+    return least;
+}
+
+int64_t attr_within(pf_ctx *cx, pf_op op, const char *name, int64_t least, int64_t most)
+{
+    return number_within(cx, pf_attr_int(cx, op, name), least, most, name);
+}
+
+int64_t attr_item_within(pf_ctx *cx, pf_op op, const char *name, int length, int i, int64_t least,
+                         int64_t most)
+{
+    pf_ints list = pf_attr_ints(cx, op, name);
+    if (list.len == (size_t)length)
+        return number_within(cx, list.at[i], least, most, name);
+    pf_fail(cx, "%s has %zu elements, not %d", name, list.len, length);
+    return least;
 }
 
 bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes)

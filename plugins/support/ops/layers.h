@@ -34,6 +34,12 @@ pf_type same_shape(pf_ctx *cx, pf_type a, pf_type b, const char *what);
 int64_t scaled_size(pf_ctx *cx, int64_t size, int64_t factor);
 int64_t divided_size(pf_ctx *cx, int64_t size, int64_t parts, const char *what);
 
+/* These fail, and give `least`, for a number outside the range. The last reads a list of `length` numbers. */
+int64_t number_within(pf_ctx *cx, int64_t number, int64_t least, int64_t most, const char *what);
+int64_t attr_within(pf_ctx *cx, pf_op op, const char *name, int64_t least, int64_t most);
+int64_t attr_item_within(pf_ctx *cx, pf_op op, const char *name, int length, int i, int64_t least,
+                         int64_t most);
+
 /* Ops name their axes in a second operand or in attributes, and these read either. */
 
 /* A bit for each axis that a reduction of any kind removes. False if not known. */

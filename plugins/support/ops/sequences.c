@@ -5,22 +5,9 @@
 
 #include <inttypes.h>
 
-static int64_t bounded(pf_ctx *cx, const char *name, int64_t value, int64_t least)
-{
-    if (value >= least && value <= INT32_MAX)
-        return value;
-    pf_fail(cx, "%s is %" PRId64 ", which is out of range", name, value);
-    return 1;
-}
-
-static int64_t bounded_attr(pf_ctx *cx, pf_op op, const char *name, int64_t least)
-{
-    return bounded(cx, name, pf_attr_int(cx, op, name), least);
-}
-
 static pfk_ref_cell rnn_cell_of(pf_ctx *cx, pf_op op)
 {
-    int64_t size = bounded_attr(cx, op, "hidden_size", 1);
+    int64_t size = attr_within(cx, op, "hidden_size", 1, INT32_MAX);
     pfk_squash sigmoid = pfk_squash_named("sigmoid", false), tanh = pfk_squash_named("tanh", false);
     if (pf_attr_is(cx, op, "mode", "LSTM"))
         return (pfk_ref_cell){PFK_CELL_LSTM, size, 4 * size, sigmoid, tanh, tanh};
@@ -37,7 +24,7 @@ pf_status rnn_stack_of(pf_ctx *cx, pf_op op, rnn_stack *stack)
 {
     pf_range states = pf_operands_at(cx, op, 1), weights = pf_operands_at(cx, op, 2);
     *stack = (rnn_stack){.cell = rnn_cell_of(cx, op),
-                         .layers = bounded_attr(cx, op, "num_layers", 1),
+                         .layers = attr_within(cx, op, "num_layers", 1, INT32_MAX),
                          .directions = pf_attr_bool(cx, op, "is_bidirec") ? 2 : 1,
                          .first_weight = weights.first,
                          .lengths = weights.first + weights.count};
@@ -100,36 +87,27 @@ sequence_pooling sequence_pooling_of(pf_ctx *cx, pf_op op)
 
 row_context row_context_of(pf_ctx *cx, pf_op op)
 {
-    int64_t start = bounded_attr(cx, op, "context_start", INT32_MIN),
-            length = bounded_attr(cx, op, "context_length", 1);
+    int64_t start = attr_within(cx, op, "context_start", INT32_MIN, INT32_MAX),
+            length = attr_within(cx, op, "context_length", 1, INT32_MAX);
     if (pf_attr_int(cx, op, "context_stride") != 1)
         pf_fail(cx, "context_stride is not 1");
     return (row_context){start, length, start < 0 ? -start : 0, start + length > 1 ? start + length - 1 : 0};
 }
 
-static int64_t bounded_item(pf_ctx *cx, pf_op op, const char *name, size_t length, int i, int64_t least)
-{
-    pf_ints list = pf_attr_ints(cx, op, name);
-    if (list.len == length)
-        return bounded(cx, name, list.at[i], least);
-    pf_fail(cx, "%s has %zu elements, not %zu", name, list.len, length);
-    return 1;
-}
-
 int64_t patch_count(pf_ctx *cx, pf_op op, int axis, int64_t size)
 {
-    int64_t kernel = bounded_item(cx, op, "kernels", 2, axis, 1),
-            stride = bounded_item(cx, op, "strides", 2, axis, 1);
-    int64_t padding =
-        bounded_item(cx, op, "paddings", 4, axis, 0) + bounded_item(cx, op, "paddings", 4, axis + 2, 0);
+    int64_t kernel = attr_item_within(cx, op, "kernels", 2, axis, 1, INT32_MAX),
+            stride = attr_item_within(cx, op, "strides", 2, axis, 1, INT32_MAX);
+    int64_t padding = attr_item_within(cx, op, "paddings", 4, axis, 0, INT32_MAX) +
+                      attr_item_within(cx, op, "paddings", 4, axis + 2, 0, INT32_MAX);
     if (pf_operand(cx, op, 1).id)
-        bounded_item(cx, op, "out_stride", 2, axis, 1);
+        attr_item_within(cx, op, "out_stride", 2, axis, 1, INT32_MAX);
     if (size < 0)
         return PF_UNKNOWN;
-    int64_t spare = bounded(cx, "an image's size", size, 0) + padding - kernel;
+    int64_t spare = number_within(cx, size, 0, INT32_MAX, "an image's size") + padding - kernel;
     if (spare < 0)
         pf_fail(cx, "a kernel of %" PRId64 " does not fit a padded size of %" PRId64, kernel, size + padding);
-    return spare < 0 ? 0 : bounded(cx, "the number of patches", spare / stride + 1, 1);
+    return spare < 0 ? 0 : number_within(cx, spare / stride + 1, 1, INT32_MAX, "the number of patches");
 }
 
 int64_t sequence_count(pf_ctx *cx, const pf_call *call, size_t operand)

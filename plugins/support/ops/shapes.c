@@ -1,4 +1,4 @@
-/* A size below 0 is open. Only equal symbols are known to be the same. */
+/* Axes, sizes, slices and padding. A size below 0 is open. Only equal symbols are known to be the same. */
 #include "support/ops/shapes.h"
 
 #include <inttypes.h>

@@ -47,21 +47,9 @@ static window window_over_input(pf_ctx *cx, pf_op op)
                        has_channels_last(cx, op));
 }
 
-static int64_t in_range(pf_ctx *cx, int64_t number, int64_t least, int64_t most, const char *what)
-{
-    if (number >= least && number <= most)
-        return number;
-    pf_fail(cx, "%s holds %" PRId64 ", which is out of range", what, number);
-    return least;
-}
-
 static int64_t attr_element(pf_ctx *cx, pf_op op, const char *name, int length, int i, int64_t least)
 {
-    pf_ints list = pf_attr_ints(cx, op, name);
-    if (list.len == (size_t)length)
-        return in_range(cx, list.at[i], least, LARGEST_STEP, name);
-    pf_fail(cx, "%s has %zu elements, not %d", name, list.len, length);
-    return least;
+    return attr_item_within(cx, op, name, length, i, least, LARGEST_STEP);
 }
 
 /* Sizes that some ops have as an attribute, and others as an operand. Returns how many, or PF_UNKNOWN. */
@@ -104,8 +92,8 @@ static void read_padding(pf_ctx *cx, pf_op op, window *shape, int i)
     } else if (!even && pads.len != 2 * (size_t)shape->rank) {
         pf_fail(cx, "paddings has %zu elements, not %d or %d", pads.len, shape->rank, 2 * shape->rank);
     } else if (!pf_attr_is(cx, op, "padding_algorithm", "VALID")) {
-        axis->before = in_range(cx, pads.at[even ? i : 2 * i], 0, LARGEST_STEP, "paddings");
-        axis->after = in_range(cx, pads.at[even ? i : 2 * i + 1], 0, LARGEST_STEP, "paddings");
+        axis->before = number_within(cx, pads.at[even ? i : 2 * i], 0, LARGEST_STEP, "paddings");
+        axis->after = number_within(cx, pads.at[even ? i : 2 * i + 1], 0, LARGEST_STEP, "paddings");
     }
 }
 
@@ -135,7 +123,7 @@ static pf_type read_conv(pf_ctx *cx, pf_op op, window *shape)
 {
     *shape = window_over_input(cx, op);
     pf_type filter = bounded_operand(cx, op, 1, shape->rank + 2, "filter");
-    shape->groups = in_range(cx, pf_attr_int(cx, op, "groups"), 1, LARGEST_STEP, "groups");
+    shape->groups = number_within(cx, pf_attr_int(cx, op, "groups"), 1, LARGEST_STEP, "groups");
     if (filter.dims[0] > 0 && filter.dims[0] % shape->groups)
         pf_fail(cx, "a filter of %s cannot be split into %" PRId64 " groups", pf_type_text(cx, filter),
                 shape->groups);
@@ -190,9 +178,10 @@ pf_status transposed_conv_window(pf_ctx *cx, pf_op op, window *shape)
         if (axis->in < 0 || axis->kernel < 0)
             continue;
         int64_t least = spread_size(axis);
-        axis->out = wanted_count ? in_range(cx, wanted[i], least, least + axis->stride - 1, "output_size")
-                                 : least + extra;
-        in_range(cx, axis->out, 1, LARGEST_SIZE, "the result's shape");
+        axis->out = wanted_count
+                        ? number_within(cx, wanted[i], least, least + axis->stride - 1, "output_size")
+                        : least + extra;
+        number_within(cx, axis->out, 1, LARGEST_SIZE, "each size of its result");
     }
     return pf_check(cx);
 }
@@ -213,7 +202,7 @@ pf_status pool_window(pf_ctx *cx, pf_op op, window *shape)
         if (axis->in == 0)
             pf_fail(cx, "its input has no pixels");
         axis->kernel = global      ? axis->in
-                       : known > 0 ? in_range(cx, kernel[i], 1, LARGEST_SIZE, "the kernel's size")
+                       : known > 0 ? number_within(cx, kernel[i], 1, LARGEST_SIZE, "the kernel's size")
                                    : PF_UNKNOWN;
         if (adaptive || global) {
             axis->out = adaptive ? axis->kernel : 1;
@@ -238,8 +227,8 @@ pf_status unpool_window(pf_ctx *cx, pf_op op, window *shape)
         axis->stride = attr_element(cx, op, "strides", shape->rank, i, 1);
         axis->before = axis->after = attr_element(cx, op, "paddings", shape->rank, i, 0);
         if (wanted[i] || axis->in >= 0)
-            axis->out = in_range(cx, wanted[i] ? wanted[i] : spread_size(axis), 1, LARGEST_SIZE,
-                                 "the result's shape");
+            axis->out = number_within(cx, wanted[i] ? wanted[i] : spread_size(axis), 1, LARGEST_SIZE,
+                                      "each size of its result");
     }
     return pf_check(cx);
 }
@@ -304,7 +293,7 @@ static int64_t resized_size(pf_ctx *cx, pf_op op, const window *shape, int i, fl
         listed[i] = scaled < 0x1p40F ? (int64_t)scaled : INT64_MAX;
     else if (!sizes.id)
         listed[i] = pf_attr_int(cx, op, SIZE_ATTRS[WINDOW_RANK - shape->rank + i]);
-    return in_range(cx, listed[i], 1, LARGEST_SIZE, "the result's shape");
+    return number_within(cx, listed[i], 1, LARGEST_SIZE, "each size of its result");
 }
 
 pf_status resize_window(pf_ctx *cx, pf_op op, window *shape)

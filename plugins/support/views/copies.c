@@ -59,16 +59,17 @@ static pf_status run_roll(pf_ctx *cx, pf_call *call)
         int64_t size = x.dims[axis];
         shifts[axis] = (shifts[axis] + size + pf_get_int(cx, &call->in[1], i) % size) % size;
     }
-    copy_rolled(cx, call, x, view_with_shape(&call->out[0], x.rank, x.dims), shifts, 0);
+    copy_rolled(cx, call, x, view_shaped(&call->out[0], x.rank, x.dims), shifts, 0);
     return pf_check(cx);
 }
 
 static pf_status run_crop(pf_ctx *cx, pf_call *call)
 {
     pfk_view x = view_of(&call->in[0]), out = view_of(&call->out[0]);
-    pfk_row offsets = elements_of_tensor(&call->in[2]);
+    const pf_tensor *offsets = &call->in[2];
+    bool shifted = pf_element_count(&offsets->type) > 0;
     for (int axis = 0; axis < x.rank; axis++)
-        x = pfk_view_narrow(x, axis, offsets.length ? pfk_load_whole(offsets, axis) : 0, out.dims[axis]);
+        x = pfk_view_narrow(x, axis, shifted ? pf_get_int(cx, offsets, (size_t)axis) : 0, out.dims[axis]);
     RUN_KERNEL(copy, cx, call, x, out);
     return pf_check(cx);
 }
@@ -83,7 +84,7 @@ static pf_status run_unbind(pf_ctx *cx, pf_call *call)
     pfk_view x = slices_along_axis(cx, call, &call->in[0]);
     for (size_t i = 0; i < call->out_count; i++) {
         pfk_view slice = pfk_view_narrow(x, 1, (int64_t)i, 1);
-        RUN_KERNEL(copy, cx, call, slice, view_with_shape(&call->out[i], slice.rank, slice.dims));
+        RUN_KERNEL(copy, cx, call, slice, view_shaped(&call->out[i], slice.rank, slice.dims));
     }
     return pf_check(cx);
 }
@@ -106,18 +107,22 @@ static pf_status run_meshgrid(pf_ctx *cx, pf_call *call)
 static pf_status run_repeat_evenly(pf_ctx *cx, pf_call *call)
 {
     pfk_view x = slices_along_axis(cx, call, &call->in[0]);
+    if (!pfk_view_count(&x)) /* then nothing has bounded `repeats` */
+        return pf_check(cx);
     x = pfk_view_repeat(x, 2, pf_attr_int(cx, call->op, "repeats"));
-    RUN_KERNEL(copy, cx, call, x, view_with_shape(&call->out[0], x.rank, x.dims));
+    RUN_KERNEL(copy, cx, call, x, view_shaped(&call->out[0], x.rank, x.dims));
     return pf_check(cx);
 }
 
 static pf_status run_repeat_each(pf_ctx *cx, pf_call *call)
 {
     pfk_view x = slices_along_axis(cx, call, &call->in[0]), out = slices_along_axis(cx, call, &call->out[0]);
-    pfk_row repeats = elements_of_tensor(&call->in[1]);
-    for (int64_t i = 0, start = 0; i < repeats.length; start += pfk_load_whole(repeats, i++))
-        RUN_KERNEL(copy, cx, call, pfk_view_narrow(x, 1, i, 1),
-                   pfk_view_narrow(out, 1, start, pfk_load_whole(repeats, i)));
+    for (int64_t i = 0, start = 0; i < x.dims[1]; i++) {
+        int64_t repeats =
+            pf_get_int(cx, &call->in[1], (size_t)i); /* as inference read it, even from a bool */
+        RUN_KERNEL(copy, cx, call, pfk_view_narrow(x, 1, i, 1), pfk_view_narrow(out, 1, start, repeats));
+        start += repeats;
+    }
     return pf_check(cx);
 }
 

@@ -22,13 +22,17 @@ static pf_status run_transpose(pf_ctx *cx, pf_call *call)
 /* The result holds the view's elements in order, whatever its own shape. */
 static void copy_to_result(pf_ctx *cx, const pf_call *call, pfk_view x)
 {
-    RUN_KERNEL(copy, cx, call, x,
-               pfk_view_dense(call->out[0].data, x.dtype, (size_t)x.item_size, x.rank, x.dims));
+    RUN_KERNEL(copy, cx, call, x, view_shaped(&call->out[0], x.rank, x.dims));
 }
 
 static pf_status find_slice(pf_ctx *cx, pf_call *call)
 {
-    *(slice_window *)call->state = slice_window_of(cx, call->op);
+    slice_window *window = call->state;
+    *window = slice_window_of(cx, call->op);
+    /* Where the axis is dropped, the result's type does not show that its length stayed open. */
+    for (int axis = 0; axis < call->in[0].type.rank; axis++)
+        if (window->length[axis] < 0)
+            pf_fail(cx, "its bounds on axis %d are not whole numbers", axis);
     return pf_check(cx);
 }
 

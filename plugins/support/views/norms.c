@@ -58,7 +58,7 @@ static pf_status run_batch_norm(pf_ctx *cx, pf_call *call)
 static int64_t group_count(pf_ctx *cx, const pf_call *call)
 {
     return pf_op_is(cx, call->op, "group_norm") ? pf_attr_int(cx, call->op, "groups")
-                                                : call->in[0].type.dims[1];
+                                                : call->in[0].type.dims[channel_axis(cx, call)];
 }
 
 /* As [batch][groups][channels in each][pixels]. */

@@ -30,7 +30,7 @@ static pfk_selection selection_in(pf_ctx *cx, const pf_call *call, pfk_view x)
 /* A dense tensor, with the axes of size 1 that the selection has. */
 static pfk_view shaped_as(const pf_tensor *tensor, const pfk_selection *selection)
 {
-    return view_with_shape(tensor, selection->origin.rank, selection->origin.dims);
+    return view_shaped(tensor, selection->origin.rank, selection->origin.dims);
 }
 
 static pf_status run_take(pf_ctx *cx, pf_call *call)
