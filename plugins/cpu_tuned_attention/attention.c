@@ -15,6 +15,8 @@ typedef struct {
 static pf_status reshape(pf_ctx *cx, pf_call *call)
 {
     attention_state *state = call->state;
+    if (result_is_empty(call))
+        return PF_OK;
     state->types = attention_types_of(cx, call->op);
     pf_type keys = factor_type(cx, call->op, KEYS), values = factor_type(cx, call->op, VALUES);
     call->workspace_size = pfk_attention_workspace_size(
@@ -25,6 +27,8 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
 static pf_status run(pf_ctx *cx, pf_call *call)
 {
     const attention_state *state = call->state;
+    if (result_is_empty(call))
+        return PF_OK;
     pfk_attention attention = attention_of(cx, call, &state->types);
     pfk_attend(&state->cpu, &attention, call->workspace);
     return pf_check(cx);

@@ -21,8 +21,9 @@ static pf_status run_softmax(pf_ctx *cx, pf_call *call)
 {
     const pf_type *x = &call->in[0].type;
     int axis = checked_axis(cx, pf_attr_int(cx, call->op, "axis"), x->rank);
-    pfk_softmax(call->state, size_product(x, 0, axis), x->dims[axis], size_product(x, axis + 1, x->rank),
-                call->in[0].data, call->out[0].data);
+    if (!result_is_empty(call))
+        pfk_softmax(call->state, size_product(x, 0, axis), x->dims[axis], size_product(x, axis + 1, x->rank),
+                    call->in[0].data, call->out[0].data);
     return pf_check(cx);
 }
 

@@ -29,7 +29,7 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     state->resize =
         (pfk_resize){shape.in_channels, sampling_of(cx, call->op), shape.axes[0].step, shape.axes[1].step};
     state->extent = extent_of(&shape);
-    call->workspace_size = pfk_resize_workspace_size(&state->extent);
+    call->workspace_size = result_is_empty(call) ? 0 : pfk_resize_workspace_size(&state->extent);
     state->late = plan_late_sum(call, &product, resize_residual(call));
     return pf_check(cx);
 }
@@ -38,6 +38,8 @@ static pf_status run(pf_ctx *cx, pf_call *call)
 {
     (void)cx;
     const resize_state *state = call->state;
+    if (result_is_empty(call))
+        return PF_OK;
     pfk_resize_run(&state->cpu, &state->resize, &state->extent, call->in[0].data,
                    state->late.needed ? NULL : floats_of(resize_residual(call)),
                    product_memory(call, &state->late), call->workspace);

@@ -27,7 +27,7 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     m->rows = take_matrix(&a, !m->transpose_a, &m->depth);
     m->columns = take_matrix(&b, m->transpose_b, &m->depth);
     m->batch = broadcast_of(&a, &b);
-    call->workspace_size = pfk_matmul_workspace_size(&state->cpu, m);
+    call->workspace_size = result_is_empty(call) ? 0 : pfk_matmul_workspace_size(&state->cpu, m);
     return pf_check(cx);
 }
 
