@@ -87,7 +87,7 @@ static void lay_out_band(chain_plan *plan, size_t band)
         most.batch = 1;
         most.pad_top += !layer->conv.transposed; /* a band over padding is gathered, even if pointwise */
         most.out_height = rows;
-        most.in_height = rows = rows_spanned(&layer->conv, rows);
+        most.in_height = rows = pfk_min(rows_spanned(&layer->conv, rows), layer->extent.in_height);
         scratch = pfk_max(scratch, pfk_conv_workspace_size(&alone, &layer->conv, &most));
         plan->inputs[i] = reserve(plan, i > 0 || chain->planar ? rows * in_row_floats(layer) : 0);
     }

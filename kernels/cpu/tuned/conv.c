@@ -5,10 +5,11 @@
 
 enum { STEM_MOST_CHANNELS = 4 };
 
+/* A stem copies whole rows, most of which a stride beyond the window would skip. */
 static bool is_stem(const pfk_conv *conv)
 {
     return conv->groups == 1 && conv->inputs <= STEM_MOST_CHANNELS && pfk_conv_taps(conv) > 1 &&
-           conv->horizontal.dilation == 1;
+           conv->horizontal.dilation == 1 && conv->horizontal.stride <= conv->horizontal.size;
 }
 
 static const pfk_conv_method *method_for(const pfk_conv *conv)
