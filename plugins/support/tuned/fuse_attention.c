@@ -150,6 +150,8 @@ pf_status fuse_attention(pf_ctx *cx, pf_op op, const char *name, int64_t widest)
     if (!pf_op_is(cx, softmax, "softmax") || pf_attr_bool(cx, op, "transpose_x") || rank < 2 ||
         checked_axis(cx, pf_attr_int(cx, softmax, "axis"), rank) != rank - 1)
         return PF_SKIPPED;
+    if (pf_type_of(cx, pf_result(cx, op, 0)).rank == PF_UNKNOWN)
+        return pf_skip(cx, "the rank of its result is not known");
     double scale;
     pf_value mask = {0};
     pf_op scoring = scoring_of(cx, pf_operand(cx, softmax, 0), op, &scale),

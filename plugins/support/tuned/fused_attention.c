@@ -68,6 +68,9 @@ attention_types attention_types_of(pf_ctx *cx, pf_op op)
 
 pf_status infer_attention(pf_ctx *cx, pf_op op)
 {
+    for (size_t i = 0; i <= MASK; i++)
+        if (pf_operand(cx, op, i).id && pf_operand_type(cx, op, i).rank == PF_UNKNOWN)
+            return set_result(cx, op, pf_tensor_type(PF_F32, PF_UNKNOWN, NULL));
     pf_type product = attention_types_of(cx, op).product, out = product;
     pf_ints axes = pf_attr_ints(cx, op, "out_axes");
     if (check_axes(cx, axes, product.rank))
