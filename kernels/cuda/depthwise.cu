@@ -78,7 +78,7 @@ bool plan_depthwise(const pfg_conv &conv, const pfg_method &method)
 {
     const pfk_slide &deep = conv.window.axes[0], &down = conv.window.axes[1], &across = conv.window.axes[2];
     bool square = down.kernel == across.kernel && (down.kernel == 3 || down.kernel == 5) &&
-                  deep.kernel * deep.in * deep.out == 1;
+                  deep.kernel * deep.in * deep.out == 1 && deep.before == 0;
     return is_depthwise(conv) && has_packs_of_four(conv.window) && square && down.dilation == 1 &&
            across.dilation == 1 && across.stride <= 2 && method.variant < DEPTHWISE_VARIANTS;
 }

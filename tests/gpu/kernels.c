@@ -67,6 +67,9 @@ static const struct { const char *op, *graph; } GRAPHS[] = {
     {"conv2d", "%x: f32[2,4,7,6]\n%f: f32[6,2,3,2]\n%y = conv2d(%x, %f) {groups = 2, dilations = [2, 1], paddings = [1, 0, 0, 2]}"},
     {"conv3d", "%x: f32[1,4,3,4,5]\n%w: f32[6,2,2,3,1]\n%y = conv3d(%x, %w) {groups = 2, paddings = [1, 0, 1]}\n"
                "%w2: f32[4,3,2,1,2]\n%y2 = conv3d_transpose(%x, %w2) {groups = 2, strides = [2, 1, 2]}"},
+    {"conv3d", "%x: f32[1,1,3,3,4]\n%w: f32[4,1,1,3,3]\n" /* its one plane is padding */
+               "%y = conv3d(%x, %w) {data_format = \"NDHWC\", groups = 4, strides = [3, 1, 1], paddings = [1, 0, 0]}"},
+    {".conv", "%x: f32[1,4,3,300]\n%w: f32[2,4,3,3]\n%y = conv2d(%x, %w) {dilations = [16777216, 1], paddings = [16777216, 1]}"},
     {".conv_transpose", "%x: f32[1,6,4,5]\n%w: f32[6,2,3,3]\n%w2: f32[6,4,2,2]\n" LIST("n", 0, )
                         "%y = conv2d_transpose(%x, %w, %n) {groups = 2, strides = [2, 2], paddings = [1, 1]}\n"
                         "%y2 = conv2d_transpose(%x, %w2, %n) {strides = [2, 2], paddings = [1, 0]}"},

@@ -37,7 +37,8 @@ struct Tile : TileProblem {
     struct Own {
         float sums[OWN_ROWS][OWN_COLUMNS];
         struct {
-            int offset, y, x;
+            uint32_t offset; /* wraps around over padding */
+            int y, x;
         } corners[A_SWEEPS]; /* of the windows that it loads */
     };
 
@@ -61,7 +62,7 @@ struct Tile : TileProblem {
             uint32_t row = top + sweep * LOADED_ROWS + thread / PACKS, image = row < rows ? row : 0;
             int left = int(out_width.split(image)) * stride[1] - before[1],
                 y = int(out_height.split(image)) * stride[0] - before[0];
-            own.corners[sweep] = {((int(image) * in_height + y) * in_width + left) * int(channels.value),
+            own.corners[sweep] = {((image * in_height + y) * in_width + left) * channels.value,
                                   row < rows ? y : in_height, left};
         }
     }
@@ -72,7 +73,7 @@ struct Tile : TileProblem {
     {
         uint32_t k = first + within, tap = k, channel = channels.split(tap);
         int dx = int(kernel_width.split(tap)) * dilation[1], dy = int(tap) * dilation[0];
-        int shift = (dy * in_width + dx) * int(channels.value) + int(channel);
+        uint32_t shift = (uint32_t(dy) * in_width + dx) * channels.value + channel;
 #pragma unroll
         for (int sweep = 0; sweep < A_SWEEPS; sweep++) {
             int row = sweep * LOADED_ROWS + thread / PACKS;
