@@ -50,7 +50,6 @@ pf_status choose_conv_method(pf_ctx *cx, const pf_call *call, const pfg_conv *co
 
 pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product)
 {
-    enum { ALIGNMENT = 256 };
     layer *state = call->state;
     pfg_conv *conv = &state->conv;
     bool late = broadcasts_residual(product, residual_of(call));
@@ -60,10 +59,8 @@ pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product)
     if (choose_conv_method(cx, call, conv, state->weights, state->bias, &state->method))
         return PF_FAILED;
     call->workspace_size = state->method.workspace_size;
-    if (!state->weights) {
-        state->packed_offset = (call->workspace_size / ALIGNMENT + 1) * ALIGNMENT;
-        call->workspace_size = state->packed_offset + pf_byte_count(&call->in[1].type);
-    }
+    if (!state->weights)
+        state->packed_offset = extend_workspace(call, pf_byte_count(&call->in[1].type));
     state->late = plan_late_sum(call, product, residual_of(call));
     return PF_OK;
 }

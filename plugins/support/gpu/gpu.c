@@ -35,6 +35,14 @@ void *upload_copy(pf_ctx *cx, const pf_call *call, const void *bytes, size_t siz
     return copy && pf_cuda_of(cx)->upload(cx, call, copy, bytes, size) == PF_OK ? copy : NULL;
 }
 
+size_t extend_workspace(pf_call *call, size_t size)
+{
+    enum { ALIGNMENT = 256 };
+    size_t offset = (call->workspace_size / ALIGNMENT + 1) * ALIGNMENT;
+    call->workspace_size = offset + size;
+    return offset;
+}
+
 bool broadcasts_residual(const pf_type *product, const pf_tensor *residual)
 {
     const pf_type *type = &residual->type;
@@ -44,12 +52,8 @@ bool broadcasts_residual(const pf_type *product, const pf_tensor *residual)
 
 late_sum plan_late_sum(pf_call *call, const pf_type *product, const pf_tensor *residual)
 {
-    enum { ALIGNMENT = 256 };
-    late_sum late = {broadcasts_residual(product, residual),
-                     (call->workspace_size / ALIGNMENT + 1) * ALIGNMENT, *product};
-    if (late.needed)
-        call->workspace_size = late.offset + pf_byte_count(product);
-    return late;
+    bool needed = broadcasts_residual(product, residual);
+    return (late_sum){needed, needed ? extend_workspace(call, pf_byte_count(product)) : 0, *product};
 }
 
 float *product_memory(const pf_call *call, const late_sum *late)

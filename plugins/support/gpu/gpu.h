@@ -20,6 +20,8 @@ pfg_window gpu_window_of(const window *shape);
 
 /* A copy in the GPU's memory, for the session or until it is released. NULL for NULL, and on failure. */
 void *upload_copy(pf_ctx *cx, const pf_call *call, const void *bytes, size_t size);
+/* Adds room at the end of the workspace, aligned as a tensor is, and gives its offset. */
+size_t extend_workspace(pf_call *call, size_t size);
 
 /* A fused op's residual nearly always has the shape of the product that it is added to. But sizes that were
  * open may turn out to broadcast; the bare product then goes to the end of the workspace, for add_late. */
