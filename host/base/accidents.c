@@ -10,6 +10,7 @@
     }
 #define ARCHIVE(kind, tool) "this is a " kind " archive; unpack it first, with `" tool "`"
 #define WEB_PAGE "this is a web page, probably a server's error or login page; download the file itself"
+#define PICKLE "this is a Python pickle, such as a training checkpoint; export the model with paddle.jit.save"
 #define UTF_16 "this is UTF-16 text; save it as UTF-8"
 
 // clang-format off
@@ -23,8 +24,8 @@ static const struct { size_t offset; pf_bytes mark; const char *cause; } MARKS[]
     {0, BYTES("PK\x03\x04"), ARCHIVE("zip", "unzip")},
     {0, BYTES("7z\xBC\xAF"), ARCHIVE("7z", "7z x")},
     {0, BYTES("Rar!"), ARCHIVE("rar", "unrar x")},
-    {0, BYTES("\x80\x04\x95"), "this is a Python pickle, such as a training checkpoint; export the model with paddle.jit.save"},
-    {0, BYTES("\x80\x02}"), "this is a Python pickle, such as a training checkpoint; export the model with paddle.jit.save"},
+    {0, BYTES("\x80\x04\x95"), PICKLE},
+    {0, BYTES("\x80\x02}"), PICKLE},
     {0, BYTES("\xFF\xFE"), UTF_16},
     {0, BYTES("\xFE\xFF"), UTF_16},
     {0, BYTES("{\0"), UTF_16},

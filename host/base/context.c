@@ -92,7 +92,7 @@ const char *sdk_text(pf_ctx *cx, const char *format, va_list args)
 
 void *arena_copy(pf_ctx *cx, arena *memory, const void *bytes, size_t size)
 {
-    void *copy = checked(cx, arena_alloc(memory, size + 1));
+    void *copy = checked(cx, size < SIZE_MAX ? arena_alloc(memory, size + 1) : NULL);
     return copy && size ? memcpy(copy, bytes, size) : copy;
 }
 

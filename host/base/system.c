@@ -58,15 +58,15 @@ bool has_word(pf_words words, const char *word)
     return false;
 }
 
-path_list list_folder(pf_ctx *cx, const char *folder)
+pf_words list_folder(pf_ctx *cx, const char *folder)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, by_bytes);
     if (count < 0 && errno == ENOMEM)
         fail_by_errno(cx);
     if (count < 0)
-        return (path_list){0};
-    path_list paths = {pf_alloc(cx, (size_t)count, sizeof *paths.at), 0};
+        return (pf_words){0};
+    pf_words paths = {pf_alloc(cx, (size_t)count, sizeof *paths.at), 0};
     const char *separator = has_suffix(folder, "/") ? "" : "/";
     for (int i = 0; i < count; i++) {
         if (paths.at)
@@ -75,6 +75,16 @@ path_list list_folder(pf_ctx *cx, const char *folder)
     }
     free(entries);
     return paths;
+}
+
+const char *make_temporary_folder(pf_ctx *cx, const char *stem)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *folder = (char *)pf_text(cx, "%s/%s-XXXXXX", temporary && *temporary ? temporary : "/tmp", stem);
+    if (!pf_check(cx) && mkdtemp(folder))
+        return folder;
+    pf_fail(cx, "cannot make a temporary folder: %s", strerror(errno));
+    return NULL;
 }
 
 double now_ms(void)

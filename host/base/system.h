@@ -4,11 +4,6 @@
 
 #include <pf.h>
 
-typedef struct {
-    const char **at;
-    size_t len;
-} path_list;
-
 bool is_folder(const char *path);
 bool is_file(const char *path);
 const char *base_name(const char *path);
@@ -17,7 +12,10 @@ const char *folder_of(pf_ctx *cx, const char *path);
 bool has_suffix(const char *text, const char *suffix);
 bool has_word(pf_words words, const char *word);
 /* The paths of a folder's entries that are not hidden, sorted. Empty if it cannot be listed. */
-path_list list_folder(pf_ctx *cx, const char *folder);
+pf_words list_folder(pf_ctx *cx, const char *folder);
+
+/* A new folder in TMPDIR, or else /tmp, whose name starts with `stem`. NULL on failure. */
+const char *make_temporary_folder(pf_ctx *cx, const char *stem);
 
 double now_ms(void);
 

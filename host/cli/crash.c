@@ -2,6 +2,7 @@
  * fault, or an alarm if a lock is held, cut the rest short. */
 #include "cli/crash.h"
 
+#include "base/system.h"
 #include "io/io.h"
 #include "ir/undo.h"
 #include "pipeline/pipeline.h"
@@ -77,10 +78,8 @@ static pf_words save_pass(pf_ctx *cx, const char *folder)
 
 static void leave_reproducer(pf_ctx *cx)
 {
-    const char *temporary = getenv("TMPDIR");
-    char *folder =
-        (char *)pf_text(cx, "%s/passforge-crash-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    if (pf_check(cx) || !mkdtemp(folder))
+    const char *folder = make_temporary_folder(cx, "passforge-crash");
+    if (!folder)
         return;
     bool in_pass = host(cx)->step && host(cx)->step->pass && host(cx)->graph->transaction;
     const char *line = pf_shell_line(cx, in_pass ? save_pass(cx, folder) : watched.command);

@@ -130,9 +130,11 @@ int sdk_run_command(pf_ctx *cx, pf_words words)
 {
     pf_words folders = pf_plugin_folders(cx);
     const char **argv = pf_alloc(cx, 1 + words.len + folders.len, sizeof *argv);
-    for (size_t i = 0; argv && i < words.len + folders.len; i++)
+    if (!argv)
+        return PF_EXIT_FAILED;
+    argv[0] = "passforge";
+    for (size_t i = 0; i < words.len + folders.len; i++)
         argv[1 + i] =
             i < words.len ? words.at[i] : pf_text(cx, "--plugin-path=%s", folders.at[i - words.len]);
-    return !argv || pf_check(cx) ? PF_EXIT_FAILED
-                                 : pf_host_main((int)(1 + words.len + folders.len), (char **)argv);
+    return pf_check(cx) ? PF_EXIT_FAILED : pf_host_main((int)(1 + words.len + folders.len), (char **)argv);
 }

@@ -3,7 +3,6 @@
 #include "cli/dump.h"
 
 #include "base/suggest.h"
-#include "io/npy.h"
 #include "request/inputs.h"
 
 #include <ctype.h>
@@ -27,8 +26,8 @@ static void write_value(pf_ctx *cx, void *observer, const char *name, const pf_t
     const char *repeat = ++*count > 1 ? pf_text(cx, "#%zu", *count) : "";
     into->files++;
     into->failed |=
-        write_npy(cx, pf_text(cx, "%s/values/%s%s.npy", into->folder, file_name_of(cx, name), repeat),
-                  value) != PF_OK;
+        pf_write_npy(cx, pf_text(cx, "%s/values/%s%s.npy", into->folder, file_name_of(cx, name), repeat),
+                     value) != PF_OK;
 }
 
 static void want(pf_ctx *cx, dump *into, const char *name)

@@ -11,16 +11,21 @@ static bool is_repeatable(const pf_flag *flag)
     return flag->kind == PF_FLAG_TEXTS || flag->kind == PF_FLAG_NAMED_TEXTS;
 }
 
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
 static void print_flag(const pf_flag *flag)
 {
-    printf("  %s %-*s %s%s\n", flag->name, 30 - (int)strlen(flag->name), flag->argument ? flag->argument : "",
-           flag->help, is_repeatable(flag) ? " (repeatable)" : "");
+    printf("  %s %-*s %s%s\n", flag->name, 30 - (int)strlen(flag->name), or_empty(flag->argument),
+           or_empty(flag->help), is_repeatable(flag) ? " (repeatable)" : "");
 }
 
 static void print_help(const char *command, const pf_usage *usage)
 {
-    printf("Usage: passforge %s %s%s[FLAGS]\n\n%s.\n%s\n\n", command, usage->operands,
-           *usage->operands ? " " : "", usage->summary, usage->details);
+    printf("Usage: passforge %s %s%s[FLAGS]\n\n%s.\n%s\n\n", command, or_empty(usage->operands),
+           *or_empty(usage->operands) ? " " : "", or_empty(usage->summary), or_empty(usage->details));
     for (size_t i = 0; i < usage->flag_count; i++)
         print_flag(&usage->flags[i]);
     print_flag(&(pf_flag){"--help", .help = "(or -h) print this"});
@@ -41,13 +46,13 @@ static const pf_flag *find_flag(pf_ctx *cx, const pf_usage *usage, const char *w
     return NULL;
 }
 
+/* Always a new list, since the old one may be the command's own defaults. */
 static void add_word(pf_ctx *cx, pf_words *words, const char *word)
 {
-    bool full = (words->len & (words->len - 1)) == 0; /* room doubles at each power of two */
-    const char **at = full ? pf_alloc(cx, 2 * words->len + 1, sizeof *at) : words->at;
+    const char **at = pf_alloc(cx, words->len + 1, sizeof *at);
     if (!at)
         return;
-    if (full && words->len)
+    if (words->len)
         memcpy(at, words->at, words->len * sizeof *at);
     at[words->len++] = word;
     words->at = at;
@@ -75,7 +80,7 @@ static void store_flag(pf_ctx *cx, const pf_flag *flag, const char *value)
 
 pf_status sdk_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
 {
-    *operands = (pf_words){0};
+    *operands = (pf_words){pf_alloc(cx, (size_t)argc, sizeof *operands->at), 0};
     for (int i = 1; i < argc && !pf_check(cx); i++) {
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
             print_help(argv[0], usage);
@@ -84,7 +89,7 @@ pf_status sdk_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **ar
         const pf_flag *flag = argv[i][0] == '-' ? find_flag(cx, usage, argv[i]) : NULL;
         const char *joined = strchr(argv[i], '=');
         if (!flag)
-            add_word(cx, operands, argv[i]);
+            operands->at[operands->len++] = argv[i];
         else if (flag->kind == PF_FLAG_SWITCH && !joined)
             *(bool *)flag->into = true;
         else if (flag->kind == PF_FLAG_SWITCH)

@@ -7,7 +7,6 @@
 #include "cli/profile.h"
 #include "exec/threads.h"
 #include "io/io.h"
-#include "io/npy.h"
 #include "request/inputs.h"
 
 #include <math.h>
@@ -56,7 +55,7 @@ static double run_job(pf_ctx *cx, const job *work)
 static void stage_outputs(pf_ctx *cx, const char *folder, const job *work)
 {
     for (size_t i = 0; i < work->output_ports.len && !pf_check(cx); i++)
-        write_npy(cx, pf_text(cx, "%s/output_%zu.npy", *folder ? folder : ".", i), &work->outputs[i]);
+        pf_write_npy(cx, pf_text(cx, "%s/output_%zu.npy", *folder ? folder : ".", i), &work->outputs[i]);
 }
 
 static pf_status write_outputs(pf_ctx *cx, const char *folder, const job *work)
@@ -86,12 +85,9 @@ static json_t *json_of_ports(port_list ports, const pf_tensor *tensors)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < ports.len; i++) {
-        json_t *tensor = pf_json_tensor(ports.at[i].name, &tensors[i].type),
-               *offsets = tensors[i].offsets.len ? json_array() : NULL;
-        for (size_t j = 0; j < tensors[i].offsets.len; j++)
-            json_array_append_new(offsets, json_integer(tensors[i].offsets.at[j]));
-        if (offsets)
-            json_object_set_new(tensor, "lod", offsets);
+        json_t *tensor = pf_json_tensor(ports.at[i].name, &tensors[i].type);
+        if (tensors[i].offsets.len)
+            json_object_set_new(tensor, "lod", pf_json_ints(tensors[i].offsets));
         json_array_append_new(list, tensor);
     }
     return list;

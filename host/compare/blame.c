@@ -6,7 +6,6 @@
 #include "io/io.h"
 #include "pipeline/pipeline.h"
 
-#include <errno.h>
 #include <ftw.h>
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
@@ -17,12 +16,9 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 
 static pf_graph saved_and_loaded(pf_ctx *cx, const char *name)
 {
-    const char *temporary = getenv("TMPDIR");
-    char *folder = (char *)pf_text(cx, "%s/passforge-XXXXXX", temporary && *temporary ? temporary : "/tmp");
-    if (pf_check(cx) || !mkdtemp(folder)) {
-        pf_fail(cx, "cannot make a temporary folder: %s", strerror(errno));
+    const char *folder = make_temporary_folder(cx, "passforge");
+    if (!folder)
         return (pf_graph){0};
-    }
     const char *path = pf_text(cx, "%s/%s", folder, name);
     save_with_companions(cx, path, NULL);
     pf_graph loaded = pf_load(cx, path, NULL); /* its files stay mapped after they are removed */

@@ -23,10 +23,8 @@ typedef struct {
     comparison result;
 } comparer;
 
-static const char *names_of(pf_ctx *cx, pf_graph of, const char *kind)
+static const char *names_of(pf_ctx *cx, port_list ports)
 {
-    pf_select(cx, of);
-    port_list ports = ports_of(cx, kind);
     const char *names = "";
     for (size_t i = 0; i < ports.len; i++)
         names = pf_text(cx, "%s%s%s", names, i ? ", " : "", ports.at[i].name);
@@ -35,9 +33,16 @@ static const char *names_of(pf_ctx *cx, pf_graph of, const char *kind)
 
 static const char *interface_difference(pf_ctx *cx, contest between, const char *kind)
 {
-    const char *theirs = names_of(cx, between.actual, kind), *ours = names_of(cx, between.expected, kind);
-    return strcmp(ours, theirs) == 0 ? NULL
-                                     : pf_text(cx, "the %ss are (%s), expected (%s)", kind, theirs, ours);
+    pf_select(cx, between.actual);
+    port_list theirs = ports_of(cx, kind);
+    pf_select(cx, between.expected);
+    port_list ours = ports_of(cx, kind);
+    bool same = ours.len == theirs.len;
+    for (size_t i = 0; same && i < ours.len; i++)
+        same = strcmp(ours.at[i].name, theirs.at[i].name) == 0;
+    return same ? NULL
+                : pf_text(cx, "the %ss are (%s), expected (%s)", kind, names_of(cx, theirs),
+                          names_of(cx, ours));
 }
 
 static pf_graph copy_of(pf_ctx *cx, pf_graph original)

@@ -97,7 +97,7 @@ static const pf_attr *attr_or(const op_node *op, const pf_attr *fallback)
 
 static bool same_attr(const pf_attr *a, const pf_attr *b)
 {
-    size_t size = a->len * (a->kind == PF_ATTR_STRING ? 1 : sizeof(int64_t));
+    size_t size = attr_items_size(a);
     return a->kind == b->kind && a->integer == b->integer && a->real == b->real && a->len == b->len &&
            (!size || memcmp(a->items, b->items, size) == 0);
 }

@@ -2,7 +2,6 @@
 #include "base/system.h"
 #include "compare/blame.h"
 #include "io/io.h"
-#include "io/npy.h"
 #include "plugin/registry.h"
 #include "request/inputs.h"
 
@@ -35,7 +34,7 @@ static void stage_inputs(pf_ctx *cx, const char *folder, const pf_tensor *inputs
     port_list ports = ports_of(cx, "input");
     for (size_t i = 0; inputs && i < ports.len; i++) {
         const char *path = pf_text(cx, "%s/input_%zu.npy", folder, i), *offsets = "";
-        write_npy(cx, path, &inputs[i]);
+        pf_write_npy(cx, path, &inputs[i]);
         add_flag(cx, words, "--input", pf_text(cx, "%s=%s", ports.at[i].name, path));
         for (size_t j = 0; j < inputs[i].offsets.len; j++)
             offsets = pf_text(cx, "%s%s%lld", offsets, j ? "," : "", (long long)inputs[i].offsets.at[j]);

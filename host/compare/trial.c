@@ -56,8 +56,8 @@ static bool compare_value(pf_ctx *cx, void *arg, size_t number, const pf_tensor 
     if (!strays || !must_agree(j, number))
         return true;
     one->reordered = first_time && have_same_rows(cx, expected, actual, found.bound);
-    if (first_time)
-        (void)PUSH(cx, j->strays, (uint32_t)number);
+    if (first_time && !PUSH(cx, j->strays, (uint32_t)number))
+        return false;
     if (!types_compatible(&expected->type, &actual->type)) {
         j->other_type = j->strays.at[0] != number
                             ? NULL

@@ -97,7 +97,7 @@ static void leave_context(gpu *g)
     while (g->shared) {
         shared_thing *first = g->shared;
         g->shared = first->next;
-        if (first->thing)
+        if (first->thing && first->destroy)
             first->destroy(first->thing);
         free(first);
     }

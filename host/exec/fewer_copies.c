@@ -70,7 +70,7 @@ static void carry_bulk(survey *in, const op_node *source, id_range targets)
 static void spread_bulk(survey *in, uint32_t op)
 {
     const op_node *node = op_at(in->g, op);
-    if (node->block_count) {
+    if (node->block_count && !is_opaque(node)) { /* an opaque op's blocks may hold anything */
         for (uint32_t block = node->first_block; block; block = block_at(in->g, block)->next) {
             const op_node *yield = op_at(in->g, block_at(in->g, block)->last_op);
             carry_bulk(in, yield, node->results);

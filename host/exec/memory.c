@@ -62,10 +62,18 @@ static pf_status check_limit(pf_ctx *cx, const memory_pool *pool, size_t size)
                          pool->limit);
 }
 
+static void *fail_to_take(pf_ctx *cx, const memory_pool *pool, size_t size)
+{
+    pf_fail(cx, "out of memory on %s, asking for %zu bytes", pool->name, size);
+    return NULL;
+}
+
 void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size)
 {
     if (pool->limit && check_limit(cx, pool, size))
         return NULL;
+    if (size > SIZE_MAX / 2) /* padding could wrap round */
+        return fail_to_take(cx, pool, size);
     size_t held = 0;
     for (size_t i = 0; i < pool->chunks.len; i++) {
         void *placed = place_in(cx, pool, &pool->chunks.at[i], size);
@@ -82,10 +90,8 @@ void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size)
         fresh.size = padded(pool, size);
         fresh.base = pool->allocate(cx, pool->device, fresh.size);
     }
-    if (!fresh.base) {
-        pf_fail(cx, "out of memory on %s, asking for %zu bytes", pool->name, size);
-        return NULL;
-    }
+    if (!fresh.base)
+        return fail_to_take(cx, pool, size);
     if (!PUSH(cx, pool->chunks, fresh)) {
         pool->release(pool->device, fresh.base, fresh.size);
         return NULL;
@@ -151,6 +157,14 @@ bool memory_is_unshared(memory_pool *pool, const void *data)
     chunk *owner;
     const buffer *found = find_buffer(pool, data, &owner);
     return found && found->references == 1;
+}
+
+bool memory_spans(const memory_pool *pool, const void *data)
+{
+    for (size_t i = 0; i < pool->chunks.len; i++)
+        if ((uintptr_t)data - (uintptr_t)pool->chunks.at[i].base < pool->chunks.at[i].size)
+            return true;
+    return false;
 }
 
 void memory_reset(memory_pool *pool)

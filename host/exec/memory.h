@@ -41,6 +41,8 @@ void memory_drop(memory_pool *pool, const void *data);
 bool memory_holds(memory_pool *pool, const void *data);
 bool memory_is_unshared(memory_pool *pool, const void *data);
 
+/* Whether an address lies anywhere in its chunks, in a buffer or not. */
+bool memory_spans(const memory_pool *pool, const void *data);
 /* Drops every buffer, and keeps the chunks. */
 void memory_reset(memory_pool *pool);
 void memory_free(memory_pool *pool);

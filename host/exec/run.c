@@ -130,6 +130,8 @@ static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
     size_t size = pf_byte_count(&tensor.type);
     if (!tensor.data && size)
         pf_fail(cx, "has no elements");
+    if (size && memory_spans(&s->memory, tensor.data))
+        pf_fail(cx, "lies in an output of the last run, which this run overwrites; copy it first");
     if (pf_check(cx) || check_offsets(cx, &tensor))
         return pf_locate_error(cx, "input %s",
                                pf_attr_string(cx, pf_producer(cx, (pf_value){s->inputs.at[i]}), "name"));

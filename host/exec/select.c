@@ -2,15 +2,6 @@
 #include "exec/session.h"
 #include "plugin/registry.h"
 
-bool needs_lowering(const op_node *op)
-{
-    static const char *const STRUCTURAL[] = {"input", "output", "constant", "if", "while", "yield"};
-    for (size_t i = 0; i < PF_COUNT(STRUCTURAL); i++)
-        if (strcmp(op->name, STRUCTURAL[i]) == 0)
-            return false;
-    return true;
-}
-
 /* Of equal bids, that of the plugin found first wins. */
 static const pf_lowering *best_bid(pf_ctx *cx, const char *device, pf_op op, bool reference)
 {

@@ -212,8 +212,6 @@ void *sdk_keep(pf_ctx *cx, size_t size)
     session *s = host(cx)->session;
     if (!s)
         return pf_fail(cx, "memory can be kept only in a session"), NULL;
-    if (size > SIZE_MAX / 2)
-        return pf_fail(cx, "out of memory, asking for %zu bytes", size), NULL;
     if (!s->kept.allocate) {
         const pf_device *cpu = has_own_memory(s->device) ? find_device(cx, NULL, NULL) : s->device;
         if (!cpu)

@@ -96,7 +96,6 @@ void session_free(session *s);
 const pf_lowering *best_lowering(pf_ctx *cx, const char *device, pf_op op, bool reference);
 /* The same, or else the CPU's; skip_reason then says why the device has none. */
 const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op, bool reference);
-bool needs_lowering(const op_node *op);
 /* Counts an op that select_lowering has just found nothing for. The reason is scratch. */
 void note_missing(pf_ctx *cx, missing_ops *missing, pf_op op);
 

@@ -1,4 +1,4 @@
-/* The only thread pool. Workers spin between the ops of a run, and sleep when it has ended. */
+/* The only thread pool. Workers spin for a moment after each task, and then sleep. */
 #ifndef HOST_THREADS_H
 #define HOST_THREADS_H
 

@@ -117,7 +117,7 @@ pf_status stage_companions(pf_ctx *cx, const char *path, const char *weights, bo
     model_files old = {source->files.at[0].path, size_as_read(host(cx)->graph).only_weights},
                 now = {path, weights};
     stage_weight_list(cx, old, now, unchanged);
-    path_list beside = list_folder(cx, folder_of(cx, old.graph));
+    pf_words beside = list_folder(cx, folder_of(cx, old.graph));
     for (size_t i = 0; i < beside.len; i++)
         if (is_companion(cx, beside.at[i], old.graph))
             copy_file(cx, beside.at[i], pf_text(cx, "%s/%s", folder_of(cx, path), base_name(beside.at[i])),

@@ -57,7 +57,7 @@ static glance glance_at(pf_ctx *cx, const char *path, bool for_accidents)
     return seen;
 }
 
-static const char *only_graph(pf_ctx *cx, path_list paths, bool named_as_graphs)
+static const char *only_graph(pf_ctx *cx, pf_words paths, bool named_as_graphs)
 {
     const char *found = NULL;
     for (size_t i = 0; i < paths.len; i++) {
@@ -71,21 +71,21 @@ static const char *only_graph(pf_ctx *cx, path_list paths, bool named_as_graphs)
     return found;
 }
 
-static path_list paths_with_prefix(pf_ctx *cx, const char *prefix)
+static pf_words paths_with_prefix(pf_ctx *cx, const char *prefix)
 {
-    path_list paths = list_folder(cx, folder_of(cx, prefix));
+    pf_words paths = list_folder(cx, folder_of(cx, prefix));
     size_t kept = 0, length = strlen(base_name(prefix));
     for (size_t i = 0; i < paths.len; i++) {
         const char *name = base_name(paths.at[i]);
         if (strncmp(name, base_name(prefix), length) == 0 && strrchr(name, '.') == name + length)
             paths.at[kept++] = paths.at[i];
     }
-    return (path_list){paths.at, kept};
+    return (pf_words){paths.at, kept};
 }
 
 /* A file that is named as a graph and has met with an accident, or else an archive. Reading it will say
  * which. */
-static const char *failed_download(pf_ctx *cx, path_list paths)
+static const char *failed_download(pf_ctx *cx, pf_words paths)
 {
     const char *archive = NULL;
     for (size_t i = 0; i < paths.len; i++) {
@@ -102,7 +102,7 @@ static const char *find_graph_file(pf_ctx *cx, const char *model)
     bool folder = is_folder(model);
     if (!folder && access(model, F_OK) == 0)
         return model;
-    path_list paths = folder ? list_folder(cx, model) : paths_with_prefix(cx, model);
+    pf_words paths = folder ? list_folder(cx, model) : paths_with_prefix(cx, model);
     const char *found = only_graph(cx, paths, true);
     found = found ? found : only_graph(cx, paths, false);
     found = found ? found : failed_download(cx, paths);
@@ -118,8 +118,8 @@ static const char *find_graph_file(pf_ctx *cx, const char *model)
 static const char *graph_beside(pf_ctx *cx, const char *path)
 {
     const char *dot = strrchr(base_name(path), '.');
-    path_list paths =
-        dot ? paths_with_prefix(cx, pf_text(cx, "%.*s", (int)(dot - path), path)) : (path_list){0};
+    pf_words paths =
+        dot ? paths_with_prefix(cx, pf_text(cx, "%.*s", (int)(dot - path), path)) : (pf_words){0};
     for (size_t i = 0; i < paths.len; i++)
         if (glance_at(cx, paths.at[i], false).is_graph)
             return paths.at[i];

@@ -1,6 +1,4 @@
 /* A .npy file is a magic string, a version, a header that is a Python dictionary, and the elements. */
-#include "io/npy.h"
-
 #include "base/api.h"
 #include "ir/graph.h"
 
@@ -113,8 +111,10 @@ static pf_status read_open_file(pf_ctx *cx, FILE *file, pf_tensor *tensor)
     return pf_check(cx);
 }
 
-pf_status read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
+/* Versions 1 to 3, in either byte order and either element order. */
+pf_status sdk_read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
 {
+    *tensor = (pf_tensor){0};
     if (pf_check(cx))
         return PF_FAILED;
     FILE *file = fopen(path, "rbe");
@@ -125,12 +125,17 @@ pf_status read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
     return pf_locate_error(cx, "%s", path);
 }
 
-pf_status write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
+pf_status sdk_write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
 {
     enum { PREAMBLE = 10, ALIGNMENT = 64 };
     const pf_type *type = &tensor->type;
-    if ((size_t)type->dtype >= PF_COUNT(CODES) || !CODES[type->dtype] || type->kind != PF_TENSOR)
+    if (check_type(cx, type))
+        return PF_FAILED;
+    if ((size_t)type->dtype >= PF_COUNT(CODES) || !CODES[type->dtype] || type->kind != PF_TENSOR ||
+        pf_element_count(type) == PF_UNKNOWN)
         return pf_fail(cx, "%s: .npy cannot hold %s", path, pf_type_text(cx, *type));
+    if (!tensor->data && pf_byte_count(type))
+        return pf_fail(cx, "%s: the tensor has no elements", path);
     const char *shape = "";
     for (int i = 0; i < type->rank; i++)
         shape = pf_text(cx, "%s%" PRId64 ",", shape, type->dims[i]);
@@ -144,15 +149,4 @@ pf_status write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
     pf_write(cx, &length, sizeof length);
     pf_write(cx, pf_text(cx, "%-*s\n", length - 1, dictionary), length);
     return pf_write(cx, tensor->data, pf_byte_count(type));
-}
-
-pf_status sdk_read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
-{
-    *tensor = (pf_tensor){0};
-    return read_npy(cx, path, tensor);
-}
-
-pf_status sdk_write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
-{
-    return check_type(cx, &tensor->type) ? PF_FAILED : write_npy(cx, path, tensor);
 }

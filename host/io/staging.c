@@ -123,10 +123,21 @@ static staged_file *removal_of(const staging *stage, const char *path)
     return NULL;
 }
 
+/* A rename would put a plain file in the place of a pipe or a device, such as /dev/null. */
+static pf_status check_replaceable(pf_ctx *cx, const char *path)
+{
+    struct stat info;
+    if (!*path)
+        return pf_fail(cx, "a file's name is empty");
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
+        return pf_fail(cx, "%s: this is %s", path, S_ISDIR(info.st_mode) ? "a folder" : "not a regular file");
+    return PF_OK;
+}
+
 pf_status sdk_create_file(pf_ctx *cx, const char *path)
 {
     staging *stage = open_staging(cx);
-    if (!stage)
+    if (!stage || check_replaceable(cx, path))
         return PF_FAILED;
     close_current(cx, stage);
     make_folders(cx, stage, path);
@@ -134,8 +145,6 @@ pf_status sdk_create_file(pf_ctx *cx, const char *path)
                 *removal = removal_of(stage, path);
     if (removal) /* it is replaced instead */
         removal->path = "";
-    if (is_folder(path))
-        pf_fail(cx, "%s: this is a folder", path);
     if (pf_check(cx) || !PUSH(cx, stage->files, file))
         return PF_FAILED;
     stage->current_index = stage->files.len - 1;

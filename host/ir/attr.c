@@ -9,6 +9,11 @@ const char *attr_kind_name(pf_attr_kind kind)
     return (size_t)kind < PF_COUNT(names) ? names[kind] : NULL;
 }
 
+size_t attr_items_size(const pf_attr *attr)
+{
+    return attr->kind < PF_ATTR_STRING ? 0 : attr->len * (attr->kind == PF_ATTR_STRING ? 1 : sizeof(int64_t));
+}
+
 static const pf_attr *attr_named(const pf_attr *attrs, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)
@@ -51,7 +56,7 @@ static pf_attr copy_attr(pf_ctx *cx, pf_attr attr)
     }
     attr.name = arena_string(cx, memory, attr.name);
     if (attr.kind >= PF_ATTR_STRING)
-        attr.items = arena_copy(cx, memory, attr.items, attr.len * (attr.kind == PF_ATTR_STRING ? 1 : 8));
+        attr.items = arena_copy(cx, memory, attr.items, attr_items_size(&attr));
     return attr;
 }
 

@@ -127,6 +127,8 @@ void replace_value(pf_ctx *cx, pf_value old, pf_value heir);
 /* attr.c */
 void hand_on_notes(pf_ctx *cx, pf_value from, pf_value to);
 const char *attr_kind_name(pf_attr_kind kind);
+/* The bytes of a string or a list; 0 for other kinds. */
+size_t attr_items_size(const pf_attr *attr);
 /* Copies attributes, and all that they point at, into the graph's store. */
 const pf_attr *copy_attrs(pf_ctx *cx, const pf_attr *attrs, size_t count);
 
@@ -153,6 +155,8 @@ const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def);
 
 /* structural.c */
 void add_structural_ops(pf_ctx *cx);
+/* False for the ops that the host runs itself. */
+bool needs_lowering(const op_node *op);
 
 /* The two questions that the graph asks of higher layers. */
 /* plugin/registry.c: NULL for an op that no usable plugin defines. */

@@ -165,8 +165,11 @@ pf_attr scan_number(scanner *in)
 static pf_attr scan_list(scanner *in)
 {
     size_t room = 1, count = 0;
-    for (const char *c = in->at; c < in->end && *c != ']'; c++)
+    bool comment = false;
+    for (const char *c = in->at; c < in->end && (comment || *c != ']'); c++) {
+        comment = *c == ';' || (comment && *c != '\n');
         room += *c == ',';
+    }
     int64_t *ints = pf_alloc(in->cx, room, sizeof *ints);
     double *floats = pf_alloc(in->cx, room, sizeof *floats);
     bool whole = true;

@@ -32,7 +32,7 @@ static pf_attr scan_default(scanner *in, arena *memory, pf_attr_kind kind)
     pf_attr attr = convert_literal(in->cx, scan_literal(in), kind);
     if (attr.kind != kind)
         pf_fail(in->cx, "a default is of kind %s, not %s", attr_kind_name(attr.kind), attr_kind_name(kind));
-    attr.items = arena_copy(in->cx, memory, attr.items, attr.len * (kind == PF_ATTR_STRING ? 1 : 8));
+    attr.items = arena_copy(in->cx, memory, attr.items, attr_items_size(&attr));
     return attr;
 }
 

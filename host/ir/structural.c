@@ -14,3 +14,11 @@ void add_structural_ops(pf_ctx *cx)
 {
     pf_add_ops(cx, STRUCTURAL_OPS, PF_COUNT(STRUCTURAL_OPS));
 }
+
+bool needs_lowering(const op_node *op)
+{
+    for (size_t i = 0; i < PF_COUNT(STRUCTURAL_OPS); i++)
+        if (strcmp(op->name, STRUCTURAL_OPS[i].name) == 0)
+            return false;
+    return true;
+}

@@ -15,7 +15,7 @@ static void search(pf_ctx *cx, const char *folder, size_t rank)
 {
     if (has_manifest(cx, folder))
         add_plugin(cx, folder, rank);
-    path_list inside = list_folder(cx, folder);
+    pf_words inside = list_folder(cx, folder);
     for (size_t i = 0; i < inside.len; i++)
         if (has_manifest(cx, inside.at[i]))
             add_plugin(cx, inside.at[i], rank);

@@ -35,6 +35,7 @@ static void check_options(pf_ctx *cx, const json_t *pass)
         const json_t *fallback = json_object_get(option, "default");
         const char *name = string_member(cx, option, "name", NULL);
         check_keys(cx, option, (const char *const[]){"name", "default", "summary", NULL});
+        string_member(cx, option, "summary", "");
         if (!json_is_boolean(fallback) && !json_is_number(fallback) && !json_is_string(fallback))
             pf_fail(cx, "option %s needs a default that is a bool, a number or a string", name);
     }
@@ -115,6 +116,7 @@ static void read_manifest(pf_ctx *cx, plugin *found)
         check_abi(cx, found->manifest);
     check_keys(cx, found->manifest, TOP_KEYS);
     string_member(cx, found->manifest, "version", "");
+    string_member(cx, found->manifest, "summary", "");
     for (size_t i = 0; known->plugins.at[i] != found; i++)
         if (!known->plugins.at[i]->rejection && strcmp(known->plugins.at[i]->name, name) == 0)
             pf_fail(cx, "a plugin of this name was found first, in %s", known->plugins.at[i]->folder);

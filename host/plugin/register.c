@@ -43,7 +43,9 @@ void sdk_add_ops(pf_ctx *cx, const pf_op_def *defs, size_t count, size_t size)
         pf_op_def def;
         copy_sized(&def, sizeof def, (const char *)defs + i * size, size);
         offer *op = claim(cx, OFFER_OP, def.name, def.signature);
-        if (!op)
+        if (op && op->schema) /* it would follow itself in its plugin's list */
+            pf_fail(cx, "its library registers the op %s twice", def.name);
+        if (!op || op->schema)
             continue;
         op->schema = parse_schema(cx, &host(cx)->registry->memory, &def);
         *(op->owner->last_op ? &op->owner->last_op->next_op : &op->owner->first_op) = op;

@@ -14,8 +14,10 @@ typedef struct {
     size_t len;
 } port_list;
 
-/* The current graph's ops of a kind, "input" or "output". */
+/* ports.c: the current graph's ops of a kind, "input" or "output". */
 port_list ports_of(pf_ctx *cx, const char *kind);
+/* The input that NAME=VALUE names, and its VALUE. NULL on failure. */
+const port *assigned_input(pf_ctx *cx, port_list inputs, const char *assignment, const char **value);
 
 typedef struct {
     pf_value *at;
@@ -51,8 +53,8 @@ typedef struct {
     unsigned round;         /* varies the noise, as --seed does */
 } recipe;
 
-/* A tensor for each input: the --input files, and elsewhere seeded noise of sizes that the graph can take.
- * NULL on failure. */
+/* inputs.c: a tensor for each input. The --input files, and elsewhere seeded noise of sizes that the graph
+ * can take. NULL on failure. */
 pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how);
 /* Floats are standard normal. Integers are 0 or 1, which any table can be indexed with. */
 pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch);

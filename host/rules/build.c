@@ -71,7 +71,7 @@ static void build_op(pf_ctx *cx, match *found, const rule_op *wanted)
 {
     const pf_schema *schema = wanted->schema;
     const rule_value *values = found->rule->values;
-    pf_value operands[MOST_RULE_PORTS + 2];
+    pf_value operands[MOST_RULE_PORTS];
     pf_type peer = {0};
     for (size_t i = 0; i < wanted->operand_count; i++)
         if (wanted->operands[i] && !is_new_constant(&values[wanted->operands[i]]))

@@ -143,7 +143,7 @@ static void fit_to_signature(reader *r, rule_op *op, const char *token)
 {
     const pf_schema *schema = op->schema;
     while (!schema->operand_lists && op->operand_count < schema->operand_count &&
-           schema->optional_operands >> op->operand_count & 1)
+           op->operand_count < MOST_RULE_PORTS && schema->optional_operands >> op->operand_count & 1)
         op->operand_count++;
     if (!schema->result_lists && op->result_count < schema->result_count)
         op->result_count = schema->result_count;

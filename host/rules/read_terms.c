@@ -74,8 +74,7 @@ term read_term(reader *r)
         return variable_named(r, scan_name(&r->in), false, token);
     pf_attr literal = scan_literal(&r->in);
     if (literal.kind >= PF_ATTR_STRING && !pf_check(r->cx))
-        literal.items = arena_copy(r->cx, r->memory, literal.items,
-                                   literal.len * (literal.kind == PF_ATTR_STRING ? 1 : 8));
+        literal.items = arena_copy(r->cx, r->memory, literal.items, attr_items_size(&literal));
     return (term){TERM_LITERAL, literal};
 }
 

@@ -1,6 +1,8 @@
 /* The SDK's calls for commands: notes, sets of files, and errors that are taken back. */
 #include "support/support.h"
 
+#include <sys/stat.h>
+
 #define COPY "%x = input {name = \"x\"} : f32[2]\n%y = assign(%x)\noutput(%y) {name = \"y\"}"
 
 static void stage(const char *path, const char *text)
@@ -85,6 +87,44 @@ START_TEST(each_begin_needs_its_end)
 }
 END_TEST
 
+START_TEST(only_a_regular_file_is_replaced)
+{
+    ck_assert_int_eq(mkfifo("pipe", 0600), 0);
+    pf_begin_files(host);
+    stage("pipe", "text");
+    pf_end_files(host);
+    ASSERT_CONTAINS(pf_take_error(host), "pipe: this is not a regular file");
+    pf_begin_files(host);
+    stage("", "text");
+    pf_end_files(host);
+    ASSERT_CONTAINS(pf_take_error(host), "name is empty");
+    ck_assert_str_eq(listing("."), "pipe");
+}
+END_TEST
+
+START_TEST(npy_needs_sizes_and_elements)
+{
+    pf_begin_files(host);
+    pf_write_npy(host, "x.npy", &(pf_tensor){pf_tensor_type(PF_F32, 1, NULL), (float[]){1}});
+    ASSERT_CONTAINS(pf_take_error(host), ".npy cannot hold f32[?]");
+    pf_write_npy(host, "x.npy", &(pf_tensor){pf_tensor_type(PF_F32, 0, NULL), NULL});
+    ASSERT_CONTAINS(pf_take_error(host), "has no elements");
+    pf_end_files(host);
+}
+END_TEST
+
+START_TEST(flags_leave_a_list_of_defaults_alone_and_need_no_help_text)
+{
+    const char *defaults[] = {"a", "b", "c", "guard"};
+    pf_words words = {defaults, 3}, operands;
+    pf_usage usage = {.flags = &(pf_flag){"--word", "W", PF_FLAG_TEXTS, &words}, .flag_count = 1};
+    pf_parse_flags(host, &usage, 2, (char *[]){"mine", "--word=d"}, &operands);
+    ck_assert(words.len == 4 && strcmp(words.at[3], "d") == 0);
+    ck_assert_str_eq(defaults[3], "guard");
+    ck_assert_int_eq(pf_parse_flags(host, &usage, 2, (char *[]){"mine", "-h"}, &operands), PF_SKIPPED);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_note_is_no_edit_and_stays_with_its_graph);
@@ -92,4 +132,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, files_and_graphs_take_their_names_at_the_outermost_end, 0, 2);
     tcase_add_loop_test(tests, a_model_is_removed_with_the_files_beside_it, 0, 4);
     tcase_add_test(tests, each_begin_needs_its_end);
+    tcase_add_test(tests, only_a_regular_file_is_replaced);
+    tcase_add_test(tests, npy_needs_sizes_and_elements);
+    tcase_add_test(tests, flags_leave_a_list_of_defaults_alone_and_need_no_help_text);
 }

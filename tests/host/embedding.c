@@ -175,6 +175,21 @@ START_TEST(each_thread_may_have_a_model)
 }
 END_TEST
 
+START_TEST(an_output_must_be_copied_to_be_the_next_input)
+{
+    write_text("m.pfir",
+               "pfir 1\n%x = input {name = \"x\"} : f32[2]\n%y = add(%x, %x)\noutput(%y) {name = \"y\"}");
+    pf_model *model = load("m.pfir", NULL);
+    pf_tensor x = {pf_tensor_type(PF_F32, 1, (int64_t[]){2}), (float[]){1, 2}}, y, z;
+    ck_assert_int_eq(pf_model_run(model, &x, 1, &y, 1), PF_OK);
+    memcpy(x.data, y.data, pf_byte_count(&y.type));
+    ASSERT_FAILS(model, pf_model_run(model, &y, 1, &z, 1), "input x: lies in an output of the last run");
+    ck_assert_int_eq(pf_model_run(model, &x, 1, &z, 1), PF_OK);
+    ASSERT_FLOATS(z, 4, 8);
+    pf_model_close(model);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, ports_have_names_and_types);
@@ -183,4 +198,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_failed_call_leaves_the_model_as_it_was);
     tcase_add_test(tests, a_model_outlives_its_files);
     tcase_add_test(tests, each_thread_may_have_a_model);
+    tcase_add_test(tests, an_output_must_be_copied_to_be_the_next_input);
 }

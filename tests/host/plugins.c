@@ -177,6 +177,25 @@ START_TEST(made_up_handles_fail_without_crashing)
 }
 END_TEST
 
+START_TEST(an_unknown_op_with_blocks_is_reported_on_a_device)
+{
+    load_text("%x = input {name = \"x\"} : f32[2]\n%a, %b = mystery(%x) : f32[2], f32[2] block {\n}\n"
+              "output(%a) {name = \"a\"}");
+    pf_session_open(host, &(pf_run_options){.device = "island"});
+    ASSERT_CONTAINS(pf_host_error(host), "mystery (1): no plugin defines it");
+}
+END_TEST
+
+START_TEST(a_summary_that_is_no_string_spoils_only_its_plugin)
+{
+    mkdir("odd", 0700);
+    write_text("odd/plugin.json", "{\"manifest\": 1, \"name\": \"odd\", \"summary\": 5}");
+    outcome listed = PASSFORGE("plugins", "--json", "--plugin-path", "odd");
+    ASSERT_DONE(listed);
+    ASSERT_CONTAINS(listed.out, "expected a string under \\\"summary\\\"");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_dropped_in_plugin_adds_a_pass_and_a_lowering);
@@ -187,4 +206,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_first_plugin_of_a_name_wins);
     tcase_add_loop_test(tests, a_bad_plugin_is_rejected_and_the_rest_work, 0, PF_COUNT(BAD_MANIFESTS));
     tcase_add_loop_test(tests, made_up_handles_fail_without_crashing, 0, 2);
+    tcase_add_test(tests, an_unknown_op_with_blocks_is_reported_on_a_device);
+    tcase_add_test(tests, a_summary_that_is_no_string_spoils_only_its_plugin);
 }

@@ -117,6 +117,13 @@ START_TEST(deep_nesting_is_refused)
 }
 END_TEST
 
+START_TEST(a_comment_in_a_list_may_hold_a_bracket)
+{
+    load_text("%k = constant [1, ; row [0]\n2, 3] : i64[3]");
+    ck_assert_str_eq(graph_text(), "pfir 1\n%k = constant [1, 2, 3] : i64[3]\n");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, printed_text_reads_back_the_same);
@@ -126,4 +133,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, bad_graphs_are_refused, 0, PF_COUNT(REFUSED));
     tcase_add_test(tests, a_later_version_is_refused);
     tcase_add_test(tests, deep_nesting_is_refused);
+    tcase_add_test(tests, a_comment_in_a_list_may_hold_a_bracket);
 }

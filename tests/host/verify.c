@@ -254,6 +254,15 @@ START_TEST(a_weight_that_the_inputs_leave_idle_is_inconclusive)
 }
 END_TEST
 
+START_TEST(one_name_with_a_comma_is_not_two_inputs)
+{
+    write_text("a.pfir", "pfir 1\n%a = input {name = \"a, b\"} : f32[2]\noutput(%a) {name = \"y\"}");
+    write_text("b.pfir", "pfir 1\n%a = input {name = \"a\"} : f32[2]\n%b = input {name = \"b\"} : f32[2]\n"
+                         "output(%a) {name = \"y\"}");
+    ASSERT_EXIT(PASSFORGE("verify", "a.pfir", "b.pfir"), 1, "the inputs are");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rounding_agrees_and_more_differs);
@@ -275,4 +284,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, no_zeroed_filter_is_called_equal);
     tcase_add_test(tests, a_weight_that_the_inputs_leave_idle_is_inconclusive);
     tcase_add_test(tests, a_damaged_weight_is_found);
+    tcase_add_test(tests, one_name_with_a_comma_is_not_two_inputs);
 }
