@@ -3,14 +3,10 @@
  * One sweep gives each convolution, pooling and resizing a channels-last stand-in, and likewise each op after
  * them that can work in either layout. A sweep back removes the originals, and transposes a stand-in's result
  * only for the readers that are left. All the ops it makes are ordinary ones. */
+#include "pool_means.h"
 #include "support/ops/shapes.h"
+#include "support/passes/build.h"
 #include "twins.h"
-
-static bool is_image(pf_ctx *cx, pf_value value)
-{
-    pf_type type = pf_type_of(cx, value);
-    return type.kind == PF_TENSOR && type.dtype == PF_F32 && type.rank == IMAGE_RANK;
-}
 
 static bool is_one_of(pf_ctx *cx, pf_op op, const char *const *names)
 {
@@ -100,22 +96,6 @@ static pf_op make_stand_in(pf_ctx *cx, twin_table *twins, pf_op op)
     return (pf_op){0};
 }
 
-/* mean(x, [2, 3]) -> a global pool2d, flattened unless the axes are kept. That has a tuned kernel. */
-static pf_status pool_instead_of_mean(pf_ctx *cx, pf_op op)
-{
-    const unsigned pixel_axes = 1U << 2 | 1U << 3;
-    unsigned axes;
-    if (!is_image(cx, pf_operand(cx, op, 0)) || !reduced_axes_of(cx, op, &axes) || axes != pixel_axes)
-        return pf_skip(cx, "it is not over the pixels of a float32 image");
-    pf_attr pooling[] = {pf_string_attr("pooling_type", "avg"), pf_bool_attr("global_pooling", true)};
-    pf_value operands[] = {pf_operand(cx, op, 0), pf_constant_ints(cx, (int64_t[]){1, 1}, 2)};
-    pf_value mean = pf_build(cx, "pool2d", operands, 2, pooling, PF_COUNT(pooling));
-    pf_attr after_batch[] = {pf_int_attr("start_axis", 1), pf_int_attr("stop_axis", -1)};
-    if (!pf_attr_bool(cx, op, "keepdim"))
-        mean = pf_build(cx, "flatten", &mean, 1, after_batch, PF_COUNT(after_batch));
-    return pf_replace(cx, op, &mean, 1);
-}
-
 static void add_stand_ins(pf_ctx *cx, twin_table *twins, pf_op op)
 {
     if (!pf_schema_of(cx, op) || pf_block_count(cx, op) || !pf_operand_count(cx, op) ||
@@ -136,7 +116,7 @@ static pf_value transpose_from_twin(pf_ctx *cx, pf_op op, pf_value x)
         combined[i] = TWIN_AXIS[checked_axis(cx, perm.at[i], IMAGE_RANK)];
         moves |= combined[i] != i;
     }
-    return moves ? build_transpose(cx, x, combined) : x;
+    return moves ? build_transpose(cx, x, combined, IMAGE_RANK) : x;
 }
 
 /* shape(x), put together from pieces of the shape of x's twin. */
@@ -162,7 +142,7 @@ static void retire_original(pf_ctx *cx, const twin_table *twins, pf_op op)
     pf_insert_before(cx, op);
     if (has_computed_twin(twins, result)) {
         if (pf_use_count(cx, result))
-            replacement = build_transpose(cx, twins->at[result.id].value, TWIN_AXIS);
+            replacement = build_transpose(cx, twins->at[result.id].value, TWIN_AXIS, IMAGE_RANK);
     } else if (has_computed_twin(twins, x) && pf_op_is(cx, op, "transpose")) {
         replacement = transpose_from_twin(cx, op, twins->at[x.id].value);
     } else if (has_computed_twin(twins, x) && (pf_op_is(cx, op, "shape") || pf_op_is(cx, op, "shape64"))) {

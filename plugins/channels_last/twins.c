@@ -1,15 +1,11 @@
 /* Transposes a value into its twin, once, straight after it is defined. */
 #include "twins.h"
 
+#include "support/passes/build.h"
+
 const int64_t TWIN_AXIS[IMAGE_RANK] = {0, 3, 1, 2};
 
 static const int64_t TO_CHANNELS_LAST[IMAGE_RANK] = {0, 2, 3, 1};
-
-pf_value build_transpose(pf_ctx *cx, pf_value x, const int64_t perm[IMAGE_RANK])
-{
-    pf_attr order = pf_ints_attr("perm", perm, IMAGE_RANK);
-    return pf_build(cx, "transpose", &x, 1, &order, 1);
-}
 
 /* The value has a reader further on, so there is always an op to go before. */
 static void insert_after_definition(pf_ctx *cx, pf_value value)
@@ -30,5 +26,5 @@ pf_value twin_of(pf_ctx *cx, twin_table *twins, pf_value value)
         pf_value axes = pf_constant_ints(cx, (int64_t[]){0, 1, 2, 3}, (size_t)missing);
         value = pf_build(cx, "unsqueeze", (pf_value[]){value, axes}, 2, NULL, 0);
     }
-    return entry->value = build_transpose(cx, value, TO_CHANNELS_LAST);
+    return entry->value = build_transpose(cx, value, TO_CHANNELS_LAST, IMAGE_RANK);
 }

@@ -6,6 +6,12 @@
 
 enum { IMAGE_RANK = 4 };
 
+static inline bool is_image(pf_ctx *cx, pf_value value)
+{
+    pf_type type = pf_type_of(cx, value);
+    return type.kind == PF_TENSOR && type.dtype == PF_F32 && type.rank == IMAGE_RANK;
+}
+
 /* Axis i of an image is axis TWIN_AXIS[i] of its twin. */
 extern const int64_t TWIN_AXIS[IMAGE_RANK];
 
@@ -28,7 +34,5 @@ static inline bool has_computed_twin(const twin_table *twins, pf_value value)
 /* The twin of a value of known rank up to 4, which is taken as an image as broadcasting would take it. Making
  * one moves the place where new ops go. */
 pf_value twin_of(pf_ctx *cx, twin_table *twins, pf_value value);
-
-pf_value build_transpose(pf_ctx *cx, pf_value x, const int64_t perm[IMAGE_RANK]);
 
 #endif

@@ -91,8 +91,7 @@ static bool keeps_rows(pf_ctx *cx, pf_op op)
     return schema &&
            (schema->def->traits & PF_OP_ELEMENTWISE ||
             has_word("assign reshape flatten flatten2 squeeze unsqueeze matmul fc softmax box_coder dropout "
-                     "conv2d "
-                     "depthwise_conv2d conv2d_transpose pool2d batch_norm affine_channel group_norm",
+                     "conv2d depthwise_conv2d conv2d_transpose pool2d batch_norm affine_channel group_norm",
                      schema->def->name));
 }
 

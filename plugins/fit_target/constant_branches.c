@@ -18,8 +18,6 @@ static bool marks_a_result(pf_ctx *cx, pf_op op, const bool *marked)
     return false;
 }
 
-typedef LIST(pf_op) op_list;
-
 /* In order: the ops that depend on constants alone, `if` among them. */
 static op_list constant_ops(pf_ctx *cx)
 {

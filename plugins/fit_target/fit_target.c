@@ -35,7 +35,7 @@ static bool can_be_said(const target *t, const char *op, int depth)
 static bool apply(const target *t, const rewrite *way, pf_op op)
 {
     pf_ctx *cx = t->cx;
-    if (!pf_op_is(cx, op, way->op) || (way->applies && way->applies(cx, op)) ||
+    if (!pf_op_is(cx, op, way->op) || (way->applies && !way->applies(cx, op)) ||
         !makes_only_what_can_be_said(t, way, 0))
         return false;
     pf_value *results = pf_alloc(cx, pf_result_count(cx, op), sizeof *results), operands[3] = {{0}};
@@ -71,8 +71,6 @@ static bool rewrite_op(const target *t, pf_op op)
     return try_passes(
         t, can_be_said(t, "gather", 0) ? "fold_constants set_value strided_slice" : "fold_constants", op);
 }
-
-typedef LIST(pf_op) op_list;
 
 static op_list all_ops(pf_ctx *cx)
 {

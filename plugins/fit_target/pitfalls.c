@@ -117,10 +117,10 @@ static void carry_fill_value(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     const char *text = pf_attr_string(cx, op, "str_value");
-    if (t->legacy)
+    if (t->legacy && !*text)
         pf_set_attr(cx, op,
                     pf_string_attr("str_value", pf_text(cx, "%.17g", pf_attr_float(cx, op, "value"))));
-    else if (*text)
+    else if (!t->legacy && *text)
         pf_set_attr(cx, op, pf_float_attr("value", strtod(text, NULL)));
 }
 

@@ -4,42 +4,42 @@
 
 #include <math.h>
 
-static pf_status on_floats(pf_ctx *cx, pf_op op)
+static bool on_floats(pf_ctx *cx, pf_op op)
 {
-    return pf_is_float(pf_operand_type(cx, op, 0).dtype) ? PF_OK : PF_SKIPPED;
+    return pf_is_float(pf_operand_type(cx, op, 0).dtype);
 }
 
-static pf_status on_integers(pf_ctx *cx, pf_op op)
+static bool on_integers(pf_ctx *cx, pf_op op)
 {
-    return on_floats(cx, op) ? PF_OK : PF_SKIPPED;
+    return !on_floats(cx, op);
 }
 
-static pf_status on_reals(pf_ctx *cx, pf_op op)
+static bool on_signed_reals(pf_ctx *cx, pf_op op)
 {
     pf_dtype dtype = pf_operand_type(cx, op, 0).dtype;
-    return dtype == PF_C64 || dtype == PF_C128 ? PF_SKIPPED : PF_OK;
+    return pf_is_float(dtype) || dtype == PF_I8 || dtype == PF_I16 || dtype == PF_I32 || dtype == PF_I64;
 }
 
-static pf_status on_bools(pf_ctx *cx, pf_op op)
+static bool on_bools(pf_ctx *cx, pf_op op)
 {
-    return pf_operand_type(cx, op, 0).dtype == PF_BOOL ? PF_OK : PF_SKIPPED;
+    return pf_operand_type(cx, op, 0).dtype == PF_BOOL;
 }
 
-static pf_status is_approximate(pf_ctx *cx, pf_op op)
+static bool is_approximate(pf_ctx *cx, pf_op op)
 {
-    return pf_attr_bool(cx, op, "approximate") ? PF_OK : PF_SKIPPED;
+    return pf_attr_bool(cx, op, "approximate");
 }
 
-static pf_status is_exact(pf_ctx *cx, pf_op op)
+static bool is_exact(pf_ctx *cx, pf_op op)
 {
-    return is_approximate(cx, op) ? PF_OK : PF_SKIPPED;
+    return !is_approximate(cx, op);
 }
 
 // clang-format off
 #define MINUS(x) "multiply(" x ", -1)"
 #define IF_NEGATIVE(negative, other) "where(less_than(x, 0), " negative ", " other ")"
 #define WITH_SIGN(size) IF_NEGATIVE(MINUS(size), size)
-#define EXP_LESS_1(x) "subtract(exp(minimum(" x ", 0)), 1)"
+#define EXP_LESS_1(x) "subtract(exp(" x "), 1)"
 /* As max(x, 0) + log(1 + exp(-|x|)), which cannot overflow. */
 #define SOFTPLUS(x) "add(relu(" x "), log(add(exp(" MINUS("abs(" x ")") "), 1)))"
 
@@ -55,7 +55,7 @@ static pf_status is_exact(pf_ctx *cx, pf_op op)
 static bool spell_round(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
-    if (on_floats(cx, op))
+    if (on_integers(cx, op))
         return results[0] = x, true;
     int64_t decimals = pf_attr_int(cx, op, "decimals");
     pf_value factor = build_scalar_like(cx, x, pow(10, fabs((double)decimals)));
@@ -72,8 +72,22 @@ static pf_value scalar_operand(pf_ctx *cx, pf_op op, size_t i)
                          (pf_value[]){build_number(cx, 1)}, x.rank != 0);
 }
 
+/* Whether a bound is known to lie outside the range of an integer x, where a cast would wrap it. */
+static bool is_out_of_range(pf_ctx *cx, pf_op op, size_t i)
+{
+    pf_tensor cast = {pf_tensor_type(pf_operand_type(cx, op, 0).dtype, 0, NULL), &(int64_t){0}};
+    double bound;
+    if (!pf_is_integer(cast.type.dtype) || cast.type.dtype == pf_operand_type(cx, op, i).dtype ||
+        !pf_known_number(cx, pf_operand(cx, op, i), &bound))
+        return false;
+    pf_put_float(cx, &cast, 0, bound);
+    return pf_get_float(cx, &cast, 0) != trunc(bound);
+}
+
 static bool spell_clip(pf_ctx *cx, pf_op op, pf_value *results)
 {
+    if (is_out_of_range(cx, op, 1) || is_out_of_range(cx, op, 2))
+        return false;
     pf_value values[] = {pf_operand(cx, op, 0), scalar_operand(cx, op, 1), scalar_operand(cx, op, 2)};
     results[0] = build_formula(cx, op, "minimum(maximum(x, y), z)", values);
     return true;
@@ -129,12 +143,12 @@ static bool spell_swiglu(pf_ctx *cx, pf_op op, pf_value *results)
 
 // clang-format off
 const rewrite ARITHMETIC_REWRITES[] = {
-    {"abs", "maximum(x, " MINUS("x") ")", .applies = on_reals},
+    {"abs", "maximum(x, " MINUS("x") ")", .applies = on_signed_reals},
     {"ceil", MINUS("floor(" MINUS("x") ")"), .applies = on_floats},
     {"trunc", WITH_SIGN(WHOLE), .applies = on_floats},
     {"round", "floor abs where add subtract multiply equal greater_than greater_equal less_than logical_and logical_or", spell_round},
     {"sign", "subtract(cast(greater_than(x, 0)), cast(less_than(x, 0)))"},
-    {"copysign", "where(less_than(add(y, divide(1, y)), 0), " MINUS("abs(x)") ", abs(x))", .applies = on_floats},
+    {"copysign", "multiply(abs(x), subtract(1, multiply(cast(less_than(add(y, divide(1, y)), 0)), 2)))", .applies = on_floats},
     {"square", "multiply(x, x)"},
     {"pow", "elementwise_pow(x, y)", .applies = on_floats},
     {"sqrt", "elementwise_pow(x, 0.5)", .applies = on_floats},
@@ -170,9 +184,9 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"leaky_relu", "add(relu(x), multiply(minimum(x, 0), negative_slope))"},
     {"rrelu", "add(relu(x), multiply(minimum(x, 0), multiply(add(lower, upper), 0.5)))"},
     {"thresholded_relu", "where(greater_than(x, threshold), x, value)"},
-    {"elu", "add(relu(x), multiply(" EXP_LESS_1("x") ", alpha))"},
-    {"celu", "add(relu(x), multiply(" EXP_LESS_1("divide(x, alpha)") ", alpha))"},
-    {"selu", "multiply(add(relu(x), multiply(" EXP_LESS_1("x") ", alpha)), scale)"},
+    {"elu", "add(relu(x), multiply(" EXP_LESS_1("minimum(x, 0)") ", alpha))"},
+    {"celu", "add(relu(x), multiply(" EXP_LESS_1("divide(minimum(x, 0), alpha)") ", alpha))"},
+    {"selu", "multiply(add(relu(x), multiply(" EXP_LESS_1("minimum(x, 0)") ", alpha)), scale)"},
     {"sigmoid", "divide(1, add(exp(" MINUS("x") "), 1))"},
     {"hardsigmoid", "clip(add(multiply(x, slope), offset), 0, 1)"},
     {"logsigmoid", MINUS(SOFTPLUS(MINUS("x")))},

@@ -130,12 +130,6 @@ static bool flatten_from_start(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static pf_value transposed(pf_ctx *cx, pf_value x, const int64_t order[static 4])
-{
-    pf_attr perm = pf_ints_attr("perm", order, 4);
-    return pf_build(cx, "transpose", &x, 1, &perm, 1);
-}
-
 static bool convolve_channels_first(pf_ctx *cx, pf_op op, pf_value *results)
 {
     bool last = pf_attr_is(cx, op, "data_format", "NHWC");
@@ -147,9 +141,9 @@ static bool convolve_channels_first(pf_ctx *cx, pf_op op, pf_value *results)
     if (pf_check(cx))
         return false;
     if (last)
-        operands.at[0] = transposed(cx, operands.at[0], (int64_t[]){0, 3, 1, 2});
+        operands.at[0] = build_transpose(cx, operands.at[0], (int64_t[]){0, 3, 1, 2}, 4);
     pf_value made = pf_build(cx, pf_op_name(cx, op), operands.at, operands.len, attrs.at, attrs.len);
-    results[0] = last ? transposed(cx, made, (int64_t[]){0, 2, 3, 1}) : made;
+    results[0] = last ? build_transpose(cx, made, (int64_t[]){0, 2, 3, 1}, 4) : made;
     return true;
 }
 
@@ -164,7 +158,7 @@ static bool concat_scalars(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Bools are stored as integers. */
+/* For a wide literal, or a weight of bools, which are stored as integers. */
 static bool store_as_weight(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_tensor old;
@@ -215,11 +209,6 @@ static bool select_between_branches(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static pf_status has_else(pf_ctx *cx, pf_op op)
-{
-    return yields_in_else(cx, op) ? PF_OK : PF_SKIPPED;
-}
-
 const rewrite FORM_REWRITES[] = {
     {"strided_slice", "strided_slice squeeze", squeeze_afterwards},
     {"set_value", "set_value reshape", set_from_vector},
@@ -232,6 +221,6 @@ const rewrite FORM_REWRITES[] = {
     {"depthwise_conv2d", "depthwise_conv2d transpose", convolve_channels_first},
     {"stack", "reshape concat", concat_scalars},
     {"constant", "", store_as_weight},
-    {"if", "select_input logical_not cast", select_between_branches, has_else},
+    {"if", "select_input logical_not cast", select_between_branches, yields_in_else},
     {0},
 };

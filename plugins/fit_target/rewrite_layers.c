@@ -9,9 +9,9 @@ static int rank_of(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, 0).rank;
 }
 
-static pf_status has_rank(pf_ctx *cx, pf_op op)
+static bool has_axes(pf_ctx *cx, pf_op op)
 {
-    return rank_of(cx, op) > 0 ? PF_OK : PF_SKIPPED;
+    return rank_of(cx, op) > 0;
 }
 
 static pf_value reduced(pf_ctx *cx, const char *name, pf_value x, pf_ints axes, bool keep)
@@ -152,6 +152,8 @@ static bool spell_mean_all(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+#define VARIANCE "divide(x, maximum(subtract(y, correction), 0))"
+
 static bool spell_spread(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), count = build_number(cx, 1);
@@ -164,10 +166,7 @@ static bool spell_spread(pf_ctx *cx, pf_op op, pf_value *results)
     x = centred(cx, x, axes);
     pf_value values[] = {
         reduced(cx, "sum", build_binary(cx, "multiply", x, x), axes, pf_attr_bool(cx, op, "keepdim")), count};
-    results[0] = build_formula(cx, op,
-                               pf_op_is(cx, op, "var") ? "divide(x, subtract(y, correction))"
-                                                       : "sqrt(divide(x, subtract(y, correction)))",
-                               values);
+    results[0] = build_formula(cx, op, pf_op_is(cx, op, "var") ? VARIANCE : "sqrt(" VARIANCE ")", values);
     return true;
 }
 
@@ -193,6 +192,11 @@ static bool spell_extreme(pf_ctx *cx, pf_op op, pf_value *results)
 static bool spell_argmin(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1)};
+    pf_dtype dtype = pf_type_of(cx, operands[0]).dtype;
+    if (dtype == PF_U32 || dtype == PF_U64)
+        return false;
+    if (pf_is_integer(dtype) && pf_dtype_size(dtype) < 4) /* negating would wrap 0, or the least value */
+        operands[0] = build_cast(cx, operands[0], PF_I32);
     operands[0] = build_formula(cx, op, "multiply(x, -1)", operands);
     results[0] = pf_result(cx, build_like(cx, op, "argmax", operands, 2, "", 1), 0);
     return true;
@@ -242,18 +246,18 @@ static bool spell_as_plain_conv(pf_ctx *cx, pf_op op, pf_value *results)
 #define NORMALISING "mean subtract multiply divide sqrt add"
 
 const rewrite LAYER_REWRITES[] = {
-    {"layer_norm", NORMALISING, spell_layer_norm, has_rank},
-    {"rms_norm", NORMALISING, spell_rms_norm, has_rank},
-    {"instance_norm", NORMALISING, spell_instance_norm, has_rank},
-    {"batch_norm", "subtract multiply divide sqrt add", spell_batch_norm, has_rank},
-    {"affine_channel", "multiply add", spell_affine_channel, has_rank},
+    {"layer_norm", NORMALISING, spell_layer_norm, has_axes},
+    {"rms_norm", NORMALISING, spell_rms_norm, has_axes},
+    {"instance_norm", NORMALISING, spell_instance_norm, has_axes},
+    {"batch_norm", "subtract multiply divide sqrt add", spell_batch_norm, has_axes},
+    {"affine_channel", "multiply add", spell_affine_channel, has_axes},
     {"norm", "sum multiply divide sqrt add", spell_norm},
-    {"prelu", "add relu multiply minimum", spell_prelu, has_rank},
-    {"log_softmax", "max subtract exp sum log", spell_log_softmax, has_rank},
+    {"prelu", "add relu multiply minimum", spell_prelu, has_axes},
+    {"log_softmax", "max subtract exp sum log", spell_log_softmax, has_axes},
     {"mean_all", "mean", spell_mean_all},
-    {"std", "mean sum subtract multiply divide sqrt", spell_spread, has_rank},
-    {"var", "mean sum subtract multiply divide", spell_spread, has_rank},
-    {"dequantize_linear", "multiply divide", spell_dequantize, has_rank},
+    {"std", "mean sum subtract maximum multiply divide sqrt", spell_spread, has_axes},
+    {"var", "mean sum subtract maximum multiply divide", spell_spread, has_axes},
+    {"dequantize_linear", "multiply divide", spell_dequantize, has_axes},
     {"amax", "max", spell_extreme},
     {"amin", "min", spell_extreme},
     {"argmin", "argmax multiply", spell_argmin},

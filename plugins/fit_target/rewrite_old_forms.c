@@ -112,7 +112,6 @@ static pf_value never_empty(pf_ctx *cx, pf_value rows)
     return build_reshape(cx, kept, (pf_value[]){any, width}, 2);
 }
 
-/* The newest op counts each image's rows in a result, where the older ones give sequence offsets. */
 static bool precedes_sequence_op(pf_ctx *cx, pf_op op)
 {
     for (; op.id; op = pf_next_op_within(cx, op, pf_root(cx)))
@@ -122,6 +121,7 @@ static bool precedes_sequence_op(pf_ctx *cx, pf_op op)
     return false;
 }
 
+/* The newest op counts each image's rows in a result, where the older ones give sequence offsets. */
 bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, pf_value *results)
 {
     pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1), counts};

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-static pf_status has_rank(pf_ctx *cx, pf_op op)
+static bool has_rank(pf_ctx *cx, pf_op op)
 {
-    return pf_operand_type(cx, op, 0).rank != PF_UNKNOWN ? PF_OK : PF_SKIPPED;
+    return pf_operand_type(cx, op, 0).rank != PF_UNKNOWN;
 }
 
 static pf_dtype result_dtype(pf_ctx *cx, pf_op op)
@@ -74,9 +74,9 @@ static bool spell_empty(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 /* Given sequences, the op counts those and not the rows. */
-static pf_status counts_rows(pf_ctx *cx, pf_op op)
+static bool counts_rows(pf_ctx *cx, pf_op op)
 {
-    return takes_sequences(cx) ? PF_SKIPPED : has_rank(cx, op);
+    return !takes_sequences(cx) && has_rank(cx, op);
 }
 
 static bool spell_batch_size_like(pf_ctx *cx, pf_op op, pf_value *results)
@@ -149,10 +149,7 @@ static bool spell_index_sample(pf_ctx *cx, pf_op op, pf_value *results)
 static pf_value rearranged(pf_ctx *cx, pf_value x, const pf_value *split, const int64_t *order, int rank,
                            const pf_value *joined)
 {
-    pf_attr perm = pf_ints_attr("perm", order, (size_t)rank);
-    return build_reshape(
-        cx, pf_build(cx, "transpose", (pf_value[]){build_reshape(cx, x, split, rank)}, 1, &perm, 1), joined,
-        4);
+    return build_reshape(cx, build_transpose(cx, build_reshape(cx, x, split, rank), order, rank), joined, 4);
 }
 
 static bool spell_shuffle(pf_ctx *cx, pf_op op, pf_value *results)

@@ -15,7 +15,7 @@ typedef struct {
      * it rewritten. */
     const char *text;
     builder build;
-    pf_status (*applies)(pf_ctx *cx, pf_op op); /* NULL: always */
+    bool (*applies)(pf_ctx *cx, pf_op op); /* NULL: always */
 } rewrite;
 
 /* Each ends in a blank row. */
@@ -29,12 +29,13 @@ bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, pf_value *results);
 bool take_formats_bounds(const target *t, pf_op op);
 
 /* formula.c. A formula is a number, one of the op's numeric attributes, one of the values x, y and z, or
- * OP(FORMULA,
- * ...). Numbers take x's dtype, and so does cast(). The result has x's shape, unless y or z is larger. */
+ * an op on formulas, as in add(x, 1). Numbers take x's dtype, and so does cast(). Operands broadcast, but
+ * those of where() only up to x's shape. */
 pf_value build_formula(pf_ctx *cx, pf_op op, const char *text, const pf_value *values);
 /* A constant that broadcasts against x without changing its rank. */
 pf_value build_scalar_like(pf_ctx *cx, pf_value x, double number);
 
+/* copies.c */
 value_list operands_of(pf_ctx *cx, pf_op op);
 attr_list attrs_of(pf_ctx *cx, pf_op op, const char *less);
 /* An op like this one, under another name, with these operands and with its attributes, less those named. */

@@ -4,6 +4,8 @@
 
 #include "support/paddle/spelling.h"
 
+typedef LIST(pf_op) op_list;
+
 typedef struct {
     pf_ctx *cx;
     const char *name; /* "" where there is only a format to suit */

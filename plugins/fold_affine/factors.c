@@ -23,8 +23,7 @@ static bool only_rearranges(pf_ctx *cx, pf_op op)
 static bool find_earlier_layer(pf_ctx *cx, pf_op scale, path *p)
 {
     *p = (path){.end = pf_operand(cx, scale, 0)};
-    while (p->len < FARTHEST && sole_reader_of(cx, p->end).id &&
-           only_rearranges(cx, pf_producer(cx, p->end))) {
+    while (p->len < FARTHEST && pf_sole_user(cx, p->end).id && only_rearranges(cx, pf_producer(cx, p->end))) {
         p->ops[p->len] = pf_producer(cx, p->end);
         p->end = pf_operand(cx, p->ops[p->len++], 0);
     }
@@ -32,7 +31,7 @@ static bool find_earlier_layer(pf_ctx *cx, pf_op scale, path *p)
     prepend_to_chain(cx, &bias);
     p->layer = pf_producer(cx, bias.x);
     filter_layer layer;
-    return p->len && sole_reader_of(cx, p->end).id && sole_reader_of(cx, bias.x).id &&
+    return p->len && pf_sole_user(cx, p->end).id && pf_sole_user(cx, bias.x).id &&
            is_foldable(cx, p->layer, &layer) &&
            (bias.axis == NO_AXIS || bias.axis == layer.axes[OUTPUT_SIDE]);
 }
@@ -40,11 +39,11 @@ static bool find_earlier_layer(pf_ctx *cx, pf_op scale, path *p)
 static bool find_later_layer(pf_ctx *cx, pf_op scale, path *p)
 {
     *p = (path){.end = pf_result(cx, scale, 0)};
-    while (p->len < FARTHEST && only_rearranges(cx, sole_reader_of(cx, p->end))) {
-        p->ops[p->len] = sole_reader_of(cx, p->end);
+    while (p->len < FARTHEST && only_rearranges(cx, pf_sole_user(cx, p->end))) {
+        p->ops[p->len] = pf_sole_user(cx, p->end);
         p->end = pf_result(cx, p->ops[p->len++], 0);
     }
-    p->layer = sole_reader_of(cx, p->end);
+    p->layer = pf_sole_user(cx, p->end);
     filter_layer layer;
     return p->len && is_foldable(cx, p->layer, &layer) &&
            pf_operand(cx, layer.op, !layer.filter_position).id == p->end.id;

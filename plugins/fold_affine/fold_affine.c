@@ -67,11 +67,9 @@ PF_PLUGIN(cx)
     static const char *const LAYERS[] = {
         "conv2d",           "depthwise_conv2d", "conv3d",   "conv2d_transpose", "depthwise_conv2d_transpose",
         "conv3d_transpose", "matmul",           "linear_v2"};
-    static const char *const STEPS[] = {"add",   "subtract",   "multiply",      "divide",
-                                        "scale", "batch_norm", "affine_channel"};
     for (size_t i = 0; i < PF_COUNT(LAYERS); i++)
         pf_add_pattern(cx, PASS, LAYERS[i], fold_into_layer);
     pf_add_pattern(cx, PASS, "scale", move_factor_to_layer);
-    for (size_t i = 0; i < PF_COUNT(STEPS); i++)
-        pf_add_pattern(cx, PASS, STEPS[i], shorten_chain);
+    for (size_t i = 0; i < PF_COUNT(AFFINE_OPS); i++)
+        pf_add_pattern(cx, PASS, AFFINE_OPS[i], shorten_chain);
 }

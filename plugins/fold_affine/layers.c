@@ -58,7 +58,7 @@ static affine_chain chain_before(pf_ctx *cx, const filter_layer *layer)
 {
     affine_chain chain = chain_beside(cx, layer, INPUT_SIDE), longer = chain;
     filter_layer earlier;
-    while (sole_reader_of(cx, longer.x).id && prepend_to_chain(cx, &longer) &&
+    while (pf_sole_user(cx, longer.x).id && prepend_to_chain(cx, &longer) &&
            !(pf_op_is(cx, longer.ops[0], "add") && is_filter_layer(cx, pf_producer(cx, longer.x), &earlier)))
         chain = longer;
     return chain;

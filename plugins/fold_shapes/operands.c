@@ -133,7 +133,7 @@ bool fix_resize(pf_ctx *cx, pf_op op)
     return true;
 }
 
-/* Only the resizing ops must have a list of tensors, and this is not for them. */
+/* int_list(2, 3) -> a constant. Not for the resizing ops, whose size_list must stay a list of tensors. */
 bool fix_int_lists(pf_ctx *cx, pf_op op)
 {
     bool changed = false;

@@ -3,6 +3,7 @@
 #include "rules.h"
 #include "support/ops/constants.h"
 #include "support/ops/layers.h"
+#include "support/passes/affine.h"
 
 /* scale(x, 1) -> x, without a bias. */
 static pf_status drop_noop_scale(pf_ctx *cx, pf_op op)
@@ -18,7 +19,7 @@ static bool read_affine(pf_ctx *cx, pf_op op, double *factor, double *bias)
     if (!pf_op_is(cx, op, "scale") || !is_settled(cx, pf_operand(cx, op, 1)) ||
         !pf_known_number(cx, pf_operand(cx, op, 1), factor))
         return false;
-    *bias = pf_attr_float(cx, op, "bias") * (pf_attr_bool(cx, op, "bias_after_scale") ? 1 : *factor);
+    *bias = shift_of_scale(cx, op, *factor);
     return true;
 }
 

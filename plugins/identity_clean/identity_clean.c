@@ -8,7 +8,7 @@ pf_status forward_input(pf_ctx *cx, pf_op op)
 {
     pf_value x = pf_operand(cx, op, 0);
     if (pf_type_of(cx, x).kind != PF_TENSOR)
-        return pf_skip(cx, "only tensors are immutable");
+        return pf_skip(cx, "its operand is not a tensor");
     return pf_replace(cx, op, &x, 1);
 }
 

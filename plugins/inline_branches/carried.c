@@ -47,7 +47,7 @@ static void rebuild_block(pf_ctx *cx, pf_op op, pf_block old, pf_op trimmed, con
     pf_create(cx, "yield", values.at, values.len, NULL, 0, 0);
 }
 
-/* With no result left it is either removable whole, or has effects, which Paddle would then drop. */
+/* An op with effects keeps its results if none is needed, since Paddle would drop one that has none. */
 static void keep_only(pf_ctx *cx, pf_op op, const bool *kept)
 {
     size_t count = 0;

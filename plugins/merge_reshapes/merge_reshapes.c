@@ -19,10 +19,14 @@ static void bypass(pf_ctx *cx, pf_op op, size_t operand, pf_op inner)
     pf_erase(cx, inner);
 }
 
-/* Returns the rank. The verifier has shown `perm` to be a permutation. */
+/* Returns the rank. */
 static int read_permutation(pf_ctx *cx, pf_op transpose, int64_t *axes)
 {
     pf_ints perm = pf_attr_ints(cx, transpose, "perm");
+    if (perm.len > PF_MAX_RANK) { /* inference may have excused it, in a nested block */
+        pf_fail(cx, "%s has %zu axes in perm", pf_describe(cx, transpose), perm.len);
+        return 0;
+    }
     for (size_t i = 0; i < perm.len; i++)
         axes[i] = checked_axis(cx, perm.at[i], (int)perm.len);
     return (int)perm.len;

@@ -2,7 +2,6 @@
  * gate, and follows its readers until their arithmetic comes to the activation's. */
 #include "polynomial.h"
 #include "rules.h"
-#include "support/passes/affine.h"
 
 #include <math.h>
 
@@ -37,7 +36,7 @@ static pf_op find_result(pf_ctx *cx, gating *g, polynomial wanted)
             break;
         if (matches(g->dtype, &found, wanted))
             return op;
-        op = sole_reader_of(cx, pf_result(cx, op, 0));
+        op = pf_sole_user(cx, pf_result(cx, op, 0));
     }
     return (pf_op){0};
 }
@@ -68,7 +67,7 @@ static pf_status recognise_swish_by_exp(pf_ctx *cx, pf_op op)
     if (!read_gating(cx, op, 0, op, &g) || !matches(g.dtype, &g.argument, (polynomial){{{0, -1}}}))
         return pf_skip(cx, "its argument is not -x");
     pf_op sum = find_result(cx, &g, (polynomial){{{1}, {1}}});
-    pf_op quotient = sum.id ? sole_reader_of(cx, pf_result(cx, sum, 0)) : sum;
+    pf_op quotient = sum.id ? pf_sole_user(cx, pf_result(cx, sum, 0)) : sum;
     if (!pf_op_is(cx, quotient, "divide") || pf_operand(cx, quotient, 0).id != g.of.x.id)
         return pf_skip(cx, "x is not divided by one more than it");
     return replace_by(cx, quotient, "swish", g.of.x, NULL, 0);

@@ -195,7 +195,7 @@ static pf_status absorb_parameter(pf_ctx *cx, pf_op op)
     pf_op norm = pf_producer(cx, normalised);
     if (!pf_op_is(cx, norm, "layer_norm"))
         return PF_SKIPPED;
-    if (!sole_reader_of(cx, normalised).id)
+    if (!pf_sole_user(cx, normalised).id)
         return pf_skip(cx, "it is not the sole reader of a layer_norm");
     pf_value operands[] = {pf_operand(cx, norm, X), pf_operand(cx, norm, SCALE), pf_operand(cx, norm, BIAS)};
     size_t slot = pf_op_is(cx, op, "add") ? BIAS : SCALE;

@@ -2,6 +2,7 @@
 #include "polynomial.h"
 
 #include "support/ops/constants.h"
+#include "support/passes/affine.h"
 
 #include <math.h>
 
@@ -85,7 +86,7 @@ static bool expand_function(pf_ctx *cx, pf_op op, unknowns *of, int depth, polyn
         !expand_value(cx, pf_operand(cx, op, 0), of, depth, &x))
         return false;
     if (scales)
-        bias = pf_attr_float(cx, op, "bias") * (pf_attr_bool(cx, op, "bias_after_scale") ? 1 : number);
+        bias = shift_of_scale(cx, op, number);
     *expanded = combination(scales ? number : 1 / number, &x, bias, &ONE);
     return true;
 }

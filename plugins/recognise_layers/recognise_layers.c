@@ -2,7 +2,6 @@
 #include "rules.h"
 #include "support/ops/constants.h"
 #include "support/ops/shapes.h"
-#include "support/passes/affine.h"
 
 static bool averages_whole_image(pf_ctx *cx, pf_op op)
 {
@@ -19,7 +18,7 @@ static pf_status recognise_image_mean(pf_ctx *cx, pf_op op)
     pf_op pool = pf_producer(cx, pooled);
     if (!averages_whole_image(cx, pool))
         return PF_SKIPPED;
-    if (!sole_reader_of(cx, pooled).id)
+    if (!pf_sole_user(cx, pooled).id)
         return pf_skip(cx, "it is not the sole reader of a global average pool");
     bool last = has_channels_last(cx, pool);
     pf_type image = pf_operand_type(cx, pool, 0), rows = pf_type_of(cx, pf_result(cx, op, 0));

@@ -34,7 +34,8 @@ static void plan_stretches(plan *p, pf_op op)
 static pf_value widened(pf_ctx *cx, pf_value x)
 {
     pf_dtype dtype = pf_type_of(cx, x).dtype;
-    return pf_dtype_size(dtype) >= 4 ? x : build_cast(cx, x, pf_is_float(dtype) ? PF_F32 : PF_I32);
+    bool narrow = (pf_is_float(dtype) || pf_is_integer(dtype)) && pf_dtype_size(dtype) < 4;
+    return narrow ? build_cast(cx, x, pf_is_float(dtype) ? PF_F32 : PF_I32) : x;
 }
 
 static pf_value value_size(const plan *p, int axis)
@@ -163,6 +164,7 @@ static pf_status lower_gradient(pf_ctx *cx, pf_op op)
     plan_stretches(&p, op);
     pf_value value_grad =
         p.found.value.id ? value_gradient(&p) : pf_constant(cx, pf_type_of(cx, pf_result(cx, op, 1)), NULL);
+    /* The gradient of x is that of the result, with a single zero assigned to the window. */
     for (int axis = 0; axis < p.found.window.rank; axis++)
         p.found.value_axis[axis] = -1;
     plan_stretches(&p, op);

@@ -26,8 +26,8 @@ static pf_value settle(pf_ctx *cx, pf_value bound, pf_value size, pf_value lowes
     return build_binary(cx, "minimum", build_binary(cx, "maximum", bound, lowest), highest);
 }
 
-/* What support/strided.c works out, left to the run. Nothing negative is divided, as runtimes round that
- * apart. */
+/* What support/ops/strided.c works out, left to the run. Nothing negative is divided, as runtimes differ in
+ * how they round that. */
 static void clip_in_graph(pf_ctx *cx, pf_op op, size_t item, stretch *along)
 {
     bounds_rule rule = bounds_rule_of(cx, op);

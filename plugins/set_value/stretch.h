@@ -6,7 +6,7 @@
 
 typedef struct {
     int axis;
-    pf_value size, start, step, length; /* numbers, as in support/build.h */
+    pf_value size, start, step, length; /* numbers, as in support/passes/build.h */
     /* Many runtimes fail on empty tensors. So where the value is broadcast, an empty stretch takes one slice,
      * which then goes unused. Otherwise this is the length. */
     pf_value taken;

@@ -11,6 +11,9 @@ enum { MEAN = 1, VARIANCE, SCALE, BIAS, MOST_OPERANDS };
 
 typedef enum { ADD, SUBTRACT, MULTIPLY, DIVIDE, SCALING, BATCH_NORM, AFFINE_CHANNEL, NOT_AFFINE } step_kind;
 
+const char *const AFFINE_OPS[NOT_AFFINE] = {"add",   "subtract",   "multiply",      "divide",
+                                            "scale", "batch_norm", "affine_channel"};
+
 /* An op, and which of its operands is x. */
 typedef struct {
     pf_op op;
@@ -31,11 +34,9 @@ static pf_value before_reshaping(pf_ctx *cx, pf_value value)
 
 static step step_of(pf_ctx *cx, pf_op op)
 {
-    static const char *const NAMES[] = {"add",   "subtract",   "multiply",      "divide",
-                                        "scale", "batch_norm", "affine_channel"};
     const char *name = pf_op_name(cx, op);
     step s = {op, ADD, 0};
-    while (s.kind < NOT_AFFINE && strcmp(name, NAMES[s.kind]) != 0)
+    while (s.kind < NOT_AFFINE && strcmp(name, AFFINE_OPS[s.kind]) != 0)
         s.kind++;
     if (s.kind < DIVIDE)
         s.position = pf_constant_bytes(cx, before_reshaping(cx, pf_operand(cx, op, 0))).at != NULL;
@@ -104,17 +105,9 @@ static bool admit(pf_ctx *cx, affine_chain *chain, step s)
     return true;
 }
 
-pf_op sole_reader_of(pf_ctx *cx, pf_value value)
-{
-    if (pf_use_count(cx, value) != 1)
-        return (pf_op){0};
-    pf_op reader = pf_user(cx, pf_first_use(cx, value), NULL);
-    return pf_parent_block(cx, reader).id == pf_defining_block(cx, value).id ? reader : (pf_op){0};
-}
-
 bool append_to_chain(pf_ctx *cx, affine_chain *chain)
 {
-    step s = step_of(cx, sole_reader_of(cx, chain->result));
+    step s = step_of(cx, pf_sole_user(cx, chain->result));
     if (s.kind == NOT_AFFINE || pf_operand(cx, s.op, s.position).id != chain->result.id ||
         !admit(cx, chain, s))
         return false;

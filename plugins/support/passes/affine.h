@@ -28,8 +28,19 @@ static inline affine_chain empty_chain(pf_value at, int axis, int64_t channels)
     return (affine_chain){.x = at, .result = at, .axis = axis, .channels = channels};
 }
 
-/* The op that alone reads a value, if it is in the same block; else none. */
-pf_op sole_reader_of(pf_ctx *cx, pf_value value);
+static inline pf_op sole_reader_of(pf_ctx *cx, pf_value value)
+{
+    return pf_sole_user(cx, value);
+}
+
+/* The names of the ops that a chain is made of. */
+extern const char *const AFFINE_OPS[7];
+
+/* What a scale op with that factor adds to x * factor. */
+static inline double shift_of_scale(pf_ctx *cx, pf_op scale, double factor)
+{
+    return pf_attr_float(cx, scale, "bias") * (pf_attr_bool(cx, scale, "bias_after_scale") ? 1 : factor);
+}
 
 /* These add the result's sole reader, or the op that makes x, if they can. The caller of the second checks
  * who else reads x. */

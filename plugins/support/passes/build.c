@@ -117,6 +117,7 @@ pf_value build_cast(pf_ctx *cx, pf_value x, pf_dtype dtype)
     return pf_type_of(cx, x).dtype == dtype ? x : build(cx, "cast", &x, 1, &attr);
 }
 
+/* `name` is reshape, or expand, to which a -1 keeps a size. */
 static pf_value build_resized(pf_ctx *cx, const char *name, pf_value x, const pf_value *sizes, int rank)
 {
     pf_type type = pf_type_of(cx, x);
@@ -124,7 +125,7 @@ static pf_value build_resized(pf_ctx *cx, const char *name, pf_value x, const pf
     int64_t size;
     for (int axis = 0; same && axis < rank; axis++)
         same = is_known_number(cx, sizes[axis], &size) &&
-               (size == type.dims[axis] || (size == -1 && *name == 'e'));
+               (size == type.dims[axis] || (size == -1 && strcmp(name, "expand") == 0));
     return same ? x : build(cx, name, (pf_value[]){x, build_list(cx, sizes, (size_t)rank)}, 2, NULL);
 }
 
@@ -162,6 +163,12 @@ pf_value build_concat(pf_ctx *cx, const pf_value *parts, size_t count, int axis)
 pf_value build_gather(pf_ctx *cx, pf_value x, pf_value indices, int axis)
 {
     return pf_build(cx, "gather", (pf_value[]){x, indices, pf_constant_number(cx, PF_I32, axis)}, 3, NULL, 0);
+}
+
+pf_value build_transpose(pf_ctx *cx, pf_value x, const int64_t *perm, int rank)
+{
+    pf_attr order = pf_ints_attr("perm", perm, (size_t)rank);
+    return pf_build(cx, "transpose", &x, 1, &order, 1);
 }
 
 void erase_unused_since(pf_ctx *cx, pf_op mark, pf_op last)

@@ -22,6 +22,8 @@ pf_value build_binary(pf_ctx *cx, const char *name, pf_value x, pf_value y);
 pf_value build_where(pf_ctx *cx, pf_value condition, pf_value x, pf_value y);
 
 pf_value build_full_like(pf_ctx *cx, pf_value x, pf_dtype dtype, double number);
+pf_value build_gather(pf_ctx *cx, pf_value x, pf_value indices, int axis);
+pf_value build_transpose(pf_ctx *cx, pf_value x, const int64_t *perm, int rank);
 
 /* These give `x` itself where they would change nothing. */
 pf_value build_cast(pf_ctx *cx, pf_value x, pf_dtype dtype);
@@ -29,7 +31,6 @@ pf_value build_reshape(pf_ctx *cx, pf_value x, const pf_value *sizes, int rank);
 pf_value build_expand(pf_ctx *cx, pf_value x, const pf_value *sizes, int rank);
 pf_value build_slice(pf_ctx *cx, pf_value x, int axis, int64_t start, int64_t end);
 pf_value build_concat(pf_ctx *cx, const pf_value *parts, size_t count, int axis);
-pf_value build_gather(pf_ctx *cx, pf_value x, pf_value indices, int axis);
 
 /* Erases what was built in vain, back from `last`. `mark` is what came before the insertion point at the
  * start. */

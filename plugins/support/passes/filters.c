@@ -3,6 +3,7 @@
 
 #include "support/ops/layers.h"
 #include "support/ops/shapes.h"
+#include "support/ops/window.h"
 
 bool is_convolution(pf_ctx *cx, pf_op op)
 {
@@ -18,7 +19,7 @@ bool is_convolution(pf_ctx *cx, pf_op op)
 static bool read_convolution(pf_ctx *cx, filter_layer *layer)
 {
     int rank = pf_operand_type(cx, layer->op, 1).rank;
-    layer->row_side = strstr(pf_op_name(cx, layer->op), "transpose") ? INPUT_SIDE : OUTPUT_SIDE;
+    layer->row_side = is_transposed_conv(cx, layer->op) ? INPUT_SIDE : OUTPUT_SIDE;
     layer->groups = pf_attr_int(cx, layer->op, "groups");
     layer->axes[INPUT_SIDE] = layer->axes[OUTPUT_SIDE] = has_channels_last(cx, layer->op) ? rank - 1 : 1;
     return rank > 2;

@@ -28,6 +28,7 @@ bool reads_every_tap(pf_ctx *cx, const filter_layer *layer);
 pf_value copy_constant(pf_ctx *cx, pf_value constant, pf_tensor *copy);
 /* Whether the running pass's `max_copy` option forbids that. */
 bool is_too_large_to_copy(pf_ctx *cx, pf_value constant);
+/* Gives `heir` the name of `old`, if that is about to lose its last use. */
 void inherit_name(pf_ctx *cx, pf_value heir, pf_value old);
 
 /* Multiplies a filter's elements by the factors of their channels, given by side. NULL stands for ones. */

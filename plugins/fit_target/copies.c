@@ -1,0 +1,28 @@
+/* Builds an op after the model of another. */
+#include "rewrites.h"
+
+value_list operands_of(pf_ctx *cx, pf_op op)
+{
+    value_list operands = {0};
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        PUSH(cx, operands, pf_operand(cx, op, i));
+    return operands;
+}
+
+attr_list attrs_of(pf_ctx *cx, pf_op op, const char *less)
+{
+    attr_list attrs = {0};
+    for (size_t i = 0; pf_attr_at(cx, op, i).kind; i++)
+        if (!has_word(less, pf_attr_at(cx, op, i).name))
+            PUSH(cx, attrs, pf_attr_at(cx, op, i));
+    return attrs;
+}
+
+pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operands, size_t count,
+                 const char *less, size_t results)
+{
+    attr_list attrs = attrs_of(cx, op, less);
+    pf_op made = pf_create(cx, name, operands, count, attrs.at, attrs.len, results);
+    pf_infer(cx, made);
+    return made;
+}
