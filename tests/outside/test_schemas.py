@@ -13,6 +13,7 @@ EXAMPLE = PREFIX / "share/passforge/examples/tiny_det"
 KINDS = ("manifest", "pipeline", "target", "meta")
 FOLDERS = ("plugins", "examples", "sdk/templates", "tests/plugins", "tests/stored/1")
 FILES = sorted(file for folder in FOLDERS for file in (SOURCE / folder).glob("*/*.json"))
+FILES += sorted(PREFIX.glob("lib/passforge/*/plugin.json"))  # with the lists that the build adds
 ABI = {"abi": {"major": 1, "minor": 0}, "library": "/dev/null"}
 
 
