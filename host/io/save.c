@@ -8,8 +8,7 @@
 
 static pf_bytes stored_weight(pf_ctx *cx, pf_op op)
 {
-    bool weight = pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight");
-    return weight ? pf_constant_bytes(cx, pf_result(cx, op, 0)) : (pf_bytes){0};
+    return pf_is_weight_op(cx, op) ? pf_constant_bytes(cx, pf_result(cx, op, 0)) : (pf_bytes){0};
 }
 
 /* Lays the weights out as print_graph says they are. Returns whether there were any. */

@@ -134,6 +134,15 @@ static pf_status check_replaceable(pf_ctx *cx, const char *path)
     return PF_OK;
 }
 
+/* Whether the current file's temporary name can only be a killed writer's. In a container, ids repeat. */
+static bool is_left_over(const staging *stage)
+{
+    for (size_t i = 0; i < stage->current_index; i++)
+        if (strcmp(stage->files.at[i].path, stage->files.at[stage->current_index].path) == 0)
+            return false;
+    return true;
+}
+
 pf_status sdk_create_file(pf_ctx *cx, const char *path)
 {
     staging *stage = open_staging(cx);
@@ -149,6 +158,8 @@ pf_status sdk_create_file(pf_ctx *cx, const char *path)
         return PF_FAILED;
     stage->current_index = stage->files.len - 1;
     stage->current = fopen(file.temporary, "wbxe");
+    if (!stage->current && errno == EEXIST && is_left_over(stage) && unlink(file.temporary) == 0)
+        stage->current = fopen(file.temporary, "wbxe");
     return stage->current ? PF_OK : fail_on_file(cx, path);
 }
 

@@ -69,6 +69,7 @@ typedef struct graph {
     } insertion;
     struct transaction *transaction;
     uint32_t transactions;
+    bool inferred;  /* once, so its types are no longer just what a file declared */
     bool inferring; /* types being set follow from the graph, and are no edit */
     bool blurred;   /* values other than constants report an unknown rank */
 } graph;

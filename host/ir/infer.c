@@ -100,7 +100,7 @@ static void excuse_folded_operands(pf_ctx *cx, pf_op op)
     const graph *g = host(cx)->graph;
     const op_node *node = op_at(g, op.id);
     bool folded = false;
-    for (uint32_t i = 0; g->edits && node->parent != BODY_ID && i < node->operands.count; i++)
+    for (uint32_t i = 0; g->edits && g->inferred && node->parent != BODY_ID && i < node->operands.count; i++)
         folded |= op_at(g, value_at(g, operand_id(g, node, i))->op)->constant != NULL;
     for (uint32_t i = 0; i < node->results.count; i++) /* it has passed inference before */
         folded &= value_at(g, node->results.first + i)->type.dtype != PF_NO_DTYPE;
@@ -181,7 +181,7 @@ pf_status infer_graph(pf_ctx *cx)
 {
     host(cx)->graph->inferring = true;
     name_open_sizes(cx);
-    infer_block(cx, pf_body(cx), &(bool){false});
+    host(cx)->graph->inferred |= !infer_block(cx, pf_body(cx), &(bool){false});
     host(cx)->graph->inferring = false;
     return pf_check(cx);
 }

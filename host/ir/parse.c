@@ -79,6 +79,23 @@ static void parse_attrs(parser *p, const pf_schema *schema)
     }
 }
 
+/* Floats are rounded, but an integer that wrapped or lost a fraction would be a misreading. */
+static void put_exactly(pf_ctx *cx, const pf_tensor *tensor, pf_attr elements, size_t i)
+{
+    bool exact = !pf_is_integer(tensor->type.dtype);
+    if (elements.kind == PF_ATTR_INTS) {
+        int64_t number = ((const int64_t *)elements.items)[i];
+        pf_put_int(cx, tensor, i, number);
+        exact = exact || pf_get_int(cx, tensor, i) == number;
+    } else {
+        double number = ((const double *)elements.items)[i];
+        pf_put_float(cx, tensor, i, number);
+        exact = exact || pf_get_float(cx, tensor, i) == number;
+    }
+    if (!exact)
+        pf_fail(cx, "element %zu does not fit a constant of type %s", i, pf_type_text(cx, tensor->type));
+}
+
 static pf_value constant_from(pf_ctx *cx, pf_type type, pf_attr elements, bool weight)
 {
     bool raw = elements.kind == PF_ATTR_STRING;
@@ -90,10 +107,7 @@ static pf_value constant_from(pf_ctx *cx, pf_type type, pf_attr elements, bool w
     if (raw && tensor.data)
         memcpy(tensor.data, elements.items, elements.len);
     for (size_t i = 0; !raw && tensor.data && i < elements.len; i++)
-        if (elements.kind == PF_ATTR_INTS)
-            pf_put_int(cx, &tensor, i, ((const int64_t *)elements.items)[i]);
-        else
-            pf_put_float(cx, &tensor, i, ((const double *)elements.items)[i]);
+        put_exactly(cx, &tensor, elements, i);
     return value;
 }
 

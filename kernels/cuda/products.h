@@ -67,7 +67,7 @@ enum { PFG_MOST_METHODS = 48 };
 typedef struct {
     /* Those worth timing. The first always applies, and is the best guess. */
     size_t (*list)(const pfg_queue *queue, const void *problem, pfg_method *methods);
-    /* Whether any method at all applies. */
+    /* Whether this method applies. */
     bool (*plan)(const pfg_queue *queue, pfg_libraries *libraries, const void *problem, pfg_method *method);
     void (*run)(pfg_queue *queue, pfg_libraries *libraries, const void *problem, const pfg_method *method,
                 const pfg_buffers *buffers);

@@ -14,6 +14,8 @@ static pf_status run_nonzero(pf_ctx *cx, pf_call *call)
 static pf_status run_masked_select(pf_ctx *cx, pf_call *call)
 {
     pf_tensor both = {.type = broadcast_types(cx, call->in[0].type, call->in[1].type)};
+    if (pf_check(cx) || pf_element_count(&both.type) < 0)
+        return pf_fail(cx, "its operands broadcast to more elements than there can be");
     pfk_view shape = view_of(&both), views[2];
     for (size_t i = 0; i < 2; i++)
         views[i] = pfk_view_broadcast(view_of(&call->in[i]), &shape);

@@ -45,7 +45,7 @@ static bool can_follow(pf_ctx *cx, const pfk_chain *chain, pf_op op)
 static pf_op next_layer(pf_ctx *cx, pf_op op)
 {
     pf_value result = pf_result(cx, op, 0);
-    pf_op next = sole_reader_of(cx, result);
+    pf_op next = pf_sole_user(cx, result);
     bool feeds = next.id && pf_operand(cx, next, 0).id == result.id && !pf_operand(cx, op, CONV_RESIDUAL).id;
     return feeds ? next : (pf_op){0};
 }

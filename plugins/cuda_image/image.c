@@ -51,7 +51,7 @@ static pf_status run_resize(pf_ctx *cx, pf_call *call)
     pfg_resize(&queue, &state->window, &state->how, call->in[0].data,
                state->late.needed ? NULL : floats_of(resize_residual(call)),
                product_memory(call, &state->late));
-    add_late(&queue, call, &state->late, resize_residual(call), &(pfk_epilogue){0});
+    queue_late_sum(&queue, call, &state->late, resize_residual(call), &(pfk_epilogue){0});
     return check_queue(cx, &queue);
 }
 

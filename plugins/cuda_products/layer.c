@@ -81,6 +81,6 @@ pf_status run_layer(pf_ctx *cx, pf_call *call)
         buffers.weights = packed;
     }
     PFG_CONV.run(&queue, libraries_of(cx, call), &state->conv, &state->method, &buffers);
-    add_late(&queue, call, &state->late, residual_of(call), &state->epilogue);
+    queue_late_sum(&queue, call, &state->late, residual_of(call), &state->epilogue);
     return check_queue(cx, &queue);
 }

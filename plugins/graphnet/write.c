@@ -48,8 +48,7 @@ static void write_description(pf_ctx *cx, const char *path)
 
 static bool is_described_in(pf_ctx *cx, pf_op op, companion which)
 {
-    return which == INPUT_FILE ? pf_op_is(cx, op, "input")
-                               : pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight");
+    return which == INPUT_FILE ? pf_op_is(cx, op, "input") : pf_is_weight_op(cx, op);
 }
 
 /* Returns the parameters of `forward`. */

@@ -9,18 +9,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Prints a line. Control characters, which a model's names may hold, become question marks. */
+/* Prints a line. Control characters, which a model's names may hold, become question marks. A line of
+ * 8 KiB or more is cut, and ends in "...". */
 PF_PRINTF(2) static inline void pf_say(FILE *out, const char *format, ...)
 {
     char line[8192];
     va_list args;
     va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
+    bool cut = vsnprintf(line, sizeof line, format, args) >= (int)sizeof line;
     va_end(args);
     for (char *c = line; *c; c++)
         if (((unsigned char)*c < ' ' && *c != '\n') || *c == 0x7F)
             *c = '?';
-    fprintf(out, "%s\n", line);
+    fprintf(out, "%s%s\n", line, cut ? "..." : "");
 }
 
 /* A command as a shell would have to be given it. Scratch. */
@@ -88,8 +89,9 @@ static inline json_t *pf_json_tensor(const char *name, const pf_type *type)
         "none",    "bool",    "int8",      "uint8",      "int16",         "uint16",
         "int32",   "uint32",  "int64",     "uint64",     "float16",       "bfloat16",
         "float32", "float64", "complex64", "complex128", "float8_e4m3fn", "float8_e5m2"};
-    return json_pack("{s:o, s:s, s:o}", "name", pf_json_text(name), "dtype", PADDLE_NAMES[type->dtype],
-                     "shape", pf_json_shape(type));
+    const char *dtype = (size_t)type->dtype < PF_COUNT(PADDLE_NAMES) ? PADDLE_NAMES[type->dtype] : "unknown";
+    return json_pack("{s:o, s:s, s:o}", "name", pf_json_text(name), "dtype", dtype, "shape",
+                     pf_json_shape(type));
 }
 
 #endif

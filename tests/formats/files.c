@@ -72,6 +72,15 @@ START_TEST(an_unknown_rank_is_not_read_back_as_one)
 }
 END_TEST
 
+START_TEST(what_a_killed_writer_left_is_no_obstacle)
+{
+    mkdir("m", 0700);
+    write_text(text_of("m/.m.pdmodel.%d.new", (int)gettid()), "half");
+    ASSERT_DONE(PASSFORGE("opt", EXAMPLE, "-o", "m/m.pdmodel"));
+    ck_assert_str_eq(listing("m"), "m.pdiparams m.pdmodel");
+}
+END_TEST
+
 START_TEST(a_name_never_leads_out_of_the_folder)
 {
     write_text("a.pfir", "pfir 1 {weight_file = \"\"}\n%\"../escaped\" = weight [1] : f32[1]\n"
@@ -186,6 +195,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, what_a_killed_writer_left_is_no_obstacle);
     tcase_add_loop_test(tests, an_unknown_rank_is_not_read_back_as_one, 0, 2);
     tcase_add_loop_test(tests, every_combined_layout_is_found, 0, PF_COUNT(LAYOUTS));
     tcase_add_loop_test(tests, a_file_for_each_weight_stays_so, 0, 2);

@@ -53,8 +53,34 @@ START_TEST(one_number_is_not_spread_over_a_large_tensor)
 }
 END_TEST
 
+START_TEST(a_number_that_a_constant_cannot_hold_is_refused)
+{
+    static const char *const BAD[] = {"[1, 256] : u8[2]", "[1, 2147483648] : i32[2]", "[1, 0.5] : i64[2]",
+                                      "[1, 1e30] : i64[2]"};
+    write_text("m.pfir", text_of("pfir 1\n%%c = constant %s\noutput(%%c) {name = \"y\"}\n", BAD[_i]));
+    ASSERT_EXIT(PASSFORGE("inspect", "m.pfir"), 1, "element 1 does not fit");
+}
+END_TEST
+
+START_TEST(sorting_excuses_no_malformed_op)
+{
+    write_text("m.pfir", "pfir 1\n"
+                         "%y = if(%f) : f32[2] block {\n"
+                         "%c = constant [1, 2] : f32[2]\n"
+                         "%t = transpose(%c) {perm = [0, 1, 2]} : f32[2]\n"
+                         "yield(%t)\n"
+                         "} block {\nyield(%x)\n}\n"
+                         "%f = input {name = \"f\"} : bool[]\n"
+                         "%x = input {name = \"x\"} : f32[2]\n"
+                         "output(%y) {name = \"y\"}\n");
+    ASSERT_EXIT(PASSFORGE("opt", "m.pfir", "-o", "out.pfir", "--passes", "toposort"), 1, "perm has 3 axes");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, a_number_that_a_constant_cannot_hold_is_refused, 0, 4);
+    tcase_add_test(tests, sorting_excuses_no_malformed_op);
     tcase_add_test(tests, what_cannot_be_said_is_refused);
     tcase_add_test(tests, one_value_may_be_fetched_twice);
     tcase_add_test(tests, an_inner_value_leaves_paddle_its_list_of_fetches);

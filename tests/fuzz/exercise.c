@@ -60,6 +60,7 @@ static void write_and_read(pf_ctx *cx, size_t variety)
 
 void exercise_model(pf_ctx *cx, const char *path, const char *params, size_t variety)
 {
+    static const char *const TARGETS[] = {"lite", "openvino", "paddle2onnx", "paddle-2.6", "paddle-3.0"};
     pf_graph graph = pf_load(cx, path, params);
     if (graph.id) {
         run(cx, true, variety);
@@ -67,6 +68,8 @@ void exercise_model(pf_ctx *cx, const char *path, const char *params, size_t var
             run(cx, false, variety);
         if (variety % 3 == 1)
             pf_run_pipeline(cx, "default");
+        if (variety % 3 == 2)
+            pf_fit_target(cx, TARGETS[variety / 12 % PF_COUNT(TARGETS)], NULL, false);
         write_and_read(cx, variety / 3);
     }
     pf_host_reset(cx);

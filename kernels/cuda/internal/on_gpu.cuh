@@ -105,12 +105,20 @@ inline void check(pfg_queue *queue, cudaError_t status)
 template <class Body> void launch_teams(pfg_queue *queue, Grid grid, size_t shared_bytes, const Body &body)
 {
     constexpr size_t SHARED_BYTES_UNASKED = 48 << 10;
+    /* The code that runs decides, not the card: a new one may be running what was compiled for an old one. */
+    static const bool waits_for_results = [] {
+        cudaFuncAttributes compiled = {};
+        return cudaFuncGetAttributes(&compiled, kernel<Body>) == cudaSuccess && compiled.ptxVersion >= 90;
+    }();
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t config = {
-        dim3(grid.x, grid.y, grid.z), dim3(Body::THREADS), shared_bytes, queue->stream, &early,
-        queue->capability >= 90};
+    cudaLaunchConfig_t config = {dim3(grid.x, grid.y, grid.z),
+                                 dim3(Body::THREADS),
+                                 shared_bytes,
+                                 queue->stream,
+                                 &early,
+                                 waits_for_results && queue->capability >= 90};
     if (!queue->error && shared_bytes > SHARED_BYTES_UNASKED)
         check(queue, cudaFuncSetAttribute(kernel<Body>, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                           int(shared_bytes)));

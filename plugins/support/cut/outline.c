@@ -5,8 +5,7 @@
 
 static bool is_numbered(pf_ctx *cx, pf_op op)
 {
-    return !pf_op_is(cx, op, "input") && !pf_op_is(cx, op, "output") &&
-           !(pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight"));
+    return !pf_op_is(cx, op, "input") && !pf_op_is(cx, op, "output") && !pf_is_weight_op(cx, op);
 }
 
 pf_status settle_positions(pf_ctx *cx)
@@ -144,8 +143,7 @@ static void reserve_names(outline *parent)
         offer_name(parent, pf_result(cx, parent->inputs.at[i], 0),
                    pf_attr_string(cx, parent->inputs.at[i], "name"));
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
-        if (pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight") &&
-            *pf_name(cx, pf_result(cx, op, 0)))
+        if (pf_is_weight_op(cx, op) && *pf_name(cx, pf_result(cx, op, 0)))
             offer_name(parent, pf_result(cx, op, 0), pf_name(cx, pf_result(cx, op, 0)));
     for (size_t i = 0; i < parent->outputs.len; i++)
         offer_name(parent, pf_operand(cx, parent->outputs.at[i], 0),

@@ -241,7 +241,7 @@ pf_graph build_part(const outline *parent, const part *piece)
         stays[(i < kept.len ? kept.at[i] : piece->ops.at[i - kept.len]).id] = true;
     for (pf_op op = pf_last_op(cx, pf_body(cx)), before; stays && op.id && !pf_check(cx); op = before) {
         before = pf_previous_op(cx, op);
-        bool weight = pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight");
+        bool weight = pf_is_weight_op(cx, op);
         if (!stays[op.id] && !is_used(cx, op) && !(weight && piece->all_weights))
             pf_erase(cx, op);
     }

@@ -110,7 +110,7 @@ static json_t *note_weights(pf_ctx *cx, const part *piece, const destination *to
 {
     json_t *list = json_array();
     PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        if (!pf_op_is(cx, op, "constant") || !pf_attr_bool(cx, op, "weight"))
+        if (!pf_is_weight_op(cx, op))
             continue;
         pf_value weight = pf_result(cx, op, 0);
         pf_type type = pf_type_of(cx, weight);

@@ -35,34 +35,8 @@ void *upload_copy(pf_ctx *cx, const pf_call *call, const void *bytes, size_t siz
     return copy && pf_cuda_of(cx)->upload(cx, call, copy, bytes, size) == PF_OK ? copy : NULL;
 }
 
-size_t extend_workspace(pf_call *call, size_t size)
-{
-    enum { ALIGNMENT = 256 };
-    size_t offset = (call->workspace_size / ALIGNMENT + 1) * ALIGNMENT;
-    call->workspace_size = offset + size;
-    return offset;
-}
-
-bool broadcasts_residual(const pf_type *product, const pf_tensor *residual)
-{
-    const pf_type *type = &residual->type;
-    return type->dtype && (type->rank != product->rank ||
-                           memcmp(type->dims, product->dims, (size_t)type->rank * sizeof *type->dims) != 0);
-}
-
-late_sum plan_late_sum(pf_call *call, const pf_type *product, const pf_tensor *residual)
-{
-    bool needed = broadcasts_residual(product, residual);
-    return (late_sum){needed, needed ? extend_workspace(call, pf_byte_count(product)) : 0, *product};
-}
-
-float *product_memory(const pf_call *call, const late_sum *late)
-{
-    return late->needed ? (float *)call->workspace + late->offset / sizeof(float) : call->out[0].data;
-}
-
-void add_late(pfg_queue *queue, const pf_call *call, const late_sum *late, const pf_tensor *residual,
-              const pfk_epilogue *epilogue)
+void queue_late_sum(pfg_queue *queue, const pf_call *call, const late_sum *late, const pf_tensor *residual,
+                    const pfk_epilogue *epilogue)
 {
     if (late->needed)
         pfg_binary(queue, PFG_ADD, epilogue, view_of(&(pf_tensor){late->product, product_memory(call, late)}),

@@ -6,6 +6,7 @@
 #include "cuda/images.h"
 #include "support/ops/window.h"
 #include "support/tuned/floats.h"
+#include "support/tuned/late_sum.h"
 
 #include <pf_cuda.h>
 
@@ -20,22 +21,9 @@ pfg_window gpu_window_of(const window *shape);
 
 /* A copy in the GPU's memory, for the session or until it is released. NULL for NULL, and on failure. */
 void *upload_copy(pf_ctx *cx, const pf_call *call, const void *bytes, size_t size);
-/* Adds room at the end of the workspace, aligned as a tensor is, and gives its offset. */
-size_t extend_workspace(pf_call *call, size_t size);
 
-/* A fused op's residual nearly always has the shape of the product that it is added to. But sizes that were
- * open may turn out to broadcast; the bare product then goes to the end of the workspace, for add_late. */
-typedef struct {
-    bool needed;
-    size_t offset;
-    pf_type product;
-} late_sum;
-
-bool broadcasts_residual(const pf_type *product, const pf_tensor *residual);
-/* Call it from reshape once workspace_size holds what the kernel needs. */
-late_sum plan_late_sum(pf_call *call, const pf_type *product, const pf_tensor *residual);
-float *product_memory(const pf_call *call, const late_sum *late);
-void add_late(pfg_queue *queue, const pf_call *call, const late_sum *late, const pf_tensor *residual,
-              const pfk_epilogue *epilogue);
+/* Does nothing unless the late sum is needed. */
+void queue_late_sum(pfg_queue *queue, const pf_call *call, const late_sum *late, const pf_tensor *residual,
+                    const pfk_epilogue *epilogue);
 
 #endif

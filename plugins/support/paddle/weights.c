@@ -190,7 +190,7 @@ pf_status write_untouched(pf_ctx *cx, const char *graph_path, pf_bytes source)
 {
     weight_list weights = {0};
     PF_EACH_OP(cx, op, pf_body(cx))
-        if (pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight"))
+        if (pf_is_weight_op(cx, op))
             PUSH(cx, weights,
                  (weight){.name = pf_name(cx, pf_result(cx, op, 0)), .value = pf_result(cx, op, 0)});
     write_weights(cx, graph_path, weights);

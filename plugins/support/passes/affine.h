@@ -28,11 +28,6 @@ static inline affine_chain empty_chain(pf_value at, int axis, int64_t channels)
     return (affine_chain){.x = at, .result = at, .axis = axis, .channels = channels};
 }
 
-static inline pf_op sole_reader_of(pf_ctx *cx, pf_value value)
-{
-    return pf_sole_user(cx, value);
-}
-
 /* The names of the ops that a chain is made of. */
 extern const char *const AFFINE_OPS[7];
 

@@ -7,8 +7,6 @@
 
 _Static_assert(PFK_MAX_RANK >= PF_MAX_RANK, "the kernels take every rank that a graph can hold");
 
-enum { WORKSPACE_ALIGNMENT = 64 };
-
 static void run_on_host_threads(void *cx, size_t count, pf_task_fn task, void *arg)
 {
     pf_parallel(cx, count, task, arg);
@@ -41,29 +39,12 @@ pfk_broadcast broadcast_of(const pf_type *a, const pf_type *b)
     return shapes;
 }
 
-late_sum plan_late_sum(pf_call *call, const pf_type *product, const pf_tensor *residual)
-{
-    late_sum late = {0};
-    if (!residual->type.dtype)
-        return late;
-    late.shapes = broadcast_of(product, &residual->type);
-    late.needed = memcmp(late.shapes.a, late.shapes.b, sizeof late.shapes.a) != 0;
-    if (late.needed) {
-        late.offset = (call->workspace_size / WORKSPACE_ALIGNMENT + 1) * WORKSPACE_ALIGNMENT;
-        call->workspace_size = late.offset + pf_byte_count(product);
-    }
-    return late;
-}
-
-float *product_memory(const pf_call *call, const late_sum *late)
-{
-    return late->needed ? (float *)call->workspace + late->offset / sizeof(float) : call->out[0].data;
-}
-
 void add_late(const pf_call *call, const late_sum *late, const pf_tensor *residual,
               const pfk_epilogue *epilogue)
 {
-    if (late->needed)
-        pfk_binary(call->state, PFK_ADD, &late->shapes, epilogue, product_memory(call, late), residual->data,
-                   call->out[0].data);
+    if (!late->needed)
+        return;
+    pfk_broadcast shapes = broadcast_of(&late->product, &residual->type);
+    pfk_binary(call->state, PFK_ADD, &shapes, epilogue, product_memory(call, late), residual->data,
+               call->out[0].data);
 }

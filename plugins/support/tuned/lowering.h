@@ -8,6 +8,7 @@
 #include "cpu/tuned/image.h"
 #include "support/ops/window.h"
 #include "support/tuned/floats.h"
+#include "support/tuned/late_sum.h"
 
 /* Starts a pf_lowering whose state is a struct that begins with a pfk_cpu. */
 #define TUNED(name, state_type) \
@@ -26,21 +27,6 @@ pfk_extent extent_of(const window *shape);
 
 /* The two shapes, with ones put before the shorter. */
 pfk_broadcast broadcast_of(const pf_type *a, const pf_type *b);
-
-/* A fused op's residual nearly always has the shape of the product that it is added to, and the kernel then
- * adds it as it goes. But sizes that were open may turn out to broadcast. The kernel must then leave out the
- * residual and the epilogue, and put the bare product in the workspace, for add_late to finish. */
-typedef struct {
-    bool needed;
-    size_t offset; /* of the bare product in the workspace */
-    pfk_broadcast shapes;
-} late_sum;
-
-/* Call it from reshape once workspace_size holds what the kernel needs. */
-late_sum plan_late_sum(pf_call *call, const pf_type *product, const pf_tensor *residual);
-
-/* Where the kernel writes. */
-float *product_memory(const pf_call *call, const late_sum *late);
 
 /* Does nothing unless the late sum is needed. */
 void add_late(const pf_call *call, const late_sum *late, const pf_tensor *residual,

@@ -48,7 +48,7 @@ extern "C" {
 
 // clang-format off
 typedef struct { const struct pf_api *api; } pf_ctx; /* host state follows, unseen */
-typedef struct { uint32_t id; } pf_op;               /* ids are never reused in a graph, and clones keep them */
+typedef struct { uint32_t id; } pf_op;               /* ids are reused only if their pass is undone; clones keep them */
 typedef struct { uint32_t id; } pf_value;
 typedef struct { uint32_t id; } pf_block;
 typedef struct { uint32_t id; } pf_use;              /* one operand of one op */
@@ -772,12 +772,10 @@ static inline bool pf_known(pf_ctx *cx, pf_value value, pf_tensor *tensor)
 /* A constant's elements as they are stored, perhaps unaligned, so that none is copied. `at` is NULL if unknown. */
 static inline pf_bytes pf_constant_bytes(pf_ctx *cx, pf_value value)
     { return cx->api->constant_bytes(cx, value); }
-/* Whether the value is a constant that is stored in the weight file. */
-static inline bool pf_is_weight(pf_ctx *cx, pf_value value)
-{
-    pf_op op = pf_producer(cx, value);
-    return pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight");
-}
+/* Whether an op, or a value, is a constant that is stored in the weight file. */
+static inline bool pf_is_weight_op(pf_ctx *cx, pf_op op)
+    { return pf_op_is(cx, op, "constant") && pf_attr_bool(cx, op, "weight"); }
+static inline bool pf_is_weight(pf_ctx *cx, pf_value value) { return pf_is_weight_op(cx, pf_producer(cx, value)); }
 
 /* Element i of an integer or float tensor, converted as a cast would. Anything else fails the context. */
 static inline double pf_get_float(pf_ctx *cx, const pf_tensor *tensor, size_t i)

@@ -1,6 +1,6 @@
 /* A vector of PFK_LANES floats, and the few operations on it that C's operators do not give.
  *
- * This is the only file that knows instructions. Each operation has a portable form, so any width builds for
+ * Only this file and pairs.h know instructions. Each operation has a portable form, so any width builds for
  * any processor. */
 #ifndef PFK_VEC_H
 #define PFK_VEC_H
