@@ -52,7 +52,9 @@ pf_value sdk_mapped_weight(pf_ctx *cx, const pf_type *type, const void *bytes)
 
 static constant_data *data_of(pf_ctx *cx, pf_value value)
 {
-    return op_at(host(cx)->graph, find_value(cx, value)->op)->constant;
+    const graph *g = host(cx)->graph;
+    constant_data *data = op_at(g, find_value(cx, value)->op)->constant;
+    return g->blur == NOTHING_SHOWS ? NULL : data;
 }
 
 pf_bytes sdk_constant_bytes(pf_ctx *cx, pf_value value)

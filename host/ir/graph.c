@@ -79,7 +79,6 @@ graph *graph_clone(pf_ctx *cx, const graph *original)
     g->edits = original->edits;
     g->verified = original->verified;
     g->sorted = original->sorted;
-    g->inferred = original->inferred;
     g->transactions = original->transactions;
     return g;
 }

@@ -69,9 +69,8 @@ typedef struct graph {
     } insertion;
     struct transaction *transaction;
     uint32_t transactions;
-    bool inferred;  /* once, so its types are no longer just what a file declared */
     bool inferring; /* types being set follow from the graph, and are no edit */
-    bool blurred;   /* values other than constants report an unknown rank */
+    enum { SHARP, ONLY_CONSTANTS_SHOW, NOTHING_SHOWS } blur; /* what is hidden has an unknown rank */
 } graph;
 
 static inline void *record_at(const table *records, uint32_t id)

@@ -93,41 +93,18 @@ static pf_status infer_while(pf_ctx *cx, pf_op op)
     return pf_check(cx) ? PF_FAILED : check_condition(cx, pf_operand(cx, yield, 0));
 }
 
-/* Folding can put constants that do not fit into a block that never runs. Should it run, the op fails then.
- */
-static void excuse_folded_operands(pf_ctx *cx, pf_op op)
-{
-    const graph *g = host(cx)->graph;
-    const op_node *node = op_at(g, op.id);
-    bool folded = false;
-    for (uint32_t i = 0; g->edits && g->inferred && node->parent != BODY_ID && i < node->operands.count; i++)
-        folded |= op_at(g, value_at(g, operand_id(g, node, i))->op)->constant != NULL;
-    for (uint32_t i = 0; i < node->results.count; i++) /* it has passed inference before */
-        folded &= value_at(g, node->results.first + i)->type.dtype != PF_NO_DTYPE;
-    if (!folded)
-        return;
-    clear_error(cx);
-    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
-        pf_type type = pf_type_of(cx, pf_result(cx, op, i));
-        if (type.kind == PF_TENSOR)
-            pf_set_type(cx, pf_result(cx, op, i), pf_tensor_type(type.dtype, type.rank, NULL));
-    }
-}
-
 /* Sizes that do not fit are no error in a block that may never run, or after an opaque op whose declared
- * sizes may be stale. Such an op is inferred again without them, which still checks its attributes. */
+ * sizes may be stale. Such an op is inferred again without them, which still checks its attributes. In a
+ * block, folding may have made constants of such sizes, so those go too, unless the op is new. */
 static pf_status infer_by_schema(pf_ctx *cx, pf_op op, pf_op_fn infer, bool doubtful)
 {
     graph *g = host(cx)->graph;
     pf_type declared = pf_result_count(cx, op) ? pf_type_of(cx, pf_result(cx, op, 0)) : (pf_type){0};
-    if (call_on_op(cx, infer, op) == PF_FAILED && doubtful) {
+    bool may_hold_folded = declared.dtype && op_at(g, op.id)->parent != BODY_ID;
+    unsigned most = !doubtful ? SHARP : may_hold_folded ? NOTHING_SHOWS : ONLY_CONSTANTS_SHOW;
+    for (; call_on_op(cx, infer, op) == PF_FAILED && g->blur < most; g->blur++)
         clear_error(cx);
-        g->blurred = true;
-        call_on_op(cx, infer, op);
-        g->blurred = false;
-        if (pf_check(cx))
-            excuse_folded_operands(cx, op);
-    }
+    g->blur = SHARP;
     if (pf_check(cx) || !pf_result_count(cx, op))
         return pf_check(cx);
     pf_type inferred = pf_type_of(cx, pf_result(cx, op, 0));
@@ -181,7 +158,7 @@ pf_status infer_graph(pf_ctx *cx)
 {
     host(cx)->graph->inferring = true;
     name_open_sizes(cx);
-    host(cx)->graph->inferred |= !infer_block(cx, pf_body(cx), &(bool){false});
+    infer_block(cx, pf_body(cx), &(bool){false});
     host(cx)->graph->inferring = false;
     return pf_check(cx);
 }

@@ -64,7 +64,7 @@ pf_type sdk_type_of(pf_ctx *cx, pf_value value)
     const graph *g = host(cx)->graph;
     const value_node *node = find_value(cx, value);
     pf_type type = node->type;
-    if (g->blurred && !op_at(g, node->op)->constant)
+    if (g->blur == NOTHING_SHOWS || (g->blur == ONLY_CONSTANTS_SHOW && !op_at(g, node->op)->constant))
         type.rank = PF_UNKNOWN;
     return type;
 }

@@ -199,13 +199,17 @@ static pf_op one_way_if(pf_ctx *cx, pf_op op, size_t branch, pf_value condition)
 static bool select_between_branches(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value condition = pf_operand(cx, op, 0);
+    pf_op yields[] = {pf_last_op(cx, pf_block_at(cx, op, 0)), pf_last_op(cx, pf_block_at(cx, op, 1))};
     pf_op taken = one_way_if(cx, op, 0, condition),
           other = one_way_if(cx, op, 1, build_unary(cx, "logical_not", condition));
     pf_value mask = build_cast(cx, condition, PF_I32);
     for (size_t i = 0; i < pf_result_count(cx, op); i++)
         results[i] =
-            pf_build(cx, "select_input", (pf_value[]){mask, pf_result(cx, other, i), pf_result(cx, taken, i)},
-                     3, NULL, 0);
+            leaves_unset(cx, yields[0], i) ? pf_result(cx, other, i)
+            : leaves_unset(cx, yields[1], i)
+                ? pf_result(cx, taken, i)
+                : pf_build(cx, "select_input",
+                           (pf_value[]){mask, pf_result(cx, other, i), pf_result(cx, taken, i)}, 3, NULL, 0);
     return true;
 }
 

@@ -67,18 +67,35 @@ START_TEST(sorting_excuses_no_malformed_op)
     write_text("m.pfir", "pfir 1\n"
                          "%y = if(%f) : f32[2] block {\n"
                          "%c = constant [1, 2] : f32[2]\n"
-                         "%t = transpose(%c) {perm = [0, 1, 2]} : f32[2]\n"
+                         "%t = transpose(%c) {perm = [0, 1, 1]} : f32[2]\n"
                          "yield(%t)\n"
                          "} block {\nyield(%x)\n}\n"
                          "%f = input {name = \"f\"} : bool[]\n"
                          "%x = input {name = \"x\"} : f32[2]\n"
                          "output(%y) {name = \"y\"}\n");
-    ASSERT_EXIT(PASSFORGE("opt", "m.pfir", "-o", "out.pfir", "--passes", "toposort"), 1, "perm has 3 axes");
+    ASSERT_EXIT(PASSFORGE("opt", "m.pfir", "-o", "out.pfir", "--passes", "toposort"), 1, "op transpose");
+}
+END_TEST
+
+START_TEST(sizes_folded_into_a_branch_are_read_back)
+{
+    write_text("m.pfir",
+               X "%f = input {name = \"f\"} : bool[1]\n"
+                 "%five = constant [5] : i32[1]\n"
+                 "%length = shape(%x)\n"
+                 "%extra = subtract(%length, %five)\n"
+                 "%y = if(%f) block {\n%more = tile(%x, %extra)\nyield(%more)\n} block {\nyield(%x)\n}\n"
+                 "output(%y) {name = \"y\"}\n");
+    const char *path = (const char *[]){"out.pfir", "out.json", "out.pdmodel"}[_i];
+    ASSERT_DONE(PASSFORGE("opt", "m.pfir", "-o", path));
+    pf_load(host, path, NULL);
+    ASSERT_CONTAINS(graph_text(), "[-3]");
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, sizes_folded_into_a_branch_are_read_back, 0, 3);
     tcase_add_loop_test(tests, a_number_that_a_constant_cannot_hold_is_refused, 0, 4);
     tcase_add_test(tests, sorting_excuses_no_malformed_op);
     tcase_add_test(tests, what_cannot_be_said_is_refused);
