@@ -1,6 +1,7 @@
 /* Forms that a target may name under "avoid": ways of using an op that its reader gets wrong. */
 #include "support/ops/strided.h"
 #include "support/paddle/literals.h"
+#include "support/passes/build.h"
 #include "target.h"
 
 static bool is_windowed(pf_ctx *cx, pf_op op)
@@ -23,16 +24,11 @@ static bool sets_with_none_axes(pf_ctx *cx, pf_op op)
     return pf_op_is(cx, op, "set_value") && pf_attr_ints(cx, op, "none_axes").len;
 }
 
-bool leaves_unset(pf_ctx *cx, pf_op yield, size_t result)
-{
-    return pf_op_is(cx, pf_producer(cx, pf_operand(cx, yield, result)), "undefined");
-}
-
 bool yields_in_else(pf_ctx *cx, pf_op op)
 {
     pf_op yield = pf_op_is(cx, op, "if") ? pf_last_op(cx, pf_block_at(cx, op, 1)) : (pf_op){0};
     for (size_t i = 0; yield.id && i < pf_operand_count(cx, yield); i++)
-        if (!leaves_unset(cx, yield, i))
+        if (!is_unset(cx, pf_operand(cx, yield, i)))
             return true;
     return false;
 }

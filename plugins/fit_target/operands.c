@@ -124,7 +124,8 @@ static bool cast_stand_ins(pf_ctx *cx, pf_op op)
         if (type.kind != PF_TENSOR || !type.dtype || type.dtype == pf_type_of(cx, given).dtype)
             continue;
         pf_insert_before(cx, source);
-        changed = pf_set_operand(cx, source, i + loop, build_cast(cx, given, type.dtype)) == PF_OK;
+        pf_value stand_in = is_unset(cx, given) ? build_unset(cx, type) : build_cast(cx, given, type.dtype);
+        changed = pf_set_operand(cx, source, i + loop, stand_in) == PF_OK;
     }
     return changed;
 }

@@ -179,11 +179,8 @@ static bool store_as_weight(pf_ctx *cx, pf_op op, pf_value *results)
 static pf_op one_way_if(pf_ctx *cx, pf_op op, size_t branch, pf_value condition)
 {
     value_list unset = {0};
-    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
-        pf_value blank = pf_result(cx, pf_create(cx, "undefined", NULL, 0, NULL, 0, 1), 0);
-        pf_set_type(cx, blank, pf_operand_type(cx, pf_last_op(cx, pf_block_at(cx, op, branch)), i));
-        PUSH(cx, unset, blank);
-    }
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        PUSH(cx, unset, build_unset(cx, pf_operand_type(cx, pf_last_op(cx, pf_block_at(cx, op, branch)), i)));
     pf_op made = pf_create(cx, "if", &condition, 1, NULL, 0, unset.len);
     pf_insert_at_end(cx, pf_add_block(cx, made, 0));
     for (pf_op inner; (inner = pf_first_op(cx, pf_block_at(cx, op, branch))).id && !pf_check(cx);)
@@ -205,8 +202,8 @@ static bool select_between_branches(pf_ctx *cx, pf_op op, pf_value *results)
     pf_value mask = build_cast(cx, condition, PF_I32);
     for (size_t i = 0; i < pf_result_count(cx, op); i++)
         results[i] =
-            leaves_unset(cx, yields[0], i) ? pf_result(cx, other, i)
-            : leaves_unset(cx, yields[1], i)
+            is_unset(cx, pf_operand(cx, yields[0], i)) ? pf_result(cx, other, i)
+            : is_unset(cx, pf_operand(cx, yields[1], i))
                 ? pf_result(cx, taken, i)
                 : pf_build(cx, "select_input",
                            (pf_value[]){mask, pf_result(cx, other, i), pf_result(cx, taken, i)}, 3, NULL, 0);

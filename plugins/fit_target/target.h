@@ -32,7 +32,6 @@ pf_status check_forms(const target *t);
 /* The avoided form that an op has, or NULL. */
 const char *avoided_form_of(const target *t, pf_op op);
 bool yields_in_else(pf_ctx *cx, pf_op op);
-bool leaves_unset(pf_ctx *cx, pf_op yield, size_t result);
 
 /* operands.c: gives shapes, axes and the like the forms that the op's spelling has a place for. Returns
  * whether it changed any. */

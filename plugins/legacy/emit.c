@@ -40,6 +40,15 @@ static variable *variable_to_write(writer *w, out_block *in, pf_op op, const dra
     return choose_variable(w, write->value, op, w->lives.start[op.id] + in_place);
 }
 
+/* In a file, such a variable would pass for an input, or for what a later op puts in it. */
+static void refuse_unset_operands(const writer *w, pf_op op)
+{
+    for (size_t i = 0; i < pf_operand_count(w->cx, op); i++)
+        if (w->never_set[pf_operand(w->cx, op, i).id] && !pf_op_is(w->cx, op, "yield") &&
+            (!pf_block_count(w->cx, op) || i == 0))
+            pf_fail(w->cx, "op %s reads a value that no op sets", pf_describe(w->cx, op));
+}
+
 static void emit_draft(writer *w, out_block *in, pf_op op, const draft *made)
 {
     for (size_t i = 0; i < made->reads.len; i++)
@@ -74,7 +83,7 @@ static void declare_undefined(writer *w, out_block *in, pf_op op)
     variable *var = choose_variable(w, value, op, w->lives.start[op.id]);
     if (var && var->holder.id && var->type.kind == PF_ARRAY) /* nothing empties an array */
         var = new_variable(w, var->type);
-    w->maybe_unset[value.id] = pf_type_of(w->cx, value).kind == PF_TENSOR;
+    w->never_set[value.id] = w->maybe_unset[value.id] = pf_type_of(w->cx, value).kind == PF_TENSOR;
     occupy(w, var, value, w->maybe_unset[value.id] ? NEVER_FILLED : in->depth);
     mention_variable(w, in, var, false);
 }
@@ -83,9 +92,12 @@ void emit_ops(writer *w, out_block *in, pf_block block)
 {
     pf_ctx *cx = w->cx;
     PF_EACH_OP(cx, op, block) {
+        bool sealed = w->drafts[op.id].message && has_block_attr(w->drafts[op.id].message);
+        if (!sealed) /* whose blocks may set it */
+            refuse_unset_operands(w, op);
         if (pf_check(cx))
             return;
-        if (w->drafts[op.id].message && has_block_attr(w->drafts[op.id].message)) {
+        if (sealed) {
             emit_sealed(w, in, op, &w->drafts[op.id]);
         } else if (w->drafts[op.id].message) {
             emit_draft(w, in, op, &w->drafts[op.id]);

@@ -61,8 +61,9 @@ static void occupy_results(writer *w, const out_block *in, pf_op op, variable *c
     for (size_t i = 0; i < pf_result_count(cx, op); i++) {
         pf_value result = pf_result(cx, op, i);
         occupy(w, results[i], result, before[i] < in->depth ? before[i] : in->depth);
-        w->maybe_unset[result.id] = w->maybe_unset[pf_operand(cx, sources[0], first + i).id] ||
-                                    w->maybe_unset[pf_operand(cx, sources[1], first + i).id];
+        pf_value one = pf_operand(cx, sources[0], first + i), other = pf_operand(cx, sources[1], first + i);
+        w->maybe_unset[result.id] = w->maybe_unset[one.id] || w->maybe_unset[other.id];
+        w->never_set[result.id] = w->never_set[one.id] && w->never_set[other.id];
     }
 }
 
@@ -144,6 +145,10 @@ void emit_while(writer *w, out_block *in, pf_op op)
         before[i] = filled_at(w, in, carried[i], pf_operand(cx, op, i + 1));
         occupy(w, carried[i], pf_argument(cx, block, i), before[i]);
         w->maybe_unset[pf_argument(cx, block, i).id] = before[i] == NEVER_FILLED;
+        pf_value next = pf_operand(cx, yield, i + 1);
+        w->never_set[pf_argument(cx, block, i).id] =
+            w->never_set[pf_operand(cx, op, i + 1).id] &&
+            (w->never_set[next.id] || next.id == pf_argument(cx, block, i).id);
         if (was_listed_as_read(w, op, carried[i]))
             mention_variable(w, body, carried[i], false);
     }

@@ -114,8 +114,9 @@ pf_status write_program(pf_ctx *cx, const char *path)
     w.variable_of = pf_alloc(cx, pf_id_limit(cx), sizeof *w.variable_of);
     w.wanted = pf_alloc(cx, pf_id_limit(cx), sizeof *w.wanted);
     w.maybe_unset = pf_alloc(cx, pf_id_limit(cx), sizeof *w.maybe_unset);
-    if (!w.drafts || !w.variable_of || !w.wanted || !w.maybe_unset || number_ops(cx, &w.lives) ||
-        draft_ops(&w))
+    w.never_set = pf_alloc(cx, pf_id_limit(cx), sizeof *w.never_set);
+    if (!w.drafts || !w.variable_of || !w.wanted || !w.maybe_unset || !w.never_set ||
+        number_ops(cx, &w.lives) || draft_ops(&w))
         return PF_FAILED;
     match_op_versions(&w);
     emit_program(&w);

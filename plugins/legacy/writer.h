@@ -74,6 +74,7 @@ typedef struct {
     table variables;
     variable_list used;     /* in order of first use */
     variable **variable_of; /* by value */
+    bool *never_set;        /* by value: no op writes it on any path */
     bool *maybe_unset;      /* by value: on some path, no op has written it */
     const char **wanted;    /* by value: an output's name */
     size_t invented;

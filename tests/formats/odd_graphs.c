@@ -13,6 +13,8 @@ START_TEST(what_cannot_be_said_is_refused)
         {X "output(%x) {name = \"@EMPTY@\"}\n", "out.pdmodel", "an output cannot be named '@EMPTY@'"},
         {"pfir 1\n%x = input {name = \"feed\"} : f32[2]\noutput(%x) {name = \"y\"}\n", "out.pdmodel",
          "an input cannot be named 'feed'"},
+        {X "%u = undefined : f32[2]\n%y = add(%x, %u)\noutput(%y) {name = \"y\"}\n", "out.pdmodel",
+         "reads a value that no op sets"},
         {LIST "output(%l) {name = \"y\"}\n", "out.json", "it needs a tensor"},
     };
     for (size_t i = 0; i < PF_COUNT(BAD); i++) {

@@ -111,6 +111,13 @@ pf_value build_full_like(pf_ctx *cx, pf_value x, pf_dtype dtype, double number)
     return pf_build(cx, "full_like", (pf_value[]){x, pf_constant_number(cx, PF_F32, number)}, 2, &attr, 1);
 }
 
+pf_value build_unset(pf_ctx *cx, pf_type type)
+{
+    pf_value unset = pf_result(cx, pf_create(cx, "undefined", NULL, 0, NULL, 0, 1), 0);
+    pf_set_type(cx, unset, type);
+    return unset;
+}
+
 pf_value build_cast(pf_ctx *cx, pf_value x, pf_dtype dtype)
 {
     pf_attr attr = pf_dtype_attr("dtype", dtype);

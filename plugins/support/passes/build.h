@@ -25,6 +25,14 @@ pf_value build_full_like(pf_ctx *cx, pf_value x, pf_dtype dtype, double number);
 pf_value build_gather(pf_ctx *cx, pf_value x, pf_value indices, int axis);
 pf_value build_transpose(pf_ctx *cx, pf_value x, const int64_t *perm, int rank);
 
+/* What a variable holds before any op has written it. */
+pf_value build_unset(pf_ctx *cx, pf_type type);
+
+static inline bool is_unset(pf_ctx *cx, pf_value value)
+{
+    return pf_op_is(cx, pf_producer(cx, value), "undefined");
+}
+
 /* These give `x` itself where they would change nothing. */
 pf_value build_cast(pf_ctx *cx, pf_value x, pf_dtype dtype);
 pf_value build_reshape(pf_ctx *cx, pf_value x, const pf_value *sizes, int rank);
