@@ -95,13 +95,13 @@ static pf_status infer_while(pf_ctx *cx, pf_op op)
 
 /* Sizes that do not fit are no error in a block that may never run, or after an opaque op whose declared
  * sizes may be stale. Such an op is inferred again without them, which still checks its attributes. In a
- * block, folding may have made constants of such sizes, so those go too, unless the op is new. */
+ * block, folding may have made constants of such sizes, so those go too. */
 static pf_status infer_by_schema(pf_ctx *cx, pf_op op, pf_op_fn infer, bool doubtful)
 {
     graph *g = host(cx)->graph;
     pf_type declared = pf_result_count(cx, op) ? pf_type_of(cx, pf_result(cx, op, 0)) : (pf_type){0};
-    bool may_hold_folded = declared.dtype && op_at(g, op.id)->parent != BODY_ID;
-    unsigned most = !doubtful ? SHARP : may_hold_folded ? NOTHING_SHOWS : ONLY_CONSTANTS_SHOW;
+    bool nested = op_at(g, op.id)->parent != BODY_ID;
+    unsigned most = !doubtful ? SHARP : nested ? NOTHING_SHOWS : ONLY_CONSTANTS_SHOW;
     for (; call_on_op(cx, infer, op) == PF_FAILED && g->blur < most; g->blur++)
         clear_error(cx);
     g->blur = SHARP;
