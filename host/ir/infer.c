@@ -114,6 +114,15 @@ static pf_status infer_by_schema(pf_ctx *cx, pf_op op, pf_op_fn infer, bool doub
     return pf_check(cx);
 }
 
+/* Such an op can be kept but never run, and an array's sizes say nothing about it or what follows. */
+static bool takes_stray_array(const graph *g, const op_node *node)
+{
+    for (uint32_t i = 0; !(node->schema->def->traits & PF_OP_ARRAYS) && i < node->operands.count; i++)
+        if (value_at(g, operand_id(g, node, i))->type.kind == PF_ARRAY)
+            return true;
+    return false;
+}
+
 static pf_status infer_op(pf_ctx *cx, pf_op op, bool *doubtful)
 {
     const op_node *node = find_op(cx, op);
@@ -126,6 +135,7 @@ static pf_status infer_op(pf_ctx *cx, pf_op op, bool *doubtful)
     } else if (node->block_count) {
         node->block_count == 2 ? infer_if(cx, op) : infer_while(cx, op);
     } else if (node->schema->def->infer) {
+        *doubtful |= takes_stray_array(host(cx)->graph, node);
         infer_by_schema(cx, op, node->schema->def->infer, *doubtful);
     }
     return pf_check(cx) ? pf_locate_error(cx, "op %s", pf_describe(cx, op)) : PF_OK;
