@@ -11,10 +11,10 @@ import numpy as np
 import paddle
 import pytest
 from judge import LEGACY, SUFFIX, assert_agree, export, passforge, run_in_paddle, run_in_passforge
-from reader import Reader
+from readers import Worker
 
 RANDOM = np.random.RandomState(0)
-OTHER_PADDLE = Reader(os.environ.get("OTHER_PYTHON"), "paddle")
+OTHER_PADDLE = Worker(os.environ.get("OTHER_PYTHON"), "paddle")
 # The ops that `convert` may refuse, in some of their forms. docs/targets.md lists them.
 NO_COUNTERPART = """
     argsort array_pop array_to_tensor cross_entropy cumprod density_prior_box grid_sample gru iou_similarity

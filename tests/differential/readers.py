@@ -1,0 +1,214 @@
+"""Runs written models in the real reader of each target, and compares their outputs with expected ones.
+
+reader = readers.get("openvino")                  # raises Unavailable if it cannot be installed
+problem = reader.check(graph, inputs, expected)   # None, or a Problem
+"""
+
+import atexit
+import functools
+import os
+import signal
+import subprocess
+import tempfile
+from multiprocessing.connection import Pipe
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from reader_worker import pack, unpack
+
+ROOT = Path(__file__).resolve().parents[2]
+PEERS = Path(os.environ.get("PF_PEERS", Path.home() / ".cache/passforge-peers"))
+SECONDS = 20  # of processor time, for one model
+ENVIRONMENTS = {  # by the folder's name in PEERS: the arguments of scripts/python-env
+    "p2": "paddle-legacy paddlepaddle==2.6.2 numpy<2 setuptools pytest",
+    "p3": "paddle-pir paddlepaddle==3.3.1 setuptools pytest",
+    "p30": "paddle-3.0 paddlepaddle==3.0.0 setuptools packaging paddle2onnx==2.1.0",
+    "ov": "openvino openvino==2026.5.1 onnxruntime==1.32.0",
+    "lite": "--python 3.10 lite paddlelite==2.13rc0 numpy<2",
+}
+WORKER_SETTINGS = {
+    "GLOG_minloglevel": "2",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "CI": "true",  # turns OpenVINO's telemetry off
+}
+
+
+class Target(NamedTuple):
+    title: str
+    suffix: str
+    stages: list  # the environment and library of each worker that a model goes through
+    exact_types: bool  # The other readers choose their own widths, and Lite has no rank 0.
+
+
+TARGETS = {
+    "paddle-2.6": Target("Paddle 2.6.2", ".pdmodel", [("p2", "paddle")], True),
+    "paddle-3.0": Target("Paddle 3.0.0", ".json", [("p30", "paddle")], True),
+    "paddle-3.3": Target("Paddle 3.3.1", ".json", [("p3", "paddle")], True),
+    "openvino": Target("OpenVINO 2026.5.1", ".pdmodel", [("ov", "openvino")], False),
+    "lite": Target("Paddle Lite 2.13rc0, x86", ".pdmodel", [("lite", "lite")], False),
+    "paddle2onnx": Target(
+        "paddle2onnx 2.1.0 with ONNX Runtime 1.32.0", ".json", [("p30", "paddle2onnx"), ("ov", "onnxruntime")], False
+    ),
+}
+
+
+class Unavailable(Exception):
+    """The reader cannot be installed or started on this machine."""
+
+
+class ReaderError(Exception):
+    """The reader gave no outputs. `kind` is fails, crashes or hangs."""
+
+    def __init__(self, kind, message):
+        super().__init__(" ".join(message.split())[-600:])
+        self.kind = kind
+
+
+class Problem(NamedTuple):
+    kind: str  # differs, or the kind of a ReaderError
+    message: str
+
+    def __str__(self):
+        return f"{self.kind}: {self.message}"
+
+
+@functools.cache
+def python_of(environment):
+    if (PEERS / environment / "ready").exists():
+        return PEERS / environment / "bin/python"
+    command = [ROOT / "scripts/python-env", *ENVIRONMENTS[environment].split()]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise Unavailable(f"cannot install {ENVIRONMENTS[environment]}: {' '.join(done.stderr.split())[-200:]}")
+    return Path(done.stdout.strip()) / "bin/python"
+
+
+class Worker:
+    """The client of one reader_worker.py, which starts with the first job."""
+
+    def __init__(self, python, library):
+        self.command = [python, "-B", Path(__file__).with_name("reader_worker.py"), library]
+        self.process, self.was_fresh = None, True
+
+    def start(self):
+        self.connection, theirs = Pipe()
+        self.log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self.process = subprocess.Popen(
+            [*self.command, str(theirs.fileno())],
+            stdin=subprocess.DEVNULL,
+            stdout=self.log,
+            stderr=self.log,
+            pass_fds=[theirs.fileno()],
+            env={**os.environ, **WORKER_SETTINGS},
+        )
+        theirs.close()
+        atexit.register(self.stop)
+
+    def stop(self):
+        self.connection.close()
+        self.process.wait()
+
+    def printed(self):
+        self.log.seek(0)
+        return self.log.read().decode(errors="replace")
+
+    def run(self, graph, inputs, lod=None, seconds=SECONDS, fresh=False):
+        """The outputs, in order. With `fresh`, in a process that has run no other model."""
+        if not self.process:
+            self.start()
+        self.log.seek(0)
+        self.log.truncate()
+        packed = {name: pack(np.asarray(value)) for name, value in inputs.items()}
+        job = {"graph": os.path.abspath(graph), "inputs": packed, "lod": lod or {}, "seconds": seconds, "fresh": fresh}
+        try:
+            self.connection.send(job)
+            answer = self.connection.recv()
+        except (EOFError, ConnectionError) as error:
+            raise Unavailable(f"{self.command[-1]} does not start: {self.printed()[-600:]}") from error
+        self.was_fresh = answer["fresh"]
+        if "outputs" in answer:
+            return [unpack(*value) for value in answer["outputs"]]
+        if "error" in answer:
+            raise ReaderError("fails", f"{self.printed()} {answer['error']}")
+        if -answer["exit"] in (signal.SIGPROF, signal.SIGALRM):
+            raise ReaderError("hangs", f"no answer in {seconds} seconds")
+        cause = signal.Signals(-answer["exit"]).name if answer["exit"] < 0 else f"exit {answer['exit']}"
+        raise ReaderError("crashes", f"{self.printed()} ({cause})")
+
+
+def rows_difference(got, want, tolerance):
+    """Detections with near-equal scores may change places, or fall on either side of a threshold."""
+    if got.ndim != 2 or got.shape[1] != want.shape[1]:
+        return f"has shape {list(got.shape)}, expected {list(want.shape)}"
+    close = (np.abs(got[:, None] - want[None]) <= tolerance * np.abs(want).max(0, initial=0) + 1e-7).all(2)
+    found = min(close.any(0).sum(), close.any(1).sum())
+    return None if found >= 0.95 * max(len(got), len(want)) else f"has {found} of the {len(want)} expected rows"
+
+
+def difference(got, want, rule="values", tolerance=1e-4):
+    """How two arrays differ, or None. The rules are those of a case.json: values, rows, count, shape and ignore."""
+    if rule == "ignore":
+        return None
+    if got.dtype != want.dtype or (got.shape != want.shape and rule != "rows"):
+        return f"is {got.dtype}{list(got.shape)}, expected {want.dtype}{list(want.shape)}"
+    if rule == "rows":
+        return rows_difference(got, want, tolerance)
+    if rule == "shape" or (rule == "count" and np.allclose(got, want, rtol=0.05)):
+        return None
+    wrong = (got != want) & ((got == got) | (want == want))
+    if want.dtype.kind in "fc":
+        relative, floor = {"float16": (2e-3, 1e-6), "float64": (1e-10, 0.0)}.get(want.dtype.name, (tolerance, 1e-7))
+        finite = np.isfinite(want)
+        with np.errstate(all="ignore"):
+            wrong &= ~(finite & (np.abs(got - want) <= relative * float(np.abs(want[finite]).max(initial=0)) + floor))
+    if not wrong.any():
+        return None
+    first = tuple(np.argwhere(wrong)[0].tolist())
+    return f"differs in {wrong.sum()} of {want.size} elements: {list(first)} is {got[first]}, expected {want[first]}"
+
+
+def at_common_width(got, want):
+    dtype = np.float32 if want.dtype == np.float64 else want.dtype
+    with np.errstate(all="ignore"):
+        return (got.reshape(()) if want.shape == () and got.shape == (1,) else got).astype(dtype), want.astype(dtype)
+
+
+class Reader:
+    def __init__(self, name):
+        self.name = name
+        self.title, self.suffix, stages, self.exact_types = TARGETS[name]
+        self.workers = [Worker(python_of(environment), library) for environment, library in stages]
+
+    def run(self, graph, inputs, lod=None, seconds=SECONDS, fresh=False):
+        """The outputs, in order. Raises ReaderError."""
+        return [worker.run(graph, inputs, lod, seconds, fresh) for worker in self.workers][-1]
+
+    def compare(self, outputs, expected, rules=None, tolerance=1e-4):
+        """A Problem, or None. `rules` maps the index of an output, as a string, to a rule of `difference`."""
+        if len(outputs) < len(expected):
+            return Problem("differs", f"{len(outputs)} outputs, expected {len(expected)}")
+        for index, pair in enumerate(zip(outputs, expected, strict=False)):
+            got, want = pair if self.exact_types else at_common_width(*pair)
+            if how := difference(got, want, (rules or {}).get(str(index), "values"), tolerance):
+                return Problem("differs", f"output {index} {how}")
+        return None
+
+    def check(self, graph, inputs, expected, lod=None, rules=None, tolerance=1e-4, seconds=SECONDS):
+        """A Problem, or None. An earlier model may have corrupted the heap, so a new process confirms a crash."""
+        for fresh in (False, True):
+            try:
+                return self.compare(self.run(graph, inputs, lod, seconds, fresh), expected, rules, tolerance)
+            except ReaderError as error:
+                problem = Problem(error.kind, str(error))
+            if problem.kind != "crashes" or all(worker.was_fresh for worker in self.workers):
+                break
+        return problem
+
+
+@functools.cache
+def get(name):
+    """The process's one reader for a target. Raises Unavailable."""
+    return Reader(name)
