@@ -25,6 +25,7 @@ class Domain:
     low: float = -math.inf
     high: float = math.inf
     zero: bool = True
+    wide: bool = False  # whether data spans all of it, rather than a few units
 
     def holds(self, array):
         if self == ANY or array.dtype.kind == "c":
@@ -121,7 +122,7 @@ class Builder(Graph):
             return np.asarray(self.rng.random(shape) < (0.5 if domain.zero else 1))
         if numpy_type.kind == "c":
             return np.asarray(self.data(shape, "f32", SMALL) + 1j * self.data(shape, "f32", SMALL), numpy_type)
-        reach = 4 if numpy_type.kind == "f" else 9
+        reach = domain.high - domain.low if domain.wide else 4 if numpy_type.kind == "f" else 9
         low = max(domain.low, 0 if numpy_type.kind == "u" else min(-reach, domain.high - reach))
         high = min(domain.high, max(reach, low + reach))
         if numpy_type.kind == "f":
