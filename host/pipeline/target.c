@@ -14,9 +14,9 @@ static void set_option(pf_ctx *cx, json_t *options, const char *name, json_t *va
 }
 
 /* An option holds no list, so the words are joined, after those of the target that this one extends. */
-static void add_words(pf_ctx *cx, json_t *options, const json_t *file, const char *key)
+static void add_words(pf_ctx *cx, json_t *options, const char *option, const json_t *file, const char *key)
 {
-    const char *words = string_member(cx, options, key, "");
+    const char *words = string_member(cx, options, option, "");
     size_t i;
     const json_t *word;
     json_array_foreach(array_member(cx, file, key), i, word) {
@@ -26,7 +26,22 @@ static void add_words(pf_ctx *cx, json_t *options, const json_t *file, const cha
             words = pf_text(cx, "%s %s", words, json_string_value(word));
     }
     if (json_object_get(file, key))
-        set_option(cx, options, key, json_string(*words ? words : " "));
+        set_option(cx, options, option, json_string(*words ? words : " "));
+}
+
+/* A forms file replaces any that is inherited. It cannot know the ops that later targets add, so those are
+ * trusted. */
+static void read_forms(pf_ctx *cx, json_t *options, const json_t *file, const char *path)
+{
+    if (!json_object_get(file, "forms")) {
+        add_words(cx, options, "trusted", file, "ops");
+        return;
+    }
+    const char *name = string_member(cx, file, "forms", NULL);
+    json_object_del(options, "trusted");
+    set_option(
+        cx, options, "forms",
+        json_string_nocheck(!*name || *name == '/' ? name : pf_text(cx, "%s/%s", folder_of(cx, path), name)));
 }
 
 static void read_target(pf_ctx *cx, json_t *options, const char *name_or_file, const char *folder, int depth)
@@ -40,7 +55,7 @@ static void read_target(pf_ctx *cx, json_t *options, const char *name_or_file, c
            *version = json_object_get(file, "version");
     check_keys(cx, file,
                (const char *const[]){"target", "summary", "extends", "format", "version", "ops", "without",
-                                     "avoid", "passes", "$schema", NULL});
+                                     "forms", "avoid", "passes", "$schema", NULL});
     if (json_object_get(file, "extends"))
         read_target(cx, options, string_member(cx, file, "extends", NULL), folder_of(cx, path), depth + 1);
     if (json_object_get(file, "format") || !json_object_get(options, "format"))
@@ -50,7 +65,8 @@ static void read_target(pf_ctx *cx, json_t *options, const char *name_or_file, c
     if (version)
         set_option(cx, options, "version", json_incref(version));
     for (size_t i = 0; i < PF_COUNT(LISTS); i++)
-        add_words(cx, options, file, LISTS[i]);
+        add_words(cx, options, LISTS[i], file, LISTS[i]);
+    read_forms(cx, options, file, path);
     if (!pf_check(cx))
         expect_offer(cx, OFFER_FORMAT, string_member(cx, options, "format", NULL));
     json_decref(file);

@@ -142,6 +142,11 @@ static pf_status expand_all(pf_ctx *cx, pf_op root)
     return pf_check(cx);
 }
 
+static pf_status expand_if_defined(pf_ctx *cx, pf_op op)
+{
+    return meaning_of(cx, pf_schema_of(cx, op)) ? expand(cx, op) : PF_SKIPPED;
+}
+
 void add_expanding_pass(pf_ctx *cx)
 {
     plugin *built_in = &host(cx)->registry->built_in;
@@ -151,4 +156,6 @@ void add_expanding_pass(pf_ctx *cx)
     offer *pass = find_offer(cx, OFFER_PASS, EXPANDING_PASS);
     if (pass)
         pass->entry = built_in->manifest;
+    /* As a pattern, it can be tried on just the ops that a target lacks. */
+    pf_add_pattern(cx, "expand_op", NULL, expand_if_defined);
 }

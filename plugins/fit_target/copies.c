@@ -26,3 +26,10 @@ pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operand
     pf_infer(cx, made);
     return made;
 }
+
+bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results)
+{
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        results[i] = pf_result(cx, made, i);
+    return true;
+}

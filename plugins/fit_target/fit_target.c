@@ -1,101 +1,28 @@
 /* fit_target: rewrites what a format or a target cannot take, and refuses, all at once, what is left. */
-#include "rewrites.h"
 #include "support/paddle/literals.h"
 #include "support/paddle/weights.h"
+#include "target.h"
+#include "traits.h"
 
-enum { LONGEST_CHAIN = 4, MOST_ROUNDS = 16, PADDLE_2_VERSION = 2000000 };
+#include <ctype.h>
+#include <stdio.h>
 
-static const rewrite *const TABLES[] = {FORM_REWRITES, OLD_FORM_REWRITES, SHAPE_REWRITES, LAYER_REWRITES,
-                                        ARITHMETIC_REWRITES};
+enum { MOST_ROUNDS = 32, PADDLE_2_VERSION = 2000000 };
 
-static bool can_be_said(const target *t, const char *op, int depth);
-
-static bool makes_only_what_can_be_said(const target *t, const rewrite *way, int depth)
+/* The sweep wrote each form with its operands respelt too, so the op stays shown. */
+static bool respell_operands(const target *t, pf_op op)
 {
-    for (const char *at = way->text; *(at += strspn(at, " (),")); at += strcspn(at, " (),")) {
-        size_t length = strcspn(at, " (),");
-        if ((way->build || at[length] == '(') &&
-            !can_be_said(t, pf_text(t->cx, "%.*s", (int)length, at), depth))
-            return false;
-    }
+    if (objection_to(t, op).reason || !fit_operands(t, op))
+        return false;
+    table_put_number(t->cx, t->respelt, op.id, t->respelt);
     return true;
 }
 
-static bool can_be_said(const target *t, const char *op, int depth)
+static void legalise_graph(const target *t)
 {
-    if (takes_some_form(t, op))
-        return true;
-    for (size_t i = 0; depth < LONGEST_CHAIN && i < PF_COUNT(TABLES); i++)
-        for (const rewrite *way = TABLES[i]; way->op; way++)
-            if (strcmp(way->op, op) == 0 && makes_only_what_can_be_said(t, way, depth + 1))
-                return true;
-    return false;
-}
-
-static bool apply(const target *t, const rewrite *way, pf_op op)
-{
-    pf_ctx *cx = t->cx;
-    if (!pf_op_is(cx, op, way->op) || (way->applies && !way->applies(cx, op)) ||
-        !makes_only_what_can_be_said(t, way, 0))
-        return false;
-    pf_value *results = pf_alloc(cx, pf_result_count(cx, op), sizeof *results), operands[3] = {{0}};
-    pf_op mark = pf_previous_op(cx, op);
-    pf_insert_before(cx, op);
-    if (!results || (way->build && !way->build(cx, op, results)))
-        return false;
-    for (size_t i = 0; i < PF_COUNT(operands) && i < pf_operand_count(cx, op); i++)
-        operands[i] = pf_operand(cx, op, i);
-    if (!way->build)
-        results[0] = build_formula(cx, op, way->text, operands);
-    return replace_with_built(cx, op, mark, results) == PF_OK;
-}
-
-static bool try_passes(const target *t, const char *passes, pf_op op)
-{
-    for (const char *pass; (pass = next_word(t->cx, &passes));)
-        if (pf_try_pass(t->cx, pass, op) == PF_OK)
-            return true;
-    return false;
-}
-
-static bool rewrite_op(const target *t, pf_op op)
-{
-    if (pf_is_removable(t->cx, op))
-        return pf_erase(t->cx, op) == PF_OK;
-    if (try_passes(t, t->passes, op) || take_formats_bounds(t, op))
-        return true;
-    for (size_t i = 0; i < PF_COUNT(TABLES); i++)
-        for (const rewrite *way = TABLES[i]; way->op; way++)
-            if (apply(t, way, op))
-                return true;
-    return try_passes(
-        t, can_be_said(t, "gather", 0) ? "fold_constants set_value strided_slice" : "fold_constants", op);
-}
-
-static op_list all_ops(pf_ctx *cx)
-{
-    op_list ops = {0};
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
-        PUSH(cx, ops, op);
-    return ops;
-}
-
-/* Backwards, so that what a rewrite leaves unused is erased and not rewritten. Returns whether it changed
- * any. */
-static bool rewrite_round(const target *t)
-{
-    pf_ctx *cx = t->cx;
-    op_list ops = all_ops(cx);
-    bool changed = false;
-    for (size_t i = ops.len; i-- && !pf_check(cx);) {
-        pf_op op = ops.at[i];
-        if (!pf_op_exists(cx, op))
-            continue;
-        const char *name = pf_op_name(cx, op);
-        changed |= objection_to(t, op) ? rewrite_op(t, op) : fit_operands(t, op);
-        pf_locate_error(cx, "rewriting %s", name);
-    }
-    return changed && !pf_check(cx);
+    for (int round = 0; round < MOST_ROUNDS && (visit_ops(t, legalise) || visit_ops(t, respell_operands));
+         round++)
+        ;
 }
 
 /* An op's record says it as its exporter did, which may be in another version's widths, without attributes
@@ -128,43 +55,6 @@ static bool has_weights(pf_ctx *cx)
     return false;
 }
 
-/* A line for each op and reason, with their count. */
-static const char *objections_left(const target *t)
-{
-    typedef struct {
-        const char *op, *reason;
-        size_t count;
-    } tally;
-    LIST(tally *) tallies = {0};
-    table by_text = {0};
-    PF_EACH_OP_DEEP(t->cx, op, pf_root(t->cx)) {
-        tally found = {pf_op_name(t->cx, op), objection_to(t, op), 0};
-        const char *text = found.reason ? pf_text(t->cx, "%s %s", found.op, found.reason) : NULL;
-        tally *counted = text ? table_get(&by_text, text) : NULL;
-        if (text && !counted && (counted = scratch_copy(t->cx, &found, sizeof found))) {
-            table_put(t->cx, &by_text, text, counted);
-            PUSH(t->cx, tallies, counted);
-        }
-        if (counted)
-            counted->count++;
-    }
-    const char *lines = "";
-    for (size_t i = 0; i < tallies.len; i++)
-        lines = pf_text(t->cx, "%s\n  %s (%zu): %s", lines, tallies.at[i]->op, tallies.at[i]->count,
-                        tallies.at[i]->reason);
-    return lines;
-}
-
-/* A target without a list of ops lets an opaque op pass, though it may well be somebody's custom op. */
-static void note_refused_ops(const target *t)
-{
-    LIST(int64_t) refused = {0};
-    PF_EACH_OP_DEEP(t->cx, op, pf_root(t->cx))
-        if (objection_to(t, op) || (!pf_schema_of(t->cx, op) && !*t->ops))
-            PUSH(t->cx, refused, op.id);
-    pf_set_note(t->cx, PF_WHOLE_GRAPH, pf_ints_attr(PF_REFUSED_OPS, refused.at, refused.len));
-}
-
 static bool will_be_copied(const target *t)
 {
     return pf_is_untouched(t->cx) && pf_source_file(t->cx, t->format).at;
@@ -180,8 +70,10 @@ static pf_status fit(pf_ctx *cx, pf_op root)
             carry_over(&t, op);
     if (t.converting && !t.legacy)
         count_boxes(cx);
-    for (int round = 0; round < MOST_ROUNDS && rewrite_round(&t); round++)
-        ;
+    fold_for_illegal_ops(&t, wants_folding);
+    legalise_graph(&t);
+    if (*t.name && fold_for_illegal_ops(&t, NULL))
+        legalise_graph(&t);
     if (avoids(&t, "no_weights") && !has_weights(cx))
         pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
     if (!t.legacy && !will_be_copied(&t))
@@ -194,12 +86,34 @@ static pf_status fit(pf_ctx *cx, pf_op root)
         note_refused_ops(&t);
         return pf_set_attr(cx, root, pf_string_attr("target_lacks", left));
     }
-    return *left ? pf_fail(cx, "%s cannot take these ops:%s",
-                           *t.name ? t.name : pf_text(cx, "the %s format", t.format), left)
+    return *left ? pf_fail(cx, "%s cannot take these ops:%s%s",
+                           *t.name ? t.name : pf_text(cx, "the %s format", t.format), left,
+                           remedy_for_objections(&t))
                  : pf_check(cx);
+}
+
+static const char *printable(pf_ctx *cx, const char *name)
+{
+    char *copy = scratch_copy(cx, name, strlen(name) + 1);
+    for (char *at = copy; at && *at; at++)
+        *at = iscntrl((unsigned char)*at) ? '?' : *at;
+    return copy ? copy : "";
+}
+
+static pf_status print_forms(pf_ctx *cx, pf_op root)
+{
+    PF_EACH_OP_DEEP(cx, op, root) {
+        const char *form = pf_schema_of(cx, op) ? form_of(cx, op) : "";
+        const char *name = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
+        if (*form)
+            printf("%s\t%s\t%s\n", printable(cx, name), pf_op_name(cx, op), form + 1);
+    }
+    fflush(stdout);
+    return pf_check(cx);
 }
 
 PF_PLUGIN(cx)
 {
+    pf_add_pass(cx, "print_forms", print_forms);
     pf_add_pass(cx, "fit_target", fit);
 }

@@ -1,137 +1,132 @@
-/* Forms that a target may name under "avoid": ways of using an op that its reader gets wrong. */
-#include "support/ops/strided.h"
-#include "support/paddle/literals.h"
-#include "support/passes/build.h"
-#include "target.h"
+/* Reads forms files, and matches forms against them. */
+#include "forms.h"
 
-static bool is_windowed(pf_ctx *cx, pf_op op)
+#include "support/base/text_files.h"
+
+#include <jansson.h>
+
+enum { FORMS_VERSION = 1 };
+
+static const char *checked_words(pf_ctx *cx, const json_t *text, const char *key)
 {
-    return pf_op_is(cx, op, "set_value") || pf_op_is(cx, op, "strided_slice");
+    const char *words = json_string_value(text);
+    if (!words)
+        return pf_fail(cx, "expected a string under \"%s\"", key), "";
+    for (const char *word = words; *(word += strspn(word, " ")); word += strcspn(word, " "))
+        if (strcspn(word, "=") >= strcspn(word, " "))
+            pf_fail(cx, "expected TRAIT=VALUE under \"%s\", got '%.*s'", key, (int)strcspn(word, " "), word);
+    return pf_text(cx, "%s", words);
 }
 
-static bool steps_backward(pf_ctx *cx, pf_op op)
+static shown_forms *read_entry(pf_ctx *cx, json_t *entry)
 {
-    return is_windowed(cx, op) && !steps_forward(cx, op);
+    shown_forms *shown = pf_alloc(cx, 1, sizeof *shown);
+    json_t *takes = NULL, *except = NULL, *item;
+    json_error_t error;
+    size_t i;
+    if (!shown || json_is_null(entry))
+        return shown;
+    if (json_unpack_ex(entry, &error, JSON_STRICT, "{s?o, s?o}", "takes", &takes, "except", &except))
+        pf_fail(cx, "expected null, or an object with \"takes\" and \"except\": %s", error.text);
+    if (except && !json_is_array(except))
+        pf_fail(cx, "expected a list under \"except\"");
+    shown->takes = takes ? checked_words(cx, takes, "takes") : "";
+    json_array_foreach(except, i, item)
+        PUSH(cx, shown->except, checked_words(cx, item, "except"));
+    return shown;
 }
 
-static bool sets_bools(pf_ctx *cx, pf_op op)
+static void read_document(pf_ctx *cx, json_t *document, forms_file *file)
 {
-    return pf_op_is(cx, op, "set_value") && pf_operand_type(cx, op, 0).dtype == PF_BOOL;
+    int version = 0;
+    const char *reader, *types = NULL, *op;
+    json_t *ops = NULL, *entry;
+    json_error_t error;
+    if (json_unpack_ex(document, &error, JSON_STRICT, "{s:i, s?s, s?s, s:o}", "forms", &version, "reader",
+                       &reader, "types", &types, "ops", &ops))
+        pf_fail(cx, "this is no forms file: %s", error.text);
+    else if (version != FORMS_VERSION)
+        pf_fail(cx, "it is version %d of its format, and this release reads version %d", version,
+                FORMS_VERSION);
+    else if (!json_is_object(ops))
+        pf_fail(cx, "expected an object under \"ops\"");
+    file->types = types ? pf_text(cx, "%s", types) : NULL;
+    json_object_foreach(pf_check(cx) ? NULL : ops, op, entry) {
+        table_put(cx, &file->ops, pf_text(cx, "%s", op), read_entry(cx, entry));
+        if (pf_locate_error(cx, "%s", op))
+            break;
+    }
 }
 
-static bool sets_with_none_axes(pf_ctx *cx, pf_op op)
+forms_file *read_forms_file(pf_ctx *cx, const char *path)
 {
-    return pf_op_is(cx, op, "set_value") && pf_attr_ints(cx, op, "none_axes").len;
+    static const char BYTE_ORDER_MARK[] = "\xEF\xBB\xBF";
+    forms_file *file = pf_alloc(cx, 1, sizeof *file);
+    const char *text = read_text_file(cx, path);
+    if (pf_check(cx))
+        return NULL;
+    text += strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
+    json_error_t error;
+    json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &error);
+    if (document)
+        read_document(cx, document, file);
+    else
+        pf_fail(cx, "line %d: %s", error.line, error.text);
+    json_decref(document);
+    return pf_locate_error(cx, "%s", path) ? NULL : file;
 }
 
-bool yields_in_else(pf_ctx *cx, pf_op op)
+/* The form's word for the trait that `pattern` starts by naming, or NULL. */
+static const char *word_for(const char *form, const char *pattern)
 {
-    pf_op yield = pf_op_is(cx, op, "if") ? pf_last_op(cx, pf_block_at(cx, op, 1)) : (pf_op){0};
-    for (size_t i = 0; yield.id && i < pf_operand_count(cx, yield); i++)
-        if (!is_unset(cx, pf_operand(cx, yield, i)))
+    size_t name_length = strcspn(pattern, "=") + 1;
+    for (const char *word = strchr(form, ' '); word; word = strchr(word + 1, ' '))
+        if (strncmp(word + 1, pattern, name_length) == 0)
+            return word + 1;
+    return NULL;
+}
+
+static bool lists_value(const char *pattern, const char *word)
+{
+    const char *value = strchr(word, '=') + 1;
+    size_t length = strcspn(value, " ");
+    for (const char *at = strchr(pattern, '='); *at == '=' || *at == '|'; at += strcspn(at, "| "))
+        if (strcspn(++at, "| ") == length && strncmp(at, value, length) == 0)
             return true;
     return false;
 }
 
-/* Lite gives a tensor of rank 0 the shape [1], which shows where an op counts axes. */
-static bool counts_on_rank_0(pf_ctx *cx, pf_op op)
+static const char *with_word(pf_ctx *cx, const char *words, const char *word)
 {
-    if (pf_op_is(cx, op, "set_value"))
-        return pf_operand_type(cx, op, 1).rank == 0;
-    bool counts = pf_op_is(cx, op, "stack") || pf_op_is(cx, op, "unsqueeze");
-    return counts && pf_operand_type(cx, op, 0).rank == 0;
+    const char *own = pf_text(cx, "%.*s", (int)strcspn(word, " "), word);
+    return has_word(words, own) ? words : pf_text(cx, "%s %s", words, own);
 }
 
-static bool is_wide_literal(pf_ctx *cx, pf_op op)
+/* Adds the form's words for an exception, if it has them all. */
+static const char *with_exception(pf_ctx *cx, const char *words, const char *exception, const char *form)
 {
-    pf_value value = pf_op_is(cx, op, "constant") ? pf_result(cx, op, 0) : (pf_value){0};
-    pf_tensor tensor;
-    pf_dtype dtype = pf_type_of(cx, value).dtype;
-    if ((dtype != PF_I64 && dtype != PF_F64) || is_stored_as_weight(cx, value) ||
-        !pf_known(cx, value, &tensor))
-        return false;
-    if (dtype == PF_F64)
-        return true;
-    for (size_t i = 0; i < (size_t)pf_element_count(&tensor.type); i++)
-        if (pf_get_int(cx, &tensor, i) != (int32_t)pf_get_int(cx, &tensor, i))
-            return true;
-    return false;
+    const char *more = words;
+    for (const char *pattern; (pattern = next_word(cx, &exception));) {
+        const char *word = word_for(form, pattern);
+        if (!word || !lists_value(pattern, word))
+            return words;
+        more = with_word(cx, more, word);
+    }
+    return more;
 }
 
-static bool is_bool_weight(pf_ctx *cx, pf_op op)
+const char *unshown_traits(pf_ctx *cx, shown_forms *shown, const char *form)
 {
-    return pf_op_is(cx, op, "constant") && pf_is_weight(cx, pf_result(cx, op, 0)) &&
-           pf_type_of(cx, pf_result(cx, op, 0)).dtype == PF_BOOL;
-}
-
-/* Paddle inserts new axes one after another. Other readers insert them all at once, which is the same only
- * where they ascend. */
-static bool has_relative_axes(pf_ctx *cx, pf_op op)
-{
-    if (pf_op_is(cx, op, "flatten"))
-        return pf_attr_int(cx, op, "start_axis") < 0 || pf_attr_int(cx, op, "stop_axis") < 0;
-    bool inserts = pf_op_is(cx, op, "unsqueeze");
-    int64_t axes[PF_MAX_RANK];
-    int count = inserts || pf_op_is(cx, op, "argmax") || pf_op_is(cx, op, "argmin")
-                    ? pf_known_ints(cx, pf_operand(cx, op, 1), axes, PF_MAX_RANK)
-                    : 0;
-    for (int i = 0; count > inserts && i < count; i++)
-        if (axes[i] <= (i ? axes[i - 1] : -1))
-            return true;
-    return false;
-}
-
-static bool convolves_in_other_layout(pf_ctx *cx, pf_op op)
-{
-    return strstr(pf_op_name(cx, op), "conv2d") && pf_attr_of(cx, op, "data_format").kind &&
-           !pf_attr_is(cx, op, "data_format", "NCHW");
-}
-
-static bool aligns_nearest_corners(pf_ctx *cx, pf_op op)
-{
-    return pf_op_is(cx, op, "nearest_interp") && pf_attr_bool(cx, op, "align_corners");
-}
-
-static const struct {
-    const char *name;
-    bool (*shown_by)(pf_ctx *cx, pf_op op); /* NULL for a form of the whole file */
-} FORMS[] = {
-    {"backward_steps", steps_backward},
-    {"set_value_of_bools", sets_bools},
-    {"set_value_with_none_axes", sets_with_none_axes},
-    {"else_blocks", yields_in_else},
-    {"rank_0", counts_on_rank_0},
-    {"wide_literals", is_wide_literal},
-    {"bool_weights", is_bool_weight},
-    {"relative_axes", has_relative_axes},
-    {"other_layouts", convolves_in_other_layout},
-    {"aligned_nearest", aligns_nearest_corners},
-    {"paddle_1_version"},
-    {"variable_attributes"},
-    {"missing_attributes"},
-    {"no_weights"},
-};
-
-bool avoids(const target *t, const char *form)
-{
-    return has_word(t->avoid, form);
-}
-
-pf_status check_forms(const target *t)
-{
-    const char *known = "";
-    for (size_t i = 0; *t->avoid && i < PF_COUNT(FORMS); i++)
-        known = pf_text(t->cx, "%s %s", known, FORMS[i].name);
-    for (const char *rest = t->avoid, *form; (form = next_word(t->cx, &rest));)
-        if (!has_word(known, form))
-            return pf_fail(t->cx, "the target avoids '%s', and the forms are:%s", form, known);
-    return pf_check(t->cx);
-}
-
-const char *avoided_form_of(const target *t, pf_op op)
-{
-    for (size_t i = 0; *t->avoid && i < PF_COUNT(FORMS); i++)
-        if (FORMS[i].shown_by && FORMS[i].shown_by(t->cx, op) && avoids(t, FORMS[i].name))
-            return FORMS[i].name;
-    return avoids(t, "variable_attributes") && needs_variable_attribute(t, op) ? "variable_attributes" : NULL;
+    const char *words = table_get(&shown->unshown, form), *rest = shown->takes;
+    if (words)
+        return words;
+    words = "";
+    for (const char *pattern; (pattern = next_word(cx, &rest));) {
+        const char *word = word_for(form, pattern);
+        words = word && !lists_value(pattern, word) ? with_word(cx, words, word) : words;
+    }
+    for (size_t i = 0; i < shown->except.len; i++)
+        words = with_exception(cx, words, shown->except.at[i], form);
+    table_put(cx, &shown->unshown, form, (void *)words);
+    return words;
 }

@@ -1,4 +1,4 @@
-/* The same op in another form, for the forms of forms.c and for bounds that releases read apart. */
+/* The same op in another form, for the forms of avoided_forms.c and for bounds that releases read apart. */
 #include "rewrites.h"
 #include "support/ops/shapes.h"
 #include "support/ops/strided.h"

@@ -4,13 +4,6 @@
 
 #include <stdlib.h>
 
-static bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results)
-{
-    for (size_t i = 0; i < pf_result_count(cx, op); i++)
-        results[i] = pf_result(cx, made, i);
-    return true;
-}
-
 /* The ids of the old ops end in an axis of size 1. */
 static pf_value without_last_axis(pf_ctx *cx, pf_value ids)
 {

@@ -5,22 +5,29 @@
 #include "support/passes/build.h"
 #include "target.h"
 
-/* Builds an op's results before it. False, having built nothing, where it does not apply. */
+/* Builds an op's results before it. False where it does not apply; what it built is then erased. */
 typedef bool (*builder)(pf_ctx *cx, pf_op op, pf_value *results);
 
 typedef struct {
-    const char *op;
-    /* Without a builder, the formula of the one result. With one, the ops that it makes, other than those of
-     * shape arithmetic. Either way, a rewrite is tried only if the target takes all that this names, or has
-     * it rewritten. */
-    const char *text;
+    const char *op;   /* words: the ops that it rewrites */
+    const char *text; /* without a builder, the formula of the one result */
     builder build;
     bool (*applies)(pf_ctx *cx, pf_op op); /* NULL: always */
 } rewrite;
 
-/* Each ends in a blank row. */
-extern const rewrite ARITHMETIC_REWRITES[], LAYER_REWRITES[], SHAPE_REWRITES[], OLD_FORM_REWRITES[],
-    FORM_REWRITES[];
+/* For any op that is illegal for a trait whose word contains one of `traits`. */
+typedef struct {
+    const char *traits;
+    builder build;
+} generic_rewrite;
+
+/* Each ends in a blank row. legalise.c has the order in which they are tried. */
+extern const generic_rewrite GENERIC_REWRITES[];
+extern const rewrite FORM_REWRITES[];
+extern const rewrite OLD_FORM_REWRITES[];
+extern const rewrite SHAPE_REWRITES[];
+extern const rewrite LAYER_REWRITES[];
+extern const rewrite ARITHMETIC_REWRITES[];
 
 /* rewrite_old_forms.c: a builder for the older multiclass_nms ops. `counts` may be none. */
 bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, pf_value *results);
@@ -41,5 +48,7 @@ attr_list attrs_of(pf_ctx *cx, pf_op op, const char *less);
 /* An op like this one, under another name, with these operands and with its attributes, less those named. */
 pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operands, size_t count,
                  const char *less, size_t results);
+/* A builder's last step, where one op has made all the results. Returns true. */
+bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results);
 
 #endif

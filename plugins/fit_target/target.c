@@ -1,6 +1,8 @@
 /* A target names ops as its files do, so the op table says which of the vocabulary's it takes. */
 #include "target.h"
 
+#include "traits.h"
+
 bool takes_type(const target *t, const char *type)
 {
     return (!*t->ops || has_word(t->ops, type)) && !has_word(t->without, type);
@@ -26,6 +28,9 @@ target target_of_options(pf_ctx *cx)
     t.without = pf_option_string(cx, "without");
     t.avoid = pf_option_string(cx, "avoid");
     t.passes = pf_option_string(cx, "passes");
+    t.trusted = pf_option_string(cx, "trusted");
+    t.forms = *pf_option_string(cx, "forms") ? read_forms_file(cx, pf_option_string(cx, "forms")) : NULL;
+    t.respelt = pf_alloc(cx, 1, sizeof *t.respelt);
     t.converting = *t.name && !pf_source_file(cx, t.format).at &&
                    !pf_attr_of(cx, pf_root(cx), pf_text(cx, "%s_version", t.format)).kind;
     t.spellings = index_spellings(cx, t.format);
@@ -70,20 +75,30 @@ static const char *structural_type(const target *t, pf_op op)
     return pf_op_is(t->cx, op, "while") ? "while" : NULL;
 }
 
+/* Whether the reader is a release of Paddle that registers the type, or the target's author vouches for it.
+ */
+static bool defines_type(const target *t, const char *type)
+{
+    return has_word(t->trusted, type) || (t->forms->types && has_word(t->forms->types, type));
+}
+
 static const char *objection_to_opaque(const target *t, pf_op op)
 {
     const char *name = pf_op_name(t->cx, op), *dot = strchr(name, '.');
     bool legacy = strncmp(name, "legacy.", strlen("legacy.")) == 0;
     if (!dot || legacy != t->legacy || !pf_attr_of(t->cx, op, "record").kind)
         return "no plugin defines it, so it can stay only in the format that it came from";
-    return takes_type(t, dot + 1) ? NULL : "the target lacks it, and no plugin defines it";
+    bool structural =
+        strncmp(name, "builtin.", strlen("builtin.")) == 0 || strncmp(name, "cf.", strlen("cf.")) == 0;
+    return takes_type(t, dot + 1) &&
+                   (!t->forms || defines_type(t, dot + 1) || (structural && t->forms->types))
+               ? NULL
+               : "the target lacks it, and no plugin defines it";
 }
 
-const char *objection_to(const target *t, pf_op op)
+static const char *objection_to_spelling(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
-    if (!pf_schema_of(cx, op))
-        return objection_to_opaque(t, op);
     const char *name = pf_op_name(cx, op), *structural = structural_type(t, op),
                *form = avoided_form_of(t, op);
     if (structural && *structural && !takes_type(t, structural))
@@ -96,4 +111,33 @@ const char *objection_to(const target *t, pf_op op)
     if (takes_some_form(t, name))
         return "the format cannot say what its attributes or operands ask for";
     return takes_every_form(t, name) ? "the format lacks it" : "the target lacks it";
+}
+
+static objection objection_to_form(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    shown_forms *shown = table_get(&t->forms->ops, pf_op_name(cx, op));
+    const spelling *way = structural_type(t, op) ? NULL : spelling_for(cx, &t->spellings, op);
+    /* An op that a release wrote means what that release makes of it. */
+    bool native = t->forms->types && pf_origin(cx, op, t->format).len;
+    if (!shown) {
+        bool taken = !way || has_word(t->trusted, way->type) || (native && defines_type(t, way->type));
+        return (objection){taken ? NULL : "the target lacks it", ""};
+    }
+    if (!shown->takes)
+        return (objection){"the reader gets no form of it right", ""};
+    const char *traits = native ? "" : unshown_traits(cx, shown, form_of(cx, op));
+    return (objection){*traits ? pf_text(cx, "the reader is not shown to get it right with%s", traits) : NULL,
+                       traits};
+}
+
+objection objection_to(const target *t, pf_op op)
+{
+    if (pf_check(t->cx))
+        return (objection){NULL, ""};
+    if (!pf_schema_of(t->cx, op))
+        return (objection){objection_to_opaque(t, op), ""};
+    const char *reason = objection_to_spelling(t, op);
+    return reason || !t->forms || table_get_number(t->respelt, op.id) ? (objection){reason, ""}
+                                                                      : objection_to_form(t, op);
 }

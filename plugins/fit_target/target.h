@@ -2,6 +2,7 @@
 #ifndef FIT_TARGET_TARGET_H
 #define FIT_TARGET_TARGET_H
 
+#include "forms.h"
 #include "support/paddle/spelling.h"
 
 typedef LIST(pf_op) op_list;
@@ -14,7 +15,15 @@ typedef struct {
     bool converting;                            /* the graph came from another format */
     const char *ops, *without, *avoid, *passes; /* words; no `ops` means all */
     spelling_index spellings;                   /* those of other types can say nothing */
+    forms_file *forms;                          /* NULL: every form is taken */
+    const char *trusted; /* words: types that are taken although `forms` says nothing of them */
+    table *respelt;      /* by op: those that were legal before fit_operands changed them */
 } target;
+
+typedef struct {
+    const char *reason; /* NULL for a legal op */
+    const char *traits; /* those of its form that are to blame, each after a blank; or "" */
+} objection;
 
 /* target.c */
 target target_of_options(pf_ctx *cx);
@@ -23,10 +32,25 @@ bool takes_type(const target *t, const char *type);
  * has. */
 bool takes_some_form(const target *t, const char *op);
 bool takes_every_form(const target *t, const char *op);
-/* Why the target cannot take an op as it is, or NULL. */
-const char *objection_to(const target *t, pf_op op);
+/* Why the target cannot take an op as it is. */
+objection objection_to(const target *t, pf_op op);
 
-/* forms.c */
+/* legalise.c */
+/* Replaces an illegal op by legal ones, if there is a way. Returns whether it changed the graph. */
+bool legalise(const target *t, pf_op op);
+bool has_rewrite(pf_ctx *cx, pf_op op);
+/* Backwards, so that what a rewrite leaves unused is erased and not rewritten. Returns whether a visit
+ * changed the graph. */
+bool visit_ops(const target *t, bool (*visit)(const target *t, pf_op op));
+
+/* refusal.c */
+/* A line for each illegal op and reason, with their count. */
+const char *objections_left(const target *t);
+/* A further line that says what the user can do about them, or "". */
+const char *remedy_for_objections(const target *t);
+void note_refused_ops(const target *t);
+
+/* avoided_forms.c */
 bool avoids(const target *t, const char *form);
 pf_status check_forms(const target *t);
 /* The avoided form that an op has, or NULL. */
@@ -49,7 +73,12 @@ void carry_over(const target *t, pf_op op);
 /* box_counts.c */
 void count_boxes(pf_ctx *cx);
 
-/* constant_branches.c */
+/* folding.c */
+/* Whether the traits to blame could go if shapes and constants were folded. */
+bool wants_folding(objection found);
+/* Folds shapes, and the operands of the illegal ops that are `chosen` (NULL: all), if there are any. Returns
+ * whether it changed the graph. */
+bool fold_for_illegal_ops(const target *t, bool (*chosen)(objection found));
 void inline_constant_branches(pf_ctx *cx);
 
 #endif

@@ -1,0 +1,124 @@
+/* The folding that a reader needs, and no more. */
+#include "target.h"
+
+enum { MOST_ROUNDS = 8 };
+
+static bool has_only(pf_ctx *cx, pf_op op, const bool *marked)
+{
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        if (pf_operand(cx, op, i).id && !marked[pf_operand(cx, op, i).id])
+            return false;
+    return true;
+}
+
+static bool marks_a_result(pf_ctx *cx, pf_op op, const bool *marked)
+{
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        if (marked[pf_result(cx, op, i).id])
+            return true;
+    return false;
+}
+
+static void mark_operands(pf_ctx *cx, pf_op op, bool *marked)
+{
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        marked[pf_operand(cx, op, i).id] = true;
+}
+
+/* In order: the ops that depend on constants alone, `if` among them. */
+static op_list constant_ops(pf_ctx *cx)
+{
+    op_list ops = {0};
+    bool *constant = pf_alloc(cx, pf_id_limit(cx), sizeof *constant);
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        const pf_schema *schema = pf_schema_of(cx, op);
+        bool computes = schema && !(schema->def->traits & PF_OP_NO_FOLD),
+             literal = pf_op_is(cx, op, "constant");
+        if (!constant || !(computes || literal || pf_op_is(cx, op, "if")) || !has_only(cx, op, constant))
+            continue;
+        for (size_t i = 0; (computes || literal) && i < pf_result_count(cx, op); i++)
+            constant[pf_result(cx, op, i).id] = true;
+        if (!literal)
+            PUSH(cx, ops, op);
+    }
+    return ops;
+}
+
+/* Folds the values that are `needed`, by id, where they depend on constants alone. */
+static bool fold_values(pf_ctx *cx, op_list ops, bool *needed)
+{
+    bool changed = false;
+    for (size_t i = ops.len; i--;) {
+        if (pf_op_is(cx, ops.at[i], "if") || !marks_a_result(cx, ops.at[i], needed))
+            ops.at[i] = (pf_op){0};
+        else
+            mark_operands(cx, ops.at[i], needed);
+    }
+    for (size_t i = 0; i < ops.len; i++)
+        changed |= ops.at[i].id && pf_try_pass(cx, "fold_constants", ops.at[i]) == PF_OK;
+    return changed;
+}
+
+static bool inline_once(pf_ctx *cx)
+{
+    op_list ops = constant_ops(cx);
+    bool *needed = pf_alloc(cx, pf_id_limit(cx), sizeof *needed), found = false;
+    for (size_t i = 0; needed && i < ops.len; i++)
+        if (pf_op_is(cx, ops.at[i], "if"))
+            found = true, mark_operands(cx, ops.at[i], needed);
+    if (found)
+        fold_values(cx, ops, needed);
+    return found && pf_try_pass(cx, "inline_branches", pf_root(cx)) == PF_OK;
+}
+
+/* Paddle 3's predictor folds whatever depends on constants alone, even with its optimisations off, and fails
+ * when that is an `if`. So the branch that such an `if` takes is put in its place. What one branch yields may
+ * be the condition of another. */
+void inline_constant_branches(pf_ctx *cx)
+{
+    while (inline_once(cx))
+        ;
+}
+
+bool wants_folding(objection found)
+{
+    return strstr(found.traits, "=computed") || strstr(found.traits, "=list") ||
+           strstr(found.traits, "=dynamic") || strstr(found.traits, "=unknown");
+}
+
+/* NULL if no op is chosen. */
+static bool *operands_of_illegal_ops(const target *t, bool (*chosen)(objection found))
+{
+    bool *operands = NULL;
+    PF_EACH_OP_DEEP(t->cx, op, pf_root(t->cx)) {
+        objection found = objection_to(t, op);
+        if (!found.reason || (chosen && !chosen(found)))
+            continue;
+        operands = operands ? operands : pf_alloc(t->cx, pf_id_limit(t->cx), sizeof *operands);
+        if (operands)
+            mark_operands(t->cx, op, operands);
+    }
+    return operands;
+}
+
+static bool erase_if_unused(const target *t, pf_op op)
+{
+    return pf_is_removable(t->cx, op) && pf_erase(t->cx, op) == PF_OK;
+}
+
+bool fold_for_illegal_ops(const target *t, bool (*chosen)(objection found))
+{
+    pf_ctx *cx = t->cx;
+    bool changed = false;
+    for (int round = 0; round < MOST_ROUNDS && operands_of_illegal_ops(t, chosen); round++) {
+        bool folded = pf_try_pass(cx, "fold_shapes", pf_root(cx)) == PF_OK;
+        folded |= inline_once(cx);
+        bool *needed = operands_of_illegal_ops(t, chosen);
+        folded |= needed && fold_values(cx, constant_ops(cx), needed);
+        if (!folded)
+            break;
+        visit_ops(t, erase_if_unused);
+        changed = true;
+    }
+    return changed;
+}

@@ -1,0 +1,49 @@
+/* Traits that only some ops have: whatever else a reader's behaviour was seen to turn on. */
+#include "support/ops/shapes.h"
+#include "traits.h"
+
+static const char *index_sign(pf_ctx *cx, pf_op op)
+{
+    pf_range indices = pf_operands_at(cx, op, 1);
+    for (size_t i = 0; i < indices.count; i++)
+        if (!is_nonnegative(cx, pf_operand(cx, op, indices.first + i)))
+            return "any";
+    return "nonnegative";
+}
+
+static bool is_broadcast(pf_ctx *cx, pf_value operand, pf_value result)
+{
+    pf_type own = pf_type_of(cx, operand), whole = pf_type_of(cx, result);
+    bool broadcast = own.rank != whole.rank;
+    for (int axis = 0; !broadcast && axis < own.rank; axis++)
+        broadcast = own.dims[axis] == 1 && whole.dims[axis] != 1;
+    return broadcast;
+}
+
+/* Which operands are known to be broadcast. */
+static const char *broadcast_operands(pf_ctx *cx, pf_op op)
+{
+    static const char *const WHICH[] = {"none", "first", "later", "both"};
+    unsigned which = 0;
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        which |= is_broadcast(cx, pf_operand(cx, op, i), pf_result(cx, op, 0)) ? (i ? 2U : 1U) : 0;
+    return WHICH[which];
+}
+
+// clang-format off
+const op_trait OP_TRAITS[] = {
+    {"gather gather_nd index_select index_sample take_along_axis scatter scatter_nd_add index_add put_along_axis index_put",
+     "index.sign", index_sign},
+    {"add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum fmax fmin atan2 "
+     "copysign heaviside lerp where masked_fill equal not_equal less_than less_equal greater_than greater_equal "
+     "logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor", "broadcast", broadcast_operands},
+
+    /* Convolutions, pools, resizes and pads */
+
+    /* Other layers */
+
+    /* Ops that sort, slice and rearrange */
+
+    {0},
+};
+// clang-format on

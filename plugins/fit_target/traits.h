@@ -1,0 +1,27 @@
+/* An op's form: the traits, such as x.dtype=f32 or axis=negative, on which a reader's behaviour may turn. */
+#ifndef FIT_TARGET_TRAITS_H
+#define FIT_TARGET_TRAITS_H
+
+#include "support/base/containers.h"
+
+/* traits.c */
+/* Words NAME=VALUE, each after a blank. The op must have a schema. Scratch. */
+const char *form_of(pf_ctx *cx, pf_op op);
+/* As the op's signature names a position. */
+const char *operand_name(pf_ctx *cx, pf_op op, size_t position);
+/* Whether an operand of that name holds axes, sizes or bounds, which files may keep in attributes. */
+bool is_index_parameter(const char *name);
+
+/* op_traits.c: traits that only some ops have. The table ends in a blank row. */
+typedef struct {
+    const char *ops, *name;
+    const char *(*value_of)(pf_ctx *cx, pf_op op); /* one word, or NULL where the op lacks the trait */
+} op_trait;
+extern const op_trait OP_TRAITS[];
+
+/* signs.c */
+/* Whether an integer tensor is sure to have no negative element. */
+bool is_nonnegative(pf_ctx *cx, pf_value value);
+void assume_nonnegative(pf_ctx *cx, pf_value value);
+
+#endif
