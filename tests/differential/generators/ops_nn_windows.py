@@ -75,7 +75,7 @@ def pool_geometry(g, rank, slide, kinds):
         kernel = g.pick(([1] * rank, each_axis(g, rank, 1, 2, 3, 5), each_axis(g, rank, 2, 3)))
         sizes = g.pick((sizes, [size * g.between(1, 3) for size in kernel]))
     if kind == "global":  # the kernel is ignored, and exports put anything there
-        kernel = g.choose(kernel, [0] * rank, [-1] * rank, [1] * rank)
+        kernel = g.pick((kernel, [0] * rank, [-1] * rank, [1] * rank))
         attrs["adaptive"] = kernel == [1] * rank and g.rarely()
     # In ceil mode the last window may start in the padding or past it, where an average is 0 / 0.
     attrs["ceil_mode"] = g.rarely() and (kind != "sliding" or last_windows_meet_input(slide, sizes))

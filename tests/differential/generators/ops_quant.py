@@ -30,16 +30,24 @@ def training_state(g):
     return [g.constant([1], "f32", weight=True) for _ in range(2)] if g.chance(0.5) else [None, None]
 
 
+def measure(g, op, least_rank, **attrs):
+    """Exports measure weights too, and then multiply an input by the result."""
+    x = activations(g, least_rank, g.pick(("input", "weight")))
+    out, scale = g.op(op, x, results=2, **levels(g), **attrs)
+    if not g.inputs():
+        out = g.op("multiply", g.input(g.data(x.shape, "f32", FINITE)), out)
+    return [out, scale][: g.between(1, 2)]
+
+
 @generates("fake_quantize_abs_max fake_quantize_dequantize_abs_max")
 def measured(g, op):
-    return g.op(op, activations(g, plain=g.pick(("input", "weight"))), results=2, **levels(g))[: g.between(1, 2)]
+    return measure(g, op, 1)
 
 
 @generates("fake_channel_wise_quantize_abs_max fake_channel_wise_quantize_dequantize_abs_max")
 def measured_by_channel(g, op):
     axis = g.between(0, 1)
-    x = activations(g, axis + 1, g.pick(("input", "weight")))
-    return g.op(op, x, results=2, quant_axis=axis, **levels(g))[: g.between(1, 2)]
+    return measure(g, op, axis + 1, quant_axis=axis)
 
 
 @generates("fake_quantize_moving_average_abs_max fake_quantize_dequantize_moving_average_abs_max")

@@ -109,7 +109,7 @@ def lookup_table(g, op):
 def lod_reset(g, op):
     """Pooling makes the new offsets show in the elements."""
     lod, source = offsets(g), g.pick(("attribute", "offsets", "elements"))
-    x = g.tensor([lod[-1], g.between(1, 4)], domain=FINITE, dtype="f32")
+    x = g.tensor([lod[-1], *g.shape((1, 3), 1)], domain=FINITE, dtype="f32")
     if source == "attribute":
         reset = g.op(op, x, None, target_lod=lod)
     else:
