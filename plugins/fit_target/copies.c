@@ -27,6 +27,20 @@ pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operand
     return made;
 }
 
+pf_op build_changed(pf_ctx *cx, pf_op op, value_list operands, const pf_attr *changed, size_t count)
+{
+    const char *names = "";
+    for (size_t i = 0; i < count; i++)
+        names = pf_text(cx, "%s %s", names, changed[i].name);
+    attr_list attrs = attrs_of(cx, op, names);
+    for (size_t i = 0; i < count; i++)
+        PUSH(cx, attrs, changed[i]);
+    pf_op made = pf_create(cx, pf_op_name(cx, op), operands.at, operands.len, attrs.at, attrs.len,
+                           pf_result_count(cx, op));
+    pf_infer(cx, made);
+    return made;
+}
+
 bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results)
 {
     for (size_t i = 0; i < pf_result_count(cx, op); i++)

@@ -6,9 +6,18 @@
 
 enum { DEEPEST_CHAIN = 8, MOST_ROLLBACKS = 512 };
 
+// clang-format off
+static const generic_rewrite *const GENERIC_TABLES[] = {PARAMETER_REWRITES, DTYPE_REWRITES, RANK_REWRITES};
 static const rewrite *const TABLES[] = {
-    FORM_REWRITES, OLD_FORM_REWRITES, SHAPE_REWRITES, LAYER_REWRITES, ARITHMETIC_REWRITES,
+    FORM_REWRITES,
+    OLD_FORM_REWRITES,
+    SHAPE_REWRITES,
+    TENSOR_REWRITES,
+    REDUCTION_REWRITES,
+    LAYER_REWRITES,
+    ARITHMETIC_REWRITES,
 };
+// clang-format on
 
 /* For one op of the original graph. */
 typedef struct {
@@ -168,8 +177,9 @@ static bool try_every_rewrite(search *s, pf_op op, const char *traits)
     bool plain = !pf_block_count(cx, op) && pf_operand_count(cx, op) && pf_result_count(cx, op);
     if (plain && has_only_constants(cx, op) && try_pattern(s, "fold_constants", op))
         return true;
-    if (plain && try_generic_rewrites(s, GENERIC_REWRITES, traits, op))
-        return true;
+    for (size_t i = 0; plain && i < PF_COUNT(GENERIC_TABLES); i++)
+        if (try_generic_rewrites(s, GENERIC_TABLES[i], traits, op))
+            return true;
     for (size_t i = 0; i < PF_COUNT(TABLES); i++)
         for (const rewrite *way = TABLES[i]; way->op; way++)
             if (has_word(way->op, pf_op_name(cx, op)) && try_rewrite(s, way, op))

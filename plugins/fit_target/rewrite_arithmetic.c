@@ -11,7 +11,7 @@ static bool on_floats(pf_ctx *cx, pf_op op)
 
 static bool on_integers(pf_ctx *cx, pf_op op)
 {
-    return !on_floats(cx, op);
+    return pf_is_integer(pf_operand_type(cx, op, 0).dtype);
 }
 
 static bool on_signed_reals(pf_ctx *cx, pf_op op)
@@ -23,6 +23,11 @@ static bool on_signed_reals(pf_ctx *cx, pf_op op)
 static bool on_bools(pf_ctx *cx, pf_op op)
 {
     return pf_operand_type(cx, op, 0).dtype == PF_BOOL;
+}
+
+static bool makes_bools(pf_ctx *cx, pf_op op)
+{
+    return pf_type_of(cx, pf_result(cx, op, 0)).dtype == PF_BOOL && !on_bools(cx, op);
 }
 
 static bool is_approximate(pf_ctx *cx, pf_op op)
@@ -104,6 +109,21 @@ static bool spell_scale(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+static bool select_extreme(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0), y = pf_operand(cx, op, 1);
+    pf_value first = build_binary(cx, pf_op_is(cx, op, "maximum") ? "greater_than" : "less_than", x, y);
+    pf_value shape = build_unary(cx, "shape", first);
+    if (pf_type_of(cx, x).dtype != pf_type_of(cx, y).dtype)
+        return false;
+    if (!pf_same_type(cx, x, y)) {
+        x = build_binary(cx, "expand", x, shape);
+        y = build_binary(cx, "expand", y, shape);
+    }
+    results[0] = build_where(cx, first, x, y);
+    return true;
+}
+
 static bool spell_add_n(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = pf_operand(cx, op, 0);
@@ -169,13 +189,29 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"trunc_divide", "trunc(divide(x, y))", .applies = on_floats},
     {"trunc_divide", "divide(x, y)", .applies = on_integers},
     {"not_equal", "logical_not(equal(x, y))"},
-    {"isnan", "logical_not(greater_equal(x, x))"},
+    {"equal", "logical_and(greater_equal(x, y), less_equal(x, y))"},
+    {"less_than", "greater_than(y, x)"},
+    {"greater_than", "less_than(y, x)"},
+    {"less_equal", "greater_equal(y, x)"},
+    {"greater_equal", "less_equal(y, x)"},
+    {"less_equal", "logical_or(less_than(x, y), equal(x, y))"},
+    {"greater_equal", "logical_or(greater_than(x, y), equal(x, y))"},
+    {"logical_xor", "not_equal(x, y)", .applies = on_bools},
+    {"logical_or", "logical_not(logical_and(logical_not(x), logical_not(y)))"},
+    {"logical_and", "logical_not(logical_or(logical_not(x), logical_not(y)))"},
+    {"logical_not", "equal(x, 0)"},
+    {"cast", "not_equal(x, 0)", .applies = makes_bools},
+    {"maximum minimum", .build = select_extreme, .applies = on_integers},
+    {"isnan", "not_equal(x, x)"},
     {"isinf", "greater_equal(abs(x), +inf)", .applies = on_floats},
+    {"isinf", "not_equal(x, x)", .applies = on_integers},
+    {"isfinite", "equal(x, x)", .applies = on_integers},
     {"isfinite", "less_than(abs(x), +inf)", .applies = on_floats},
     {"bitwise_and", "logical_and(x, y)", .applies = on_bools},
     {"bitwise_or", "logical_or(x, y)", .applies = on_bools},
     {"bitwise_xor", "logical_xor(x, y)", .applies = on_bools},
     {"bitwise_not", "logical_not(x)", .applies = on_bools},
+    {"bitwise_not", "subtract(-1, x)", .applies = on_signed_reals},
     {"masked_fill", "where expand", spell_masked_fill},
 
     {"relu", "maximum(x, 0)"},

@@ -195,9 +195,10 @@ static bool spell_argmin(pf_ctx *cx, pf_op op, pf_value *results)
     pf_dtype dtype = pf_type_of(cx, operands[0]).dtype;
     if (dtype == PF_U32 || dtype == PF_U64)
         return false;
-    if (pf_is_integer(dtype) && pf_dtype_size(dtype) < 4) /* negating would wrap 0, or the least value */
+    if (pf_is_integer(dtype) && pf_dtype_size(dtype) < 4) /* an unsigned one would wrap */
         operands[0] = build_cast(cx, operands[0], PF_I32);
-    operands[0] = build_formula(cx, op, "multiply(x, -1)", operands);
+    /* The least integer has no negation, but has a complement. */
+    operands[0] = build_formula(cx, op, pf_is_float(dtype) ? "multiply(x, -1)" : "subtract(-1, x)", operands);
     results[0] = pf_result(cx, build_like(cx, op, "argmax", operands, 2, "", 1), 0);
     return true;
 }

@@ -26,7 +26,7 @@ static bool spell_shape64(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static pf_value product_of_sizes(pf_ctx *cx, pf_value x, int first, int end)
+pf_value build_size_product(pf_ctx *cx, pf_value x, int first, int end)
 {
     pf_value product = build_number(cx, 1);
     for (int axis = first; axis < end; axis++)
@@ -37,7 +37,7 @@ static pf_value product_of_sizes(pf_ctx *cx, pf_value x, int first, int end)
 static bool spell_numel(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = build_reshape(
-        cx, product_of_sizes(cx, pf_operand(cx, op, 0), 0, pf_operand_type(cx, op, 0).rank), NULL, 0);
+        cx, build_size_product(cx, pf_operand(cx, op, 0), 0, pf_operand_type(cx, op, 0).rank), NULL, 0);
     return true;
 }
 
@@ -45,7 +45,7 @@ static bool spell_flatten2(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
     int rank = pf_type_of(cx, x).rank, axis = checked_axis(cx, pf_attr_int(cx, op, "axis"), rank + 1);
-    pf_value sizes[] = {product_of_sizes(cx, x, 0, axis), product_of_sizes(cx, x, axis, rank)};
+    pf_value sizes[] = {build_size_product(cx, x, 0, axis), build_size_product(cx, x, axis, rank)};
     int64_t known;
     for (int i = 0; i < 2; i++)
         if (!is_known_number(cx, sizes[i], &known) && is_known_number(cx, sizes[!i], &known) && known > 0)

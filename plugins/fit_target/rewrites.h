@@ -22,10 +22,14 @@ typedef struct {
 } generic_rewrite;
 
 /* Each ends in a blank row. legalise.c has the order in which they are tried. */
-extern const generic_rewrite GENERIC_REWRITES[];
+extern const generic_rewrite PARAMETER_REWRITES[];
+extern const generic_rewrite DTYPE_REWRITES[];
+extern const generic_rewrite RANK_REWRITES[];
 extern const rewrite FORM_REWRITES[];
 extern const rewrite OLD_FORM_REWRITES[];
 extern const rewrite SHAPE_REWRITES[];
+extern const rewrite TENSOR_REWRITES[];
+extern const rewrite REDUCTION_REWRITES[];
 extern const rewrite LAYER_REWRITES[];
 extern const rewrite ARITHMETIC_REWRITES[];
 
@@ -34,6 +38,19 @@ bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, pf_value *results);
 
 /* rewrite_forms.c: gives a window the format's rule for bounds, where that changes nothing. */
 bool take_formats_bounds(const target *t, pf_op op);
+
+/* rewrite_parameters.c: an index that counts from the start, where it may have counted from the end of
+ * `size`. */
+pf_value build_wrapped_index(pf_ctx *cx, pf_value index, pf_value size);
+
+/* rewrite_ranks.c */
+/* With leading axes of size 1 added. */
+pf_value build_with_rank(pf_ctx *cx, pf_value x, int rank);
+pf_value build_reshape_like(pf_ctx *cx, pf_value x, pf_value like);
+pf_value build_vector(pf_ctx *cx, pf_value x);
+
+/* rewrite_shapes.c: the number of elements in x's axes from `first` up to `end`. */
+pf_value build_size_product(pf_ctx *cx, pf_value x, int first, int end);
 
 /* formula.c. A formula is a number, one of the op's numeric attributes, one of the values x, y and z, or
  * an op on formulas, as in add(x, 1). Numbers take x's dtype, and so does cast(). Operands broadcast, but
@@ -48,6 +65,8 @@ attr_list attrs_of(pf_ctx *cx, pf_op op, const char *less);
 /* An op like this one, under another name, with these operands and with its attributes, less those named. */
 pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operands, size_t count,
                  const char *less, size_t results);
+/* The same op with these operands, and with these attributes changed. */
+pf_op build_changed(pf_ctx *cx, pf_op op, value_list operands, const pf_attr *changed, size_t count);
 /* A builder's last step, where one op has made all the results. Returns true. */
 bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results);
 
