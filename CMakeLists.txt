@@ -29,6 +29,13 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGU
 include(cmake/sanitizers.cmake)
 include(cmake/dependencies.cmake)
 
+# An installed binary has one RUNPATH, in the build folder too. To change it on installing, CMake would pad it with
+# empty entries, and each of those loads libraries from the current folder.
+function(pf_set_runpath target path)
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON
+                                               INSTALL_RPATH_USE_LINK_PATH ON)
+endfunction()
+
 add_subdirectory(sdk)
 add_subdirectory(host)
 add_subdirectory(kernels)

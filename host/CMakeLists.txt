@@ -9,12 +9,13 @@ target_link_libraries(pf_host_objects PUBLIC pf_sdk PkgConfig::JANSSON Threads::
 
 add_library(passforge SHARED)
 target_link_libraries(passforge PRIVATE pf_host_objects PUBLIC pf_sdk)
-set_target_properties(passforge PROPERTIES SOVERSION 1 INSTALL_RPATH $ORIGIN/passforge/.libs)
+set_target_properties(passforge PROPERTIES SOVERSION 1)
+pf_set_runpath(passforge $ORIGIN/passforge/.libs)
 
 add_executable(passforge_command cli/main.c)
 target_link_libraries(passforge_command PRIVATE passforge)
-set_target_properties(passforge_command PROPERTIES OUTPUT_NAME passforge EXPORT_NAME command
-                                                   INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(passforge_command PROPERTIES OUTPUT_NAME passforge EXPORT_NAME command)
+pf_set_runpath(passforge_command $ORIGIN/../lib)
 
 # It lies where no bundled plugins are found, since they may be half built.
 add_executable(complete_manifest tools/complete_manifest.c)

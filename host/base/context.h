@@ -36,6 +36,7 @@ typedef struct {
     struct staging *staging;          /* the files being written */
     unsigned open_file_sets;          /* begun and not ended */
     bool writing;                     /* a format's writer, or the like, is at work */
+    bool maps_in_place;               /* a short command is running, so files need no private copies */
     pf_words plugin_folders;          /* that it was opened with */
     LIST(struct graph *) graphs;      /* by handle; NULL once closed */
     LIST(struct session *) sessions;

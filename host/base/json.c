@@ -5,6 +5,7 @@
 #include "base/context.h"
 #include "base/suggest.h"
 
+#include <pf_json.h>
 #include <stdio.h>
 
 static void skip_byte_order_mark(FILE *file)
@@ -40,7 +41,7 @@ json_t *read_versioned_json(pf_ctx *cx, const char *path, const char *version_ke
     }
     skip_byte_order_mark(file);
     json_error_t error;
-    json_t *root = json_loadf(file, JSON_REJECT_DUPLICATES, &error);
+    json_t *root = pf_json_read(file, JSON_REJECT_DUPLICATES, &error);
     if (!check_json_memory(cx) && !root)
         fail_to_parse(cx, file, &error);
     fclose(file);

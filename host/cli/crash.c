@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "io/io.h"
+#include "ir/handles.h"
 #include "ir/undo.h"
 #include "pipeline/pipeline.h"
 
@@ -112,11 +113,17 @@ static void on_crash(int number)
         while (atomic_flag_test_and_set(&reporting))
             pause();
         alarm(SECONDS_ALLOWED);
+        if (blame_changed_files(watched.cx)) { /* reading past the end of a shortened file is SIGBUS */
+            pf_say(stderr, "passforge: %s", host(watched.cx)->error);
+            roll_back_files(watched.cx);
+            _exit(PF_EXIT_FAILED);
+        }
         const plugin *at_fault = culprit(watched.cx);
         if (at_fault) {
             report(watched.cx, at_fault, number);
             _exit(PF_EXIT_FAILED);
         }
+        roll_back_files(watched.cx);
     }
     signal(number, SIG_DFL);
     raise(number);

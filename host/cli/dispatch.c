@@ -2,9 +2,11 @@
 #include "base/api.h"
 #include "base/json.h"
 #include "base/suggest.h"
+#include "base/system.h"
 #include "cli/cli.h"
 #include "cli/crash.h"
 #include "io/io.h"
+#include "ir/handles.h"
 #include "plugin/registry.h"
 
 #include <pf_host.h>
@@ -31,6 +33,7 @@ static void print_overview(pf_ctx *cx, FILE *out)
 static int run_built_in(pf_ctx *cx, const command *chosen, int argc, char **argv)
 {
     request asked = {0};
+    host(cx)->maps_in_place = true; /* a plugin's command may be a server, so it gets copies */
     pf_status parsed = parse_request(cx, chosen, argc, argv, &asked);
     return parsed == PF_OK ? chosen->run(cx, &asked) : parsed == PF_SKIPPED ? PF_EXIT_DONE : PF_EXIT_USAGE;
 }
@@ -60,6 +63,7 @@ static int dispatch(pf_ctx *cx, int argc, char **argv)
     for (size_t i = 0; i < known->offers[OFFER_COMMAND].len; i++)
         suggestion_offer(&best, known->offers[OFFER_COMMAND].at[i]->name);
     fail_unknown(cx, "command", &best);
+    name_rejected_plugins(cx);
     return PF_EXIT_USAGE;
 }
 
@@ -97,7 +101,8 @@ static int run_host(pf_words typed, int argc, char **argv, const char **folders,
     if (watches)
         stop_watching();
     abandon_files(cx);
-    if (fflush(stdout) != 0)
+    blame_changed_files(cx);
+    if (fflush(stdout) != 0 || ferror(stdout))
         pf_fail(cx, "cannot write to standard output");
     if (check_json_memory(cx)) {
         status = host(cx)->starved ? PF_EXIT_FAILED : status;
@@ -113,6 +118,7 @@ int pf_host_main(int argc, char **argv)
     char **rest = calloc((size_t)argc + 1, sizeof *rest);
     const char **folders = calloc((size_t)argc + 1, sizeof *folders);
     int status = PF_EXIT_FAILED;
+    locale_t own = use_c_locale();
     if (rest && folders) {
         size_t folder_count = 0;
         int left = take_plugin_paths(argc, argv, rest, folders, &folder_count);
@@ -122,6 +128,7 @@ int pf_host_main(int argc, char **argv)
     }
     free(rest);
     free(folders);
+    uselocale(own);
     return status;
 }
 

@@ -1,6 +1,8 @@
 /* Opens and closes a host: the function table and the plugins. */
 #include "base/api.h"
+#include "base/system.h"
 #include "cuda/extension.h"
+#include "embed/c_locale.h"
 #include "exec/session.h"
 #include "io/io.h"
 #include "ir/handles.h"
@@ -10,12 +12,18 @@
 #include <pf_host.h>
 
 #define FILL_SLOT(slot) .slot = sdk_##slot,
-static const struct pf_api API = {.size = sizeof API, API_SLOTS(FILL_SLOT)};
+#define WRAP_SLOT(type, slot, parameters, arguments) api.slot = in_c_locale_##slot;
+static struct pf_api api = {.size = sizeof api, API_SLOTS(FILL_SLOT)};
+
+__attribute__((constructor)) static void wrap_slots(void)
+{
+    LOCALE_SENSITIVE_SLOTS(WRAP_SLOT)
+}
 
 const char *sdk_take_error(pf_ctx *cx)
 {
     const char *message = pf_check(cx) ? pf_text(cx, "%s", host(cx)->error) : NULL;
-    if (!is_busy(cx) && !host(cx)->writing && !has_staged_files(cx))
+    if (!is_busy(cx) && !host(cx)->writing && !staged_count(cx))
         clear_error(cx);
     return message;
 }
@@ -46,13 +54,14 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     if (!state)
         return NULL;
     pf_ctx *cx = &state->sdk;
-    cx->api = &API;
+    cx->api = &api;
     state->registry = heap_alloc(cx, 1, sizeof *state->registry);
     adopt_graph(cx, graph_new(cx));
     if (pf_check(cx) || !pf_alloc(cx, 1, 1)) { /* a first chunk of scratch memory, so that runs need none */
         pf_host_close(cx);
         return NULL;
     }
+    locale_t own = use_c_locale();
     state->registry->built_in = (plugin){.name = "the host", .folder = "", .opened = true};
     state->registry->opening = &state->registry->built_in;
     add_structural_ops(cx);
@@ -60,6 +69,7 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     state->registry->opening = NULL;
     keep_folders(cx, plugin_folders, count);
     discover_plugins(cx, plugin_folders, count);
+    uselocale(own);
     return cx;
 }
 

@@ -1,15 +1,15 @@
 /* pf_model: a host that holds one graph, and one plan for running it. */
 #include "base/api.h"
+#include "base/system.h"
 #include "io/io.h"
 #include "request/inputs.h"
 
-#include <locale.h>
 #include <pf_host.h>
 
 struct pf_model {
     pf_ctx *cx;
-    locale_t c_locale;
-    pf_graph graph; /* none if the loading failed */
+    unsigned call_began; /* the fork_depth at which a call is under way, or 0 */
+    pf_graph graph;      /* none if the loading failed */
     pf_session session;
     pf_ports inputs, outputs; /* in the graph's memory */
 };
@@ -25,19 +25,27 @@ static caller enter(pf_model *model)
 {
     if (model->graph.id)
         start_afresh(model->cx);
-    return (caller){uselocale(model->c_locale), host(model->cx)->scratch};
+    model->call_began = fork_depth();
+    return (caller){use_c_locale(), host(model->cx)->scratch};
 }
 
 static pf_status leave(pf_model *model, caller before)
 {
     arena_rewind(&host(model->cx)->scratch, before.scratch);
     uselocale(before.locale);
+    model->call_began = 0;
     return pf_check(model->cx);
 }
 
-static bool is_loaded(const pf_model *model)
+/* A fork in the middle of another thread's call leaves the child a model that is half changed. */
+static bool is_torn(const pf_model *model)
 {
-    return model && model->graph.id;
+    return model->call_began && model->call_began != fork_depth();
+}
+
+static bool is_usable(const pf_model *model)
+{
+    return model && model->graph.id && !is_torn(model);
 }
 
 static pf_ports list_ports(pf_ctx *cx, const char *kind)
@@ -70,8 +78,7 @@ pf_model *pf_model_load_sized(const char *path, const pf_load_options *options, 
     if (options)
         copy_sized(&asked, sizeof asked, options, size);
     pf_model *model = calloc(1, sizeof *model);
-    if (!model || !(model->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0)) ||
-        !(model->cx = pf_host_open(asked.plugin_folders.at, asked.plugin_folders.len))) {
+    if (!model || !(model->cx = pf_host_open(asked.plugin_folders.at, asked.plugin_folders.len))) {
         pf_model_close(model);
         return NULL;
     }
@@ -89,14 +96,15 @@ void pf_model_close(pf_model *model)
 {
     if (!model)
         return;
-    pf_host_close(model->cx);
-    if (model->c_locale)
-        freelocale(model->c_locale);
+    if (!is_torn(model))
+        pf_host_close(model->cx);
     free(model);
 }
 
 const char *pf_model_error(const pf_model *model)
 {
+    if (model && is_torn(model))
+        return "another thread was using the model when this process was forked; load it again";
     return model ? pf_host_error(model->cx) : "out of memory";
 }
 
@@ -118,7 +126,7 @@ static pf_graph select_a_copy(pf_model *model)
 
 pf_status pf_model_optimize(pf_model *model, const char *pipeline)
 {
-    if (!is_loaded(model))
+    if (!is_usable(model))
         return PF_FAILED;
     caller before = enter(model);
     pf_graph copy = select_a_copy(model);
@@ -129,7 +137,7 @@ pf_status pf_model_optimize(pf_model *model, const char *pipeline)
 
 pf_status pf_model_save(pf_model *model, const char *path, const char *target)
 {
-    if (!is_loaded(model))
+    if (!is_usable(model))
         return PF_FAILED;
     pf_ctx *cx = model->cx;
     caller before = enter(model);
@@ -144,7 +152,7 @@ pf_status pf_model_save(pf_model *model, const char *path, const char *target)
 
 pf_status pf_model_prepare_sized(pf_model *model, const pf_run_options *options, size_t size)
 {
-    if (!is_loaded(model))
+    if (!is_usable(model))
         return PF_FAILED;
     pf_run_options asked = {0};
     if (options)
@@ -162,7 +170,7 @@ pf_status pf_model_prepare_sized(pf_model *model, const pf_run_options *options,
 pf_status pf_model_run(pf_model *model, const pf_tensor *inputs, size_t input_count, pf_tensor *outputs,
                        size_t output_count)
 {
-    if (!is_loaded(model) || (!model->session.id && pf_model_prepare(model, NULL)))
+    if (!is_usable(model) || (!model->session.id && pf_model_prepare(model, NULL)))
         return PF_FAILED;
     caller before = enter(model);
     if ((input_count && !inputs) || (output_count && !outputs))

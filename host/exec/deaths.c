@@ -6,6 +6,7 @@ typedef struct {
     pf_ctx *cx;
     session *s;
     uint32_t *order; /* by op */
+    bool *is_output; /* by value */
 } survey;
 
 /* The op in `block` that holds a use, or 0: a capture is a use by the enclosing op. */
@@ -49,30 +50,35 @@ static void place_death(const survey *in, uint32_t value, uint32_t block)
 
 static void place_deaths(const survey *in, id_range values, uint32_t block)
 {
-    for (uint32_t value = values.first; value < values.first + values.count; value++) {
-        bool output = false;
-        for (size_t i = 0; i < in->s->outputs.len; i++)
-            output |= in->s->outputs.at[i] == value;
-        if (!output)
+    for (uint32_t value = values.first; value < values.first + values.count; value++)
+        if (!in->is_output[value])
             place_death(in, value, block);
+}
+
+static void place_all_deaths(const survey *in)
+{
+    pf_ctx *cx = in->cx;
+    const graph *g = in->s->graph;
+    uint32_t count = 0;
+    for (size_t i = 0; i < in->s->outputs.len; i++)
+        in->is_output[in->s->outputs.at[i]] = true;
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        in->order[op.id] = ++count;
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        const op_node *node = op_at(g, op.id);
+        if (!node->previous)
+            place_deaths(in, block_at(g, node->parent)->arguments, node->parent);
+        if (!node->constant)
+            place_deaths(in, node->results, node->parent);
     }
 }
 
 void plan_deaths(pf_ctx *cx, session *s)
 {
-    const graph *g = s->graph;
-    survey in = {cx, s, heap_alloc(cx, g->tables[OPS].len, sizeof *in.order)};
-    uint32_t count = 0;
-    if (!in.order)
-        return;
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
-        in.order[op.id] = ++count;
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        const op_node *node = op_at(g, op.id);
-        if (!node->previous)
-            place_deaths(&in, block_at(g, node->parent)->arguments, node->parent);
-        if (!node->constant)
-            place_deaths(&in, node->results, node->parent);
-    }
+    survey in = {cx, s, heap_alloc(cx, s->graph->tables[OPS].len, sizeof *in.order),
+                 heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *in.is_output)};
+    if (in.order && in.is_output)
+        place_all_deaths(&in);
     free(in.order);
+    free(in.is_output);
 }

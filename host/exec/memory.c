@@ -1,4 +1,4 @@
-/* First-fit placement. Few buffers are alive at once, so sorted arrays serve. */
+/* First-fit placement in chunks. */
 #include "exec/memory.h"
 
 #ifdef PF_ADDRESS_SANITIZER
@@ -36,30 +36,22 @@ static size_t padded(const memory_pool *pool, size_t size)
     return pool->separate ? size + !size : size / alignment * alignment + alignment;
 }
 
-static void *place_in(pf_ctx *cx, const memory_pool *pool, chunk *in, size_t size)
+static void *place_in(pf_ctx *cx, memory_pool *pool, chunk *in, size_t size)
 {
-    size_t i = pool->only_grows ? in->buffers.len : 0;
-    size_t offset = i ? in->buffers.at[i - 1].offset + padded(pool, in->buffers.at[i - 1].size) : 0;
-    for (; i < in->buffers.len && in->buffers.at[i].offset - offset < padded(pool, size); i++)
-        offset = in->buffers.at[i].offset + padded(pool, in->buffers.at[i].size);
-    if (in->size - offset < padded(pool, size) || !PUSH(cx, in->buffers, (buffer){0}))
+    size_t length = padded(pool, size), offset = buffers_first_fit(&in->buffers, length);
+    if (in->size - offset < length || !buffers_add(cx, &in->buffers, offset, size, length))
         return NULL;
-    memmove(&in->buffers.at[i + 1], &in->buffers.at[i], (in->buffers.len - 1 - i) * sizeof(buffer));
-    in->buffers.at[i] = (buffer){offset, size, 1};
+    pool->used += size;
     set_usable(pool, in->base + offset, size, true);
     return in->base + offset;
 }
 
 static pf_status check_limit(pf_ctx *cx, const memory_pool *pool, size_t size)
 {
-    size_t used = 0;
-    for (size_t i = 0; i < pool->chunks.len; i++)
-        for (size_t j = 0; j < pool->chunks.at[i].buffers.len; j++)
-            used += pool->chunks.at[i].buffers.at[j].size;
-    return size <= pool->limit - used
+    return size <= pool->limit - pool->used
                ? PF_OK
-               : pf_fail(cx, "it needs %zu bytes beside the %zu in use, and the limit is %zu", size, used,
-                         pool->limit);
+               : pf_fail(cx, "it needs %zu bytes beside the %zu in use, and the limit is %zu", size,
+                         pool->used, pool->limit);
 }
 
 static void *fail_to_take(pf_ctx *cx, const memory_pool *pool, size_t size)
@@ -105,9 +97,8 @@ static buffer *find_buffer(memory_pool *pool, const void *data, chunk **owner)
     for (size_t i = 0; i < pool->chunks.len; i++) {
         *owner = &pool->chunks.at[i];
         size_t offset = (uintptr_t)data - (uintptr_t)(*owner)->base;
-        for (size_t j = 0; offset < (*owner)->size && j < (*owner)->buffers.len; j++)
-            if ((*owner)->buffers.at[j].offset == offset)
-                return &(*owner)->buffers.at[j];
+        if (offset < (*owner)->size)
+            return buffers_find(&(*owner)->buffers, offset);
     }
     return NULL;
 }
@@ -116,7 +107,7 @@ static void release_chunk(memory_pool *pool, chunk *unwanted)
 {
     set_usable(pool, unwanted->base, unwanted->size, true);
     pool->release(pool->device, unwanted->base, unwanted->size);
-    free(unwanted->buffers.at);
+    free(unwanted->buffers.nodes.at);
     *unwanted = pool->chunks.at[--pool->chunks.len];
 }
 
@@ -141,7 +132,8 @@ void memory_drop(memory_pool *pool, const void *data)
     if (!found || --found->references)
         return;
     set_usable(pool, owner->base + found->offset, found->size, false);
-    memmove(found, found + 1, (size_t)(&owner->buffers.at[--owner->buffers.len] - found) * sizeof *found);
+    pool->used -= found->size;
+    buffers_remove(&owner->buffers, found->offset);
     if (pool->separate)
         release_chunk(pool, owner);
 }
@@ -173,10 +165,11 @@ void memory_reset(memory_pool *pool)
         release_all_chunks(pool);
     for (size_t i = 0; i < pool->chunks.len; i++) {
         chunk *in = &pool->chunks.at[i];
-        for (; in->buffers.len; in->buffers.len--)
-            set_usable(pool, in->base + in->buffers.at[in->buffers.len - 1].offset,
-                       in->buffers.at[in->buffers.len - 1].size, false);
+        for (size_t j = 0; j < in->buffers.nodes.len; j++)
+            set_usable(pool, in->base + in->buffers.nodes.at[j].offset, in->buffers.nodes.at[j].size, false);
+        buffers_clear(&in->buffers);
     }
+    pool->used = 0;
 }
 
 void memory_free(memory_pool *pool)

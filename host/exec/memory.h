@@ -5,16 +5,12 @@
 #ifndef HOST_MEMORY_H
 #define HOST_MEMORY_H
 
-#include "base/context.h"
-
-typedef struct {
-    size_t offset, size, references;
-} buffer;
+#include "exec/buffers.h"
 
 typedef struct {
     char *base;
     size_t size;
-    LIST(buffer) buffers; /* by offset */
+    buffer_set buffers;
 } chunk;
 
 typedef struct {
@@ -27,7 +23,7 @@ typedef struct {
     size_t first_chunk;
     size_t limit; /* on the sum of its buffers, or 0 */
     LIST(chunk) chunks;
-    bool only_grows; /* no buffer is dropped, so there are no gaps to look for */
+    size_t used; /* the sum of its buffers */
 } memory_pool;
 
 /* An empty pool of a device's own memory. PASSFORGE_SEPARATE_BUFFERS makes a remote one separate. */

@@ -29,8 +29,8 @@ static pf_status check_lowerings_exist(pf_ctx *cx, const char *device)
     for (size_t i = 0; i < known->offers[OFFER_LOWERING].len; i++)
         if (strncmp(known->offers[OFFER_LOWERING].at[i]->name, prefix, strlen(prefix)) == 0)
             return PF_OK;
-    return pf_fail(cx, "no plugin has lowerings for %s; they are built only where its toolkit is found",
-                   device);
+    pf_fail(cx, "no plugin has lowerings for %s; they are built only where its toolkit is found", device);
+    return name_rejected_plugins(cx);
 }
 
 static void place_kernel(pf_ctx *cx, session *s, step *planned)

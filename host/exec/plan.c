@@ -1,6 +1,7 @@
 /* Plans a session once: a lowering for each op, its constants in place, and the step at which each value
  * dies. */
 #include "exec/session.h"
+#include "plugin/registry.h"
 
 static pf_status fail_missing(pf_ctx *cx, const session *s, const missing_ops *missing)
 {
@@ -8,7 +9,8 @@ static pf_status fail_missing(pf_ctx *cx, const session *s, const missing_ops *m
     for (size_t i = 0; i < missing->len; i++)
         list = pf_text(cx, "%s\n  %s (%zu): %s", list, missing->at[i].op, missing->at[i].count,
                        missing->at[i].reason);
-    return pf_fail(cx, "these ops cannot run on %s:%s", s->device->name, list);
+    pf_fail(cx, "these ops cannot run on %s:%s", s->device->name, list);
+    return name_rejected_plugins(cx);
 }
 
 static pf_status place_all_ops(pf_ctx *cx, session *s)

@@ -2,15 +2,22 @@
 #include "exec/session.h"
 
 #include "base/api.h"
+#include "base/system.h"
 #include "io/io.h"
 #include "ir/handles.h"
 #include "pipeline/pipeline.h"
 
 enum { FIRST_PINNED_CHUNK = 4 << 20 }; /* pinned pages cost from the start */
 
+/* A driver's state does not survive fork, and calling the driver, even to free it, may hang. */
+static bool has_inherited_device(const session *s)
+{
+    return (s->opened || has_own_memory(s->device)) && s->opened_at != fork_depth();
+}
+
 void session_free(session *s)
 {
-    if (!s)
+    if (!s || has_inherited_device(s))
         return;
     for (size_t i = 0; i < s->step_count; i++) {
         forget_stretches(s, &s->steps[i]);
@@ -147,6 +154,7 @@ static session *new_session(pf_ctx *cx, const pf_run_options *options, size_t si
     copy_sized(&s->options, sizeof s->options, options, size);
     s->options.threads = options->threads ? options->threads : processor_count();
     s->device = device;
+    s->opened_at = fork_depth();
     return s;
 }
 
@@ -189,6 +197,11 @@ pf_status sdk_session_run(pf_ctx *cx, pf_session handle, const pf_tensor *inputs
     if (input_count != s->inputs.len || output_count != s->outputs.len)
         return pf_fail(cx, "the graph has %zu inputs and %zu outputs, not %zu and %zu", s->inputs.len,
                        s->outputs.len, input_count, output_count);
+    if (has_inherited_device(s))
+        return pf_fail(cx, "%s was opened before this process was forked; prepare after the fork",
+                       s->device->name);
+    if (pool_restart_if_forked(cx, s->threads))
+        return PF_FAILED;
     graph *current = host(cx)->graph;
     host(cx)->graph = s->graph;
     host(cx)->session = s;
@@ -217,7 +230,6 @@ void *sdk_keep(pf_ctx *cx, size_t size)
         if (!cpu)
             return NULL;
         s->kept = memory_of(cpu, cpu == s->device ? s->opened : NULL);
-        s->kept.only_grows = true;
     }
     return memory_take(cx, &s->kept, size);
 }

@@ -43,7 +43,8 @@ typedef struct session {
     graph *graph; /* while running, its values have their exact types */
     pf_run_options options;
     const pf_device *device;
-    void *opened; /* what the device's `open` made */
+    void *opened;       /* what the device's `open` made */
+    unsigned opened_at; /* a fork_depth */
     thread_pool *threads;
     memory_pool memory;                   /* that the processor can use */
     memory_pool device_memory, constants; /* that it cannot */

@@ -30,6 +30,7 @@ struct thread_pool {
     alignas(64) atomic_uint sleepers;
     atomic_bool stopping;
     unsigned threads, started;
+    unsigned started_at; /* a fork_depth: a child has none of the threads */
     pthread_mutex_t lock;
     pthread_cond_t wake;
     worker workers[MAX_THREADS];
@@ -101,6 +102,7 @@ static void wake_sleepers(thread_pool *pool)
 static void *work(void *arg)
 {
     worker *self = arg;
+    use_c_locale();
     while (!atomic_load(&self->pool->stopping)) {
         wait_for_call(self);
         claim_tasks(self->pool, (unsigned)(self - self->pool->workers), NEIGHBOURS_HELPED);
@@ -108,24 +110,34 @@ static void *work(void *arg)
     return NULL;
 }
 
-thread_pool *pool_start(pf_ctx *cx, unsigned threads)
+static pf_status start_workers(pf_ctx *cx, thread_pool *pool, unsigned threads)
 {
-    thread_pool *pool = checked(cx, aligned_alloc(alignof(thread_pool), sizeof *pool));
-    if (!pool)
-        return NULL;
-    *pool = (thread_pool){
-        .threads = threads, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    *pool = (thread_pool){.threads = threads,
+                          .started_at = fork_depth(),
+                          .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .wake = PTHREAD_COND_INITIALIZER};
     for (; pool->started + 1 < threads; pool->started++) {
         worker *next = &pool->workers[pool->started + 1];
         next->pool = pool;
         int error = pthread_create(&next->thread, NULL, work, next);
-        if (error) {
-            pf_fail(cx, "cannot start %u threads: %s", threads, strerror(error));
-            pool_stop(pool);
-            return NULL;
-        }
+        if (error)
+            return pf_fail(cx, "cannot start %u threads: %s", threads, strerror(error));
     }
-    return pool;
+    return PF_OK;
+}
+
+thread_pool *pool_start(pf_ctx *cx, unsigned threads)
+{
+    thread_pool *pool = checked(cx, aligned_alloc(alignof(thread_pool), sizeof *pool));
+    if (!pool || start_workers(cx, pool, threads) == PF_OK)
+        return pool;
+    pool_stop(pool);
+    return NULL;
+}
+
+pf_status pool_restart_if_forked(pf_ctx *cx, thread_pool *pool)
+{
+    return pool->started_at == fork_depth() ? PF_OK : start_workers(cx, pool, pool->threads);
 }
 
 void pool_run(thread_pool *pool, size_t count, pf_task_fn task, void *arg)
@@ -153,11 +165,11 @@ void pool_run(thread_pool *pool, size_t count, pf_task_fn task, void *arg)
 
 void pool_stop(thread_pool *pool)
 {
-    if (!pool)
-        return;
-    atomic_store(&pool->stopping, true);
-    wake_sleepers(pool);
-    for (unsigned i = 0; i < pool->started; i++)
-        pthread_join(pool->workers[i + 1].thread, NULL);
+    if (pool && pool->started_at == fork_depth()) {
+        atomic_store(&pool->stopping, true);
+        wake_sleepers(pool);
+        for (unsigned i = 0; i < pool->started; i++)
+            pthread_join(pool->workers[i + 1].thread, NULL);
+    }
     free(pool);
 }

@@ -11,6 +11,8 @@ typedef struct thread_pool thread_pool;
 unsigned processor_count(void);
 /* `threads` counts the caller. NULL on failure. */
 thread_pool *pool_start(pf_ctx *cx, unsigned threads);
+/* Gives a child of fork workers of its own. */
+pf_status pool_restart_if_forked(pf_ctx *cx, thread_pool *pool);
 void pool_run(thread_pool *pool, size_t count, pf_task_fn task, void *arg);
 void pool_stop(thread_pool *pool);
 

@@ -16,6 +16,8 @@ typedef struct {
 /* The plugin's format that a file's name stands for, opened, or NULL. */
 const offer *claimant_of(pf_ctx *cx, const char *path);
 const char *known_extensions(pf_ctx *cx);
+/* Whether a file has the extension of a graph or of weights, as m.json and m.pdiparams do. */
+bool has_model_extension(pf_ctx *cx, const char *path);
 /* A file in the graph's folder. A name that starts with a dot takes the place of the graph's extension. */
 const char *path_beside(pf_ctx *cx, const char *graph_file, const char *name);
 
@@ -26,6 +28,11 @@ const pf_format *format_for_name(pf_ctx *cx, const char *path);
 const char *graph_path(const graph *g);
 /* Of the files that a graph was read from. */
 model_size size_as_read(const graph *g);
+/* Reads a file into a graph that has no handle, as far as it can be read, and reports only a lack of memory.
+ * NULL if the file is no graph. */
+graph *read_aside(pf_ctx *cx, const char *path, bool *whole);
+/* The weight file that a file in the text form names, or NULL. */
+const char *weights_named_by(pf_ctx *cx, const char *path);
 
 /* save.c */
 /* As pf_save, and in the same staged write copies the files that go with the model. NULL leaves them. */
@@ -43,15 +50,20 @@ pf_status stage_companions(pf_ctx *cx, const char *path, const char *weights, bo
 /* staging.c. Between these, pf_create_file writes under temporary names. */
 typedef struct staging staging;
 pf_status staging_begin(pf_ctx *cx);
+/* How many files have been staged so far, for belong_to_model. */
+size_t staged_count(pf_ctx *cx);
+/* Says that the files from `first` on are a model's, so that other graphs in its folder are protected. */
+void belong_to_model(pf_ctx *cx, size_t first, const char *graph_file);
 /* What has been staged, taking all but the graph's file for weights. */
 model_size staged_beside(pf_ctx *cx, const char *graph_file);
 /* Gives every file its name, `last` last, or after any failure none. After pf_begin_files, that waits for the
  * end. */
 pf_status staging_finish(pf_ctx *cx, const char *last);
-bool has_staged_files(pf_ctx *cx);
 /* Says how to get the files back, if a writer was killed while it replaced some in this folder. Else NULL. */
 const char *interrupted_write(pf_ctx *cx, const char *folder);
 /* Fails, and rolls back, if a command has begun files and not ended them. */
 void abandon_files(pf_ctx *cx);
+/* Rolls back whatever is staged, in a process that is about to die. Safe in a signal handler. */
+void roll_back_files(pf_ctx *cx);
 
 #endif

@@ -42,12 +42,22 @@ typedef struct {
     const char *impostor, *damage; /* of any other file */
 } glance;
 
+/* Makes a new graph current, to own the mapping of a file that is only looked at. NULL if it is no file. */
+static graph *select_scratch_graph(pf_ctx *cx, const char *path)
+{
+    graph *scratch = path && is_file(path) ? graph_new(cx) : NULL;
+    if (scratch) {
+        scratch->store->maps_in_place |= !format_for_name(cx, path); /* it may be gigabytes of weights */
+        host(cx)->graph = scratch;
+    }
+    return scratch;
+}
+
 static glance glance_at(pf_ctx *cx, const char *path, bool for_accidents)
 {
-    graph *current = host(cx)->graph, *scratch = path && is_file(path) ? graph_new(cx) : NULL;
+    graph *current = host(cx)->graph, *scratch = select_scratch_graph(cx, path);
     if (!scratch)
         return (glance){0};
-    host(cx)->graph = scratch; /* owns the mapping */
     pf_bytes content = pf_map_file(cx, path);
     glance seen = {content.at && format_for_content(cx, path, content)};
     if (content.at && !seen.is_graph && for_accidents)
@@ -111,6 +121,8 @@ static const char *find_graph_file(pf_ctx *cx, const char *model)
         pf_fail(cx, "%s%s%s",
                 folder ? "this folder holds no model graph" : "no such file, folder or path prefix",
                 interrupted ? "; " : "", interrupted ? interrupted : "");
+    if (!found && paths.len)
+        name_rejected_plugins(cx);
     return pf_locate_error(cx, "%s", model) ? NULL : found;
 }
 
@@ -139,8 +151,9 @@ static pf_status fail_unrecognised(pf_ctx *cx, const pf_source *source)
         return pf_fail(cx, "this is not a model graph; did you mean %s?", beside);
     if (beside)
         return pf_fail(cx, "this is not a model graph, and %s is one; are their names swapped?", beside);
-    return pf_fail(cx, "this is not a model graph in any known format (%s)%s%s", known_extensions(cx),
-                   seen.damage ? ": " : "", seen.damage ? seen.damage : "");
+    pf_fail(cx, "this is not a model graph in any known format (%s)%s%s", known_extensions(cx),
+            seen.damage ? ": " : "", seen.damage ? seen.damage : "");
+    return name_rejected_plugins(cx);
 }
 
 /* After a reader has failed. The file that it mapped last is the one that it was reading. */
@@ -184,6 +197,42 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
         pf_insert_at_end(cx, pf_body(cx));
     g->edits = 0;
     return pf_locate_error(cx, "%s", path);
+}
+
+graph *read_aside(pf_ctx *cx, const char *path, bool *whole)
+{
+    graph *current = host(cx)->graph, *read = pf_check(cx) ? NULL : select_scratch_graph(cx, path);
+    if (!read)
+        return NULL;
+    read->store->maps_in_place = true;
+    pf_source source = {path, pf_map_file(cx, path)};
+    const pf_format *format = source.content.at ? format_for_content(cx, path, source.content) : NULL;
+    if (format) {
+        read->store->format = format->name;
+        *whole = format->read(cx, &source) == PF_OK && !check_json_memory(cx);
+    }
+    check_json_memory(cx);
+    clear_error(cx);
+    host(cx)->graph = current;
+    if (format)
+        return read;
+    graph_free(read);
+    return NULL;
+}
+
+const char *weights_named_by(pf_ctx *cx, const char *path)
+{
+    graph *current = host(cx)->graph, *scratch = pf_check(cx) ? NULL : select_scratch_graph(cx, path);
+    if (!scratch)
+        return NULL;
+    scratch->store->maps_in_place = true;
+    pf_source source = {path, pf_map_file(cx, path)};
+    const char *weights =
+        source.content.at && is_text_form(source.content) ? parse_weight_file(cx, &source) : NULL;
+    clear_error(cx);
+    host(cx)->graph = current;
+    graph_free(scratch);
+    return weights;
 }
 
 const char *graph_path(const graph *g)

@@ -10,14 +10,34 @@
 
 typedef LIST(const char *) name_list;
 
-static bool claims_name(const offer *format, const char *path)
+static bool has_extension_under(const offer *format, const char *key, const char *path)
 {
     size_t i;
-    const json_t *extension;
-    json_array_foreach(json_object_get(format->entry, "extensions"), i, extension)
-        if (has_suffix(path, json_string_value(extension)))
+    const json_t *item;
+    json_array_foreach(json_object_get(format->entry, key), i, item) {
+        const char *name = json_string_value(item);
+        if ((*name == '.' || strcmp(key, "extensions") == 0) && has_suffix(path, name))
             return true;
-    return has_string(json_object_get(format->entry, "files"), base_name(path));
+    }
+    return false;
+}
+
+static bool claims_name(const offer *format, const char *path)
+{
+    return has_extension_under(format, "extensions", path) ||
+           has_string(json_object_get(format->entry, "files"), base_name(path));
+}
+
+bool has_model_extension(pf_ctx *cx, const char *path)
+{
+    const registry *known = host(cx)->registry;
+    for (size_t i = 0; i < known->offers[OFFER_FORMAT].len; i++) {
+        const offer *format = known->offers[OFFER_FORMAT].at[i];
+        if (!format->owner->rejection &&
+            (has_extension_under(format, "extensions", path) || has_extension_under(format, "weights", path)))
+            return true;
+    }
+    return has_suffix(path, "." TEXT_FORM) || has_suffix(path, TEXT_WEIGHTS);
 }
 
 const offer *claimant_of(pf_ctx *cx, const char *path)
@@ -76,8 +96,10 @@ const char *sdk_file_name_for(pf_ctx *cx, const char *format, const char *target
                                  : TEXT_FORM;
     name_list known = {0};
     const char *name = file_name_for(cx, wanted, &known);
-    if (!name)
+    if (!name && !pf_check(cx)) {
         pf_fail_unknown(cx, "format", wanted, (pf_words){known.at, known.len});
+        name_rejected_plugins(cx);
+    }
     free(known.at);
     return name && !pf_check(cx) ? name : "";
 }
@@ -101,6 +123,7 @@ pf_status sdk_remove_model(pf_ctx *cx, const char *path)
     const pf_format *format = format_for_name(cx, path);
     if (!format)
         return pf_check(cx);
+    size_t first = staged_count(cx);
     if (format->write == write_text_form)
         pf_remove_file(cx, path_beside(cx, path, TEXT_WEIGHTS));
     const offer *claimant = claimant_of(cx, path);
@@ -108,5 +131,7 @@ pf_status sdk_remove_model(pf_ctx *cx, const char *path)
     const json_t *name;
     json_array_foreach(claimant ? json_object_get(claimant->entry, "beside") : NULL, i, name)
         pf_remove_file(cx, path_beside(cx, path, json_string_value(name)));
-    return pf_remove_file(cx, path);
+    pf_remove_file(cx, path);
+    belong_to_model(cx, first, path);
+    return pf_check(cx);
 }

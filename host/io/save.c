@@ -53,9 +53,11 @@ const pf_format *expect_writer(pf_ctx *cx, const char *path)
     const pf_format *format = format_for_name(cx, path);
     if (is_folder(path))
         pf_fail(cx, "%s: this is a folder; name a file that ends in one of: %s", path, known_extensions(cx));
-    else if (!format || !format->write)
+    else if (!format || !format->write) {
         pf_fail(cx, "%s: the name says which format to write, and must end in one of: %s", path,
                 known_extensions(cx));
+        name_rejected_plugins(cx);
+    }
     return pf_check(cx) ? NULL : format;
 }
 
@@ -65,8 +67,10 @@ static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *p
     bool unchanged = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
     if (staging_begin(cx))
         return PF_FAILED;
+    size_t first = staged_count(cx);
     if (format->write(cx, path) != PF_OK)
         pf_fail(cx, "the %s writer failed without giving a reason", format->name);
+    belong_to_model(cx, first, path);
     if (shipped) {
         *shipped = staged_beside(cx, path);
         stage_companions(cx, path, shipped->only_weights, unchanged);

@@ -5,37 +5,25 @@
 #include "base/api.h"
 #include "base/json.h"
 #include "base/system.h"
-#include "io/io.h"
+#include "io/staged.h"
+#include "ir/handles.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
-#include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-typedef struct {
-    const char *path;
-    const char *temporary; /* NULL for a file that is only to be removed */
-    const char *backup;    /* where the old file waits, once it has been moved aside */
-    size_t size;
-    bool placed, is_graph;
-} staged_file;
-
-struct staging {
-    LIST(staged_file) files;
-    LIST(const char *) made_folders;
-    arena paths;
-    FILE *current;
-    size_t current_index;
-    size_t first_of_writer; /* the files before it are those of earlier writers */
-};
 
 pf_status sdk_begin_files(pf_ctx *cx)
 {
     host(cx)->open_file_sets++;
-    if (!host(cx)->staging && !pf_check(cx))
-        host(cx)->staging = heap_alloc(cx, 1, sizeof(staging));
+    if (host(cx)->staging || pf_check(cx))
+        return pf_check(cx);
+    host(cx)->staging = heap_alloc(cx, 1, sizeof(staging));
+    if (host(cx)->staging)
+        guard_write(host(cx)->staging);
     return pf_check(cx);
 }
 
@@ -48,9 +36,9 @@ pf_status staging_begin(pf_ctx *cx)
     return PF_OK;
 }
 
-bool has_staged_files(pf_ctx *cx)
+size_t staged_count(pf_ctx *cx)
 {
-    return host(cx)->staging && host(cx)->staging->files.len;
+    return host(cx)->staging ? host(cx)->staging->files.len : 0;
 }
 
 /* Scratch memory may be given back long before the files take their names. */
@@ -114,11 +102,11 @@ const char *interrupted_write(pf_ctx *cx, const char *folder)
                : NULL;
 }
 
-/* The entry by which a file is to be removed, or NULL. */
-static staged_file *removal_of(const staging *stage, const char *path)
+/* The entry by which a file is to be created, or else removed. NULL if there is none. */
+static staged_file *staged_as(const staging *stage, const char *path, bool created)
 {
     for (size_t i = 0; i < stage->files.len; i++)
-        if (!stage->files.at[i].temporary && strcmp(stage->files.at[i].path, path) == 0)
+        if (!stage->files.at[i].temporary != created && strcmp(stage->files.at[i].path, path) == 0)
             return &stage->files.at[i];
     return NULL;
 }
@@ -134,13 +122,39 @@ static pf_status check_replaceable(pf_ctx *cx, const char *path)
     return PF_OK;
 }
 
-/* Whether the current file's temporary name can only be a killed writer's. In a container, ids repeat. */
-static bool is_left_over(const staging *stage)
+static bool is_created_already(const staging *stage, const char *path)
 {
-    for (size_t i = 0; i < stage->current_index; i++)
-        if (strcmp(stage->files.at[i].path, stage->files.at[stage->current_index].path) == 0)
-            return false;
-    return true;
+    folder_entry wanted = entry_at(path);
+    for (size_t i = 0; i < stage->files.len; i++)
+        if (stage->files.at[i].temporary && is_same_entry(entry_at(stage->files.at[i].path), wanted))
+            return true;
+    return false;
+}
+
+static pf_status fail_written_twice(pf_ctx *cx, const char *path)
+{
+    return pf_fail(
+        cx, "%s is being written already, perhaps for another graph; choose another name or folder", path);
+}
+
+static void start_file(pf_ctx *cx, staging *stage, const char *path)
+{
+    make_folders(cx, stage, path);
+    staged_file file = {.path = keep(cx, path), .temporary = name_beside(cx, path, "new")},
+                *removal = staged_as(stage, path, false);
+    if (removal) /* it is replaced instead */
+        removal->path = "";
+    bool taken = access(file.temporary, F_OK) == 0;
+    if (taken && is_created_already(stage, path))
+        fail_written_twice(cx, path);
+    if (pf_check(cx) || !PUSH(cx, stage->files, file))
+        return;
+    if (taken) /* by a writer that was killed: in a container, ids repeat */
+        unlink(file.temporary);
+    stage->current_index = stage->files.len - 1;
+    stage->current = fopen(file.temporary, "wbxe");
+    if (!stage->current)
+        fail_on_file(cx, path);
 }
 
 pf_status sdk_create_file(pf_ctx *cx, const char *path)
@@ -149,18 +163,10 @@ pf_status sdk_create_file(pf_ctx *cx, const char *path)
     if (!stage || check_replaceable(cx, path))
         return PF_FAILED;
     close_current(cx, stage);
-    make_folders(cx, stage, path);
-    staged_file file = {.path = keep(cx, path), .temporary = name_beside(cx, path, "new")},
-                *removal = removal_of(stage, path);
-    if (removal) /* it is replaced instead */
-        removal->path = "";
-    if (pf_check(cx) || !PUSH(cx, stage->files, file))
-        return PF_FAILED;
-    stage->current_index = stage->files.len - 1;
-    stage->current = fopen(file.temporary, "wbxe");
-    if (!stage->current && errno == EEXIST && is_left_over(stage) && unlink(file.temporary) == 0)
-        stage->current = fopen(file.temporary, "wbxe");
-    return stage->current ? PF_OK : fail_on_file(cx, path);
+    defer_interrupts();
+    start_file(cx, stage, path);
+    allow_interrupts();
+    return pf_check(cx);
 }
 
 pf_status sdk_write(pf_ctx *cx, const void *bytes, size_t size)
@@ -177,9 +183,21 @@ pf_status sdk_write(pf_ctx *cx, const void *bytes, size_t size)
 pf_status sdk_remove_file(pf_ctx *cx, const char *path)
 {
     staging *stage = open_staging(cx);
-    if (stage && is_file(path) && !removal_of(stage, path))
+    if (stage && staged_as(stage, path, true))
+        return fail_written_twice(cx, path);
+    if (stage && is_file(path) && !staged_as(stage, path, false)) {
+        defer_interrupts();
         (void)PUSH(cx, stage->files, (staged_file){.path = keep(cx, path)});
+        allow_interrupts();
+    }
     return pf_check(cx);
+}
+
+void belong_to_model(pf_ctx *cx, size_t first, const char *graph_file)
+{
+    const char *model = first < staged_count(cx) ? keep(cx, graph_file) : NULL;
+    for (size_t i = first; i < staged_count(cx); i++)
+        host(cx)->staging->files.at[i].model = model;
 }
 
 model_size staged_beside(pf_ctx *cx, const char *graph_file)
@@ -195,42 +213,6 @@ model_size staged_beside(pf_ctx *cx, const char *graph_file)
             size.only_weights = others++ ? NULL : file->path;
     }
     return size;
-}
-
-static bool is_same_file(const mapped_file *mapped, const char *path)
-{
-    struct stat info;
-    return stat(path, &info) == 0 && info.st_dev == mapped->device && info.st_ino == mapped->inode;
-}
-
-static bool has_content(const char *path, pf_bytes content)
-{
-    FILE *file = path ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return false;
-    char block[1 << 16];
-    size_t at = 0, got;
-    while ((got = fread(block, 1, sizeof block, file)) && got <= content.len - at &&
-           memcmp(block, (const char *)content.at + at, got) == 0)
-        at += got;
-    fclose(file);
-    return got == 0 && at == content.len;
-}
-
-/* Two graphs in one folder may share a weight file's name. Changing it under the input would wreck that
- * model. */
-static void protect_input(pf_ctx *cx, const staging *stage)
-{
-    const store *input = host(cx)->graph->store;
-    for (size_t i = 0; input->files.len && i < stage->files.len; i++)
-        if (stage->files.at[i].is_graph && is_same_file(&input->files.at[0], stage->files.at[i].path))
-            return;
-    for (const staged_file *file = stage->files.at; file < stage->files.at + stage->files.len; file++)
-        for (size_t i = 1; i < input->files.len && is_file(file->path); i++)
-            if (is_same_file(&input->files.at[i], file->path) &&
-                !has_content(file->temporary, input->files.at[i].content))
-                pf_fail(cx, "that would change %s, which %s needs; choose another name or folder", file->path,
-                        input->files.at[0].path);
 }
 
 static void move_aside(pf_ctx *cx, staged_file *file)
@@ -254,7 +236,6 @@ static void place(pf_ctx *cx, staged_file *file)
 static void place_all(pf_ctx *cx, staging *stage)
 {
     staged_file *files = stage->files.at, *end = files + stage->files.len;
-    protect_input(cx, stage);
     for (staged_file *file = files; file < end; file++)
         if (file->is_graph)
             move_aside(cx, file);
@@ -265,7 +246,7 @@ static void place_all(pf_ctx *cx, staging *stage)
 }
 
 /* Retraces the steps of place_all, so that a kill meanwhile is as safe. */
-static void roll_back(const staging *stage)
+void roll_back(const staging *stage)
 {
     const staged_file *files = stage->files.at;
     for (int graphs = 1; graphs >= 0; graphs--)
@@ -280,6 +261,43 @@ static void roll_back(const staging *stage)
         rmdir(stage->made_folders.at[i]);
 }
 
+/* Has writers of models in one folder take turns, so that each sees what the other wrote. The wait is
+ * bounded, since the lock may be the caller's own, as under flock(1). Returns a descriptor, or -1. */
+static int lock_folder(pf_ctx *cx, const staging *stage)
+{
+    enum { TRIES = 500, MICROSECONDS_BETWEEN = 10000 };
+    const char *model = NULL;
+    for (size_t i = 0; i < stage->files.len && !model; i++)
+        model = stage->files.at[i].model;
+    int folder = model ? open(folder_of(cx, model), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    for (int i = 0; folder >= 0 && i < TRIES && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+         i++)
+        usleep(MICROSECONDS_BETWEEN);
+    return folder;
+}
+
+static void commit_or_roll_back(pf_ctx *cx, staging *stage)
+{
+    int lock = pf_check(cx) ? -1 : lock_folder(cx, stage);
+    if (!check_json_memory(cx) && stage->files.len)
+        protect_other_graphs(cx, stage);
+    blame_changed_files(cx);
+    defer_interrupts();
+    if (!pf_check(cx) && stage->files.len)
+        place_all(cx, stage);
+    if (pf_check(cx))
+        roll_back(stage);
+    for (size_t i = 0; i < stage->files.len && !pf_check(cx); i++)
+        if (stage->files.at[i].backup)
+            unlink(stage->files.at[i].backup);
+    unguard_write(stage);
+    allow_interrupts();
+    if (lock >= 0) {
+        flock(lock, LOCK_UN); /* a child may have inherited the descriptor */
+        close(lock);
+    }
+}
+
 pf_status sdk_end_files(pf_ctx *cx)
 {
     staging *stage = host(cx)->staging;
@@ -288,13 +306,7 @@ pf_status sdk_end_files(pf_ctx *cx)
     if (--host(cx)->open_file_sets || !stage)
         return pf_check(cx);
     close_current(cx, stage);
-    if (!check_json_memory(cx) && stage->files.len)
-        place_all(cx, stage);
-    if (pf_check(cx))
-        roll_back(stage);
-    for (size_t i = 0; i < stage->files.len && !pf_check(cx); i++)
-        if (stage->files.at[i].backup)
-            unlink(stage->files.at[i].backup);
+    commit_or_roll_back(cx, stage);
     free(stage->files.at);
     free(stage->made_folders.at);
     arena_free(&stage->paths);
@@ -321,4 +333,10 @@ void abandon_files(pf_ctx *cx)
     pf_fail(cx, "pf_begin_files was called without pf_end_files");
     host(cx)->open_file_sets = 1;
     pf_end_files(cx);
+}
+
+void roll_back_files(pf_ctx *cx)
+{
+    if (host(cx)->staging)
+        roll_back(host(cx)->staging);
 }

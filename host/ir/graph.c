@@ -44,6 +44,7 @@ graph *graph_new(pf_ctx *cx)
     graph *g = shared ? graph_around(cx, shared) : NULL;
     if (!g)
         return NULL;
+    shared->maps_in_place = host(cx)->maps_in_place;
     for (int kind = 0; kind < TABLE_COUNT; kind++)
         append_records(cx, &g->tables[kind], kind == OPS || kind == BLOCKS ? 2 : 1);
     if (pf_check(cx)) {

@@ -66,8 +66,17 @@ void sdk_close(pf_ctx *cx, pf_graph handle)
     graph *g = handle.id ? find_graph(cx, handle) : NULL;
     if (!g || (g->transaction && check_idle(cx)))
         return;
+    blame_changed_file(cx, g->store);
     if (host(cx)->graph == g)
         host(cx)->graph = blank_graph(cx);
     host(cx)->graphs.at[handle.id] = NULL;
     graph_free(g);
+}
+
+bool blame_changed_files(pf_ctx *cx)
+{
+    for (size_t i = 0; i < host(cx)->graphs.len; i++)
+        if (host(cx)->graphs.at[i] && blame_changed_file(cx, host(cx)->graphs.at[i]->store))
+            return true;
+    return blame_changed_file(cx, host(cx)->graph->store);
 }

@@ -12,5 +12,7 @@ bool is_busy(pf_ctx *cx);
 pf_status check_idle(pf_ctx *cx);
 /* The same, but files may be being written, as by a session's observer. */
 pf_status check_may_run(pf_ctx *cx);
+/* As blame_changed_file, for every open graph. */
+bool blame_changed_files(pf_ctx *cx);
 
 #endif

@@ -199,7 +199,8 @@ static void parse_ops(parser *p, pf_block block)
     }
 }
 
-static void parse_header(parser *p, const pf_source *source)
+/* Returns the path of the weight file that it names, or NULL. */
+static const char *parse_header(parser *p, const pf_source *source)
 {
     pf_ctx *cx = p->cx;
     if (!scan_keyword(&p->in, "pfir"))
@@ -211,12 +212,19 @@ static void parse_header(parser *p, const pf_source *source)
     for (size_t i = 0; i < p->attrs.len; i++)
         pf_set_attr(cx, pf_root(cx), p->attrs.at[i]);
     if (!scan_keyword(&p->in, "weights"))
-        return;
+        return NULL;
     const char *file = scan_name(&p->in);
     if (strchr(file, '/'))
         pf_fail(cx, "the weight file must lie beside this one");
-    p->weights = pf_map_file(cx, source->params ? source->params
-                                                : pf_text(cx, "%s/%s", folder_of(cx, source->path), file));
+    return source->params ? source->params : pf_text(cx, "%s/%s", folder_of(cx, source->path), file);
+}
+
+const char *parse_weight_file(pf_ctx *cx, const pf_source *source)
+{
+    parser p = {.in = scanner_over(cx, source->content.at, source->content.len), .cx = cx};
+    const char *path = parse_header(&p, source);
+    free(p.attrs.at);
+    return pf_check(cx) ? NULL : path;
 }
 
 bool is_text_form(pf_bytes content)
@@ -232,7 +240,9 @@ bool is_text_form(pf_bytes content)
 pf_status parse_graph(pf_ctx *cx, const pf_source *source)
 {
     parser p = {.in = scanner_over(cx, source->content.at, source->content.len), .cx = cx};
-    parse_header(&p, source);
+    const char *weights = parse_header(&p, source);
+    if (weights)
+        p.weights = pf_map_file(cx, weights);
     parse_ops(&p, pf_body(cx));
     if (p.in.at < p.in.end)
         scan_fail(&p.in, "an op");

@@ -4,13 +4,12 @@
 
 #include "base/context.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 typedef struct {
     const char *path;
     pf_bytes content;
-    dev_t device;
-    ino_t inode;
+    struct stat info; /* when it was read */
 } mapped_file;
 
 typedef struct {
@@ -19,6 +18,7 @@ typedef struct {
     LIST(mapped_file) files;   /* the graph's own file is the first */
     LIST(const char *) labels; /* the layouts and devices of types */
     const char *format;        /* that read the graph */
+    bool maps_in_place;        /* the files themselves, rather than copies */
 } store;
 
 typedef struct {
@@ -28,6 +28,14 @@ typedef struct {
     void *owned;        /* on the heap: a constant made here, or the aligned copy of a mapped one */
 } constant_data;
 
+/* mapping.c */
+void unmap_file(const mapped_file *file);
+/* Whether its path still leads to the file that was read. */
+bool is_still_there(const mapped_file *file);
+/* Fails, in place of any other error, if a file that is mapped in place has been written to. */
+bool blame_changed_file(pf_ctx *cx, const store *shared);
+
+/* store.c */
 void store_release(store *shared);
 void constant_release(constant_data *data);
 /* Has the system supply the pages of a new constant together, which is quicker than a fault for each. */

@@ -14,5 +14,8 @@ pf_status print_graph(pf_ctx *cx, FILE *out, const char *weight_file);
 void print_literal(FILE *out, const pf_attr *attr);
 bool is_text_form(pf_bytes content);
 pf_status parse_graph(pf_ctx *cx, const pf_source *source);
+/* Reads only the header into the current graph. Returns the path of the weight file that it names, or NULL.
+ */
+const char *parse_weight_file(pf_ctx *cx, const pf_source *source);
 
 #endif

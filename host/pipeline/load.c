@@ -5,6 +5,8 @@
 #include "base/system.h"
 #include "pipeline/pipeline.h"
 
+#include <pf_json.h>
+
 enum { PIPELINE_VERSION = 1, DEFAULT_MAX_ROUNDS = 10, MAX_DEPTH = 16 };
 
 static void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder,
@@ -211,7 +213,7 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
     const char *option = pf_text(cx, "%.*s", (int)(equals - dot - 1), dot + 1);
     json_t *value = json_is_string(option_default(cx, pass, option))
                         ? json_string(equals + 1)
-                        : json_loads(equals + 1, JSON_DECODE_ANY, NULL);
+                        : pf_json_parse(equals + 1, strlen(equals + 1), JSON_DECODE_ANY, NULL);
     if (!check_option(cx, pass, option, value) && !amend(steps, pass->name, option, value))
         pf_fail(cx, "pass %s is given an option, but is not in the pipeline", pass->name);
     json_decref(value);

@@ -13,6 +13,14 @@ typedef struct {
     long round;
 } pipeline_run;
 
+static bool has_opaque_op(const graph *g)
+{
+    for (uint32_t id = ROOT_ID + 1; id < g->tables[OPS].len; id++)
+        if (op_at(g, id)->alive && !op_at(g, id)->schema)
+            return true;
+    return false;
+}
+
 static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const json_t *options);
 
 /* "functional" always holds: readers make in-place ops pure. The verifier keeps track of "sorted". */
@@ -127,6 +135,8 @@ static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const
         if (run->watcher)
             run->watcher->passed(cx, run->watcher->arg, &report);
     }
+    if (pf_check(cx) && has_opaque_op(host(cx)->graph))
+        name_rejected_plugins(cx);
     free(report.tallies.at);
     free_near_misses(&report.misses);
     return pf_check(cx);

@@ -9,7 +9,7 @@ static const char *const TOP_KEYS[] = {"manifest",  "name",    "version", "summa
 
 static const char *const ENTRY_KEYS[OFFER_KINDS][8] = {
     [OFFER_OP] = {"name", "summary"},
-    [OFFER_FORMAT] = {"name", "summary", "extensions", "files", "beside", "target"},
+    [OFFER_FORMAT] = {"name", "summary", "extensions", "files", "beside", "weights", "target"},
     [OFFER_PASS] = {"name", "summary", "options", "requires", "provides", "keeps"},
     [OFFER_LOWERING] = {"device", "summary", "ops"},
     [OFFER_DEVICE] = {"name", "summary"},
@@ -43,8 +43,8 @@ static void check_options(pf_ctx *cx, const json_t *pass)
 
 static void check_entry(pf_ctx *cx, offer_kind kind, json_t *entry)
 {
-    static const char *const STRING_LISTS[] = {"extensions", "files", "beside", "requires",
-                                               "provides",   "keeps", "ops"};
+    static const char *const STRING_LISTS[] = {"extensions", "files",    "beside", "weights",
+                                               "requires",   "provides", "keeps",  "ops"};
     check_keys(cx, entry, ENTRY_KEYS[kind]);
     string_member(cx, entry, "summary", "");
     string_member(cx, entry, "target", "");

@@ -6,6 +6,7 @@
 #include "ir/graph.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 
 const offer_kind_names OFFER_NAMES[OFFER_KINDS] = {
     {"op", "ops"},         {"format", "formats"},   {"pass", "passes"},        {"lowering", "lowerings"},
@@ -119,21 +120,32 @@ offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name)
     return found;
 }
 
+pf_status name_rejected_plugins(pf_ctx *cx)
+{
+    const registry *known = host(cx)->registry;
+    char *error = host(cx)->error;
+    for (size_t i = 0; i < known->plugins.len && pf_check(cx); i++) {
+        const plugin *one = known->plugins.at[i];
+        if (!one->rejection || strstr(error, pf_text(cx, "in %s was rejected", one->folder)))
+            continue;
+        size_t used = strlen(error);
+        snprintf(error + used, sizeof host(cx)->error - used, "\nThe plugin in %s was rejected: %s%s",
+                 one->folder, one->manifest ? "" : pf_text(cx, "%s/", one->folder), one->rejection);
+    }
+    return pf_check(cx);
+}
+
 offer *expect_offer(pf_ctx *cx, offer_kind kind, const char *name)
 {
     const registry *known = host(cx)->registry;
     offer *found = find_offer(cx, kind, name);
-    if (found)
+    if (found || pf_check(cx))
         return found;
-    for (size_t i = 0; i < known->plugins.len; i++) {
-        const plugin *other = known->plugins.at[i];
-        if (other->rejection && strcmp(other->name, name) == 0)
-            pf_fail(cx, "the plugin in %s was rejected: %s", other->folder, other->rejection);
-    }
     suggestion best = {.typed = name};
     for (size_t i = 0; i < known->offers[kind].len; i++)
         suggestion_offer(&best, known->offers[kind].at[i]->name);
     fail_unknown(cx, OFFER_NAMES[kind].noun, &best);
+    name_rejected_plugins(cx);
     return NULL;
 }
 

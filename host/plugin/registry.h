@@ -98,6 +98,8 @@ void reject_plugin(pf_ctx *cx, plugin *rejected);
 bool open_plugin(pf_ctx *cx, plugin *wanted);
 /* Without opening anything. NULL if there is none. */
 offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name);
+/* Adds each rejected plugin, with the cause, to an error about something that none of the others offers. */
+pf_status name_rejected_plugins(pf_ctx *cx);
 /* Fails with the nearest name if there is none. */
 offer *expect_offer(pf_ctx *cx, offer_kind kind, const char *name);
 /* Opens it too, failing with its plugin's rejection. */

@@ -3,12 +3,13 @@
 #include "support/base/metas.h"
 
 #include <jansson.h>
+#include <pf_json.h>
 #include <unistd.h>
 
 static void read_description(pf_ctx *cx, pf_bytes content)
 {
     json_error_t error;
-    json_t *description = json_loadb(content.at, content.len, 0, &error);
+    json_t *description = pf_json_parse(content.at, content.len, 0, &error);
     const char *framework = json_string_value(json_object_get(description, "framework")),
                *name = json_string_value(json_object_get(description, "model_name"));
     if (!description)

@@ -4,6 +4,7 @@
 #include "pir.h"
 
 #include <ctype.h>
+#include <pf_json.h>
 
 enum { DEEPEST = 64, LONGEST_SHARED = 512, MOST_DIGITS = 18 };
 
@@ -69,7 +70,7 @@ static json_t *parse_scalar(parser *p)
     p->at = end;
     if (end == digits_end && end > first && (*first != '0' || end == first + 1))
         return json_integer(whole);
-    return json_loadb(first, (size_t)(end - first), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    return pf_json_parse(first, (size_t)(end - first), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
 }
 
 /* Nothing changes what lies under these keys, except in a deep copy. */
@@ -136,5 +137,5 @@ json_t *parse_json(pf_ctx *cx, const char *text, size_t length, json_error_t *er
     if (root && (p.at == p.end || (accept(&p, '\n') && p.at == p.end)))
         return root;
     json_decref(root);
-    return json_loadb(text, length, JSON_ALLOW_NUL, error);
+    return pf_json_parse(text, length, JSON_ALLOW_NUL, error);
 }

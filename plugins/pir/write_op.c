@@ -3,6 +3,8 @@
 #include "support/paddle/literals.h"
 #include "writer.h"
 
+#include <pf_json.h>
+
 enum { ANY_PLACE, CPU_PLACE, PLAIN = -1, ABSENT = -2 };
 
 bool is_needed_after(const writer *w, pf_value value, pf_op op)
@@ -270,7 +272,7 @@ static json_t *write_opaque(writer *w, pf_op op, json_t *original)
     if (text.kind != PF_ATTR_STRING || pf_attr_of(w->cx, op, LISTS_ATTR).kind != PF_ATTR_INTS)
         return note_unspelled(w->cx, &w->unspelled, op), NULL;
     json_t *record =
-               original ? json_incref(original) : json_loadb(text.items, text.len, JSON_ALLOW_NUL, NULL),
+               original ? json_incref(original) : pf_json_parse(text.items, text.len, JSON_ALLOW_NUL, NULL),
            *made = NULL;
     if (*tag_of(record) && json_is_array(json_object_get(record, "O")))
         made = replay_opaque(w, op, record);

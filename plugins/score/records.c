@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pf_json.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -69,7 +70,7 @@ static bool read_line(pf_ctx *cx, const char *line, json_t *records, json_t **se
     for (const char *at = line; (at = strstr(at, OPENING)); at++)
         last = at;
     size_t length = strcspn(line, "\r\n");
-    json_t *record = length ? json_loads(last, 0, NULL) : NULL;
+    json_t *record = length ? pf_json_parse(last, strlen(last), 0, NULL) : NULL;
     if (json_object_get(record, "score"))
         check_record(cx, record, setup);
     else if (strncmp(last, OPENING, length < strlen(OPENING) ? length : strlen(OPENING)) != 0 ||

@@ -2,6 +2,7 @@
 #include "score.h"
 #include "support/commands/child.h"
 
+#include <pf_json.h>
 #include <unistd.h>
 
 static void add_number(pf_ctx *cx, word_list *words, const char *flag, long number)
@@ -49,7 +50,7 @@ static measurement run_worker(pf_ctx *cx, const request *asked, const configurat
     unlink(report);
     child_outcome done =
         run_child(cx, (pf_words){words.at, words.len}, false, pf_text(cx, "%s/log", folder), asked->timeout);
-    measurement made = {json_load_file(report, 0, NULL), done.story};
+    measurement made = {pf_json_read_path(report), done.story};
     if (!done.status && json_object_get(made.report, "median_ms"))
         made.failure = NULL;
     return made;

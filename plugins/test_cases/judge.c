@@ -6,6 +6,7 @@
 #include "support/commands/child.h"
 
 #include <jansson.h>
+#include <pf_json.h>
 
 typedef struct {
     pf_ctx *cx;
@@ -58,7 +59,7 @@ static pf_status prepare(const hearing *in, const case_file *one)
 static const char *plugin_name(const hearing *in)
 {
     const char *path = pf_text(in->cx, "%s/plugin.json", in->how->plugin);
-    json_t *manifest = json_load_file(path, 0, NULL);
+    json_t *manifest = pf_json_read_path(path);
     const char *name = json_string_value(json_object_get(manifest, "name"));
     if (!name)
         pf_fail(in->cx, "it has no `; passes:` line, and %s gives no name to take in its place", path);

@@ -74,6 +74,18 @@ def in_order(inputs: Inputs, names: Sequence[str]) -> Sequence[ArrayLike]:
     return inputs
 
 
+models: weakref.WeakSet[Model] = weakref.WeakSet()
+
+
+def renew_locks() -> None:
+    """A child of fork lacks the threads that held them. The library refuses a model that was in a call."""
+    for model in models:
+        model._lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=renew_locks)
+
+
 class Model:
     """A model in memory. Calls release the GIL; threads that share one model take turns."""
 
@@ -93,6 +105,7 @@ class Model:
         shapes = c_words(shape_word(name, shape) for name, shape in (input_shapes or {}).items())
         options = c.LoadOptions(c_string(params), shapes, c_words(plugin_paths))
         self._lock = threading.Lock()
+        models.add(self)
         self._handle = c.library().pf_model_load_sized(c_string(path), options, ctypes.sizeof(options))
         self._release = weakref.finalize(self, c.library().pf_model_close, self._handle)
         # A daemon thread may still be running the model at exit. The stubs take this property for a slot.

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <fnmatch.h>
 #include <math.h>
+#include <pf_json.h>
 #include <pf_report.h>
 
 enum { META_VERSION = 1 };
@@ -199,7 +200,7 @@ static bool is_tensor_file(const char *name)
 
 bool remove_part(pf_ctx *cx, const char *folder)
 {
-    json_t *meta = json_load_file(pf_text(cx, "%s/" META_FILE, folder), 0, NULL);
+    json_t *meta = pf_json_read_path(pf_text(cx, "%s/" META_FILE, folder));
     const char *model =
         json_object_get(meta, "meta") ? json_string_value(json_object_get(meta, "model")) : NULL;
     DIR *listing = model ? opendir(folder) : NULL;

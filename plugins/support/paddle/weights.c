@@ -5,6 +5,7 @@
 #include "support/paddle/stream.h"
 
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 /* On the root, for a graph named __model__: the weight file's name, or "" where each weight had its own. */
@@ -21,7 +22,8 @@ static bool stands_for_folder(const char *graph_path)
     return strncmp(file_name_in(graph_path), "__model__", strlen("__model__")) == 0;
 }
 
-/* The names that a combined file may have, the likeliest first, and then NULL. */
+/* The names that a combined file may have, the likeliest first, and then NULL. The manifests list them too.
+ */
 static const char *combined_path(pf_ctx *cx, const char *graph_path, size_t i)
 {
     static const char *const SHARED_NAMES[] = {"__params__", "params", NULL};
@@ -30,6 +32,22 @@ static const char *combined_path(pf_ctx *cx, const char *graph_path, size_t i)
         return pf_text(cx, "%.*s.pdiparams", (int)(dot ? (size_t)(dot - graph_path) : strlen(graph_path)),
                        graph_path);
     return SHARED_NAMES[i - 1] ? path_beside(cx, graph_path, SHARED_NAMES[i - 1]) : NULL;
+}
+
+/* The file under a combined path, or else one whose extension or shared name differs in letter case; or NULL.
+ */
+static const char *in_any_case(pf_ctx *cx, const char *path)
+{
+    if (has_mode(path, S_IFREG))
+        return path;
+    const char *wanted = file_name_in(path), *dot = strrchr(wanted, '.');
+    pf_words names = list_names(cx, path_beside(cx, path, "."), "*[A-Z]*");
+    for (size_t i = 0; i < names.len; i++)
+        if (strcasecmp(names.at[i], wanted) == 0 &&
+            strncmp(names.at[i], wanted, dot ? (size_t)(dot - wanted) : 0) == 0 &&
+            has_mode(path_beside(cx, path, names.at[i]), S_IFREG))
+            return path_beside(cx, path, names.at[i]);
+    return NULL;
 }
 
 /* A weight's name comes from the model, and must never lead out of its folder. */
@@ -109,14 +127,24 @@ static const char *own_file(pf_ctx *cx, const char *graph_path, const char *name
     return path_beside(cx, graph_path, name);
 }
 
-static const char *find_combined(pf_ctx *cx, const pf_source *source)
+/* Tries the names from the `first` on. */
+static const char *find_combined(pf_ctx *cx, const char *graph_path, size_t first)
 {
-    const char *path = source->params;
-    if (path)
-        return has_mode(path, S_IFDIR) ? NULL : path;
-    for (size_t i = 0; (path = combined_path(cx, source->path, i)) && !has_mode(path, S_IFREG);)
-        i++;
-    return path;
+    const char *path, *found = NULL;
+    for (size_t i = first; !found && (path = combined_path(cx, graph_path, i)); i++)
+        found = in_any_case(cx, path);
+    return found;
+}
+
+/* The first of the files that hold one weight each, or NULL. */
+static const char *find_own_file(pf_ctx *cx, const char *graph_path, weight_list weights)
+{
+    for (size_t i = 0; i < weights.len; i++) {
+        const char *path = path_beside(cx, graph_path, weights.at[i].name);
+        if (stays_in_folder(weights.at[i].name) && has_mode(path, S_IFREG))
+            return path;
+    }
+    return NULL;
 }
 
 pf_status read_weights(pf_ctx *cx, const pf_source *source, weight_list weights)
@@ -125,12 +153,11 @@ pf_status read_weights(pf_ctx *cx, const pf_source *source, weight_list weights)
     const void **elements = pf_alloc(cx, weights.len, sizeof *elements);
     if (!order || !elements || !weights.len || pf_check(cx))
         return pf_check(cx);
-    const char *combined = find_combined(cx, source);
+    const char *combined = !source->params                     ? find_combined(cx, source->path, 0)
+                           : has_mode(source->params, S_IFDIR) ? NULL
+                                                               : source->params;
     const char *neighbour = source->params ? pf_text(cx, "%s/", source->params) : source->path;
-    bool separate = !combined && source->params;
-    for (size_t i = 0; i < weights.len && !combined && !separate; i++)
-        separate =
-            stays_in_folder(order[i]->name) && has_mode(path_beside(cx, neighbour, order[i]->name), S_IFREG);
+    bool separate = !combined && (source->params || find_own_file(cx, neighbour, weights));
     if (combined)
         read_file(cx, combined, order, weights.len, weights.at, elements);
     for (size_t i = 0; separate && i < weights.len && !pf_check(cx); i++)
@@ -155,9 +182,35 @@ static const char *combined_destination(pf_ctx *cx, const char *graph_path)
         return NULL;
     const char *path;
     for (size_t i = 0; layout.kind == PF_ATTR_STRING && (path = combined_path(cx, graph_path, i)); i++)
-        if (strcmp(file_name_in(path), layout.items) == 0)
+        if (strcasecmp(file_name_in(path), layout.items) == 0)
             return path;
     return path_beside(cx, graph_path, "__params__");
+}
+
+/* Removes the old weights of the graph at this path, unless `combined` replaces them. Returns the first of
+ * the combined names that it leaves alone. */
+static size_t remove_old_weights(pf_ctx *cx, const char *graph_path, const char *combined)
+{
+    size_t i = 0;
+    for (const char *path;
+         (path = combined_path(cx, graph_path, i)) && (i == 0 || stands_for_folder(graph_path)); i++) {
+        bool replaced = combined && strcasecmp(path, combined) == 0;
+        const char *old = replaced ? NULL : in_any_case(cx, path);
+        if (replaced && !has_mode(graph_path, S_IFREG)) /* later names are no old graph's, and never read */
+            break;
+        if (!replaced)
+            pf_remove_file(cx, old ? old : path);
+    }
+    return i;
+}
+
+/* A graph that is written without its weights must not come upon another's. */
+static void check_nothing_to_find(pf_ctx *cx, const char *graph_path, size_t first, weight_list weights)
+{
+    const char *found = find_combined(cx, graph_path, first);
+    found = found ? found : find_own_file(cx, graph_path, weights);
+    if (found)
+        pf_fail(cx, "the graph has no weights, and would take %s for them; choose another folder", found);
 }
 
 pf_status write_weights(pf_ctx *cx, const char *graph_path, weight_list weights)
@@ -171,12 +224,13 @@ pf_status write_weights(pf_ctx *cx, const char *graph_path, weight_list weights)
                 weights.len);
     if (!order || pf_check(cx))
         return PF_FAILED;
-    const char *combined = combined_destination(cx, graph_path), *stale;
-    for (size_t i = 0;
-         (stale = combined_path(cx, graph_path, i)) && (i == 0 || stands_for_folder(graph_path)); i++)
-        if (!present || !combined || strcmp(stale, combined) != 0)
-            pf_remove_file(cx, stale);
-    if (present && combined)
+    const char *combined = present ? combined_destination(cx, graph_path) : NULL,
+               *old = combined && has_mode(graph_path, S_IFREG) ? in_any_case(cx, combined) : NULL;
+    combined = old ? old : combined;
+    size_t kept = remove_old_weights(cx, graph_path, combined);
+    if (weights.len && !present)
+        check_nothing_to_find(cx, graph_path, kept, weights);
+    if (combined)
         pf_create_file(cx, combined);
     for (size_t i = 0; i < present; i++) {
         if (!combined)
