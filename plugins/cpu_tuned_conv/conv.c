@@ -13,16 +13,21 @@ typedef struct {
     late_sum late;
 } conv_state;
 
-pfk_conv describe_conv(pf_ctx *cx, pf_op op)
+pfk_conv describe_product(pf_ctx *cx, pf_op op)
 {
     window shape = fused_conv_window(cx, op);
     const window_axis *down = &shape.axes[0], *across = &shape.axes[1];
-    pfk_conv conv = {.inputs = shape.in_channels,
+    return (pfk_conv){.inputs = shape.in_channels,
                      .outputs = shape.out_channels,
                      .groups = shape.groups,
                      .vertical = {down->kernel, down->stride, down->dilation},
                      .horizontal = {across->kernel, across->stride, across->dilation},
                      .transposed = is_transposed_conv(cx, op)};
+}
+
+pfk_conv describe_conv(pf_ctx *cx, pf_op op)
+{
+    pfk_conv conv = describe_product(cx, op);
     read_epilogue(cx, op, &conv.epilogue);
     return conv;
 }

@@ -16,10 +16,13 @@ enum {
     LAYER_PARAMETERS = 4
 }; /* alpha, beta, post_scale and post_shift */
 
+/* Of any two-dimensional convolution, without an epilogue. */
+pfk_conv describe_product(pf_ctx *cx, pf_op op);
 /* Of a cpu.conv or a cpu.conv_transpose. */
 pfk_conv describe_conv(pf_ctx *cx, pf_op op);
 
 void add_convolutions(pf_ctx *cx);
+void add_unfused_convolutions(pf_ctx *cx);
 void add_chains(pf_ctx *cx);
 void add_chaining(pf_ctx *cx);
 

@@ -4,6 +4,7 @@
 PF_PLUGIN(cx)
 {
     add_convolutions(cx);
+    add_unfused_convolutions(cx);
     add_chains(cx);
     add_chaining(cx);
 }

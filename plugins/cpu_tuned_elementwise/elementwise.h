@@ -1,4 +1,4 @@
-/* The two halves of cpu_tuned_elementwise. */
+/* The parts of cpu_tuned_elementwise. */
 #ifndef CPU_TUNED_ELEMENTWISE_H
 #define CPU_TUNED_ELEMENTWISE_H
 
@@ -6,5 +6,6 @@
 
 void add_arithmetic(pf_ctx *cx);
 void add_normalizations(pf_ctx *cx);
+void add_sums(pf_ctx *cx);
 
 #endif

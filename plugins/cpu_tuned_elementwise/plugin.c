@@ -1,8 +1,9 @@
-/* cpu_tuned_elementwise: arithmetic, activations and normalisation on the tuned kernels. */
+/* cpu_tuned_elementwise: arithmetic, activations, sums and normalisation on the tuned kernels. */
 #include "elementwise.h"
 
 PF_PLUGIN(cx)
 {
     add_arithmetic(cx);
     add_normalizations(cx);
+    add_sums(cx);
 }

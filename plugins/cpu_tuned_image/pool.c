@@ -2,11 +2,13 @@
 #include "cpu/tuned/pool.h"
 #include "image.h"
 #include "support/tuned/lowering.h"
+#include "support/tuned/planar.h"
 
 typedef struct {
     pfk_cpu cpu;
     pfk_pool pool;
     pfk_extent extent;
+    planar_copies copies;
 } pool_state;
 
 static bool slides(pf_ctx *cx, pf_op op)
@@ -35,7 +37,7 @@ static pf_status accept(pf_ctx *cx, pf_op op)
 {
     if (pf_attr_is(cx, op, "pooling_type", "avg") && slides(cx, op) && !stays_on_image(cx, op))
         return pf_skip(cx, "a window may hold no pixel to average");
-    return accept_channels_last(cx, op);
+    return accept_float_image(cx, op);
 }
 
 static pf_status reshape(pf_ctx *cx, pf_call *call)
@@ -56,6 +58,7 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
                              .pad_right = across->before};
     state->extent = extent_of(&shape);
     call->workspace_size = pfk_pool_workspace_size(&state->pool, &state->extent);
+    state->copies = plan_planar_copies(call, &shape);
     return pf_check(cx);
 }
 
@@ -63,8 +66,8 @@ static pf_status run(pf_ctx *cx, pf_call *call)
 {
     (void)cx;
     const pool_state *state = call->state;
-    pfk_pool_run(&state->cpu, &state->pool, &state->extent, call->in[0].data, call->out[0].data,
-                 call->workspace);
+    pfk_pool_run(&state->cpu, &state->pool, &state->extent, channels_last_input(call, &state->copies), channels_last_output(call, &state->copies), call->workspace);
+    finish_planar_output(call, &state->copies);
     return PF_OK;
 }
 

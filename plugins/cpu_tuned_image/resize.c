@@ -3,12 +3,14 @@
 #include "image.h"
 #include "support/tuned/fused_resize.h"
 #include "support/tuned/lowering.h"
+#include "support/tuned/planar.h"
 
 typedef struct {
     pfk_cpu cpu;
     pfk_resize resize;
     pfk_extent extent;
     late_sum late;
+    planar_copies copies;
 } resize_state;
 
 static pfk_sampling sampling_of(pf_ctx *cx, pf_op op)
@@ -31,6 +33,7 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     state->extent = extent_of(&shape);
     call->workspace_size = result_is_empty(call) ? 0 : pfk_resize_workspace_size(&state->extent);
     state->late = plan_late_sum(call, &product, resize_residual(call));
+    state->copies = plan_planar_copies(call, &shape);
     return pf_check(cx);
 }
 
@@ -40,9 +43,11 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     const resize_state *state = call->state;
     if (result_is_empty(call))
         return PF_OK;
-    pfk_resize_run(&state->cpu, &state->resize, &state->extent, call->in[0].data,
+    float *output = state->copies.needed ? channels_last_output(call, &state->copies) : product_memory(call, &state->late);
+    pfk_resize_run(&state->cpu, &state->resize, &state->extent, channels_last_input(call, &state->copies),
                    state->late.needed ? NULL : floats_of(resize_residual(call)),
-                   product_memory(call, &state->late), call->workspace);
+                   output, call->workspace);
+    finish_planar_output(call, &state->copies);
     add_late(call, &state->late, resize_residual(call), &(pfk_epilogue){0});
     return PF_OK;
 }
@@ -53,8 +58,8 @@ static pf_status fuse(pf_ctx *cx, pf_op op)
 }
 
 // clang-format off
-#define LOWERING(name, overwritten) \
-    {TUNED(name, resize_state), .accept = accept_channels_last, .create = choose_cpu, .reshape = reshape, .run = run, \
+#define LOWERING(name, accepted, overwritten) \
+    {TUNED(name, resize_state), .accept = (accepted), .create = choose_cpu, .reshape = reshape, .run = run, \
      .in_place = (overwritten)}
 // clang-format on
 
@@ -63,10 +68,10 @@ void add_resizing(pf_ctx *cx)
     static const pf_op_def OPS[] = {{"cpu.nearest_add", FUSED_RESIZE_SIGNATURE, infer_fused_resize},
                                     {"cpu.bilinear_add", FUSED_RESIZE_SIGNATURE, infer_fused_resize}};
     static const pf_lowering LOWERINGS[] = {
-        LOWERING("nearest_interp", 0),
-        LOWERING("bilinear_interp", 0),
-        LOWERING("cpu.nearest_add", 1 << RESIZE_RESIDUAL),
-        LOWERING("cpu.bilinear_add", 1 << RESIZE_RESIDUAL),
+        LOWERING("nearest_interp", accept_float_image, 0),
+        LOWERING("bilinear_interp", accept_float_image, 0),
+        LOWERING("cpu.nearest_add", accept_channels_last, 1 << RESIZE_RESIDUAL),
+        LOWERING("cpu.bilinear_add", accept_channels_last, 1 << RESIZE_RESIDUAL),
     };
     pf_add_ops(cx, OPS, PF_COUNT(OPS));
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
