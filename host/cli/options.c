@@ -1,6 +1,8 @@
 /* The flags of all built-in commands, in one table. */
 #include "cli/cli.h"
 
+#include <math.h>
+
 typedef struct {
     const char *name, *argument;
     pf_flag_kind kind;
@@ -28,6 +30,8 @@ static const flag FLAGS[] = {
     {"--why", "PASS", PF_FLAG_TEXTS, OPT, FIELD(why), "tell why a pass left the ops that it nearly matched"},
     {"--verify", NULL, PF_FLAG_SWITCH, WRITERS, FIELD(verify),
      "write only if the result computes the same; exit as `verify`"},
+    {"--tolerance", "RELATIVE", PF_FLAG_REAL, WRITERS | VERIFY, FIELD(tolerance),
+     "the error allowed, as a share of a value's largest element"},
     {"--input", "NAME=FILE.npy", PF_FLAG_NAMED_TEXTS, WRITERS | RUNNERS, FIELD(inputs),
      "an input; the others are seeded noise"},
     {"--input-shape", "NAME=1,3,48,320", PF_FLAG_NAMED_TEXTS, READERS, FIELD(input_shapes),
@@ -70,6 +74,10 @@ static pf_status check_request(pf_ctx *cx, const command *chosen, const request 
     if (chosen->bit & WRITERS && asked->inputs.len + asked->lods.len && !asked->verify)
         return pf_fail(cx, "%s uses %s only with --verify", chosen->name,
                        asked->inputs.len ? "--input" : "--lod");
+    if (chosen->bit & WRITERS && !isnan(asked->tolerance) && !asked->verify)
+        return pf_fail(cx, "%s uses --tolerance only with --verify", chosen->name);
+    if (asked->tolerance < 0)
+        return pf_fail(cx, "--tolerance cannot be negative");
     if (asked->timeout < 0)
         return pf_fail(cx, "--timeout cannot be negative");
     if (asked->dump && !asked->output_dir)
@@ -91,6 +99,7 @@ pf_status parse_request(pf_ctx *cx, const command *chosen, int argc, char **argv
             flags[usage.flag_count++] =
                 (pf_flag){one->name, one->argument, one->kind, (char *)asked + one->field, one->help};
     pf_words models;
+    asked->tolerance = NAN;
     pf_status status = pf_parse_flags(cx, &usage, argc, argv, &models);
     for (size_t i = 0; i < models.len && i < PF_COUNT(asked->models); i++)
         asked->models[i] = models.at[i];

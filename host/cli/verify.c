@@ -11,9 +11,9 @@ static int verify(pf_ctx *cx, const request *asked)
              actual = load_model(cx, &second, asked->models[1]);
     if (pf_check(cx))
         return PF_EXIT_FAILED;
-    pf_run_options options = run_options_of(asked);
-    options.reference |= !asked->device && !asked->pipeline;
-    comparison result = compare_graphs(cx, asked, (contest){expected, actual, options, true, NULL});
+    contest between = {expected, actual, run_options_of(asked), .may_override = true,
+                       .optimised = (asked->device || asked->pipeline) && !asked->reference};
+    comparison result = compare_graphs(cx, asked, between);
     if (pf_check(cx))
         return PF_EXIT_FAILED;
     print_comparison(&result);
@@ -28,9 +28,9 @@ const command VERIFY_COMMAND = {
     2,
     "A B",
     "Check that two models compute the same",
-    "Compares the outputs, and the inner values that share a name. Both run as stored, on the plain "
-    "kernels;\n"
-    "with --device or --pipeline, B runs as `run` would run it. --params is for A.\n"
+    "Compares the outputs, and the inner values that share a name. Both run as stored, with no pass,\n"
+    "and the plain kernels settle any disagreement. With --device or --pipeline, B runs as `run` would\n"
+    "run it, and A on the plain kernels. --params is for A.\n"
     "Exit status: 0 agree, 1 differ, 3 inconclusive (the comparison could not have failed).\n\n"
     "  passforge verify det out/det.pdmodel --input x=page.npy",
     verify};

@@ -136,7 +136,7 @@ comparison verify_pipeline(pf_ctx *cx, const request *asked, pf_graph original, 
 {
     graph *result = host(cx)->graph;
     contest whole = {original, as_written(cx, asked->output),
-                     .options = {.threads = (unsigned)asked->threads, .reference = true}};
+                     .options = {.threads = (unsigned)asked->threads}};
     comparison outcome = compare_graphs(cx, asked, whole);
     if (outcome.outcome == DIFFER && !pf_check(cx)) {
         whole.inputs = outcome.witness;

@@ -1,6 +1,7 @@
 /* Chooses the trials: two batch sizes, and then other inputs, and forced branches, while a doubt is left. */
 #include "compare/compare.h"
 
+#include "compare/kernels.h"
 #include "compare/steer.h"
 #include "compare/trial.h"
 #include "pipeline/pipeline.h"
@@ -14,7 +15,6 @@ typedef struct {
     pairing paired;
     bool made_up; /* some input is */
     finding *findings;
-    bool *entered;
     lockstep runs;           /* of labelled copies */
     const pf_tensor *usable; /* the last inputs that the first graph took */
     const char *refusal;     /* of the first that it did not */
@@ -95,7 +95,7 @@ static void note_sizes(pf_ctx *cx, comparer *c, const pf_tensor *inputs, bool al
 static bool try_inputs(pf_ctx *cx, comparer *c, const pf_tensor *inputs)
 {
     c->runs.first.inputs = c->runs.second.inputs = inputs;
-    trial done = inputs ? run_trial(cx, &c->paired, c->runs, c->findings) : (trial){0};
+    trial done = inputs ? run_trial(cx, &c->paired, &c->runs, c->asked->tolerance, c->findings) : (trial){0};
     c->refusal = c->refusal ? c->refusal : done.refusal;
     if (!inputs || done.refusal || pf_check(cx))
         return false;
@@ -111,6 +111,26 @@ static bool try_inputs(pf_ctx *cx, comparer *c, const pf_tensor *inputs)
     return true;
 }
 
+/* Whether the second recipe would give an input other sizes than it had. */
+static bool can_resize(pf_ctx *cx, const comparer *c, const recipe *how)
+{
+    const pf_tensor *other = pf_select(cx, c->between.expected) ? NULL : make_inputs_by(cx, c->asked, how);
+    for (size_t i = 0; other && i < c->runs.input_count; i++)
+        if (!types_compatible(&other[i].type, &c->usable[i].type))
+            return true;
+    return false;
+}
+
+/* Given inputs can only be left uncropped. */
+static bool fall_back(pf_ctx *cx, const comparer *c, recipe *how)
+{
+    if (c->made_up)
+        return next_fallback(cx, how);
+    bool cropped = how->oblong;
+    how->oblong = false;
+    return cropped && can_resize(cx, c, how);
+}
+
 /* Goes through the recipe's fallbacks until the first graph runs. */
 static bool try_recipe(pf_ctx *cx, comparer *c, recipe how)
 {
@@ -119,7 +139,7 @@ static bool try_recipe(pf_ctx *cx, comparer *c, recipe how)
         const pf_tensor *inputs = make_inputs_by(cx, c->asked, &how);
         if (try_inputs(cx, c, inputs))
             return true;
-    } while (c->made_up && !pf_select(cx, c->between.expected) && next_fallback(cx, &how));
+    } while (!pf_select(cx, c->between.expected) && fall_back(cx, c, &how));
     return false;
 }
 
@@ -129,7 +149,7 @@ static doubt doubt_left(pf_ctx *cx, const comparer *c)
         return (doubt){0};
     if (c->when_forced)
         return (doubt){c->when_forced, 0};
-    return find_doubt(cx, &c->paired, c->findings, c->runs.entered);
+    return find_doubt(cx, &c->paired, c->findings, c->runs.second.entered);
 }
 
 /* A pass may rely on a branch's condition, so a difference in a forced one is a doubt, and no verdict. */
@@ -144,9 +164,13 @@ static void force_blocks(pf_ctx *cx, comparer *c)
         runs.first.graph = copy_of(cx, runs.first.graph);
         runs.second.graph = copy_of(cx, runs.second.graph);
         runs.first.inputs = runs.second.inputs = c->usable;
+        runs.first.session = runs.second.session = (pf_session){0};
         runs.may_not_end = true;
         bool steered = steer_into(cx, &c->paired, runs.first.graph, runs.second.graph, left.block);
-        trial done = steered ? run_trial(cx, &c->paired, runs, c->findings) : (trial){0};
+        trial done =
+            steered ? run_trial(cx, &c->paired, &runs, c->asked->tolerance, c->findings) : (trial){0};
+        close_lane(cx, &runs.first);
+        close_lane(cx, &runs.second);
         pf_close(cx, runs.first.graph);
         pf_close(cx, runs.second.graph);
         if (done.difference)
@@ -159,16 +183,6 @@ static bool is_settled(pf_ctx *cx, comparer *c)
 {
     force_blocks(cx, c);
     return !doubt_left(cx, c).reason;
-}
-
-/* Whether the second recipe would give an input other sizes than it had. */
-static bool can_resize(pf_ctx *cx, const comparer *c, const recipe *how)
-{
-    const pf_tensor *other = pf_select(cx, c->between.expected) ? NULL : make_inputs_by(cx, c->asked, how);
-    for (size_t i = 0; other && i < c->runs.input_count; i++)
-        if (!types_compatible(&other[i].type, &c->usable[i].type))
-            return true;
-    return false;
 }
 
 /* A second batch size shows what only the first row gets right; the rest may wake what noise leaves idle. */
@@ -222,24 +236,30 @@ static void compare_prepared(pf_ctx *cx, comparer *c)
     if (pair_graphs(cx, &c->paired, graphs[c->between.expected.id], graphs[c->between.actual.id]))
         return;
     c->findings = pf_alloc(cx, c->paired.pairs.len, sizeof *c->findings);
-    c->entered = pf_alloc(cx, c->paired.actual->tables[BLOCKS].len, sizeof *c->entered);
     c->result.outputs = c->paired.pairs.len - c->paired.inner_count;
     size_t input_count = ports_of(cx, "input").len;
     c->made_up = c->asked->inputs.len < input_count;
-    c->runs = (lockstep){.first.options = {.threads = c->between.options.threads, .reference = true},
-                         .second.options = c->between.options,
-                         .input_count = input_count,
-                         .label_count = c->paired.inner_count,
-                         .output_count = c->result.outputs,
-                         .may_not_end = c->made_up,
-                         .entered = c->between.options.reference ? c->entered : NULL};
+    c->runs = (lockstep){
+        .first.options = {.threads = c->between.options.threads, .reference = c->between.options.reference},
+        .second.options = c->between.options,
+        .input_count = input_count,
+        .label_count = c->paired.inner_count,
+        .output_count = c->result.outputs,
+        .may_not_end = c->made_up};
+    c->runs.second.optimised = c->between.optimised;
+    c->runs.first.entered = pf_alloc(cx, c->paired.expected->tables[BLOCKS].len, sizeof(bool));
+    if (!c->between.optimised)
+        c->runs.second.entered = pf_alloc(cx, c->paired.actual->tables[BLOCKS].len, sizeof(bool));
     c->runs.first.options.timeout = c->runs.second.options.timeout = c->asked->timeout;
     c->runs.first.options.max_memory = c->runs.second.options.max_memory =
         run_options_of(c->asked).max_memory;
     c->runs.first.graph = labelled(cx, c->between.expected, &c->paired, false);
     c->runs.second.graph = labelled(cx, c->between.actual, &c->paired, true);
+    choose_kernels(cx, &c->runs);
     if (!pf_check(cx))
         reach_verdict(cx, c);
+    close_lane(cx, &c->runs.first);
+    close_lane(cx, &c->runs.second);
     pf_close(cx, c->runs.first.graph);
     pf_close(cx, c->runs.second.graph);
 }

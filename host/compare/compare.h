@@ -19,11 +19,13 @@ typedef struct {
 
 typedef struct {
     pf_graph expected, actual;
-    pf_run_options options; /* for `actual`; `expected` runs on the reference kernels */
+    pf_run_options
+        options; /* for `actual`; with `reference`, both graphs run on the reference kernels alone */
     /* Lets --input files override declared sizes, and `actual` take fewer: both are wrong for a pass's
      * result. */
     bool may_override;
     const pf_tensor *inputs; /* the only ones to try; NULL for those that the request asks for */
+    bool optimised; /* `actual` goes through its device's passes, where otherwise it runs as stored */
 } contest;
 
 /* Leaves the current graph as it was. */

@@ -55,6 +55,15 @@ static bool mark_varying(audit *a, uint32_t block)
     return any;
 }
 
+static bool is_always_empty(const graph *g, uint32_t value)
+{
+    const pf_type *type = &value_at(g, value)->type;
+    for (int axis = 0; axis < type->rank; axis++)
+        if (type->dims[axis] == 0)
+            return true;
+    return false;
+}
+
 /* What is left unproven once a pair has been compared. */
 static standing settle(audit *a, size_t number, standing before)
 {
@@ -65,7 +74,8 @@ static standing settle(audit *a, size_t number, standing before)
     bool agreed = found->compared && !found->strayed;
     if (one->kind == BY_PLACE && !agreed)
         return before;
-    if (!before || found->telling || (agreed && (before == UNPROVEN_INTEGERS || !a->varies[value])))
+    if (!before || found->telling ||
+        (agreed && (before == UNPROVEN_INTEGERS || !a->varies[value] || is_always_empty(g, value))))
         return PROVEN;
     if (one->kind == BY_PLACE)
         return before;
@@ -93,7 +103,8 @@ static void check_weight(audit *a, uint32_t id)
 {
     const pairing *p = a->paired;
     const op_node *op = op_at(p->actual, id);
-    bool hidden = p->ops[id].other_weight && op->results.count && is_common(a, op->results.first);
+    bool hidden = p->ops[id].other_weight && op->results.count && is_common(a, op->results.first) &&
+                  !a->findings[p->pair_numbers[op->results.first] - 1].tolerated;
     for (uint32_t i = 0; hidden && i < op->operands.count; i++)
         hidden = is_common(a, operand_id(p->actual, op, i));
     const char *name = value_at(p->expected, p->ops[id].other_weight)->name;
@@ -174,6 +185,16 @@ static standing audit_block(audit *a, uint32_t block)
     return a->entered[block] ? last : PROVEN;
 }
 
+/* An empty output has only its type to compare. The audit, where there is one, finds any change that it
+ * hides. */
+static bool is_blank(const audit *a, size_t output)
+{
+    const graph *g = a->paired->expected;
+    const finding *found = &a->findings[output];
+    uint32_t value = operand_id(g, op_at(g, a->paired->pairs.at[output].expected), 0);
+    return !found->clear && !is_always_empty(g, value) && (found->has_elements || !a->entered);
+}
+
 /* A blank output needs inner values to make up for it: one, or half where the ops that ran are not known. */
 static void check_outputs(audit *a)
 {
@@ -182,7 +203,7 @@ static void check_outputs(audit *a)
     size_t clear = 0;
     for (size_t i = 0; i < p->pairs.len; i++) {
         clear += a->findings[i].clear;
-        blank = i >= p->inner_count && !a->findings[i].clear ? p->pairs.at[i].name : blank;
+        blank = i >= p->inner_count && is_blank(a, i) ? p->pairs.at[i].name : blank;
     }
     if (p->pairs.len == p->inner_count)
         raise_doubt(a, 0, "the model has no outputs");

@@ -7,9 +7,11 @@
 /* What the runs so far have shown of a pair. */
 typedef struct {
     bool compared;
-    bool strayed; /* beyond its bound */
-    bool telling; /* it agreed where agreeing means something */
-    bool clear;   /* telling, and well above the bound's floor */
+    bool strayed;   /* beyond its bound */
+    bool telling;   /* it agreed where agreeing means something */
+    bool clear;     /* telling, and well above the bound's floor */
+    bool tolerated; /* it agreed only thanks to --tolerance */
+    bool has_elements;
 } finding;
 
 typedef struct {

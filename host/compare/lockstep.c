@@ -7,12 +7,12 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-enum { LEAD_BYTES = 4 << 20, MOST_ROUNDS = 1 << 12 };
+enum { LEAD_BYTES = 256 << 10, MOST_ROUNDS = 1 << 12 };
 
 typedef struct held {
     struct held *next;
     pf_tensor tensor;
-    max_align_t elements[];
+    void *copy; /* NULL while the first graph stands still at this value, and so lends its own memory */
 } held;
 
 typedef struct {
@@ -21,7 +21,6 @@ typedef struct {
 
 typedef struct {
     lane *asked;
-    pf_session handle;
     session *running;
     pf_tensor *outputs;
     size_t values_seen;
@@ -81,22 +80,25 @@ static void hold_value(pf_ctx *cx, void *observer, const char *name, const pf_te
     if (r->stopped)
         pf_fail(cx, "stopped");
     queue *line = r->wanted ? queue_for(r, name) : NULL;
-    size_t size = pf_byte_count(&value->type);
-    held *copy = line ? checked(cx, malloc(sizeof *copy + size)) : NULL;
-    if (!copy)
+    held *entry = line ? heap_alloc(cx, 1, sizeof *entry) : NULL;
+    if (!entry)
         return;
-    *copy = (held){.tensor = {value->type, memcpy(copy->elements, value->data, size)}};
-    *(line->oldest ? &line->newest->next : &line->oldest) = copy;
-    line->newest = copy;
-    r->lead += sizeof *copy + size;
+    size_t size = pf_byte_count(&value->type);
+    entry->tensor = *value;
+    *(line->oldest ? &line->newest->next : &line->oldest) = entry;
+    line->newest = entry;
+    r->lead += sizeof *entry + size;
     if (r->lead > LEAD_BYTES && (r->wanted->oldest || !r->second.values_seen))
         hand_over(cx, &r->first, &r->second);
+    if (line->oldest && r->wanted && (entry->copy = checked(cx, malloc(size + 1))))
+        entry->tensor.data = memcpy(entry->copy, value->data, size);
 }
 
 static void drop_oldest(queue *line)
 {
     held *oldest = line->oldest;
     line->oldest = oldest->next;
+    free(oldest->copy);
     free(oldest);
 }
 
@@ -125,10 +127,11 @@ static void meet_value(pf_ctx *cx, void *observer, const char *name, const pf_te
 static void run_to_end(race *r, runner *own)
 {
     pf_ctx *cx = r->cx;
-    if (!pf_session_run(cx, own->handle, own->asked->inputs, r->asked->input_count, own->outputs,
+    if (!pf_session_run(cx, own->asked->session, own->asked->inputs, r->asked->input_count, own->outputs,
                         r->asked->output_count))
         return;
     own->asked->failure = r->stopped ? NULL : pf_text(cx, "%s", host(cx)->error);
+    own->asked->failed_op = own->running->failed_op;
     clear_error(cx);
 }
 
@@ -163,22 +166,30 @@ static void run_both(race *r)
 static void open_runner(race *r, runner *own, lane *asked,
                         void (*observe)(pf_ctx *, void *, const char *, const pf_tensor *))
 {
-    pf_run_options options = asked->options;
-    options.observe = observe;
-    options.observer = r;
-    options.observe_nested = true;
+    pf_ctx *cx = r->cx;
     asked->failure = NULL;
-    pf_select(r->cx, asked->graph);
-    *own = (runner){asked, pf_session_open(r->cx, &options),
-                    .outputs = pf_alloc(r->cx, r->asked->output_count, sizeof(pf_tensor))};
-    own->running = own->handle.id ? host(r->cx)->sessions.at[own->handle.id - 1] : NULL;
+    asked->failed_op = 0;
+    if (!asked->session.id && !pf_select(cx, asked->graph))
+        asked->session = asked->optimised ? pf_session_open(cx, &asked->options)
+                                          : session_open_as_stored(cx, &asked->options, asked->on_reference);
+    *own = (runner){asked, asked->session.id ? find_session(cx, asked->session) : NULL,
+                    pf_alloc(cx, r->asked->output_count, sizeof(pf_tensor))};
+    if (own->running) {
+        own->running->options.observe = observe;
+        own->running->options.observer = r;
+        own->running->options.observe_nested = true;
+    }
     sem_init(&own->turn, 0, 0);
 }
 
-static void note_entered(const session *s, bool *entered)
+static void note_entered(const runner *own, bool counts)
 {
-    for (uint32_t block = BODY_ID; entered && block < s->graph->tables[BLOCKS].len; block++)
-        entered[block] |= s->steps[block_at(s->graph, block)->first_op].entered;
+    const session *s = own->running;
+    for (uint32_t block = BODY_ID; own->asked->entered && block < s->graph->tables[BLOCKS].len; block++) {
+        step *first = &s->steps[block_at(s->graph, block)->first_op];
+        own->asked->entered[block] |= counts && first->entered;
+        first->entered = false;
+    }
 }
 
 pf_status run_lockstep(pf_ctx *cx, lockstep *runs)
@@ -192,7 +203,8 @@ pf_status run_lockstep(pf_ctx *cx, lockstep *runs)
         r.second.running->threads = r.first.running->threads;
         run_both(&r);
         r.second.running->threads = unused;
-        note_entered(r.second.running, runs->first.failure ? NULL : runs->entered);
+        note_entered(&r.first, !runs->first.failure);
+        note_entered(&r.second, !runs->first.failure);
     }
     for (size_t i = 0; r.queues && i < runs->label_count; i++)
         while (r.queues[i].oldest)
@@ -200,7 +212,11 @@ pf_status run_lockstep(pf_ctx *cx, lockstep *runs)
     free(r.queues);
     sem_destroy(&r.first.turn);
     sem_destroy(&r.second.turn);
-    pf_session_close(cx, r.first.handle);
-    pf_session_close(cx, r.second.handle);
     return pf_check(cx);
+}
+
+void close_lane(pf_ctx *cx, lane *in)
+{
+    pf_session_close(cx, in->session);
+    in->session = (pf_session){0};
 }

@@ -11,8 +11,13 @@ const char *label_for(pf_ctx *cx, size_t number);
 typedef struct {
     pf_graph graph;
     pf_run_options options;
+    bool optimised;     /* by its device's passes; otherwise it runs as stored */
+    bool *on_reference; /* by op of a graph that runs as stored: it leaves its tuned kernel unused */
     const pf_tensor *inputs;
+    pf_session session;  /* opened by the first run, and kept, so that weights are packed once */
     const char *failure; /* set by the run: why it stopped, or NULL; scratch */
+    uint32_t failed_op;  /* likewise: the op whose kernel failed, or 0 */
+    bool *entered;       /* by block, set for those that ran; may be NULL */
 } lane;
 
 typedef struct {
@@ -25,10 +30,10 @@ typedef struct {
     bool (*meet)(pf_ctx *cx, void *arg, size_t number, const pf_tensor *expected, const pf_tensor *actual,
                  bool writable);
     void *arg;
-    bool *entered; /* by block of the second graph, set for those that ran; may be NULL */
 } lockstep;
 
 /* Fails if a graph cannot be planned. A run that fails is only noted in its lane. */
 pf_status run_lockstep(pf_ctx *cx, lockstep *runs);
+void close_lane(pf_ctx *cx, lane *in);
 
 #endif

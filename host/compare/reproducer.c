@@ -5,6 +5,7 @@
 #include "plugin/registry.h"
 #include "request/inputs.h"
 
+#include <math.h>
 #include <pf_report.h>
 #include <unistd.h>
 
@@ -33,23 +34,22 @@ static void stage_inputs(pf_ctx *cx, const char *folder, const pf_tensor *inputs
 {
     port_list ports = ports_of(cx, "input");
     for (size_t i = 0; inputs && i < ports.len; i++) {
-        const char *path = pf_text(cx, "%s/input_%zu.npy", folder, i), *offsets = "";
+        const char *path = pf_text(cx, "%s/input_%zu.npy", folder, i);
         pf_write_npy(cx, path, &inputs[i]);
         add_flag(cx, words, "--input", pf_text(cx, "%s=%s", ports.at[i].name, path));
-        for (size_t j = 0; j < inputs[i].offsets.len; j++)
-            offsets = pf_text(cx, "%s%s%lld", offsets, j ? "," : "", (long long)inputs[i].offsets.at[j]);
-        if (*offsets)
-            add_flag(cx, words, "--lod", pf_text(cx, "%s=%s", ports.at[i].name, offsets));
+        if (inputs[i].offsets.len)
+            add_flag(cx, words, "--lod",
+                     pf_text(cx, "%s=%s", ports.at[i].name, offsets_text(cx, inputs[i].offsets)));
     }
 }
 
-/* The bundled plugins are searched last, and the command finds those by itself. */
+/* The command finds the bundled plugins by itself. */
 static void add_plugin_paths(pf_ctx *cx, word_list *words)
 {
     const registry *known = host(cx)->registry;
     for (size_t i = 0; i < known->plugins.len; i++) {
         const plugin *one = known->plugins.at[i];
-        if (one->opened && one->search_rank < known->plugins.at[known->plugins.len - 1]->search_rank)
+        if (one->opened && !is_bundled(known, one))
             add_flag(cx, words, "--plugin-path", absolute(cx, one->folder));
     }
 }
@@ -84,6 +84,8 @@ void save_reproducer(pf_ctx *cx, const request *asked, const json_t *steps, culp
     add_flag(cx, &words, "-o", after);
     add_flag(cx, &words, "--pipeline", pipeline);
     stage_inputs(cx, folder, found->shown.witness, &words);
+    if (!isnan(asked->tolerance))
+        add_flag(cx, &words, "--tolerance", pf_text(cx, "%.15g", asked->tolerance));
     add_plugin_paths(cx, &words);
     if (PUSH(cx, words, NULL))
         found->command = arena_copy(cx, &host(cx)->scratch, words.at, words.len * sizeof *words.at);

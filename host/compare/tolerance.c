@@ -3,6 +3,7 @@
 
 #include "base/api.h"
 #include "base/sort.h"
+#include "compare/float32.h"
 #include "ir/graph.h"
 
 #include <float.h>
@@ -10,22 +11,28 @@
 
 typedef struct {
     double relative, floor;
-} tolerance;
+} bounds;
 
-static tolerance tolerance_of(pf_dtype dtype)
+static bounds default_bounds(pf_dtype dtype)
 {
     switch (dtype) {
     case PF_BF16:
-        return (tolerance){1.6e-2, 1e-6};
+        return (bounds){1.6e-2, 1e-6};
     case PF_F16:
-        return (tolerance){2e-3, 1e-6};
+        return (bounds){2e-3, 1e-6};
     case PF_F32:
-        return (tolerance){1e-4, 1e-7};
+        return (bounds){1e-4, 1e-7};
     case PF_F64:
-        return (tolerance){1e-10, 0};
+        return (bounds){1e-10, 0};
     default:
-        return (tolerance){0, 0};
+        return (bounds){0, 0};
     }
+}
+
+/* A tolerance below the default shrinks the floor, and all that passes for rounding, with it. */
+static double tightening(pf_dtype dtype, double tolerance)
+{
+    return tolerance < default_bounds(dtype).relative ? tolerance / default_bounds(dtype).relative : 1;
 }
 
 static inline double element(pf_ctx *cx, const pf_tensor *tensor, size_t i)
@@ -63,38 +70,45 @@ static double largest_gap(pf_ctx *cx, const pf_tensor *a, const pf_tensor *b, si
     return largest;
 }
 
-static double distance_between(pf_ctx *cx, const pf_tensor *a, const pf_tensor *b)
-{
-    if (!types_compatible(&a->type, &b->type))
-        return INFINITY;
-    if (memcmp(a->data, b->data, pf_byte_count(&a->type)) == 0)
-        return 0;
-    if (!is_numeric(a))
-        return INFINITY;
-    /* Integers may differ by less than a double can show. */
-    return fmax(pf_is_integer(a->type.dtype), largest_gap(cx, a, b, 0, 0, count_of(a)));
-}
-
-difference measure(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual)
+static extremes extremes_of(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual)
 {
     size_t count = count_of(expected);
-    difference found = {.error = distance_between(cx, expected, actual), .telling = count > 0};
+    bool comparable = types_compatible(&expected->type, &actual->type);
+    if (comparable && expected->type.dtype == PF_F32)
+        return float32_extremes(cx, expected->data, actual->data, count);
+    extremes found = {INFINITY, -INFINITY, INFINITY};
+    if (comparable && memcmp(expected->data, actual->data, pf_byte_count(&expected->type)) == 0)
+        found.gap = 0;
+    else if (comparable && is_numeric(expected)) /* integers may differ by less than a double can show */
+        found.gap = fmax(pf_is_integer(expected->type.dtype), largest_gap(cx, expected, actual, 0, 0, count));
+    for (size_t i = 0; is_numeric(expected) && i < count; i++) {
+        double number = element(cx, expected, i);
+        found.least = number < found.least && number >= -DBL_MAX ? number : found.least;
+        found.most = number > found.most && number <= DBL_MAX ? number : found.most;
+    }
+    return found;
+}
+
+difference measure(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual, double tolerance)
+{
+    size_t count = count_of(expected);
+    pf_dtype dtype = expected->type.dtype;
+    extremes range = extremes_of(cx, expected, actual);
+    difference found = {.error = range.gap, .telling = count > 0};
     if (!is_numeric(expected))
         return found;
-    double least = INFINITY, most = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        double number = element(cx, expected, i);
-        least = number < least && number >= -DBL_MAX ? number : least;
-        most = number > most && number <= DBL_MAX ? number : most;
-    }
-    tolerance allowed = tolerance_of(expected->type.dtype);
-    found.magnitude = fmax(0, fmax(-least, most));
-    double relative = allowed.relative * found.magnitude;
-    double limit = count > 1 ? round(most) : copysign(1, most); /* a lone number may well be whole */
+    bounds usual = default_bounds(dtype);
+    found.magnitude = fmax(0, fmax(-range.least, range.most));
+    double rounding = usual.relative * found.magnitude, floor = usual.floor * tightening(dtype, tolerance);
+    double relative = pf_is_float(dtype) && !isnan(tolerance) ? tolerance * found.magnitude : rounding;
+    double limit =
+        count > 1 ? round(range.most) : copysign(1, range.most); /* a lone number may well be whole */
     bool saturated =
-        pf_is_float(expected->type.dtype) && most - least <= relative && fabs(most - limit) <= relative;
-    found.bound = relative + allowed.floor;
+        pf_is_float(dtype) && range.most - range.least <= rounding && fabs(range.most - limit) <= rounding;
+    found.bound = relative + floor;
     found.telling = found.magnitude > 0 && !saturated && found.error <= relative;
+    found.clear = found.telling && found.magnitude > rounding + floor;
+    found.tolerated = found.error > rounding + usual.floor;
     return found;
 }
 
@@ -103,7 +117,7 @@ pf_difference sdk_compare(pf_ctx *cx, const pf_tensor *expected, const pf_tensor
     if (pf_element_count(&expected->type) < 0 || pf_element_count(&actual->type) < 0 || !expected->data ||
         !actual->data)
         return pf_fail(cx, "only tensors with elements can be compared"), (pf_difference){INFINITY};
-    difference found = measure(cx, expected, actual);
+    difference found = measure(cx, expected, actual, NAN);
     return (pf_difference){found.error, found.bound, found.magnitude};
 }
 
@@ -145,28 +159,33 @@ static double modest_size(pf_ctx *cx, const pf_tensor *tensor)
 }
 
 /* Scales a share that is meant for float32. */
-static double share_for(pf_dtype dtype, double share)
+static double share_for(pf_dtype dtype, double share, double tolerance)
 {
-    return share * tolerance_of(dtype).relative / tolerance_of(PF_F32).relative *
+    return share * tightening(dtype, tolerance) * default_bounds(dtype).relative /
+           default_bounds(PF_F32).relative *
            (pf_dtype_size(dtype) < sizeof(float) ? 5 : 1); /* their bounds are only two roundings wide */
 }
 
-void undo_rounding(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual)
+bool undo_rounding(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual, double tolerance)
 {
     if (!pf_is_float(expected->type.dtype))
-        return;
-    double share = share_for(expected->type.dtype, ROUNDING), modest = modest_size(cx, expected);
+        return false;
+    double share = share_for(expected->type.dtype, ROUNDING, tolerance), modest = modest_size(cx, expected);
+    if (expected->type.dtype == PF_F32)
+        return float32_copy_if_near(cx, expected->data, actual->data, count_of(expected), (float)share,
+                                    (float)modest);
     for (size_t i = 0, count = count_of(expected); i < count; i++) {
         double wanted = element(cx, expected, i), got = element(cx, actual, i);
         set_element(cx, actual, i, fabs(wanted - got) < share * (fabs(wanted) + modest) ? wanted : got);
     }
+    return memcmp(expected->data, actual->data, pf_byte_count(&expected->type)) == 0;
 }
 
-void nudge(pf_ctx *cx, const pf_tensor *tensor, double share, noise *source)
+void nudge(pf_ctx *cx, const pf_tensor *tensor, double share, double tolerance, noise *source)
 {
     if (!pf_is_float(tensor->type.dtype))
         return;
-    double reach = share_for(tensor->type.dtype, share), modest = modest_size(cx, tensor);
+    double reach = share_for(tensor->type.dtype, share, tolerance), modest = modest_size(cx, tensor);
     for (size_t i = 0, count = count_of(tensor); i < count; i++) {
         double number = element(cx, tensor, i);
         if (number != floor(number))

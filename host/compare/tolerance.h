@@ -12,15 +12,19 @@ typedef struct {
     double bound;     /* how far rounding may take the expected tensor; 0 for anything but floats */
     double magnitude; /* its largest finite absolute value */
     bool telling;     /* it is neither zero nor saturated, and the other is close even without the floor */
+    bool clear;       /* telling, and above the floor */
+    bool tolerated;   /* the error is beyond the default bound */
 } difference;
 
-difference measure(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual);
+/* In all these, `tolerance` is the relative bound for floats, or NaN for each type's default. */
+difference measure(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual, double tolerance);
 /* Whether two matrices have the same rows, to within `bound`, in any order. */
 bool have_same_rows(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual, double bound);
 
-/* Gives each element of `actual` that is off only by rounding the value that `expected` has. */
-void undo_rounding(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual);
+/* Gives each element of `actual` that is off only by rounding the value that `expected` has. Returns whether
+ * the two are then equal. */
+bool undo_rounding(pf_ctx *cx, const pf_tensor *expected, const pf_tensor *actual, double tolerance);
 /* Moves floats at random, by about `share` of their size. Whole numbers are taken to be exact. */
-void nudge(pf_ctx *cx, const pf_tensor *tensor, double share, noise *source);
+void nudge(pf_ctx *cx, const pf_tensor *tensor, double share, double tolerance, noise *source);
 
 #endif

@@ -13,6 +13,6 @@ typedef struct {
 } trial;
 
 /* The graphs in `runs` are labelled with the numbers of their pairs. If they agree, adds to `findings`. */
-trial run_trial(pf_ctx *cx, const pairing *paired, lockstep runs, finding *findings);
+trial run_trial(pf_ctx *cx, const pairing *paired, lockstep *runs, double tolerance, finding *findings);
 
 #endif

@@ -47,6 +47,11 @@ static void place_kernel(pf_ctx *cx, session *s, step *planned)
             arena_string(cx, &s->plan, pf_text(cx, "on %s, %s", s->device->name, host(cx)->skip_reason));
 }
 
+static bool wants_reference(const session *s, pf_op op)
+{
+    return s->options.reference || (s->on_reference && s->on_reference[op.id]);
+}
+
 pf_status place_ops(pf_ctx *cx, session *s, missing_ops *missing)
 {
     s->steps = heap_alloc(cx, s->graph->tables[OPS].len, sizeof *s->steps);
@@ -57,7 +62,7 @@ pf_status place_ops(pf_ctx *cx, session *s, missing_ops *missing)
         const op_node *node = op_at(s->graph, op.id);
         step *planned = &s->steps[op.id];
         if (needs_lowering(node) &&
-            (planned->lowering = select_lowering(cx, s->device, op, s->options.reference)))
+            (planned->lowering = select_lowering(cx, s->device, op, wants_reference(s, op))))
             place_kernel(cx, s, planned);
         else if (needs_lowering(node))
             note_missing(cx, missing, op);

@@ -102,8 +102,8 @@ static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
             break;
         if (next->kind == STEP_KERNEL && s->options.profile)
             profile_kernel(cx, s, next);
-        else if (next->kind == STEP_KERNEL)
-            run_kernel(cx, s, next);
+        else if (next->kind == STEP_KERNEL && run_kernel(cx, s, next))
+            s->failed_op = id;
         else if (next->kind == STEP_IF)
             run_if(cx, s, op);
         else if (next->kind == STEP_WHILE)
@@ -162,6 +162,7 @@ pf_status run_session(pf_ctx *cx, session *s, const pf_tensor *inputs, pf_tensor
     arena_free(&s->set_offsets);
     s->counted = (traffic){.constant_bytes = s->counted.constant_bytes};
     s->blamed = false;
+    s->failed_op = 0;
     s->deadline_ms = now_ms() + 1e3 * s->options.timeout;
     for (size_t i = 0; i < s->inputs.len && !pf_check(cx); i++)
         if (!bind_input(cx, s, i, inputs[i]) && has_own_memory(s->device))

@@ -95,7 +95,7 @@ static void run_default(pf_ctx *cx, const pf_device *device)
 
 static pf_status prepare_graph(pf_ctx *cx, const session *s)
 {
-    if (s->options.reference) {
+    if (s->options.reference || s->on_reference) {
         verify_graph(cx);
     } else {
         if (s->options.pipeline)
@@ -164,11 +164,13 @@ session *session_preview(pf_ctx *cx, const pf_run_options *options)
     return s ? set_up(cx, s, only_place) : NULL;
 }
 
-pf_session sdk_session_open(pf_ctx *cx, const pf_run_options *options, size_t size)
+static pf_session open_session(pf_ctx *cx, const pf_run_options *options, size_t size,
+                               const bool *on_reference)
 {
     unsigned index = 0;
     session *s = new_session(cx, options, size, &index);
     if (s) {
+        s->on_reference = on_reference;
         open_device(cx, s, index);
         s->memory.limit = s->device_memory.limit = s->options.max_memory;
         s = set_up(cx, s, start_and_plan);
@@ -177,6 +179,16 @@ pf_session sdk_session_open(pf_ctx *cx, const pf_run_options *options, size_t si
         return (pf_session){(uint32_t)host(cx)->sessions.len};
     session_free(s);
     return (pf_session){0};
+}
+
+pf_session sdk_session_open(pf_ctx *cx, const pf_run_options *options, size_t size)
+{
+    return open_session(cx, options, size, NULL);
+}
+
+pf_session session_open_as_stored(pf_ctx *cx, const pf_run_options *options, const bool *on_reference)
+{
+    return open_session(cx, options, sizeof *options, on_reference);
 }
 
 session *find_session(pf_ctx *cx, pf_session handle)

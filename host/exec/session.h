@@ -42,6 +42,7 @@ typedef struct {
 typedef struct session {
     graph *graph; /* while running, its values have their exact types */
     pf_run_options options;
+    const bool *on_reference; /* by op, in a session that runs its graph as stored; else NULL */
     const pf_device *device;
     void *opened;       /* what the device's `open` made */
     unsigned opened_at; /* a fork_depth */
@@ -62,7 +63,8 @@ typedef struct session {
     id_list held_back;                  /* steps that have their memory, and are not queued yet */
     uint32_t first_queued, last_queued; /* steps, since the last wait */
     bool downloading;
-    bool blamed; /* the error names its op already */
+    bool blamed;        /* the error names its op already */
+    uint32_t failed_op; /* whose kernel stopped the last run, or 0 */
     double deadline_ms;
     traffic counted; /* in the last run */
 } session;
@@ -89,6 +91,9 @@ typedef LIST(missing_op) missing_ops;
 const pf_device *find_device(pf_ctx *cx, const char *name, unsigned *index);
 /* A session that has its passes run and its ops placed, but no device open. It is for reports only. */
 session *session_preview(pf_ctx *cx, const pf_run_options *options);
+/* A session that runs no pass. Each op has its best lowering, or its reference one where `on_reference`,
+ * which is by op, says so. */
+pf_session session_open_as_stored(pf_ctx *cx, const pf_run_options *options, const bool *on_reference);
 session *find_session(pf_ctx *cx, pf_session handle);
 void session_free(session *s);
 

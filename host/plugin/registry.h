@@ -72,6 +72,12 @@ typedef struct registry {
     bool has_meanings; /* some op has one */
 } registry;
 
+/* The bundled plugins are searched last. */
+static inline bool is_bundled(const registry *known, const plugin *one)
+{
+    return one->search_rank == known->plugins.at[known->plugins.len - 1]->search_rank;
+}
+
 /* discover.c */
 void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count);
 

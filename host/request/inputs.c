@@ -69,6 +69,14 @@ static pf_ints parse_offsets(pf_ctx *cx, const char *text)
     return (pf_ints){offsets, count};
 }
 
+const char *offsets_text(pf_ctx *cx, pf_ints offsets)
+{
+    const char *text = "";
+    for (size_t i = 0; i < offsets.len; i++)
+        text = pf_text(cx, "%s%s%lld", text, i ? "," : "", (long long)offsets.at[i]);
+    return text;
+}
+
 static void read_offsets(pf_ctx *cx, const request *asked, port_list inputs, pf_tensor *tensors)
 {
     for (size_t i = 0; i < asked->lods.len; i++) {
@@ -159,6 +167,28 @@ static void pick_sizes(pf_ctx *cx, port_list inputs, pf_tensor *tensors, const r
     apply_choice(cx, inputs, tensors, (size_choice){batch, CHANNELS[0], OTHERS[0], OTHERS[0]});
 }
 
+/* Keeps the middle of each long axis that is dynamic, but for the first. */
+static void crop(pf_ctx *cx, const port *input, pf_tensor *tensor)
+{
+    enum { LAST_SIZE = 96, OTHER_SIZE = 64 };
+    pf_type declared = pf_type_of(cx, input->value), *type = &tensor->type;
+    for (int axis = 1; tensor->data && declared.rank == type->rank && axis < type->rank; axis++) {
+        size_t size = (size_t)type->dims[axis], kept = axis == type->rank - 1 ? LAST_SIZE : OTHER_SIZE;
+        if (declared.dims[axis] >= 0 || size <= kept || !pf_byte_count(type))
+            continue;
+        size_t rows = 1;
+        for (int outer = 0; outer < axis; outer++)
+            rows *= (size_t)type->dims[outer];
+        size_t step = pf_byte_count(type) / rows / size;
+        char *cropped = pf_alloc(cx, rows * kept, step);
+        for (size_t row = 0; cropped && row < rows; row++)
+            memcpy(cropped + row * kept * step,
+                   (char *)tensor->data + (row * size + (size - kept) / 2) * step, kept * step);
+        tensor->data = cropped;
+        type->dims[axis] = (int64_t)kept;
+    }
+}
+
 /* A larger batch is cut to its first item. One item gains a second, whose floats are halved so that it
  * differs. */
 static void rebatch(pf_ctx *cx, const port *input, pf_tensor *tensor)
@@ -203,6 +233,8 @@ pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how)
         take_example(cx, &inputs.at[i], &tensors[i]);
     read_offsets(cx, asked, inputs, tensors);
     for (size_t i = 0; i < inputs.len; i++) {
+        if (how->oblong)
+            crop(cx, &inputs.at[i], &tensors[i]);
         if (how->rebatched && !holds_sequences(cx, &inputs.at[i], how))
             rebatch(cx, &inputs.at[i], &tensors[i]);
         pick_offsets(cx, &inputs.at[i], &tensors[i], how);

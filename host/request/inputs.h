@@ -45,8 +45,8 @@ typedef struct {
     double mean, spread; /* of floats */
     integer_style integers;
     hint_style hints;
-    bool oblong;            /* an open last axis is sized unlike the others */
-    bool rebatched;         /* given inputs whose first axis is open get another size along it */
+    bool oblong;    /* an open last axis is sized unlike the others, and given inputs are cropped likewise */
+    bool rebatched; /* given inputs whose first axis is open get another size along it */
     bool all_sequences;     /* even inputs that are not declared to hold sequences get offsets */
     size_t narrowed;        /* an input, counted from 1, whose integers are bits whatever the style */
     unsigned sizes_skipped; /* of those that fit */
@@ -58,6 +58,8 @@ typedef struct {
 pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how);
 /* Floats are standard normal. Integers are 0 or 1, which any table can be indexed with. */
 pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch);
+/* As --lod takes them. */
+const char *offsets_text(pf_ctx *cx, pf_ints offsets);
 
 /* noise.c: the same numbers on every machine. */
 typedef struct {

@@ -14,6 +14,7 @@ typedef struct {
     pf_words inputs, input_shapes, lods, skips, print_after, why, pass_options;
     long threads, repeat, seed, max_memory;
     double timeout;
+    double tolerance; /* NaN unless it is given */
     bool verify, json, reference, tf32, explain, values, profile;
 } request;
 

@@ -18,11 +18,11 @@ pfk_conv describe_product(pf_ctx *cx, pf_op op)
     window shape = fused_conv_window(cx, op);
     const window_axis *down = &shape.axes[0], *across = &shape.axes[1];
     return (pfk_conv){.inputs = shape.in_channels,
-                     .outputs = shape.out_channels,
-                     .groups = shape.groups,
-                     .vertical = {down->kernel, down->stride, down->dilation},
-                     .horizontal = {across->kernel, across->stride, across->dilation},
-                     .transposed = is_transposed_conv(cx, op)};
+                      .outputs = shape.out_channels,
+                      .groups = shape.groups,
+                      .vertical = {down->kernel, down->stride, down->dilation},
+                      .horizontal = {across->kernel, across->stride, across->dilation},
+                      .transposed = is_transposed_conv(cx, op)};
 }
 
 pfk_conv describe_conv(pf_ctx *cx, pf_op op)

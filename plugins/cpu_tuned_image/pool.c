@@ -66,7 +66,8 @@ static pf_status run(pf_ctx *cx, pf_call *call)
 {
     (void)cx;
     const pool_state *state = call->state;
-    pfk_pool_run(&state->cpu, &state->pool, &state->extent, channels_last_input(call, &state->copies), channels_last_output(call, &state->copies), call->workspace);
+    pfk_pool_run(&state->cpu, &state->pool, &state->extent, channels_last_input(call, &state->copies),
+                 channels_last_output(call, &state->copies), call->workspace);
     finish_planar_output(call, &state->copies);
     return PF_OK;
 }

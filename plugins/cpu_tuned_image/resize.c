@@ -43,10 +43,10 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     const resize_state *state = call->state;
     if (result_is_empty(call))
         return PF_OK;
-    float *output = state->copies.needed ? channels_last_output(call, &state->copies) : product_memory(call, &state->late);
+    float *output = state->copies.needed ? channels_last_output(call, &state->copies)
+                                         : product_memory(call, &state->late);
     pfk_resize_run(&state->cpu, &state->resize, &state->extent, channels_last_input(call, &state->copies),
-                   state->late.needed ? NULL : floats_of(resize_residual(call)),
-                   output, call->workspace);
+                   state->late.needed ? NULL : floats_of(resize_residual(call)), output, call->workspace);
     finish_planar_output(call, &state->copies);
     add_late(call, &state->late, resize_residual(call), &(pfk_epilogue){0});
     return PF_OK;
