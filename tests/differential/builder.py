@@ -14,7 +14,6 @@ INTEGERS = ("i64", "i32", "i32", "i16", "i8", "u8")
 NUMBERS = (*FLOATS, "i64", *INTEGERS)
 ANY_DTYPE = (*NUMBERS, "bool", "bool")
 
-PLAIN_SHARE = 0.7
 MAX_RANK = 7
 
 
@@ -45,6 +44,8 @@ PROBABILITY = Domain(0.03125, 0.96875)
 class Builder(Graph):
     """A graph whose operands are fresh inputs and constants. With `special`, data has NaN, infinity and INT_MIN."""
 
+    plain_share = 0.7  # of the choices that lean to the plain option
+
     def __init__(self, seed, special=False):
         super().__init__()
         self.random = random.Random(seed)
@@ -58,7 +59,7 @@ class Builder(Graph):
         return self.random.random() < share
 
     def rarely(self):
-        return not self.chance(PLAIN_SHARE)
+        return not self.chance(self.plain_share)
 
     def pick(self, options):
         """Any one, evenly."""
@@ -78,7 +79,7 @@ class Builder(Graph):
     def dtype(self, dtypes):
         if isinstance(dtypes, str):
             return dtypes
-        return self.pick(dtypes[1:]) if dtypes[1:] and self.chance(0.5) else dtypes[0]
+        return self.pick(dtypes[1:]) if dtypes[1:] and not self.chance(self.plain_share**2) else dtypes[0]
 
     def rank(self, low=0, high=MAX_RANK):
         ranks = range(low, high + 1)

@@ -20,6 +20,7 @@ class Value:
     array: np.ndarray | None = None
     declared: str | None = None  # the type in the text; inference finds those that are left out
     lod: tuple = ()  # the rows at which sequences start and end
+    is_array: bool = False  # a tensor array, which never has `array`
 
     @property
     def shape(self):
@@ -61,7 +62,7 @@ def literal(name, value):
         return "[" + ", ".join(literal(name, item) for item in value) + "]"
     if isinstance(value, str):
         return value if name.endswith("dtype") else f'"{value}"'
-    return repr(value).lower()
+    return repr(float(np.float32(value)) if isinstance(value, float) else value).lower()  # as files hold floats
 
 
 def elements_text(array):
@@ -83,7 +84,9 @@ def op_lines(op):
     if op.results and all(result.declared for result in op.results):
         text += " : " + ", ".join(result.declared for result in op.results)
     for block in op.blocks:
-        arguments = ", ".join(f"%{argument.name}: {argument.declared}" for argument in block.arguments)
+        arguments = ", ".join(
+            f"%{each.name}" + (f": {each.declared}" if each.declared else "") for each in block.arguments
+        )
         yield text + (f" block({arguments}) {{" if arguments else " block {")
         yield from ("  " + line for inner in block.ops for line in op_lines(inner))
         text = "}"
@@ -96,6 +99,16 @@ def walk(ops):
         yield op
         for block in op.blocks:
             yield from walk(block.ops)
+
+
+def reads(op):
+    """The values that an op, or one in its blocks, reads."""
+    return [operand for each in walk([op]) for operand in each.operands if operand]
+
+
+def tensors_of(op):
+    """The results that are tensors: neither arrays nor lists."""
+    return [result for result in op.results if not result.is_array and op.name != "int_list"]
 
 
 class Graph:
@@ -112,6 +125,8 @@ class Graph:
         """Gives the result, or a list if `results` is not 1. None omits an operand, or leaves an attribute out."""
         given = {key: value for key, value in attrs.items() if value is not None}
         made = Op(name, list(operands), given, [self.new_value() for _ in range(results)], list(blocks))
+        if name in ("create_array", "array_write", "array_pop", "slice_array"):
+            made.results[0].is_array = True
         self.block.ops.append(made)
         return made.results[0] if results == 1 else list(made.results)
 
@@ -146,6 +161,19 @@ class Graph:
 
     def lods(self):
         return {value.name: list(value.lod) for value in self.inputs() if value.lod}
+
+    def remove_dead_ops(self):
+        while True:
+            ops = list(walk(self.body.ops))
+            used = {operand for op in ops for operand in op.operands}
+            dead = {op for op in ops if op.results and used.isdisjoint(op.results)}
+            if not dead:
+                return
+            for block in self.blocks():
+                block.ops = [op for op in block.ops if op not in dead]
+
+    def blocks(self):
+        return [self.body, *(block for op in walk(self.body.ops) for block in op.blocks)]
 
     def text(self):
         return "pfir 1\n" + "".join(line + "\n" for op in self.body.ops for line in op_lines(op))

@@ -1,0 +1,171 @@
+"""A graph, its inputs and a route through Passforge, as one .pfir file; and the check that the route keeps its values.
+
+A route is a list of steps and an end, such as `write:.json pass:default write:openvino reader`:
+
+    pass:NAME          runs a pass, or the pipeline `default`
+    write:.SUFFIX      writes that format, and reads it back
+    write:TARGET       the same, for a target
+    reference, tuned   runs on the plain kernels, or as `passforge run` does; `tuned:2` on two threads
+    reader             runs the last file in its target's real reader
+"""
+
+import json
+import re
+import shutil
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import readers
+from graph import DTYPES, type_text
+from product import Died, Refused
+from rounding import Uncertainty, beyond_bound
+
+# The ops that a target takes, such as multiclass_nms3 for multiclass_nms, need not give an output's sequence offsets.
+LOWERING = re.compile(r"write:(?!\.pfir)|pass:set_value|pass:strided_slice")
+
+
+@dataclass
+class Case:
+    text: str
+    feeds: dict
+    lods: dict
+    route: tuple
+
+    def dumps(self, remark):
+        lines = [remark, "route: " + " ".join(self.route)]
+        for name, array in self.feeds.items():
+            elements = array.ravel().view(array.real.dtype)
+            shortest = [float(str(each)) for each in elements] if elements.dtype.kind == "f" else elements.tolist()
+            lines.append(f"input {name}: {type_text(array)} {json.dumps(shortest)}")
+        lines += [f"lod {name}: {json.dumps(offsets)}" for name, offsets in self.lods.items()]
+        return "".join(f"; {line}\n" for line in lines) + self.text
+
+    @staticmethod
+    def loads(text):
+        feeds = {}
+        for name, dtype, sizes, elements in re.findall(r"^; input (\S+): (\w+)(\[.*?\]) (.*)", text, re.M):
+            real = np.empty(0, DTYPES[dtype]).real.dtype
+            feeds[name] = np.array(json.loads(elements), real).view(DTYPES[dtype]).reshape(json.loads(sizes))
+        lods = {name: json.loads(offsets) for name, offsets in re.findall(r"^; lod (\S+): (.*)", text, re.M)}
+        return Case(text, feeds, lods, tuple(re.search(r"^; route: (.*)", text, re.M)[1].split()))
+
+
+class Outcome(NamedTuple):
+    kind: str  # agrees, uncertain, refused or skipped; or a finding: differs, fails, crashes or hangs
+    message: str = ""
+
+    @property
+    def is_finding(self):
+        return self.kind in ("differs", "fails", "crashes", "hangs")
+
+
+def describe(index, got, want):
+    if got.dtype != want.dtype or got.shape != want.shape:
+        return f"output {index} is {got.dtype}{list(got.shape)}, expected {want.dtype}{list(want.shape)}"
+    wrong = beyond_bound(got, want)
+    if not wrong.any():
+        return None
+    first = tuple(np.argwhere(wrong)[0].tolist())
+    where = f"output {index} differs in {wrong.sum()} of {want.size} elements"
+    return f"{where}: {list(first)} is {got[first]}, expected {want[first]}"
+
+
+class Checker:
+    """Compares routes with the reference run of one graph. Without `graph`, rounding excuses nothing.
+
+    Raises Refused or Died if the reference run does.
+    """
+
+    def __init__(self, product, text, feeds, lods, graph=None):
+        self.product, self.feeds, self.lods, self.graph = product, feeds, lods, graph
+        self.folder = product.folder / "route"
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
+        self.written = {(): product.store(text, "route/original.pfir")}  # by the steps that led to each file
+        self.expected, self.offsets = map(list, zip(*product.run(self.written[()], feeds, lods), strict=True))
+        self.uncertainties = {}
+
+    def follow(self, steps):
+        """The last file that the steps write, and the passes after it."""
+        path, passes = self.written[()], []
+        for count, step in enumerate(steps, 1):
+            verb, name = step.split(":")
+            if verb == "pass":
+                passes.append(name)
+                continue
+            if steps[:count] not in self.written:
+                target = None if name.startswith(".") else name
+                suffix = readers.TARGETS[target].suffix if target else name
+                output = self.folder / f"written{len(self.written)}{suffix}"
+                self.product.save(path, passes, output, target)
+                self.written[steps[:count]] = output
+            path, passes = self.written[steps[:count]], []
+        return path, passes
+
+    def uncertainty(self, narrow):
+        if self.graph and narrow not in self.uncertainties:
+            self.uncertainties[narrow] = Uncertainty(self.graph, self.product, self.expected, narrow)
+        return self.uncertainties.get(narrow)
+
+    def compare(self, outputs, narrow=False):
+        if len(outputs) != len(self.expected):
+            return Outcome("differs", f"{len(outputs)} outputs, expected {len(self.expected)}")
+        outcome = Outcome("agrees")
+        for index, pair in enumerate(zip(outputs, self.expected, strict=True)):
+            got, want = readers.at_common_width(*pair) if narrow else pair
+            if how := describe(index, got, want):
+                if not self.graph or not self.uncertainty(narrow).explains(index, got, want):
+                    return Outcome("differs", how)
+                outcome = Outcome("uncertain", how)
+        return outcome
+
+    def failure(self, message, narrow=False):
+        excused = self.graph and self.uncertainty(narrow).explains_failure()
+        return Outcome("uncertain" if excused else "fails", message)
+
+    def in_reader(self, target, path):
+        try:
+            reader = readers.get(target)
+            try:
+                outputs = reader.run(path, self.feeds, self.lods)
+            except readers.ReaderError as error:
+                if error.kind != "crashes":
+                    raise
+                outputs = reader.run(path, self.feeds, self.lods, fresh=True)  # an earlier model may be to blame
+        except readers.Unavailable as error:
+            return Outcome("skipped", str(error))
+        except readers.ReaderError as error:
+            narrow = not reader.exact_types
+            return self.failure(str(error), narrow) if error.kind == "fails" else Outcome(error.kind, str(error))
+        return self.compare(outputs[: len(self.expected)], not reader.exact_types)
+
+    def check(self, route):
+        *steps, end = route
+        try:
+            path, passes = self.follow(tuple(steps))
+            if end == "reader":
+                return self.in_reader(steps[-1].split(":")[1], path)
+            threads = 0 if end == "reference" else int(end.partition(":")[2] or 1)
+            outputs, offsets = zip(*self.product.run(path, self.feeds, self.lods, passes, threads), strict=True)
+        except Died as error:
+            return Outcome(error.kind, str(error))
+        except Refused as error:
+            message = error.message.replace(f"{self.folder}/", "")
+            if error.stage == "run":
+                return self.failure(message)
+            return Outcome("refused" if error.stage == "save" else "fails", message)
+        outcome = self.compare(outputs)
+        if outcome.kind == "agrees" and list(offsets) != self.offsets and not any(map(LOWERING.match, steps)):
+            return Outcome("differs", f"the sequence offsets are {list(offsets)}, expected {self.offsets}")
+        return outcome
+
+
+def check_case(product, case, graph=None):
+    """A graph that the reference kernels refuse is no finding."""
+    try:
+        return Checker(product, case.text, case.feeds, case.lods, graph).check(case.route)
+    except Refused as error:
+        return Outcome("invalid", error.message)
+    except Died as error:
+        return Outcome(error.kind, f"in the reference run: {error}")
