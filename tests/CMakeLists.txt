@@ -58,6 +58,8 @@ add_test(NAME docs_list_the_ops COMMAND bash -c "diff <('${command}' ops) <(sed 
 add_test(NAME paddle.legacy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/paddle/run ${command} legacy)
 add_test(NAME paddle.pir COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/paddle/run ${command} pir)
 set_tests_properties(paddle.legacy paddle.pir PROPERTIES LABELS python SKIP_RETURN_CODE 77 COST 200)
+add_test(NAME differential COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/differential/run-tests ${command})
+set_tests_properties(differential PROPERTIES LABELS python SKIP_RETURN_CODE 77 COST 40)
 foreach(part cases models readers)
     add_test(NAME published.${part} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/published_models ${command} ${part})
     set_tests_properties(published.${part} PROPERTIES LABELS python SKIP_RETURN_CODE 77 COST 100)

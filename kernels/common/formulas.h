@@ -67,12 +67,6 @@ PFK_ANYWHERE double rounded(double x, double decimals, bool ties_to_even)
     return decimals < 0 ? scaled * unit : scaled / unit;
 }
 
-PFK_ANYWHERE int64_t whole_rounded(int64_t x, int64_t decimals, bool ties_to_even)
-{
-    double real = decimals < 0 ? rounded((double)x, (double)decimals, ties_to_even) : NAN;
-    return fabs(real) < 0x1p63 ? (int64_t)real : x;
-}
-
 PFK_ANYWHERE bool is_close(double x, double y, double relative, double absolute, bool equal_nan)
 {
     if (isnan(x) || isnan(y))
@@ -128,7 +122,7 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     BOTH(floor, floor(X), X) \
     BOTH(ceil, ceil(X), X) \
     BOTH(trunc, trunc(X), X) \
-    BOTH(round, rounded(X, a[1], a[2] != 0), whole_rounded(X, a[1], a[2] != 0)) \
+    BOTH(round, rounded(X, a[1], a[2] != 0), X) \
     BOTH(isnan, isnan(X) != 0, X != X) \
     BOTH(isinf, isinf(X) != 0, X != X) \
     BOTH(isfinite, isfinite(X) != 0, X == X) \

@@ -4,8 +4,8 @@ The original graph runs many times, with noise of a few units in the last place 
 that rounds. An element that this moves is as uncertain as the movement. Ops that only move, compare or choose elements
 get no noise, so a tie among the inputs must still be settled exactly.
 
-Whether a sum of products with an infinite factor comes to an infinity or to NaN depends on the order of its steps. So in
-those runs such a factor becomes NaN or 1, and what it reaches is uncertain. A NaN excuses nothing.
+Whether a sum of products with an infinite factor comes to an infinity or to NaN depends on the order of its steps. So
+in those runs such a factor becomes NaN or 1, and what it reaches is uncertain. A NaN excuses nothing.
 """
 
 import copy

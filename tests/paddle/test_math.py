@@ -108,7 +108,7 @@ if LEGACY:
     case("old_mean", lambda x: legacy_op("mean", {"X": x}, {}), X)
     case("power_by_tensor", lambda x, y: legacy_op("pow", {"X": x, "FactorTensor": y}, {}), np.abs(X), floats(1))
 else:
-    case("decimals", lambda x, k: [P.round(x, 2), P.round(x * 30, -1), P.round(k)], np.float32([2.675, 0.125, 0.5]), K)
+    case("decimals", lambda x, k: [P.round(x, 2), P.round(x * 30, -1), P.round(k, -1)], np.float32([2.675, 0.125, 0.5]), K)
     case("signs", lambda a, b, k: [P.copysign(a, b), P._C_ops.trunc_divide(k, k[:1] * 2 + 1)], X, Y, K)
     case("rint", lambda x: P._C_ops.rint(x), np.float32([-2.5, 0.5, 1.5, 2.6]))
     case(

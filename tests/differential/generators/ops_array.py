@@ -7,7 +7,7 @@ from generators import generates
 
 
 def position(g, index):
-    return g.given(np.array([index], np.int64), "constant")
+    return g.given(np.full(g.choose([1], []), index, np.int64), "constant")
 
 
 def filled(g, ranks=(0, 6), ragged_axis=None):
@@ -18,7 +18,9 @@ def filled(g, ranks=(0, 6), ragged_axis=None):
         if ragged_axis is not None and g.rarely():
             shape[ragged_axis] = g.between(1, 3)
         elements.append(g.tensor(shape, elements[0].dtype))
-    array = g.op("create_array", dtype=elements[0].dtype)
+    array = g.op("create_array", dtype=g.choose(elements[0].dtype, None))
+    if g.chance(0.5) or "dtype" not in g.block.ops[-1].attrs:  # as files declare it
+        array.declared = f"array {elements[0].dtype}[{','.join('?' * elements[0].rank)}]"
     for index, element in enumerate(elements):
         array = g.op("array_write", array, element, position(g, index))
     return array, elements

@@ -19,7 +19,7 @@ def whole_tensor(g, op):
 def select_input(g, op):
     first, count = g.tensor(dtype=ANY_DTYPE), g.choose(2, 3)
     shapes = [g.choose(first.shape, g.shape(first.rank)) for _ in range(count - 1)]
-    mask = g.given(np.array([g.between(0, count - 1)], np.int32))
+    mask = g.given(np.full(g.choose([1], []), g.between(0, count - 1), np.int32))
     return g.op(op, mask, first, *(g.tensor(shape, first.dtype) for shape in shapes))
 
 
@@ -58,7 +58,7 @@ def regrouped(g, shape):
 
 @generates("reshape")
 def reshape(g, op):
-    x = g.tensor(dtype=ANY_DTYPE)
+    x = g.tensor([1] * g.between(0, 2) if g.chance(0.08) else None, ANY_DTYPE)
     sizes = regrouped(g, x.shape)
     if sizes and x.array.size:
         if g.chance(0.4):
@@ -78,7 +78,7 @@ def squeeze(g, op):
 @generates("unsqueeze")
 def unsqueeze(g, op):
     x = g.tensor(dtype=ANY_DTYPE, ranks=(0, 6))
-    count = min(g.choose(1, 2, 2, 3), MAX_RANK - x.rank)
+    count = min(g.choose(1, 2, 2, 3, 0), MAX_RANK - x.rank)
     return g.op(op, x, g.ints([g.axis(x.rank + 1 + i) for i in range(count)]))
 
 
@@ -119,11 +119,16 @@ def bounds(g, size, step):
 
 def window(g, shape, strided):
     """The axes, starts, ends and steps of a slice, and the axes that an integer index drops."""
-    axes, rows, dropped = g.axes(len(shape)), [], []
+    axes, rows, dropped = g.axes(len(shape), g.choose(1, 2, 3)), [], []
+    if g.chance(0.1):  # as in x[0::2, 1::2]
+        step = 2 if strided else 1
+        starts, end = [g.pick((0, 0, 1)) for _ in axes], g.pick((INT_MAX, min(shape), -1))
+        return sorted(axis % len(shape) for axis in axes), starts, [end] * len(axes), [step] * len(axes), []
+    index_share = g.choose(0.25, 0.9)
     if not g.chance(0.15):
         axes = [axis % len(shape) for axis in axes]
     for axis in axes:
-        if shape[axis] and g.chance(0.25):
+        if shape[axis] and g.chance(index_share):
             index = g.signed(g.between(0, shape[axis] - 1), shape[axis])
             rows.append((index, index + 1 or g.pick((INT_MAX, shape[axis])), 1))
             dropped.append(axis % len(shape))
@@ -170,13 +175,16 @@ def assignment(g):
     shape = [size for axis, size in enumerate(shape) if axis not in dropped]
     shape = g.choose(g.pick((shape, [1], [])), g.broadcastable(shape))
     attrs = {"axes": axes, "decrease_axes": sorted(dropped), "bounds": rule}
-    if not dropped and x.rank < MAX_RANK and g.chance(0.1):
-        attrs["none_axes"] = [0]
+    if not dropped and x.rank < MAX_RANK and g.chance(0.2):
+        attrs["none_axes"] = [g.between(0, x.rank) if math.prod(shape) == 1 else 0]
     return x, shape, bound_operands(g, starts, ends, steps), attrs
 
 
 @generates("set_value")
 def set_value(g, op):
+    if g.chance(0.05):  # x[...] = value
+        x, nothing = g.tensor(dtype=ANY_DTYPE), g.constant([], "i64")
+        return g.op(op, x, g.tensor(g.broadcastable(x.shape), x.dtype), nothing, nothing, nothing, axes=[])
     x, shape, operands, attrs = assignment(g)
     return g.op(op, x, g.tensor(shape, x.dtype, plain=g.pick(("input", "constant"))), *operands, **attrs)
 
