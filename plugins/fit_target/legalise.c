@@ -108,6 +108,28 @@ static bool end_attempt(search *s, const attempt *a, pf_value *results, bool bui
     return legal;
 }
 
+static bool may_be_same_type(pf_type a, pf_type b)
+{
+    bool ranked = a.rank != PF_UNKNOWN && b.rank != PF_UNKNOWN;
+    bool same = (a.dtype == b.dtype || !a.dtype || !b.dtype) && (!ranked || a.rank == b.rank);
+    for (int axis = 0; same && ranked && axis < a.rank; axis++)
+        same = a.dims[axis] == b.dims[axis] || a.dims[axis] < 0 || b.dims[axis] < 0;
+    return same;
+}
+
+/* A rewrite that gives another type does not cover this form. A size of 0, which reshape reads as "keep", is
+ * the usual cause. */
+static bool can_replace(pf_ctx *cx, pf_op op, const pf_value *results)
+{
+    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+        pf_value old = pf_result(cx, op, i);
+        if (pf_use_count(cx, old) &&
+            (!results[i].id || !may_be_same_type(pf_type_of(cx, old), pf_type_of(cx, results[i]))))
+            return false;
+    }
+    return true;
+}
+
 static bool try_rewrite(search *s, const rewrite *way, pf_op op)
 {
     pf_ctx *cx = s->t->cx;
@@ -124,6 +146,7 @@ static bool try_rewrite(search *s, const rewrite *way, pf_op op)
      */
     if (built && pf_block_count(cx, op))
         return replace_with_built(cx, op, a.mark, results) == PF_OK;
+    built = built && can_replace(cx, op, results);
     if (built)
         redirect_uses(cx, &a, results);
     return end_attempt(s, &a, results, built);
@@ -136,7 +159,7 @@ static bool try_pattern(search *s, const char *pass, pf_op op)
     pf_value *results = pf_alloc(cx, pf_result_count(cx, op), sizeof *results);
     attempt a = begin_attempt(cx, op);
     value_list operands = operands_of(cx, op);
-    if (!results || s->rollbacks > MOST_ROLLBACKS)
+    if (pf_check(cx) || s->rollbacks > MOST_ROLLBACKS)
         return false;
     pf_op copy =
         build_like(cx, op, pf_op_name(cx, op), operands.at, operands.len, "", pf_result_count(cx, op));

@@ -48,6 +48,8 @@ static bool is_exact(pf_ctx *cx, pf_op op)
 /* As max(x, 0) + log(1 + exp(-|x|)), which cannot overflow. */
 #define SOFTPLUS(x) "add(relu(" x "), log(add(exp(" MINUS("abs(" x ")") "), 1)))"
 
+#define TRUNCATED_REST "subtract(x, multiply(divide(x, y), y))"
+
 #define WHOLE "floor(abs(x))"
 #define PART "subtract(abs(x), " WHOLE ")"
 #define HALF "multiply(" WHOLE ", 0.5)"
@@ -141,7 +143,8 @@ static bool spell_masked_fill(pf_ctx *cx, pf_op op, pf_value *results)
         mask = build_binary(cx, "logical_or", mask, build_full_like(cx, x, PF_BOOL, 0));
         x = build_binary(cx, "expand", x, build_unary(cx, "shape", mask));
     }
-    results[0] = build_formula(cx, op, "where(y, z, x)", (pf_value[]){x, mask, build_cast(cx, value, dtype)});
+    value = build_cast(cx, pf_type_of(cx, x).rank == 0 ? build_reshape(cx, value, NULL, 0) : value, dtype);
+    results[0] = build_formula(cx, op, "where(y, z, x)", (pf_value[]){x, mask, value});
     return true;
 }
 
@@ -185,7 +188,9 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"add_n", "add", spell_add_n},
     {"lerp", "add(x, multiply(z, subtract(y, x)))"},
     {"floor_divide", "floor(add(divide(subtract(x, remainder(x, y)), y), 0.5))", .applies = on_floats},
-    {"floor_divide", "divide(subtract(x, remainder(x, y)), y)", .applies = on_integers},
+    {"floor_divide", "subtract(divide(x, y), cast(logical_and(not_equal(" TRUNCATED_REST ", 0),"
+                     " logical_xor(less_than(x, 0), less_than(y, 0)))))", .applies = on_integers},
+    {"remainder", "subtract(x, multiply(floor_divide(x, y), y))", .applies = on_integers},
     {"trunc_divide", "trunc(divide(x, y))", .applies = on_floats},
     {"trunc_divide", "divide(x, y)", .applies = on_integers},
     {"not_equal", "logical_not(equal(x, y))"},

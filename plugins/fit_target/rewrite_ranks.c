@@ -132,9 +132,11 @@ static bool compute_on_vectors(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* Which operand of maximum or minimum is NaN may matter. */
 static bool swap_operands(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (!(pf_schema_of(cx, op)->def->traits & PF_OP_COMMUTES) ||
+        has_word("maximum minimum", pf_op_name(cx, op)) ||
         pf_operand_type(cx, op, 0).dtype != pf_operand_type(cx, op, 1).dtype)
         return false;
     pf_value swapped[] = {pf_operand(cx, op, 1), pf_operand(cx, op, 0)};

@@ -101,7 +101,7 @@ static bool split_by_slices(pf_ctx *cx, pf_op op, pf_value *results)
     if (axis == PF_UNKNOWN)
         return false;
     bool equal = pf_op_is(cx, op, "split_with_num");
-    pf_value whole = build_size(cx, x, axis), rest = build_binary(cx, "add", whole, build_number(cx, 1));
+    pf_value whole = build_size(cx, x, axis), rest = whole;
     pf_value share = build_binary(cx, "floor_divide", whole, build_number(cx, (int64_t)count));
     for (size_t i = 0; !equal && i < count; i++)
         rest = build_binary(cx, "subtract", rest, build_item(cx, pf_operand(cx, op, 1), i));
