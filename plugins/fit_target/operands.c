@@ -1,5 +1,6 @@
 /* In PIR a shape or an axis is any tensor. A legacy op has a slot for a tensor, a slot for a list of them, or
  * only an attribute; and readers are particular about their types. */
+#include "support/ops/strided.h"
 #include "support/passes/build.h"
 #include "target.h"
 
@@ -130,12 +131,30 @@ static bool cast_stand_ins(pf_ctx *cx, pf_op op)
     return changed;
 }
 
+/* Paddle infers an axis's size from placeholders unless its flag is -1, and reads the index -1 only if it is.
+ */
+static bool set_infer_flags(pf_ctx *cx, pf_op op)
+{
+    int64_t flags[PF_MAX_RANK], start, end;
+    pf_ints old = pf_attr_ints(cx, op, "infer_flags");
+    size_t count = pf_attr_ints(cx, op, "axes").len;
+    pf_value starts = pf_operand(cx, op, 1), ends = pf_operand(cx, op, 2);
+    bool changed = old.len != count, literal = is_literal(cx, starts) && is_literal(cx, ends);
+    for (size_t i = 0; i < count && i < PF_MAX_RANK; i++) {
+        bool known = literal && known_item(cx, starts, i, &start) && known_item(cx, ends, i, &end);
+        flags[i] = !known || (start == -1 && end == 0) || (i < old.len && old.at[i] == -1) ? -1 : 1;
+        changed |= i < old.len && old.at[i] != flags[i];
+    }
+    return changed && count <= PF_MAX_RANK &&
+           pf_set_attr(cx, op, pf_ints_attr("infer_flags", flags, count)) == PF_OK;
+}
+
 bool fit_operands(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     if (!t->legacy && (pf_op_is(cx, op, "while") || pf_op_is(cx, op, "if")))
         return !pf_origin(cx, op, t->format).len && cast_stand_ins(cx, op);
-    bool changed = false;
+    bool changed = pf_op_is(cx, op, "slice") && !pf_origin(cx, op, t->format).len && set_infer_flags(cx, op);
     const spelling *way = pf_schema_of(cx, op) ? spelling_for(cx, &t->spellings, op) : NULL;
     for (size_t i = 0; way && i < (t->legacy ? way->operands.len : way->schema->operand_count); i++) {
         size_t operand = pf_operands_at(cx, op, i).first;

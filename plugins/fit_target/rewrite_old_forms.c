@@ -164,7 +164,21 @@ static bool spell_cross_entropy(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* Legacy exporters fill a variable that one branch leaves unset with a placeholder of any dtype. */
+static bool cast_placeholders(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    value_list operands = operands_of(cx, op);
+    pf_type made = pf_type_of(cx, pf_result(cx, op, 0));
+    bool changed = false;
+    for (size_t i = 1; made.kind == PF_TENSOR && made.dtype && i < operands.len; i++) {
+        operands.at[i] = build_cast(cx, operands.at[i], made.dtype);
+        changed |= operands.at[i].id != pf_operand(cx, op, i).id;
+    }
+    return changed && give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
+}
+
 const rewrite OLD_FORM_REWRITES[] = {
+    {"select_input", .build = cast_placeholders},
     {"lookup_table", "embedding squeeze", spell_lookup_table},
     {"one_hot_v1", "one_hot squeeze", spell_one_hot},
     {"one_hot", "one_hot cast", spell_one_hot},
