@@ -194,7 +194,7 @@ class Builder(Graph):
             array = self.rng.permutation(size)[: math.prod(shape)].reshape(shape)
         else:
             array = np.asarray(self.rng.integers(0, np.maximum(size, 1), shape))
-        if negative and self.chance(0.4) and array.size:
+        if negative and self.chance(0.5) and array.size:
             from_end = np.asarray(self.rng.random(shape) < 0.5)
             from_end.flat[self.random.randrange(array.size)] = True
             array = np.where(from_end, array - size, array)
@@ -202,7 +202,16 @@ class Builder(Graph):
 
     def indices(self, shape, size, negative=True, distinct=False, dtype=INDICES):
         array = self.index_data(shape, size, negative, distinct).astype(DTYPES[self.dtype(dtype)])
-        return self.given(array, self.choose("input", "constant"))
+        index = self.given(array, self.choose("input", "constant"))
+        return self.with_evident_sign(index) if negative else index
+
+    def with_evident_sign(self, value):
+        """An input without negative elements goes through `abs`, or it would pass for a sample of any signs."""
+        if value not in self.inputs() or (value.array < 0).any():
+            return value
+        result = self.op("abs", value)
+        result.array = value.array
+        return result
 
     def optional(self, make, plain=True):
         """The operand that `make` gives, or None; mostly there if `plain`."""

@@ -25,7 +25,7 @@ SPECIAL_SHARE = 0.25
 class Fuzzer:
     def __init__(self, product, in_readers, folder):
         self.product, self.in_readers, self.folder = product, in_readers, Path(folder)
-        self.passes = [name for name in product.listed("passes") if not NOT_ALONE.fullmatch(name)]
+        self.passes = [name for name in product.passes() if not NOT_ALONE.fullmatch(name)]
         self.counts = collections.defaultdict(collections.Counter)  # by a route's last stop, then by outcome
         self.findings, self.skips = [], {}
 

@@ -95,11 +95,11 @@ class Product:
         self.temporary = tempfile.TemporaryDirectory(prefix="differential-")
         self.folder, self.process = Path(self.temporary.name), None
 
-    def listed(self, kind):
-        """The names of the plugins' "passes", for one."""
+    def passes(self):
         paths = [word for path in self.plugin_paths for word in ("--plugin-path", path)]
         plugins = json.loads(subprocess.check_output([self.command, "plugins", "--json", *paths]))["plugins"]
-        return [entry["name"] for plugin in plugins for entry in plugin.get(kind, ())]
+        entries = [entry for plugin in plugins for entry in plugin.get("passes", ())]
+        return [entry if isinstance(entry, str) else entry["name"] for entry in entries]
 
     def call(self, *job):
         if not self.process:

@@ -184,6 +184,7 @@ def index_put(g, op):
         flat = g.index_data(batch, places, negative=False, distinct=not accumulate)
         dtype, wraps = DTYPES[g.dtype(INDICES)], g.chance(0.4)
         columns = zip(np.unravel_index(flat, x.shape[:depth]), x.shape, strict=False)
-        indices = [g.given((each - size * wraps * (g.rng.random(batch) < 0.6)).astype(dtype)) for each, size in columns]
+        columns = [each - size * wraps * (g.rng.random(batch) < 0.6) for each, size in columns]
+        indices = [g.with_evident_sign(g.given(each.astype(dtype))) for each in columns]
         shape = g.choose(batch + x.shape[depth:], [], [1], x.shape[depth:])
     return g.op(op, x, *indices, g.tensor(shape, x.dtype), accumulate=accumulate)

@@ -200,10 +200,9 @@ def arithmetic(g, op):
 @generates("divide remainder floor_divide trunc_divide")
 def division(g, op):
     dtype = g.dtype(NUMBERS) if op == "divide" else g.choose(g.pick(INDICES), *NUMBERS, "f32", "f32")
-    first, second = ANY, domain_of(g, NONZERO) if dtype in FLOATS else NONZERO
-    if not g.special and g.chance(0.4):  # readers that truncate agree on these
-        first, second = NOT_NEGATIVE, POSITIVE
-    return g.op(op, *pair(g, dtype, first, second))
+    if op != "divide" and dtype != "u8" and not g.special and g.rarely():  # readers that truncate agree on these
+        return g.op(op, *map(g.with_evident_sign, pair(g, dtype, NOT_NEGATIVE, POSITIVE)))
+    return g.op(op, *pair(g, dtype, ANY, domain_of(g, NONZERO) if dtype in FLOATS else NONZERO))
 
 
 @generates("elementwise_pow")
