@@ -35,6 +35,7 @@ foreach(source IN LISTS suites)
     add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
+target_link_libraries(test_locales PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(test_executor PRIVATE $<$<BOOL:${PF_SANITIZE}>:PF_SANITIZER>)
 
 find_program(CXX_COMPILER NAMES c++ g++ clang++)

@@ -151,9 +151,8 @@ static pf_status fail_unrecognised(pf_ctx *cx, const pf_source *source)
         return pf_fail(cx, "this is not a model graph; did you mean %s?", beside);
     if (beside)
         return pf_fail(cx, "this is not a model graph, and %s is one; are their names swapped?", beside);
-    pf_fail(cx, "this is not a model graph in any known format (%s)%s%s", known_extensions(cx),
-            seen.damage ? ": " : "", seen.damage ? seen.damage : "");
-    return name_rejected_plugins(cx);
+    return pf_fail(cx, "this is not a model graph in any known format (%s)%s%s", known_extensions(cx),
+                   seen.damage ? ": " : "", seen.damage ? seen.damage : "");
 }
 
 /* After a reader has failed. The file that it mapped last is the one that it was reading. */
@@ -185,6 +184,7 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
     const pf_format *format = format_for_content(cx, path, source.content);
     if (!format) {
         fail_unrecognised(cx, &source);
+        name_rejected_plugins(cx);
     } else {
         g->store->format = format->name;
         if (format->read(cx, &source) != PF_OK)

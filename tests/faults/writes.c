@@ -13,16 +13,17 @@
 
 static struct {
     long calls, fail_at, kill_at; /* counted from 1 */
+    int signal;                   /* that kills */
     bool armed;
     FILE *file; /* the one being written */
-} plan;
+} plan = {.signal = SIGKILL};
 
 static bool strikes(void)
 {
     if (!plan.armed)
         return false;
     if (++plan.calls == plan.kill_at)
-        raise(SIGKILL);
+        raise(plan.signal);
     errno = plan.calls == plan.fail_at ? ENOSPC : errno;
     return plan.calls == plan.fail_at;
 }
@@ -64,7 +65,7 @@ int rename(const char *from, const char *to)
 int unlink(const char *path)
 {
     if (plan.armed && ++plan.calls == plan.kill_at)
-        raise(SIGKILL);
+        raise(plan.signal);
     return REAL(unlink)(path);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
@@ -199,9 +200,40 @@ START_TEST(a_kill_leaves_the_old_model_or_the_new)
 }
 END_TEST
 
+static const int ENDING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+
+/* Returns the child's wait status. */
+static int clean_in_child(const char *folder, sighandler_t handler, long kill_at)
+{
+    int status;
+    pid_t child = fork();
+    if (child == 0) {
+        signal(plan.signal, handler);
+        _exit(clean_in_place(0, folder, 0, kill_at).status);
+    }
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    return status;
+}
+
+START_TEST(an_interrupt_leaves_one_whole_model_and_nothing_hidden)
+{
+    plan.signal = ENDING_SIGNALS[_i];
+    for (long at = rehearse(0) - _i; at > 0; at -= (long)PF_COUNT(ENDING_SIGNALS)) {
+        int status = clean_in_child("work", SIG_DFL, at);
+        ck_assert(WIFSIGNALED(status) && WTERMSIG(status) == plan.signal);
+        ck_assert_str_eq(listing("work"), listing("old"));
+        ck_assert(same_model(0, "work", "old") || same_model(0, "work", "new"));
+    }
+    ck_assert_int_eq(clean_in_child("ignoring", SIG_IGN, 2), 0); /* as under nohup */
+    ck_assert(same_model(0, "ignoring", "new"));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_failed_write_changes_nothing, 0, PF_COUNT(MODELS));
+    tcase_add_loop_test(tests, an_interrupt_leaves_one_whole_model_and_nothing_hidden, 0,
+                        PF_COUNT(ENDING_SIGNALS));
     tcase_add_test(tests, a_failed_write_of_many_files_leaves_none);
     tcase_add_loop_test(tests, a_kill_leaves_the_old_model_or_the_new, 0, PF_COUNT(MODELS));
 }

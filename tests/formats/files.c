@@ -1,7 +1,6 @@
 /* Where graphs and weights are found, how they are checked, and that a failed write loses nothing. */
 #include "support/support.h"
 
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,6 +28,9 @@ static const struct {
     {"m/__model__", "m/__params__", "m"},
     {"m/model", "m/params", "m/"},
     {"m/模型 1.PDMODEL", "m/模型 1.pdiparams", "m"},
+    {"m/MODEL.PDMODEL", "m/MODEL.PDIPARAMS", "m/MODEL"},
+    {"m/Net.pdmodel", "m/Net.PdiParams", "m"},
+    {"m/__MODEL__", "m/__PARAMS__", "m"},
     {"m/wrong.json", "m/wrong.pdiparams", "m/wrong.json"},
 };
 
@@ -182,7 +184,6 @@ START_TEST(a_failed_write_leaves_the_old_files)
     pf_run_pipeline(host, "default");
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){_i ? 3000 : 500, limit.rlim_max});
     pf_save(host, "m/model.pdmodel");
     setrlimit(RLIMIT_FSIZE, &limit);

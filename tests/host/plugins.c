@@ -149,6 +149,36 @@ START_TEST(a_bad_plugin_is_rejected_and_the_rest_work)
 }
 END_TEST
 
+static const char *const NEEDING_A_PLUGIN[][7] = {
+    {"opt", "m.pfir", "-o", "o.pfir", "--passes", "acme_fuse"},
+    {"opt", "m.pfir", "-o", "o.pfir", "--pipeline", "acme_steps"},
+    {"opt", "m.pfir", "-o", "o.pfir", "--why", "acme_fuse"},
+    {"convert", "m.pfir", "-o", "o.json", "--target", "acme_chip"},
+    {"convert", "m.pfir", "-o", "o.json"},
+    {"convert", "m.pfir", "-o", "o.acme"},
+    {"inspect", "m.acme"},
+    {"run", "m.pfir"},
+    {"run", "m.pfir", "--device", "acme_chip"},
+    {"acme_command"},
+};
+
+START_TEST(what_is_unknown_names_the_rejected_manifests)
+{
+    mkdir("acme", 0700);
+    write_text("acme/plugin.json", "{\"manifest\": 1, \"name\": \"acme\", \"passes\": [\"acme_fuse\"],}");
+    write_text(
+        "m.pfir",
+        "pfir 1\n%x = input {name = \"x\"} : f32[2]\n%y = acme.op(%x) : f32[2]\noutput(%y) {name = \"y\"}");
+    write_text("m.acme", "a graph of acme's");
+    const char *words[10] = {"passforge", "--plugin-path=acme"};
+    memcpy(words + 2, NEEDING_A_PLUGIN[_i], sizeof NEEDING_A_PLUGIN[_i]);
+    outcome done = run_words(words);
+    ck_assert_int_ne(done.status, 0);
+    ASSERT_CONTAINS(done.err,
+                    "acme/plugin.json: line 1, column 57: JSON allows no comma before a closing bracket");
+}
+END_TEST
+
 START_TEST(made_up_handles_fail_without_crashing)
 {
     load_text(DOUBLING);
@@ -198,6 +228,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, what_is_unknown_names_the_rejected_manifests, 0, PF_COUNT(NEEDING_A_PLUGIN));
     tcase_add_test(tests, a_dropped_in_plugin_adds_a_pass_and_a_lowering);
     tcase_add_test(tests, a_plugin_adds_a_command_and_a_format);
     tcase_add_test(tests, a_plugin_adds_a_device_with_its_own_memory);

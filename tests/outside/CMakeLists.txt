@@ -21,6 +21,7 @@ foreach(kind pass lowering device)
     pf_outside_test(new_${kind} ${CMAKE_CURRENT_SOURCE_DIR}/new_plugin ${prefix} ${kind})
 endforeach()
 pf_outside_test(tree ${CMAKE_CURRENT_SOURCE_DIR}/tree ${prefix})
+pf_outside_test(runpaths ${CMAKE_CURRENT_SOURCE_DIR}/runpaths ${PROJECT_BINARY_DIR}) # the installed tree is inside
 pf_outside_test(packages ${CMAKE_CURRENT_SOURCE_DIR}/packages ${PROJECT_BINARY_DIR})
 
 set(with_python ${CMAKE_CURRENT_SOURCE_DIR}/with-python ${prefix})

@@ -140,3 +140,35 @@ def test_the_module_starts_the_command_without_numpy():
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", "passforge", "--version"], capture_output=True)
     assert done.stdout.decode().startswith(f"passforge {passforge.version()} ")
     assert b"numpy" not in done.stderr
+
+
+FORK_DURING_A_CALL = """
+import os, signal, sys, threading
+import passforge
+
+busy, idle = passforge.Model(sys.argv[1]), passforge.Model(sys.argv[1])
+idle.prepare(threads=2)
+os.mkfifo("pipeline.json")
+thread = threading.Thread(target=busy.optimize, args=["pipeline.json"])
+thread.start()
+with open("pipeline.json", "w") as pipe:  # the thread is now inside its call
+    if os.fork() == 0:
+        signal.alarm(60)
+        idle.prepare(threads=2)
+        try:
+            busy.prepare()
+        except passforge.Error as error:
+            print(error, flush=True)
+        busy.close()
+        os._exit(0)
+    assert os.wait()[1] == 0
+    pipe.write('{"pipeline": 1, "steps": []}')
+thread.join()
+busy.prepare()
+"""
+
+
+def test_a_child_of_fork_does_not_wait_for_its_parents_threads(tmp_path):
+    command = [sys.executable, "-c", FORK_DURING_A_CALL, EXAMPLE]
+    done = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
+    assert "when this process was forked" in done.stdout

@@ -227,6 +227,8 @@ pf_status write_weights(pf_ctx *cx, const char *graph_path, weight_list weights)
     const char *combined = present ? combined_destination(cx, graph_path) : NULL,
                *old = combined && has_mode(graph_path, S_IFREG) ? in_any_case(cx, combined) : NULL;
     combined = old ? old : combined;
+    if (!weights.len && !has_mode(graph_path, S_IFREG)) /* it reads no file, and replaces no graph that did */
+        return pf_check(cx);
     size_t kept = remove_old_weights(cx, graph_path, combined);
     if (weights.len && !present)
         check_nothing_to_find(cx, graph_path, kept, weights);
