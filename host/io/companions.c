@@ -95,6 +95,40 @@ static void copy_file(pf_ctx *cx, const char *from, const char *to, const model_
         fclose(file);
 }
 
+/* Whether two configurations are the same, but for the names of the model's files. */
+static bool say_the_same(pf_ctx *cx, const char *a, const char *b, model_files old, model_files now)
+{
+    FILE *files[] = {fopen(a, "rbe"), fopen(b, "rbe")};
+    char *lines[2] = {NULL, NULL};
+    size_t capacities[2] = {0, 0};
+    bool same = files[0] && files[1];
+    for (bool more = same; more && same;) {
+        more = getline(&lines[0], &capacities[0], files[0]) > 0;
+        same = more == (getline(&lines[1], &capacities[1], files[1]) > 0) &&
+               (!more ||
+                strcmp(with_new_names(cx, lines[0], old, now), with_new_names(cx, lines[1], old, now)) == 0);
+    }
+    for (size_t i = 0; i < PF_COUNT(files); i++) {
+        free(lines[i]);
+        if (files[i])
+            fclose(files[i]);
+    }
+    return same;
+}
+
+/* A configuration serves its whole folder, so it may be another model's. */
+static void protect_configuration(pf_ctx *cx, const char *from, const char *to, model_files old,
+                                  model_files now)
+{
+    if (!is_file(to) || say_the_same(cx, from, to, old, now))
+        return;
+    pf_words beside = list_folder(cx, folder_of(cx, to));
+    for (size_t i = 0; i < beside.len; i++)
+        if (strcmp(stem_of(cx, beside.at[i]), stem_of(cx, now.graph)) != 0 &&
+            format_for_name(cx, beside.at[i]) && is_graph_file(cx, beside.at[i]))
+            pf_fail(cx, "that would change %s, which goes with %s; choose another folder", to, beside.at[i]);
+}
+
 /* X.pdiparams.info lists the weights for fine-tuning, so it holds only while they and the graph stay as they
  * were. */
 static void stage_weight_list(pf_ctx *cx, model_files old, model_files now, bool unchanged)
@@ -118,9 +152,12 @@ pf_status stage_companions(pf_ctx *cx, const char *path, const char *weights, bo
                 now = {path, weights};
     stage_weight_list(cx, old, now, unchanged);
     pf_words beside = list_folder(cx, folder_of(cx, old.graph));
-    for (size_t i = 0; i < beside.len; i++)
-        if (is_companion(cx, beside.at[i], old.graph))
-            copy_file(cx, beside.at[i], pf_text(cx, "%s/%s", folder_of(cx, path), base_name(beside.at[i])),
-                      (model_files[]){old, now});
+    for (size_t i = 0; i < beside.len; i++) {
+        if (!is_companion(cx, beside.at[i], old.graph))
+            continue;
+        const char *to = pf_text(cx, "%s/%s", folder_of(cx, path), base_name(beside.at[i]));
+        protect_configuration(cx, beside.at[i], to, old, now);
+        copy_file(cx, beside.at[i], to, (model_files[]){old, now});
+    }
     return pf_check(cx);
 }

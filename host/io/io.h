@@ -24,6 +24,8 @@ const char *path_beside(pf_ctx *cx, const char *graph_file, const char *name);
 /* load.c */
 /* The format that a file's name stands for, or NULL. */
 const pf_format *format_for_name(pf_ctx *cx, const char *path);
+/* By its content. */
+bool is_graph_file(pf_ctx *cx, const char *path);
 /* The file that a graph was read from, for messages. */
 const char *graph_path(const graph *g);
 /* Of the files that a graph was read from. */

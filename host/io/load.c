@@ -67,12 +67,16 @@ static glance glance_at(pf_ctx *cx, const char *path, bool for_accidents)
     return seen;
 }
 
+bool is_graph_file(pf_ctx *cx, const char *path)
+{
+    return glance_at(cx, path, false).is_graph;
+}
+
 static const char *only_graph(pf_ctx *cx, pf_words paths, bool named_as_graphs)
 {
     const char *found = NULL;
     for (size_t i = 0; i < paths.len; i++) {
-        if ((format_for_name(cx, paths.at[i]) != NULL) != named_as_graphs ||
-            !glance_at(cx, paths.at[i], false).is_graph)
+        if ((format_for_name(cx, paths.at[i]) != NULL) != named_as_graphs || !is_graph_file(cx, paths.at[i]))
             continue;
         if (found)
             pf_fail(cx, "could mean %s or %s; name one of them", found, paths.at[i]);
@@ -133,7 +137,7 @@ static const char *graph_beside(pf_ctx *cx, const char *path)
     pf_words paths =
         dot ? paths_with_prefix(cx, pf_text(cx, "%.*s", (int)(dot - path), path)) : (pf_words){0};
     for (size_t i = 0; i < paths.len; i++)
-        if (glance_at(cx, paths.at[i], false).is_graph)
+        if (is_graph_file(cx, paths.at[i]))
             return paths.at[i];
     return NULL;
 }
@@ -144,7 +148,7 @@ static pf_status fail_unrecognised(pf_ctx *cx, const pf_source *source)
     const char *beside = graph_beside(cx, source->path);
     if (seen.impostor)
         return pf_fail(cx, "%s", seen.impostor);
-    if (glance_at(cx, source->params, false).is_graph)
+    if (is_graph_file(cx, source->params))
         return pf_fail(cx, "this is not a model graph; the two are swapped, since %s is a graph",
                        source->params);
     if (beside && format_for_name(cx, beside))

@@ -4,6 +4,7 @@
 #include "support/base/text_files.h"
 
 #include <jansson.h>
+#include <pf_json.h>
 
 enum { FORMS_VERSION = 1 };
 
@@ -67,7 +68,7 @@ forms_file *read_forms_file(pf_ctx *cx, const char *path)
         return NULL;
     text += strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0 ? strlen(BYTE_ORDER_MARK) : 0;
     json_error_t error;
-    json_t *document = json_loads(text, JSON_REJECT_DUPLICATES, &error);
+    json_t *document = pf_json_parse(text, strlen(text), JSON_REJECT_DUPLICATES, &error);
     if (document)
         read_document(cx, document, file);
     else

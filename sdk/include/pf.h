@@ -929,7 +929,7 @@ static inline pf_bytes pf_source_file(pf_ctx *cx, const char *format)
     { return cx->api->source_file(cx, format); }
 /* Whether nothing has been edited since the graph was read. A writer gets any other graph sorted. */
 static inline bool pf_is_untouched(pf_ctx *cx) { return cx->api->is_untouched(cx); }
-/* Maps a file for as long as the graph or a clone of it lives. `at` is NULL on failure. */
+/* Maps a file, or a private copy of it, for as long as the graph or a clone of it lives. `at` is NULL on failure. */
 static inline pf_bytes pf_map_file(pf_ctx *cx, const char *path) { return cx->api->map_file(cx, path); }
 /* Starts the file that pf_write appends to. Files take their names together, once the writer has succeeded. */
 static inline pf_status pf_create_file(pf_ctx *cx, const char *path)

@@ -37,7 +37,7 @@ PF_EXPORT pf_model *pf_model_load_sized(const char *path, const pf_load_options 
 PF_EXPORT pf_status pf_model_prepare_sized(pf_model *model, const pf_run_options *options, size_t size);
 
 /* Reads a graph file, path prefix or folder. Ask pf_model_error whether that worked, and close the result
- * either way. The files are mapped, so they may be replaced or removed, but not written to. */
+ * either way. The model keeps a private copy of its files, so anything may be done to them afterwards. */
 static inline pf_model *pf_model_load(const char *path, const pf_load_options *options)
 {
     return pf_model_load_sized(path, options, sizeof *options);

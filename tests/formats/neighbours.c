@@ -83,6 +83,9 @@ static const struct {
     {"convert source.pfir d/m.pfir; mv d/m.pfir d/kept.txt", "source.pfir", "d/m.pfir", "d/kept.txt needs"},
     {"convert source.pfir d/m.pfir; mv d/m.pfir d/n.pfir; rm d/m.pfweights", "source.pfir", "d/m.pfir",
      "create d/m.pfweights"},
+    /* The toolkits' configurations. */
+    {"convert source.pfir d/m.json; echo 'mean: 0' >d/inference.yml; echo 'mean: 9' >inference.yml",
+     "source.pfir", "d/n.json", "change d/inference.yml, which goes with d/m.json"},
     /* Symbolic links. */
     {"convert source.pfir d/m.json; cp d/m.json d/n.json; ln -s m.pdiparams d/n.pdiparams", "source.pfir",
      "d/m.json", "change d/m.pdiparams, which d/n.json needs"},
@@ -126,6 +129,8 @@ static const struct {
     {"convert source.pfir d/M.JSON; mv d/M.pdiparams d/M.PDIPARAMS; opt d/M.JSON d/M.JSON; test ! -e "
      "d/M.pdiparams",
      {"d/M.JSON", "d/M"}},
+    {"echo 'model: source.pfir' >deploy.yaml; convert source.pfir d/m.json; opt source.pfir d/n.json",
+     {"d/m.json", "d/n.json"}},
     {"mkdir d; echo notes >d/params; convert source.pfir d/__model__; grep -q notes d/params",
      {"d", "d/__model__"}},
 };

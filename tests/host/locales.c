@@ -42,8 +42,10 @@ START_TEST(files_and_numbers_are_the_same_in_any_locale)
 {
     static const char *const NAMES[] = {"a.json", "b.pdmodel", "C.PFIR", "model.py"};
     load_text(REALS);
-    for (size_t i = 0; i < PF_COUNT(NAMES); i++)
+    for (size_t i = 0; i < PF_COUNT(NAMES); i++) {
         pf_save(host, text_of("plain/%s", NAMES[i]));
+        ASSERT_DONE(PASSFORGE("convert", "loaded.pfir", "-o", text_of("plain_command/%s", NAMES[i])));
+    }
     use_turkish();
     pf_host_close(host);
     host = pf_host_open(NULL, 0);
@@ -53,7 +55,7 @@ START_TEST(files_and_numbers_are_the_same_in_any_locale)
         ASSERT_NO_ERROR();
         ASSERT_DONE(PASSFORGE("convert", "loaded.pfir", "-o", text_of("command/%s", NAMES[i])));
         ck_assert(same_files(text_of("host/%s", NAMES[i]), text_of("plain/%s", NAMES[i])));
-        ck_assert(same_files(text_of("command/%s", NAMES[i]), text_of("plain/%s", NAMES[i])));
+        ck_assert(same_files(text_of("command/%s", NAMES[i]), text_of("plain_command/%s", NAMES[i])));
     }
     for (size_t i = 0; i + 1 < PF_COUNT(NAMES); i++)
         assert_computes_reals(text_of("host/%s", NAMES[i]));
