@@ -8,10 +8,11 @@ enum { MOST_ARGUMENTS = 3 };
 
 typedef struct {
     pf_ctx *cx;
-    pf_op op;
+    pf_op op; /* none, for an expression */
     const pf_value *values;
     const char *at;
     table built; /* by text, so that a repeated part is built once */
+    size_t names_seen;
 } reader;
 
 typedef struct {
@@ -54,17 +55,23 @@ static term read_call(reader *in, const char *name)
     }
     in->at += count == MOST_ARGUMENTS;
     made.whole |= strcmp(name, "where") == 0;
-    made.value = strcmp(name, "cast") == 0 && count
-                     ? build_cast(in->cx, operands[0], pf_type_of(in->cx, in->values[0]).dtype)
-                     : pf_build(in->cx, name, operands, count, NULL, 0);
+    if (strcmp(name, "cast") == 0 && count)
+        made.value = build_cast(in->cx, operands[0], pf_type_of(in->cx, in->values[0]).dtype);
+    else if (in->op.id)
+        made.value = pf_build(in->cx, name, operands, count, NULL, 0);
+    else
+        made.value = count == 2 ? build_binary(in->cx, name, operands[0], operands[1])
+                                : build_folded(in->cx, name, operands, count, NULL, 0);
     return made;
 }
 
 static term read_leaf(reader *in, const char *word)
 {
-    pf_attr attr = pf_attr_of(in->cx, in->op, word);
-    if (!attr.kind && isalpha((unsigned char)*word))
-        return (term){in->values[*word - 'x'], *word == 'x'};
+    pf_attr attr = in->op.id ? pf_attr_of(in->cx, in->op, word) : (pf_attr){0};
+    if (!attr.kind && isalpha((unsigned char)*word)) {
+        size_t index = in->op.id ? (size_t)(*word - 'x') : in->names_seen++;
+        return (term){in->values[index], index == 0};
+    }
     double number = !attr.kind                   ? strtod(word, NULL)
                     : attr.kind == PF_ATTR_FLOAT ? attr.real
                                                  : (double)attr.integer;
@@ -98,4 +105,9 @@ static term read_term(reader *in)
 pf_value build_formula(pf_ctx *cx, pf_op op, const char *text, const pf_value *values)
 {
     return read_term(&(reader){cx, op, values, text, {0}}).value;
+}
+
+pf_value build_expression(pf_ctx *cx, const char *text, const pf_value *values)
+{
+    return build_formula(cx, (pf_op){0}, text, values);
 }

@@ -31,6 +31,8 @@ static const char *broadcast_operands(pf_ctx *cx, pf_op op)
 }
 
 // clang-format off
+#define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
+
 const op_trait OP_TRAITS[] = {
     {"gather gather_nd index_select index_sample take_along_axis scatter scatter_nd_add index_add put_along_axis index_put",
      "index.sign", index_sign},
@@ -39,10 +41,15 @@ const op_trait OP_TRAITS[] = {
      "logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor", "broadcast", broadcast_operands},
 
     /* Convolutions, pools, resizes and pads */
+    {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose " POOLS, "padding", window_padding},
+    {POOLS, "overhang", pool_overhang},
+    {POOLS, "tiling", pool_tiling},
+    {"nearest_interp linear_interp bilinear_interp trilinear_interp bicubic_interp", "ratio", resize_ratio},
 
     /* Other layers */
 
     /* Ops that sort, slice and rearrange */
+    {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},
 
     {0},
 };

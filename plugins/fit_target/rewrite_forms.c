@@ -130,23 +130,6 @@ static bool flatten_from_start(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool convolve_channels_first(pf_ctx *cx, pf_op op, pf_value *results)
-{
-    bool last = pf_attr_is(cx, op, "data_format", "NHWC");
-    if (pf_attr_is(cx, op, "data_format", "NCHW") || pf_attr_ints(cx, op, "paddings").len > 4)
-        return false;
-    value_list operands = operands_of(cx, op);
-    attr_list attrs = attrs_of(cx, op, "data_format");
-    PUSH(cx, attrs, pf_string_attr("data_format", "NCHW"));
-    if (pf_check(cx))
-        return false;
-    if (last)
-        operands.at[0] = build_transpose(cx, operands.at[0], (int64_t[]){0, 3, 1, 2}, 4);
-    pf_value made = pf_build(cx, pf_op_name(cx, op), operands.at, operands.len, attrs.at, attrs.len);
-    results[0] = last ? build_transpose(cx, made, (int64_t[]){0, 2, 3, 1}, 4) : made;
-    return true;
-}
-
 static bool concat_scalars(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list items = {0};
@@ -218,8 +201,6 @@ const rewrite FORM_REWRITES[] = {
     {"flatten", "flatten", flatten_from_start},
     {"argmax", "argmax", count_axis_from_start},
     {"argmin", "argmin", count_axis_from_start},
-    {"conv2d", "conv2d transpose", convolve_channels_first},
-    {"depthwise_conv2d", "depthwise_conv2d transpose", convolve_channels_first},
     {"stack", "reshape concat", concat_scalars},
     {"constant", "", store_as_weight},
     {"if", "select_input logical_not cast", select_between_branches, yields_in_else},

@@ -28,12 +28,6 @@ static bool spell_one_hot(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Equal elements may come in another order. */
-static bool spell_topk(pf_ctx *cx, pf_op op, pf_value *results)
-{
-    return give_results(cx, op, build_like(cx, op, "topk", operands_of(cx, op).at, 2, "", 2), results);
-}
-
 static bool spell_pad2d(pf_ctx *cx, pf_op op, pf_value *results)
 {
     bool last = has_channels_last(cx, op);
@@ -182,7 +176,6 @@ const rewrite OLD_FORM_REWRITES[] = {
     {"lookup_table", "embedding squeeze", spell_lookup_table},
     {"one_hot_v1", "one_hot squeeze", spell_one_hot},
     {"one_hot", "one_hot cast", spell_one_hot},
-    {"topk_v1", "topk", spell_topk},
     {"pad2d", "pad3d squeeze unsqueeze", spell_pad2d},
     {"nearest_interp", "nearest_interp", spell_resize},
     {"linear_interp", "linear_interp", spell_resize},

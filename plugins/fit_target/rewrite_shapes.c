@@ -146,61 +146,6 @@ static bool spell_index_sample(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static pf_value rearranged(pf_ctx *cx, pf_value x, const pf_value *split, const int64_t *order, int rank,
-                           const pf_value *joined)
-{
-    return build_reshape(cx, build_transpose(cx, build_reshape(cx, x, split, rank), order, rank), joined, 4);
-}
-
-static bool spell_shuffle(pf_ctx *cx, pf_op op, pf_value *results)
-{
-    pf_value x = pf_operand(cx, op, 0);
-    if (pf_type_of(cx, x).rank != 4 || has_channels_last(cx, op))
-        return false;
-    bool pixels = pf_op_is(cx, op, "pixel_shuffle");
-    pf_value n = build_number(cx, 0), rest = build_number(cx, -1), height = build_size(cx, x, 2),
-             width = build_size(cx, x, 3);
-    pf_value r = build_number(cx, pf_attr_int(cx, op, pixels ? "upscale_factor" : "groups"));
-    if (pixels)
-        results[0] =
-            rearranged(cx, x, (pf_value[]){n, rest, r, r, height, width}, (int64_t[]){0, 1, 4, 2, 5, 3}, 6,
-                       (pf_value[]){n, rest, build_binary(cx, "multiply", height, r),
-                                    build_binary(cx, "multiply", width, r)});
-    else
-        results[0] = rearranged(cx, x, (pf_value[]){n, r, rest, height, width}, (int64_t[]){0, 2, 1, 3, 4}, 5,
-                                (pf_value[]){n, rest, height, width});
-    return true;
-}
-
-static pf_value slab(pf_ctx *cx, pf_op op, pf_value x, int axis, int64_t thickness)
-{
-    pf_value sizes[PF_MAX_RANK];
-    int rank = pf_type_of(cx, x).rank;
-    for (int other = 0; other < rank; other++)
-        sizes[other] = other == axis ? build_number(cx, thickness) : build_size(cx, x, other);
-    return filled(cx, op, pf_operand(cx, op, 1), build_list(cx, sizes, (size_t)rank));
-}
-
-static bool spell_pad(pf_ctx *cx, pf_op op, pf_value *results)
-{
-    padding pads;
-    if (!padding_of(cx, op, &pads))
-        return false;
-    pf_value x = pf_operand(cx, op, 0);
-    for (int axis = 0; axis < pf_operand_type(cx, op, 0).rank; axis++) {
-        pf_value parts[3];
-        size_t count = 0;
-        if (pads.before[axis])
-            parts[count++] = slab(cx, op, x, axis, pads.before[axis]);
-        parts[count++] = x;
-        if (pads.after[axis])
-            parts[count++] = slab(cx, op, x, axis, pads.after[axis]);
-        x = build_concat(cx, parts, count, axis);
-    }
-    results[0] = x;
-    return true;
-}
-
 static bool spell_pop(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t index = pf_attr_int(cx, op, "index");
@@ -230,9 +175,6 @@ const rewrite SHAPE_REWRITES[] = {
     {"unstack", "slice squeeze", spell_unbind, has_rank},
     {"index_select", "gather", spell_index_select, has_rank},
     {"index_sample", "take_along_axis", spell_index_sample},
-    {"pixel_shuffle", "reshape transpose", spell_shuffle},
-    {"channel_shuffle", "reshape transpose", spell_shuffle},
-    {"pad", "full concat", spell_pad},
     {"array_pop", "slice_array slice_array_dense", spell_pop},
     {0},
 };

@@ -31,6 +31,21 @@ extern const rewrite SHAPE_REWRITES[];
 extern const rewrite TENSOR_REWRITES[];
 extern const rewrite REDUCTION_REWRITES[];
 extern const rewrite LAYER_REWRITES[];
+extern const rewrite LAYOUT_REWRITES[];
+extern const rewrite CONVOLUTION_REWRITES[];
+extern const rewrite POOL_REWRITES[];
+extern const rewrite RESIZE_REWRITES[];
+extern const rewrite PAD_REWRITES[];
+extern const rewrite WARP_REWRITES[];
+extern const rewrite CHANNEL_REWRITES[];
+extern const rewrite RECURRENT_REWRITES[];
+extern const rewrite PRODUCT_REWRITES[];
+extern const rewrite QUANTISER_REWRITES[];
+extern const rewrite SCATTER_REWRITES[];
+extern const rewrite COPY_REWRITES[];
+extern const rewrite SCAN_REWRITES[];
+extern const rewrite SORTING_REWRITES[];
+extern const rewrite FUNCTION_REWRITES[];
 extern const rewrite ARITHMETIC_REWRITES[];
 
 /* rewrite_old_forms.c: a builder for the older multiclass_nms ops. `counts` may be none. */
@@ -56,6 +71,10 @@ pf_value build_size_product(pf_ctx *cx, pf_value x, int first, int end);
  * an op on formulas, as in add(x, 1). Numbers take x's dtype, and so does cast(). Operands broadcast, but
  * those of where() only up to x's shape. */
 pf_value build_formula(pf_ctx *cx, pf_op op, const char *text, const pf_value *values);
+/* A formula whose words, in the order in which each first appears, stand for `values`. The first takes the
+ * place of x. What is known is worked out at once, as by build_folded. */
+pf_value build_expression(pf_ctx *cx, const char *text, const pf_value *values);
+#define EXPRESSION(cx, text, ...) build_expression(cx, text, (pf_value[]){__VA_ARGS__})
 /* A constant that broadcasts against x without changing its rank. */
 pf_value build_scalar_like(pf_ctx *cx, pf_value x, double number);
 

@@ -19,6 +19,17 @@ typedef struct {
 } op_trait;
 extern const op_trait OP_TRAITS[];
 
+/* traits_windows.c */
+const char *window_padding(pf_ctx *cx, pf_op op);
+/* Whether a sliding pool's last window reaches past its padding. */
+const char *pool_overhang(pf_ctx *cx, pf_op op);
+/* How an adaptive or global pool's windows divide its input. */
+const char *pool_tiling(pf_ctx *cx, pf_op op);
+const char *resize_ratio(pf_ctx *cx, pf_op op);
+
+/* sorting.c */
+const char *order_of_ties(pf_ctx *cx, pf_op op);
+
 /* signs.c */
 /* Whether an integer tensor is sure to have no negative element. */
 bool is_nonnegative(pf_ctx *cx, pf_value value);

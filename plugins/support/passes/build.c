@@ -7,10 +7,10 @@
 
 enum { LARGEST_FOLDED = 1 << 16 };
 
-static pf_value build(pf_ctx *cx, const char *name, const pf_value *operands, size_t count,
-                      const pf_attr *attr)
+pf_value build_folded(pf_ctx *cx, const char *name, const pf_value *operands, size_t count,
+                      const pf_attr *attrs, size_t attr_count)
 {
-    pf_value result = pf_build(cx, name, operands, count, attr, attr != NULL), folded;
+    pf_value result = pf_build(cx, name, operands, count, attrs, attr_count), folded;
     pf_type type = pf_type_of(cx, result);
     bool small = pf_element_count(&type) >= 0 && pf_element_count(&type) <= LARGEST_FOLDED;
     for (size_t i = 0; small && i < count; i++)
@@ -19,6 +19,12 @@ static pf_value build(pf_ctx *cx, const char *name, const pf_value *operands, si
         return result;
     pf_erase(cx, pf_producer(cx, result));
     return folded;
+}
+
+static pf_value build(pf_ctx *cx, const char *name, const pf_value *operands, size_t count,
+                      const pf_attr *attr)
+{
+    return build_folded(cx, name, operands, count, attr, attr != NULL);
 }
 
 pf_value build_number(pf_ctx *cx, int64_t number)

@@ -6,6 +6,10 @@
 
 #include <pf.h>
 
+/* As pf_build, but a small result of literals is worked out at once. */
+pf_value build_folded(pf_ctx *cx, const char *name, const pf_value *operands, size_t count,
+                      const pf_attr *attrs, size_t attr_count);
+
 pf_value build_number(pf_ctx *cx, int64_t number);
 bool is_known_number(pf_ctx *cx, pf_value value, int64_t *number);
 /* Item `i` of a list of integers, as a number. */

@@ -15,32 +15,51 @@ def size_along(x, axis):
     return x.shape[axis] if x.rank else 1
 
 
+def rows_to_sort(g, dtypes, last=False):
+    """A tensor and an axis of it. Many have rows long enough for each of Paddle's methods, and full of ties.
+
+    Paddle's order of ties is not kept in rows that are dynamic or very long, so those have none."""
+    if not g.dynamic and g.chance(0.5):
+        x = g.tensor(dtype=dtypes, ranks=(int(last), MAX_RANK), smallest=1)
+        return x, -1 if last else g.choose(-1, g.axis(x.rank), g.axis(x.rank))
+    shape = [g.between(1, 3) for _ in range(g.between(1, 4))]
+    axis = -1 if last else g.choose(-1, g.axis(len(shape)))
+    shape[axis] = g.pick((3, 5, 12, 20, 40, 100, 600, 600))
+    if g.dynamic or shape[axis] == 600:
+        array = np.argsort(g.rng.random(shape), axis) - shape[axis] // 2
+    else:
+        array = g.rng.integers(-3, 4, shape)
+    return g.given(array.astype(DTYPES[g.dtype(dtypes)])), axis
+
+
+def count_along(g, x, axis):
+    return g.pick((1, g.between(1, min(size_along(x, axis), 5)), g.between(1, size_along(x, axis))))
+
+
 @generates("argsort")
 def argsort(g, op):
-    x = g.tensor(dtype=COMMON)
-    attrs = {"axis": g.axis(x.rank), "descending": g.chance(0.4), "stable": g.choose(False, True)}
+    x, axis = rows_to_sort(g, COMMON)
+    attrs = {"axis": axis, "descending": g.chance(0.4), "stable": g.choose(False, True)}
     return g.op(op, x, results=2, **attrs)
 
 
 @generates("topk")
 def topk(g, op):
-    x = g.tensor(dtype=COMMON, smallest=1)
-    axis = g.choose(-1, g.axis(x.rank), g.axis(x.rank))
-    k = g.integer(g.between(1, size_along(x, axis)))
+    x, axis = rows_to_sort(g, COMMON)
+    k = g.integer(count_along(g, x, axis))
     return g.op(op, x, k, axis=axis, largest=g.choose(True, False), sorted=g.choose(True, False), results=2)
 
 
 @generates("topk_v1")
 def topk_v1(g, op):
-    x = g.tensor(dtype=("f32", "f64"), ranks=(1, 7), smallest=1)
-    return g.op(op, x, g.scalar(g.between(1, x.shape[-1]), "i32"), results=2)
+    x, axis = rows_to_sort(g, ("f32", "f64"), last=True)
+    return g.op(op, x, g.scalar(count_along(g, x, axis), "i32"), results=2)
 
 
 @generates("kthvalue")
 def kthvalue(g, op):
-    x = g.tensor(dtype=COMMON, smallest=1)
-    axis = g.axis(x.rank)
-    return g.op(op, x, k=g.between(1, size_along(x, axis)), axis=axis, keepdim=g.chance(0.4), results=2)
+    x, axis = rows_to_sort(g, COMMON)
+    return g.op(op, x, k=count_along(g, x, axis), axis=axis, keepdim=g.chance(0.4), results=2)
 
 
 @generates("unique unique_consecutive")

@@ -17,6 +17,7 @@ from builder import (
     SMALL,
     Domain,
 )
+from graph import DTYPES
 
 from generators import generates
 
@@ -328,9 +329,15 @@ def mean_all(g, op):
 
 @generates("argmax argmin")
 def arg_extreme(g, op):
-    x = g.tensor(dtype=NUMBERS, smallest=1)
-    flatten = g.choose(False, True)
-    axis = g.integer(0 if flatten else g.axis(x.rank))
+    shape = g.shape(smallest=1)
+    flatten, axis = g.choose(False, True), g.axis(len(shape))
+    if shape and g.chance(0.6):  # ties in a row that is long enough for a reader's vector code
+        shape = [min(size, 3) for size in shape]
+        shape[axis] = g.pick((20, 40, 70))
+        x = g.given(g.rng.integers(0, 4, shape).astype(DTYPES[g.dtype(NUMBERS)]))
+    else:
+        x = g.tensor(shape, NUMBERS)
+    axis = g.integer(0 if flatten else axis)
     return g.op(op, x, axis, flatten=flatten, **some(g, keepdims=(False, True), dtype=INDICES))
 
 

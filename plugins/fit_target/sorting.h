@@ -1,0 +1,28 @@
+/* How Paddle's CPU kernels order equal elements in topk, argsort and kthvalue. */
+#ifndef FIT_TARGET_SORTING_H
+#define FIT_TARGET_SORTING_H
+
+#include <pf.h>
+
+typedef enum {
+    TIES_UNSEEN,       /* the indices are not used */
+    TIES_BY_POSITION,  /* the earlier element comes first */
+    TIES_BY_PARTITION, /* as std::sort and std::nth_element leave them */
+    TIES_BY_HEAP,      /* as std::partial_sort leaves them */
+    TIES_OPEN,         /* the rows are long or dynamic, and Paddle promises no order */
+} tie_order;
+
+/* Those functions sort a run this short by insertion, which is stable. */
+enum { LONGEST_INSERTION_SORT = 16, LONGEST_INSERTION_SELECT = 3 };
+
+typedef struct {
+    int axis;
+    int64_t length, wanted; /* how many of the first in order matter; either may be PF_UNKNOWN */
+    bool descending;
+    tie_order ties;
+} sorting;
+
+/* The first operand must have an axis. */
+sorting sorting_of(pf_ctx *cx, pf_op op);
+
+#endif
