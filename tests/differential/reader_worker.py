@@ -1,10 +1,11 @@
 """A fork server that runs models in one library, in that library's own Python. readers.py is its client.
 
 The server imports the library once. A child of it runs the jobs, and is replaced when one kills it or the client asks.
-Usage: reader_worker.py LIBRARY SOCKET_DESCRIPTOR
+Usage: reader_worker.py LIBRARY [ARGUMENT...] SOCKET_DESCRIPTOR
 """
 
 import contextlib
+import ctypes
 import os
 import resource
 import signal
@@ -109,6 +110,28 @@ def load_onnxruntime():
     return run
 
 
+def load_passforge(command):
+    """Not a reader: the command itself, which then costs no process start."""
+    libraries = Path(command).resolve().parent.parent / "lib"
+    library = ctypes.CDLL(libraries / "libpassforge.so.1")
+    for plugin in sorted(libraries.glob("passforge/**/*.so")):
+        if "cuda" not in plugin.name:
+            ctypes.CDLL(plugin)  # It then stays loaded from call to call.
+
+    def run(words):
+        argv = [os.fsencode(word) for word in (command, *words)]
+        return library.pf_host_main(len(argv), (ctypes.c_char_p * (len(argv) + 1))(*argv))
+
+    return run
+
+
+def answer_to(run, job):
+    if "words" in job:
+        return {"status": run(job["words"])}
+    inputs = {name: unpack(*value) for name, value in job["inputs"].items()}
+    return {"outputs": [pack(np.asarray(value)) for value in run(Path(job["graph"]), inputs, job["lod"])]}
+
+
 def messages(connection):
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
@@ -124,8 +147,7 @@ def run_jobs(run, server):
         signal.setitimer(signal.ITIMER_PROF, job["seconds"])
         signal.alarm(job["seconds"] * WALL_TIME_FACTOR)
         try:
-            inputs = {name: unpack(*value) for name, value in job["inputs"].items()}
-            answer = {"outputs": [pack(np.asarray(value)) for value in run(Path(job["graph"]), inputs, job["lod"])]}
+            answer = answer_to(run, job)
         except Exception as error:
             answer = {"error": str(error) or repr(error)}
         signal.alarm(0)
@@ -170,5 +192,5 @@ def serve(run, client):
 
 
 if __name__ == "__main__":
-    serve(globals()[f"load_{sys.argv[1]}"](), Connection(int(sys.argv[2])))
+    serve(globals()[f"load_{sys.argv[1]}"](*sys.argv[2:-1]), Connection(int(sys.argv[-1])))
     os._exit(0)  # The libraries' destructors only take time.

@@ -7,8 +7,10 @@ problem = reader.check(graph, inputs, expected)   # None, or a Problem
 import atexit
 import functools
 import os
+import re
 import signal
 import subprocess
+import sys
 import tempfile
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -20,6 +22,7 @@ from reader_worker import pack, unpack
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = Path(os.environ.get("PF_PEERS", Path.home() / ".cache/passforge-peers"))
 SECONDS = 20  # of processor time, for one model
+DELIBERATE_ABORT = re.compile(r"\[F +\d|\[ERROR\]|terminate called")
 ENVIRONMENTS = {  # by the folder's name in PEERS: the arguments of scripts/python-env
     "p2": "paddle-legacy paddlepaddle==2.6.2 numpy<2 setuptools pytest",
     "p3": "paddle-pir paddlepaddle==3.3.1 setuptools pytest",
@@ -89,8 +92,8 @@ def python_of(environment):
 class Worker:
     """The client of one reader_worker.py, which starts with the first job."""
 
-    def __init__(self, python, library):
-        self.command = [python, "-B", Path(__file__).with_name("reader_worker.py"), library]
+    def __init__(self, python, *library):
+        self.command = [python, "-B", Path(__file__).with_name("reader_worker.py"), *library]
         self.process, self.was_fresh = None, True
 
     def start(self):
@@ -115,28 +118,43 @@ class Worker:
         self.log.seek(0)
         return self.log.read().decode(errors="replace")
 
-    def run(self, graph, inputs, lod=None, seconds=SECONDS, fresh=False):
-        """The outputs, in order. With `fresh`, in a process that has run no other model."""
+    def ask(self, job):
         if not self.process:
             self.start()
         self.log.seek(0)
         self.log.truncate()
-        packed = {name: pack(np.asarray(value)) for name, value in inputs.items()}
-        job = {"graph": os.path.abspath(graph), "inputs": packed, "lod": lod or {}, "seconds": seconds, "fresh": fresh}
         try:
             self.connection.send(job)
             answer = self.connection.recv()
         except (EOFError, ConnectionError) as error:
-            raise Unavailable(f"{self.command[-1]} does not start: {self.printed()[-600:]}") from error
+            raise Unavailable(f"{self.command[3]} does not start: {self.printed()[-600:]}") from error
         self.was_fresh = answer["fresh"]
-        if "outputs" in answer:
-            return [unpack(*value) for value in answer["outputs"]]
         if "error" in answer:
             raise ReaderError("fails", f"{self.printed()} {answer['error']}")
+        if "exit" not in answer:
+            return answer
         if -answer["exit"] in (signal.SIGPROF, signal.SIGALRM):
-            raise ReaderError("hangs", f"no answer in {seconds} seconds")
+            raise ReaderError("hangs", f"no answer in {job['seconds']} seconds")
         cause = signal.Signals(-answer["exit"]).name if answer["exit"] < 0 else f"exit {answer['exit']}"
         raise ReaderError("crashes", f"{self.printed()} ({cause})")
+
+    def run(self, graph, inputs, lod=None, seconds=SECONDS, fresh=False):
+        """The outputs, in order. With `fresh`, in a process that has run no other model."""
+        packed = {name: pack(np.asarray(value)) for name, value in inputs.items()}
+        job = {"graph": os.path.abspath(graph), "inputs": packed, "lod": lod or {}, "seconds": seconds, "fresh": fresh}
+        return [unpack(*value) for value in self.ask(job)["outputs"]]
+
+
+class Command(Worker):
+    """The passforge command in a fork server, at half the cost of starting it. Paths must be absolute."""
+
+    def __init__(self, path):
+        super().__init__(sys.executable, "passforge", os.path.abspath(path))
+
+    def __call__(self, *words, seconds=SECONDS):
+        """The exit status, and stdout and stderr as one text. Raises ReaderError if it crashes or hangs."""
+        status = self.ask({"words": [str(word) for word in words], "seconds": seconds, "fresh": False})["status"]
+        return status, self.printed()
 
 
 def rows_difference(got, want, tolerance):
@@ -184,7 +202,15 @@ class Reader:
 
     def run(self, graph, inputs, lod=None, seconds=SECONDS, fresh=False):
         """The outputs, in order. Raises ReaderError."""
-        return [worker.run(graph, inputs, lod, seconds, fresh) for worker in self.workers][-1]
+        for worker in self.workers:
+            try:
+                outputs = worker.run(graph, inputs, lod, seconds, fresh)
+            except ReaderError as error:
+                if error.kind != "crashes" or worker.was_fresh or DELIBERATE_ABORT.search(str(error)):
+                    raise
+                # An earlier model may have corrupted the heap.
+                outputs = worker.run(graph, inputs, lod, seconds, fresh=True)
+        return outputs
 
     def compare(self, outputs, expected, rules=None, tolerance=1e-4):
         """A Problem, or None. `rules` maps the index of an output, as a string, to a rule of `difference`."""
@@ -197,15 +223,11 @@ class Reader:
         return None
 
     def check(self, graph, inputs, expected, lod=None, rules=None, tolerance=1e-4, seconds=SECONDS):
-        """A Problem, or None. An earlier model may have corrupted the heap, so a new process confirms a crash."""
-        for fresh in (False, True):
-            try:
-                return self.compare(self.run(graph, inputs, lod, seconds, fresh), expected, rules, tolerance)
-            except ReaderError as error:
-                problem = Problem(error.kind, str(error))
-            if problem.kind != "crashes" or all(worker.was_fresh for worker in self.workers):
-                break
-        return problem
+        """A Problem, or None."""
+        try:
+            return self.compare(self.run(graph, inputs, lod, seconds), expected, rules, tolerance)
+        except ReaderError as error:
+            return Problem(error.kind, str(error))
 
 
 @functools.cache

@@ -49,7 +49,8 @@ def single_op(op, seed, special=False):
             builder.output(builder.input(builder.data([1])))
             break
         seed = f"{seed}+"
-    [each for each in walk(builder.body.ops) if each.name == op][-1].results[0].name = "subject"
+    if op not in ("input", "output", "constant"):
+        [each for each in walk(builder.body.ops) if each.name == op][-1].results[0].name = "subject"
     return builder
 
 

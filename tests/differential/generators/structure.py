@@ -1,0 +1,38 @@
+"""The ops of which every model consists. A reader may lack a dtype or a rank at its very edge."""
+
+from builder import ANY_DTYPE
+
+from generators import generates
+
+
+def any_data(g):
+    return g.data(g.shape(), g.dtype((*ANY_DTYPE, "c64", "c128")))
+
+
+def add_spare_input(g):
+    """Readers need a model to have an input."""
+    g.output(g.op("assign", g.input(g.data([1]))))
+
+
+@generates("input")
+def model_input(g, op):
+    array = any_data(g)
+    if array.ndim and array.size and g.chance(0.15):
+        return g.op("assign", g.input(array, [0], lod=[0, len(array)]))
+    return g.op("assign", g.input(array, g.dynamic_axes(array.ndim)))
+
+
+@generates("constant")
+def constant(g, op):
+    array = any_data(g)
+    if array.size and g.rarely():  # Files have another op for a tensor of equal elements.
+        array.fill(array.flat[0])
+    add_spare_input(g)
+    return g.op("assign", g.constant(array, weight=g.chance(0.5)))
+
+
+@generates("output")
+def model_output(g, op):
+    add_spare_input(g)
+    x = g.given(any_data(g))
+    return x if g.rarely() else g.op("assign", x)

@@ -1,0 +1,1 @@
+"""Finds the forms of each op that a real reader gets right. scripts/sweep-targets runs it."""
