@@ -1,5 +1,6 @@
 /* Traits that only some ops have: whatever else a reader's behaviour was seen to turn on. */
 #include "support/ops/shapes.h"
+#include "support/paddle/literals.h"
 #include "traits.h"
 
 static const char *index_sign(pf_ctx *cx, pf_op op)
@@ -30,10 +31,22 @@ static const char *broadcast_operands(pf_ctx *cx, pf_op op)
     return WHICH[which];
 }
 
+/* Files hold a constant in the weight file, in an op that fills a tensor, or in one that lists its elements.
+ */
+static const char *constant_storage(pf_ctx *cx, pf_op op)
+{
+    pf_tensor tensor;
+    pf_value value = pf_result(cx, op, 0);
+    if (is_stored_as_weight(cx, value) || !pf_known(cx, value, &tensor))
+        return "weight";
+    return is_uniform(&tensor) ? "filled" : "listed";
+}
+
 // clang-format off
 #define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
 
 const op_trait OP_TRAITS[] = {
+    {"constant", "storage", constant_storage},
     {"gather gather_nd index_select index_sample take_along_axis scatter scatter_nd_add index_add put_along_axis index_put",
      "index.sign", index_sign},
     {"add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum fmax fmin atan2 "

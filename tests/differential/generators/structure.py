@@ -25,7 +25,7 @@ def model_input(g, op):
 @generates("constant")
 def constant(g, op):
     array = any_data(g)
-    if array.size and g.rarely():  # Files have another op for a tensor of equal elements.
+    if array.size and g.chance(0.5):  # Files have another op for a tensor of equal elements.
         array.fill(array.flat[0])
     add_spare_input(g)
     return g.op("assign", g.constant(array, weight=g.chance(0.5)))
