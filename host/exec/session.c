@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "io/io.h"
 #include "ir/handles.h"
+#include "pipeline/declared_sizes.h"
 #include "pipeline/pipeline.h"
 
 enum { FIRST_PINNED_CHUNK = 4 << 20 }; /* pinned pages cost from the start */
@@ -98,6 +99,7 @@ static pf_status prepare_graph(pf_ctx *cx, const session *s)
     if (s->options.reference || s->on_reference) {
         verify_graph(cx);
     } else {
+        trust_all_input_sizes(cx);
         if (s->options.pipeline)
             pf_run_pipeline(cx, s->options.pipeline);
         else

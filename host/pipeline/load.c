@@ -96,9 +96,12 @@ static void append_group(pf_ctx *cx, json_t *steps, json_t *step, const char *fo
     json_int_t rounds = limit ? json_integer_value(limit) : DEFAULT_MAX_ROUNDS;
     if (rounds < 1)
         pf_fail(cx, "expected a positive whole number under \"max_rounds\"");
+    const json_t *dynamic = json_object_get(step, "dynamic_inputs");
+    if (dynamic && !json_is_boolean(dynamic))
+        pf_fail(cx, "expected true or false under \"dynamic_inputs\"");
     json_t *group = checked(cx, json_array());
     append_steps(cx, group, array_member(cx, step, "repeat"), folder, depth + 1);
-    append_step(cx, steps, json_pack("{s:o, s:I}", "repeat", group, "max_rounds", rounds));
+    append_step(cx, steps, json_pack("{s:o, s:I, s:b}", "repeat", group, "max_rounds", rounds, "dynamic_inputs", json_is_true(dynamic)));
 }
 
 static void append_steps(pf_ctx *cx, json_t *steps, const json_t *written, const char *folder, int depth)
@@ -110,7 +113,7 @@ static void append_steps(pf_ctx *cx, json_t *steps, const json_t *written, const
         if (json_is_string(step)) {
             append_pass(cx, steps, json_string_value(step), NULL);
         } else if (json_object_get(step, "repeat")) {
-            check_keys(cx, step, (const char *const[]){"repeat", "max_rounds", NULL});
+            check_keys(cx, step, (const char *const[]){"repeat", "max_rounds", "dynamic_inputs", NULL});
             append_group(cx, steps, step, folder, depth);
         } else if (json_object_get(step, "include")) {
             check_keys(cx, step, (const char *const[]){"include", NULL});

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "ir/handles.h"
 #include "ir/undo.h"
+#include "pipeline/declared_sizes.h"
 #include "pipeline/pipeline.h"
 
 typedef struct {
@@ -142,22 +143,32 @@ static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const
     return pf_check(cx);
 }
 
-static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
+static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps);
+
+static void run_group(pf_ctx *cx, pipeline_run *run, const json_t *step)
 {
     const graph *g = host(cx)->graph;
+    declarations hidden =
+        json_is_true(json_object_get(step, "dynamic_inputs")) ? hide_declared_sizes(cx) : (declarations){0};
+    long outer = run->round;
+    for (run->round = 1; run->round <= json_integer_value(json_object_get(step, "max_rounds")); run->round++) {
+        uint64_t edits = g->edits;
+        run_list(cx, run, json_object_get(step, "repeat"));
+        if (g->edits == edits)
+            break;
+    }
+    run->round = outer;
+    restore_declared_sizes(cx, hidden);
+}
+
+static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
+{
     for (size_t i = 0; i < json_array_size(steps) && !pf_check(cx); i++) {
-        const json_t *step = json_array_get(steps, i), *group = json_object_get(step, "repeat");
-        if (!group)
+        const json_t *step = json_array_get(steps, i);
+        if (json_object_get(step, "repeat"))
+            run_group(cx, run, step);
+        else
             run_pass(cx, run, string_member(cx, step, "pass", NULL), json_object_get(step, "options"));
-        long outer = run->round;
-        for (run->round = 1; run->round <= json_integer_value(json_object_get(step, "max_rounds"));
-             run->round++) {
-            uint64_t edits = g->edits;
-            run_list(cx, run, group);
-            if (g->edits == edits)
-                break;
-        }
-        run->round = outer;
     }
 }
 

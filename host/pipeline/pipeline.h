@@ -46,7 +46,7 @@ typedef struct {
 } pipeline_watcher;
 
 /* load.c. Steps are checked JSON, with included pipelines spelt out: {"pass": NAME, "options": {...}} or
- * {"repeat": [STEP...], "max_rounds": N}. The caller frees them. NULL on failure. */
+ * {"repeat": [STEP...], "max_rounds": N, "dynamic_inputs": BOOL}. The caller frees them. NULL on failure. */
 json_t *load_pipeline(pf_ctx *cx, const char *name_or_file);
 /* The file of a pipeline or a target. A relative path counts from `folder`, if any. NULL on failure. */
 const char *path_of_data(pf_ctx *cx, offer_kind kind, const char *name_or_file, const char *folder);

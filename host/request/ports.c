@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "io/io.h"
 #include "ir/handles.h"
+#include "pipeline/declared_sizes.h"
 #include "request/inputs.h"
 
 #include <ctype.h>
@@ -81,6 +82,7 @@ static pf_status declare_input(pf_ctx *cx, const port *input, pf_type type)
                        pf_type_text(cx, declared), pf_type_text(cx, type));
     if (!types_compatible(&declared, &type))
         forget_declared_sizes(cx);
+    trust_sizes_of(cx, input->value);
     return pf_set_type(cx, input->value, type);
 }
 
