@@ -4,7 +4,7 @@
 #include "cli/target_report.h"
 #include "exec/session.h"
 #include "io/io.h"
-#include "request/inputs.h"
+#include "request/input_shapes.h"
 
 typedef struct {
     const char *op;

@@ -7,7 +7,7 @@
 #include "io/io.h"
 #include "ir/text.h"
 #include "pipeline/target.h"
-#include "request/inputs.h"
+#include "request/input_shapes.h"
 
 typedef struct {
     const request *asked;
@@ -98,6 +98,18 @@ static json_t *json_of_size(model_size bytes)
     return json_pack("{s:I, s:I}", "graph", (json_int_t)bytes.graph, "weights", (json_int_t)bytes.weights);
 }
 
+/* --input-shape has made this check already. The comparison after it starts from the graph that passed. */
+static json_t *report_batch_check(pf_ctx *cx, bool verifying)
+{
+    batch_report batch = batch_report_of(cx);
+    if (!batch.old_batch)
+        return NULL;
+    pf_say(stderr, "%s: each item of batches of %lld and 1 agrees with the original at its batch of %lld",
+           verifying ? "verify" : "batch", (long long)batch.items, (long long)batch.old_batch);
+    return json_pack("{s:I, s:[I, i], s:I}", "original", (json_int_t)batch.old_batch, "checked",
+                     (json_int_t)batch.items, 1, "values", (json_int_t)batch.outputs);
+}
+
 /* Returns the verdict, and gives its JSON. */
 static verdict verify_result(pf_ctx *cx, const request *asked, pf_graph original, const json_t *steps,
                              json_t **object)
@@ -136,20 +148,23 @@ static int optimise(pf_ctx *cx, pf_graph original, const json_t *steps, progress
     summary after = {count_compute_ops(cx), {0}};
     if (asked->input_shapes.len)
         report_open_sizes(cx);
-    json_t *verified = NULL;
+    json_t *verified = NULL, *batch = report_batch_check(cx, asked->verify);
     verdict outcome = asked->verify ? verify_result(cx, asked, original, steps, &verified) : AGREE;
+    if (verified && batch)
+        json_object_set(verified, "batch", batch);
     bool written = outcome != DIFFER && !save_with_extras(cx, asked->output, &after.bytes);
     if (written)
         print_summary(asked->output, before, after);
     if (asked->json && !pf_check(cx))
-        pf_print_json(cx, json_pack("{s:o, s:i, s:i, s:o, s:o, s:O, s:o*, s:O*, s:O*}", "output",
-                                    written ? pf_json_text(asked->output) : json_null(), "ops_before",
-                                    before.ops, "ops_after", after.ops, "bytes_before",
-                                    json_of_size(before.bytes), "bytes_after",
-                                    written ? json_of_size(after.bytes) : json_null(), "passes", seen->passes,
-                                    "open_sizes", asked->input_shapes.len ? json_of_open_sizes(cx) : NULL,
-                                    "verify", verified, "why", asked->why.len ? seen->why : NULL));
+        pf_print_json(
+            cx, json_pack("{s:o, s:i, s:i, s:o, s:o, s:O, s:o*, s:O*, s:O*, s:O*}", "output",
+                          written ? pf_json_text(asked->output) : json_null(), "ops_before", before.ops,
+                          "ops_after", after.ops, "bytes_before", json_of_size(before.bytes), "bytes_after",
+                          written ? json_of_size(after.bytes) : json_null(), "passes", seen->passes,
+                          "open_sizes", asked->input_shapes.len ? json_of_open_sizes(cx) : NULL, "batch",
+                          batch, "verify", verified, "why", asked->why.len ? seen->why : NULL));
     json_decref(verified);
+    json_decref(batch);
     return pf_check(cx) ? PF_EXIT_FAILED : (int)outcome;
 }
 

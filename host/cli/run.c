@@ -7,7 +7,7 @@
 #include "cli/profile.h"
 #include "exec/threads.h"
 #include "io/io.h"
-#include "request/inputs.h"
+#include "request/input_shapes.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* `passforge verify`. */
 #include "cli/cli.h"
 #include "compare/compare.h"
-#include "request/inputs.h"
+#include "request/input_shapes.h"
 
 static int verify(pf_ctx *cx, const request *asked)
 {

@@ -1,5 +1,5 @@
-/* Hides declared sizes from passes. Paddle runs a model at other sizes than its file declares, so a graph that is
- * to be saved must not come to depend on them. */
+/* Hides declared sizes from passes. Paddle runs a model at other sizes than its file declares, so a graph
+ * that is to be saved must not come to depend on them. */
 #ifndef HOST_DECLARED_SIZES_H
 #define HOST_DECLARED_SIZES_H
 
@@ -17,7 +17,8 @@ void trust_sizes_of(pf_ctx *cx, pf_value input);
 /* The same for every input, as a session may: it refuses other sizes. */
 void trust_all_input_sizes(pf_ctx *cx);
 
-/* Makes each dimension of the other inputs dynamic, and so those of opaque ops' results. Neither call is an edit. */
+/* Makes each dimension of the other inputs dynamic, and so those of opaque ops' results. Neither call is an
+ * edit. */
 declarations hide_declared_sizes(pf_ctx *cx);
 /* Frees `hidden`. It restores the types even if the context has failed. */
 void restore_declared_sizes(pf_ctx *cx, declarations hidden);

@@ -101,7 +101,9 @@ static void append_group(pf_ctx *cx, json_t *steps, json_t *step, const char *fo
         pf_fail(cx, "expected true or false under \"dynamic_inputs\"");
     json_t *group = checked(cx, json_array());
     append_steps(cx, group, array_member(cx, step, "repeat"), folder, depth + 1);
-    append_step(cx, steps, json_pack("{s:o, s:I, s:b}", "repeat", group, "max_rounds", rounds, "dynamic_inputs", json_is_true(dynamic)));
+    append_step(cx, steps,
+                json_pack("{s:o, s:I, s:b}", "repeat", group, "max_rounds", rounds, "dynamic_inputs",
+                          json_is_true(dynamic)));
 }
 
 static void append_steps(pf_ctx *cx, json_t *steps, const json_t *written, const char *folder, int depth)

@@ -151,7 +151,8 @@ static void run_group(pf_ctx *cx, pipeline_run *run, const json_t *step)
     declarations hidden =
         json_is_true(json_object_get(step, "dynamic_inputs")) ? hide_declared_sizes(cx) : (declarations){0};
     long outer = run->round;
-    for (run->round = 1; run->round <= json_integer_value(json_object_get(step, "max_rounds")); run->round++) {
+    for (run->round = 1; run->round <= json_integer_value(json_object_get(step, "max_rounds"));
+         run->round++) {
         uint64_t edits = g->edits;
         run_list(cx, run, json_object_get(step, "repeat"));
         if (g->edits == edits)

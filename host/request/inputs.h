@@ -27,8 +27,10 @@ typedef struct {
 /* The results, in every block, that have a name. */
 value_list named_values(pf_ctx *cx);
 
-/* Loads a model, and applies --input-shape to it. */
-pf_graph load_model(pf_ctx *cx, const request *asked, const char *model);
+/* Fails unless the input can be declared with that rank. */
+pf_status check_input_rank(pf_ctx *cx, const port *input, pf_type type);
+/* Gives the input another type, and leaves the ops as they are. */
+pf_status declare_input(pf_ctx *cx, const port *input, pf_type type);
 /* Declares the sizes of given tensors where the current graph says otherwise, as Paddle lets them pass. */
 pf_status admit_inputs(pf_ctx *cx, const pf_tensor *tensors);
 /* Fixes the sizes that the current graph leaves open in its inputs, where `other` has fixed them. */

@@ -1,12 +1,9 @@
-/* Lists a graph's inputs and outputs, and declares the inputs' sizes, as --input-shape does. */
+/* Lists a graph's inputs and outputs, and declares the inputs' sizes. */
 #include "base/api.h"
 #include "base/suggest.h"
 #include "io/io.h"
 #include "ir/handles.h"
-#include "pipeline/declared_sizes.h"
 #include "request/inputs.h"
-
-#include <ctype.h>
 
 port_list ports_of(pf_ctx *cx, const char *kind)
 {
@@ -47,22 +44,6 @@ const port *assigned_input(pf_ctx *cx, port_list inputs, const char *assignment,
     return NULL;
 }
 
-/* 1,3,48,320 or 1x3x48x320 or [1, 3, 48, 320]. A size of -1 or ? stays open. */
-static pf_type parse_shape(pf_ctx *cx, const char *text, pf_dtype dtype)
-{
-    pf_type type = pf_tensor_type(dtype, 0, NULL);
-    for (const char *at = text; *(at += strspn(at, "[]() ,xX"));) {
-        size_t open = *at == '?' ? 1 : strncmp(at, "-1", 2) == 0 && !isdigit((unsigned char)at[2]) ? 2 : 0;
-        if (type.rank == PF_MAX_RANK || (!open && !isdigit((unsigned char)*at))) {
-            pf_fail(cx, "'%s' is not a shape such as 1,3,48,320", text);
-            break;
-        }
-        type.dims[type.rank++] = open ? PF_UNKNOWN : strtoll(at, (char **)&at, 10);
-        at += open;
-    }
-    return type;
-}
-
 /* What the file declared for opaque ops' results held only for the sizes that it declared for the inputs. */
 static void forget_declared_sizes(pf_ctx *cx)
 {
@@ -74,38 +55,26 @@ static void forget_declared_sizes(pf_ctx *cx)
         }
 }
 
-static pf_status declare_input(pf_ctx *cx, const port *input, pf_type type)
+pf_status check_input_rank(pf_ctx *cx, const port *input, pf_type type)
 {
     pf_type declared = pf_type_of(cx, input->value);
     if (declared.rank != type.rank && declared.rank != PF_UNKNOWN)
         return pf_fail(cx, "input %s is %s in the model, so it cannot be %s", input->name,
                        pf_type_text(cx, declared), pf_type_text(cx, type));
-    if (!types_compatible(&declared, &type))
+    return pf_check(cx);
+}
+
+pf_status declare_input(pf_ctx *cx, const port *input, pf_type type)
+{
+    pf_type declared = pf_type_of(cx, input->value);
+    if (check_input_rank(cx, input, type))
+        return PF_FAILED;
+    bool holds = true;
+    for (int axis = 0; axis < declared.rank; axis++)
+        holds &= declared.dims[axis] < 0 || declared.dims[axis] == type.dims[axis];
+    if (!holds)
         forget_declared_sizes(cx);
-    trust_sizes_of(cx, input->value);
     return pf_set_type(cx, input->value, type);
-}
-
-pf_status sdk_declare_input_shapes(pf_ctx *cx, pf_words shapes)
-{
-    if (!shapes.len || check_idle(cx))
-        return pf_check(cx);
-    port_list inputs = ports_of(cx, "input");
-    for (size_t i = 0; i < shapes.len; i++) {
-        const char *shape;
-        const port *input = assigned_input(cx, inputs, shapes.at[i], &shape);
-        if (input)
-            declare_input(cx, input, parse_shape(cx, shape, pf_type_of(cx, input->value).dtype));
-    }
-    verify_graph(cx);
-    return pf_locate_error(cx, "%s, with --input-shape", graph_path(host(cx)->graph));
-}
-
-pf_graph load_model(pf_ctx *cx, const request *asked, const char *model)
-{
-    pf_graph loaded = pf_load(cx, model, asked->params);
-    pf_declare_input_shapes(cx, asked->input_shapes);
-    return loaded;
 }
 
 pf_status admit_inputs(pf_ctx *cx, const pf_tensor *tensors)

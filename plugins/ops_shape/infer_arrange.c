@@ -236,6 +236,16 @@ static int64_t free_section(pf_ctx *cx, const pf_tensor *sections, size_t count,
     return total < 0 ? PF_UNKNOWN : left;
 }
 
+/* A few computed sections may be known too. `numbers` then holds them. */
+static bool known_sections(pf_ctx *cx, pf_value list, int64_t numbers[PF_MAX_RANK], pf_tensor *sections)
+{
+    if (pf_known(cx, list, sections))
+        return true;
+    int64_t count = numbers_of(cx, list, numbers, PF_MAX_RANK);
+    *sections = (pf_tensor){pf_tensor_type(PF_I64, 1, &count), numbers};
+    return count > 0;
+}
+
 pf_status infer_split(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
@@ -244,8 +254,9 @@ pf_status infer_split(pf_ctx *cx, pf_op op)
         return pf_fail(cx, "it needs a result, and a tensor of rank 1 or more");
     int axis = x.rank == PF_UNKNOWN ? PF_UNKNOWN : axis_operand(cx, op, pf_operand_count(cx, op) - 1, x.rank);
     pf_tensor sections;
+    int64_t numbers[PF_MAX_RANK];
     bool even = pf_op_is(cx, op, "split_with_num"),
-         listed = !even && pf_known(cx, pf_operand(cx, op, 1), &sections);
+         listed = !even && known_sections(cx, pf_operand(cx, op, 1), numbers, &sections);
     int64_t rest = PF_UNKNOWN;
     if (axis == PF_UNKNOWN)
         x = pf_tensor_type(x.dtype, x.rank, NULL);

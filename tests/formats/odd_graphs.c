@@ -89,7 +89,7 @@ START_TEST(sizes_folded_into_a_branch_are_read_back)
                  "%y = if(%f) block {\n%more = tile(%x, %extra)\nyield(%more)\n} block {\nyield(%x)\n}\n"
                  "output(%y) {name = \"y\"}\n");
     const char *path = (const char *[]){"out.pfir", "out.json", "out.pdmodel"}[_i];
-    ASSERT_DONE(PASSFORGE("opt", "m.pfir", "-o", path));
+    ASSERT_DONE(PASSFORGE("opt", "m.pfir", "-o", path, "--input-shape", "x=2"));
     pf_load(host, path, NULL);
     ASSERT_CONTAINS(graph_text(), "[-3]");
 }
