@@ -92,6 +92,23 @@ static bool aligns_nearest_corners(pf_ctx *cx, pf_op op)
     return pf_op_is(cx, op, "nearest_interp") && pf_attr_bool(cx, op, "align_corners");
 }
 
+static bool handles_arrays(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        if (pf_type_of(cx, pf_result(cx, op, i)).kind == PF_ARRAY)
+            return true;
+    return pf_operand_count(cx, op) && pf_operand_type(cx, op, 0).kind == PF_ARRAY &&
+           !pf_op_is(cx, op, "yield");
+}
+
+static bool carries_unknown_rank(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; pf_op_is(cx, op, "while") && i < pf_result_count(cx, op); i++)
+        if (pf_type_of(cx, pf_result(cx, op, i)).rank == PF_UNKNOWN)
+            return true;
+    return false;
+}
+
 static const struct {
     const char *name;
     bool (*shown_by)(pf_ctx *cx, pf_op op); /* NULL for a form of the whole file */
@@ -106,6 +123,9 @@ static const struct {
     {"relative_axes", has_relative_axes},
     {"other_layouts", convolves_in_other_layout},
     {"aligned_nearest", aligns_nearest_corners},
+    {"arrays", handles_arrays},
+    {"unranked_loop_values", carries_unknown_rank},
+    {"aliased_values"},
     {"paddle_1_version"},
     {"variable_attributes"},
     {"missing_attributes"},

@@ -1,4 +1,5 @@
 /* fit_target: rewrites what a format or a target cannot take, and refuses, all at once, what is left. */
+#include "support/paddle/lifetimes.h"
 #include "support/paddle/literals.h"
 #include "support/paddle/weights.h"
 #include "target.h"
@@ -70,12 +71,15 @@ static pf_status fit(pf_ctx *cx, pf_op root)
             carry_over(&t, op);
     if (t.converting && !t.legacy)
         count_boxes(cx);
+    simplify_blocks(&t);
     fold_for_illegal_ops(&t, wants_folding);
     legalise_graph(&t);
     if (*t.name && fold_for_illegal_ops(&t, NULL))
         legalise_graph(&t);
     if (avoids(&t, "no_weights") && !has_weights(cx))
         pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
+    if (avoids(&t, "aliased_values"))
+        pf_set_attr(cx, root, pf_bool_attr(UNALIASED_ATTR, true));
     if (!t.legacy && !will_be_copied(&t))
         inline_constant_branches(cx);
     const char *left = objections_left(&t);

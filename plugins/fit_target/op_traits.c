@@ -42,8 +42,16 @@ static const char *constant_storage(pf_ctx *cx, pf_op op)
     return is_uniform(&tensor) ? "filled" : "listed";
 }
 
+/* The PIR writer keeps an exponent as a double only where a float64 power needs it. */
+static const char *has_float_exponent(pf_ctx *cx, pf_op op)
+{
+    double exponent = pf_attr_float(cx, op, "y");
+    return pf_operand_type(cx, op, 0).dtype != PF_F64 ? NULL : (float)exponent == exponent ? "true" : "false";
+}
+
 // clang-format off
 #define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
+#define CLASS_NMS "multiclass_nms multiclass_nms2 multiclass_nms3 matrix_nms"
 
 const op_trait OP_TRAITS[] = {
     {"constant", "storage", constant_storage},
@@ -60,6 +68,11 @@ const op_trait OP_TRAITS[] = {
     {"nearest_interp linear_interp bilinear_interp trilinear_interp bicubic_interp", "ratio", resize_ratio},
 
     /* Other layers */
+    {CLASS_NMS, "images", scored_images},
+    {CLASS_NMS, "classes", scored_classes},
+    {CLASS_NMS, "outline", box_outline},
+    {CLASS_NMS, "nms_top_k.limits", limits_candidates},
+    {"pow", "y.fits_float", has_float_exponent},
 
     /* Ops that sort, slice and rearrange */
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},

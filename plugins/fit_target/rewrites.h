@@ -40,6 +40,7 @@ extern const rewrite WARP_REWRITES[];
 extern const rewrite CHANNEL_REWRITES[];
 extern const rewrite RECURRENT_REWRITES[];
 extern const rewrite PRODUCT_REWRITES[];
+extern const rewrite SUPPRESSION_REWRITES[];
 extern const rewrite QUANTISER_REWRITES[];
 extern const rewrite SCATTER_REWRITES[];
 extern const rewrite COPY_REWRITES[];

@@ -70,6 +70,15 @@ const char *pitfall_of(const target *t, pf_op op);
 /* Sets what the other format keeps elsewhere. Once for each op, when converting. */
 void carry_over(const target *t, pf_op op);
 
+/* blocks.c */
+/* Takes from loops and branches what the target avoids in them, before ops are legalised. */
+void simplify_blocks(const target *t);
+/* After a change to what a loop carries, on which the types of later ops depend. */
+void infer_again(pf_ctx *cx);
+
+/* stack_arrays.c: makes a tensor of each array that can be one. */
+void stack_arrays(pf_ctx *cx);
+
 /* box_counts.c */
 void count_boxes(pf_ctx *cx);
 

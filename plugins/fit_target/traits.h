@@ -30,6 +30,13 @@ const char *resize_ratio(pf_ctx *cx, pf_op op);
 /* sorting.c */
 const char *order_of_ties(pf_ctx *cx, pf_op op);
 
+/* traits_boxes.c */
+const char *scored_images(pf_ctx *cx, pf_op op);
+const char *scored_classes(pf_ctx *cx, pf_op op);
+const char *box_outline(pf_ctx *cx, pf_op op);
+/* Whether nms_top_k may leave out some of a class's boxes before any is suppressed. */
+const char *limits_candidates(pf_ctx *cx, pf_op op);
+
 /* signs.c */
 /* Whether an integer tensor is sure to have no negative element. */
 bool is_nonnegative(pf_ctx *cx, pf_value value);

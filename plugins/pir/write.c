@@ -32,7 +32,11 @@ static void write_output(writer *w, pf_op op, table *fetched)
 {
     pf_ctx *cx = w->cx;
     int64_t column = (int64_t)fetched->len;
-    written value = made_distinct(w, written_tensor(w, pf_operand(cx, op, 0)), fetched);
+    pf_value operand = pf_operand(cx, op, 0);
+    written value = written_tensor(w, operand);
+    if (w->unaliased && !pf_operand_count(cx, pf_producer(cx, operand)))
+        value = add_copy(w, value);
+    value = made_distinct(w, value, fetched);
     json_t *record = original_record(w, op);
     const pf_attr *old_column = find_attr(decode_attrs(cx, record), "col");
     bool kept = old_column && old_column->integer == column;
@@ -46,7 +50,7 @@ static void write_output(writer *w, pf_op op, table *fetched)
     }
     add_operand(w, made, value);
     add_result(w, made, id_of(result_of(record, 0)),
-               type_for(w, pf_operand(cx, op, 0), json_object_get(result_of(record, 0), "TT")));
+               type_for(w, operand, json_object_get(result_of(record, 0), "TT")));
 }
 
 static bool is_parameter(const writer *w, pf_op op)
@@ -191,6 +195,7 @@ pf_status write_pir(pf_ctx *cx, const char *path)
                 .spellings = index_spellings(cx, FORMAT),
                 .next_id = FIRST_INVENTED_ID,
                 .version = version.kind == PF_ATTR_INT ? version.integer : MOST_LOADABLE_VERSION,
+                .unaliased = pf_attr_of(cx, pf_root(cx), UNALIASED_ATTR).integer,
                 .values = pf_alloc(cx, pf_id_limit(cx), sizeof *w.values)};
     bool ready =
         w.values && !number_ops(cx, &w.lives) && (!source.at || !parse_document(cx, source, &w.source));

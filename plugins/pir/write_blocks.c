@@ -52,6 +52,24 @@ written made_distinct(writer *w, written value, table *seen)
     return value;
 }
 
+/* A loop starts from copies, which have the types that it carries. A block yields only what its ops made. */
+static written unaliased(writer *w, pf_op op, size_t i, table *seen)
+{
+    pf_ctx *cx = w->cx;
+    pf_value operand = pf_operand(cx, op, i);
+    written value = written_tensor(w, operand);
+    if (pf_op_is(cx, op, "yield")) {
+        pf_op producer = pf_producer(cx, operand);
+        bool own = producer.id && !pf_is_weight(cx, operand) &&
+                   pf_parent_block(cx, producer).id == pf_parent_block(cx, op).id;
+        return made_distinct(w, own ? value : add_copy(w, value), seen);
+    }
+    json_t *copy = add_op(w, NULL, copying_tag(value));
+    add_operand(w, copy, value);
+    return add_result(w, copy, 0,
+                      i ? carried_type(w, pf_result(cx, op, i - 1), NULL, value) : json_incref(value.type));
+}
+
 /* Blocks pass tensors on by sharing their memory, which Paddle later frees or overwrites as if it had one
  * owner. So a loop starts from a copy of whatever outlives it, and a block yields a copy of what is not its
  * own, unless the file already yielded just that. */
@@ -85,7 +103,8 @@ void write_structural(writer *w, pf_op op, const char *tag)
     LIST(written) operands = {0};
     table seen = {0};
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
-        PUSH(cx, operands, passed_on(w, op, i, &seen));
+        PUSH(cx, operands,
+             (w->unaliased && !pf_op_is(cx, op, "if") ? unaliased : passed_on)(w, op, i, &seen));
     json_t *made = add_op(w, result_count_of(record) == pf_result_count(cx, op) ? record : NULL, tag);
     for (size_t i = 0; i < operands.len; i++)
         add_operand(w, made, operands.at[i]);

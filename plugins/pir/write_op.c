@@ -215,6 +215,17 @@ static const char *pure_tag(const writer *w, const char *tag)
     return strncmp(pure, "1.", 2) == 0 && first_spelling(w->cx, &w->spellings, pure + 2) ? pure : NULL;
 }
 
+/* Paddle 3.0 exports pow's exponent as a float, and paddle2onnx reads no other. Only a float64 power could
+ * tell it from a double. */
+static bool has_float_exponent(const writer *w, pf_op op)
+{
+    enum { FIRST_WIDE_VERSION = 4 };
+    if (w->version >= FIRST_WIDE_VERSION || !pf_op_is(w->cx, op, "pow"))
+        return false;
+    double exponent = pf_attr_float(w->cx, op, "y");
+    return (float)exponent == exponent || pf_operand_type(w->cx, op, 0).dtype != PF_F64;
+}
+
 static json_t *write_spelled(writer *w, pf_op op, const spelling *way, json_t *record)
 {
     pf_ctx *cx = w->cx;
@@ -237,6 +248,8 @@ static json_t *write_spelled(writer *w, pf_op op, const spelling *way, json_t *r
     json_t *made = add_op_on(w, record, tag, operands);
     put_member(w, made, "#", json_string(tag));
     file_attr_list attrs = record ? (file_attr_list){0} : spell_attrs(cx, way, op);
+    if (attrs.len && has_float_exponent(w, op))
+        attrs.at[0].type = FILE_F32;
     for (size_t i = 0; i < attrs.len; i++)
         append(w, json_object_get(made, "A"), encode_attr(cx, attrs.at[i], w->version));
     define_spelled_results(w, made, op, way, record);

@@ -20,6 +20,7 @@ typedef struct {
     spelling_index spellings;
     lifetimes lives;
     int64_t version;
+    bool unaliased; /* see UNALIASED_ATTR */
     name_list unspelled;
 
     written *values;        /* by value */

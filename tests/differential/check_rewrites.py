@@ -38,13 +38,13 @@ def check_sample(product, op, seed):
     rng, graph = random.Random(f"{op} {seed}"), single_op(op, seed, special=seed % 2 == 1)
     model, run = product.store(graph.text()), (graph.feeds(), graph.lods(), 0)
     try:
-        expected = product.call(model, [], None, run)
+        expected = product.call("run", model, [], *run)
     except Refused:
         return
     form = form_of_subject(product, model)
     for entry in [None, *({"except": [word]} for word in rng.sample(form, min(TRAITS_TRIED, len(form))))]:
         try:
-            results = product.call(model, [legalising_pipeline(product, rng, op, entry)], None, run)
+            results = product.call("run", model, [legalising_pipeline(product, rng, op, entry)], *run)
         except (Refused, Died) as error:
             yield "refused" if "cannot take these ops" in str(error) else f"without {entry}: {error}"
             continue

@@ -44,6 +44,7 @@ class Target(NamedTuple):
     suffix: str
     stages: list  # the environment and library of each worker that a model goes through
     exact_types: bool  # The other readers choose their own widths, and Lite has no rank 0.
+    exact_ranks: bool = False  # even so: ONNX Runtime fails on the later ops of a result whose rank is wrong
 
 
 TARGETS = {
@@ -53,7 +54,11 @@ TARGETS = {
     "openvino": Target("OpenVINO 2026.5.1", ".pdmodel", [("ov", "openvino")], False),
     "lite": Target("Paddle Lite 2.13rc0, x86", ".pdmodel", [("lite", "lite")], False),
     "paddle2onnx": Target(
-        "paddle2onnx 2.1.0 with ONNX Runtime 1.32.0", ".json", [("p30", "paddle2onnx"), ("ov", "onnxruntime")], False
+        "paddle2onnx 2.1.0 with ONNX Runtime 1.32.0",
+        ".json",
+        [("p30", "paddle2onnx"), ("ov", "onnxruntime")],
+        False,
+        True,
     ),
 }
 
@@ -197,7 +202,7 @@ def at_common_width(got, want):
 class Reader:
     def __init__(self, name):
         self.name = name
-        self.title, self.suffix, stages, self.exact_types = TARGETS[name]
+        self.title, self.suffix, stages, self.exact_types, self.exact_ranks = TARGETS[name]
         self.workers = [Worker(python_of(environment), library) for environment, library in stages]
 
     def run(self, graph, inputs, lod=None, seconds=SECONDS, fresh=False):
@@ -218,6 +223,7 @@ class Reader:
             return Problem("differs", f"{len(outputs)} outputs, expected {len(expected)}")
         for index, pair in enumerate(zip(outputs, expected, strict=False)):
             got, want = pair if self.exact_types else at_common_width(*pair)
+            got = got.reshape(pair[0].shape) if self.exact_ranks else got
             if how := difference(got, want, (rules or {}).get(str(index), "values"), tolerance):
                 return Problem("differs", f"output {index} {how}")
         return None

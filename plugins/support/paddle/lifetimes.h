@@ -4,6 +4,10 @@
 
 #include <pf.h>
 
+/* Some readers give a loop's argument the name of its initial value, and an output that of its operand. Where
+ * the root has this attribute, the PIR writer passes each a value of its own. */
+#define UNALIASED_ATTR "unaliased"
+
 /* Ops are numbered in the order in which a writer visits them. */
 typedef struct {
     uint32_t *start, *end; /* by op; `end` comes after every op inside it */

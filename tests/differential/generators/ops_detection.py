@@ -121,16 +121,19 @@ def suppression(g):
     """The attributes that all kinds of NMS by class have. One threshold leaves no detections."""
     return {
         "score_threshold": g.choose(0.3, 0.01, 0.0, 0.7, 2.0),
-        "nms_top_k": g.choose(100, -1, 3, 1),
-        "keep_top_k": g.choose(100, -1, 4, 1),
+        "nms_top_k": g.choose(100, -1, 3, 3, 1, 2**31 - 1),
+        "keep_top_k": g.pick((100, 100, 100, -1, -1, -1, 4, 4, 1)),
         "background_label": g.pick((-1, -1, 0, 0, 1, 2, 80)),
         "normalized": g.chance(0.5),
     }
 
 
-def scored_boxes(g, side):
+def scored_boxes(g, side, polygons=False):
     images, classes, count = g.pick((1, 1, 2, 3)), g.between(1, 4), g.between(1, 8)
-    return g.given(boxes(g, [images, count], side)), g.given(uniform(g, [images, classes, count]))
+    corners = boxes(g, [images, count], side)
+    if polygons:
+        corners = corners[..., [0, 1, 2, 1, 2, 3, 0, 3]]
+    return g.given(corners), g.given(uniform(g, [images, classes, count]))
 
 
 @generates("multiclass_nms multiclass_nms2 multiclass_nms3")
@@ -142,7 +145,7 @@ def multiclass_nms(g, op):
         rows, counted = by_image(g, boxes(g, [sum(counts), classes], side), counts, newest)
         operands = [rows, g.given(uniform(g, [sum(counts), classes]), lod=rows.lod), counted]
     else:
-        operands = [*scored_boxes(g, side), None]
+        operands = [*scored_boxes(g, side, g.chance(0.1)), None]
     if newest:
         out, index, counts = g.op(op, *operands, results=3, **attrs)
         return g.pick(([out, counts], [out, index, counts]))
