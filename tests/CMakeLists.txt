@@ -35,6 +35,8 @@ foreach(source IN LISTS suites)
     add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
+target_sources(test_buffers PRIVATE ../host/exec/buffers.c ../host/base/context.c ../host/base/arena.c)
+target_include_directories(test_buffers PRIVATE ../host)
 target_link_libraries(test_locales PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(test_executor PRIVATE $<$<BOOL:${PF_SANITIZE}>:PF_SANITIZER>)
 

@@ -131,7 +131,8 @@ static bool find_again(const mapped_file *file, struct stat *now)
 
 bool is_still_there(const mapped_file *file)
 {
-    return find_again(file, &(struct stat){0});
+    struct stat now; /* once a file is removed, a new one may get its inode */
+    return find_again(file, &now) && !was_written(&file->info, &now);
 }
 
 bool blame_changed_file(pf_ctx *cx, const store *shared)

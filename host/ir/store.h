@@ -30,7 +30,7 @@ typedef struct {
 
 /* mapping.c */
 void unmap_file(const mapped_file *file);
-/* Whether its path still leads to the file that was read. */
+/* Whether its path still leads to the file that was read, unchanged. */
 bool is_still_there(const mapped_file *file);
 /* Fails, in place of any other error, if a file that is mapped in place has been written to. */
 bool blame_changed_file(pf_ctx *cx, const store *shared);

@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #ifndef PF_SANITIZER /* one has an allocator of its own */
@@ -117,6 +118,27 @@ START_TEST(a_chain_lives_in_two_buffers)
 }
 END_TEST
 
+START_TEST(thousands_of_values_may_be_live_at_once)
+{
+    enum { COUNT = 1 << 13 };
+    FILE *text = fopen("m.pfir", "w");
+    fputs("pfir 1\n%x = input {name = \"x\"} : f32[1]\n%axis = constant [0] : i32[]\n", text);
+    for (int i = 0; i < COUNT; i++)
+        fprintf(text, "%%v%d = leaky_relu(%%x) {negative_slope = %d}\n", i, i);
+    fputs("%y = concat(", text);
+    float expected[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        fprintf(text, "%%v%d, ", i);
+        expected[i] = (float)-i;
+    }
+    fputs("%axis)\noutput(%y) {name = \"y\"}", text);
+    fclose(text);
+    pf_load(host, "m.pfir", NULL);
+    assert_floats(run_one(pf_session_open(host, &(pf_run_options){0}), vector((float[]){-1}, 1)), expected,
+                  COUNT);
+}
+END_TEST
+
 /* stranger.twice may work in place. A view of its operand, and the caller's input, must not see that. */
 START_TEST(shared_memory_is_not_overwritten)
 {
@@ -205,6 +227,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_warm_run_allocates_nothing, 0, 2);
 #endif
     tcase_add_test(tests, sizes_may_change_between_runs);
+    tcase_add_test(tests, thousands_of_values_may_be_live_at_once);
     tcase_add_test(tests, a_chain_lives_in_two_buffers);
     tcase_add_test(tests, shared_memory_is_not_overwritten);
     tcase_add_loop_test(tests, a_loop_carries_swaps_and_grows, 0, 2);
