@@ -74,9 +74,22 @@ size_t buffers_first_fit(const buffer_set *set, size_t length)
     return free_from;
 }
 
+/* Returns the subtree with the buffer. */
+static uint32_t insert(const buffer_set *set, uint32_t id, uint32_t added)
+{
+    buffer *node = node_at(set, id), *fresh = &set->nodes.at[added - 1];
+    if (!node || priority(added) > priority(id)) {
+        split(set, id, fresh->offset, &fresh->left, &fresh->right);
+        return summarise(set, added);
+    }
+    uint32_t *child = fresh->offset < node->offset ? &node->left : &node->right;
+    *child = insert(set, *child, added);
+    return summarise(set, id);
+}
+
 bool buffers_add(pf_ctx *cx, buffer_set *set, size_t offset, size_t size, size_t length)
 {
-    uint32_t id = set->first_unused, low, high;
+    uint32_t id = set->first_unused;
     if (id)
         set->first_unused = node_at(set, id)->left;
     else if (PUSH(cx, set->nodes, (buffer){0}))
@@ -84,8 +97,7 @@ bool buffers_add(pf_ctx *cx, buffer_set *set, size_t offset, size_t size, size_t
     else
         return false;
     set->nodes.at[id - 1] = (buffer){offset, offset + length, size, 1};
-    split(set, set->root, offset, &low, &high);
-    set->root = merge(set, merge(set, low, summarise(set, id)), high);
+    set->root = insert(set, set->root, id);
     return true;
 }
 

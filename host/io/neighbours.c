@@ -227,7 +227,7 @@ pf_status protect_other_graphs(pf_ctx *cx, const staging *stage)
         entries[i] = entry_at(stage->files.at[i].path);
     guard in = {cx, stage, entries, host(cx)->graph->store};
     const mapped_file *input = in.input->files.at;
-    if (input && is_still_there(input) && !staged_at(&in, input->path))
+    if (in.input->files.len && is_still_there(input) && !staged_at(&in, input->path))
         protect_files(&in, in.input); /* its weights may lie anywhere, by --params or a link */
     const char *last = NULL;
     for (size_t i = 0; i < stage->files.len && !pf_check(cx); i++)
