@@ -205,7 +205,10 @@ static void rebatch(pf_ctx *cx, const port *input, pf_tensor *tensor)
     tensor->data = memcpy(both, given.data, size);
     memcpy(both + size, given.data, size);
     for (size_t i = 0; pf_is_float(given.type.dtype) && i < count; i++)
-        pf_put_float(cx, tensor, count + i, pf_get_float(cx, &given, i) / 2);
+        if (given.type.dtype == PF_F32)
+            ((float *)both)[count + i] /= 2;
+        else
+            pf_put_float(cx, tensor, count + i, pf_get_float(cx, &given, i) / 2);
 }
 
 /* An input of sequences whose rows are open gets `batch` of them, of unequal lengths. */

@@ -21,7 +21,10 @@ pfk_conv describe_product(pf_ctx *cx, pf_op op);
 /* Of a cpu.conv or a cpu.conv_transpose. */
 pfk_conv describe_conv(pf_ctx *cx, pf_op op);
 
+pf_status accept_unfused_conv(pf_ctx *cx, pf_op op);
+
 void add_convolutions(pf_ctx *cx);
+void add_planar_convolutions(pf_ctx *cx);
 void add_unfused_convolutions(pf_ctx *cx);
 void add_chains(pf_ctx *cx);
 void add_chaining(pf_ctx *cx);

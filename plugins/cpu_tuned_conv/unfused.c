@@ -14,7 +14,7 @@ typedef struct {
     planar_copies copies;
 } unfused_state;
 
-static pf_status accept(pf_ctx *cx, pf_op op)
+pf_status accept_unfused_conv(pf_ctx *cx, pf_op op)
 {
     pf_type filter = pf_operand_type(cx, op, CONV_FILTER);
     int64_t groups = pf_attr_int(cx, op, "groups");
@@ -68,7 +68,7 @@ static pf_status run(pf_ctx *cx, pf_call *call)
 }
 
 // clang-format off
-#define LOWERING(name) {TUNED(name, unfused_state), .accept = accept, .create = create, .reshape = reshape, .run = run}
+#define LOWERING(name) {TUNED(name, unfused_state), .accept = accept_unfused_conv, .create = create, .reshape = reshape, .run = run}
 // clang-format on
 
 void add_unfused_convolutions(pf_ctx *cx)

@@ -1,5 +1,6 @@
 /* pool2d: sliding, adaptive and global. */
 #include "cpu/tuned/pool.h"
+#include "cpu/tuned/reduce.h"
 #include "image.h"
 #include "support/tuned/lowering.h"
 #include "support/tuned/planar.h"
@@ -9,6 +10,7 @@ typedef struct {
     pfk_pool pool;
     pfk_extent extent;
     planar_copies copies;
+    size_t plane; /* its pixels, if each plane of a planar image is averaged whole; else 0 */
 } pool_state;
 
 static bool slides(pf_ctx *cx, pf_op op)
@@ -57,6 +59,10 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
                              .pad_bottom = down->before,
                              .pad_right = across->before};
     state->extent = extent_of(&shape);
+    bool whole = state->pool.adaptive && !state->pool.maximum && down->out * across->out == 1;
+    state->plane = whole && !shape.channels_last ? (size_t)(down->in * across->in) : 0;
+    if (state->plane)
+        return pf_check(cx);
     call->workspace_size = pfk_pool_workspace_size(&state->pool, &state->extent);
     state->copies = plan_planar_copies(call, &shape);
     return pf_check(cx);
@@ -66,6 +72,11 @@ static pf_status run(pf_ctx *cx, pf_call *call)
 {
     (void)cx;
     const pool_state *state = call->state;
+    if (state->plane) {
+        pfk_sum(&state->cpu, pf_element_count(&call->out[0].type), state->plane, 1, (double)state->plane,
+                call->in[0].data, call->out[0].data);
+        return PF_OK;
+    }
     pfk_pool_run(&state->cpu, &state->pool, &state->extent, channels_last_input(call, &state->copies),
                  channels_last_output(call, &state->copies), call->workspace);
     finish_planar_output(call, &state->copies);

@@ -125,6 +125,11 @@ typedef void pfk_winograd_output_loop(const pfk_winograd_tiles *tiles, const flo
 /* `taps` is [steps, 9, width], and each of the group's points gets [steps, width]. */
 typedef void pfk_winograd_filter_loop(size_t group, size_t steps, size_t width, const float *taps,
                                       float *points, size_t point_stride);
+/* y[i] = the sum over taps of weights[tap] * x[offsets[tap] + i], for i below `count` rounded up to a block.
+ */
+enum { PFK_WEIGHTED_SUM_BLOCK = 8 * PFK_LINE_FLOATS };
+typedef void pfk_weighted_sum_loop(size_t taps, const float *weights, const size_t *offsets, const float *x,
+                                   float *y, size_t count);
 typedef void pfk_activate_loop(const pfk_epilogue *epilogue, const float *x, float *y, size_t count);
 typedef void pfk_binary_loop(const pfk_binary_block *block);
 typedef void pfk_pool_loop(const pfk_pool_patch *patch, const float *pixels, float *result);
@@ -147,6 +152,7 @@ struct pfk_isa {
     size_t depthwise_rows; /* the most in a band */
     pfk_strip_loop *strip;
     pfk_depthwise_loop *depthwise;
+    pfk_weighted_sum_loop *weighted_sum;
     pfk_winograd_input_loop *winograd_input;
     pfk_winograd_output_loop *winograd_output;
     pfk_winograd_filter_loop *winograd_filter;

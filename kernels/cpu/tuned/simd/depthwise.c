@@ -154,3 +154,21 @@ void VARIANT(depthwise)(const pfk_depthwise_band *band)
     else
         convolve_band(band, 0, 0);
 }
+
+void VARIANT(weighted_sum)(size_t taps, const float *weights, const size_t *offsets, const float *x, float *y,
+                           size_t count)
+{
+    for (size_t start = 0; start < count; start += PIXELS * LANES) {
+        vec sums[PIXELS] = {0};
+        for (size_t tap = 0; tap < taps; tap++) {
+            const float *source = x + offsets[tap] + start;
+            vec weight = vec_splat(weights[tap]);
+            UNROLL
+            for (int i = 0; i < PIXELS; i++)
+                sums[i] = vec_fma(vec_load(source + i * LANES), weight, sums[i]);
+        }
+        UNROLL
+        for (int i = 0; i < PIXELS; i++)
+            vec_store(y + start + i * LANES, sums[i]);
+    }
+}

@@ -12,6 +12,7 @@ const pfk_isa VARIANT(isa) = {
     .depthwise_rows = DEPTHWISE_ROWS,
     .strip = VARIANT(strip),
     .depthwise = VARIANT(depthwise),
+    .weighted_sum = VARIANT(weighted_sum),
     .winograd_input = VARIANT(winograd_input),
     .winograd_output = VARIANT(winograd_output),
     .winograd_filter = VARIANT(winograd_filter),

@@ -19,6 +19,7 @@ enum {
 
 pfk_strip_loop VARIANT(strip);
 pfk_depthwise_loop VARIANT(depthwise);
+pfk_weighted_sum_loop VARIANT(weighted_sum);
 pfk_winograd_input_loop VARIANT(winograd_input);
 pfk_winograd_output_loop VARIANT(winograd_output);
 pfk_winograd_filter_loop VARIANT(winograd_filter);
