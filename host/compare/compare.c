@@ -1,27 +1,11 @@
-/* Chooses the trials: two batch sizes, and then other inputs, and forced branches, while a doubt is left. */
-#include "compare/compare.h"
-
+/* Chooses the trials: two batch sizes, both sides of branches, and then other inputs while a doubt is left.
+ */
+#include "compare/comparer.h"
 #include "compare/kernels.h"
-#include "compare/steer.h"
-#include "compare/trial.h"
 #include "pipeline/pipeline.h"
 #include "request/inputs.h"
 
 #include <math.h>
-
-typedef struct {
-    const request *asked;
-    contest between; /* sorted copies */
-    pairing paired;
-    bool made_up; /* some input is */
-    finding *findings;
-    lockstep runs;           /* of labelled copies */
-    const pf_tensor *usable; /* the last inputs that the first graph took */
-    const char *refusal;     /* of the first that it did not */
-    const char *when_forced; /* the difference in a block that was made to run */
-    uint32_t last_forced, forced_count;
-    comparison result;
-} comparer;
 
 static const char *names_of(pf_ctx *cx, port_list ports)
 {
@@ -43,11 +27,6 @@ static const char *interface_difference(pf_ctx *cx, contest between, const char 
     return same ? NULL
                 : pf_text(cx, "the %ss are (%s), expected (%s)", kind, names_of(cx, theirs),
                           names_of(cx, ours));
-}
-
-static pf_graph copy_of(pf_ctx *cx, pf_graph original)
-{
-    return pf_select(cx, original) ? (pf_graph){0} : pf_clone(cx);
 }
 
 /* A copy that can be walked in order, with the sizes of any overriding inputs, and those that any `peer`
@@ -91,8 +70,7 @@ static void note_sizes(pf_ctx *cx, comparer *c, const pf_tensor *inputs, bool al
         *so_far = pf_text(cx, "%s and %s", *so_far, sizes);
 }
 
-/* Returns whether the first graph took the inputs. Its refusing them is no difference. */
-static bool try_inputs(pf_ctx *cx, comparer *c, const pf_tensor *inputs)
+bool try_inputs(pf_ctx *cx, comparer *c, const pf_tensor *inputs)
 {
     c->runs.first.inputs = c->runs.second.inputs = inputs;
     trial done = inputs ? run_trial(cx, &c->paired, &c->runs, c->asked->tolerance, c->findings) : (trial){0};
@@ -143,7 +121,7 @@ static bool try_recipe(pf_ctx *cx, comparer *c, recipe how)
     return false;
 }
 
-static doubt doubt_left(pf_ctx *cx, const comparer *c)
+doubt doubt_left(pf_ctx *cx, const comparer *c)
 {
     if (c->result.outcome == DIFFER || pf_check(cx))
         return (doubt){0};
@@ -152,37 +130,18 @@ static doubt doubt_left(pf_ctx *cx, const comparer *c)
     return find_doubt(cx, &c->paired, c->findings, c->runs.second.entered);
 }
 
-/* A pass may rely on a branch's condition, so a difference in a forced one is a doubt, and no verdict. */
-static void force_blocks(pf_ctx *cx, comparer *c)
-{
-    enum { MOST_FORCED = 32 };
-    doubt left = doubt_left(cx, c);
-    for (; left.block && left.block != c->last_forced && c->forced_count++ < MOST_FORCED;
-         left = doubt_left(cx, c)) {
-        c->last_forced = left.block;
-        lockstep runs = c->runs;
-        runs.first.graph = copy_of(cx, runs.first.graph);
-        runs.second.graph = copy_of(cx, runs.second.graph);
-        runs.first.inputs = runs.second.inputs = c->usable;
-        runs.first.session = runs.second.session = (pf_session){0};
-        runs.may_not_end = true;
-        bool steered = steer_into(cx, &c->paired, runs.first.graph, runs.second.graph, left.block);
-        trial done =
-            steered ? run_trial(cx, &c->paired, &runs, c->asked->tolerance, c->findings) : (trial){0};
-        close_lane(cx, &runs.first);
-        close_lane(cx, &runs.second);
-        pf_close(cx, runs.first.graph);
-        pf_close(cx, runs.second.graph);
-        if (done.difference)
-            c->when_forced =
-                pf_text(cx, "%s\n        when it is made to run, %s", left.reason, done.difference);
-    }
-}
-
 static bool is_settled(pf_ctx *cx, comparer *c)
 {
     force_blocks(cx, c);
     return !doubt_left(cx, c).reason;
+}
+
+static size_t bytes_of(const pf_tensor *tensors, size_t count)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += pf_byte_count(&tensors[i].type);
+    return bytes;
 }
 
 /* A second batch size shows what only the first row gets right; the rest may wake what noise leaves idle. */
@@ -202,12 +161,20 @@ static void try_recipes(pf_ctx *cx, comparer *c)
         {.round = 4, .batch = 1, .mean = -1, .spread = 0.3, .integers = SEVERAL},
         {.round = 5, .batch = 1, .mean = 2, .spread = 1, .integers = ALL_ONE},
     };
-    for (size_t i = 0; i < PF_COUNT(RECIPES) && c->result.outcome != DIFFER && !pf_check(cx); i++) {
-        bool needed = i == 0 || (i == 1 && c->usable && can_resize(cx, c, &RECIPES[i]));
-        if (!needed && (!c->made_up || (c->usable && is_settled(cx, c))))
-            break;
-        try_recipe(cx, c, RECIPES[i]);
-    }
+    size_t next = 0;
+    do
+        try_recipe(cx, c, RECIPES[next++]);
+    while (!c->usable && c->made_up && next < PF_COUNT(RECIPES) && !pf_check(cx));
+    if (!c->usable)
+        return;
+    const pf_tensor *first = c->usable;
+    if (next == 1 && c->result.outcome != DIFFER && can_resize(cx, c, &RECIPES[next]))
+        try_recipe(cx, c, RECIPES[next++]);
+    if (bytes_of(first, c->runs.input_count) < bytes_of(c->usable, c->runs.input_count))
+        c->usable = first; /* the cheaper, for the runs that branches need */
+    steer_inputs(cx, c);
+    while (c->made_up && next < PF_COUNT(RECIPES) && !is_settled(cx, c))
+        try_recipe(cx, c, RECIPES[next++]);
 }
 
 static void reach_verdict(pf_ctx *cx, comparer *c)

@@ -75,6 +75,7 @@ static void advance_first(race *r, const queue *wanted)
 static void hold_value(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value)
 {
     race *r = observer;
+    r->first.asked->work += work_of(value);
     if (++r->first.values_seen > (size_t)pf_id_limit(cx) * MOST_ROUNDS && r->asked->may_not_end)
         pf_fail(cx, "its loop does not end");
     if (r->stopped)
@@ -106,6 +107,7 @@ static void meet_value(pf_ctx *cx, void *observer, const char *name, const pf_te
 {
     race *r = observer;
     r->second.values_seen++;
+    r->second.asked->work += work_of(value);
     queue *line = queue_for(r, name);
     if (line && !line->oldest)
         advance_first(r, line);

@@ -18,7 +18,16 @@ typedef struct {
     const char *failure; /* set by the run: why it stopped, or NULL; scratch */
     uint32_t failed_op;  /* likewise: the op whose kernel failed, or 0 */
     bool *entered;       /* by block, set for those that ran; may be NULL */
+    double work;         /* of all its runs so far */
 } lane;
+
+/* Stands for the time that a value took, in bytes, so that the same inputs give the same verdict on any
+ * machine. */
+static inline double work_of(const pf_tensor *value)
+{
+    enum { WORK_OF_AN_OP = 1024 };
+    return WORK_OF_AN_OP + (double)pf_byte_count(&value->type);
+}
 
 typedef struct {
     lane first, second;

@@ -2,39 +2,9 @@
  * sort, a threshold or a quantiser gets the same numbers in both graphs, and makes the same choice. Between
  * values that are far apart rounding may still be magnified; then a bound grows with how far a nudge moves
  * the value. */
-#include "compare/trial.h"
-
-#include "compare/kernels.h"
-#include "compare/tolerance.h"
+#include "compare/judge.h"
 
 #include <math.h>
-
-typedef struct {
-    finding found;
-    difference worst;
-    double movement; /* what a nudge would excuse */
-    bool reordered;  /* only its rows changed places */
-    bool inexact;    /* the second graph went on from other bits than the first */
-} probe;
-
-typedef struct {
-    const pairing *paired;
-    lockstep *runs;
-    double tolerance;
-    probe *probes;
-    id_list strays;         /* pairs that had to agree and did not, in the order of the run */
-    const char *other_type; /* how the type or offsets of the first of them are wrong, if they are */
-    double nudge, gain;     /* a nudge's size, and what its effect is multiplied by */
-    bool nudges_all;        /* no input can be nudged, so every inner value is */
-    noise source;
-    size_t suspect; /* the pair that is being checked in isolation */
-    bool confirmed;
-} judge;
-
-static bool must_agree(const judge *j, size_t number)
-{
-    return j->paired->pairs.at[number].kind != BY_PLACE;
-}
 
 static void record(probe *one, difference found)
 {
@@ -72,8 +42,8 @@ static const char *describe_form(pf_ctx *cx, const pf_tensor *expected, const pf
                    pf_type_text(cx, expected->type));
 }
 
-static difference measure_pair(pf_ctx *cx, const judge *j, size_t number, const pf_tensor *expected,
-                               const pf_tensor *actual)
+difference measure_pair(pf_ctx *cx, const judge *j, size_t number, const pf_tensor *expected,
+                        const pf_tensor *actual)
 {
     difference found = measure(cx, expected, actual, j->tolerance);
     return same_form(j, number, expected, actual) ? found
@@ -106,11 +76,6 @@ static bool compare_value(pf_ctx *cx, void *arg, size_t number, const pf_tensor 
     if (writable)
         memcpy(actual->data, expected->data, pf_byte_count(&actual->type));
     return true;
-}
-
-static bool is_excused(const probe *one)
-{
-    return one->worst.error <= one->movement;
 }
 
 static bool nudge_value(pf_ctx *cx, void *arg, size_t number, const pf_tensor *expected,
@@ -154,7 +119,7 @@ static const pf_tensor *nudged_inputs(pf_ctx *cx, judge *j, const pf_tensor *inp
     return moved;
 }
 
-static const probe *first_unexcused(const judge *j)
+const probe *first_unexcused(const judge *j)
 {
     for (size_t i = 0; i < j->strays.len; i++)
         if (!is_excused(&j->probes[j->strays.at[i]]))
@@ -195,84 +160,6 @@ static bool compare_runs(pf_ctx *cx, judge *j)
         return false;
     seek_excuses(cx, j);
     return true;
-}
-
-/* Moves an op of one graph to its reference kernel, and all that it depends on since the last values that
- * agreed. With `exactly`, those must have been left with the same bits in both graphs. */
-static bool refer_back(pf_ctx *cx, const judge *j, lane *in, uint32_t op, bool exactly)
-{
-    const pairing *p = j->paired;
-    if (!op || pf_select(cx, in->graph))
-        return false;
-    bool *boundary = heap_alloc(cx, host(cx)->graph->tables[VALUES].len, sizeof *boundary);
-    for (size_t i = 0; boundary && i < p->inner_count; i++) {
-        const probe *one = &j->probes[i];
-        boundary[in == &j->runs->first ? p->pairs.at[i].expected : p->pairs.at[i].actual] =
-            one->found.compared && !one->found.strayed && !(exactly && one->inexact);
-    }
-    bool moved = boundary && use_reference(cx, in, op, boundary);
-    free(boundary);
-    return moved;
-}
-
-static bool refer_pair(pf_ctx *cx, const judge *j, size_t number, bool exactly)
-{
-    const pairing *p = j->paired;
-    const pair *one = &p->pairs.at[number];
-    bool output = one->kind == AS_OUTPUT;
-    bool moved = refer_back(cx, j, &j->runs->first,
-                            output ? one->expected : value_at(p->expected, one->expected)->op, exactly);
-    return refer_back(cx, j, &j->runs->second, output ? one->actual : value_at(p->actual, one->actual)->op,
-                      exactly) ||
-           moved;
-}
-
-static bool isolate_value(pf_ctx *cx, void *arg, size_t number, const pf_tensor *expected,
-                          const pf_tensor *actual, bool writable)
-{
-    judge *j = arg;
-    if (!expected)
-        return true;
-    probe *one = &j->probes[number];
-    if (number == j->suspect) {
-        difference found = measure_pair(cx, j, number, expected, actual);
-        j->confirmed = found.error > fmax(found.bound, one->movement);
-        one->worst = j->confirmed ? found : one->worst;
-    }
-    bool shared = must_agree(j, number) || (one->found.compared && !one->found.strayed);
-    if (shared && writable && types_compatible(&expected->type, &actual->type))
-        memcpy(actual->data, expected->data, pf_byte_count(&actual->type));
-    return !j->confirmed;
-}
-
-/* Whether the last few ops before a pair differ by themselves: on reference kernels, and from equal operands.
- */
-static bool differs_in_isolation(pf_ctx *cx, judge *j)
-{
-    j->runs->meet = isolate_value;
-    j->confirmed = false;
-    run_lockstep(cx, j->runs);
-    return j->confirmed;
-}
-
-/* Moves the ops behind a disagreement or a failure to their reference kernels. Returns whether to run again.
- */
-static bool settle_disagreement(pf_ctx *cx, judge *j)
-{
-    lane *first = &j->runs->first, *second = &j->runs->second;
-    if (first->failure)
-        return use_reference(cx, first, first->failed_op, NULL);
-    const probe *failed = first_unexcused(j);
-    if (!failed)
-        return refer_back(cx, j, second, second->failed_op, true);
-    j->suspect = (size_t)(failed - j->probes);
-    bool moved = refer_pair(cx, j, j->suspect, false);
-    if (!second->optimised && !first->options.reference && differs_in_isolation(cx, j))
-        return false;
-    for (size_t i = 0; i < j->strays.len; i++)
-        if (!is_excused(&j->probes[j->strays.at[i]]))
-            moved |= refer_pair(cx, j, j->strays.at[i], true);
-    return moved;
 }
 
 static void describe(pf_ctx *cx, const judge *j, const probe *failed, trial *result)

@@ -40,9 +40,10 @@ static outcome reproduce(outcome done)
       "%last, %y = while(%go, %n, %first) block(%i: i64[1], %state: f32[?,64]) {\n"                         \
       "  %inner = scale(%state, %k) %next = sign(%inner) %j = increment(%i) %end = constant [3] : i64[1]\n" \
       "  %more = less_than(%j, %end) yield(%more, %j, %next)\n}" OUT
-#define BRANCH(threshold)                                                                            \
-    X "%m = mean_all(%x) %limit = constant [" threshold "] : f32[]\n%c = greater_than(%m, %limit)\n" \
-      "%y = if(%c) block() { %rare = scale(%x, %k) yield(%rare) } block() { %usual = tanh(%x) "      \
+#define BRANCH(threshold)                                                                       \
+    X "%t = tanh(%x) %m = mean_all(%t) %limit = constant [" threshold                           \
+      "] : f32[]\n%c = greater_than(%m, %limit)\n"                                              \
+      "%y = if(%c) block() { %rare = scale(%x, %k) yield(%rare) } block() { %usual = tanh(%x) " \
       "yield(%usual) }" OUT
 #define NESTED_ONLY "{\"pass\": \"misscale\", \"options\": {\"nested_only\": true}}"
 
@@ -56,7 +57,7 @@ static const struct {
     {X "%rows = constant [0] : i64[1]\n%m = mean(%x, %rows) {keepdim = true} %y = add(%x, %m)" OUT,
      "\"mean_of_one_row\"", "the pass mean_of_one_row\n", "differ on x=f32[2,64]"},
     {LOOP, NESTED_ONLY, "the pass misscale\n", "inner value inner is off by"},
-    {BRANCH("1.5"), NESTED_ONLY, "the pass misscale\n", "inner value rare is off by"},
+    {BRANCH("0.99"), NESTED_ONLY, "the pass misscale\n", "inner value rare is off by"},
     {X "%h = scale(%x, %k) %y = tanh(%h)" OUT, "\"clear_names\", \"misscale\"", "the pass misscale\n",
      "output y is off by"},
     {X "%1 = assign(%x) %h = sin(%1) %y = tanh(%h)" OUT, "{\"repeat\": [\"lose_sine\", \"identity_clean\"]}",
@@ -99,6 +100,17 @@ START_TEST(the_note_holds_a_command_for_a_shell)
 }
 END_TEST
 
+START_TEST(the_reproducer_keeps_the_tolerance)
+{
+    write_text("a.pfir", X "%y = scale(%x, %k)" OUT);
+    outcome done =
+        PASSFORGE("opt", "a.pfir", "-o", "b.pfir", "--passes", "misscale", "--option", "misscale.by=1.00001",
+                  "--verify", "--tolerance", "1e-6", "--json", "--plugin-path", PLUGIN_DIR);
+    ASSERT_EXIT(done, 1, "the pass misscale");
+    ASSERT_EXIT(reproduce(done), 1, "the pass misscale");
+}
+END_TEST
+
 START_TEST(the_writer_is_blamed_when_every_pass_is_innocent)
 {
     outcome done = optimise(X "%1 = assign(%x) %y = tanh(%1)" OUT, "b.forgetful", "\"identity_clean\"");
@@ -111,19 +123,18 @@ END_TEST
 
 START_TEST(a_branch_that_no_input_takes_is_made_to_run)
 {
-    ASSERT_EXIT(optimise(BRANCH("1e6"), "b.pfir", NESTED_ONLY), 3,
+    ASSERT_EXIT(optimise(BRANCH("2"), "b.pfir", NESTED_ONLY), 3,
                 "when it is made to run, inner value rare is off by");
-    ASSERT_EXIT(
-        optimise(BRANCH("1e6"), "b.pfir", "{\"pass\": \"misscale\", \"options\": {\"by\": 1.000001}}"), 0,
-        "verify: agree");
+    ASSERT_EXIT(optimise(BRANCH("2"), "b.pfir", "{\"pass\": \"misscale\", \"options\": {\"by\": 1.000001}}"),
+                0, "verify: agree");
 }
 END_TEST
 
 /* There each branch becomes an op of its own. */
 START_TEST(such_a_branch_is_found_in_the_legacy_format_too)
 {
-    ASSERT_EXIT(optimise(BRANCH("1e6"), "b.pdmodel", NESTED_ONLY), 3, "when it is made to run");
-    ASSERT_EXIT(optimise(BRANCH("1e6"), "b.pdmodel", ""), 0, "verify: agree");
+    ASSERT_EXIT(optimise(BRANCH("2"), "b.pdmodel", NESTED_ONLY), 3, "when it is made to run");
+    ASSERT_EXIT(optimise(BRANCH("2"), "b.pdmodel", ""), 0, "verify: agree");
 }
 END_TEST
 
@@ -140,6 +151,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_first_wrong_pass_is_named_and_can_be_run_again, 0, PF_COUNT(FAULTS));
     tcase_add_test(tests, the_note_holds_a_command_for_a_shell);
+    tcase_add_test(tests, the_reproducer_keeps_the_tolerance);
     tcase_add_test(tests, the_writer_is_blamed_when_every_pass_is_innocent);
     tcase_add_test(tests, a_branch_that_no_input_takes_is_made_to_run);
     tcase_add_test(tests, such_a_branch_is_found_in_the_legacy_format_too);

@@ -25,6 +25,71 @@ START_TEST(rounding_agrees_and_more_differs)
 }
 END_TEST
 
+static const struct {
+    const char *factor, *tolerance;
+    int status;
+} TOLERANCES[] = {{"1.03", "0.04", 0},     {"1.03", "0.02", 1}, {"1.000004", "1e-5", 0},
+                  {"1.000004", "2e-6", 1}, {"1", "0", 0},       {"1.0000002", "0", 1},
+                  {"1", "-1", 2}};
+
+START_TEST(the_tolerance_is_the_relative_bound)
+{
+    const char *start =
+        "pfir 1\n%x = input {name = \"x\"} : f32[64,2]\n%y = multiply(%x, %w)" OUT "\n%w = weight";
+    const char *factor = TOLERANCES[_i].factor;
+    write_text("a.pfir", text_of("%s [1, 1] : f32[2]", start));
+    write_text("b.pfir", text_of("%s [%s, %s] : f32[2]", start, factor, factor));
+    ASSERT_EXIT(PASSFORGE("verify", "a.pfir", "b.pfir", "--tolerance", TOLERANCES[_i].tolerance),
+                TOLERANCES[_i].status, "");
+}
+END_TEST
+
+/* Long enough for every thread and vector, with the fault in the last element. */
+START_TEST(one_special_value_among_many_is_compared)
+{
+    static const char *const NUMBERS[] = {"1", "nan", "inf", "-inf"};
+    const char *start = "pfir 1\n%x = input {name = \"x\"} : f32[70002]\n%0 = constant [0] : i32[1]\n"
+                        "%y = concat(%x, %last, %0)" OUT "\n%last = weight";
+    for (size_t other = 0; other < PF_COUNT(NUMBERS); other++)
+        ASSERT_EXIT(verify(text_of("%s [%s] : f32[1]", start, NUMBERS[_i]),
+                           text_of("%s [%s] : f32[1]", start, NUMBERS[other])),
+                    other != (size_t)_i, other == (size_t)_i ? "verify: agree" : "off by inf");
+}
+END_TEST
+
+#define SEQUENCES "pfir 1\n%x = input {name = \"x\", lod_level = 1} : f32[?,4]\n"
+#define TRANSPOSED_TWICE "%1 = transpose(%x) {perm = [1, 0]} %h = transpose(%1) {perm = [1, 0]}\n"
+
+START_TEST(sequence_offsets_are_compared)
+{
+    ASSERT_EXIT(verify(SEQUENCES "%y = tanh(%x)" OUT, SEQUENCES TRANSPOSED_TWICE "%y = tanh(%h)" OUT), 1,
+                "output y has the sequence offsets [], expected [0,9]");
+    ASSERT_EXIT(verify(SEQUENCES "%y = lod_reset(%x, _) {target_lod = [0, 4, 9]}" OUT,
+                       SEQUENCES "%y = lod_reset(%x, _) {target_lod = [0, 5, 9]}" OUT),
+                1, "output y has the sequence offsets [0,5,9], expected [0,4,9]");
+    ASSERT_EXIT(verify(SEQUENCES "%h = assign(%x) %y = add(%h, %x)" OUT,
+                       SEQUENCES TRANSPOSED_TWICE "%y = add(%h, %x)" OUT),
+                0, "verify: agree");
+}
+END_TEST
+
+START_TEST(an_output_that_is_empty_by_design_leaves_no_doubt)
+{
+    const char *none = "pfir 1\n%x = input {name = \"x\"} : f32[?,0]\n";
+    ASSERT_EXIT(
+        verify(text_of("%s%%y = tanh(%%x)%s", none, OUT), text_of("%s%%y = assign(%%x)%s", none, OUT)), 0,
+        "verify: agree");
+
+    const char *rest =
+        "%limit = constant [5] : f32[1]\n%2 = greater_than(%x, %limit) %3 = less_than(%x, %limit)\n"
+        "%4 = logical_and(%2, %3) %y = masked_select(%1, %4)" OUT;
+    const char *sine = text_of("%s%%1 = sin(%%x) %s", X, rest);
+    ASSERT_EXIT(verify(sine, sine), 0, "verify: agree");
+    ASSERT_EXIT(verify(sine, text_of("%s%%1 = cos(%%x) %s", X, rest)), 3,
+                "output y is lost in its tolerance");
+}
+END_TEST
+
 START_TEST(types_names_and_nans_must_match)
 {
     const char *plain = X "%y = tanh(%x)" OUT;
@@ -266,6 +331,10 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, rounding_agrees_and_more_differs);
+    tcase_add_loop_test(tests, the_tolerance_is_the_relative_bound, 0, PF_COUNT(TOLERANCES));
+    tcase_add_loop_test(tests, one_special_value_among_many_is_compared, 0, 4);
+    tcase_add_test(tests, sequence_offsets_are_compared);
+    tcase_add_test(tests, an_output_that_is_empty_by_design_leaves_no_doubt);
     tcase_add_test(tests, types_names_and_nans_must_match);
     tcase_add_test(tests, inner_values_show_what_a_blank_output_hides);
     tcase_add_test(tests, a_comparison_that_could_not_fail_is_inconclusive);

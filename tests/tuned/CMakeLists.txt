@@ -5,3 +5,8 @@ target_link_libraries(test_tuned_path PRIVATE passforge pf_sdk PkgConfig::CHECK 
 add_test(NAME tuned_path COMMAND test_tuned_path)
 add_test(NAME tuned_path.baseline COMMAND test_tuned_path)
 set_tests_properties(tuned_path.baseline PROPERTIES ENVIRONMENT PASSFORGE_ISA=baseline)
+
+# As `verify` runs a graph.
+add_test(NAME tuned_path.as_stored COMMAND test_tuned_path)
+set_tests_properties(tuned_path.as_stored PROPERTIES
+    ENVIRONMENT "PASSFORGE_PLUGIN_PATH=${CMAKE_CURRENT_SOURCE_DIR}/no_passes;CK_RUN_CASE=random")

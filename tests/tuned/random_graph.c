@@ -236,6 +236,15 @@ static void add_channel_op(writer *w)
                     positive, positive, numbers);
 }
 
+/* The two axes may be side by side or apart. */
+static void add_reduction(writer *w)
+{
+    int first = random_between(0, 2), second = random_between(first + 1, 3);
+    bool sums = one_in(3);
+    int axes = sums ? emit(w, "constant [%d] : i32[1]", first - 4) : pair(w, first, second);
+    combine(w, "add", emit(w, "%s(%%v%d, %%v%d) {keepdim = true}", sums ? "sum" : "mean", w->x, axes));
+}
+
 static void add_linear(writer *w, int outputs, int residual)
 {
     bool transposed = one_in(2);
@@ -264,7 +273,7 @@ int write_random_graph(FILE *file)
 {
     static void (*const LAYERS[])(writer *) = {add_plain_layer,     add_plain_layer, add_residual_block,
                                                add_transposed_conv, add_pool,        add_gate,
-                                               add_pyramid,         add_channel_op};
+                                               add_pyramid,         add_channel_op,  add_reduction};
     int channels = random_channels();
     writer w = {file, .channels = channels};
     fputs("pfir 1\n", file);

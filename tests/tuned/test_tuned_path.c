@@ -154,10 +154,14 @@ int main(void)
     tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, open_host, close_host);
     tcase_add_loop_test(tests, random_graphs_agree_with_the_reference, 0, GRAPHS);
-    tcase_add_loop_test(tests, every_convolution_reaches_a_tuned_kernel, 0, GRAPHS / 5);
-    tcase_add_test(tests, an_unknown_instruction_set_is_an_error);
+    TCase *choices = tcase_create("choices");
+    tcase_set_timeout(choices, 60);
+    tcase_add_checked_fixture(choices, open_host, close_host);
+    tcase_add_loop_test(choices, every_convolution_reaches_a_tuned_kernel, 0, GRAPHS / 5);
+    tcase_add_test(choices, an_unknown_instruction_set_is_an_error);
     Suite *suite = suite_create("tuned path");
     suite_add_tcase(suite, tests);
+    suite_add_tcase(suite, choices);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner);

@@ -1,6 +1,6 @@
 /* A condition is fixed for all its readers, since the legacy format spells one choice as two opposite
  * branches. */
-#include "compare/steer.h"
+#include "compare/force.h"
 
 static void fix_value(pf_ctx *cx, pf_graph in, uint32_t value, bool truth)
 {
@@ -24,7 +24,7 @@ static uint32_t deciding_value(const graph *g, uint32_t op, bool *truth)
     return value;
 }
 
-bool steer_into(pf_ctx *cx, const pairing *paired, pf_graph first, pf_graph second, uint32_t block)
+bool force_both_into(pf_ctx *cx, const pairing *paired, pf_graph first, pf_graph second, uint32_t block)
 {
     for (const graph *g = paired->actual; block != BODY_ID;) {
         uint32_t op = block_at(g, block)->parent, counterpart = paired->ops[op].counterpart;
@@ -39,6 +39,21 @@ bool steer_into(pf_ctx *cx, const pairing *paired, pf_graph first, pf_graph seco
             return false;
         fix_value(cx, first, first_value, first_truth);
         fix_value(cx, second, value, truth);
+        block = op_at(g, op)->parent;
+    }
+    return !pf_check(cx);
+}
+
+bool force_first_into(pf_ctx *cx, const pairing *paired, pf_graph first, pf_graph second, uint32_t block)
+{
+    for (const graph *g = paired->expected; block != BODY_ID;) {
+        uint32_t op = block_at(g, block)->parent;
+        bool truth = op_at(g, op)->first_block == block;
+        uint32_t value = deciding_value(g, op, &truth);
+        fix_value(cx, first, value, truth);
+        for (uint32_t other = 1; other < paired->actual->tables[VALUES].len; other++)
+            if (paired->counterparts[other] == value)
+                fix_value(cx, second, other, truth);
         block = op_at(g, op)->parent;
     }
     return !pf_check(cx);
