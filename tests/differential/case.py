@@ -3,6 +3,7 @@
 A route is a list of steps and an end, such as `write:.json pass:default write:openvino reader`:
 
     pass:NAME          runs a pass, or the pipeline `default`
+    shapes:fixed       declares the inputs' actual sizes, as --input-shape does; `shapes:batch` opens their first axes
     write:.SUFFIX      writes that format, and reads it back
     write:TARGET       the same, for a target
     reference, tuned   runs on the plain kernels, or as `passforge run` does; `tuned:2` on two threads
@@ -86,6 +87,23 @@ class Checker:
         self.expected, self.offsets = map(list, zip(*product.run(self.written[()], feeds, lods), strict=True))
         self.uncertainties = {}
 
+    def write(self, path, passes, name):
+        target = None if name.startswith(".") else name
+        output = self.folder / f"written{len(self.written)}{readers.TARGETS[target].suffix if target else name}"
+        self.product.save(path, passes, output, target)
+        return output
+
+    def declare(self, path, kind):
+        shapes = {name: list(array.shape) for name, array in self.feeds.items() if array.ndim}
+        if kind == "batch":
+            shapes = {name: [-1, *shape[1:]] for name, shape in shapes.items() if len(shape) > 1}
+        output = self.folder / f"written{len(self.written)}{path.suffix}"
+        try:
+            self.product.call("declare", path, shapes, output)
+        except Refused as error:  # A batch cannot always be opened, and a block that never runs may not fit the sizes.
+            raise Refused("save", error.message) from None
+        return output
+
     def follow(self, steps):
         """The last file that the steps write, and the passes after it."""
         path, passes = self.written[()], []
@@ -95,11 +113,9 @@ class Checker:
                 passes.append(name)
                 continue
             if steps[:count] not in self.written:
-                target = None if name.startswith(".") else name
-                suffix = readers.TARGETS[target].suffix if target else name
-                output = self.folder / f"written{len(self.written)}{suffix}"
-                self.product.save(path, passes, output, target)
-                self.written[steps[:count]] = output
+                self.written[steps[:count]] = (
+                    self.declare(path, name) if verb == "shapes" else self.write(path, passes, name)
+                )
             path, passes = self.written[steps[:count]], []
         return path, passes
 

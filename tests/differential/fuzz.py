@@ -34,6 +34,8 @@ class Fuzzer:
         yield from ((f"pass:{name}", "reference") for name in [*passes, "default"])
         yield (chooser.choice(("tuned", "tuned", "tuned:2")),)
         yield from ((f"write:{suffix}", "reference") for suffix in FORMATS)
+        source = chooser.choice([(), *[(f"write:{suffix}",) for suffix in FORMATS[1:]]])
+        yield (*source, chooser.choice(("shapes:fixed", "shapes:batch")), "tuned")
         for target in readers.TARGETS:
             ways = [(), ("pass:default",)]
             ways += [(f"write:{suffix}", *way) for suffix in FORMATS[1:] for way in ways]

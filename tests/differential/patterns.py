@@ -251,13 +251,18 @@ def affine_chain(g, x, axis):
 ACTIVATIONS = ("relu", "relu", "relu6", "hardswish", "hardsigmoid", "sigmoid", "swish", "gelu", "leaky_relu", "tanh")
 
 
+def activated(g, x, op):
+    attrs = {"hardsigmoid": {"slope": 0.2, "offset": 0.5}, "leaky_relu": {"negative_slope": 0.1}}
+    return g.op(op, x, **attrs.get(op, {}))
+
+
 def epilogue(g, x, axis):
     x = affine_chain(g, g.evaluated(x), axis)
     for step in g.choose(["residual", "activation"], ["activation", "residual"]):
         if step == "residual" and g.chance(0.3):
             x = g.evaluated(commuted(g, "add", x, g.tensor(g.choose(x.shape, g.broadcastable(x.shape)), x.dtype)))
         if step == "activation" and g.chance(0.6):
-            x = g.evaluated(g.op(g.pick(ACTIVATIONS), x))
+            x = g.evaluated(activated(g, x, g.pick(ACTIVATIONS)))
     return affine_chain(g, x, axis) if g.rarely() else x
 
 
@@ -346,7 +351,7 @@ def classifier_head(g):
 @pattern
 def squeeze_and_excite(g):
     x = image(g)
-    gated = commuted(g, "multiply", x, g.op(g.pick(("sigmoid", "hardsigmoid", "tanh")), pooled(g, x)))
+    gated = commuted(g, "multiply", x, activated(g, pooled(g, x), g.pick(("sigmoid", "hardsigmoid", "tanh"))))
     return [commuted(g, "add", g.like(x) if misses(g) else x, gated) if g.chance(0.6) else gated]
 
 

@@ -40,9 +40,9 @@ class Library:
         # Held open, so that each model does not load them anew.
         self.plugins = [ctypes.CDLL(path) for path in prefix.glob("lib/passforge/*/*.so") if "cuda" not in path.name]
 
-    def load(self, path, pipelines=()):
+    def load(self, path, pipelines=(), input_shapes=None):
         self.stage = "load"
-        model = self.module.Model(path, plugin_paths=self.plugin_paths)
+        model = self.module.Model(path, input_shapes=input_shapes, plugin_paths=self.plugin_paths)
         self.stage = "passes"
         for pipeline in pipelines:
             model.optimize(pipeline)
@@ -52,6 +52,9 @@ class Library:
         model = self.load(path, pipelines)
         self.stage = "save"
         model.save(output, target=target)
+
+    def declare(self, path, input_shapes, output):
+        self.load(path, (), input_shapes).save(output)
 
     def run(self, path, pipelines, feeds, lods, threads):
         model = self.load(path, pipelines)

@@ -215,8 +215,10 @@ class RandomGraph(Builder):
         used = {operand for op in self.body.ops for operand in reads(op)}
         outputs = [value for value in self.results if self.chance(0.15 if value in used else 0.95)]
         outputs = (outputs or self.results[-1:]) + [value for value in self.pool if self.chance(0.03)]
-        graph = Graph()
+        graph, inputs = Graph(), len(self.inputs())
         graph.body.ops, graph.count = self.body.ops, self.count
+        if self.chance(0.05):  # for toposort
+            graph.body.ops[inputs:] = self.shuffled(graph.body.ops[inputs:])
         for value in outputs:
             graph.output(value)
         return graph
