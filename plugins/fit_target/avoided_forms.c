@@ -130,6 +130,11 @@ static const struct {
     {"variable_attributes"},
     {"missing_attributes"},
     {"no_weights"},
+    {"unequal_choices"},
+    {"exchanged_loop_values"},
+    {"unread_loop_values"},
+    {"shared_conditions"},
+    {"weights_in_branches"},
 };
 
 bool avoids(const target *t, const char *form)

@@ -83,6 +83,8 @@ static pf_status fit(pf_ctx *cx, pf_op root)
     if (!t.legacy && !will_be_copied(&t))
         inline_constant_branches(cx);
     const char *left = objections_left(&t);
+    if (!*left)
+        add_block_copies(&t);
     if (*t.name && !will_be_copied(&t))
         pf_set_attr(cx, root,
                     pf_string_attr(excluded_types_attr(cx, t.format), *left ? "" : t.spellings.excluded));

@@ -1,0 +1,139 @@
+/* Copies that a reader needs around loops and branches. None changes a value; each has its word under
+ * "avoid". */
+#include "axes.h"
+#include "support/paddle/literals.h"
+
+/* The outermost loop or branch around `op`, if any of them is a branch. */
+static pf_op outermost_around_branch(pf_ctx *cx, pf_op op)
+{
+    bool in_branch = false;
+    while (pf_parent_block(cx, op).id != pf_body(cx).id && !pf_check(cx)) {
+        op = pf_parent_op(cx, pf_parent_block(cx, op));
+        in_branch |= pf_op_is(cx, op, "if");
+    }
+    return in_branch ? op : (pf_op){0};
+}
+
+static void copy_weights_into_branches(pf_ctx *cx, pf_op op)
+{
+    pf_op outer = outermost_around_branch(cx, op);
+    for (size_t i = 0; outer.id && i < pf_operand_count(cx, op); i++) {
+        pf_value weight = pf_operand(cx, op, i);
+        pf_op constant = pf_producer(cx, weight);
+        if (!pf_op_is(cx, constant, "constant") || !is_stored_as_weight(cx, weight))
+            continue;
+        pf_insert_before(cx, outer);
+        if (pf_parent_block(cx, constant).id != pf_body(cx).id)
+            pf_move(cx, constant);
+        pf_set_operand(cx, op, i, pf_build(cx, "assign", &weight, 1, NULL, 0));
+    }
+}
+
+/* The block argument whose memory a value may share, or none. */
+static pf_value viewed_argument(pf_ctx *cx, pf_value value)
+{
+    while (has_word("assign cast scale reshape squeeze unsqueeze flatten transpose slice strided_slice split "
+                    "split_with_num expand tile concat stack dropout",
+                    pf_op_name(cx, pf_producer(cx, value))))
+        value = pf_operand(cx, pf_producer(cx, value), 0);
+    return pf_producer(cx, value).id ? (pf_value){0} : value;
+}
+
+/* A reader that hands on a loop's values one at a time would overwrite one that is still to be read. */
+static void copy_exchanged_values(pf_ctx *cx, pf_op loop)
+{
+    pf_block body = pf_block_at(cx, loop, 0);
+    pf_op yield = pf_last_op(cx, body);
+    pf_insert_before(cx, yield);
+    for (size_t i = 0; i < pf_argument_count(cx, body); i++) {
+        pf_value next = pf_operand(cx, yield, 1 + i), source = viewed_argument(cx, next);
+        pf_type type = pf_type_of(cx, next);
+        if (source.id && source.id != pf_argument(cx, body, i).id && type.kind == PF_TENSOR)
+            pf_set_operand(cx, yield, 1 + i,
+                           build_binary(cx, type.dtype == PF_BOOL ? "logical_or" : "maximum", next, next));
+    }
+}
+
+/* A reader that carries only what the body reads would lose the first value of a loop that never runs. */
+static void read_every_loop_value(pf_ctx *cx, pf_op loop)
+{
+    pf_block body = pf_block_at(cx, loop, 0);
+    pf_insert_before(cx, pf_first_op(cx, body));
+    for (size_t i = 0; i < pf_argument_count(cx, body); i++) {
+        pf_value argument = pf_argument(cx, body, i);
+        if (pf_use_count(cx, pf_result(cx, loop, i)) && !pf_use_count(cx, argument) &&
+            !is_unset(cx, pf_operand(cx, loop, 1 + i)))
+            pf_build(cx, "assign", &argument, 1, NULL, 0);
+    }
+}
+
+static bool have_other_sizes(pf_type a, pf_type b)
+{
+    for (int axis = 0; axis < a.rank && a.rank == b.rank; axis++)
+        if (a.dims[axis] != b.dims[axis] && (a.dims[axis] >= 0 || b.dims[axis] >= 0))
+            return true;
+    return false;
+}
+
+/* A shape that depends on data is dynamic to a reader's inference, and so compatible with any of its rank. */
+static void hide_shape(pf_ctx *cx, pf_op user, size_t operand, pf_value condition)
+{
+    pf_value x = pf_operand(cx, user, operand);
+    pf_insert_before(cx, user);
+    pf_value data = build_flat(cx, build_cast(cx, build_cast(cx, condition, PF_BOOL), PF_I32));
+    pf_set_operand(cx, user, operand,
+                   EXPRESSION(cx, "reshape(x, add(shape(x), subtract(data, data)))", x, data));
+}
+
+/* A choice that a branch makes may be read only in there. */
+static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
+{
+    if (pf_operand_count(cx, select) != 3 || pf_operand_type(cx, select, 1).kind != PF_TENSOR ||
+        !have_other_sizes(pf_operand_type(cx, select, 1), pf_operand_type(cx, select, 2)))
+        return;
+    pf_value choice = pf_operand(cx, select, 2);
+    pf_op branch = pf_producer(cx, choice);
+    if (!pf_op_is(cx, branch, "if")) {
+        hide_shape(cx, select, 2, pf_operand(cx, select, 0));
+        return;
+    }
+    for (size_t i = 0; i < pf_result_count(cx, branch); i++) {
+        pf_op yield = pf_last_op(cx, pf_block_at(cx, branch, 0));
+        if (pf_result(cx, branch, i).id == choice.id && !is_unset(cx, pf_operand(cx, yield, i)))
+            hide_shape(cx, yield, i, pf_operand(cx, branch, 0));
+    }
+}
+
+/* The condition then comes from an op that has no other result. */
+static void copy_condition(pf_ctx *cx, pf_op op)
+{
+    pf_value condition = pf_operand(cx, op, 0);
+    if (pf_result_count(cx, pf_producer(cx, condition)) < 2)
+        return;
+    pf_insert_before(cx, op);
+    pf_set_operand(cx, op, 0, pf_build(cx, "assign", &condition, 1, NULL, 0));
+}
+
+void add_block_copies(const target *t)
+{
+    static const struct {
+        const char *avoided, *ops; /* NULL: any op */
+        void (*add)(pf_ctx *cx, pf_op op);
+    } COPIES[] = {
+        {"unequal_choices", "select_input", hide_unequal_shapes},
+        {"exchanged_loop_values", "while", copy_exchanged_values},
+        {"unread_loop_values", "while", read_every_loop_value},
+        {"shared_conditions", "if while", copy_condition},
+        {"weights_in_branches", NULL, copy_weights_into_branches},
+    };
+    pf_ctx *cx = t->cx;
+    for (size_t i = 0; i < PF_COUNT(COPIES); i++) {
+        op_list ops = {0};
+        PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+            if (avoids(t, COPIES[i].avoided) &&
+                (!COPIES[i].ops || has_word(COPIES[i].ops, pf_op_name(cx, op))))
+                PUSH(cx, ops, op);
+        for (size_t j = 0; j < ops.len; j++)
+            COPIES[i].add(cx, ops.at[j]);
+    }
+}
