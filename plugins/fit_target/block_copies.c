@@ -67,10 +67,11 @@ static void read_every_loop_value(pf_ctx *cx, pf_op loop)
     }
 }
 
-static bool have_other_sizes(pf_type a, pf_type b)
+/* A reader may infer sizes that are dynamic here. */
+static bool may_differ_in_sizes(pf_type a, pf_type b)
 {
     for (int axis = 0; axis < a.rank && a.rank == b.rank; axis++)
-        if (a.dims[axis] != b.dims[axis] && (a.dims[axis] >= 0 || b.dims[axis] >= 0))
+        if (a.dims[axis] != b.dims[axis] || a.dims[axis] == PF_UNKNOWN)
             return true;
     return false;
 }
@@ -85,23 +86,32 @@ static void hide_shape(pf_ctx *cx, pf_op user, size_t operand, pf_value conditio
                    EXPRESSION(cx, "reshape(x, add(shape(x), subtract(data, data)))", x, data));
 }
 
-/* A choice that a branch makes may be read only in there. */
+/* The yield and its operand that give one of a select's choices, or else the select itself. */
+static pf_op maker_of(pf_ctx *cx, pf_op select, size_t *operand)
+{
+    pf_value choice = pf_operand(cx, select, *operand);
+    pf_op branch = pf_producer(cx, choice);
+    for (size_t i = 0; pf_op_is(cx, branch, "if") && i < pf_result_count(cx, branch); i++)
+        if (pf_result(cx, branch, i).id == choice.id) {
+            *operand = i;
+            return pf_last_op(cx, pf_block_at(cx, branch, 0));
+        }
+    return select;
+}
+
+/* A choice that a branch makes is reshaped in there, since it is unset if the branch does not run. */
 static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
 {
-    if (pf_operand_count(cx, select) != 3 || pf_operand_type(cx, select, 1).kind != PF_TENSOR ||
-        !have_other_sizes(pf_operand_type(cx, select, 1), pf_operand_type(cx, select, 2)))
+    if (pf_operand_count(cx, select) != 3 || pf_operand_type(cx, select, 1).kind != PF_TENSOR)
         return;
-    pf_value choice = pf_operand(cx, select, 2);
-    pf_op branch = pf_producer(cx, choice);
-    if (!pf_op_is(cx, branch, "if")) {
-        hide_shape(cx, select, 2, pf_operand(cx, select, 0));
+    size_t operands[] = {1, 2};
+    pf_op users[] = {maker_of(cx, select, &operands[0]), maker_of(cx, select, &operands[1])};
+    if (!may_differ_in_sizes(pf_operand_type(cx, users[0], operands[0]),
+                             pf_operand_type(cx, users[1], operands[1])) ||
+        is_unset(cx, pf_operand(cx, users[1], operands[1])))
         return;
-    }
-    for (size_t i = 0; i < pf_result_count(cx, branch); i++) {
-        pf_op yield = pf_last_op(cx, pf_block_at(cx, branch, 0));
-        if (pf_result(cx, branch, i).id == choice.id && !is_unset(cx, pf_operand(cx, yield, i)))
-            hide_shape(cx, yield, i, pf_operand(cx, branch, 0));
-    }
+    pf_op chooser = users[1].id == select.id ? select : pf_parent_op(cx, pf_parent_block(cx, users[1]));
+    hide_shape(cx, users[1], operands[1], pf_operand(cx, chooser, 0));
 }
 
 /* The condition then comes from an op that has no other result. */

@@ -73,6 +73,8 @@ const op_trait OP_TRAITS[] = {
     {CLASS_NMS, "outline", box_outline},
     {CLASS_NMS, "nms_top_k.limits", limits_candidates},
     {"pow", "y.fits_float", has_float_exponent},
+    {"sum mean max min prod p_norm matmul", "epilogue", fusable_epilogue},
+    {"mean", "moment", is_moment},
 
     /* Ops that sort, slice and rearrange */
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},

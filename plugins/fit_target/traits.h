@@ -27,6 +27,13 @@ const char *pool_overhang(pf_ctx *cx, pf_op op);
 const char *pool_tiling(pf_ctx *cx, pf_op op);
 const char *resize_ratio(pf_ctx *cx, pf_op op);
 
+/* traits_fusions.c */
+/* The first constant of several elements in the elementwise ops that follow: it varies along the last axis
+ * (columns), along one other (vector), or along more (tensor). */
+const char *fusable_epilogue(pf_ctx *cx, pf_op op);
+/* Whether a mean is taken off its own operand, or is that of a squared difference, as in a layer norm. */
+const char *is_moment(pf_ctx *cx, pf_op op);
+
 /* sorting.c */
 const char *order_of_ties(pf_ctx *cx, pf_op op);
 

@@ -283,8 +283,37 @@ def reduced_axes(g, rank):
     return g.pick([[], g.axes(rank), g.axes(rank), g.axes(rank, least=2), [g.signed(rank - 1, rank)]])
 
 
+def with_epilogue(g, value, shape, axis):
+    """Arithmetic with a constant along one axis of a float32 value of that shape, which readers fuse into its op."""
+    sizes = [size if own == axis else 1 for own, size in enumerate(shape)][g.pick((0, axis)) :]
+    constant = g.constant(g.data(sizes, domain=Domain(0.5, 3)), weight=g.chance(0.7))
+    return g.op(g.pick(("multiply", "multiply", "add", "subtract")), value, constant)
+
+
+def fused_reduction(g, reduce):
+    """`reduce` takes an operand, an axis and keepdim. The epilogue is mostly along the operand's channels."""
+    shape = [g.between(2, 4) for _ in range(g.pick((2, 3, 3, 3, 4)))]
+    axis, keep = g.between(0, len(shape) - 1), g.chance(0.5)
+    reduced = reduce(g.input(g.data(shape, domain=SMALL), g.dynamic_axes(len(shape))), g.signed(axis, len(shape)), keep)
+    channels = int(axis != 1)
+    shape[axis : axis + 1] = [1] * keep
+    return with_epilogue(g, reduced, shape, channels - (not keep and axis < channels))
+
+
+def layer_norm_lookalike(g):
+    """Without keepdim, the moments broadcast along other axes than they were taken over."""
+    x, keep = g.input(g.data([4] * g.between(2, 4))), g.chance(0.4)
+    centred = g.op("subtract", x, g.op("mean", x, g.constant([-1], "i64"), keepdim=keep))
+    variance = g.op("mean", g.op("pow", centred, y=2.0), g.constant([-1], "i64"), keepdim=keep)
+    return g.op("divide", centred, g.op("sqrt", g.op("add", variance, g.constant([0.01], "f32"))))
+
+
 @generates("sum mean max min prod frobenius_norm")
 def reduction(g, op):
+    if op == "mean" and g.chance(0.1):
+        return layer_norm_lookalike(g)
+    if op != "frobenius_norm" and g.chance(0.2):
+        return fused_reduction(g, lambda x, axis, keep: g.op(op, x, g.constant([axis], "i64"), keepdim=keep))
     dtypes = {"sum": ANY_DTYPE, "frobenius_norm": FLOATS, "prod": MOSTLY_FLOATS}.get(op, (*MOSTLY_FLOATS, "bool"))
     domain = Domain(-1.5, 1.5) if op == "prod" else ANY
     x = g.tensor(dtype=dtypes, domain=domain, smallest=int(op in ("max", "min")))
@@ -313,6 +342,8 @@ ORDERS = (2.0, 1.0, 3.0, 0.5, 0.0, math.inf, -math.inf)
 
 @generates("p_norm")
 def p_norm(g, op):
+    if g.chance(0.2):
+        return fused_reduction(g, lambda x, axis, keep: g.op(op, x, axis=axis, keepdim=keep, porder=g.pick((1.0, 2.0))))
     x = g.tensor(smallest=1)
     return g.op(op, x, axis=g.axis(x.rank), keepdim=g.chance(0.4), **some(g, porder=ORDERS, asvector=(False, True)))
 
@@ -358,8 +389,19 @@ def width(g):
     return g.choose(g.between(2, 6), 1, 8, 17)
 
 
+def fused_matmul(g):
+    """All sizes are equal, so that a constant which is folded into the wrong axis still fits."""
+    x, rank = g.input(g.data([3] * g.between(2, 4))), g.pick((1, 2, 2, 2, 3))
+    y = g.constant(g.data([3] * rank), weight=True)
+    shape = [3] * (max(x.rank, rank) - (rank == 1))
+    product = g.op("matmul", x, y, transpose_x=g.chance(0.2), transpose_y=rank > 1 and g.chance(0.5))
+    return with_epilogue(g, product, shape, g.between(max(len(shape) - 2, 0), len(shape) - 1))
+
+
 @generates("matmul")
 def matmul(g, op):
+    if g.chance(0.25):
+        return fused_matmul(g)
     x = g.tensor(dtype=MOSTLY_FLOATS, domain=domain_of(g, FINITE), ranks=(1, 7))
     transpose_x, transpose_y = x.rank > 1 and g.chance(0.2), g.rarely()
     matrix = [x.shape[-2 if transpose_x else -1], width(g)][:: -1 if transpose_y else 1]
