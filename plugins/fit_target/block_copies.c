@@ -112,6 +112,8 @@ static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
         return;
     pf_op chooser = users[1].id == select.id ? select : pf_parent_op(cx, pf_parent_block(cx, users[1]));
     hide_shape(cx, users[1], operands[1], pf_operand(cx, chooser, 0));
+    if (chooser.id != select.id) /* a variable of the old name would keep its declared shape */
+        pf_set_name(cx, pf_operand(cx, select, 2), "");
 }
 
 /* The condition then comes from an op that has no other result. */
