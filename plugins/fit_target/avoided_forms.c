@@ -135,6 +135,7 @@ static const struct {
     {"unread_loop_values"},
     {"shared_conditions"},
     {"weights_in_branches"},
+    {"faulty_fusions"},
 };
 
 bool avoids(const target *t, const char *form)

@@ -76,6 +76,8 @@ static pf_status fit(pf_ctx *cx, pf_op root)
     legalise_graph(&t);
     if (*t.name && fold_for_illegal_ops(&t, NULL))
         legalise_graph(&t);
+    if (avoids(&t, "faulty_fusions"))
+        insert_fusion_barriers(cx);
     if (avoids(&t, "no_weights") && !has_weights(cx))
         pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
     if (avoids(&t, "aliased_values"))

@@ -79,6 +79,9 @@ void infer_again(pf_ctx *cx);
 /* stack_arrays.c: makes a tensor of each array that can be one. */
 void stack_arrays(pf_ctx *cx);
 
+/* fusion_barriers.c */
+void insert_fusion_barriers(pf_ctx *cx);
+
 /* box_counts.c */
 void count_boxes(pf_ctx *cx);
 

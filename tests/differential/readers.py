@@ -52,7 +52,7 @@ TARGETS = {
     "paddle-3.0": Target("Paddle 3.0.0", ".json", [("p30", "paddle")], True),
     "paddle-3.3": Target("Paddle 3.3.1", ".json", [("p3", "paddle")], True),
     "openvino": Target("OpenVINO 2026.5.1", ".pdmodel", [("ov", "openvino")], False),
-    "lite": Target("Paddle Lite 2.13rc0, x86", ".pdmodel", [("lite", "lite")], False),
+    "lite": Target("Paddle Lite 2.13rc0 on x86-64", ".pdmodel", [("lite", "lite")], False),
     "paddle2onnx": Target(
         "paddle2onnx 2.1.0 with ONNX Runtime 1.32.0",
         ".json",

@@ -15,7 +15,7 @@ from sweep.forms import FormsFile, matches, spell
 from sweep.registered_types import registered_types
 from sweep.samples import CHUNK, OWNER, Sampler
 from sweep.search import Risks, Search
-from sweep.verdicts import RIGHT, Runner
+from sweep.verdicts import RIGHT, Runner, batches
 
 CHECKED_SAMPLES = 24
 # Other ops' samples contain these, so they are swept first, and their faults are not blamed on others.
@@ -80,22 +80,24 @@ def sweep(op, runner, file, risks, options):
 
 
 def check(op, runner, file, options):
-    """How many admitted samples of fresh seeds are wrong."""
+    """How many admitted samples of fresh seeds are wrong, and how many were run."""
     entry, samples = file.entries.get(op), []
     if not entry:
-        return 0
-    legal, wanted = Search(op, runner, file.entries, None).is_legal, CHECKED_SAMPLES * options.effort
+        return 0, 0
+    legal, wanted = Search(op, runner, entries_before(op, file), None).is_legal, CHECKED_SAMPLES * options.effort
     for number in range(options.seed // CHUNK, options.seed // CHUNK + 4 * options.effort):
         if len(samples) < wanted:
             found = (sample for sample in runner.sampler.chunk(op, number) if entry.admits(sample.form))
             samples += [sample for sample in found if all(legal(*neighbour) for neighbour in sample.neighbours)]
-    verdicts = runner.judge(samples[:wanted], lambda sample: 0)
+    verdicts = {}
+    for batch in batches(runner.sampler.with_expected(samples)[:wanted], lambda sample: 0):
+        verdicts |= runner.run(batch)
     suspects = [sample for sample, verdict in verdicts.items() if verdict.is_wrong]
     wrong = [sample for sample in suspects if runner.judge_alone(sample).is_wrong]
     if wrong:
         print(f"{runner.reader.name} {op}: {len(wrong)} of {len(verdicts)} admitted samples are wrong")
         show(runner.reader, shortest(wrong), verdicts[shortest(wrong)])
-    return len(wrong)
+    return len(wrong), len(verdicts)
 
 
 def serve(name, sampler, options):
@@ -104,8 +106,8 @@ def serve(name, sampler, options):
     file = FormsFile(readers.ROOT / f"plugins/targets/{name}.forms.json", reader.title)
     ops = sorted(options.ops or generators.GENERATORS, key=lambda op: (place_of(op), op))
     if options.check:
-        wrong = sum(check(op, runner, file, options) for op in ops)
-        print(f"{name}: {wrong} admitted samples are wrong, with --seed {options.seed}")
+        wrong, run = map(sum, zip(*(check(op, runner, file, options) for op in ops), strict=True))
+        print(f"{name}: {wrong} of {run} admitted samples are wrong, with --seed {options.seed}")
         return wrong
     if not options.ops or not file.types:
         file.types = registered_types(reader)

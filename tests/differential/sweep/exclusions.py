@@ -119,6 +119,8 @@ class Cover:
             wrong, right = members(offer, self.wrong) & self.all_wrong, members(offer, self.right) & self.all_right
             replaced = [old for old, each in zip(exclusions, covered, strict=True) if not each & ~wrong]
             doubtful = [old for old in replaced if len(old) > 2 or members(old, self.right) & self.all_right]
+            if len(offer) == 1 and wrong.bit_count() >= right.bit_count():  # Its few right samples may be luck.
+                doubtful = replaced
             if len(doubtful) >= 2 and wrong.bit_count() >= LEAST_WRONG_SHARE * (wrong.bit_count() + right.bit_count()):
                 elsewhere = (self.all_right & ~right).bit_count()
                 saved = sum(map(self.description_length, replaced)) - self.description_length(offer)

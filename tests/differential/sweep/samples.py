@@ -93,10 +93,10 @@ def generate(op, seed):
 def source_digest(module):
     """Of a generator's module, and of the modules beside it from which it takes functions."""
     used = {inspect.getmodule(value) for value in vars(module).values() if callable(value)}
-    used |= {module, *(sys.modules[name] for name in ("builder", "graph", "generators", __name__))}
+    used |= {module, *(sys.modules[name] for name in ("builder", "graph", "generators"))}
     folder = str(Path(__file__).parents[1])
     files = sorted(each.__file__ for each in used if getattr(each, "__file__", "").startswith(folder))
-    return cache.digest(*(Path(file).read_bytes() for file in files))
+    return cache.digest(EXACT_AT_NAN, inspect.getsource(generate), *(Path(file).read_bytes() for file in files))
 
 
 def split(samples, message):
@@ -110,6 +110,8 @@ def split(samples, message):
 class Sampler:
     def __init__(self, command, work):
         self.command, self.work = command, work
+        self.arrays = work / "arrays"  # A write looks at each file beside it.
+        self.arrays.mkdir()
         self.refusals = {}  # by op: why passforge refused the last sample that it did
 
     def call(self, verb, samples, *flags):
@@ -149,14 +151,14 @@ class Sampler:
             sample.form, sample.neighbours = subject[2], [line[1:] for line in ops if line[1] != sample.op]
 
     def find_expected(self, samples):
-        flags = ["--reference", "--threads=1", "--output-dir", self.work]
+        flags = ["--reference", "--threads=1", "--output-dir", self.arrays]
         for sample in samples:
             for name, array in sample.feeds.items():
-                np.save(self.work / f"{name}.npy", array)
-                flags.append(f"--input={name}={self.work}/{name}.npy")
+                np.save(self.arrays / f"{name}.npy", array)
+                flags.append(f"--input={name}={self.arrays}/{name}.npy")
             flags += [f"--lod={name}={','.join(map(str, offsets))}" for name, offsets in sample.lods.items()]
         self.call("run", samples, *flags)
-        outputs = (np.load(self.work / f"output_{index}.npy") for index in range(sys.maxsize))
+        outputs = (np.load(self.arrays / f"output_{index}.npy") for index in range(sys.maxsize))
         for sample in samples:
             sample.expected = [next(outputs) for _ in range(sample.output_count)]
             sample.has_empty_data |= any(not array.size for array in sample.expected)

@@ -10,9 +10,10 @@ from sweep.verdicts import RIGHT
 
 FIRST_CHUNKS, MOST_CHUNKS = 3, 12
 FIRST_TRIES = 14  # wrong samples, with no right one, after which the op is given up
+LACKING_TRIES = 4  # the same, where each says that there is no such op
 LACKS_OP = re.compile(
     r"No translator found|No conversion rule|no Op found|is not supported\b.*\bop|not supported yet|"
-    r"has not been registered|no kernels found|This model is not supported",
+    r"has not been registered|no kernels found|This model is not supported|the target lacks it|the format lacks it",
     re.I,
 )
 RIGHT_RUN, RUN_PER_EXCLUSION, LONGEST_RUN = 36, 12, 140
@@ -59,6 +60,7 @@ class Search:
     # Candidates
 
     def is_legal(self, op, form):
+        form -= {"value.dtype=bool"} if op == "output" else set()  # See with_bools_as_integers.
         if (op, form) not in self.legal:
             self.legal[op, form] = op not in self.known or bool(self.known[op] and self.known[op].admits(form))
         return self.legal[op, form]
@@ -90,8 +92,14 @@ class Search:
         """Those that only an exclusion can keep out."""
         return [sample for sample, verdict in self.verdicts.items() if verdict.is_wrong and sample.form <= self.shown]
 
-    def support(self, exclusion):
-        return [sample for sample in self.verdicts if sample.form <= self.shown and matches(exclusion, sample.form)]
+    def only_under(self, exclusion, samples):
+        """Those of the samples that this exclusion alone keeps out."""
+        return [
+            sample
+            for sample in samples
+            if sample.form <= self.shown and matches(exclusion, sample.form)
+            if sum(matches(other, sample.form) for other in self.exclusions) == 1
+        ]
 
     def cover(self):
         price = next(price for most, price in PRICES if self.surprises < most * self.effort)
@@ -143,7 +151,9 @@ class Search:
         """The plainest candidate, less like the wrong ones with each try."""
         failures = [verdict for verdict in self.verdicts.values() if verdict != RIGHT]
         lacking = sum(bool(LACKS_OP.search(verdict.message)) for verdict in failures)
-        if len(failures) >= FIRST_TRIES * self.effort or lacking == len(failures) >= 4:
+        if len(failures) > LACKING_TRIES * 2 and all(verdict.kind == "unwritten" for verdict in failures):
+            return []
+        if len(failures) >= FIRST_TRIES * self.effort or lacking == len(failures) >= LACKING_TRIES:
             return []
         blamed = Counter(word for sample in self.verdicts for word in sample.form)
         solid = [sample for sample in self.untried if sample.shows == sample.form]
@@ -189,21 +199,16 @@ class Search:
         return chosen
 
     def for_doubtful_exclusions(self):
-        """For each, the candidate under it that is least like the samples that it was learnt from."""
+        """For each that may be too wide, the candidate that is least like the samples that it was learnt from."""
         chosen = []
         for exclusion in self.exclusions:
-            support = self.support(exclusion)
-            if len(support) >= CONFIRMED:
+            support = [sample.form for sample in self.only_under(exclusion, self.verdicts)]
+            if len(support) >= 2 * CONFIRMED or not (under := self.only_under(exclusion, self.untried)):
                 continue
-            others = [other for other in self.exclusions if other is not exclusion]
-            under = [
-                sample
-                for sample in self.untried
-                if sample.form <= self.shown and matches(exclusion, sample.form)
-                if not any(matches(other, sample.form) for other in others)
-            ]
-            if under:
-                chosen.append(min(under, key=lambda sample: sum(len(sample.form & old.form) for old in support)))
+            shared = frozenset.intersection(*support) if support else frozenset()
+            best = min(under, key=lambda one: (len(one.form & shared), sum(len(one.form & old) for old in support)))
+            if len(support) < CONFIRMED or not shared <= best.form:
+                chosen.append(best)
         return chosen
 
     def for_new_pairs(self, count):
@@ -243,8 +248,9 @@ class Search:
     def wants_candidates(self):
         """Whether more candidates may show a word, or are needed for the run of right samples."""
         if not self.shown:
-            return len(self.verdicts) < 4
-        if self.right_run < self.wanted_run() or any(len(self.support(each)) < CONFIRMED for each in self.exclusions):
+            return len(self.verdicts) < LACKING_TRIES
+        doubtful = any(len(self.only_under(each, self.verdicts)) < CONFIRMED for each in self.exclusions)
+        if doubtful or self.right_run < self.wanted_run():
             return True
         if 1 in self.counts.values():  # Good-Turing: a word that came once is a sign of others yet to come.
             return True
@@ -274,10 +280,11 @@ class Search:
         return False
 
     def run(self):
-        while self.chunks < FIRST_CHUNKS * self.effort:
-            self.grow()
+        self.grow()
         while True:
-            if samples := self.next_samples():
+            if (self.shown or len(self.verdicts) > LACKING_TRIES) and self.chunks < FIRST_CHUNKS * self.effort:
+                self.grow()
+            elif samples := self.next_samples():
                 self.test(samples)
             elif self.chunks < MOST_CHUNKS * self.effort and self.wants_candidates():
                 self.grow()

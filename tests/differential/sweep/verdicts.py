@@ -1,6 +1,8 @@
 """Runs samples in a reader. Loading a model costs far more than one op, so likely successes share a model."""
 
+import dataclasses
 import json
+import re
 from typing import NamedTuple
 
 import generators
@@ -39,36 +41,65 @@ def batches(samples, risk_of):
             yield batch
 
 
+def with_bools_as_integers(sample):
+    """Lite's Python binding gives each element of a bool output the first one's value, whatever op made it."""
+    bools = iter(array.dtype == bool for array in sample.expected)
+
+    def output(line):
+        cast = f"%{line[2]}_wide"
+        return (
+            f'{cast} = cast({line[1]}) {{dtype = i32}}\noutput({cast}) {{name = "{line[2]}"}}'
+            if next(bools)
+            else line[0]
+        )
+
+    return dataclasses.replace(sample, text=re.sub(r'output\((\S+)\) \{name = "(\w+)"\}', output, sample.text))
+
+
+def converted_dtype(outputs, expected):
+    """Lite converts operands to whatever kernel it has. Large integers then lose digits, and the next op misreads."""
+    for got, want in zip(outputs, expected, strict=True):
+        if got.dtype != want.dtype and want.dtype != bool:
+            return "differs", f"it computes {want.dtype} as {got.dtype}"
+    return None
+
+
 class Runner:
     def __init__(self, reader, sampler):
         self.reader, self.sampler = reader, sampler
         folder = sampler.work / reader.name
         folder.mkdir()
         self.graph = folder / f"model{reader.suffix}"
-        self.models_run = 0
+        self.models_run, self.written = 0, None
 
     def write(self, samples):
         """Writes the samples' op as it is. Raises Refused if that cannot be done."""
+        self.written = None
         for old in self.graph.parent.iterdir():
             old.unlink()
         flags = ["-o", self.graph, "--target", self.reader.name, "--option=fit_target.forms=", "--json"]
-        printed = self.sampler.call("convert", samples, *flags)
+        widens = self.reader.name == "lite" and samples[0].op != "output"
+        printed = self.sampler.call("convert", [*map(with_bools_as_integers, samples)] if widens else samples, *flags)
         report, _ = json.JSONDecoder().raw_decode(printed, printed.index("{\n"))
         if samples[0].op != "constant" and any(samples[0].op in step["removed"] for step in report["passes"]):
             raise Refused("it is rewritten whatever the forms file says")
+        self.written = samples
 
     def fingerprint(self, sample):
         """Of all that this build of passforge contributes to a verdict."""
         try:
-            self.write([sample])
+            if self.written != [sample]:
+                self.write([sample])
         except Refused:
             return None
-        files = [path.read_bytes() for path in sorted(self.graph.parent.iterdir())]
+        files = [path.read_bytes() for path in sorted(self.graph.parent.iterdir()) if path.suffix != ".onnx"]
         return cache.digest(*files, *(repr(array.shape).encode() + array.tobytes() for array in sample.expected))
 
     def compare(self, sample, outputs):
         count = sample.output_count if sample.op in generators.UNPREDICTABLE else 0
         problem = self.reader.compare(outputs, sample.expected, {str(index): "shape" for index in range(count)})
+        if not problem and self.reader.name == "lite":
+            problem = converted_dtype(outputs, sample.expected)
         return Verdict(*problem) if problem else RIGHT
 
     def run(self, samples, fresh=False):

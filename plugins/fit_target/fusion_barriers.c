@@ -1,0 +1,178 @@
+/* Paddle Lite's optimiser fuses neighbouring ops by their names, and checks little else. Where the fused op
+ * would be wrong, a copy between the two keeps them apart. */
+#include "rewrites.h"
+
+#define FUSED_ACTIVATIONS "relu relu6 leaky_relu hardswish"
+
+static bool is_constant_number(pf_ctx *cx, pf_value value, float number)
+{
+    pf_tensor tensor;
+    return pf_known(cx, value, &tensor) && pf_element_count(&tensor.type) == 1 &&
+           (float)pf_get_float(cx, &tensor, 0) == number;
+}
+
+/* Such an op is dropped, and the op before it writes its result instead. */
+static bool is_dropped(pf_ctx *cx, pf_op op)
+{
+    if (pf_op_is(cx, op, "scale"))
+        return pf_attr_float(cx, op, "bias") == 0 && is_constant_number(cx, pf_operand(cx, op, 1), 1);
+    return pf_op_is(cx, op, "dropout") && pf_attr_is(cx, op, "mode", "upscale_in_train");
+}
+
+/* The producer of an op's first operand, as the optimiser sees it. */
+static pf_op source(pf_ctx *cx, pf_op op)
+{
+    do
+        op = pf_producer(cx, pf_operand(cx, op, 0));
+    while (is_dropped(cx, op));
+    return op;
+}
+
+static bool is_one_of(pf_ctx *cx, pf_op op, const char *names)
+{
+    return op.id && has_word(names, pf_op_name(cx, op));
+}
+
+static bool has_user(pf_ctx *cx, pf_op op, const char *name)
+{
+    for (pf_use use = pf_first_use(cx, pf_result(cx, op, 0)); use.id; use = pf_next_use(cx, use))
+        if (pf_op_is(cx, pf_user(cx, use, NULL), name))
+            return true;
+    return false;
+}
+
+static bool is_constant(pf_ctx *cx, pf_value value)
+{
+    return value.id && pf_op_is(cx, pf_producer(cx, value), "constant");
+}
+
+/* The convolution into which the ops before this one are fused, or none. */
+static pf_op convolution_before(pf_ctx *cx, pf_op op)
+{
+    op = source(cx, op);
+    while (pf_op_is(cx, op, "batch_norm") ||
+           (pf_op_is(cx, op, "add") && is_constant(cx, pf_operand(cx, op, 1))))
+        op = source(cx, op);
+    return op.id && strstr(pf_op_name(cx, op), "conv2d") ? op : (pf_op){0};
+}
+
+/* Any constant with as many elements as there are channels is taken for a bias. */
+static bool adds_other_than_bias(pf_ctx *cx, pf_op op)
+{
+    pf_type term = pf_operand_type(cx, op, 1);
+    int64_t count = pf_element_count(&term);
+    bool is_bias = term.rank <= 4 && (count == 1 || (term.rank >= 3 && term.dims[term.rank - 3] == count));
+    return !is_bias && is_constant(cx, pf_operand(cx, op, 1)) && convolution_before(cx, op).id;
+}
+
+static bool is_unshared_weight(pf_ctx *cx, pf_value value)
+{
+    return is_constant(cx, value) && pf_is_weight(cx, value) && pf_use_count(cx, value) == 1;
+}
+
+/* The filter and the norm's bias are rescaled in place, when the model is loaded. */
+static bool folds_into_shared_weights(pf_ctx *cx, pf_op op)
+{
+    pf_op convolution = convolution_before(cx, op);
+    bool unshared = convolution.id && is_unshared_weight(cx, pf_operand(cx, convolution, 1));
+    for (size_t i = 1; i < pf_operand_count(cx, op); i++)
+        unshared = unshared && is_unshared_weight(cx, pf_operand(cx, op, i));
+    return convolution.id && !unshared;
+}
+
+static bool follows_transposed_convolution(pf_ctx *cx, pf_op op)
+{
+    pf_op convolution = convolution_before(cx, op);
+    return convolution.id && strstr(pf_op_name(cx, convolution), "transpose");
+}
+
+/* A convolution keeps only the last of the activations that are fused with it. */
+static bool follows_fused_activation(pf_ctx *cx, pf_op op)
+{
+    return is_one_of(cx, source(cx, op), FUSED_ACTIVATIONS) && convolution_before(cx, source(cx, op)).id;
+}
+
+static bool follows_arithmetic(pf_ctx *cx, pf_op op)
+{
+    return is_one_of(cx, source(cx, op), "add subtract multiply");
+}
+
+/* The transposes round a softmax are dropped, whether or not one undoes the other. */
+static bool leaves_softmax_transposed(pf_ctx *cx, pf_op op)
+{
+    pf_op softmax = source(cx, op),
+          first = pf_op_is(cx, softmax, "softmax") ? source(cx, softmax) : (pf_op){0};
+    if (!pf_op_is(cx, first, "transpose"))
+        return false;
+    pf_ints before = pf_attr_ints(cx, first, "perm"), after = pf_attr_ints(cx, op, "perm");
+    bool undone = before.len == after.len;
+    for (size_t i = 0; undone && i < after.len; i++)
+        undone = after.at[i] >= 0 && after.at[i] < (int64_t)after.len && before.at[after.at[i]] == (int64_t)i;
+    return !undone;
+}
+
+static bool has_same_pixels(pf_type image, pf_type other)
+{
+    const int64_t *sizes = other.dims + other.rank - 2;
+    return image.dims[2] > 0 && image.dims[2] == sizes[0] && image.dims[3] > 0 && image.dims[3] == sizes[1];
+}
+
+/* Whatever swaps axes 1 and 2 of five or more, between reshapes, is taken for a channel shuffle. */
+static bool resembles_channel_shuffle(pf_ctx *cx, pf_op op)
+{
+    static const int64_t SHUFFLE[] = {0, 2, 1, 3, 4};
+    pf_op swap = source(cx, op), split = pf_op_is(cx, swap, "transpose") ? source(cx, swap) : (pf_op){0};
+    pf_ints perm = pf_op_is(cx, split, "reshape") ? pf_attr_ints(cx, swap, "perm") : (pf_ints){0};
+    if (perm.len < PF_COUNT(SHUFFLE) || perm.at[1] != 2 || perm.at[2] != 1)
+        return false;
+    pf_type x = pf_operand_type(cx, split, 0), groups = pf_operand_type(cx, swap, 0),
+            result = pf_type_of(cx, pf_result(cx, op, 0));
+    return perm.len != PF_COUNT(SHUFFLE) || memcmp(perm.at, SHUFFLE, sizeof SHUFFLE) != 0 || x.rank != 4 ||
+           result.rank != 4 || x.dims[1] <= 0 || x.dims[1] != groups.dims[1] * groups.dims[2] ||
+           x.dims[1] != result.dims[1] || !has_same_pixels(x, groups) || !has_same_pixels(x, result);
+}
+
+/* Paddle exports a 2-D pad so. The fused op pads other axes. */
+static bool pads_between_squeezes(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, source(cx, op), "unsqueeze") && has_user(cx, op, "squeeze");
+}
+
+/* An input cannot be made to write another variable. */
+static bool is_dropped_after_input(pf_ctx *cx, pf_op op)
+{
+    return is_dropped(cx, op) && pf_op_is(cx, source(cx, op), "input");
+}
+
+/* Two scales become one, though the first would have truncated. */
+static bool rescales_integers(pf_ctx *cx, pf_op op)
+{
+    return !pf_is_float(pf_operand_type(cx, op, 0).dtype) && pf_op_is(cx, source(cx, op), "scale");
+}
+
+/* Each op that would be fused wrongly with the producer of its first operand. */
+static const struct {
+    const char *ops;
+    bool (*is_fused_wrongly)(pf_ctx *cx, pf_op op);
+} FAULTS[] = {
+    {"add", adds_other_than_bias},
+    {"batch_norm", folds_into_shared_weights},
+    {"hardswish", follows_transposed_convolution},
+    {FUSED_ACTIVATIONS, follows_fused_activation},
+    {"abs", follows_arithmetic},
+    {"transpose", leaves_softmax_transposed},
+    {"reshape", resembles_channel_shuffle},
+    {"pad3d", pads_between_squeezes},
+    {"scale dropout", is_dropped_after_input},
+    {"scale", rescales_integers},
+};
+
+void insert_fusion_barriers(pf_ctx *cx)
+{
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        for (size_t i = 0; i < PF_COUNT(FAULTS); i++)
+            if (is_one_of(cx, op, FAULTS[i].ops) && FAULTS[i].is_fused_wrongly(cx, op)) {
+                pf_insert_before(cx, op);
+                pf_set_operand(cx, op, 0, build_unary(cx, "assign", pf_operand(cx, op, 0)));
+            }
+}
