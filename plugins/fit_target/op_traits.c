@@ -51,6 +51,7 @@ static const char *has_float_exponent(pf_ctx *cx, pf_op op)
 
 // clang-format off
 #define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
+#define BLENDING_RESIZES "linear_interp bilinear_interp trilinear_interp bicubic_interp"
 #define CLASS_NMS "multiclass_nms multiclass_nms2 multiclass_nms3 matrix_nms"
 
 const op_trait OP_TRAITS[] = {
@@ -65,7 +66,8 @@ const op_trait OP_TRAITS[] = {
     {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose " POOLS, "padding", window_padding},
     {POOLS, "overhang", pool_overhang},
     {POOLS, "tiling", pool_tiling},
-    {"nearest_interp linear_interp bilinear_interp trilinear_interp bicubic_interp", "ratio", resize_ratio},
+    {"nearest_interp " BLENDING_RESIZES, "ratio", resize_ratio},
+    {BLENDING_RESIZES, "collapses", resize_collapse},
 
     /* Other layers */
     {CLASS_NMS, "images", scored_images},
@@ -78,6 +80,7 @@ const op_trait OP_TRAITS[] = {
 
     /* Ops that sort, slice and rearrange */
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},
+    {"argmax argmin", "row", compared_row},
 
     {0},
 };

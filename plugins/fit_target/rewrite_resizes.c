@@ -1,6 +1,7 @@
 /* Resizes, in terms of plainer ones, or of gathers and weighted sums along each axis in turn. */
 #include "common/windows.h"
 #include "support/lowering/volumes.h"
+#include "traits.h"
 #include "windows.h"
 
 enum { OUT_SIZE = 1, SIZE_LIST, SCALE_TENSOR };
@@ -74,6 +75,32 @@ static pf_value build_result_size(pf_ctx *cx, pf_op op, const window *shape, int
     pf_value scaled = build_cast(cx, in, PF_F32);
     return build_cast(cx, EXPRESSION(cx, "floor(multiply(in, factor))", scaled, build_factor(cx, op, i)),
                       PF_I64);
+}
+
+/* Paddle takes the first pixel for a size of 1, where other readers take the centre. They agree if the input
+ * has no other. */
+static bool crop_collapsing_axes(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    window shape;
+    value_list operands = operands_of(cx, op);
+    if (!read_window(cx, op, &shape) || build_factor(cx, op, 0).id ||
+        strcmp(resize_collapse(cx, op), "never") == 0)
+        return false;
+    pf_value x = operands.at[0], starts[WINDOW_RANK], ends[WINDOW_RANK];
+    int64_t axes[WINDOW_RANK];
+    for (int i = 0; i < shape.rank; i++) {
+        axes[i] = image_axis(&shape, i);
+        pf_value in = build_size(cx, x, (int)axes[i]);
+        starts[i] = build_number(cx, 0);
+        ends[i] = EXPRESSION(cx, "add(multiply(subtract(in, 1), cast(greater_than(out, 1))), 1)", in,
+                             build_result_size(cx, op, &shape, i, in));
+    }
+    pf_attr along = pf_ints_attr("axes", axes, (size_t)shape.rank);
+    pf_value sliced[] = {x, build_list(cx, starts, (size_t)shape.rank), {0}};
+    sliced[2] = build_list(cx, ends, (size_t)shape.rank);
+    operands.at[0] = pf_build(cx, "slice", sliced, 3, &along, 1);
+    pf_set_note(cx, operands.at[0], pf_bool_attr(COLLAPSED_NOTE, true));
+    return give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
 }
 
 /* As resize_window() and resizing_source(), for sizes that only a run knows. */
@@ -189,6 +216,7 @@ static bool resize_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite RESIZE_REWRITES[] = {
     {RESIZES, .build = resize_to_listed_sizes},
+    {"linear_interp bilinear_interp trilinear_interp bicubic_interp", .build = crop_collapsing_axes},
     {RESIZES, .build = resize_by_gathers},
     {0},
 };

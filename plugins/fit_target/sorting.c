@@ -46,3 +46,10 @@ const char *order_of_ties(pf_ctx *cx, pf_op op)
                                         [TIES_OPEN] = "open"};
     return pf_operand_type(cx, op, 0).rank > 0 ? WORDS[sorting_of(cx, op).ties] : NULL;
 }
+
+const char *compared_row(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    int axis = x.rank < 1 || pf_attr_bool(cx, op, "flatten") ? PF_UNKNOWN : axis_operand(cx, op, 1, x.rank);
+    return axis == PF_UNKNOWN || size_product(&x, axis + 1, x.rank) == 1 ? "contiguous" : "strided";
+}

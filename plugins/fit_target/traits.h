@@ -26,6 +26,10 @@ const char *pool_overhang(pf_ctx *cx, pf_op op);
 /* How an adaptive or global pool's windows divide its input. */
 const char *pool_tiling(pf_ctx *cx, pf_op op);
 const char *resize_ratio(pf_ctx *cx, pf_op op);
+/* Whether a resize makes one pixel of several along an axis, for which Paddle takes the first. The note marks
+ * an input that has only that pixel in such a case. */
+const char *resize_collapse(pf_ctx *cx, pf_op op);
+#define COLLAPSED_NOTE "collapsed"
 
 /* traits_fusions.c */
 /* The first constant of several elements in the elementwise ops that follow: it varies along the last axis
@@ -36,6 +40,9 @@ const char *is_moment(pf_ctx *cx, pf_op op);
 
 /* sorting.c */
 const char *order_of_ties(pf_ctx *cx, pf_op op);
+/* Whether the elements that argmax or argmin compares lie side by side, which decides how vector code meets
+ * ties. */
+const char *compared_row(pf_ctx *cx, pf_op op);
 
 /* traits_boxes.c */
 const char *scored_images(pf_ctx *cx, pf_op op);

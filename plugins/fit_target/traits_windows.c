@@ -81,15 +81,27 @@ static int ratio_class(pf_ctx *cx, pf_op op, const window_axis *axis)
 {
     double factor = listed_factor(cx, op);
     if (axis->in < 0 || axis->out < 0)
-        return factor >= 1 && factor == floor(factor) ? 0 : 4;
+        return factor >= 1 && factor == floor(factor) ? 0 : 3;
     bool by_sizes = pf_attr_bool(cx, op, "align_corners") ||
                     fabs((double)axis->step * (double)axis->out - (double)axis->in) < 1e-6 * (double)axis->in;
-    return axis->out == 1 ? 2 : !by_sizes ? 3 : axis->out % axis->in != 0;
+    return axis->out > 1 && !by_sizes ? 2 : axis->out % axis->in != 0;
 }
 
 /* `rounded`: a factor gave a size that it then samples otherwise than by the ratio of the sizes. */
 const char *resize_ratio(pf_ctx *cx, pf_op op)
 {
-    return greatest_class(cx, op, ratio_class,
-                          (const char *[]){"whole", "fraction", "single", "rounded", "unknown"});
+    return greatest_class(cx, op, ratio_class, (const char *[]){"whole", "fraction", "rounded", "unknown"});
+}
+
+static int collapse_class(pf_ctx *cx, pf_op op, const window_axis *axis)
+{
+    if (axis->in == 1 || axis->out > 1 || listed_factor(cx, op) >= 1 ||
+        pf_note(cx, pf_operand(cx, op, 0), COLLAPSED_NOTE).kind)
+        return 0;
+    return axis->out == 1 ? 2 : 1;
+}
+
+const char *resize_collapse(pf_ctx *cx, pf_op op)
+{
+    return greatest_class(cx, op, collapse_class, (const char *[]){"never", "maybe", "surely"});
 }

@@ -162,7 +162,7 @@ def resize(g, op):
     factors = each_axis(g, rank, *g.pick([(2.0, 2.0, 3.0, 4.0), (2.0, 1.0, 0.5, 0.25), (1.5, 0.75, 1.3, 0.7, 2.6)]))
     sizes = [max(size, math.ceil(1.01 / factor)) for size, factor in zip(sizes, factors, strict=True)]
     wanted = [int(size * factor) for size, factor in zip(sizes, factors, strict=True)]
-    wanted = g.choose(wanted, [g.between(1, 12) for _ in sizes])
+    wanted = g.choose(wanted, [g.between(1, 12) for _ in sizes], g.shuffled([1, *wanted[1:]]))
     dtypes = (*FLOATS, "f32", "u8", "i32", "i64") if op == "nearest_interp" else FLOATS
     shape = laid_out(batch_size(g), g.between(1, 4), sizes, data_format)
     x = g.tensor(shape, dtypes, ANY if op == "nearest_interp" else FINITE)

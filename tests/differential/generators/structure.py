@@ -6,6 +6,8 @@ from generators import generates
 
 
 def any_data(g):
+    if g.chance(0.15):
+        return g.data(g.shuffled([0, *g.shape((0, 3))]), g.dtype(("f32", "i64", "i32")))
     return g.data(g.shape(), g.dtype((*ANY_DTYPE, "c64", "c128")))
 
 
