@@ -148,8 +148,6 @@ static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps);
 static void run_group(pf_ctx *cx, pipeline_run *run, const json_t *step)
 {
     const graph *g = host(cx)->graph;
-    declarations hidden =
-        json_is_true(json_object_get(step, "dynamic_inputs")) ? hide_declared_sizes(cx) : (declarations){0};
     long outer = run->round;
     for (run->round = 1; run->round <= json_integer_value(json_object_get(step, "max_rounds"));
          run->round++) {
@@ -159,17 +157,19 @@ static void run_group(pf_ctx *cx, pipeline_run *run, const json_t *step)
             break;
     }
     run->round = outer;
-    restore_declared_sizes(cx, hidden);
 }
 
 static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
 {
     for (size_t i = 0; i < json_array_size(steps) && !pf_check(cx); i++) {
         const json_t *step = json_array_get(steps, i);
+        bool dynamic = json_is_true(json_object_get(step, "dynamic_inputs"));
+        declarations hidden = dynamic ? hide_declared_sizes(cx) : (declarations){0};
         if (json_object_get(step, "repeat"))
             run_group(cx, run, step);
         else
             run_pass(cx, run, string_member(cx, step, "pass", NULL), json_object_get(step, "options"));
+        restore_declared_sizes(cx, hidden);
     }
 }
 

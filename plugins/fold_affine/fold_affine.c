@@ -1,6 +1,7 @@
 /* fold_affine: folds arithmetic with constants into the layers beside it, and shortens what is left. */
 #include "rules.h"
 #include "support/passes/build.h"
+#include "support/passes/zeros.h"
 
 #define PASS "fold_affine"
 
@@ -54,6 +55,8 @@ static pf_status shorten_chain(pf_ctx *cx, pf_op op)
         return status;
     bool multiplies = !all_equal(chain.factors, chain.channels, 1);
     bool adds = !all_equal(chain.shifts, chain.channels, 0);
+    if (!adds && sign_of_zero_matters(cx, chain.result))
+        return pf_skip(cx, "a zero may change its sign, and a later op tells them apart");
     if (chain.len == 2 && multiplies && adds && !fits_one_scale(cx, &chain))
         return PF_SKIPPED;
     pf_op last = chain.ops[chain.len - 1];

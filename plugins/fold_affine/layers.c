@@ -101,6 +101,16 @@ static bool factor_out(affine_chain *chain)
     return scales(chain) && !one_scale;
 }
 
+/* Taking a large mean from x is exact. After the layer, both terms would be rounded before they cancel. */
+static bool takes_far_mean(const affine_chain *chain)
+{
+    const double far_shift = 0x1p10;
+    for (int64_t c = 0; c < chain->channels; c++)
+        if (fabs(chain->shifts[c]) > far_shift)
+            return true;
+    return false;
+}
+
 typedef struct {
     filter_layer layer;
     affine_chain before, after; /* worked out, and empty where they stay */
@@ -115,7 +125,7 @@ static pf_status match(pf_ctx *cx, folding *f)
     f->after = chain_after(cx, &f->layer);
     size_t bias_ops = !has_own_bias(cx, &f->layer);
     bool gains_after = f->after.multiplies || f->after.len > bias_ops;
-    bool gains_before = f->before.len && !work_out_safely(cx, &f->before);
+    bool gains_before = f->before.len && !work_out_safely(cx, &f->before) && !takes_far_mean(&f->before);
     f->keeps_shift = gains_before && shifts(&f->before) && !reads_every_tap(cx, &f->layer);
     if (f->keeps_shift)
         gains_before = f->keeps_shift = factor_out(&f->before);

@@ -54,15 +54,19 @@ static bool apply_own_rule(pf_ctx *cx, pf_op op, const lineage *known)
 {
     static const struct {
         const char *op;
-        bool (*apply)(pf_ctx *cx, pf_op op, const lineage *known);
-    } RULES[] = {{"reshape", fix_reshape},     {"expand", fix_expand},
-                 {"slice", fix_slice},         {"strided_slice", fix_last_index},
-                 {"full_like", fix_full_like}, {"full_batch_size_like", fix_batch_size_like},
-                 {"expand_as", fix_expand_as}};
+        bool (*fix_operand)(pf_ctx *cx, pf_op op);
+        bool (*fix_likeness)(pf_ctx *cx, pf_op op, const lineage *known);
+    } RULES[] = {{"reshape", fix_reshape},
+                 {"expand", fix_expand},
+                 {"slice", fix_slice},
+                 {"strided_slice", fix_last_index},
+                 {"full_like", NULL, fix_full_like},
+                 {"full_batch_size_like", NULL, fix_batch_size_like},
+                 {"expand_as", NULL, fix_expand_as}};
     const char *name = pf_op_name(cx, op);
     for (size_t i = 0; i < PF_COUNT(RULES); i++)
         if (strcmp(name, RULES[i].op) == 0)
-            return RULES[i].apply(cx, op, known);
+            return RULES[i].fix_operand ? RULES[i].fix_operand(cx, op) : RULES[i].fix_likeness(cx, op, known);
     return false;
 }
 

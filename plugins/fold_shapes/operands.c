@@ -20,19 +20,18 @@ static bool set_list(pf_ctx *cx, pf_op op, size_t operand, const int64_t *number
     return true;
 }
 
-/* reshape(x, [shape(x)[0], n, 8]) -> reshape(x, [0, -1, 8]) */
-bool fix_reshape(pf_ctx *cx, pf_op op, const lineage *known)
+/* reshape(x, [shape(x)[0], 4, 8]) -> reshape(x, [-1, 4, 8]) */
+bool fix_reshape(pf_ctx *cx, pf_op op)
 {
     list_item wanted[PF_MAX_RANK];
     int64_t target[PF_MAX_RANK];
     pf_value x = pf_operand(cx, op, 0);
     pf_type result = pf_type_of(cx, pf_result(cx, op, 0));
-    bool may_be_empty = lineage_has(known, x, MAY_BE_EMPTY);
     int rank = computed_items(cx, op, 1, wanted);
-    for (int axis = 0; !may_be_empty && axis < rank && rank == result.rank; axis++)
+    for (int axis = 0; !may_be_empty(cx, x) && axis < rank && rank == result.rank; axis++)
         if (result.dims[axis] > 0) /* as a -1 may be, which leaves the -1 for another axis */
             wanted[axis] = (list_item){.is_number = true, .number = result.dims[axis]};
-    if (rank && reshape_target(cx, x, wanted, rank, may_be_empty, target))
+    if (rank && reshape_target(cx, x, wanted, rank, target))
         return set_list(cx, op, 1, target, rank);
     if (rank)
         pf_skip_op(cx, op, "its open sizes cannot all be written as 0 and -1");
@@ -40,7 +39,7 @@ bool fix_reshape(pf_ctx *cx, pf_op op, const lineage *known)
 }
 
 /* expand(x, [shape(x)[0], 8]) -> expand(x, [-1, 8]) */
-bool fix_expand(pf_ctx *cx, pf_op op, const lineage *known)
+bool fix_expand(pf_ctx *cx, pf_op op)
 {
     list_item wanted[PF_MAX_RANK];
     int64_t target[PF_MAX_RANK];
@@ -51,7 +50,7 @@ bool fix_expand(pf_ctx *cx, pf_op op, const lineage *known)
             return false;
         target[i] = wanted[i].is_number ? wanted[i].number : -1;
     }
-    return count && !lineage_has(known, x, MAY_BE_EMPTY) && set_list(cx, op, 1, target, count);
+    return count && !may_be_empty(cx, x) && set_list(cx, op, 1, target, count);
 }
 
 static bool drops_axis(pf_ctx *cx, pf_op op, int64_t axis)
@@ -65,9 +64,8 @@ static bool drops_axis(pf_ctx *cx, pf_op op, int64_t axis)
 
 /* Indexing with a tensor that holds -1 is exported as the range from -1 to 0, which Paddle takes only from
  * tensors. With constants, the range goes to the end. */
-bool fix_last_index(pf_ctx *cx, pf_op op, const lineage *known)
+bool fix_last_index(pf_ctx *cx, pf_op op)
 {
-    (void)known;
     int64_t starts[PF_MAX_RANK] = {0}, ends[PF_MAX_RANK] = {0};
     pf_ints axes = pf_attr_ints(cx, op, "axes");
     int count = numbers_of(cx, pf_operand(cx, op, 2), ends, PF_MAX_RANK);
@@ -84,10 +82,10 @@ bool fix_last_index(pf_ctx *cx, pf_op op, const lineage *known)
 }
 
 /* x[1 : shape(x)[0]] -> x[1:] */
-bool fix_slice(pf_ctx *cx, pf_op op, const lineage *known)
+bool fix_slice(pf_ctx *cx, pf_op op)
 {
     if (pf_attr_ints(cx, op, "decrease_axis").len)
-        return fix_last_index(cx, op, known);
+        return fix_last_index(cx, op);
     list_item ends[PF_MAX_RANK];
     int64_t numbers[PF_MAX_RANK];
     pf_value x = pf_operand(cx, op, 0);

@@ -5,10 +5,10 @@
 #include "support/passes/lineage.h"
 
 /* operands.c: sizes and bounds that an op takes. */
-bool fix_reshape(pf_ctx *cx, pf_op op, const lineage *known);
-bool fix_expand(pf_ctx *cx, pf_op op, const lineage *known);
-bool fix_slice(pf_ctx *cx, pf_op op, const lineage *known);
-bool fix_last_index(pf_ctx *cx, pf_op op, const lineage *known);
+bool fix_reshape(pf_ctx *cx, pf_op op);
+bool fix_expand(pf_ctx *cx, pf_op op);
+bool fix_slice(pf_ctx *cx, pf_op op);
+bool fix_last_index(pf_ctx *cx, pf_op op);
 bool is_resize(pf_ctx *cx, pf_op op);
 bool fix_resize(pf_ctx *cx, pf_op op);
 bool fix_int_lists(pf_ctx *cx, pf_op op);

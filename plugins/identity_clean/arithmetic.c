@@ -1,16 +1,21 @@
-/* Adding 0 and multiplying by 1, in all their spellings. Dropping "+ 0" keeps the sign of -0, which it had
- * lost. */
+/* Adding 0 and multiplying by 1, in all their spellings. Adding 0 turns -0.0 into 0.0, so it stays where that
+ * shows. */
 #include "rules.h"
 #include "support/ops/constants.h"
 #include "support/ops/layers.h"
 #include "support/passes/affine.h"
+#include "support/passes/zeros.h"
+
+#define SIGNED_ZERO "it turns -0.0 into 0.0, and a later op tells them apart"
 
 /* scale(x, 1) -> x, without a bias. */
 static pf_status drop_noop_scale(pf_ctx *cx, pf_op op)
 {
     if (!is_filled_with(cx, pf_operand(cx, op, 1), 1))
         return PF_SKIPPED;
-    return pf_attr_float(cx, op, "bias") == 0 ? forward_input(cx, op) : pf_skip(cx, "it has a bias");
+    if (pf_attr_float(cx, op, "bias") != 0)
+        return pf_skip(cx, "it has a bias");
+    return sign_of_zero_matters(cx, pf_result(cx, op, 0)) ? pf_skip(cx, SIGNED_ZERO) : forward_input(cx, op);
 }
 
 /* A scale as x * factor + bias. */
@@ -90,6 +95,8 @@ static pf_status drop_neutral_operand(pf_ctx *cx, pf_op op)
         pf_value x = pf_operand(cx, op, i), other = pf_operand(cx, op, 1 - i);
         if (!is_filled_with(cx, other, neutral))
             continue;
+        if (add && sign_of_zero_matters(cx, pf_result(cx, op, 0)))
+            return pf_skip(cx, SIGNED_ZERO);
         if (keeps_type(cx, op, x, other))
             return pf_replace(cx, op, &x, 1);
         status = pf_skip(cx, "the %g may change the other operand's type or shape", neutral);

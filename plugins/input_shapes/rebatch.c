@@ -185,6 +185,11 @@ static void match_layout(batch_trace *t, pf_op op, size_t position, pf_value oth
     if (wanted.kind != BATCHED)
         return;
     replicate_operand(t, op, position, wanted.axis, wanted.inner);
+    for (pf_op write = pf_producer(t->cx, pf_operand(t->cx, op, position));
+         pf_op_is(t->cx, write, "array_write"); write = pf_producer(t->cx, pf_operand(t->cx, write, 0))) {
+        pf_insert_before(t->cx, write);
+        replicate_operand(t, write, 1, wanted.axis, wanted.inner);
+    }
     batch_layout found = layout_of(t, pf_operand(t->cx, op, position));
     if (found.kind != SHARED &&
         (found.kind != BATCHED || found.axis != wanted.axis || found.inner != wanted.inner))

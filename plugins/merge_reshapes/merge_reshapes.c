@@ -39,7 +39,7 @@ static bool only_reshapes(pf_ctx *cx, pf_op op)
 }
 
 /* Replaces `op` by a reshape of x to a constant shape, if there is one that says the same. */
-static bool replace_by_reshape(pf_ctx *cx, pf_op op, pf_value x, const lineage *known)
+static bool replace_by_reshape(pf_ctx *cx, pf_op op, pf_value x)
 {
     pf_value result = pf_result(cx, op, 0);
     pf_type type = pf_type_of(cx, result);
@@ -51,8 +51,7 @@ static bool replace_by_reshape(pf_ctx *cx, pf_op op, pf_value x, const lineage *
         wanted[axis] = type.dims[axis] > 0 ? (list_item){.is_number = true, .number = type.dims[axis]}
                                            : (list_item){.measured = result, .axis = axis};
     }
-    if (type.rank <= 0 ||
-        !reshape_target(cx, x, wanted, type.rank, lineage_has(known, x, MAY_BE_EMPTY), target))
+    if (type.rank <= 0 || !reshape_target(cx, x, wanted, type.rank, target))
         return false;
     pf_value operands[] = {x, pf_constant_ints(cx, target, (size_t)type.rank)};
     pf_value reshaped = pf_build(cx, "reshape", operands, 2, NULL, 0);
@@ -99,7 +98,7 @@ static bool has_own_sizes(pf_ctx *cx, pf_op op)
 }
 
 /* reshape(squeeze(x)) and the like -> reshape(x), or x. */
-static void merge_reshapes(pf_ctx *cx, pf_op op, const lineage *known)
+static void merge_reshapes(pf_ctx *cx, pf_op op)
 {
     pf_op inner = pf_producer(cx, pf_operand(cx, op, 0));
     if (!only_reshapes(cx, inner))
@@ -110,7 +109,7 @@ static void merge_reshapes(pf_ctx *cx, pf_op op, const lineage *known)
         pf_replace(cx, op, &x, 1);
     else if (sole && has_own_sizes(cx, op))
         bypass(cx, op, 0, inner);
-    else if (sole && sure && replace_by_reshape(cx, op, x, known))
+    else if (sole && sure && replace_by_reshape(cx, op, x))
         pf_erase(cx, inner);
     else
         pf_skip_op(cx, op, sole ? "no constant shape says the same for all sizes" : SHARED);
@@ -133,7 +132,7 @@ static void merge_transposes(pf_ctx *cx, pf_op op)
 }
 
 /* A transpose that moves only axes of size 1 moves no element. One that moves none is for identity_clean. */
-static void reshape_instead(pf_ctx *cx, pf_op op, const lineage *known)
+static void reshape_instead(pf_ctx *cx, pf_op op)
 {
     int64_t perm[PF_MAX_RANK], last = -1;
     pf_type x = pf_operand_type(cx, op, 0);
@@ -147,10 +146,10 @@ static void reshape_instead(pf_ctx *cx, pf_op op, const lineage *known)
         last = x.dims[perm[i]] != 1 ? perm[i] : last;
     }
     pf_op inner = sole_source(cx, op, 0);
-    if (moves && only_reshapes(cx, inner) && replace_by_reshape(cx, op, pf_operand(cx, inner, 0), known))
+    if (moves && only_reshapes(cx, inner) && replace_by_reshape(cx, op, pf_operand(cx, inner, 0)))
         pf_erase(cx, inner);
     else if (moves)
-        replace_by_reshape(cx, op, pf_operand(cx, op, 0), known);
+        replace_by_reshape(cx, op, pf_operand(cx, op, 0));
 }
 
 static bool swaps_last_axes(pf_ctx *cx, pf_op op)
@@ -185,11 +184,11 @@ static void visit(pf_ctx *cx, pf_op op, const lineage *known, void *arg)
     (void)arg;
     if (pf_op_is(cx, op, "transpose")) {
         merge_transposes(cx, op);
-        reshape_instead(cx, op, known);
+        reshape_instead(cx, op);
     } else if (pf_op_is(cx, op, "matmul")) {
         absorb_transposes(cx, op, known);
     } else if (only_reshapes(cx, op)) {
-        merge_reshapes(cx, op, known);
+        merge_reshapes(cx, op);
     }
 }
 

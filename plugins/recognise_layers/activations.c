@@ -159,6 +159,12 @@ static bool read_both_bounds(pf_ctx *cx, pf_op op, clipping *c)
     return c->low < c->high && isfinite(c->high - c->low);
 }
 
+/* Unlike a hardsigmoid, these give a number for NaN in some release of Paddle. */
+static bool drops_nan(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, op, "relu") || pf_op_is(cx, op, "maximum") || pf_op_is(cx, op, "minimum");
+}
+
 /* With h = (gate - low) / (high - low), which is a hardsigmoid: x * h where that is hardswish's, or else h.
  */
 static pf_status recognise_hard_activation(pf_ctx *cx, pf_op op)
@@ -178,6 +184,8 @@ static pf_status recognise_hard_activation(pf_ctx *cx, pf_op op)
     pf_op ramp = find_result(cx, &g, (polynomial){{{-c.low / range}, {1 / range}}});
     if (ramp.id == c.op.id && g.of.x.id == pf_operand(cx, c.op, c.position).id)
         return PF_SKIPPED;
+    if (drops_nan(cx, op) || drops_nan(cx, c.op))
+        return pf_skip(cx, "it gives a number for NaN, where a hardsigmoid gives NaN");
     if (!(slope > 0) || !isfinite((float)slope) || fabs(offset) > 1 ||
         !is_near(g.dtype, (float)slope, slope) || !is_near(g.dtype, (float)offset, offset))
         return pf_skip(cx, "the line is not a hardsigmoid's");

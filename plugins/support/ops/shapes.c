@@ -134,8 +134,7 @@ slice_window slice_window_of(pf_ctx *cx, pf_op op)
     return window;
 }
 
-bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, bool may_be_empty,
-                    int64_t *target)
+bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, int64_t *target)
 {
     pf_type type = pf_type_of(cx, x);
     int open = 0, free_count = 0, open_in_x = 0;
@@ -151,7 +150,7 @@ bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, b
         free_count += target[axis] == -1;
     }
     /* Where x is empty a 0 is no copy but itself, and beside it a -1 could be anything. */
-    return free_count <= 1 && (open <= 1 || !may_be_empty || same_when_empty);
+    return free_count <= 1 && (open <= 1 || !may_be_empty(cx, x) || same_when_empty);
 }
 
 static void set_padding(pf_ctx *cx, padding *pads, int axis, const int64_t *pair)

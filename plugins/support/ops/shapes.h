@@ -47,10 +47,16 @@ typedef struct {
 } slice_window;
 slice_window slice_window_of(pf_ctx *cx, pf_op op);
 
+/* Any dynamic dimension may be 0, an input's too. */
+static inline bool may_be_empty(pf_ctx *cx, pf_value value)
+{
+    pf_type type = pf_type_of(cx, value);
+    return pf_element_count(&type) <= 0;
+}
+
 /* Spells the shape that x is to be given in numbers, with 0 and -1 for open sizes. False where those could
  * mean another shape. A number in `wanted` means what it does to `reshape`. */
-bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, bool may_be_empty,
-                    int64_t *target);
+bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, int64_t *target);
 
 /* What `pad` and `pad3d` add at each end of each axis. False where that is not known. */
 typedef struct {

@@ -180,7 +180,8 @@ static affine step_at(pf_ctx *cx, const loaded_step *s, size_t channel)
     }
 }
 
-/* Adding a large number and taking it away rounds x, and a detour through a far scale may overflow. */
+/* Adding a large number and taking it away rounds x, and a detour through a far scale may overflow. Taking a
+ * large mean from x is exact, where scaling both first would cancel. */
 static affine compose(pf_ctx *cx, const loaded_step *steps, size_t count, size_t channel, bool *loses_digits)
 {
     const double far_shift = 0x1p10, far_factor = 0x1p30;
@@ -188,6 +189,7 @@ static affine compose(pf_ctx *cx, const loaded_step *steps, size_t count, size_t
     double largest_shift = 0, largest_factor = 1, least_factor = 1;
     for (size_t i = 0; i < count; i++) {
         affine next = step_at(cx, &steps[i], channel);
+        *loses_digits |= next.factor != 1 && fabs(all.shift) > far_shift * fmax(1, fabs(all.factor));
         all = (affine){all.factor * next.factor, all.shift * next.factor + next.shift};
         largest_shift = fmax(largest_shift * fabs(next.factor), fabs(all.shift));
         largest_factor = fmax(largest_factor, fabs(all.factor));

@@ -6,57 +6,12 @@ bool lineage_has(const lineage *known, pf_value value, unsigned marks)
     return value.id < known->len && known->at[value.id] & marks;
 }
 
-static bool has_size(const pf_type *type, bool (*test)(int64_t size))
+static bool has_fixed_size(const pf_type *type)
 {
     for (int axis = 0; axis < type->rank; axis++)
-        if (test(type->dims[axis]))
+        if (type->dims[axis] >= 0)
             return true;
     return false;
-}
-
-static bool is_fixed(int64_t size)
-{
-    return size >= 0;
-}
-
-static bool may_be_zero(int64_t size)
-{
-    return size == 0 || size == PF_UNKNOWN;
-}
-
-static bool slices_fixed_axes(pf_ctx *cx, pf_op op)
-{
-    pf_type x = pf_operand_type(cx, op, 0);
-    pf_ints axes = pf_attr_ints(cx, op, "axes");
-    if (x.rank <= 0)
-        return false;
-    /* Dropping an axis takes one element of it, whatever the bounds. */
-    if (pf_attr_ints(cx, op, "decrease_axis").len == axes.len)
-        return true;
-    pf_type out = pf_type_of(cx, pf_result(cx, op, 0));
-    for (size_t i = 0; i < axes.len; i++) {
-        int64_t axis = axes.at[i] + (axes.at[i] < 0 ? x.rank : 0);
-        if (out.rank != x.rank || axis < 0 || axis >= x.rank || may_be_zero(out.dims[axis]))
-            return false;
-    }
-    return true;
-}
-
-/* Whether the op's results have elements if its operands do. */
-static bool keeps_elements(pf_ctx *cx, pf_op op)
-{
-    static const char *const FAMILIES[] = {"conv",   "pool2d",  "pool3d",    "_interp", "_norm",   "matmul",
-                                           "linear", "reshape", "squeeze",   "flatten", "softmax", "concat",
-                                           "stack",  "assign",  "transpose", "dropout", "prelu",   "shuffle"};
-    const pf_schema *schema = pf_schema_of(cx, op);
-    if (!schema || schema->def->traits & PF_OP_NO_FOLD)
-        return false;
-    if (schema->def->traits & PF_OP_ELEMENTWISE)
-        return true;
-    for (size_t i = 0; i < PF_COUNT(FAMILIES); i++)
-        if (strstr(schema->def->name, FAMILIES[i]))
-            return true;
-    return pf_op_is(cx, op, "slice") && slices_fixed_axes(cx, op);
 }
 
 static unsigned own_marks(pf_ctx *cx, pf_op op)
@@ -65,7 +20,7 @@ static unsigned own_marks(pf_ctx *cx, pf_op op)
     unsigned marks = 0;
     for (size_t i = 0; !schema && i < pf_result_count(cx, op); i++) {
         pf_type type = pf_type_of(cx, pf_result(cx, op, i));
-        marks |= MAY_HAVE_OFFSETS | (has_size(&type, is_fixed) ? SIZES_DOUBTFUL : 0);
+        marks |= MAY_HAVE_OFFSETS | (has_fixed_size(&type) ? SIZES_DOUBTFUL : 0);
     }
     if (!schema || !(schema->def->traits & PF_OP_NO_FOLD) || pf_block_count(cx, op))
         return marks;
@@ -88,13 +43,8 @@ static unsigned marks_of(pf_ctx *cx, const lineage *known, pf_op op)
     return marks;
 }
 
-static void mark(pf_ctx *cx, lineage *known, pf_op op, pf_value value, unsigned marks)
+static void mark(pf_ctx *cx, lineage *known, pf_value value, unsigned marks)
 {
-    pf_type type = pf_type_of(cx, value);
-    if (type.rank != PF_UNKNOWN && !has_size(&type, may_be_zero))
-        marks &= ~(unsigned)MAY_BE_EMPTY;
-    else if (!keeps_elements(cx, op))
-        marks |= MAY_BE_EMPTY;
     while (known->len <= value.id && !pf_check(cx))
         PUSH(cx, *known, 0);
     if (value.id < known->len)
@@ -108,10 +58,10 @@ static unsigned mark_op(pf_ctx *cx, lineage *known, pf_op op)
     PF_EACH_OP_DEEP(cx, inner, op)
         marks |= marks_of(cx, known, inner);
     for (size_t i = 0; i < pf_result_count(cx, op); i++)
-        mark(cx, known, op, pf_result(cx, op, i), marks);
+        mark(cx, known, pf_result(cx, op, i), marks);
     for (size_t i = 0; i < pf_block_count(cx, op); i++)
         for (size_t j = 0; j < pf_argument_count(cx, pf_block_at(cx, op, i)); j++)
-            mark(cx, known, op, pf_argument(cx, pf_block_at(cx, op, i), j), marks);
+            mark(cx, known, pf_argument(cx, pf_block_at(cx, op, i), j), marks);
     return marks;
 }
 

@@ -6,8 +6,7 @@
 
 enum {
     SIZES_DOUBTFUL = 1,  /* they rest on what a file declares for an opaque op, which may be stale */
-    MAY_BE_EMPTY = 2,    /* even where no input is */
-    MAY_HAVE_OFFSETS = 4 /* it may be a batch of sequences */
+    MAY_HAVE_OFFSETS = 2 /* it may be a batch of sequences */
 };
 
 typedef LIST(uint8_t) lineage; /* by value */
