@@ -8,6 +8,7 @@
 typedef struct {
     pf_value value;
     pf_type type;
+    unsigned broadcast_axes; /* a bit for each at which the graph takes only that size, or 1 */
 } declaration;
 
 typedef LIST(declaration) declarations;
@@ -17,9 +18,10 @@ void trust_sizes_of(pf_ctx *cx, pf_value input);
 /* The same for every input, as a session may: it refuses other sizes. */
 void trust_all_input_sizes(pf_ctx *cx);
 
-/* Makes each dimension of the other inputs dynamic, and so those of opaque ops' results. Neither call is an
- * edit. */
-declarations hide_declared_sizes(pf_ctx *cx);
+/* Makes dynamic each dimension of the other inputs at which the graph might take another size, and those of
+ * opaque ops' results. `rehearse` runs the coming passes on the current graph, which is then a copy. Neither
+ * this call nor the next is an edit. */
+declarations hide_declared_sizes(pf_ctx *cx, void (*rehearse)(pf_ctx *cx, const void *arg), const void *arg);
 /* Frees `hidden`. It restores the types even if the context has failed. */
 void restore_declared_sizes(pf_ctx *cx, declarations hidden);
 

@@ -159,16 +159,28 @@ static void run_group(pf_ctx *cx, pipeline_run *run, const json_t *step)
     run->round = outer;
 }
 
+static void run_step(pf_ctx *cx, pipeline_run *run, const json_t *step)
+{
+    if (json_object_get(step, "repeat"))
+        run_group(cx, run, step);
+    else
+        run_pass(cx, run, string_member(cx, step, "pass", NULL), json_object_get(step, "options"));
+}
+
+static void run_unwatched(pf_ctx *cx, const void *step)
+{
+    pipeline_run run = {0};
+    run_step(cx, &run, step);
+    free(run.properties.at);
+}
+
 static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
 {
     for (size_t i = 0; i < json_array_size(steps) && !pf_check(cx); i++) {
         const json_t *step = json_array_get(steps, i);
         bool dynamic = json_is_true(json_object_get(step, "dynamic_inputs"));
-        declarations hidden = dynamic ? hide_declared_sizes(cx) : (declarations){0};
-        if (json_object_get(step, "repeat"))
-            run_group(cx, run, step);
-        else
-            run_pass(cx, run, string_member(cx, step, "pass", NULL), json_object_get(step, "options"));
+        declarations hidden = dynamic ? hide_declared_sizes(cx, run_unwatched, step) : (declarations){0};
+        run_step(cx, run, step);
         restore_declared_sizes(cx, hidden);
     }
 }

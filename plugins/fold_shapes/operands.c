@@ -28,7 +28,7 @@ bool fix_reshape(pf_ctx *cx, pf_op op)
     pf_value x = pf_operand(cx, op, 0);
     pf_type result = pf_type_of(cx, pf_result(cx, op, 0));
     int rank = computed_items(cx, op, 1, wanted);
-    for (int axis = 0; !may_be_empty(cx, x) && axis < rank && rank == result.rank; axis++)
+    for (int axis = 0; pf_element_count(&result) != 0 && axis < rank && rank == result.rank; axis++)
         if (result.dims[axis] > 0) /* as a -1 may be, which leaves the -1 for another axis */
             wanted[axis] = (list_item){.is_number = true, .number = result.dims[axis]};
     if (rank && reshape_target(cx, x, wanted, rank, target))

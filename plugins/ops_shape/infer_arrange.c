@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* The size that makes `out`, less its free axis, hold all of x. Sizes that were copied with a 0, and symbols
- * on both sides, cancel first, so that an open batch does not hide the answer. */
+ * or zeros on both sides, cancel first, so that an open or empty batch does not hide the answer. */
 static int64_t free_size(pf_type x, pf_type out, int free_axis, unsigned copied)
 {
     out.dims[free_axis] = 1;
@@ -14,7 +14,7 @@ static int64_t free_size(pf_type x, pf_type out, int free_axis, unsigned copied)
         if (copied >> axis & 1 && x.dims[axis] < 0)
             x.dims[axis] = out.dims[axis] = 1;
     for (int axis = 0; axis < out.rank; axis++)
-        for (int from = 0; from < x.rank && out.dims[axis] < PF_UNKNOWN; from++)
+        for (int from = 0; from < x.rank && (out.dims[axis] < PF_UNKNOWN || out.dims[axis] == 0); from++)
             if (x.dims[from] == out.dims[axis])
                 x.dims[from] = out.dims[axis] = 1;
     int64_t taken = pf_element_count(&out), known = 1, open = 0;

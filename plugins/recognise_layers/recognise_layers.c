@@ -22,8 +22,8 @@ static pf_status recognise_image_mean(pf_ctx *cx, pf_op op)
         return pf_skip(cx, "it is not the sole reader of a global average pool");
     bool last = has_channels_last(cx, pool);
     pf_type image = pf_operand_type(cx, pool, 0), rows = pf_type_of(cx, pf_result(cx, op, 0));
-    if (image.rank != 4 || rows.rank != 2 || rows.dims[1] <= 0 || rows.dims[1] != image.dims[last ? 3 : 1] ||
-        (image.dtype != PF_F32 && image.dtype != PF_F64))
+    if (image.rank != 4 || rows.rank != 2 || rows.dims[1] == 0 || rows.dims[1] == PF_UNKNOWN ||
+        rows.dims[1] != image.dims[last ? 3 : 1] || (image.dtype != PF_F32 && image.dtype != PF_F64))
         return pf_skip(cx, "it does not give a row of float32 or float64 channels for each image");
     pf_value operands[] = {pf_operand(cx, pool, 0), pf_constant_ints(cx, (int64_t[]){2 - last, 3 - last}, 2)};
     pf_value mean = pf_build(cx, "mean", operands, 2, NULL, 0);

@@ -165,6 +165,29 @@ START_TEST(opt_does_not_rely_on_declared_sizes)
 }
 END_TEST
 
+/* Without the matmul, a column of x would be broadcast to two by the original alone. */
+START_TEST(opt_relies_on_a_size_that_a_weight_enforces)
+{
+    load_text(text_of("%s%%zeros = constant [0, 0] : f32[2]\n%%w = constant [1, 2] : f32[2,1]\n"
+                      "%%sum = add(%%x, %%zeros)\n%%y = %s\noutput(%%y) {name = \"y\"}",
+                      INPUT("f32[1,2]"), _i ? "matmul(%sum, %w)" : "tanh(%sum)"));
+    ASSERT_DONE(PASSFORGE("opt", "loaded.pfir", "-o", "m.pfir"));
+    ck_assert_int_eq(!strstr(read_text("m.pfir"), "add("), _i);
+}
+END_TEST
+
+/* Paddle 3.3 gives these shapes. */
+START_TEST(an_empty_batch_keeps_its_other_sizes)
+{
+    load_text(INPUT("f32[?,?]") LIST_OF("a", "0", 1) LIST_OF("b", "1", 1) LIST_OF("two", "2", 1) LIST_OF(
+        "rest", "-1",
+        1) "%sizes = shape64(%x)\n%batch = gather(%sizes, %a, %a)\n%width = gather(%sizes, %b, %a)\n"
+           "%whole = int_list(%batch, %width, %b)\n%deep = reshape(%x, %whole)\n%root = tanh(%deep)\n"
+           "%pairs = int_list(%batch, %rest, %two)\n%y = reshape(%root, %pairs)" OUTPUT);
+    ck_assert_str_eq(pf_type_text(host, run_on(0, 6).type), "f32[0,3,2]");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_writing_command_gives_a_row_for_each_item, 0, 6);
@@ -175,5 +198,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_batch_on_the_second_axis_is_rewritten);
     tcase_add_loop_test(tests, what_cannot_be_right_is_refused, 0, PF_COUNT(REFUSED));
     tcase_add_test(tests, run_takes_a_refused_model_as_paddle_does);
+    tcase_add_loop_test(tests, opt_relies_on_a_size_that_a_weight_enforces, 0, 2);
+    tcase_add_test(tests, an_empty_batch_keeps_its_other_sizes);
     tcase_add_test(tests, opt_does_not_rely_on_declared_sizes);
 }

@@ -73,7 +73,8 @@ def test_comes_to_the_expected_ops(tmp_path, name, dtype):
     inputs = {"x": np.random.default_rng(0).normal(0, 3, (2, 4, 6, 5)).astype(dtype)}
     graph = export(tmp_path, function, inputs, open_axes=[0])
     written, text = tmp_path / f"written{graph.suffix}", tmp_path / "written.pfir"
-    passforge("opt", graph, "-o", written)
+    # The add that stays before padding enforces no number of channels, so those have to be given.
+    passforge("opt", graph, "-o", written, *(["--input-shape", "x=-1,4,6,5"] if "padded" in name else []))
     passforge("opt", written, "-o", text, "--passes", "")
     assert re.fullmatch(expected, " ".join(re.findall(r"= (\w+)\(", text.read_text())))
     assert_agree(run_in_paddle(written, inputs), run_in_paddle(graph, inputs))
