@@ -49,6 +49,32 @@ static const char *has_float_exponent(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, 0).dtype != PF_F64 ? NULL : (float)exponent == exponent ? "true" : "false";
 }
 
+/* Paddle refuses an epsilon above 0.001. */
+static const char *epsilon_size(pf_ctx *cx, pf_op op)
+{
+    return (float)pf_attr_float(cx, op, "epsilon") <= 1e-3F ? "small" : "large";
+}
+
+/* Whether the image that an op makes is known to be one pixel high or wide. */
+static const char *has_unit_side(pf_ctx *cx, pf_op op)
+{
+    pf_type made = pf_type_of(cx, pf_result(cx, op, 0));
+    bool last = pf_op_is(cx, op, "affine_grid"), unit = false;
+    for (int axis = 2 - last; axis < made.rank - last; axis++)
+        unit |= made.dims[axis] == 1;
+    return unit ? "true" : "false";
+}
+
+static const char *values_match_index(pf_ctx *cx, pf_op op)
+{
+    pf_type index = pf_operand_type(cx, op, 1), values = pf_operand_type(cx, op, 2);
+    bool same = index.rank == values.rank;
+    for (int axis = 0; same && axis < index.rank; axis++)
+        same = index.dims[axis] == values.dims[axis] || (index.dims[axis] < 0 && values.dims[axis] != 1) ||
+               (values.dims[axis] < 0 && index.dims[axis] != 1);
+    return same ? "true" : "false";
+}
+
 // clang-format off
 #define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
 #define BLENDING_RESIZES "linear_interp bilinear_interp trilinear_interp bicubic_interp"
@@ -70,6 +96,8 @@ const op_trait OP_TRAITS[] = {
     {BLENDING_RESIZES, "collapses", resize_collapse},
 
     /* Other layers */
+    {"batch_norm layer_norm instance_norm group_norm", "epsilon.size", epsilon_size},
+    {"affine_grid fold", "unit_side", has_unit_side},
     {CLASS_NMS, "images", scored_images},
     {CLASS_NMS, "classes", scored_classes},
     {CLASS_NMS, "outline", box_outline},
@@ -79,6 +107,7 @@ const op_trait OP_TRAITS[] = {
     {"mean", "moment", is_moment},
 
     /* Ops that sort, slice and rearrange */
+    {"put_along_axis", "values.match", values_match_index},
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},
     {"argmax argmin", "row", compared_row},
 

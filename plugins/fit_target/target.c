@@ -120,13 +120,13 @@ static objection objection_to_form(const target *t, pf_op op)
     const spelling *way = structural_type(t, op) ? NULL : spelling_for(cx, &t->spellings, op);
     /* An op that a release wrote means what that release makes of it. */
     bool native = t->forms->types && pf_origin(cx, op, t->format).len;
-    if (!shown) {
-        bool taken = !way || has_word(t->trusted, way->type) || (native && defines_type(t, way->type));
-        return (objection){taken ? NULL : "the target lacks it", ""};
-    }
+    if (native && (!way || defines_type(t, way->type)))
+        return (objection){NULL, ""};
+    if (!shown)
+        return (objection){!way || has_word(t->trusted, way->type) ? NULL : "the target lacks it", ""};
     if (!shown->takes)
         return (objection){"the reader gets no form of it right", ""};
-    const char *traits = native ? "" : unshown_traits(cx, shown, form_of(cx, op));
+    const char *traits = unshown_traits(cx, shown, form_of(cx, op));
     return (objection){*traits ? pf_text(cx, "the reader is not shown to get it right with%s", traits) : NULL,
                        traits};
 }
