@@ -1,6 +1,6 @@
 /* What the parts of the pass `rebatch` share.
  *
- * The pass infers the graph again with a large prime as its batch. An axis then holds the batch exactly if
+ * The pass infers the graph again with a prime as its batch. An axis then holds the batch exactly if
  * its size is a multiple of that prime, so most ops need no rule of their own. */
 #ifndef INPUT_SHAPES_BATCH_H
 #define INPUT_SHAPES_BATCH_H

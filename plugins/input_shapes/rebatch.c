@@ -312,10 +312,10 @@ static void trace_block(batch_trace *t, pf_block block)
     }
 }
 
-/* A prime that divides no size of the graph. Small enough that float32 holds its usual multiples. */
+/* A prime that divides no size of the graph. A small one, since some ops limit their elements. */
 static int64_t choose_probe(pf_ctx *cx, pf_op root)
 {
-    static const int64_t PRIMES[] = {1009, 1013, 1019, 1021, 1031, 1033, 1039, 1049};
+    static const int64_t PRIMES[] = {37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79, 83, 89, 97, 101, 1009};
     unsigned taken = 0;
     PF_EACH_OP_DEEP(cx, op, root)
         for (size_t i = 0; i < pf_result_count(cx, op); i++) {

@@ -44,6 +44,15 @@ START_TEST(the_sdk_rewrites_the_current_graph)
 }
 END_TEST
 
+START_TEST(each_part_of_a_cut_takes_the_batch)
+{
+    load_text(ROW_MEANS);
+    ASSERT_DONE(PASSFORGE("decompose", "loaded.pfir", "-o", "parts", "--parts", "1", "--input-shape", "x=-1,4"));
+    pf_load(host, "parts/part_0", NULL);
+    ASSERT_FLOATS(run_on(2, 4), 1.5F, 3.5F, 5.5F, 7.5F);
+}
+END_TEST
+
 START_TEST(verify_reports_the_check_of_items)
 {
     load_text(ROW_MEANS);
@@ -192,6 +201,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_writing_command_gives_a_row_for_each_item, 0, 6);
     tcase_add_test(tests, the_sdk_rewrites_the_current_graph);
+    tcase_add_test(tests, each_part_of_a_cut_takes_the_batch);
     tcase_add_test(tests, verify_reports_the_check_of_items);
     tcase_add_test(tests, a_larger_batch_can_be_fixed_at_one);
     tcase_add_test(tests, a_reshape_that_stood_for_a_transpose_is_one_again);
