@@ -146,7 +146,7 @@ static pf_status record_original(pf_ctx *cx, batch_check *check, bool reference)
 static pf_tensor take_items(pf_ctx *cx, const batch_check *check, pf_tensor *const *runs, size_t i,
                             item_layout layout, size_t count)
 {
-    pf_tensor taken = {runs[0][i].type, runs[0][i].data, runs[0][i].offsets};
+    pf_tensor taken = runs[0] ? runs[0][i] : (pf_tensor){0};
     size_t batch = (size_t)check->old_batch, bytes = pf_byte_count(&taken.type);
     if (!layout.inner)
         return taken;

@@ -107,6 +107,7 @@ static const char *const COMMANDS[][12] = {
     {"opt", "text.pfir", "-o", "out/m.json"},
     {"decompose", CASES "/conv_norm_reshape_pir", "--parts", "2", "--capture", "-o", "out"},
     {"extract", EXAMPLE, "--before", "sigmoid", "-o", "out"},
+    {"convert", CASES "/conv_norm_reshape_pir", "-o", "out/m.pfir", "--input-shape", "x=-1,2,4,4"},
     {"draw", CASES "/nested_while_pir", "-o", "out/m.dot"},
 };
 

@@ -35,6 +35,34 @@ START_TEST(each_writing_command_gives_a_row_for_each_item)
 }
 END_TEST
 
+static pf_tensor run_on_images(const char *model, float *pixels, int64_t count)
+{
+    pf_tensor x = {pf_tensor_type(PF_F32, 4, (int64_t[]){count, 3, 8, 8}), pixels}, y = {0};
+    pf_load(host, model, NULL);
+    pf_session_run(host, pf_session_open(host, &(pf_run_options){.reference = true}), &x, 1, &y, 1);
+    ASSERT_NO_ERROR();
+    return y;
+}
+
+START_TEST(an_export_with_a_batch_of_one_gives_each_image_its_row)
+{
+    enum { IMAGES = 4, PIXELS = 3 * 8 * 8, CLASSES = 4 };
+    const char *original = SOURCE_DIR "/tests/edges/open_batch";
+    float pixels[IMAGES][PIXELS];
+    for (int i = 0; i < IMAGES * PIXELS; i++)
+        pixels[i / PIXELS][i % PIXELS] = (float)(i * i % 101) / 50;
+    ASSERT_DONE(PASSFORGE("opt", original, "-o", "out/m.json", "--input-shape", "x=-1,3,8,8", "--verify"));
+    pf_tensor rows = run_on_images("out/m.json", pixels[0], IMAGES);
+    ck_assert_str_eq(pf_type_text(host, rows.type), "f32[4,4]");
+    for (int i = 0; i < IMAGES; i++) {
+        pf_tensor alone = run_on_images(original, pixels[i], 1),
+                  row = {alone.type, (float *)rows.data + i * CLASSES};
+        pf_difference found = pf_compare(host, &alone, &row);
+        ck_assert(found.error <= found.bound);
+    }
+}
+END_TEST
+
 START_TEST(the_sdk_rewrites_the_current_graph)
 {
     pf_graph graph = load_text(ROW_MEANS);
@@ -47,7 +75,8 @@ END_TEST
 START_TEST(each_part_of_a_cut_takes_the_batch)
 {
     load_text(ROW_MEANS);
-    ASSERT_DONE(PASSFORGE("decompose", "loaded.pfir", "-o", "parts", "--parts", "1", "--input-shape", "x=-1,4"));
+    ASSERT_DONE(
+        PASSFORGE("decompose", "loaded.pfir", "-o", "parts", "--parts", "1", "--input-shape", "x=-1,4"));
     pf_load(host, "parts/part_0", NULL);
     ASSERT_FLOATS(run_on(2, 4), 1.5F, 3.5F, 5.5F, 7.5F);
 }
@@ -200,6 +229,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, each_writing_command_gives_a_row_for_each_item, 0, 6);
+    tcase_add_test(tests, an_export_with_a_batch_of_one_gives_each_image_its_row);
     tcase_add_test(tests, the_sdk_rewrites_the_current_graph);
     tcase_add_test(tests, each_part_of_a_cut_takes_the_batch);
     tcase_add_test(tests, verify_reports_the_check_of_items);
