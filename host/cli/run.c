@@ -95,21 +95,31 @@ static json_t *json_of_ports(port_list ports, const pf_tensor *tensors)
 
 static const char *summary_of(pf_ctx *cx, const pf_tensor *tensor)
 {
-    enum { FEW = 8, SAMPLES = 1 << 16 };
-    size_t count = (size_t)pf_element_count(&tensor->type), stride = count / SAMPLES + 1;
+    enum { FEW = 8 };
+    size_t count = (size_t)pf_element_count(&tensor->type), nans = 0, infinities = 0;
     if (!pf_is_float(tensor->type.dtype) && !pf_is_integer(tensor->type.dtype))
         return "";
     const char *text = "";
     for (size_t i = 0; count <= FEW && i < count; i++)
         text = pf_text(cx, "%s %.6g", text, pf_get_float(cx, tensor, i));
+    if (count <= FEW)
+        return text;
     double least = INFINITY, most = -INFINITY;
-    for (size_t i = 0; i < count; i += stride) {
-        least = fmin(least, pf_get_float(cx, tensor, i));
-        most = fmax(most, pf_get_float(cx, tensor, i));
+    for (size_t i = 0; i < count; i++) {
+        double number =
+            tensor->type.dtype == PF_F32 ? ((const float *)tensor->data)[i] : pf_get_float(cx, tensor, i);
+        nans += isnan(number) != 0;
+        infinities += isinf(number) != 0;
+        least = number < least && isfinite(number) ? number : least;
+        most = number > most && isfinite(number) ? number : most;
     }
-    return count <= FEW
-               ? text
-               : pf_text(cx, " %sfrom %.6g to %.6g", stride > 1 ? "a sample runs " : "", least, most);
+    if (least <= most)
+        text = pf_text(cx, " from %.6g to %.6g", least, most);
+    if (nans)
+        text = pf_text(cx, "%s%s %zu of %zu are NaN", text, *text ? "," : "", nans, count);
+    if (infinities)
+        text = pf_text(cx, "%s%s %zu of %zu are infinite", text, *text ? "," : "", infinities, count);
+    return text;
 }
 
 static void print_inputs(pf_ctx *cx, const job *work)

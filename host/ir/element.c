@@ -107,6 +107,8 @@ void sdk_put_float(pf_ctx *cx, const pf_tensor *tensor, size_t i, double number)
         ((double *)tensor->data)[i] = number;
     else if (pf_is_float(dtype))
         ((uint16_t *)tensor->data)[i] = narrow(number, layout_of(dtype));
+    else if (dtype == PF_U64 && number >= 0x1p63 && number < 0x1p64)
+        ((uint64_t *)tensor->data)[i] = (uint64_t)number;
     else
         sdk_put_int(cx, tensor, i, dtype == PF_BOOL ? number != 0 : truncate_float(number));
 }

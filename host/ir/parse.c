@@ -115,11 +115,15 @@ static pf_value constant_from(pf_ctx *cx, pf_type type, pf_attr elements, bool w
 static pf_value parse_constant(parser *p, bool weight)
 {
     bool mapped = weight && scan_accept(&p->in, "@"), absent = weight && scan_peek(&p->in) == ':';
+    scanner elements = p->in;
     pf_attr given = absent ? (pf_attr){0} : scan_literal(&p->in);
     scan_expect(&p->in, ":");
     pf_type type = scan_type(&p->in);
     if (check_type(p->cx, &type))
         return (pf_value){0};
+    elements.reads_unsigned = true;
+    if (type.dtype == PF_U64 && given.kind == PF_ATTR_FLOATS) /* what is beyond an int64 was rounded */
+        given = scan_literal(&elements);
     if (!mapped)
         return absent ? pf_mapped_weight(p->cx, type, NULL) : constant_from(p->cx, type, given, weight);
     size_t offset = (size_t)given.integer;

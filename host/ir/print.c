@@ -110,6 +110,8 @@ static void print_elements(printer *p, const pf_tensor *tensor)
         fputs(i ? ", " : "", p->out);
         if (pf_is_float(dtype))
             print_float(p->out, pf_get_float(p->cx, tensor, i), dtype != PF_F64);
+        else if (dtype == PF_U64)
+            fprintf(p->out, "%" PRIu64, (uint64_t)pf_get_int(p->cx, tensor, i));
         else
             fprintf(p->out, "%" PRId64, pf_get_int(p->cx, tensor, i));
     }

@@ -150,7 +150,8 @@ pf_attr scan_number(scanner *in)
     if (length && length < sizeof word) {
         memcpy(word, in->at, length);
         errno = 0;
-        pf_attr number = pf_int_attr("", strtoll(word, &end, 10));
+        pf_attr number =
+            pf_int_attr("", in->reads_unsigned ? (int64_t)strtoull(word, &end, 10) : strtoll(word, &end, 10));
         if (*end || errno)
             number = pf_float_attr("", strtod(word, &end));
         if (!*end) {

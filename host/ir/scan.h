@@ -7,6 +7,7 @@
 typedef struct {
     pf_ctx *cx;
     const char *start, *at, *end;
+    bool reads_unsigned; /* an integer is the bits of a uint64 */
 } scanner;
 
 scanner scanner_over(pf_ctx *cx, const char *text, size_t size);

@@ -133,7 +133,9 @@ static const term *read_attrs(reader *r, const pf_schema *schema, const char *to
         if (schema->required_attrs >> i & 1)
             fail_at(r, token, "%s needs the attribute %s%s", schema->def->name, schema->attrs[i].name,
                     r->binding ? ", which may be a variable or _" : "");
-        attrs[i] = (term){TERM_LITERAL, schema->attrs[i]};
+        /* Which release of Paddle an op came from is no setting, and a pattern takes any. */
+        if (!r->binding || strcmp(schema->attrs[i].name, "release") != 0)
+            attrs[i] = (term){TERM_LITERAL, schema->attrs[i]};
     }
     return attrs;
 }

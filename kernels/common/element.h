@@ -53,6 +53,16 @@ PFK_ANYWHERE int64_t to_whole(double number)
     return fabs(number) < 0x1p63 ? (int64_t)number : INT64_MIN;
 }
 
+/* What does not fit becomes the lowest int32 or int64 before it is narrowed, as in Paddle on x86. */
+PFK_ANYWHERE int64_t cast_to_integer(double number, pfk_dtype dtype)
+{
+    if (dtype == PFK_BOOL)
+        return number != 0;
+    if (dtype == PFK_U64 && number >= 0x1p63 && number < 0x1p64)
+        return (int64_t)(uint64_t)number;
+    return dtype <= PFK_I32 && !(fabs(number) < 0x1p31) ? INT32_MIN : to_whole(number);
+}
+
 PFK_ANYWHERE int64_t load_integer(const void *at, pfk_dtype dtype)
 {
     switch (dtype) {
@@ -121,7 +131,7 @@ PFK_ANYWHERE void store_real(void *at, pfk_dtype dtype, double number)
     else if (pfk_is_float(dtype))
         *(uint16_t *)at = dtype == PFK_F16 ? to_half((float)number) : to_bfloat((float)number);
     else
-        store_integer(at, dtype, dtype == PFK_BOOL ? number != 0 : to_whole(number));
+        store_integer(at, dtype, cast_to_integer(number, dtype));
 }
 
 PFK_ANYWHERE void store_whole(void *at, pfk_dtype dtype, int64_t number)

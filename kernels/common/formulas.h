@@ -47,14 +47,26 @@ PFK_ANYWHERE double real_floor_quotient(double a, double b)
     return b == 0 ? a / b : round((a - fmod(a, b)) / b) - (fmod(a, b) != 0 && (a < 0) != (b < 0));
 }
 
+PFK_ANYWHERE int64_t unsigned_power(int64_t base, uint64_t exponent)
+{
+    int64_t power = 1;
+    for (; exponent; exponent >>= 1, base = product(base, base))
+        power = exponent & 1 ? product(power, base) : power;
+    return power;
+}
+
 PFK_ANYWHERE int64_t whole_power(int64_t base, int64_t exponent)
 {
-    if (exponent < 0 && base != 1 && base != -1)
-        return 0;
-    int64_t power = 1;
-    for (uint64_t bits = (uint64_t)exponent; bits; bits >>= 1, base = product(base, base))
-        power = bits & 1 ? product(power, base) : power;
-    return power;
+    return exponent < 0 && base != 1 && base != -1 ? 0 : unsigned_power(base, (uint64_t)exponent);
+}
+
+/* Rounds toward zero to `digits` binary digits, none of which is worth less than 2^lowest. */
+PFK_ANYWHERE double with_fewer_digits(double x, int digits, int lowest)
+{
+    if (x == 0 || !isfinite(x))
+        return x;
+    int last = ilogb(x) + 1 - digits > lowest ? ilogb(x) + 1 - digits : lowest;
+    return ldexp(trunc(ldexp(x, -last)), last);
 }
 
 /* A float is scaled as a float, because that decides what counts as a tie. */
@@ -114,8 +126,8 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
  * Each of these is the whole lowering of the op of its name: `a` holds its operands, and then its attributes. */
 #define OP_FORMULAS \
     SAME(cast, X) \
-    SAME(relu, X < 0 ? 0 : X) \
-    SAME(sign, (X > 0) - (X < 0)) \
+    SAME(relu, X > 0 ? X : 0) /* 0 for a NaN, as in Paddle */ \
+    BOTH(sign, isnan(X) ? X : (X > 0) - (X < 0), (X > 0) - (X < 0)) \
     SAME(logical_not, X == 0) \
     BOTH(abs, fabs(X), X < 0 ? product(X, -1) : X) \
     BOTH(square, X * X, product(X, X)) \
@@ -165,13 +177,13 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(scaled_hardswish, X * clamp(X + a[3], 0, a[1]) / a[2]) \
     REAL(celu, X < 0 ? Y * expm1(X / Y) : X) \
     REAL(selu, a[1] * (X > 0 ? X : a[2] * expm1(X))) \
-    REAL(hardshrink, fabs(X) <= Y ? 0 : X) \
-    REAL(softshrink, X - clamp(X, -Y, Y)) \
+    REAL(hardshrink, fabs(X) < Y || (fabs(X) == Y && a[2] < 3) ? 0 : X) /* a[2] is the release */ \
+    REAL(softshrink, (X > Y) * (X - Y) + (X < -Y) * (X + Y)) /* Paddle masks by multiplying */ \
     REAL(tanh_shrink, X - tanh(X)) \
     REAL(softsign, X / (1 + fabs(X))) \
-    REAL(logsigmoid, fmin(X, 0) - log1p(exp(-fabs(X)))) \
+    REAL(logsigmoid, X == -INFINITY ? NAN : fmin(X, 0) - log1p(exp(-fabs(X)))) \
     REAL(soft_relu, log1p(exp(clamp(X, -Y, Y)))) \
-    REAL(thresholded_relu, X > a[1] ? X : a[2]) \
+    REAL(thresholded_relu, (X > a[1]) * X + (X <= a[1]) * a[2]) \
     REAL(rrelu, X < 0 ? X * (a[1] + a[2]) / 2 : X) \
     REAL(stanh, a[2] * tanh(a[1] * X)) \
     REAL(logit, logit(Y > 0 ? clamp(X, Y, 1 - Y) : X)) \
@@ -193,8 +205,8 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     WHOLE(bitwise_and, X & Y) \
     WHOLE(bitwise_or, X | Y) \
     WHOLE(bitwise_xor, X ^ Y) \
-    SAME(maximum, X > Y ? X : Y) \
-    SAME(minimum, X < Y ? X : Y) \
+    BOTH(maximum, X > Y || (isnan(X) && a[2] >= 3) ? X : Y, X > Y ? X : Y) /* a[2] is the release */ \
+    BOTH(minimum, X < Y || (isnan(X) && a[2] >= 3) ? X : Y, X < Y ? X : Y) \
     SAME(equal, X == Y) \
     SAME(not_equal, X != Y) \
     SAME(less_than, X < Y) \
@@ -205,7 +217,6 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     SAME(logical_or, X != 0 || Y != 0) \
     SAME(logical_xor, (X != 0) != (Y != 0)) \
     SAME(where, X != 0 ? a[1] : a[2]) \
-    SAME(clip, X < a[1] ? a[1] : X > a[2] ? a[2] : X) \
     BOTH(scale, a[3] != 0 ? X * Y + a[2] : (X + a[2]) * Y, a[3] ? sum(product(X, Y), a[2]) : product(sum(X, a[2]), Y))
 
 /* Those that other lowerings choose by name. */
@@ -213,6 +224,10 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(prelu, X < 0 ? X * Y : X) \
     REAL(isclose, is_close(X, Y, a[2], a[3], a[4] != 0)) \
     WHOLE(bitwise_not, ~X) \
+    SAME(clip, X < a[1] ? a[1] : X > a[2] ? a[2] : X) \
+    REAL(nan_if_infinite, isinf(X) ? NAN : X) \
+    REAL(truncate_to_f16, fabsf((float)X) > 65504 ? X * INFINITY : with_fewer_digits((float)X, 11, -24)) \
+    REAL(truncate_to_bf16, with_fewer_digits((float)X, 8, -133)) \
     REAL(bce_loss, (Y - 1) * fmax(log(1 - X), -100) - Y * fmax(log(X), -100)) \
     REAL(log_loss, (Y - 1) * log(1 - X + a[2]) - Y * log(X + a[2])) \
     REAL(huber_loss, fabs(Y - X) <= a[2] ? (Y - X) * (Y - X) / 2 : a[2] * (fabs(Y - X) - a[2] / 2)) \
@@ -223,7 +238,30 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(over_norm, X / sqrt(a[1] * a[1] / a[2] + a[3]) * a[4]) /* x, norm, count, epsilon, scale */ \
     REAL(normalize, (X - a[1]) / sqrt(a[2] + a[5]) * a[3] + a[4]) /* x, mean, variance, scale, bias, epsilon */
 
-#define FORMULAS OP_FORMULAS INNER_FORMULAS
+/* For uint64, which does not fit the integers of the other formulas: those whose result depends on the sign. */
+#define UX (uint64_t)X
+#define UY (uint64_t)Y
+#define UNSIGNED_FORMULAS \
+    WHOLE(unsigned_relu, X) \
+    WHOLE(unsigned_abs, X) \
+    WHOLE(unsigned_sign, X != 0) \
+    WHOLE(unsigned_heaviside, X == 0 ? Y : 1) \
+    WHOLE(unsigned_elementwise_pow, unsigned_power(X, UY)) \
+    WHOLE(unsigned_divide, Y ? (int64_t)(UX / UY) : 0) \
+    WHOLE(unsigned_floor_divide, Y ? (int64_t)(UX / UY) : 0) \
+    WHOLE(unsigned_trunc_divide, Y ? (int64_t)(UX / UY) : 0) \
+    WHOLE(unsigned_remainder, Y ? (int64_t)(UX % UY) : 0) \
+    WHOLE(unsigned_maximum, UX > UY ? X : Y) \
+    WHOLE(unsigned_minimum, UX < UY ? X : Y) \
+    WHOLE(unsigned_fmax, UX > UY ? X : Y) \
+    WHOLE(unsigned_fmin, UX < UY ? X : Y) \
+    WHOLE(unsigned_less_than, UX < UY) \
+    WHOLE(unsigned_less_equal, UX <= UY) \
+    WHOLE(unsigned_greater_than, UX > UY) \
+    WHOLE(unsigned_greater_equal, UX >= UY) \
+    WHOLE(unsigned_clip, UX < UY ? Y : UX > (uint64_t)a[2] ? a[2] : X)
+
+#define FORMULAS OP_FORMULAS INNER_FORMULAS UNSIGNED_FORMULAS
 #define SAME(name, formula) BOTH(name, formula, formula)
 
 #define REAL(name, real) PFK_ANYWHERE double real_##name##_of(const double *a) { return real; }
@@ -243,6 +281,8 @@ enum { FORMULAS };
 #undef BOTH
 #undef X
 #undef Y
+#undef UX
+#undef UY
 // clang-format on
 
 #endif

@@ -75,9 +75,9 @@ template <int N> static BODY void apply(pfg_operator operation, Pack<N> &a, Pack
     case PFG_DIVIDE:
         return a.change(b, [](float x, float y) { return x / y; });
     case PFG_MAXIMUM:
-        return a.change(b, [](float x, float y) { return x > y ? x : y; });
+        return a.change(b, [](float x, float y) { return x > y || isnan(x) ? x : y; });
     case PFG_MINIMUM:
-        return a.change(b, [](float x, float y) { return x < y ? x : y; });
+        return a.change(b, [](float x, float y) { return x < y || isnan(x) ? x : y; });
     case PFG_PRELU:
         return a.change(b, [](float x, float y) { return x < 0 ? x * y : x; });
     }

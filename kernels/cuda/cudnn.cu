@@ -112,7 +112,7 @@ class DnnDescription
             note(dnn.cudnnSetActivationDescriptor(
                 activation,
                 conv.epilogue.activation == PFK_RELU ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,
-                CUDNN_PROPAGATE_NAN, 0));
+                CUDNN_NOT_PROPAGATE_NAN, 0));
         if (!note(dnn.cudnnCreateConvolutionDescriptor(&convolution)))
             return;
         note(dnn.cudnnSetConvolutionNdDescriptor(convolution, rank - 2, paddings, strides, dilations,

@@ -33,7 +33,9 @@ static void pool_windows(pfg_queue *queue, pfg_window window, const pfk_ref_pool
 #pragma unroll 4
                     for (int column = start[2]; column < end[2]; column++)
                         total.change(load<N>(x + from.offset(at.image, at.channel, z, y, column)),
-                                     [&](float a, float b) { return maximum ? fmaxf(a, b) : a + b; });
+                                     [&](float a, float b) { return !maximum ? a + b
+                                                                    : a > b  ? a
+                                                                             : b; });
             total.change([&](float sum) { return maximum ? sum : sum / count; });
             store(out + N * i, total);
         });

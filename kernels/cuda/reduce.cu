@@ -117,10 +117,10 @@ struct ReduceWholes {
     template <class Team> BODY void operator()(Team team) const
     {
         int64_t total = rows.fold(
-            team, whole_start(reduction),
+            team, whole_start(reduction, rows.dtype),
             [&](const char *element, uint32_t) { return load_whole(element, rows.dtype); },
-            [&](int64_t a, int64_t b) { return whole_step(reduction, a, b); });
-        out.put(team, reduction == PFK_REDUCE_MEAN && rows.length ? total / int64_t(rows.length) : total);
+            [&](int64_t a, int64_t b) { return whole_step(reduction, rows.dtype, a, b); });
+        out.put(team, reduction == PFK_REDUCE_MEAN ? whole_mean(rows.dtype, total, rows.length) : total);
     }
 };
 
@@ -137,7 +137,7 @@ struct Norm {
     }
 };
 
-/* As on the CPU, nothing beats the first element if that is NaN, and no other NaN wins. */
+/* As on the CPU, a NaN ranks with the infinity that loses. */
 struct ArgExtreme {
     Rows rows;
     Results out;
@@ -150,11 +150,11 @@ struct ArgExtreme {
 
     BODY Best candidate(const char *element, uint32_t i) const
     {
-        int64_t rank = load_whole(element, rows.dtype);
+        int64_t rank = in_signed_order(rows.dtype, load_whole(element, rows.dtype));
         if (pfk_is_float(rows.dtype)) {
-            double real = load_real(element, rows.dtype), size = fabs(real);
-            if (isnan(real))
-                return {i ? INT64_MIN : INT64_MAX, i};
+            double real = load_real(element, rows.dtype);
+            real = !isnan(real) ? real : largest ? -INFINITY : INFINITY;
+            double size = fabs(real);
             memcpy(&rank, &size, sizeof rank);
             rank = real < 0 ? -rank : rank;
         }
@@ -184,9 +184,10 @@ struct Softmax {
         char *from = rows.starts[team.place.x].at[0], *to = results.starts[team.place.x].at[0];
         team.last([&](int thread) {
             for (uint32_t i = thread; i < rows.length; i += Team::SIZE) {
-                double shifted = load_real(rows.at(from, i), rows.dtype) - largest;
+                double number = load_real(rows.at(from, i), rows.dtype);
                 store_real(results.at(to, i), results.dtype,
-                           logarithmic ? shifted - log(total) : exp(shifted) / total);
+                           logarithmic ? softmax_exponent(number, largest) - log(total)
+                                       : exp(number - largest) / total);
             }
         });
     }
@@ -207,7 +208,7 @@ struct Scan {
     BODY Total joined(Total a, Total b) const
     {
         return pfk_is_float(results.dtype) ? Total{real_step(reduction, a.real, b.real), 0}
-                                           : Total{0, whole_step(reduction, a.whole, b.whole)};
+                                           : Total{0, whole_step(reduction, results.dtype, a.whole, b.whole)};
     }
 
     BODY Total run_through(uint32_t row, int thread, Total total, bool stores) const
@@ -229,7 +230,8 @@ struct Scan {
 
     BODY void operator()(Team<THREADS> team) const
     {
-        Total *pieces = team.shared<Total>(), start = {real_start(reduction), whole_start(reduction)};
+        Total *pieces = team.shared<Total>(),
+              start = {real_start(reduction), whole_start(reduction, results.dtype)};
         team.each([&](int thread) { pieces[thread] = run_through(team.place.x, thread, start, false); });
         team.last([&](int thread) {
             Total before = start;

@@ -90,9 +90,9 @@ struct Put {
                     element, dtype,
                     combine_reals(mode, load_real(element, dtype), values.real(places.at[Picker::PLAIN])));
             else
-                store_whole(
-                    element, dtype,
-                    combine_wholes(mode, load_whole(element, dtype), values.whole(places.at[Picker::PLAIN])));
+                store_whole(element, dtype,
+                            combine_wholes(mode, dtype, load_whole(element, dtype),
+                                           values.whole(places.at[Picker::PLAIN])));
             seen = swap_if_equal(word, expected, changed.word);
         } while (seen != expected);
     }

@@ -59,6 +59,11 @@ static pf_status accept_choice(pf_ctx *cx, pf_op op)
 static const pf_lowering LOWERINGS[] = {
     {REFERENCE("assign")},
     {REFERENCE("c_identity")},
+    {REFERENCE("share_data")},
+    {REFERENCE("memcpy")},
+    {REFERENCE("memcpy_d2h")},
+    {REFERENCE("memcpy_h2d")},
+    {REFERENCE("print")},
     {REFERENCE("reshape")},
     {REFERENCE("squeeze")},
     {REFERENCE("unsqueeze")},

@@ -35,6 +35,12 @@ static pf_status run_binary(pf_ctx *cx, pf_call *call)
     return check_queue(cx, &queue);
 }
 
+static pf_status accept_binary(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_of(cx, op, "release").integer == 2 ? pf_skip(cx, "it treats NaN as Paddle 2 does")
+                                                      : accept_float_operands(cx, op);
+}
+
 static pf_status accept_softmax(pf_ctx *cx, pf_op op)
 {
     int64_t axis = pf_attr_int(cx, op, "axis"), rank = pf_operand_type(cx, op, 0).rank;
@@ -70,7 +76,7 @@ static pf_status run_layer_norm(pf_ctx *cx, pf_call *call)
     {ON_GPU(name, PF_SCORE_LIGHT + 1), .accept = accept_float_operands, .run = run_function, .in_place = 1, \
      .detail = &(const pfg_function){function}}
 #define BINARY(name, operation) \
-    {ON_GPU(name, PF_SCORE_LIGHT + 1), .accept = accept_float_operands, .run = run_binary, .in_place = 1 | 2, \
+    {ON_GPU(name, PF_SCORE_LIGHT + 1), .accept = accept_binary, .run = run_binary, .in_place = 1 | 2, \
      .detail = &(const pfg_operator){operation}}
 
 static const pf_lowering LOWERINGS[] = {

@@ -5,7 +5,8 @@
 
 typedef struct {
     pf_ctx *cx;
-    table counts; /* by value */
+    bool keeps_offsets; /* the target can give the final boxes theirs */
+    table counts;       /* by value */
 } tracer;
 
 static pf_value counts_of(const tracer *t, pf_op op, size_t operand)
@@ -119,7 +120,7 @@ static void thread_through(tracer *t, pf_op op)
         replace_counted(t, op, clipped(cx, op, first), first);
     } else if (has_word("multiclass_nms multiclass_nms2", name) && first.id &&
                pf_operand_type(cx, op, 1).rank == 2) {
-        if (build_newest_nms(cx, op, first, results))
+        if (build_newest_nms(cx, op, first, t->keeps_offsets, results))
             pf_replace(cx, op, results, pf_result_count(cx, op));
     } else if (keeps_rows(cx, op)) {
         for (size_t i = pf_operand_count(cx, op); i--;)
@@ -127,9 +128,9 @@ static void thread_through(tracer *t, pf_op op)
     }
 }
 
-void count_boxes(pf_ctx *cx)
+void count_boxes(pf_ctx *cx, bool keeps_offsets)
 {
-    tracer t = {cx};
+    tracer t = {cx, keeps_offsets};
     for (pf_op op = pf_next_op_within(cx, pf_root(cx), pf_root(cx)), next; op.id && !pf_check(cx);
          op = next) {
         next = pf_next_op_within(cx, op, pf_root(cx));

@@ -70,7 +70,7 @@ static pf_status fit(pf_ctx *cx, pf_op root)
         if (t.converting)
             carry_over(&t, op);
     if (t.converting && !t.legacy)
-        count_boxes(cx);
+        count_boxes(cx, takes_type(&t, "lod_reset") && (!t.forms || t.forms->types));
     simplify_blocks(&t);
     fold_for_illegal_ops(&t, wants_folding);
     legalise_graph(&t);

@@ -31,6 +31,7 @@ static const rewrite *const TABLES[] = {
     SCAN_REWRITES,
     SORTING_REWRITES,
     FUNCTION_REWRITES,
+    RELEASE_REWRITES,
     ARITHMETIC_REWRITES,
 };
 // clang-format on

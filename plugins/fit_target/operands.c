@@ -3,6 +3,7 @@
 #include "support/ops/strided.h"
 #include "support/passes/build.h"
 #include "target.h"
+#include "traits.h"
 
 enum { SIZE_LIST = 2 }; /* of the resizing ops, which in PIR too must be a list */
 
@@ -149,9 +150,34 @@ static bool set_infer_flags(pf_ctx *cx, pf_op op)
            pf_set_attr(cx, op, pf_ints_attr("infer_flags", flags, count)) == PF_OK;
 }
 
+/* Files have an int_list only in the place of a shape or the like. Any other reader of it gets a vector. */
+static bool concat_lists_read_as_data(pf_ctx *cx, pf_op op)
+{
+    const pf_schema *schema = pf_schema_of(cx, op);
+    bool changed = false;
+    for (size_t position = 0; schema && position < schema->operand_count; position++) {
+        pf_range given = pf_operands_at(cx, op, position);
+        for (size_t i = given.first; i < given.first + given.count; i++) {
+            pf_value list = pf_operand(cx, op, i);
+            if (!is_gathered(cx, list) || is_index_parameter(operand_name(cx, op, position)))
+                continue;
+            value_list items = {0};
+            pf_insert_before(cx, op);
+            for (size_t item = 0; item < pf_operand_count(cx, pf_producer(cx, list)); item++)
+                PUSH(cx, items, build_item(cx, list, item));
+            changed = pf_set_operand(cx, op, i,
+                                     items.len ? build_concat(cx, items.at, items.len, 0)
+                                               : pf_constant_ints(cx, NULL, 0)) == PF_OK;
+        }
+    }
+    return changed;
+}
+
 bool fit_operands(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
+    if (concat_lists_read_as_data(cx, op))
+        return true;
     if (!t->legacy && (pf_op_is(cx, op, "while") || pf_op_is(cx, op, "if")))
         return !pf_origin(cx, op, t->format).len && cast_stand_ins(cx, op);
     bool changed = pf_op_is(cx, op, "slice") && !pf_origin(cx, op, t->format).len && set_infer_flags(cx, op);

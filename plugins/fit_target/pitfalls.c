@@ -1,6 +1,7 @@
 /* What the op table can spell, and Paddle would then refuse or misread. Each was met by converting Paddle's
  * own exports and running them in the other release. */
 #include "rewrites.h"
+#include "support/ops/einsum.h"
 #include "support/ops/quantization.h"
 #include "support/ops/shapes.h"
 
@@ -66,12 +67,17 @@ static bool has_own_limit(pf_ctx *cx, pf_op op)
     return levels_of(cx, op).limit != ldexp(1, (int)pf_attr_int(cx, op, "bit_length") - 1) - 1;
 }
 
-static bool shrinks_to_one(pf_ctx *cx, pf_op op)
+/* Each release's exporter spells some of these out for its own kernel. */
+static bool may_broadcast_labels(pf_ctx *cx, pf_op op)
 {
-    pf_type x = pf_operand_type(cx, op, 0), out = pf_type_of(cx, pf_result(cx, op, 0));
-    for (int axis = 0; axis < x.rank && x.rank == out.rank; axis++)
-        if (out.dims[axis] == 1 && x.dims[axis] != 1)
-            return true;
+    einsum_equation equation;
+    if (strstr(pf_attr_string(cx, op, "equation"), "...") || !read_equation(cx, op, &equation))
+        return true;
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        for (int axis = 0; axis < equation.operands[i].rank; axis++)
+            if (pf_operand_type(cx, op, i).dims[axis] == 1 &&
+                equation.sizes[equation.operands[i].labels[axis]] != 1)
+                return true;
     return false;
 }
 
@@ -93,9 +99,10 @@ static const struct {
     {"lod_reset", TO_PIR, lacks_last_operand, "Paddle 3 needs its second operand"},
     {"collect_fpn_proposals distribute_fpn_proposals roi_align roi_pool psroi_pool box_clip", TO_PIR, needs_inner_offsets,
      "it needs sequence offsets, which Paddle 3 does not hand on"},
+    {"share_data", TO_LEGACY | TO_PIR, NULL, "a later op may overwrite the memory that it shares"},
+    {"einsum", TO_LEGACY | TO_PIR, may_broadcast_labels, "releases broadcast its operands differently"},
+    {"array_to_tensor", TO_PIR, joins_unequal_elements, "Paddle 3 joins only elements of one shape"},
     {"unique", TO_PIR, is_unsorted, "Paddle 3 always sorts"},
-    {"hardshrink", TO_LEGACY | TO_PIR, NULL, "releases disagree at its threshold"},
-    {"linear_interp trilinear_interp", TO_LEGACY | TO_PIR, shrinks_to_one, "releases disagree on a result of size 1"},
 };
 // clang-format on
 
@@ -109,7 +116,7 @@ const char *pitfall_of(const target *t, pf_op op)
             (!PITFALLS[i].is_met_by || PITFALLS[i].is_met_by(t->cx, op)))
             return PITFALLS[i].reason;
     }
-    return NULL;
+    return disagreement_of(t, op);
 }
 
 /* PIR reads only `value`, and Paddle 2 only `str_value` with all its digits. */

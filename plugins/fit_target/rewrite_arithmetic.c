@@ -111,21 +111,6 @@ static bool spell_scale(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool select_extreme(pf_ctx *cx, pf_op op, pf_value *results)
-{
-    pf_value x = pf_operand(cx, op, 0), y = pf_operand(cx, op, 1);
-    pf_value first = build_binary(cx, pf_op_is(cx, op, "maximum") ? "greater_than" : "less_than", x, y);
-    pf_value shape = build_unary(cx, "shape", first);
-    if (pf_type_of(cx, x).dtype != pf_type_of(cx, y).dtype)
-        return false;
-    if (!pf_same_type(cx, x, y)) {
-        x = build_binary(cx, "expand", x, shape);
-        y = build_binary(cx, "expand", y, shape);
-    }
-    results[0] = build_where(cx, first, x, y);
-    return true;
-}
-
 static bool spell_add_n(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = pf_operand(cx, op, 0);
@@ -170,7 +155,8 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"ceil", MINUS("floor(" MINUS("x") ")"), .applies = on_floats},
     {"trunc", WITH_SIGN(WHOLE), .applies = on_floats},
     {"round", "floor abs where add subtract multiply equal greater_than greater_equal less_than logical_and logical_or", spell_round},
-    {"sign", "subtract(cast(greater_than(x, 0)), cast(less_than(x, 0)))"},
+    {"sign", "subtract(cast(greater_than(x, 0)), cast(less_than(x, 0)))", .applies = on_integers},
+    {"sign", "where(greater_than(x, 0), 1, where(less_than(x, 0), -1, x))", .applies = on_floats},
     {"copysign", "multiply(abs(x), subtract(1, multiply(cast(less_than(add(y, divide(1, y)), 0)), 2)))", .applies = on_floats},
     {"square", "multiply(x, x)"},
     {"pow", "elementwise_pow(x, y)", .applies = on_floats},
@@ -206,7 +192,6 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"logical_and", "logical_not(logical_or(logical_not(x), logical_not(y)))"},
     {"logical_not", "equal(x, 0)"},
     {"cast", "not_equal(x, 0)", .applies = makes_bools},
-    {"maximum minimum", .build = select_extreme, .applies = on_integers},
     {"isnan", "not_equal(x, x)"},
     {"isinf", "greater_equal(abs(x), +inf)", .applies = on_floats},
     {"isinf", "not_equal(x, x)", .applies = on_integers},
@@ -219,12 +204,13 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"bitwise_not", "subtract(-1, x)", .applies = on_signed_reals},
     {"masked_fill", "where expand", spell_masked_fill},
 
-    {"relu", "maximum(x, 0)"},
+    {"relu", "maximum(x, 0)", .applies = on_integers},
+    {"relu", "where(greater_than(x, 0), x, 0)"},
     {"relu6", "clip(x, 0, 6)"},
     {"hardtanh", "clip(x, t_min, t_max)"},
     {"leaky_relu", "add(relu(x), multiply(minimum(x, 0), negative_slope))"},
     {"rrelu", "add(relu(x), multiply(minimum(x, 0), multiply(add(lower, upper), 0.5)))"},
-    {"thresholded_relu", "where(greater_than(x, threshold), x, value)"},
+    {"thresholded_relu", "add(multiply(cast(greater_than(x, threshold)), x), multiply(cast(less_equal(x, threshold)), value))"},
     {"elu", "add(relu(x), multiply(" EXP_LESS_1("minimum(x, 0)") ", alpha))"},
     {"celu", "add(relu(x), multiply(" EXP_LESS_1("divide(minimum(x, 0), alpha)") ", alpha))"},
     {"selu", "multiply(add(relu(x), multiply(" EXP_LESS_1("minimum(x, 0)") ", alpha)), scale)"},
@@ -245,8 +231,8 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"softsign", "divide(x, add(abs(x), 1))"},
     {"stanh", "multiply(tanh(multiply(x, scale_a)), scale_b)"},
     {"tanh_shrink", "subtract(x, tanh(x))"},
-    {"hardshrink", "where(greater_than(abs(x), threshold), x, 0)"},
-    {"softshrink", "subtract(x, minimum(maximum(x, " MINUS("threshold") "), threshold))"},
+    {"softshrink", "add(multiply(cast(greater_than(x, threshold)), subtract(x, threshold)),"
+                   " multiply(cast(less_than(x, " MINUS("threshold") ")), add(x, threshold)))"},
     {"swiglu", "multiply silu split_with_num", spell_swiglu},
     {0},
 };

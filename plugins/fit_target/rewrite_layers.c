@@ -142,7 +142,8 @@ static bool spell_log_softmax(pf_ctx *cx, pf_op op, pf_value *results)
     pf_value x = pf_operand(cx, op, 0);
     x = build_binary(cx, "subtract", x, reduced(cx, "max", x, (pf_ints){&axis, 1}, true));
     pf_value total = reduced(cx, "sum", build_unary(cx, "exp", x), (pf_ints){&axis, 1}, true);
-    results[0] = build_binary(cx, "subtract", x, build_unary(cx, "log", total));
+    /* Paddle holds each element within 64 of the largest. */
+    results[0] = build_formula(cx, op, "subtract(clip(x, -64, 0), log(y))", (pf_value[]){x, total});
     return true;
 }
 

@@ -108,21 +108,48 @@ static bool precedes_sequence_op(pf_ctx *cx, pf_op op)
     return false;
 }
 
+/* [0, counts[0], counts[0] + counts[1], ...]. Where nothing is found, the oldest op gives [0, 1]. */
+static pf_value offsets_of_counts(pf_ctx *cx, pf_op op, pf_op newest)
+{
+    pf_value counts = pf_result(cx, newest, 2), zero = build_number(cx, 0);
+    pf_value ends = build_binary(cx, "cumsum", counts, zero);
+    if (pf_op_is(cx, op, "multiclass_nms")) {
+        pf_value spare =
+            EXPRESSION(cx, "subtract(1, minimum(rows, 1))", build_size(cx, pf_result(cx, newest, 0), 0));
+        pf_value kept = EXPRESSION(cx, "subtract(images, multiply(spare, subtract(images, 1)))",
+                                   build_size(cx, counts, 0), spare);
+        ends = build_binary(cx, "add",
+                            build_gather(cx, ends, build_range(cx, zero, kept, build_number(cx, 1)), 0),
+                            build_cast(cx, spare, PF_I32));
+    }
+    return build_concat(cx, (pf_value[]){build_cast(cx, zero, PF_I32), ends}, 2, 0);
+}
+
 /* The newest op counts each image's rows in a result, where the older ones give sequence offsets. */
-bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, pf_value *results)
+bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, bool with_offsets, pf_value *results)
 {
     pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1), counts};
     if (precedes_sequence_op(cx, op))
         return false;
-    give_results(cx, op, build_like(cx, op, "multiclass_nms3", operands, 3, "", 3), results);
+    pf_op newest = build_like(cx, op, "multiclass_nms3", operands, 3, "", 3);
+    give_results(cx, op, newest, results);
     if (pf_op_is(cx, op, "multiclass_nms"))
         results[0] = never_empty(cx, results[0]);
+    pf_value offsets = with_offsets ? offsets_of_counts(cx, op, newest) : pf_no_value();
+    for (size_t i = 0; with_offsets && i < pf_result_count(cx, op); i++)
+        results[i] = build_binary(cx, "lod_reset", results[i], offsets);
     return true;
 }
 
 static bool spell_nms(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    return build_newest_nms(cx, op, (pf_value){0}, results);
+    return build_newest_nms(cx, op, (pf_value){0}, true, results);
+}
+
+/* For a reader whose tensors have no sequence offsets. */
+static bool spell_bare_nms(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    return build_newest_nms(cx, op, (pf_value){0}, false, results);
 }
 
 /* The two differ in how they scale min_size, and neither lets it be below one pixel. */
@@ -171,6 +198,35 @@ static bool cast_placeholders(pf_ctx *cx, pf_op op, pf_value *results)
     return changed && give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
 }
 
+bool joins_unequal_elements(pf_ctx *cx, pf_op op)
+{
+    pf_type element = pf_operand_type(cx, op, 0);
+    return !pf_attr_bool(cx, op, "use_stack") && element.rank > 0 &&
+           element.dims[checked_axis(cx, pf_attr_int(cx, op, "axis"), element.rank)] == PF_UNKNOWN;
+}
+
+static bool join_in_a_loop(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value array = pf_operand(cx, op, 0), one = build_number(cx, 1);
+    pf_value length = build_reshape(cx, build_unary(cx, "array_length", array), &one, 1);
+    pf_value start[] = {build_binary(cx, "less_than", one, length), one,
+                        build_binary(cx, "array_read", array, build_number(cx, 0))};
+    pf_op loop = pf_create(cx, "while", start, PF_COUNT(start), NULL, 0, 2);
+    pf_block body = pf_add_block(cx, loop, 2);
+    for (size_t i = 0; i < 2; i++)
+        pf_set_type(cx, pf_argument(cx, body, i), pf_type_of(cx, start[1 + i]));
+    pf_insert_at_end(cx, body);
+    pf_value index = pf_argument(cx, body, 0), next = build_binary(cx, "add", index, one);
+    pf_value parts[] = {pf_argument(cx, body, 1), build_binary(cx, "array_read", array, index)};
+    pf_value yielded[] = {build_binary(cx, "less_than", next, length), next,
+                          build_concat(cx, parts, 2, (int)pf_attr_int(cx, op, "axis"))};
+    pf_create(cx, "yield", yielded, PF_COUNT(yielded), NULL, 0, 0);
+    pf_infer(cx, loop);
+    pf_insert_before(cx, op);
+    results[0] = pf_result(cx, loop, 1);
+    return true;
+}
+
 const rewrite OLD_FORM_REWRITES[] = {
     {"select_input", .build = cast_placeholders},
     {"lookup_table", "embedding squeeze", spell_lookup_table},
@@ -182,8 +238,9 @@ const rewrite OLD_FORM_REWRITES[] = {
     {"bilinear_interp", "bilinear_interp", spell_resize},
     {"trilinear_interp", "trilinear_interp", spell_resize},
     {"bicubic_interp", "bicubic_interp", spell_resize},
-    {"multiclass_nms", "multiclass_nms3", spell_nms},
-    {"multiclass_nms2", "multiclass_nms3", spell_nms},
+    {"multiclass_nms multiclass_nms2", .build = spell_nms},
+    {"multiclass_nms multiclass_nms2", .build = spell_bare_nms},
+    {"array_to_tensor", .build = join_in_a_loop, .applies = joins_unequal_elements},
     {"legacy_generate_proposals", "generate_proposals", spell_proposals},
     {"isclose", "isclose", spell_closeness},
     {"allclose", "allclose", spell_closeness},

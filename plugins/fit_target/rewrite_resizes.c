@@ -2,6 +2,7 @@
 #include "common/windows.h"
 #include "support/lowering/volumes.h"
 #include "traits.h"
+#include "support/ops/releases.h"
 #include "windows.h"
 
 enum { OUT_SIZE = 1, SIZE_LIST, SCALE_TENSOR };
@@ -21,7 +22,12 @@ static bool has_known_sizes(const window *shape)
     return true;
 }
 
-/* The factor that an op's size comes from, or that it samples by, as f32[1]. None if it has none. */
+static pf_dtype factor_dtype(pf_ctx *cx, pf_op op)
+{
+    return release_of(cx, op) == PADDLE_3 && has_inexact_factor(cx, op) ? PF_F64 : PF_F32;
+}
+
+/* The factor that an op's size comes from, or that it samples by, with shape [1]. None if it has none. */
 static pf_value build_factor(pf_ctx *cx, pf_op op, int i)
 {
     pf_floats listed = pf_attr_floats(cx, op, "scale");
@@ -30,9 +36,10 @@ static pf_value build_factor(pf_ctx *cx, pf_op op, int i)
     if (pf_operand(cx, op, SIZE_LIST).id || (!given.id && !(listed.len && listed.at[0] > 0)))
         return (pf_value){0};
     if (!given.id)
-        return build_flat(cx, pf_constant_number(cx, PF_F32, listed.at[(size_t)i % listed.len]));
+        return build_flat(cx,
+                          pf_constant_number(cx, factor_dtype(cx, op), listed.at[(size_t)i % listed.len]));
     int64_t item = pf_element_count(&type) > 1 ? i : 0;
-    return build_cast(cx, build_slice(cx, build_flat(cx, given), 0, item, item + 1), PF_F32);
+    return build_cast(cx, build_slice(cx, build_flat(cx, given), 0, item, item + 1), factor_dtype(cx, op));
 }
 
 /* Which input positions an op reads along each axis, or false if that is not known. */
@@ -72,7 +79,7 @@ static pf_value build_result_size(pf_ctx *cx, pf_op op, const window *shape, int
         return build_number(cx, shape->axes[i].out);
     if (sizes.id)
         return build_item(cx, sizes, (size_t)i);
-    pf_value scaled = build_cast(cx, in, PF_F32);
+    pf_value scaled = build_cast(cx, in, factor_dtype(cx, op));
     return build_cast(cx, EXPRESSION(cx, "floor(multiply(in, factor))", scaled, build_factor(cx, op, i)),
                       PF_I64);
 }
@@ -120,11 +127,12 @@ static void build_dynamic_sources(pf_ctx *cx, pf_op op, const window *shape, pf_
         if (pf_attr_bool(cx, op, "align_corners"))
             step = EXPRESSION(cx, "divide(subtract(from, 1), maximum(subtract(to, 1), 1))", from, to);
         else if (factor.id && !pf_attr_bool(cx, op, "step_from_sizes"))
-            step = EXPRESSION(cx, "add(multiply(changes, divide(1, factor)), subtract(1, changes))", changes,
-                              factor);
+            step = EXPRESSION(cx, "add(multiply(changes, inverse), subtract(1, changes))", changes,
+                              build_cast(cx, EXPRESSION(cx, "divide(1, factor)", factor), PF_F32));
         else
             step = build_binary(cx, "divide", from, to);
-        step = EXPRESSION(cx, "multiply(step, minimum(subtract(to, 1), 1))", step, to);
+        if (!centres_single_pixel(cx, op))
+            step = EXPRESSION(cx, "multiply(step, minimum(subtract(to, 1), 1))", step, to);
         pf_dtype precision =
             resizing.sampling != PFK_SAMPLING_NEAREST && pf_operand_type(cx, op, 0).dtype == PF_F64 ? PF_F64
                                                                                                     : PF_F32;
@@ -212,11 +220,30 @@ static bool resize_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* Releases may differ in the size that a factor gives. Only a nearest resize shows the last digit of its
+ * step. */
+static bool resize_to_computed_sizes(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    window shape;
+    value_list operands = operands_of(cx, op);
+    pf_type scale = pf_operand_type(cx, op, SCALE_TENSOR);
+    if (!read_window(cx, op, &shape) || !has_inexact_factor(cx, op) || operands.at[OUT_SIZE].id ||
+        (scale.dtype && pf_element_count(&scale) == PF_UNKNOWN))
+        return false;
+    pf_value sizes[WINDOW_RANK];
+    for (int i = 0; i < shape.rank; i++)
+        sizes[i] =
+            build_result_size(cx, op, &shape, i, build_size(cx, operands.at[0], image_axis(&shape, i)));
+    operands.at[OUT_SIZE] = build_cast(cx, build_concat(cx, sizes, (size_t)shape.rank, 0), PF_I32);
+    return give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
+}
+
 #define RESIZES "nearest_interp linear_interp bilinear_interp trilinear_interp bicubic_interp"
 
 const rewrite RESIZE_REWRITES[] = {
     {RESIZES, .build = resize_to_listed_sizes},
     {"linear_interp bilinear_interp trilinear_interp bicubic_interp", .build = crop_collapsing_axes},
+    {RESIZES, .build = resize_to_computed_sizes},
     {RESIZES, .build = resize_by_gathers},
     {0},
 };

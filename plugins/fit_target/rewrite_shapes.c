@@ -50,7 +50,7 @@ static bool spell_flatten2(pf_ctx *cx, pf_op op, pf_value *results)
     for (int i = 0; i < 2; i++)
         if (!is_known_number(cx, sizes[i], &known) && is_known_number(cx, sizes[!i], &known) && known > 0)
             sizes[i] = build_number(cx, -1);
-    results[0] = build_reshape(cx, x, sizes, 2);
+    results[0] = build_reshape(cx, x, sizes, rank ? 2 : 1);
     return true;
 }
 
@@ -138,6 +138,19 @@ static bool spell_index_select(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+static bool spell_tile_as(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0), repeats[PF_MAX_RANK];
+    int rank = pf_type_of(cx, x).rank;
+    if (rank == PF_UNKNOWN)
+        return false;
+    for (int axis = 0; axis < rank; axis++)
+        repeats[axis] =
+            build_binary(cx, "divide", build_size(cx, pf_operand(cx, op, 1), axis), build_size(cx, x, axis));
+    results[0] = build_binary(cx, "tile", x, build_list(cx, repeats, (size_t)rank));
+    return true;
+}
+
 static bool spell_index_sample(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_attr axis = pf_int_attr("axis", 1);
@@ -161,7 +174,7 @@ static bool spell_pop(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 const rewrite SHAPE_REWRITES[] = {
-    {"c_identity", "", pass_through},
+    {"c_identity share_data memcpy memcpy_d2h memcpy_h2d print", .build = pass_through},
     {"shape64", "shape cast", spell_shape64},
     {"numel", "reshape", spell_numel, has_rank},
     {"flatten2", "reshape", spell_flatten2, has_rank},
@@ -171,6 +184,7 @@ const rewrite SHAPE_REWRITES[] = {
     {"full_batch_size_like", "full", spell_batch_size_like, counts_rows},
     {"arange", "arange cast", spell_arange},
     {"expand_as", "expand", spell_expand_as},
+    {"tile_as", .build = spell_tile_as},
     {"unbind", "slice squeeze", spell_unbind, has_rank},
     {"unstack", "slice squeeze", spell_unbind, has_rank},
     {"index_select", "gather", spell_index_select, has_rank},

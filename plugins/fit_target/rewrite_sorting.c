@@ -51,7 +51,10 @@ static bool give_sorted(pf_ctx *cx, pf_op op, const sorting *sort, pf_value *res
 static bool sort_by_topk(pf_ctx *cx, pf_op op, pf_value *results)
 {
     sorting sort = sorting_of(cx, op);
-    if (sort.ties != TIES_UNSEEN && sort.ties != TIES_OPEN)
+    /* Paddle 1's op always uses a heap, and today's only for a few of many elements. */
+    bool reorders =
+        pf_op_is(cx, op, "topk_v1") && !(sort.wanted >= 0 && sort.wanted < (sort.length + 63) / 64);
+    if (sort.ties != TIES_UNSEEN && (sort.ties != TIES_OPEN || reorders))
         return false;
     pf_value x = pf_operand(cx, op, 0);
     pf_value k = build_cast(cx, build_wanted(cx, op, &sort), PF_I32);
@@ -245,9 +248,26 @@ static bool sort_by_counting(pf_ctx *cx, pf_op op, pf_value *results)
     return give_sorted(cx, op, &sort, results);
 }
 
+/* Today's op uses a heap, as Paddle 1's always does, on a row of more than 64 k. No padding enters the heap.
+ */
+static bool pad_for_a_heap(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    enum { MOST_WANTED = 1024 };
+    sorting sort = sorting_of(cx, op);
+    pf_value x = pf_operand(cx, op, 0);
+    if (sort.wanted < 1 || sort.wanted > MOST_WANTED || !pf_is_float(pf_type_of(cx, x).dtype))
+        return false;
+    int64_t missing = 64 * sort.wanted + 1 - (sort.length < 0 ? sort.wanted : sort.length);
+    if (missing > 0)
+        x = build_padded(cx, x, sort.axis, 0, missing, build_scalar_like(cx, x, -INFINITY));
+    return give_results(cx, op, build_like(cx, op, "topk", (pf_value[]){x, pf_operand(cx, op, 1)}, 2, "", 2),
+                        results);
+}
+
 const rewrite SORTING_REWRITES[] = {
     {"argmax argmin", .build = find_first_extreme, .applies = has_an_axis},
     {"topk_v1 argsort kthvalue", .build = sort_by_topk, .applies = has_an_axis},
+    {"topk_v1", .build = pad_for_a_heap, .applies = has_an_axis},
     {"topk topk_v1 argsort kthvalue", .build = sort_by_counting, .applies = has_an_axis},
     {0},
 };

@@ -47,10 +47,13 @@ extern const rewrite COPY_REWRITES[];
 extern const rewrite SCAN_REWRITES[];
 extern const rewrite SORTING_REWRITES[];
 extern const rewrite FUNCTION_REWRITES[];
+extern const rewrite RELEASE_REWRITES[];
 extern const rewrite ARITHMETIC_REWRITES[];
 
 /* rewrite_old_forms.c: a builder for the older multiclass_nms ops. `counts` may be none. */
-bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, pf_value *results);
+bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, bool with_offsets, pf_value *results);
+/* Whether an array_to_tensor may concatenate elements of different sizes. */
+bool joins_unequal_elements(pf_ctx *cx, pf_op op);
 
 /* rewrite_forms.c: gives a window the format's rule for bounds, where that changes nothing. */
 bool take_formats_bounds(const target *t, pf_op op);
@@ -58,6 +61,10 @@ bool take_formats_bounds(const target *t, pf_op op);
 /* rewrite_parameters.c: an index that counts from the start, where it may have counted from the end of
  * `size`. */
 pf_value build_wrapped_index(pf_ctx *cx, pf_value index, pf_value size);
+
+/* releases.c: whether a resize may give other sizes or pixels if its factor is applied in float than in
+ * double. */
+bool has_inexact_factor(pf_ctx *cx, pf_op op);
 
 /* rewrite_ranks.c */
 /* With leading axes of size 1 added. */

@@ -82,8 +82,11 @@ void stack_arrays(pf_ctx *cx);
 /* fusion_barriers.c */
 void insert_fusion_barriers(pf_ctx *cx);
 
+/* releases.c: why the reader may give the op another meaning than its attribute `release` does, or NULL. */
+const char *disagreement_of(const target *t, pf_op op);
+
 /* box_counts.c */
-void count_boxes(pf_ctx *cx);
+void count_boxes(pf_ctx *cx, bool keeps_offsets);
 
 /* folding.c */
 /* Whether the traits to blame could go if shapes and constants were folded. */

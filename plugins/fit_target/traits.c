@@ -186,9 +186,9 @@ static void add_attr(form *to, size_t index)
     const pf_schema *schema = pf_schema_of(to->cx, to->op);
     const pf_attr *declared = &schema->attrs[index];
     pf_attr attr = pf_attr_of(to->cx, to->op, declared->name);
-    /* These are hints, or matter only in training. */
+    /* These are hints, or matter only in training. No file holds `release`. */
     if (has_word("momentum moving_rate window_size seed fix_seed im2col_step ring_id infer_flags weight "
-                 "name " PF_OPERAND_COUNTS " " PF_RESULT_COUNTS,
+                 "name release " PF_OPERAND_COUNTS " " PF_RESULT_COUNTS,
                  declared->name))
         return;
     bool is_default = !(schema->required_attrs >> index & 1) && (float)attr.real == (float)declared->real;

@@ -1,5 +1,6 @@
 /* Turns one call into a constant, an op of the vocabulary, or else an opaque op. */
 #include "reader.h"
+#include "support/ops/releases.h"
 #include "support/paddle/dtypes.h"
 #include "support/paddle/literals.h"
 
@@ -137,6 +138,7 @@ static object make_spelled(reader *r, const call *made, const spelling *way, con
     add_list_counts(cx, &attrs, PF_RESULT_COUNTS, schema->result_lists, lengths);
     pf_op op =
         pf_create(cx, schema->def->name, operands.at, operands.len, attrs.at, attrs.len, (size_t)total);
+    set_release(cx, op, PADDLE_3);
     object results = {LIST_OBJECT};
     for (size_t i = 0; i < form->returned && !pf_check(cx); i++)
         PUSH(cx, results.items,

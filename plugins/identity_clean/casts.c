@@ -1,5 +1,6 @@
 /* Casts that make a detour through a type that loses nothing. */
 #include "rules.h"
+#include "support/ops/releases.h"
 
 typedef struct {
     int digits; /* binary digits that it holds exactly */
@@ -39,8 +40,9 @@ static pf_status skip_middle_type(pf_ctx *cx, pf_op op)
     if ((!holds_every_value(middle, source) || may_overflow) &&
         !(only_rounds && pf_option_bool(cx, "lossy_casts")))
         return pf_skip(cx, "the type in between does not hold every value of the input");
-    pf_attr dtype = pf_dtype_attr("dtype", target);
-    pf_value direct = source == target ? x : pf_build(cx, "cast", &x, 1, &dtype, 1);
+    pf_attr attrs[] = {pf_dtype_attr("dtype", target), pf_attr_of(cx, op, RELEASE_ATTR)};
+    pf_value direct =
+        source == target ? x : pf_build(cx, "cast", &x, 1, attrs, 1 + (attrs[1].integer != PADDLE_3));
     return pf_replace(cx, op, &direct, 1);
 }
 

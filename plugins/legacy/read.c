@@ -35,7 +35,7 @@ static void list_written(reader *r, const scope *in, const scope *top, variable_
 {
     for (size_t i = 0; i < in->block->n_ops; i++) {
         Pb__Op *op = in->block->ops[i];
-        if (is_control_flow(r, op)) {
+        if (is_control_flow(r, op) || is_inlined(r, op)) {
             list_written(r, inner_scope(r, op), top, written);
             continue;
         }
@@ -143,6 +143,8 @@ static void read_ops(reader *r, const scope *in, port_list *fetches)
             PUSH(r->cx, *fetches, fetch);
         } else if (is_control_flow(r, op)) {
             read_control_flow(r, op);
+        } else if (is_inlined(r, op)) {
+            read_ops(r, inner_scope(r, op), NULL);
         } else if (strcmp(op->type, "feed") != 0 || in->outer) {
             declare_unwritten(r, op);
             read_op(r, op);

@@ -1,5 +1,6 @@
 /* Legacy ops that expand into several, or whose attributes override one another. */
 #include "reader.h"
+#include "support/ops/shapes.h"
 #include "support/paddle/dtypes.h"
 #include "support/paddle/literals.h"
 
@@ -111,17 +112,40 @@ static void align_axis(op_reading *reading)
 
 static bool check_mul(op_reading *reading)
 {
-    return declared_rank(reading, "Y") == 2 && int_or(reading, "y_num_col_dims", 1) == 1 &&
-           int_or(reading, "x_num_col_dims", 1) > 0;
+    pf_type y = declared_input(reading, "Y");
+    int64_t rows = int_or(reading, "y_num_col_dims", 1);
+    return rows > 0 && rows < y.rank && (y.rank == 2 || pf_element_count(&y) > 0) &&
+           int_or(reading, "x_num_col_dims", 1) > 0 &&
+           int_or(reading, "x_num_col_dims", 1) + y.rank - rows <= PF_MAX_RANK;
 }
 
-/* `mul` takes all of x's axes from x_num_col_dims on as one. */
+static pf_value reshaped(const op_reading *reading, pf_value x, const int64_t *sizes, size_t rank)
+{
+    return make(reading, "reshape", (pf_value[]){x, pf_constant_ints(reading->r->cx, sizes, rank)}, 2, NULL,
+                0);
+}
+
+/* `mul` takes all of x's axes from x_num_col_dims on as one, and y as a matrix. */
 static void flatten_for_mul(op_reading *reading)
 {
     pf_attr axes[] = {pf_int_attr("start_axis", int_or(reading, "x_num_col_dims", 1)),
                       pf_int_attr("stop_axis", -1)};
     if (axes[0].integer != declared_rank(reading, "X") - 1)
         reading->operands.at[0] = make(reading, "flatten", reading->operands.at, 1, axes, 2);
+    pf_type y = declared_input(reading, "Y");
+    int64_t matrix[] = {size_product(&y, 0, (int)int_or(reading, "y_num_col_dims", 1)), -1};
+    if (y.rank > 2)
+        reading->operands.at[1] = reshaped(reading, reading->operands.at[1], matrix, 2);
+}
+
+static pf_value unflatten_columns(op_reading *reading, pf_value product)
+{
+    pf_type y = declared_input(reading, "Y");
+    size_t kept = (size_t)int_or(reading, "x_num_col_dims", 1), rank = kept;
+    int64_t sizes[PF_MAX_RANK] = {0};
+    for (int64_t axis = int_or(reading, "y_num_col_dims", 1); axis < y.rank; axis++)
+        sizes[rank++] = y.dims[axis];
+    return rank > kept + 1 ? reshaped(reading, product, sizes, rank) : product;
 }
 
 static pf_value scale_by_alpha(op_reading *reading, pf_value product)
@@ -227,7 +251,7 @@ const read_hook *find_read_hook(const char *name)
     static const read_hook HOOKS[] = {
         {"", NULL, NULL, NULL},
         {"axis", check_axis, align_axis, NULL},
-        {"mul", check_mul, flatten_for_mul, NULL},
+        {"mul", check_mul, flatten_for_mul, unflatten_columns},
         {"alpha", NULL, NULL, scale_by_alpha},
         {"reduce", apply_reduce_all, NULL, NULL},
         {"fill", apply_str_value, NULL, NULL},

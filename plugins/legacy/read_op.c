@@ -1,6 +1,7 @@
 /* Turns one op of the file into the vocabulary's, by the first spelling that fits it, or else into an opaque
  * op. */
 #include "reader.h"
+#include "support/ops/releases.h"
 #include "support/paddle/literals.h"
 
 static bool fits_input_slot(const op_reading *reading, const spelling *way, const Pb__Slot *slot)
@@ -163,6 +164,7 @@ static void make_spelled(op_reading *reading, const spelling *way, attr_list att
     add_list_counts(cx, &attrs, PF_RESULT_COUNTS, way->schema->result_lists, lengths);
     pf_op op = pf_create(cx, way->schema->def->name, reading->operands.at, reading->operands.len, attrs.at,
                          attrs.len, results.len);
+    set_release(cx, op, PADDLE_2);
     for (size_t i = 0; i < results.len; i++)
         give(made, results.at[i],
              hook->adjust_result ? hook->adjust_result(reading, pf_result(cx, op, i)) : pf_result(cx, op, i));

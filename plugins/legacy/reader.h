@@ -28,6 +28,7 @@ typedef struct {
     spelling_index spellings;
     scope *scopes;      /* by block */
     bool *has_gradient; /* by block */
+    bool has_pylayer_gradient;
     const scope *here;
     pf_block block; /* where ops are being added */
     uint32_t op_index;
@@ -38,7 +39,9 @@ typedef struct {
 pf_status survey_blocks(reader *r);
 /* Whether it is a loop or a branch that the graph has a structural op for. */
 bool is_control_flow(const reader *r, const Pb__Op *op);
-/* The block of a loop or branch. */
+/* Whether it is a PyLayer of a program for inference. Its forward block's ops are read in its place. */
+bool is_inlined(const reader *r, const Pb__Op *op);
+/* The block of a loop, a branch or such a PyLayer. */
 const scope *inner_scope(const reader *r, const Pb__Op *op);
 /* NULL for the name that stands for none, and on failure. */
 variable *find_variable(const reader *r, const scope *from, const char *name);

@@ -26,9 +26,16 @@ bool is_control_flow(const reader *r, const Pb__Op *op)
     return !sealed && (loop || (scalar && scalar->flag));
 }
 
+bool is_inlined(const reader *r, const Pb__Op *op)
+{
+    const Pb__Attr *blocks = strcmp(op->type, "pylayer") == 0 ? attr_named(op, "blocks") : NULL;
+    return blocks && blocks->n_blocks && !r->has_pylayer_gradient;
+}
+
 const scope *inner_scope(const reader *r, const Pb__Op *op)
 {
-    return &r->scopes[attr_named(op, "sub_block")->block];
+    return &r->scopes[is_inlined(r, op) ? attr_named(op, "blocks")->blocks[0]
+                                        : attr_named(op, "sub_block")->block];
 }
 
 static void declare_variables(const reader *r, scope *in)
@@ -57,6 +64,10 @@ static pf_status survey_block(reader *r, int64_t index, const scope *outer);
 
 static void survey_op(reader *r, const scope *in, Pb__Op *op)
 {
+    if (is_inlined(r, op)) {
+        survey_block(r, attr_named(op, "blocks")->blocks[0], in);
+        return;
+    }
     if (!is_control_flow(r, op)) {
         if (has_block_attr(op))
             list_outer_names(r->cx, r->program, op);
@@ -102,6 +113,9 @@ pf_status survey_blocks(reader *r)
         if (r->program->blocks[i]->forward_block > 0 &&
             (size_t)r->program->blocks[i]->forward_block < r->program->n_blocks)
             r->has_gradient[r->program->blocks[i]->forward_block] = true;
+    for (size_t i = 0; i < r->program->n_blocks; i++)
+        for (size_t j = 0; j < r->program->blocks[i]->n_ops; j++)
+            r->has_pylayer_gradient |= strcmp(r->program->blocks[i]->ops[j]->type, "pylayer_grad") == 0;
     return survey_block(r, 0, NULL);
 }
 

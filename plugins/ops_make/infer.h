@@ -26,6 +26,7 @@ pf_status infer_crop(pf_ctx *cx, pf_op op);
 pf_status infer_legacy_crop(pf_ctx *cx, pf_op op);
 pf_status infer_unbind(pf_ctx *cx, pf_op op);
 pf_status infer_expand_as(pf_ctx *cx, pf_op op);
+pf_status infer_tile_as(pf_ctx *cx, pf_op op);
 pf_status infer_broadcast_tensors(pf_ctx *cx, pf_op op);
 pf_status infer_meshgrid(pf_ctx *cx, pf_op op);
 pf_status infer_repeat_interleave(pf_ctx *cx, pf_op op);

@@ -145,6 +145,18 @@ static pf_status infer_stretched(pf_ctx *cx, pf_op op, pf_type shape)
     return pf_check(cx);
 }
 
+pf_status infer_tile_as(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), wanted = pf_operand_type(cx, op, 1);
+    bool fits = x.rank == wanted.rank || x.rank == PF_UNKNOWN || wanted.rank == PF_UNKNOWN;
+    for (int axis = 0; axis < x.rank && axis < wanted.rank; axis++)
+        fits &= x.dims[axis] < 0 || wanted.dims[axis] < 0 ||
+                (x.dims[axis] && wanted.dims[axis] % x.dims[axis] == 0);
+    wanted.dtype = x.dtype;
+    return fits ? set_result(cx, op, wanted)
+                : pf_fail(cx, "%s cannot be repeated to %s", pf_type_text(cx, x), pf_type_text(cx, wanted));
+}
+
 pf_status infer_broadcast_tensors(pf_ctx *cx, pf_op op)
 {
     pf_type shape = pf_tensor_type(PF_BOOL, 0, NULL);

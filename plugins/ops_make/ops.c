@@ -52,7 +52,9 @@ static const pf_op_def OPS[] = {
     {"unstack", "x -> outs... {axis: int = 0, num: int = 0}", infer_unbind, 0, "pir unstack; legacy unstack(X) -> Y"},
 
     {"expand_as", "x, like? -> out {target_shape: ints = []}", infer_expand_as, 0,
-     "pir expand_as {target_shape:i32s>2}; legacy expand_as_v2(X, Y) -> Out; legacy expand_as(X, target_tensor) -> Out"},
+     "pir expand_as {target_shape:i32s>2}; legacy expand_as_v2(X, Y) -> Out"},
+    /* Paddle 1's expand_as repeats any size that divides the other's. */
+    {"tile_as", "x, like -> out", infer_tile_as, 0, "legacy expand_as(X, target_tensor) -> Out"},
     {"broadcast_tensors", "xs... -> outs...", infer_broadcast_tensors, 0,
      "pir broadcast_tensors; legacy broadcast_tensors(X) -> Out"},
     {"meshgrid", "xs... -> outs...", infer_meshgrid, 0, "pir meshgrid; legacy meshgrid(X) -> Out"},

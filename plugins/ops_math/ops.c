@@ -9,6 +9,10 @@
 #define PREDICATE(name, legacy) {name, "x -> out", infer_predicate, PF_OP_ELEMENTWISE, "pir " name "; legacy " legacy "(X) -> Out"}
 #define BINARY(name, legacy, traits) \
     {name, "x, y -> out", infer_broadcast, PF_OP_ELEMENTWISE | (traits), "pir " name "; legacy " legacy "(X, Y) -> Out {?axis:i32=-1} @axis"}
+/* With release 2, a NaN in x gives y. */
+#define EXTREME(name, legacy) \
+    {name, "x, y -> out {release: int = 3}", infer_broadcast, PF_OP_ELEMENTWISE | PF_OP_COMMUTES, \
+     "pir " name "; legacy " legacy "(X, Y) -> Out {?axis:i32=-1} @axis"}
 #define COMPARISON(name, traits) \
     {name, "x, y -> out", infer_predicate, PF_OP_ELEMENTWISE | (traits), \
      "pir " name "; legacy " name "(X, Y) -> Out {?axis:i32=-1, ?force_cpu:bool=false} @axis"}
@@ -93,7 +97,7 @@ static const pf_op_def OPS[] = {
     PLAIN_UNARY("softsign", ""),
     PLAIN_UNARY("stanh", "{scale_a: float = 0.67, scale_b: float = 1.7159}"),
     PLAIN_UNARY("tanh_shrink", ""),
-    UNARY("hardshrink", "{threshold: float = 0.5}", "pir hardshrink; legacy hard_shrink(X) -> Out"),
+    UNARY("hardshrink", "{threshold: float = 0.5, release: int = 2}", "pir hardshrink; legacy hard_shrink(X) -> Out"),
     UNARY("hardsigmoid", "{slope: float = 0.2, offset: float = 0.5}", "pir hardsigmoid; legacy hard_sigmoid(X) -> Out"),
     UNARY("hardswish", "", "pir hardswish; legacy hard_swish(X) -> Out {+threshold:f32=6, +scale:f32=6, +offset:f32=3}"),
     UNARY("leaky_relu", "{negative_slope: float = 0.02}",
@@ -115,7 +119,7 @@ static const pf_op_def OPS[] = {
     UNARY("scaled_hardswish", "{threshold: float = 6, scale: float = 6, offset: float = 3}", "legacy hard_swish(X) -> Out"),
     UNARY("scaled_swish", "{beta: float = 1}", "legacy swish(X) -> Out"),
 
-    {"cast", "x -> out {dtype: dtype}", infer_cast, PF_OP_ELEMENTWISE,
+    {"cast", "x -> out {dtype: dtype, release: int = 3}", infer_cast, PF_OP_ELEMENTWISE,
      "pir cast; legacy cast(X) -> Out {dtype=out_dtype} @cast"},
     {"scale", "x, factor -> out {bias: float = 0, bias_after_scale: bool = true}", infer_with_scalars, PF_OP_ELEMENTWISE,
      "pir scale; legacy scale(X, ScaleTensor|scale:f32=1) -> Out"},
@@ -132,8 +136,8 @@ static const pf_op_def OPS[] = {
     BINARY("fmax", "elementwise_fmax", PF_OP_COMMUTES),
     BINARY("fmin", "elementwise_fmin", PF_OP_COMMUTES),
     BINARY("heaviside", "elementwise_heaviside", 0),
-    BINARY("maximum", "elementwise_max", PF_OP_COMMUTES),
-    BINARY("minimum", "elementwise_min", PF_OP_COMMUTES),
+    EXTREME("maximum", "elementwise_max"),
+    EXTREME("minimum", "elementwise_min"),
     COMPARISON("equal", PF_OP_COMMUTES),
     COMPARISON("not_equal", PF_OP_COMMUTES),
     COMPARISON("less_than", 0),

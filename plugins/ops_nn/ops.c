@@ -28,7 +28,8 @@
 /* step_from_sizes: the first legacy form samples by the ratio of the sizes, even where a factor gave them. */
 #define RESIZE(method) \
     {method "_interp", "x, out_size?, size_list?, scale_tensor? -> out {" LAYOUT ", out_d: int = -1, out_h: int = -1," \
-     " out_w: int = -1, scale: floats = [], align_corners: bool = true, align_mode: int = 1, step_from_sizes: bool = false}", \
+     " out_w: int = -1, scale: floats = [], align_corners: bool = true, align_mode: int = 1, step_from_sizes: bool = false," \
+     " release: int = 2}", \
      infer_resize, 0, \
      "pir " method "_interp {scale:f32s>4, +interp_method:string=" method ", step_from_sizes==false};" \
      "legacy " method "_interp_v2(X, OutSize, SizeTensor[], Scale) -> Out" \

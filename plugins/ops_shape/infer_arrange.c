@@ -110,6 +110,8 @@ pf_status infer_flatten2(pf_ctx *cx, pf_op op)
     pf_type x = pf_operand_type(cx, op, 0);
     if (x.rank == PF_UNKNOWN)
         return set_unsized_result(cx, op, x.dtype, 2);
+    if (x.rank == 0)
+        return infer_flatten(cx, op);
     int axis = checked_axis(cx, pf_attr_int(cx, op, "axis"), x.rank + 1);
     return set_result(
         cx, op,

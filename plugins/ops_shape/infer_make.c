@@ -122,9 +122,11 @@ pf_status infer_pad(pf_ctx *cx, pf_op op)
         return set_unsized_result(cx, op, x.dtype, x.rank);
     for (int axis = 0; axis < x.rank; axis++) {
         int64_t widest = pads.before[axis] > pads.after[axis] ? pads.before[axis] : pads.after[axis];
-        if (!constant && widest && x.dims[axis] >= 0 && x.dims[axis] <= (reflect ? widest : 0))
+        if (!constant && widest > 0 && x.dims[axis] >= 0 && x.dims[axis] <= (reflect ? widest : 0))
             return pf_fail(cx, "a size of %" PRId64 " is too small to pad by %" PRId64, x.dims[axis], widest);
-        if (widest)
+        if (x.dims[axis] >= 0 && x.dims[axis] + pads.before[axis] + pads.after[axis] < 0)
+            return pf_fail(cx, "its paddings crop more than a size of %" PRId64, x.dims[axis]);
+        if (pads.before[axis] || pads.after[axis])
             x.dims[axis] =
                 x.dims[axis] < 0 ? PF_UNKNOWN : x.dims[axis] + pads.before[axis] + pads.after[axis];
     }

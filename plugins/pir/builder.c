@@ -83,8 +83,13 @@ static uint64_t mix_json(const writer *w, uint64_t hash, const json_t *value)
         mix(mix(mix(hash, bits ^ bits >> 32), json_is_true(value)), (uint64_t)likeness_of(w, id_of(value)));
     for (const char *c = json_string_value(value); c && *c; c++)
         hash = mix(hash, (unsigned char)*c);
+    uint64_t operands = 0; /* in any order, since Paddle also merges a + b with b + a */
     for (size_t i = 0; i < json_array_size(value); i++)
-        hash = mix_json(w, hash, json_array_get(value, i));
+        if (json_object_get(json_array_get(value, i), "%"))
+            operands += mix_json(w, 1, json_array_get(value, i));
+        else
+            hash = mix_json(w, hash, json_array_get(value, i));
+    hash = mix(hash, operands);
     static const char *const PARTS[] = {"#", "A", "I", "AT", "D"};
     for (size_t i = 0;
          json_is_object(value) && i < PF_COUNT(PARTS) && !(name && strcmp(name, "struct_name") == 0); i++)

@@ -141,6 +141,36 @@ static pf_op read_any_op(reader *r, const json_t *op, int depth, variable_list c
     return made;
 }
 
+/* Whether it is a PyLayer whose one block yields a tensor for each result. */
+static bool is_plain_pylayer(reader *r, const json_t *op)
+{
+    const json_t *block = has_tag(op, "1.pylayer") ? block_of(op, 0) : NULL,
+                 *ops = json_object_get(block, "ops");
+    const json_t *yield = json_array_get(ops, json_array_size(ops) - 1);
+    bool plain = has_tag(yield, "2.yield") && !json_object_get(yield, "regions") && !block_of(op, 1) &&
+                 !json_array_size(json_object_get(block, "args")) && result_count_of(op) &&
+                 json_array_size(json_object_get(yield, "I")) == result_count_of(op);
+    for (size_t i = 0; plain && i < result_count_of(op); i++) {
+        const symbol *given = operand_symbol(r, yield, i);
+        plain = given && !given->is_list && find_symbol(r, id_of(result_of(op, i)));
+    }
+    return plain;
+}
+
+/* Inference needs only the forward block, whose ops take the PyLayer's place. */
+static void inline_pylayer(reader *r, const json_t *op, pf_block into, int depth)
+{
+    pf_ctx *cx = r->cx;
+    read_ops(r, block_of(op, 0), into, depth + 1, (variable_list){0}, false);
+    pf_op yield = pf_last_op(cx, into);
+    for (size_t i = 0; i < result_count_of(op); i++) {
+        pf_value given = pf_operand(cx, yield, i);
+        define_one(r, id_of(result_of(op, i)),
+                   pf_result(cx, pf_create(cx, "assign", &given, 1, NULL, 0, 1), 0));
+    }
+    pf_erase(cx, yield);
+}
+
 /* A branch without results need not end in a yield; where `yields`, it is given one. */
 static void read_ops(reader *r, const json_t *from, pf_block into, int depth, variable_list carried,
                      bool yields)
@@ -153,6 +183,8 @@ static void read_ops(reader *r, const json_t *from, pf_block into, int depth, va
         pf_insert_at_end(cx, into);
         if (is_list_op(op))
             name_elements(r, op);
+        else if (is_plain_pylayer(r, op))
+            inline_pylayer(r, op, into, depth);
         else if (!has_tag(op, "p"))
             set_origin(r, read_any_op(r, op, depth, carried), place);
         bool counts = !depth && !has_tag(op, "p") && !is_port(op);

@@ -1,5 +1,6 @@
 /* Turns one op of the file into a constant, an op of the vocabulary, or else an opaque op. */
 #include "reader.h"
+#include "support/ops/releases.h"
 #include "support/paddle/dtypes.h"
 #include "support/paddle/literals.h"
 
@@ -129,6 +130,22 @@ static void read_operand(reader *r, const symbol *operand, bool as_list, value_l
              pf_result(r->cx, pf_create(r->cx, "int_list", items.at, items.len, NULL, 0, 1), 0));
 }
 
+/* Paddle 3 runs these in the dtype of their last operand, and casts the first to that. Paddle 2 refuses a
+ * mix. */
+static void cast_first_operand(pf_ctx *cx, const spelling *way, value_list operands)
+{
+    if (operands.len != 2 ||
+        !has_word(
+            "subtract multiply divide floor_divide remainder elementwise_pow maximum minimum equal not_equal "
+            "less_than less_equal greater_than greater_equal",
+            way->schema->def->name))
+        return;
+    pf_dtype first = pf_type_of(cx, operands.at[0]).dtype;
+    pf_attr last = pf_dtype_attr("dtype", pf_type_of(cx, operands.at[1]).dtype);
+    if (first && last.integer && first != last.integer && first <= PF_F64 && last.integer <= PF_F64)
+        operands.at[0] = pf_result(cx, pf_create(cx, "cast", operands.at, 1, &last, 1, 1), 0);
+}
+
 static pf_op make_spelled(reader *r, const json_t *op, const spelling *way, attr_list attrs)
 {
     pf_ctx *cx = r->cx;
@@ -142,12 +159,15 @@ static pf_op make_spelled(reader *r, const json_t *op, const spelling *way, attr
         if (has_literals(way) && operands.len == LITERALS_OPERAND)
             PUSH(cx, operands, read_literals(r, op));
     }
+    cast_first_operand(cx, way, operands);
     add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);
     for (size_t i = 0; i < way->schema->result_count; i++)
         lengths[i] = (int64_t)value_count(r, op, way, i);
     add_list_counts(cx, &attrs, PF_RESULT_COUNTS, way->schema->result_lists, lengths);
-    return pf_create(cx, way->schema->def->name, operands.at, operands.len, attrs.at, attrs.len,
-                     total_value_count(r, op, way));
+    pf_op made = pf_create(cx, way->schema->def->name, operands.at, operands.len, attrs.at, attrs.len,
+                           total_value_count(r, op, way));
+    set_release(cx, made, PADDLE_3);
+    return made;
 }
 
 /* The first spelling that fits, with the vocabulary's attributes; or NULL. */

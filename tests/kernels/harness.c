@@ -166,7 +166,7 @@ static double plain_activation(const pfk_epilogue *e, double x)
     case PFK_IDENTITY:
         break;
     case PFK_RELU:
-        return x < 0 ? 0 : x;
+        return x > 0 ? x : 0;
     case PFK_CLIP:
         return held_within(x, e->alpha, e->beta);
     case PFK_LEAKY_RELU:
@@ -207,5 +207,6 @@ void expect_near(const float *output, size_t index, double expected, double boun
 
 void expect_sum(const float *output, size_t index, const pfk_epilogue *epilogue, double sum, double magnitude)
 {
-    expect_near(output, index, plain_epilogue(epilogue, sum), 8 * FLT_EPSILON * (magnitude + 1));
+    double bound = 8 * FLT_EPSILON * (isfinite(magnitude) ? magnitude + 1 : 1);
+    expect_near(output, index, plain_epilogue(epilogue, sum), bound);
 }

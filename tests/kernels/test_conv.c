@@ -62,11 +62,20 @@ static layer make_layer(const pfk_cpu *cpu, pfk_conv conv)
     return (layer){conv, filter, factors, bias, packed};
 }
 
+/* Sometimes with an infinity or a NaN, which must reach just the pixels whose windows hold it. */
+static const float *random_image(size_t count)
+{
+    float *image = random_floats(count);
+    for (size_t left = count && random_flag() ? random_between(1, 3) : 0; left; left--)
+        image[random_between(0, count - 1)] = (float[]){NAN, INFINITY, -INFINITY}[random_between(0, 2)];
+    return image;
+}
+
 static void check_run(const pfk_cpu *cpu, const layer *l, pfk_extent e)
 {
     size_t count = e.batch * e.out_height * e.out_width * l->conv.outputs;
     pfk_conv_buffers buffers = {.packed = l->packed, .output = unset_floats(count)};
-    buffers.input = random_floats(e.batch * e.in_height * e.in_width * l->conv.inputs);
+    buffers.input = random_image(e.batch * e.in_height * e.in_width * l->conv.inputs);
     buffers.residual = random_flag() ? random_floats(count) : NULL;
     buffers.workspace = unset_bytes(pfk_conv_workspace_size(cpu, &l->conv, &e));
     pfk_conv_buffers given = buffers;

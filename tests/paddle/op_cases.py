@@ -17,10 +17,10 @@ RANDOM = np.random.RandomState(0)
 OTHER_PADDLE = Worker(os.environ.get("OTHER_PYTHON"), "paddle")
 # The ops that `convert` may refuse, in some of their forms. docs/targets.md lists them.
 NO_COUNTERPART = """
-    argsort array_pop array_to_tensor cross_entropy cumprod density_prior_box grid_sample gru iou_similarity
-    kldiv_loss legacy_crop legacy_generate_proposals linear_interp lod_reset lp_pool2d max_pool2d_with_index
+    argsort array_pop array_to_tensor cross_entropy cumprod density_prior_box gru iou_similarity
+    kldiv_loss legacy_crop legacy_generate_proposals lod_reset lp_pool2d max_pool2d_with_index
     multiclass_nms multiclass_nms2 sequence_concat sequence_expand_as sequence_pad sequence_reshape sequence_reverse
-    sequence_unpad sigmoid_cross_entropy_with_logits trilinear_interp unique
+    sequence_unpad sigmoid_cross_entropy_with_logits unique
 """
 
 

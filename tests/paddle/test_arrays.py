@@ -73,7 +73,7 @@ def fresh_each_round(x, count):
 
 
 case("overwritten", overwritten, X)
-case("joined", joined, X, convert=not LEGACY)
+case("joined", joined, X)
 case("sliced", sliced, X)
 for rounds in (0, 40):
     case(f"collected_{rounds}", collected, X / 5, np.int64([rounds]))

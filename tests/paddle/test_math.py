@@ -88,7 +88,6 @@ case(
     + [P.einsum("ii->i", square), P.einsum("ii", square), P.einsum("bij,jk,clk->bilc", a, square, b)]
     + [P.einsum("...j,...j->...", a, b[0, :1])],
     *(X, floats(2, 3, 5), floats(5, 5)),
-    convert=False,  # Each release refuses some of the broadcasts that the other exports.
 )
 case("plain_einsum", lambda a, b: P.einsum("bij,bkj->bik", a, b), X, floats(2, 4, 5))
 
@@ -108,7 +107,12 @@ if LEGACY:
     case("old_mean", lambda x: legacy_op("mean", {"X": x}, {}), X)
     case("power_by_tensor", lambda x, y: legacy_op("pow", {"X": x, "FactorTensor": y}, {}), np.abs(X), floats(1))
 else:
-    case("decimals", lambda x, k: [P.round(x, 2), P.round(x * 30, -1), P.round(k, -1)], np.float32([2.675, 0.125, 0.5]), K)
+    case(
+        "decimals",
+        lambda x, k: [P.round(x, 2), P.round(x * 30, -1), P.round(k, -1)],
+        np.float32([2.675, 0.125, 0.5]),
+        K,
+    )
     case("signs", lambda a, b, k: [P.copysign(a, b), P._C_ops.trunc_divide(k, k[:1] * 2 + 1)], X, Y, K)
     case("rint", lambda x: P._C_ops.rint(x), np.float32([-2.5, 0.5, 1.5, 2.6]))
     case(

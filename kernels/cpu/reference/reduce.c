@@ -27,14 +27,14 @@ static double reduce_reals(pfk_reduction reduction, row_range rows)
 
 static int64_t reduce_wholes(pfk_reduction reduction, row_range rows)
 {
-    int64_t total = whole_start(reduction), count = 0;
+    int64_t total = whole_start(reduction, rows.x->dtype), count = 0;
     for (int64_t r = 0; r < rows.count; r++) {
         pfk_row row = pfk_view_row(rows.x, rows.first + r);
         count += row.length;
         for (int64_t i = 0; i < row.length; i++)
-            total = whole_step(reduction, total, pfk_load_whole(row, i));
+            total = whole_step(reduction, row.dtype, total, pfk_load_whole(row, i));
     }
-    return reduction == PFK_REDUCE_MEAN && count ? total / count : total;
+    return reduction == PFK_REDUCE_MEAN ? whole_mean(rows.x->dtype, total, count) : total;
 }
 
 static double norm_of(double order, row_range rows)
@@ -83,11 +83,12 @@ void pfk_ref_norm(double order, pfk_view x, int reduced_axes, pfk_view out)
         pfk_store(results, i, norm_of(order, rows_for(&x, results, i)));
 }
 
+/* A NaN is never the extreme, as in Paddle. */
 static int64_t extreme_real(bool largest, pfk_row row)
 {
     int64_t best = 0;
-    double sign = largest ? 1 : -1, most = sign * pfk_load(row, 0);
-    for (int64_t i = 1; i < row.length; i++) {
+    double sign = largest ? 1 : -1, most = -INFINITY;
+    for (int64_t i = 0; i < row.length; i++) {
         double number = sign * load_real(row.at + i * row.step, row.dtype);
         if (__builtin_expect(number > most, 0))
             most = number, best = i;
@@ -99,7 +100,9 @@ static int64_t extreme_whole(bool largest, pfk_row row)
 {
     int64_t best = 0;
     for (int64_t i = 1; i < row.length; i++)
-        best = pfk_load_whole(row, largest ? i : best) > pfk_load_whole(row, largest ? best : i) ? i : best;
+        if (whole_exceeds(row.dtype, pfk_load_whole(row, largest ? i : best),
+                          pfk_load_whole(row, largest ? best : i)))
+            best = i;
     return best;
 }
 
@@ -115,12 +118,13 @@ void pfk_ref_scan(pfk_reduction reduction, bool exclusive, bool reverse, pfk_vie
     for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {
         pfk_row from = pfk_view_row(&x, r), to = pfk_view_row(&out, r);
         double real = real_start(reduction);
-        int64_t whole = whole_start(reduction);
+        int64_t whole = whole_start(reduction, to.dtype);
         for (int64_t step = 0; step < from.length; step++) {
             int64_t i = reverse ? from.length - 1 - step : step, previous = reverse ? i + 1 : i - 1;
             if (step || !exclusive) {
                 real = real_step(reduction, real, pfk_load(from, exclusive ? previous : i));
-                whole = whole_step(reduction, whole, pfk_load_whole(from, exclusive ? previous : i));
+                whole =
+                    whole_step(reduction, to.dtype, whole, pfk_load_whole(from, exclusive ? previous : i));
             }
             pfk_is_float(to.dtype) ? pfk_store(to, i, real) : pfk_store_whole(to, i, whole);
         }
@@ -135,8 +139,10 @@ void pfk_ref_softmax(bool logarithmic, pfk_view x, pfk_view out)
         for (int64_t i = 0; i < from.length; i++)
             total += exp(pfk_load(from, i) - largest);
         for (int64_t i = 0; i < from.length; i++) {
-            double shifted = pfk_load(from, i) - largest;
-            pfk_store(to, i, logarithmic ? shifted - log(total) : exp(shifted) / total);
+            double number = pfk_load(from, i);
+            pfk_store(to, i,
+                      logarithmic ? softmax_exponent(number, largest) - log(total)
+                                  : exp(number - largest) / total);
         }
     }
 }

@@ -56,7 +56,8 @@ static void put_row(pfk_put_mode mode, pfk_row from, pfk_row to, int64_t item_si
             pfk_store(to, i, combine_reals(mode, pfk_load(to, i), pfk_load(from, i)));
     else
         for (int64_t i = 0; i < to.length; i++)
-            pfk_store_whole(to, i, combine_wholes(mode, pfk_load_whole(to, i), pfk_load_whole(from, i)));
+            pfk_store_whole(to, i,
+                            combine_wholes(mode, to.dtype, pfk_load_whole(to, i), pfk_load_whole(from, i)));
 }
 
 static pfk_row part_of_row(pfk_row row, int64_t start, int64_t length)

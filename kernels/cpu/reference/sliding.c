@@ -18,7 +18,9 @@ static void pool_run(const pfk_ref_pooling *pooling, pfk_row row, span across, i
     for (int64_t i = across.start; i < across.end; i++) {
         double number = pfk_load(row, i);
         so_far->total += pooling->kind == PFK_POOLING_NORM ? pow(number, pooling->order) : number;
-        if (number > so_far->largest) {
+        /* Paddle skips a NaN if it keeps places. Otherwise a NaN replaces the largest so far, and is replaced
+         * in turn. */
+        if (pooling->places.data ? number > so_far->largest : !(so_far->largest > number)) {
             so_far->largest = number;
             so_far->place = row_place + i;
         }

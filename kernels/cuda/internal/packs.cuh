@@ -81,7 +81,7 @@ template <int N> BODY void activate(const pfk_epilogue &epilogue, Pack<N> &pack)
     case PFK_IDENTITY:
         break;
     case PFK_RELU:
-        return pack.change([](float x) { return x < 0 ? 0 : x; });
+        return pack.change([](float x) { return x > 0 ? x : 0; });
     case PFK_CLIP:
         return pack.change([=](float x) { return held_within(x, alpha, beta); });
     case PFK_LEAKY_RELU:

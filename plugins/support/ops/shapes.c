@@ -153,9 +153,9 @@ bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, i
     return free_count <= 1 && (open <= 1 || !may_be_empty(cx, x) || same_when_empty);
 }
 
-static void set_padding(pf_ctx *cx, padding *pads, int axis, const int64_t *pair)
+static void set_padding(pf_ctx *cx, padding *pads, int axis, const int64_t *pair, int64_t least)
 {
-    if (pair[0] < 0 || pair[1] < 0 || pair[0] > INT32_MAX || pair[1] > INT32_MAX)
+    if (pair[0] < least || pair[1] < least || pair[0] > INT32_MAX || pair[1] > INT32_MAX)
         pf_fail(cx, "a padding of %" PRId64 " and %" PRId64 " is out of range", pair[0], pair[1]);
     pads->before[axis] = pair[0];
     pads->after[axis] = pair[1];
@@ -171,7 +171,7 @@ bool padding_of(pf_ctx *cx, pf_op op, padding *pads)
         pf_ints pairs = pf_attr_ints(cx, op, "paddings");
         same_size(cx, (int64_t)pairs.len, 2 * rank, "the number of paddings and twice the rank");
         for (int axis = 0; axis < rank && !pf_check(cx); axis++)
-            set_padding(cx, pads, axis, &pairs.at[2 * axis]);
+            set_padding(cx, pads, axis, &pairs.at[2 * axis], 0);
         return !pf_check(cx);
     }
     int64_t pairs[6];
@@ -179,7 +179,7 @@ bool padding_of(pf_ctx *cx, pf_op op, padding *pads)
     if (rank != 5 || (count != 6 && count != PF_UNKNOWN))
         pf_fail(cx, "it needs a tensor of rank 5 and 6 paddings");
     for (int i = 0; i < 3 && count == 6; i++)
-        set_padding(cx, pads, width - i, &pairs[2 * i]);
+        set_padding(cx, pads, width - i, &pairs[2 * i], -INT32_MAX);
     return count == 6 && !pf_check(cx);
 }
 

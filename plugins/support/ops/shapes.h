@@ -58,7 +58,8 @@ static inline bool may_be_empty(pf_ctx *cx, pf_value value)
  * mean another shape. A number in `wanted` means what it does to `reshape`. */
 bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, int64_t *target);
 
-/* What `pad` and `pad3d` add at each end of each axis. False where that is not known. */
+/* What `pad` and `pad3d` add at each end of each axis; below 0, `pad3d` crops. False where that is not known.
+ */
 typedef struct {
     int64_t before[PF_MAX_RANK], after[PF_MAX_RANK];
 } padding;

@@ -2,6 +2,7 @@
 #include "support/ops/window.h"
 
 #include "support/ops/layers.h"
+#include "support/ops/releases.h"
 #include "support/ops/shapes.h"
 
 #include <inttypes.h>
@@ -260,8 +261,8 @@ pf_status patch_window(pf_ctx *cx, pf_op op, window *shape)
 
 enum { OUT_SIZE = 1, SIZE_LIST, SCALE_TENSOR };
 
-/* 0 where there is no factor, and below 0 where it is not known yet. */
-static float resize_factor(pf_ctx *cx, pf_op op, size_t axis)
+/* 0 where there is no factor, and below 0 where it is not known yet. Paddle 2 applies it in float. */
+static double resize_factor(pf_ctx *cx, pf_op op, size_t axis)
 {
     pf_floats listed = pf_attr_floats(cx, op, "scale");
     pf_tensor given;
@@ -272,14 +273,15 @@ static float resize_factor(pf_ctx *cx, pf_op op, size_t axis)
         return 0;
     if (scale.id && !pf_known(cx, scale, &given))
         return PF_UNKNOWN;
-    float factor = (float)(scale.id ? pf_get_float(cx, &given, pf_element_count(&given.type) > 1 ? axis : 0)
-                                    : listed.at[axis % listed.len]);
+    double factor = scale.id ? pf_get_float(cx, &given, pf_element_count(&given.type) > 1 ? axis : 0)
+                             : listed.at[axis % listed.len];
+    factor = release_of(cx, op) == PADDLE_2 ? (float)factor : factor;
     if (!(factor > 0))
         pf_fail(cx, "its scale must be above 0");
     return factor;
 }
 
-static int64_t resized_size(pf_ctx *cx, pf_op op, const window *shape, int i, float factor)
+static int64_t resized_size(pf_ctx *cx, pf_op op, const window *shape, int i, double factor)
 {
     static const char *const SIZE_ATTRS[WINDOW_RANK] = {"out_d", "out_h", "out_w"};
     const window_axis *axis = &shape->axes[i];
@@ -288,12 +290,19 @@ static int64_t resized_size(pf_ctx *cx, pf_op op, const window *shape, int i, fl
     if (sizes.id ? pf_known_ints(cx, sizes, listed, (size_t)shape->rank) == PF_UNKNOWN
                  : factor < 0 || (factor > 0 && axis->in < 0))
         return PF_UNKNOWN;
-    float scaled = (float)axis->in * factor;
+    double scaled =
+        release_of(cx, op) == PADDLE_2 ? (float)axis->in * (float)factor : (double)axis->in * factor;
     if (!sizes.id && factor > 0)
-        listed[i] = scaled < 0x1p40F ? (int64_t)scaled : INT64_MAX;
+        listed[i] = scaled < 0x1p40 ? (int64_t)scaled : INT64_MAX;
     else if (!sizes.id)
         listed[i] = pf_attr_int(cx, op, SIZE_ATTRS[WINDOW_RANK - shape->rank + i]);
     return number_within(cx, listed[i], 1, LARGEST_SIZE, "each size of its result");
+}
+
+bool centres_single_pixel(pf_ctx *cx, pf_op op)
+{
+    return release_of(cx, op) == PADDLE_3 && !pf_attr_bool(cx, op, "align_corners") &&
+           spatial_rank(cx, op) != 2;
 }
 
 pf_status resize_window(pf_ctx *cx, pf_op op, window *shape)
@@ -302,17 +311,17 @@ pf_status resize_window(pf_ctx *cx, pf_op op, window *shape)
     bool unchanged = true;
     for (int i = 0; i < shape->rank && !pf_check(cx); i++) {
         window_axis *axis = &shape->axes[i];
-        float factor = resize_factor(cx, op, (size_t)i);
+        double factor = resize_factor(cx, op, (size_t)i);
         axis->out = resized_size(cx, op, shape, i, factor);
         unchanged &= axis->in == axis->out;
         if (axis->in == 0)
             pf_fail(cx, "its input has no pixels");
-        if (axis->out <= 1)
+        if (axis->out < (centres_single_pixel(cx, op) ? 1 : 2))
             continue;
         if (pf_attr_bool(cx, op, "align_corners"))
             axis->step = (float)(axis->in - 1) / (float)(axis->out - 1);
         else if (factor > 0 && !pf_attr_bool(cx, op, "step_from_sizes"))
-            axis->step = 1 / factor;
+            axis->step = (float)(1 / factor);
         else
             axis->step = (float)axis->in / (float)axis->out;
     }

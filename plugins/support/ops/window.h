@@ -35,6 +35,8 @@ double conv_multiply_adds(pf_ctx *cx, pf_op op);
 pf_status pool_window(pf_ctx *cx, pf_op op, window *shape);
 pf_status unpool_window(pf_ctx *cx, pf_op op, window *shape);
 pf_status resize_window(pf_ctx *cx, pf_op op, window *shape);
+/* Whether a resize to size 1 samples as it does for any size. Otherwise that gives the first pixel. */
+bool centres_single_pixel(pf_ctx *cx, pf_op op);
 /* For unfold and fold alike, `in` is the image's size and `out` the number of patches along it. */
 pf_status patch_window(pf_ctx *cx, pf_op op, window *shape);
 

@@ -2,6 +2,8 @@
  *     TYPE [(OPERAND, ...)] [-> RESULT, ...] [{ATTRIBUTE, ...}] [@HOOK] */
 #include "support/paddle/spelling.h"
 
+#include "support/ops/releases.h"
+
 #include <stdlib.h>
 
 typedef struct {
@@ -156,7 +158,7 @@ static void add_own_attrs(pf_ctx *cx, spelling *way)
     };
     for (size_t i = 0; i < way->schema->attr_count; i++) {
         const pf_attr *declared = &way->schema->attrs[i];
-        if (strcmp(declared->name, PF_OPERAND_COUNTS) != 0 && strcmp(declared->name, PF_RESULT_COUNTS) != 0)
+        if (!has_word(PF_OPERAND_COUNTS " " PF_RESULT_COUNTS " " RELEASE_ATTR, declared->name))
             PUSH(
                 cx, way->attrs,
                 (attr_spelling){ATTR_OWN, declared, {.name = declared->name, .type = USUAL[declared->kind]}});

@@ -2,6 +2,7 @@
 #include "support/paddle/weights.h"
 
 #include "support/base/text_files.h"
+#include "support/ops/shapes.h"
 #include "support/paddle/stream.h"
 
 #include <stdlib.h>
@@ -77,17 +78,31 @@ static weight **in_file_order(pf_ctx *cx, weight_list weights)
     return order;
 }
 
-/* Old files declare [1] for a tensor that is stored without axes, and the reverse. */
+static pf_type without_unit_axes(pf_type type)
+{
+    for (int axis = type.rank; axis-- > 0;)
+        if (type.dims[axis] == 1)
+            remove_axis(&type, axis);
+    return type;
+}
+
+static bool has_declared_shape(pf_type stored, pf_type declared)
+{
+    bool fits = stored.rank == declared.rank;
+    for (int axis = 0; fits && axis < stored.rank; axis++)
+        fits = declared.dims[axis] == stored.dims[axis] || declared.dims[axis] == PF_UNKNOWN;
+    return fits;
+}
+
+/* Exporters are careless of axes of size 1: old files declare [1] for a scalar, and the quantiser [4] for [1,
+ * 4]. Paddle goes by the stored shape. */
 static bool fits_declaration(const pf_type *stored, const pf_type *declared)
 {
-    bool fits = stored->rank == declared->rank;
-    for (int axis = 0; fits && axis < stored->rank; axis++)
-        fits = declared->dims[axis] == stored->dims[axis] || declared->dims[axis] == PF_UNKNOWN;
-    bool both_single = stored->rank + declared->rank == 1 && pf_element_count(stored) == 1 &&
-                       pf_element_count(declared) == 1;
+    bool fits = has_declared_shape(*stored, *declared) ||
+                has_declared_shape(without_unit_axes(*stored), without_unit_axes(*declared));
     /* Quantising exporters store integer weights, and leave them declared as floats. */
     bool quantised = stored->dtype == PF_I8 && declared->dtype == PF_F32;
-    return (stored->dtype == declared->dtype || quantised) && (fits || both_single);
+    return (stored->dtype == declared->dtype || quantised) && fits;
 }
 
 static pf_status read_weight(pf_ctx *cx, pf_bytes *rest, weight *wanted, const void **elements)

@@ -3,6 +3,7 @@
 #include "support/passes/build.h"
 
 #include "support/ops/constants.h"
+#include "support/ops/releases.h"
 #include "support/ops/strided.h"
 
 enum { LARGEST_FOLDED = 1 << 16 };
@@ -127,7 +128,11 @@ pf_value build_unset(pf_ctx *cx, pf_type type)
 pf_value build_cast(pf_ctx *cx, pf_value x, pf_dtype dtype)
 {
     pf_attr attr = pf_dtype_attr("dtype", dtype);
-    return pf_type_of(cx, x).dtype == dtype ? x : build(cx, "cast", &x, 1, &attr);
+    if (pf_type_of(cx, x).dtype == dtype)
+        return x;
+    if (dtype == PF_F16 || dtype == PF_BF16)
+        return pf_build(cx, "cast", &x, 1, (pf_attr[]){attr, pf_int_attr(RELEASE_ATTR, ANY_RELEASE)}, 2);
+    return build(cx, "cast", &x, 1, &attr);
 }
 
 /* `name` is reshape, or expand, to which a -1 keeps a size. */

@@ -10,7 +10,8 @@ enum { RESIZE_RESIDUAL = 4 }; /* after the operands of the plain ops */
 // clang-format off
 #define FUSED_RESIZE_SIGNATURE \
     "x, out_size?, size_list?, scale_tensor?, residual -> out {data_format: string, out_d: int = -1, out_h: int = -1," \
-    " out_w: int = -1, scale: floats = [], align_corners: bool = true, align_mode: int = 1, step_from_sizes: bool = false}"
+    " out_w: int = -1, scale: floats = [], align_corners: bool = true, align_mode: int = 1, step_from_sizes: bool = false," \
+    " release: int = 2}"
 // clang-format on
 
 pf_status infer_fused_resize(pf_ctx *cx, pf_op op);

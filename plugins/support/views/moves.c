@@ -121,23 +121,40 @@ static pfk_view slices_from(pfk_view view, int axis, int64_t first, int64_t step
     return view;
 }
 
-/* Fills both ends of an axis, outwards, from the `length` slices that start at `before`. */
-static void pad_from_middle(pf_ctx *cx, const pf_call *call, pfk_view out, int axis, int64_t before,
-                            int64_t length)
+/* Consecutive slices of a padded result: `count` of the input's, `step` apart from `first`. */
+typedef struct {
+    int64_t first, step, count;
+} padded_run;
+
+/* The run that starts at a position on an axis of the input, which may be outside it. `first` is -1 for the
+ * constant. */
+static padded_run run_from(const char *mode, int64_t position, int64_t length)
 {
-    bool reflects = pf_attr_is(cx, call->op, "mode", "reflect"),
-         wraps = pf_attr_is(cx, call->op, "mode", "circular");
-    for (int64_t outwards = -1; outwards <= 1 && length; outwards += 2) {
-        int64_t edge = outwards < 0 ? before : before + length - 1,
-                width = outwards < 0 ? before : out.dims[axis] - before - length;
-        for (int64_t done = 0, count; done < width; done += count) {
-            count = wraps && width - done > length ? length : width - done;
-            pfk_view from = wraps ? slices_from(out, axis, edge - outwards * (length - 1), outwards, count)
-                            : reflects ? slices_from(out, axis, edge - outwards, -outwards, count)
-                                       : slices_from(out, axis, edge, 0, count);
-            RUN_KERNEL(copy, cx, call, from,
-                       slices_from(out, axis, edge + outwards * (1 + done), outwards, count));
-        }
+    if (position >= 0 && position < length)
+        return (padded_run){position, 1, length - position};
+    int64_t count = position < 0 ? -position : INT64_MAX;
+    if (strcmp(mode, "constant") == 0)
+        return (padded_run){-1, 0, count};
+    if (strcmp(mode, "circular") == 0)
+        return run_from(mode, (position % length + length) % length, length);
+    if (strcmp(mode, "reflect") == 0)
+        return (padded_run){position < 0 ? -position : 2 * (length - 1) - position, -1, count};
+    return (padded_run){position < 0 ? 0 : length - 1, 0, count};
+}
+
+static void copy_padded(pf_ctx *cx, const pf_call *call, const char *mode, pfk_view x, pfk_view out, int axis)
+{
+    if (axis == x.rank) {
+        RUN_KERNEL(copy, cx, call, x, out);
+        return;
+    }
+    const padding *pads = call->state;
+    for (int64_t done = 0, count; done < out.dims[axis]; done += count) {
+        padded_run run = run_from(mode, done - pads->before[axis], x.dims[axis]);
+        count = run.count < out.dims[axis] - done ? run.count : out.dims[axis] - done;
+        if (run.first >= 0)
+            copy_padded(cx, call, mode, slices_from(x, axis, run.first, run.step, count),
+                        pfk_view_narrow(out, axis, done, count), axis + 1);
     }
 }
 
@@ -153,18 +170,15 @@ static pf_status find_image_padding(pf_ctx *cx, pf_call *call)
 
 static pf_status run_pad(pf_ctx *cx, pf_call *call)
 {
-    const padding *pads = call->state;
     bool spatial = !pf_op_is(cx, call->op, "pad");
+    const char *mode = spatial ? pf_attr_string(cx, call->op, "mode") : "constant";
     double value = spatial ? pf_attr_float(cx, call->op, "pad_value") : pf_get_float(cx, &call->in[1], 0);
-    pfk_view x = view_of(&call->in[0]), out = view_of(&call->out[0]), middle = out;
+    pfk_view out = view_of(&call->out[0]);
     if (pfk_view_count(&out) == 0)
         return pf_check(cx);
-    RUN_KERNEL(copy, cx, call, view_of_number(&value), out);
-    for (int axis = 0; axis < x.rank; axis++)
-        middle = pfk_view_narrow(middle, axis, pads->before[axis], x.dims[axis]);
-    RUN_KERNEL(copy, cx, call, x, middle);
-    for (int axis = 0; spatial && !pf_attr_is(cx, call->op, "mode", "constant") && axis < x.rank; axis++)
-        pad_from_middle(cx, call, out, axis, pads->before[axis], x.dims[axis]);
+    if (strcmp(mode, "constant") == 0)
+        RUN_KERNEL(copy, cx, call, view_of_number(&value), out);
+    copy_padded(cx, call, mode, view_of(&call->in[0]), out, 0);
     return pf_check(cx);
 }
 
@@ -181,6 +195,7 @@ static const pf_lowering LOWERINGS[] = {
     {LIGHT("split"), .run = run_split, .on_host = 2 | 4},
     {LIGHT("split_with_num"), .run = run_split, .on_host = 2},
     {LIGHT("tile"), .run = run_tile, .on_host = 2},
+    {LIGHT("tile_as"), .run = run_tile, .measured = 2},
     {LIGHT("pad"), .accept = accept_numbers, .reshape = find_padding, .run = run_pad, .state_size = sizeof(padding), .on_host = 2},
     {LIGHT("pad2d"), .accept = accept_numbers, .reshape = find_image_padding, .run = run_pad, .state_size = sizeof(padding), .on_host = 2},
     {LIGHT("pad3d"), .accept = accept_numbers, .reshape = find_padding, .run = run_pad, .state_size = sizeof(padding), .on_host = 2},

@@ -2,6 +2,7 @@
 #include "support/ops/layers.h"
 #include "support/views/views.h"
 
+#include <float.h>
 #include <math.h>
 
 static pfk_reduction reduction_of(pf_ctx *cx, pf_op op)
@@ -46,9 +47,12 @@ static int move_reduced_axes(const pf_call *call, pfk_view *x)
 
 static pf_status run_reduction(pf_ctx *cx, pf_call *call)
 {
-    pfk_view x;
+    pfk_view x, out = view_of(&call->out[0]);
     int moved = move_reduced_axes(call, &x);
-    RUN_KERNEL(reduce, cx, call, reduction_of(cx, call->op), x, moved, view_of(&call->out[0]));
+    RUN_KERNEL(reduce, cx, call, reduction_of(cx, call->op), x, moved, out);
+    /* Paddle subtracts the largest element from all, even if it is infinite. */
+    if (pf_op_is(cx, call->op, "logsumexp") && pfk_view_count(&x))
+        RUN_KERNEL(map, cx, call, "nan_if_infinite", &out, 1, out);
     return pf_check(cx);
 }
 
@@ -102,6 +106,10 @@ static pf_status run_scan(pf_ctx *cx, pf_call *call)
     RUN_KERNEL(scan, cx, call, reduction_of(cx, call->op), pf_attr_bool(cx, call->op, "exclusive"),
                pf_attr_bool(cx, call->op, "reverse"), pfk_view_move_last(x, axis),
                pfk_view_move_last(out, axis));
+    if (pf_op_is(cx, call->op, "logcumsumexp")) { /* Paddle starts from the lowest finite number */
+        double lowest = out.dtype == PFK_F64 ? -DBL_MAX : out.dtype == PFK_F16 ? -65504 : -FLT_MAX;
+        RUN_KERNEL(map, cx, call, "clip", (pfk_view[]){out, view_of_number(&lowest), out}, 3, out);
+    }
     return pf_check(cx);
 }
 

@@ -113,6 +113,12 @@ def expand_as(g, op):
     return g.op(op, x, like, target_shape=shape)
 
 
+@generates("tile_as")
+def tile_as(g, op):
+    x = g.tensor(dtype=COMMON, ranks=(1, 4), smallest=1)
+    return g.op(op, x, g.tensor([size * g.between(1, 3) for size in x.shape], x.dtype))
+
+
 @generates("crop legacy_crop")
 def crop(g, op):
     x = g.tensor(dtype=COMMON, ranks=(1, 6), smallest=1)

@@ -64,7 +64,7 @@ ACTIVATIONS = {
     "celu": {"alpha": (1.0, 0.5, 2.0, -1.5)},
     "elu": {"alpha": (1.0, 0.5, 2.0, 0.0, -1.5)},
     "gelu": {"approximate": (False, True)},
-    "hardshrink": {"threshold": (0.5, 0.0, 1.5, 0.3)},
+    "hardshrink": {"threshold": (0.5, 0.0, 1.5, 0.3), "release": (2, 3)},
     "hardsigmoid": {"slope": (0.1666667, 0.2, 0.2, 1.0, -0.5), "offset": (0.5, 0.0, 0.25)},
     "hardtanh": {"t_min": (-1.0, 0.0, 0.5), "t_max": (1.0, 24.0, 6.0, 2.5)},
     "leaky_relu": {"negative_slope": (0.1, 0.01, 0.02, 0.0, 1.0, 2.5, -0.5)},
@@ -151,10 +151,12 @@ def power(g, op):
 def cast(g, op):
     source, target = g.pick(ANY_DTYPE), g.pick(ANY_DTYPE)
     if g.chance(0.05):
-        return g.op(op, g.op(op, g.tensor(dtype="f32"), dtype="bf16"), dtype="f32")
+        return g.op(op, g.op(op, g.tensor(dtype="f32"), dtype="bf16", release=g.pick((2, 3))), dtype="f32")
     # A float beyond an integer type's range has no defined value there.
     domain = Domain(0 if target == "u8" else -100, 100) if source in FLOATS and target in INTEGERS else ANY
-    return g.op(op, g.tensor(dtype=source, domain=domain), dtype=target)
+    return g.op(
+        op, g.tensor(dtype=source, domain=domain), dtype=target, release=g.pick((2, 3)) if target == "f16" else None
+    )
 
 
 @generates("scale")
@@ -195,7 +197,7 @@ def pair(g, dtypes, first=ANY, second=ANY):
 @generates("add subtract multiply maximum minimum fmax fmin heaviside copysign")
 def arithmetic(g, op):
     dtypes = ANY_DTYPE if op in ("add", "multiply") else FLOATS if op == "copysign" else NUMBERS
-    return g.op(op, *g.shuffled(pair(g, dtypes)))
+    return g.op(op, *g.shuffled(pair(g, dtypes)), release=g.pick((2, 3)) if op in ("maximum", "minimum") else None)
 
 
 @generates("divide remainder floor_divide trunc_divide")

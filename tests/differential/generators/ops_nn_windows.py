@@ -180,4 +180,5 @@ def resize(g, op):
     factors = np.array([max(factors)] if first_form or g.chance(0.5) else factors, np.float32)
     scale = g.given(factors, "constant") if source == "scale_tensor" else None
     attrs |= {"align_corners": g.rarely(), "align_mode": g.between(0, 1), "step_from_sizes": first_form}
+    attrs["release"] = 2 if first_form else g.pick((2, 3))
     return g.op(op, x, out_size, listed, scale, data_format=data_format, **attrs)

@@ -10,7 +10,7 @@ from generators import generates
 INT_MAX = 2**31 - 1
 
 
-@generates("assign c_identity shape shape64")
+@generates("assign c_identity share_data memcpy memcpy_d2h memcpy_h2d print shape shape64")
 def whole_tensor(g, op):
     return g.op(op, g.tensor(dtype=ANY_DTYPE))
 

@@ -169,6 +169,43 @@ static void transform_inputs(const tile_block *block, const pfk_winograd_slab *s
     }
 }
 
+/* Adds one tap's products to a tile's sums. */
+static void add_tap(const tiling *t, place at, size_t tap, pfk_panel panel, pfk_range channels, float *sums)
+{
+    const pfk_conv_job *job = t->job;
+    const pfk_extent *e = job->extent;
+    size_t top = at.y * OUT + tap / job->conv->horizontal.size,
+           left = at.x * OUT + tap % job->conv->horizontal.size;
+    pfk_range rows = pfk_clip(inside(top, e->pad_top, e->in_height), (pfk_range){0, OUT});
+    pfk_range columns = pfk_clip(inside(left, e->pad_left, e->in_width), (pfk_range){0, OUT});
+    for (size_t input = 0; input < job->conv->inputs; input++) {
+        const float *weights = job->buffers.packed +
+                               pfk_winograd_row(&t->filter, job->conv, panel, tap, input) +
+                               ((channels.begin - panel.first) << panel.paired);
+        for (size_t y = rows.begin; y < rows.end; y++)
+            for (size_t x = columns.begin; x < columns.end; x++) {
+                size_t pixel =
+                    (at.image * e->in_height + top + y - e->pad_top) * e->in_width + left + x - e->pad_left;
+                float value = job->buffers.input[pixel * job->conv->inputs + input];
+                float *sum = sums + (y * OUT + x) * job->cpu->isa->lanes;
+                for (size_t i = 0; i < pfk_length(channels); i++)
+                    sum[i] += value * weights[i << panel.paired];
+            }
+    }
+}
+
+static void sum_directly(const void *arg, size_t tile, pfk_range channels, float *sums)
+{
+    const tiling *t = arg;
+    const pfk_isa *isa = t->job->cpu->isa;
+    pfk_panel panel = {0};
+    for (size_t i = 0; panel.first + panel.columns <= channels.begin; i++)
+        panel = pfk_panel_at(isa, t->job->conv->outputs, i);
+    memset(sums, 0, isa->lanes * OUT * OUT * sizeof *sums);
+    for (size_t tap = 0; tap < pfk_conv_taps(t->job->conv); tap++)
+        add_tap(t, place_of(t, tile), tap, panel, channels, sums);
+}
+
 static void transform_outputs(const tile_block *block)
 {
     const tiling *t = block->tiling;
@@ -187,11 +224,11 @@ static void transform_outputs(const tile_block *block)
         run.columns.end = pfk_min(OUT, e->out_width - left);
         run.count = pfk_min(pfk_max((e->out_width - left) / OUT, 1), block->tiles.end - tile);
         size_t corner = (at.image * e->out_height + top) * run.row_stride + left * channels + first;
-        job->cpu->isa->winograd_output(&run,
-                                       block->out_points + (tile - block->tiles.begin) * t->out_width + first,
-                                       job->buffers.packed + t->filter.bias_offset + first,
-                                       job->buffers.residual ? job->buffers.residual + corner : NULL,
-                                       &job->conv->epilogue, job->buffers.output + corner);
+        job->cpu->isa->winograd_output(
+            &run, block->out_points + (tile - block->tiles.begin) * t->out_width + first,
+            job->buffers.packed + t->filter.bias_offset + first,
+            job->buffers.residual ? job->buffers.residual + corner : NULL, &job->conv->epilogue,
+            job->buffers.output + corner, &(pfk_winograd_fallback){sum_directly, t, tile, first});
     }
 }
 

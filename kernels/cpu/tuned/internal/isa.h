@@ -63,6 +63,15 @@ typedef struct {
     size_t point_stride, tile_stride; /* each point holds the channels rounded up to whole vectors */
 } pfk_winograd_tiles;
 
+/* The transforms spread an infinity or a NaN over a whole tile, and may overflow. So wherever a sum is not
+ * finite, this finds one tile's sums for some channels again, by the direct method, as [4, 4, lanes] and
+ * without the bias. */
+typedef struct {
+    void (*sum_directly)(const void *arg, size_t tile, pfk_range channels, float *sums);
+    const void *arg;
+    size_t first_tile, first_channel;
+} pfk_winograd_fallback;
+
 /* A matrix of results from two operands. An operand's step along a row is 1, or 0 to repeat a value. */
 typedef struct {
     pfk_operator op;
@@ -121,7 +130,8 @@ typedef void pfk_depthwise_loop(const pfk_depthwise_band *band);
 /* `pixels` and `residual` point at the first pixel of the first tile that lies in the image. */
 typedef void pfk_winograd_input_loop(const pfk_winograd_tiles *tiles, const float *pixels, float *points);
 typedef void pfk_winograd_output_loop(const pfk_winograd_tiles *tiles, const float *points, const float *bias,
-                                      const float *residual, const pfk_epilogue *epilogue, float *pixels);
+                                      const float *residual, const pfk_epilogue *epilogue, float *pixels,
+                                      const pfk_winograd_fallback *fallback);
 /* `taps` is [steps, 9, width], and each of the group's points gets [steps, width]. */
 typedef void pfk_winograd_filter_loop(size_t group, size_t steps, size_t width, const float *taps,
                                       float *points, size_t point_stride);

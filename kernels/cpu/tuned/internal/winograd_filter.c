@@ -59,21 +59,26 @@ pfk_winograd_slab pfk_winograd_slab_at(const pfk_winograd_filter *filter, size_t
     return slab;
 }
 
-static float *find_row(const void *arg, size_t tap, size_t input)
+size_t pfk_winograd_row(const pfk_winograd_filter *filter, const pfk_conv *conv, pfk_panel panel, size_t tap,
+                        size_t input)
 {
-    const panel_layout *layout = arg;
-    const pfk_winograd_filter *filter = &layout->job->filter;
-    pfk_panel panel = layout->panel;
     size_t piece = 0;
-    if (pfk_conv_taps(layout->job->conv) != TAPS || filter->pieces > 1) {
-        size_t y = tap / layout->job->conv->horizontal.size, x = tap % layout->job->conv->horizontal.size;
+    if (pfk_conv_taps(conv) != TAPS || filter->pieces > 1) {
+        size_t y = tap / conv->horizontal.size, x = tap % conv->horizontal.size;
         piece = y / SIDE * filter->pieces_across + x / SIDE;
         tap = y % SIDE * SIDE + x % SIDE;
     }
     pfk_winograd_slab slab = slab_of(filter, piece, input / filter->slab_depth);
     size_t row = input - slab.inputs.begin, step = row >> panel.paired;
-    return layout->job->packed + TAPS * pfk_winograd_offset(filter, &slab, panel) +
-           (step * TAPS + tap) * pfk_step_floats(panel) + (row & panel.paired);
+    return TAPS * pfk_winograd_offset(filter, &slab, panel) + (step * TAPS + tap) * pfk_step_floats(panel) +
+           (row & panel.paired);
+}
+
+static float *find_row(const void *arg, size_t tap, size_t input)
+{
+    const panel_layout *layout = arg;
+    const packing *job = layout->job;
+    return job->packed + pfk_winograd_row(&job->filter, job->conv, layout->panel, tap, input);
 }
 
 static void transform_panel(const packing *job, pfk_panel panel)

@@ -36,6 +36,11 @@ static inline size_t pfk_winograd_offset(const pfk_winograd_filter *filter, cons
     return slab->rows_before * filter->columns + slab->rows * panel.first;
 }
 
+/* Where a panel's first weight for a tap and an input channel lies. In a paired panel the others are 2 apart.
+ */
+size_t pfk_winograd_row(const pfk_winograd_filter *filter, const pfk_conv *conv, pfk_panel panel, size_t tap,
+                        size_t input);
+
 void pfk_winograd_pack(const pfk_cpu *cpu, const pfk_conv *conv, const pfk_weights *weights, float *packed);
 
 #endif

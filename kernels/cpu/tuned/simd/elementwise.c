@@ -8,7 +8,7 @@ INLINE vec activated(pfk_activation activation, vec x, float alpha, float beta)
     case PFK_IDENTITY:
         break;
     case PFK_RELU:
-        return vec_max(vec_splat(0), x);
+        return vec_relu(x);
     case PFK_CLIP:
         return vec_clamp(x, alpha, beta);
     case PFK_LEAKY_RELU:

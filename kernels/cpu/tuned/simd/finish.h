@@ -14,7 +14,7 @@ INLINE void finish_sums(const pfk_epilogue *epilogue, vec *sums, int count)
     if (epilogue->activation == PFK_RELU) {
         UNROLL
         for (int i = 0; i < count; i++)
-            sums[i] = vec_max(vec_splat(0), sums[i]);
+            sums[i] = vec_relu(sums[i]);
     } else if (epilogue->activation == PFK_HARDSWISH) {
         UNROLL
         for (int i = 0; i < count; i++)

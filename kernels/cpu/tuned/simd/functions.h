@@ -36,6 +36,12 @@ INLINE vec vec_exp(vec x)
     return vec_select(x < lowest, vec_splat(0), y);
 }
 
+/* 0 for a NaN, as in Paddle. */
+INLINE vec vec_relu(vec x)
+{
+    return vec_max(x, vec_splat(0));
+}
+
 INLINE vec vec_sigmoid(vec x)
 {
     return 1.0f / (1.0f + vec_exp(-x));

@@ -18,7 +18,7 @@ INLINE void reduce_vectors(const pfk_pool_patch *patch, const float *pixels, flo
             for (int i = 0; i < vectors; i++) {
                 vec value =
                     vec_load_first(pixels + y * patch->row_stride + x * patch->channels + i * LANES, lanes);
-                totals[i] = maximum ? vec_max(value, totals[i]) : totals[i] + value;
+                totals[i] = maximum ? vec_max(totals[i], value) : totals[i] + value;
             }
         }
     UNROLL

@@ -82,8 +82,24 @@ void VARIANT(winograd_input)(const pfk_winograd_tiles *tiles, const float *pixel
     }
 }
 
+INLINE bool are_finite(const vec *sums, size_t lanes)
+{
+    vec rows[OUT];
+    UNROLL
+    for (size_t y = 0; y < OUT; y++)
+        rows[y] = (sums[y * OUT] + sums[y * OUT + 1]) + (sums[y * OUT + 2] + sums[y * OUT + 3]);
+    vec total = (rows[0] + rows[1]) + (rows[2] + rows[3]);
+    if (lanes < LANES) { /* the other lanes hold anything */
+        _Alignas(vec) float stored[LANES];
+        vec_store(stored, total);
+        total = vec_load_first(stored, lanes);
+    }
+    return __builtin_isfinite(vec_sum(total));
+}
+
 INLINE void transform_output(pfk_winograd_tiles t, const float *points, vec bias, const float *residual,
-                             const pfk_epilogue *epilogue, float *pixels, size_t lanes)
+                             const pfk_epilogue *epilogue, float *pixels, size_t lanes,
+                             pfk_winograd_fallback fallback)
 {
     vec half[OUT][IN], line[IN], result[OUT], sums[OUT * OUT];
     UNROLL
@@ -103,6 +119,14 @@ INLINE void transform_output(pfk_winograd_tiles t, const float *points, vec bias
         for (size_t y = 0; y < OUT; y++)
             sums[y * OUT + x] = result[y] + bias;
     }
+    if (__builtin_expect(!are_finite(sums, lanes), 0)) {
+        _Alignas(vec) float direct[OUT * OUT * LANES];
+        fallback.sum_directly(fallback.arg, fallback.first_tile,
+                              (pfk_range){fallback.first_channel, fallback.first_channel + lanes}, direct);
+        UNROLL
+        for (size_t i = 0; i < (size_t)OUT * OUT; i++)
+            sums[i] = vec_load(&direct[i * LANES]) + bias;
+    }
     if (residual) {
         UNROLL
         for (size_t i = 0; i < (size_t)OUT * OUT; i++)
@@ -118,7 +142,8 @@ INLINE void transform_output(pfk_winograd_tiles t, const float *points, vec bias
 }
 
 void VARIANT(winograd_output)(const pfk_winograd_tiles *tiles, const float *points, const float *bias,
-                              const float *residual, const pfk_epilogue *epilogue, float *pixels)
+                              const float *residual, const pfk_epilogue *epilogue, float *pixels,
+                              const pfk_winograd_fallback *fallback)
 {
     pfk_winograd_tiles t = *tiles, whole = t;
     whole.rows = whole.columns = (pfk_range){0, OUT};
@@ -128,12 +153,15 @@ void VARIANT(winograd_output)(const pfk_winograd_tiles *tiles, const float *poin
             size_t corner = i * OUT * t.pixel_stride + channel;
             const float *from = points + i * t.tile_stride + channel,
                         *added = residual ? residual + corner : NULL;
+            pfk_winograd_fallback here = *fallback;
+            here.first_tile += i;
+            here.first_channel += channel;
             if (channel < plain)
                 transform_output(whole, from, vec_load(bias + channel), added, epilogue, pixels + corner,
-                                 LANES);
+                                 LANES, here);
             else
                 transform_output(t, from, vec_load(bias + channel), added, epilogue, pixels + corner,
-                                 pfk_min(LANES, t.channels - channel));
+                                 pfk_min(LANES, t.channels - channel), here);
         }
 }
 

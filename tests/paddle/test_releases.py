@@ -1,0 +1,113 @@
+"""Special values, and the ops on which releases disagree. Each keeps its own release's meaning when converted."""
+
+import numpy as np
+import paddle
+from judge import LEGACY
+from op_cases import Cases, each, floats, legacy_op, legacy_outputs
+
+case = Cases()
+P, F = paddle, paddle.nn.functional
+NAN, INF = np.nan, np.inf
+
+
+def finite(function):
+    """The judge takes only finite outputs, so NaN and the infinities become numbers that no case gives."""
+
+    def marked(y):
+        if y.dtype not in (P.float32, P.float64):
+            return y
+        infinite = P.where(y > 0, P.full_like(y, 77), P.full_like(y, -77))
+        return P.where(P.isnan(y), P.full_like(y, 99), P.where(P.abs(y) > 1e30, infinite, y))
+
+    return lambda *inputs: [marked(y) for y in function(*inputs)]
+
+
+def extremes(x, y):
+    one = P.full([1], 1.0)
+    pairs = (x, y), (x, one), (one * 2, x), (x[:1], y.reshape([2, 2])), (x.reshape([2, 2]), y[1:2])
+    return [f(a, b) for f in (P.maximum, P.minimum) for a, b in pairs]
+
+
+case("extremes", finite(extremes), np.float32([NAN, 1, NAN, 2]), np.float32([1, NAN, NAN, -INF]))
+ACTIVATIONS = F.relu, F.relu6, F.leaky_relu, F.hardshrink, F.softshrink, F.thresholded_relu, P.sign
+case("activations", finite(each(*ACTIVATIONS, lambda x: P.clip(x, -1, 1))), np.float32([NAN, INF, -INF, 0.5, -0.5, 3]))
+ROWS = np.float32([[NAN, 1, 3, 2], [1, 3, NAN, 2], [1, 3, 2, NAN], [-INF] * 4])
+case(
+    "choices",
+    finite(
+        lambda x: [P.argmax(x, 1), P.argmin(x, 1), P.argsort(x[:3]), P.topk(x[:3], 2)[1], P.logsumexp(x, 1)]
+        + [F.max_pool2d(x.reshape([1, 4, 2, 2]), 2), F.max_pool2d(x.reshape([1, 4, 2, 2]), 2, return_mask=True)[0]]
+    ),
+    ROWS,
+    convert=False,  # The plainest target has no pooling, and finds a maximum by other means.
+)
+case("far_logits", F.log_softmax, np.float32([[0, -100, -1], [50, 0, -50]]))
+case(
+    "casts_to_integers",
+    lambda x: [x.cast(dtype) for dtype in ("int32", "int64", "uint8")],
+    np.float32([NAN, INF, 3e9, -3e9, 300, -1.5]),
+)
+case(
+    "casts_to_16_bits",
+    finite(lambda x: [(x.cast(dtype).cast("float32") - x) / x * 1000 for dtype in ("float16", "bfloat16")]),
+    np.float32([1.0007, -1.0009, 1.00048828125, 2 - 2**-23, 65510, 70000, 3.1e-6, 1.007]),
+)
+
+
+def resizes(x):
+    factor = P.full([2], 0.7)
+    nearest = [F.interpolate(x, scale_factor=scale) for scale in (0.7, [0.9, 32 / 13], 2, factor)]
+    return [*nearest, F.interpolate(x, scale_factor=0.7, mode="bilinear")]
+
+
+def resizes_to_one(x):
+    line = {"mode": "linear", "data_format": "NCW"}
+    volume = F.interpolate(x.unsqueeze(0), [2, 1, 3], mode="trilinear", data_format="NCDHW")
+    return [F.interpolate(x[0], [1], **line), F.interpolate(x[0], scale_factor=0.125, **line), volume]
+
+
+def nearest_samples(x, grid):
+    return [F.grid_sample(x, grid, "nearest", align_corners=corners) for corners in (False, True)]
+
+
+def cropping(x):
+    modes = "constant", "reflect", "replicate", "circular"
+    return [F.pad(x, pads, mode, 9.0) for mode in modes for pads in ([-1, 2, 0, 0], [2, -3, -2, 1], [-5, 2, 0, -1])]
+
+
+for name, axes in (("static", ()), ("dynamic", (2, 3))):
+    case(f"{name}_resizes", resizes, floats(1, 1, 10, 13), open_axes=axes)
+    case(f"{name}_resizes_to_one", resizes_to_one, floats(1, 1, 4, 10), open_axes=axes)
+case(
+    "nearest_samples",
+    nearest_samples,
+    floats(1, 2, 4, 5),
+    np.linspace(-1, 1, 18, dtype="f4").reshape(1, 3, 3, 2) // 0.25 / 4,
+)
+case("cropping", cropping, floats(1, 2, 4, 5))
+
+if LEGACY:
+    case("scalar_flatten2", lambda x: legacy_op("flatten2", {"X": x}, {"axis": 0}, "XShape"), floats())
+    case(
+        "mul_by_rank_3",
+        lambda x, y: [
+            legacy_op("mul", {"X": x, "Y": y}, {"y_num_col_dims": 2}),
+            legacy_op("mul", {"X": x.reshape([3, 2, 2]), "Y": y}, {"x_num_col_dims": 2}),
+        ],
+        *(floats(2, 6), floats(2, 3, 4)),
+    )
+    case(
+        "ties_of_old_top_k",
+        lambda x: legacy_outputs("top_k", {"X": x}, {"k": 3}, Out="float32", Indices="int64"),
+        floats(4, 12).round().clip(-1, 1),
+    )
+else:
+    MIXING = P._C_ops.less_than, P._C_ops.equal, P._C_ops.greater_equal
+    case(
+        "mixed_dtypes",
+        lambda k, x: [f(a, b) for f in MIXING for a, b in ((k, x), (x, k), (k.cast("int64") + 2**32, k))],
+        *(np.int32([1, 2, 3]), np.float32([0.5, 2.5, 3])),
+    )
+    case("exclusive_logcumsumexp", finite(lambda x: [P._C_ops.logcumsumexp(x, 0, False, True, False).exp()]), floats(4))
+
+test_op = case.as_test()
