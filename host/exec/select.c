@@ -36,6 +36,8 @@ const pf_lowering *best_lowering(pf_ctx *cx, const char *device, pf_op op, bool 
     pf_skip(cx, "it has no %slowering", reference ? "reference " : "");
     arena mark = host(cx)->scratch;
     const pf_lowering *best = best_bid(cx, device, op, reference);
+    if (!best && !reference) /* the reference lowering takes the most, so its reason is the one to give */
+        best_bid(cx, device, op, true);
     arena_rewind(&host(cx)->scratch, mark);
     return best;
 }

@@ -1,8 +1,8 @@
 /* Resizes, in terms of plainer ones, or of gathers and weighted sums along each axis in turn. */
 #include "common/windows.h"
 #include "support/lowering/volumes.h"
-#include "traits.h"
 #include "support/ops/releases.h"
+#include "traits.h"
 #include "windows.h"
 
 enum { OUT_SIZE = 1, SIZE_LIST, SCALE_TENSOR };

@@ -2,8 +2,9 @@
 
 import numpy as np
 import paddle
-from judge import LEGACY
-from op_cases import Cases, each, floats, legacy_op, legacy_outputs
+import pytest
+from judge import LEGACY, passforge
+from op_cases import Cases, check_model, each, floats, legacy_op, legacy_outputs
 
 case = Cases()
 P, F = paddle, paddle.nn.functional
@@ -102,12 +103,21 @@ if LEGACY:
         floats(4, 12).round().clip(-1, 1),
     )
 else:
-    MIXING = P._C_ops.less_than, P._C_ops.equal, P._C_ops.greater_equal
-    case(
-        "mixed_dtypes",
-        lambda k, x: [f(a, b) for f in MIXING for a, b in ((k, x), (x, k), (k.cast("int64") + 2**32, k))],
-        *(np.int32([1, 2, 3]), np.float32([0.5, 2.5, 3])),
-    )
     case("exclusive_logcumsumexp", finite(lambda x: [P._C_ops.logcumsumexp(x, 0, False, True, False).exp()]), floats(4))
 
 test_op = case.as_test()
+
+
+@pytest.mark.skipif(LEGACY, reason="Paddle 2 refuses operands of two dtypes")
+@pytest.mark.parametrize("dtypes", [("int32", "float32"), ("float32", "int32"), ("int64", "int32")])
+def test_operands_of_two_dtypes(dtypes, tmp_path):
+    """Python now refuses to make these, and the predictor still runs them."""
+    inputs = {"x": np.array([1, 2.5, 3]).astype(dtypes[0]), "y": np.array([1.5, 2.5, 2]).astype(dtypes[1])}
+    x, y = ({"int32": "i32", "int64": "i64", "float32": "f32"}[dtype] for dtype in dtypes)
+    text, graph = tmp_path / "model.pfir", tmp_path / "model.json"
+    text.write_text(
+        f'pfir 1 %x = input {{name = "x"}} : {x}[3] %y = input {{name = "y"}} : {y}[3] %a = less_than(%x, %y)'
+        ' %b = equal(%x, %y) output(%a) {name = "a"} output(%b) {name = "b"}'
+    )
+    passforge("opt", text, "-o", graph, "--passes", "")
+    check_model(graph, inputs)
