@@ -46,7 +46,7 @@ def report(passforge: Path, model: Path, flags: list[str], rounds: int) -> bool:
             runs += max(more, 1e-6) / repeats
             loading += whole - more / repeats
         verify = seconds("verify", model, result)
-    ratio = (verify - loading) / runs
+    ratio = max(verify - loading, 0) / runs
     print(f"| {model.name} | {runs:.3f} | {loading:.3f} | {verify:.3f} | {ratio:.1f} |", flush=True)
     return ratio <= MOST_RUNS
 

@@ -1,4 +1,5 @@
-/* cpu.linear: a product by a constant matrix, fused with the ops that follow it. */
+/* cpu.linear: a product by a constant matrix, fused with the ops that follow it. Such a matmul is packed once
+ * too. */
 #include "cpu/tuned/matmul.h"
 #include "matmul.h"
 #include "support/ops/shapes.h"
@@ -14,21 +15,28 @@ typedef struct {
     late_sum late;
 } linear_state;
 
-static pf_status create(pf_ctx *cx, pf_call *call)
+static pf_status pack(pf_ctx *cx, pf_call *call, const pfk_weights *weights)
 {
     linear_state *state = call->state;
     pfk_linear *linear = &state->linear;
     pf_op op = call->op;
     *linear = (pfk_linear){linear_input_width(cx, op), linear_output_width(cx, op),
                            pf_attr_bool(cx, op, "transpose_y")};
-    if (choose_cpu(cx, call) || read_epilogue(cx, op, &linear->epilogue))
+    if (choose_cpu(cx, call))
         return PF_FAILED;
-    pfk_weights weights = layer_weights(cx, pf_operand(cx, op, LINEAR_WEIGHTS),
-                                        pf_operand(cx, op, LINEAR_FACTORS), pf_operand(cx, op, LINEAR_BIAS));
     state->packed = pf_keep(cx, pfk_linear_packed_size(&state->cpu, linear));
     if (!pf_check(cx))
-        pfk_linear_pack(&state->cpu, linear, &weights, state->packed);
+        pfk_linear_pack(&state->cpu, linear, weights, state->packed);
     return pf_check(cx);
+}
+
+static pf_status create(pf_ctx *cx, pf_call *call)
+{
+    pf_op op = call->op;
+    pfk_weights weights = layer_weights(cx, pf_operand(cx, op, LINEAR_WEIGHTS),
+                                        pf_operand(cx, op, LINEAR_FACTORS), pf_operand(cx, op, LINEAR_BIAS));
+    return pack(cx, call, &weights) ? PF_FAILED
+                                    : read_epilogue(cx, op, &((linear_state *)call->state)->linear.epilogue);
 }
 
 static pf_status reshape(pf_ctx *cx, pf_call *call)
@@ -56,6 +64,28 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
+static pf_status accept_unfused(pf_ctx *cx, pf_op op)
+{
+    if (pf_attr_bool(cx, op, "transpose_x") || !is_packable(cx, pf_operand(cx, op, LINEAR_WEIGHTS), 2))
+        return pf_skip(cx, "it is no product of rows by a constant float32 matrix");
+    return accept_float_input(cx, op);
+}
+
+static pf_status create_unfused(pf_ctx *cx, pf_call *call)
+{
+    return pack(cx, call, &(pfk_weights){pf_constant_bytes(cx, pf_operand(cx, call->op, LINEAR_WEIGHTS)).at});
+}
+
+static pf_status run_unfused(pf_ctx *cx, pf_call *call)
+{
+    (void)cx;
+    const linear_state *state = call->state;
+    const pf_type *product = &call->out[0].type;
+    pfk_linear_run(&state->cpu, &state->linear, size_product(product, 0, product->rank - 1),
+                   call->in[LINEAR_INPUT].data, state->packed, NULL, call->out[0].data);
+    return PF_OK;
+}
+
 static pf_status fuse(pf_ctx *cx, pf_op op)
 {
     return fuse_linear(cx, op, "cpu");
@@ -71,7 +101,11 @@ void add_linear(pf_ctx *cx)
                                          .run = run,
                                          .in_place = 1 << LINEAR_RESIDUAL,
                                          .packed = LINEAR_CONSTANTS};
+    static const pf_lowering UNFUSED = {TUNED("matmul", linear_state), .accept = accept_unfused,
+                                        .create = create_unfused, .run = run_unfused,
+                                        .packed = 1 << LINEAR_WEIGHTS};
     pf_add_ops(cx, &OP, 1);
     pf_add_lowerings(cx, &LOWERING, 1);
+    pf_add_lowerings(cx, &UNFUSED, 1);
     add_linear_fusion(cx, "cpu_fuse_linear", fuse);
 }

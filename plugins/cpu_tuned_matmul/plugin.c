@@ -3,6 +3,6 @@
 
 PF_PLUGIN(cx)
 {
-    add_linear(cx);
+    add_linear(cx); /* of equal scores, the first lowering wins */
     add_batched_matmul(cx);
 }
