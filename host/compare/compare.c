@@ -136,12 +136,13 @@ static bool is_settled(pf_ctx *cx, comparer *c)
     return !doubt_left(cx, c).reason;
 }
 
-static size_t bytes_of(const pf_tensor *tensors, size_t count)
+static void try_second_batch(pf_ctx *cx, comparer *c, recipe how)
 {
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes += pf_byte_count(&tensors[i].type);
-    return bytes;
+    const pf_tensor *small = agree_on_small_batch(cx, c, &how);
+    if (small)
+        note_sizes(cx, c, small, false);
+    else
+        try_recipe(cx, c, how);
 }
 
 /* A second batch size shows what only the first row gets right; the rest may wake what noise leaves idle. */
@@ -169,7 +170,7 @@ static void try_recipes(pf_ctx *cx, comparer *c)
         return;
     const pf_tensor *first = c->usable;
     if (next == 1 && c->result.outcome != DIFFER && can_resize(cx, c, &RECIPES[next]))
-        try_recipe(cx, c, RECIPES[next++]);
+        try_second_batch(cx, c, RECIPES[next++]);
     if (bytes_of(first, c->runs.input_count) < bytes_of(c->usable, c->runs.input_count))
         c->usable = first; /* the cheaper, for the runs that branches need */
     steer_inputs(cx, c);

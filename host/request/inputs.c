@@ -129,7 +129,7 @@ static bool apply_choice(pf_ctx *cx, port_list inputs, pf_tensor *tensors, size_
     return open;
 }
 
-static bool sizes_fit(pf_ctx *cx, port_list inputs, const pf_tensor *tensors)
+bool sizes_fit(pf_ctx *cx, port_list inputs, const pf_tensor *tensors)
 {
     graph *original = host(cx)->graph;
     pf_graph trial = pf_clone(cx);

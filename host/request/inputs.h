@@ -60,6 +60,8 @@ typedef struct {
 pf_tensor *make_inputs_by(pf_ctx *cx, const request *asked, const recipe *how);
 /* Floats are standard normal. Integers are 0 or 1, which any table can be indexed with. */
 pf_tensor *make_inputs(pf_ctx *cx, const request *asked, int64_t batch);
+/* Whether the current graph's types can be inferred from those of the tensors. */
+bool sizes_fit(pf_ctx *cx, port_list inputs, const pf_tensor *tensors);
 /* As --lod takes them. */
 const char *offsets_text(pf_ctx *cx, pf_ints offsets);
 

@@ -148,6 +148,21 @@ START_TEST(given_inputs_are_tried_at_a_second_batch_size_too)
 }
 END_TEST
 
+START_TEST(the_second_batch_has_small_images_where_that_will_do)
+{
+    const char *image = "pfir 1\n%x = input {name = \"x\"} : f32[?,1,200,200]\n";
+    const char *plain = text_of("%s%s", image, "%y = tanh(%x)" OUT);
+    ASSERT_EXIT(verify(plain, plain), 0, "and x=f32[2,1,64,96]");
+    ASSERT_EXIT(
+        verify(plain,
+               text_of("%s%s", image,
+                       "%s = constant [-1, 1, 200, 200] : i64[4]\n%1 = reshape(%x, %s) %y = tanh(%1)" OUT)),
+        0, "and x=f32[2,1,200,200]");
+    ASSERT_EXIT(verify(plain, text_of("%s%s", image, "%1 = flip(%x) {axis = [0]} %y = tanh(%1)" OUT)), 1,
+                "differ on x=f32[2,1,200,200]");
+}
+END_TEST
+
 START_TEST(the_second_model_may_have_fixed_its_sizes)
 {
     ASSERT_DONE(PASSFORGE("opt", EXAMPLE, "-o", "fixed.json", "--input-shape", "x=3,3,16,24"));
@@ -341,6 +356,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, magnified_rounding_is_no_alarm);
     tcase_add_test(tests, a_second_batch_size_is_tried);
     tcase_add_test(tests, given_inputs_are_tried_at_a_second_batch_size_too);
+    tcase_add_test(tests, the_second_batch_has_small_images_where_that_will_do);
     tcase_add_test(tests, the_second_model_may_have_fixed_its_sizes);
     tcase_add_test(tests, zeros_that_no_input_could_change_leave_no_doubt);
     tcase_add_loop_test(tests, a_near_tie_that_falls_the_other_way_is_no_alarm, 0, PF_COUNT(CHOICES));
