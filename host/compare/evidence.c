@@ -135,7 +135,8 @@ static standing audit_op(audit *a, uint32_t id)
     for (uint32_t block = op->first_block; block; block = block_at(p->actual, block)->next)
         found = worse(found, audit_block(a, block));
     check_weight(a, id);
-    return found;
+    bool counts = strcmp(op->name, "array_length") == 0; /* a length of 0 hides no float */
+    return counts && found ? UNPROVEN_INTEGERS : found;
 }
 
 static standing operand_from_end(const audit *a, const op_node *op, uint32_t from_end)

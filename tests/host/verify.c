@@ -170,6 +170,15 @@ START_TEST(the_second_model_may_have_fixed_its_sizes)
 }
 END_TEST
 
+START_TEST(an_arrays_length_may_be_zero)
+{
+    const char *rest = "%n = array_length(%a) %b = array_write(%a, %x, %n) %y = array_read(%b, %n)" OUT;
+    ASSERT_EXIT(verify(text_of("%s%%a = create_array {dtype = f32} %s", X, rest),
+                       text_of("%s%%1 = create_array {dtype = f32} %%a = assign(%%1) %s", X, rest)),
+                0, "verify: agree");
+}
+END_TEST
+
 START_TEST(zeros_that_no_input_could_change_leave_no_doubt)
 {
     const char *rest = "%y = add(%x, %z) %0 = constant [0] : f32[1]" OUT;
@@ -358,6 +367,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, given_inputs_are_tried_at_a_second_batch_size_too);
     tcase_add_test(tests, the_second_batch_has_small_images_where_that_will_do);
     tcase_add_test(tests, the_second_model_may_have_fixed_its_sizes);
+    tcase_add_test(tests, an_arrays_length_may_be_zero);
     tcase_add_test(tests, zeros_that_no_input_could_change_leave_no_doubt);
     tcase_add_loop_test(tests, a_near_tie_that_falls_the_other_way_is_no_alarm, 0, PF_COUNT(CHOICES));
     tcase_add_test(tests, a_near_tie_alone_is_no_evidence_unless_rows_only_change_places);
