@@ -233,6 +233,7 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(huber_loss, fabs(Y - X) <= a[2] ? (Y - X) * (Y - X) / 2 : a[2] * (fabs(Y - X) - a[2] / 2)) \
     REAL(logistic_loss, trunc(Y) == a[3] ? 0 : logistic_loss(X, Y, a[2], a[4] != 0)) /* a[3] is the ignored label */ \
     REAL(kldiv_loss, a[2] != 0 ? exp(Y) * (Y - X) : Y > 0 ? Y * (log(Y) - X) : 0) \
+    BOTH(difference_of_products, X * Y - a[2] * a[3], sum(product(X, Y), product(product(a[2], a[3]), -1))) \
     REAL(swiglu, X * logistic(X) * Y) \
     REAL(weighted_sum, X * a[1] + a[2] * a[3]) \
     REAL(over_norm, X / sqrt(a[1] * a[1] / a[2] + a[3]) * a[4]) /* x, norm, count, epsilon, scale */ \

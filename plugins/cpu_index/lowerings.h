@@ -6,6 +6,7 @@
 
 void add_index_put_lowering(pf_ctx *cx);
 void add_search_lowerings(pf_ctx *cx);
+void add_choice_lowerings(pf_ctx *cx);
 void add_order_lowerings(pf_ctx *cx);
 
 #endif

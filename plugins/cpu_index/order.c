@@ -8,7 +8,8 @@ typedef enum { SORT_ALL, SORT_STABLY, SORT_BY_HEAP, SELECT_AND_SORT, SELECT } so
 typedef struct {
     sort_method method;
     bool descending;
-    int64_t wanted; /* how many of the first in order matter; the results hold the last of them */
+    int64_t wanted;     /* how many of the first in order matter; the results hold the last of them */
+    bool most_frequent; /* the result is the mode of a row that is sorted whole */
     pfk_view x, values, indices; /* with the axis last */
     pfk_sort_entry *entries;     /* a row's worth for each worker */
 } sort_job;
@@ -27,6 +28,18 @@ static void sort_entries(const sort_job *job, pfk_sort_entry *entries, int64_t c
         pfk_sort(entries, job->wanted - 1);
 }
 
+/* Where the first of the longest runs of equal keys ends. */
+static int64_t end_of_longest_run(const pfk_sort_entry *entries, int64_t count)
+{
+    int64_t best_end = 0;
+    for (int64_t i = 0, run = 0, longest = 0; i < count; i++) {
+        run = i && entries[i].key == entries[i - 1].key ? run + 1 : 1;
+        if (run > longest)
+            longest = run, best_end = i + 1;
+    }
+    return best_end;
+}
+
 static void sort_row(void *arg, size_t row, unsigned worker)
 {
     const sort_job *job = arg;
@@ -35,8 +48,9 @@ static void sort_row(void *arg, size_t row, unsigned worker)
     pfk_sort_entry *entries = job->entries + worker * x.length;
     pfk_sort_entries_of(x, job->descending, entries);
     sort_entries(job, entries, x.length);
+    int64_t end = job->most_frequent ? end_of_longest_run(entries, x.length) : job->wanted;
     for (int64_t i = 0; i < values.length; i++) {
-        int64_t position = entries[job->wanted - values.length + i].position;
+        int64_t position = entries[end - values.length + i].position;
         memcpy(values.at + i * values.step, x.at + position * x.step, (size_t)job->x.item_size);
         pfk_store_whole(indices, i, position);
     }
@@ -116,12 +130,18 @@ static pf_status run_kthvalue(pf_ctx *cx, pf_call *call)
     return sort_rows(cx, call, job, 1);
 }
 
+static pf_status run_mode(pf_ctx *cx, pf_call *call)
+{
+    return sort_rows(cx, call, (sort_job){.method = SORT_ALL, .most_frequent = true}, 1);
+}
+
 // clang-format off
 static const pf_lowering LOWERINGS[] = {
     {REFERENCE("topk"), .accept = accept_numbers, .reshape = reserve_entries, .run = run_topk},
     {REFERENCE("topk_v1"), .accept = accept_numbers, .reshape = reserve_entries, .run = run_topk_v1},
     {REFERENCE("argsort"), .accept = accept_numbers, .reshape = reserve_entries, .run = run_argsort},
     {REFERENCE("kthvalue"), .accept = accept_numbers, .reshape = reserve_entries, .run = run_kthvalue},
+    {REFERENCE("mode"), .accept = accept_numbers, .reshape = reserve_entries, .run = run_mode},
 };
 // clang-format on
 

@@ -7,5 +7,6 @@ PF_PLUGIN(cx)
     add_selection_lowerings(cx, &CPU_VIEW_KERNELS);
     add_index_put_lowering(cx);
     add_search_lowerings(cx);
+    add_choice_lowerings(cx);
     add_order_lowerings(cx);
 }

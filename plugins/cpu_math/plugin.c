@@ -9,5 +9,7 @@ PF_PLUGIN(cx)
     add_comparison_lowerings(cx);
     add_reduction_lowerings(cx, &CPU_VIEW_KERNELS);
     add_einsum_lowering(cx);
+    add_frame_lowerings(cx);
+    add_geometry_lowerings(cx);
     add_product_lowerings(cx);
 }

@@ -104,6 +104,8 @@ static bool spell_scale(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (pf_attr_float(cx, op, "bias") == 0 && is_filled_with(cx, pf_operand(cx, op, 1), 1))
         return results[0] = pf_operand(cx, op, 0), true;
+    if (!on_floats(cx, op) && !on_integers(cx, op))
+        return false;
     const char *formula =
         pf_attr_bool(cx, op, "bias_after_scale") ? "add(multiply(x, y), bias)" : "multiply(add(x, bias), y)";
     results[0] =

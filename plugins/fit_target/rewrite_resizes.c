@@ -90,7 +90,7 @@ static bool crop_collapsing_axes(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;
     value_list operands = operands_of(cx, op);
-    if (!read_window(cx, op, &shape) || build_factor(cx, op, 0).id ||
+    if (!read_window(cx, op, &shape) || build_factor(cx, op, 0).id || centres_single_pixel(cx, op) ||
         strcmp(resize_collapse(cx, op), "never") == 0)
         return false;
     pf_value x = operands.at[0], starts[WINDOW_RANK], ends[WINDOW_RANK];

@@ -47,6 +47,7 @@ extern const rewrite COPY_REWRITES[];
 extern const rewrite SCAN_REWRITES[];
 extern const rewrite SORTING_REWRITES[];
 extern const rewrite FUNCTION_REWRITES[];
+extern const rewrite GATHER_REWRITES[];
 extern const rewrite RELEASE_REWRITES[];
 extern const rewrite ARITHMETIC_REWRITES[];
 

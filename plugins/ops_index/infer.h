@@ -10,6 +10,7 @@ pf_status infer_index_select(pf_ctx *cx, pf_op op);
 pf_status infer_gather_nd(pf_ctx *cx, pf_op op);
 pf_status infer_index_sample(pf_ctx *cx, pf_op op);
 pf_status infer_take_along_axis(pf_ctx *cx, pf_op op);
+pf_status infer_multiplex(pf_ctx *cx, pf_op op);
 pf_status infer_scatter(pf_ctx *cx, pf_op op);
 pf_status infer_scatter_nd_add(pf_ctx *cx, pf_op op);
 pf_status infer_index_add(pf_ctx *cx, pf_op op);
@@ -27,5 +28,8 @@ pf_status infer_unique(pf_ctx *cx, pf_op op);
 pf_status infer_topk(pf_ctx *cx, pf_op op);
 pf_status infer_argsort(pf_ctx *cx, pf_op op);
 pf_status infer_kthvalue(pf_ctx *cx, pf_op op);
+pf_status infer_mode(pf_ctx *cx, pf_op op);
+pf_status infer_median(pf_ctx *cx, pf_op op);
+pf_status infer_running_extreme(pf_ctx *cx, pf_op op);
 
 #endif

@@ -1,5 +1,6 @@
 /* Shape inference for ops that sort. */
 #include "infer.h"
+#include "support/ops/layers.h"
 #include "support/ops/shapes.h"
 
 #include <inttypes.h>
@@ -40,15 +41,51 @@ pf_status infer_argsort(pf_ctx *cx, pf_op op)
     return set_values_and_indices(cx, op, x);
 }
 
-pf_status infer_kthvalue(pf_ctx *cx, pf_op op)
+/* One element of each row, which must have k. */
+static pf_status infer_one_of_each(pf_ctx *cx, pf_op op, int64_t k)
 {
     pf_type x = pf_operand_type(cx, op, 0);
-    int64_t k = pf_attr_int(cx, op, "k");
-    if (k < 1)
-        return pf_fail(cx, "k counts from 1, and cannot be %" PRId64, k);
     int axis = x.rank == PF_UNKNOWN ? 0 : axis_with_at_least(cx, op, &x, k);
     x.dims[axis] = 1;
     if (x.rank > 0 && !pf_attr_bool(cx, op, "keepdim"))
         remove_axis(&x, axis);
     return set_values_and_indices(cx, op, x);
+}
+
+pf_status infer_kthvalue(pf_ctx *cx, pf_op op)
+{
+    int64_t k = pf_attr_int(cx, op, "k");
+    return k < 1 ? pf_fail(cx, "k counts from 1, and cannot be %" PRId64, k) : infer_one_of_each(cx, op, k);
+}
+
+pf_status infer_mode(pf_ctx *cx, pf_op op)
+{
+    return infer_one_of_each(cx, op, 1);
+}
+
+pf_status infer_median(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    unsigned axes;
+    if (!pf_attr_is(cx, op, "mode", "avg") && !pf_attr_is(cx, op, "mode", "min"))
+        return pf_fail(cx, "its mode is '%s', not avg or min", pf_attr_string(cx, op, "mode"));
+    if (x.rank == PF_UNKNOWN || !reduction_axes(cx, op, &axes))
+        return set_unsized_result(cx, op, x.dtype, PF_UNKNOWN);
+    for (int axis = x.rank; axis--;) {
+        if (axes >> axis & 1 && x.dims[axis] == 0)
+            return pf_fail(cx, "axis %d is empty", axis);
+        if (axes >> axis & 1 && pf_attr_bool(cx, op, "keepdim"))
+            x.dims[axis] = 1;
+        else if (axes >> axis & 1)
+            remove_axis(&x, axis);
+    }
+    return set_result(cx, op, x);
+}
+
+pf_status infer_running_extreme(pf_ctx *cx, pf_op op)
+{
+    pf_type indices = pf_operand_type(cx, op, 0);
+    indices.dtype = pf_attr_dtype(cx, op, "dtype") == PF_I32 ? PF_I32 : PF_I64;
+    infer_argsort(cx, op);
+    return pf_set_type(cx, pf_result(cx, op, 1), indices);
 }

@@ -173,3 +173,23 @@ pf_status infer_index_put(pf_ctx *cx, pf_op op)
     }
     return infer_like_first_operand(cx, op);
 }
+
+pf_status infer_multiplex(pf_ctx *cx, pf_op op)
+{
+    size_t count = pf_operand_count(cx, op) - 1;
+    pf_type out = pf_operand_type(cx, op, 0), index = pf_operand_type(cx, op, count);
+    if (!count || out.rank == 0 || !pf_is_integer(index.dtype))
+        return pf_fail(cx, "it needs tensors with rows, and an index of integers");
+    for (size_t i = 1; i < count; i++) {
+        pf_type other = pf_operand_type(cx, op, i);
+        same_size(cx, out.rank, other.rank, "the ranks of its operands");
+        for (int axis = 0; axis < out.rank && axis < other.rank; axis++)
+            out.dims[axis] = same_size(cx, out.dims[axis], other.dims[axis], "the sizes of its operands");
+        if (other.dtype != out.dtype)
+            return pf_fail(cx, "its operands have several dtypes");
+    }
+    if (out.rank != PF_UNKNOWN)
+        out.dims[0] =
+            same_size(cx, out.dims[0], pf_element_count(&index), "the numbers of rows and of indices");
+    return set_result(cx, op, out);
+}

@@ -2,6 +2,10 @@
 #include "infer.h"
 
 // clang-format off
+#define RUNNING_EXTREME(name) \
+    {name, "x -> out, indices {axis: int = -1, dtype: dtype = i64}", infer_running_extreme, 0, \
+     "pir " name "; legacy " name "(x) -> out, indices"}
+
 static const pf_op_def OPS[] = {
     {"gather", "x, index, axis -> out", infer_gather, 0, "pir gather; legacy gather(X, Index, Axis|axis:i32=0) -> Out"},
     {"index_select", "x, index -> out {axis: int = 0}", infer_index_select, 0,
@@ -10,6 +14,8 @@ static const pf_op_def OPS[] = {
     {"index_sample", "x, index -> out", infer_index_sample, 0, "pir index_sample; legacy index_sample(X, Index) -> Out"},
     {"take_along_axis", "x, index -> out {axis: int}", infer_take_along_axis, 0,
      "pir take_along_axis; legacy take_along_axis(Input, Index) -> Result {axis=Axis}"},
+    /* Row i comes from the tensor that index[i] names. */
+    {"multiplex", "xs..., index -> out", infer_multiplex, 0, "pir multiplex; legacy multiplex(X, Ids) -> Out"},
 
     {"scatter", "x, index, updates -> out {overwrite: bool = true}", infer_scatter, 0,
      "pir scatter; legacy scatter(X, Ids, Updates) -> Out"},
@@ -43,6 +49,11 @@ static const pf_op_def OPS[] = {
      "pir argsort; legacy argsort(X) -> Out, Indices {stable==false}"},
     {"kthvalue", "x -> out, indices {k: int = 1, axis: int = -1, keepdim: bool = false}", infer_kthvalue, 0,
      "pir kthvalue {k:i32>3}; legacy kthvalue(X) -> Out, Indices"},
+    {"mode", "x -> out, indices {axis: int = -1, keepdim: bool = false}", infer_mode, 0, "pir mode; legacy mode(X) -> Out, Indices"},
+    {"median", "x -> out {axis: ints = [], keepdim: bool = false, mode: string = \"avg\"}", infer_median, 0,
+     "pir median -> Out, ~Indices:0 {axis:intarray}"},
+    RUNNING_EXTREME("cummax"),
+    RUNNING_EXTREME("cummin"),
 };
 // clang-format on
 

@@ -1,7 +1,6 @@
 /* Shape inference for elementwise arithmetic and reductions. */
 #include "infer.h"
 
-#include "support/base/containers.h"
 #include "support/ops/layers.h"
 #include "support/ops/shapes.h"
 
@@ -32,27 +31,6 @@ pf_status infer_real_part(pf_ctx *cx, pf_op op)
 {
     pf_dtype dtype = pf_operand_type(cx, op, 0).dtype;
     return broadcast_operands(cx, op, dtype == PF_C64 ? PF_F32 : dtype == PF_C128 ? PF_F64 : dtype);
-}
-
-pf_status infer_fourier(pf_ctx *cx, pf_op op)
-{
-    pf_type type = pf_operand_type(cx, op, 0);
-    pf_ints axes = pf_attr_ints(cx, op, "axes");
-    const char *scaling = pf_attr_string(cx, op, "normalization");
-    if (!axes.len || type.rank == 0)
-        return pf_fail(cx, "it has no axis to transform");
-    if (*scaling && !has_word("backward forward ortho", scaling))
-        return pf_fail(cx, "its normalization is '%s', not backward, forward or ortho", scaling);
-    for (size_t i = 0, seen = 0; i < axes.len && type.rank != PF_UNKNOWN; i++) {
-        int axis = checked_axis(cx, axes.at[i], type.rank);
-        if (seen >> axis & 1 || type.dims[axis] == 0)
-            return pf_fail(cx, "axis %d is empty, or is named twice", axis);
-        seen |= 1U << axis;
-        if (i + 1 == axes.len && pf_attr_bool(cx, op, "onesided"))
-            type.dims[axis] = type.dims[axis] < 0 ? PF_UNKNOWN : type.dims[axis] / 2 + 1;
-    }
-    type.dtype = type.dtype == PF_F64 ? PF_C128 : PF_C64;
-    return set_result(cx, op, type);
 }
 
 pf_status infer_predicate(pf_ctx *cx, pf_op op)

@@ -9,7 +9,6 @@ pf_status infer_broadcast(pf_ctx *cx, pf_op op);
 /* Gives floats for integers. */
 pf_status infer_real_function(pf_ctx *cx, pf_op op);
 pf_status infer_real_part(pf_ctx *cx, pf_op op);
-pf_status infer_fourier(pf_ctx *cx, pf_op op);
 pf_status infer_predicate(pf_ctx *cx, pf_op op);
 pf_status infer_where(pf_ctx *cx, pf_op op);
 pf_status infer_cast(pf_ctx *cx, pf_op op);
@@ -29,5 +28,14 @@ pf_status infer_addmm(pf_ctx *cx, pf_op op);
 pf_status infer_fc(pf_ctx *cx, pf_op op);
 pf_status infer_bilinear(pf_ctx *cx, pf_op op);
 pf_status infer_einsum(pf_ctx *cx, pf_op op);
+pf_status infer_inverse(pf_ctx *cx, pf_op op);
+pf_status infer_cross(pf_ctx *cx, pf_op op);
+
+/* infer_signals.c */
+pf_status infer_fourier(pf_ctx *cx, pf_op op);
+pf_status infer_as_real(pf_ctx *cx, pf_op op);
+pf_status infer_as_complex(pf_ctx *cx, pf_op op);
+pf_status infer_frame(pf_ctx *cx, pf_op op);
+pf_status infer_overlap_add(pf_ctx *cx, pf_op op);
 
 #endif

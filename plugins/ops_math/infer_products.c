@@ -112,3 +112,25 @@ pf_status infer_einsum(pf_ctx *cx, pf_op op)
         out.dims[axis] = equation.sizes[equation.result.labels[axis]];
     return set_result(cx, op, out);
 }
+
+pf_status infer_cross(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), y = pf_operand_type(cx, op, 1);
+    if (x.rank == PF_UNKNOWN || y.rank == PF_UNKNOWN)
+        return set_result(cx, op, x);
+    same_size(cx, x.rank, y.rank, "the ranks of its operands");
+    for (int axis = 0; axis < x.rank && !pf_check(cx); axis++)
+        x.dims[axis] = same_size(cx, x.dims[axis], y.dims[axis], "the sizes of its operands");
+    cross_axis(cx, op, &x);
+    return set_result(cx, op, x);
+}
+
+pf_status infer_inverse(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    if (x.rank == 0 || x.rank == 1)
+        return pf_fail(cx, "%s holds no matrix", pf_type_text(cx, x));
+    if (x.rank != PF_UNKNOWN)
+        same_size(cx, x.dims[x.rank - 2], x.dims[x.rank - 1], "the sides of its matrices");
+    return set_result(cx, op, x);
+}

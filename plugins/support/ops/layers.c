@@ -99,3 +99,15 @@ bool drops_at_random(pf_ctx *cx, pf_op op)
                                         pf_attr_float(cx, op, "dropout_prob") != 0);
     return drops && !pf_attr_bool(cx, op, "is_test");
 }
+
+int cross_axis(pf_ctx *cx, pf_op op, const pf_type *x)
+{
+    enum { FIRST_THAT_FITS = 9 };
+    bool chosen = pf_attr_int(cx, op, "axis") != FIRST_THAT_FITS;
+    int axis = chosen ? checked_axis(cx, pf_attr_int(cx, op, "axis"), x->rank) : 0;
+    while (!chosen && axis < x->rank && x->dims[axis] >= 0 && x->dims[axis] != 3)
+        axis++;
+    if (axis == x->rank || (x->dims[axis] >= 0 && x->dims[axis] != 3))
+        return pf_fail(cx, "%s has no axis of size 3 there", pf_type_text(cx, *x)), PF_UNKNOWN;
+    return chosen || x->dims[axis] == 3 ? axis : PF_UNKNOWN;
+}
