@@ -154,6 +154,9 @@ void carry_over(const target *t, pf_op op)
     int rank = pf_operand_count(cx, op) ? pf_operand_type(cx, op, 0).rank : PF_UNKNOWN;
     if (pf_op_is(cx, op, "full_batch_size_like"))
         carry_fill_value(t, op);
+    /* Paddle 3 wants the attribute even where the operand overrides it. */
+    if (!t->legacy && pf_op_is(cx, op, "lod_reset") && !pf_attr_ints(cx, op, "target_lod").len)
+        pf_set_attr(cx, op, pf_ints_attr("target_lod", &(int64_t){0}, 1));
     if (pf_op_is(cx, op, "rnn"))
         carry_dropout_state(t, op);
     if (!t->legacy && (pf_op_is(cx, op, "quantize_linear") || pf_op_is(cx, op, "dequantize_linear")))

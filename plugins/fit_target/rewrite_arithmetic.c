@@ -218,7 +218,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"selu", "multiply(add(relu(x), multiply(" EXP_LESS_1("minimum(x, 0)") ", alpha)), scale)"},
     {"sigmoid", "divide(1, add(exp(" MINUS("x") "), 1))"},
     {"hardsigmoid", "clip(add(multiply(x, slope), offset), 0, 1)"},
-    {"logsigmoid", MINUS(SOFTPLUS(MINUS("x")))},
+    {"logsigmoid", "subtract(minimum(x, 0), log(add(exp(minimum(x, 0)), exp(subtract(minimum(x, 0), x)))))"},
     {"silu", "multiply(x, sigmoid(x))"},
     {"swish", "multiply(x, sigmoid(x))"},
     {"scaled_swish", "multiply(x, sigmoid(multiply(x, beta)))"},

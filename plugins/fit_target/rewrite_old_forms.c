@@ -135,9 +135,10 @@ bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, bool with_offsets, 
     give_results(cx, op, newest, results);
     if (pf_op_is(cx, op, "multiclass_nms"))
         results[0] = never_empty(cx, results[0]);
+    pf_attr overridden = pf_ints_attr("target_lod", &(int64_t){0}, 1); /* Paddle 3 wants one all the same */
     pf_value offsets = with_offsets ? offsets_of_counts(cx, op, newest) : pf_no_value();
     for (size_t i = 0; with_offsets && i < pf_result_count(cx, op); i++)
-        results[i] = build_binary(cx, "lod_reset", results[i], offsets);
+        results[i] = pf_build(cx, "lod_reset", (pf_value[]){results[i], offsets}, 2, &overridden, 1);
     return true;
 }
 

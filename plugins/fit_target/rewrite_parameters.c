@@ -47,7 +47,8 @@ static bool normalise_axes(pf_ctx *cx, pf_op op, pf_value *results)
     pf_value last = pf_operand(cx, op, operands.len - 1);
     bool several_new_axes = pf_op_is(cx, op, "unsqueeze") && list_length(cx, last) != 1;
     if (x.rank == PF_UNKNOWN || x.kind != PF_TENSOR || several_new_axes ||
-        pf_attr_of(cx, op, "flatten").integer || has_word("flatten2 box_coder", name) || pf_check(cx))
+        pf_attr_of(cx, op, "flatten").integer || has_word("flatten2 box_coder frame overlap_add", name) ||
+        pf_check(cx))
         return false;
     int rank = x.rank + has_word("stack unsqueeze", name);
     attr_list changed = {0};

@@ -27,8 +27,10 @@ static bool scan_by_doubling(pf_ctx *cx, pf_op op, pf_value *results)
                        : products ? "multiply(x, y)"
                                   : "add(x, y)",
                        x, build_padded(cx, x, axis, direction * run, -direction * run, identity));
-    results[0] =
-        pf_attr_bool(cx, op, "exclusive") ? build_padded(cx, x, axis, direction, -direction, identity) : x;
+    x = pf_attr_bool(cx, op, "exclusive") ? build_padded(cx, x, axis, direction, -direction, identity) : x;
+    results[0] = logarithms ? build_binary(cx, "maximum",
+                                           build_scalar_like(cx, x, lowest_finite(dtype_of_value(cx, x))), x)
+                            : x;
     return true;
 }
 

@@ -33,7 +33,8 @@ EXACT_OPS = frozenset(
     expand expand_as tile pad pad2d pad3d embedding lookup_table broadcast_tensors meshgrid crop legacy_crop diag
     diag_embed diagonal tril triu flip reverse roll repeat_interleave repeat_interleave_with_tensor_index unbind unstack
     gather gather_nd index_select index_sample take_along_axis masked_fill masked_select nonzero searchsorted
-    argsort topk topk_v1 kthvalue unique unique_consecutive argmax argmin max min amax amin all any
+    argsort topk topk_v1 kthvalue mode cummax cummin multiplex frame as_real as_complex
+    unique unique_consecutive argmax argmin max min amax amin all any
     abs ceil floor round trunc sign relu relu6 hardtanh hardshrink thresholded_relu clip where heaviside
     maximum minimum fmax fmin equal not_equal less_than less_equal greater_than greater_equal equal_all
     logical_and logical_or logical_xor logical_not isnan isinf isfinite

@@ -3,7 +3,7 @@
 import numpy as np
 import paddle
 import pytest
-from judge import LEGACY, passforge
+from judge import LEGACY, open_in_paddle, passforge, run_in_paddle
 from op_cases import Cases, check_model, each, floats, legacy_op, legacy_outputs
 
 case = Cases()
@@ -121,3 +121,18 @@ def test_operands_of_two_dtypes(dtypes, tmp_path):
     )
     passforge("opt", text, "-o", graph, "--passes", "")
     check_model(graph, inputs)
+
+
+@pytest.mark.skipif(LEGACY, reason="Paddle 2 has the old op itself")
+def test_the_oldest_nms_keeps_its_offsets(tmp_path):
+    text, graph = tmp_path / "model.pfir", tmp_path / "model.json"
+    text.write_text(
+        'pfir 1 %b = input {name = "boxes"} : f32[?,2,4] %s = input {name = "scores"} : f32[?,1,2]'
+        " %y = multiclass_nms(%b, %s) {score_threshold = 0.5, nms_top_k = -1, keep_top_k = -1, background_label = -1}"
+        ' output(%y) {name = "y"}'
+    )
+    passforge("convert", text, "-o", graph, "--target", "paddle-3.3")
+    predictor, apart = open_in_paddle(graph), np.float32([[[0, 0, 1, 1], [2, 2, 3, 3]]] * 3)
+    for scores, offsets in (([1, 1, 0, 0, 1, 0], [0, 2, 2, 3]), ([0] * 6, [0, 1])):
+        run_in_paddle(predictor, {"boxes": apart, "scores": np.float32(scores).reshape(3, 1, 2)})
+        assert predictor.get_output_handle("y").lod() == [offsets]

@@ -100,6 +100,14 @@ bool drops_at_random(pf_ctx *cx, pf_op op)
     return drops && !pf_attr_bool(cx, op, "is_test");
 }
 
+double lowest_finite(pf_dtype dtype)
+{
+    return dtype == PF_F64    ? -0x1.fffffffffffffp1023
+           : dtype == PF_F16  ? -65504
+           : dtype == PF_BF16 ? -0x1.fep127
+                              : -0x1.fffffep127;
+}
+
 int cross_axis(pf_ctx *cx, pf_op op, const pf_type *x)
 {
     enum { FIRST_THAT_FITS = 9 };

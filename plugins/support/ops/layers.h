@@ -50,6 +50,9 @@ int scan_axis(pf_ctx *cx, pf_op op, int rank);
 /* Whether the op is a dropout, or an rnn with one between its layers, in training mode. */
 bool drops_at_random(pf_ctx *cx, pf_op op);
 
+/* Of a float type. */
+double lowest_finite(pf_dtype dtype);
+
 /* The axis of size 3 along which `cross` multiplies an x of known rank, or PF_UNKNOWN if open sizes hide it.
  */
 int cross_axis(pf_ctx *cx, pf_op op, const pf_type *x);

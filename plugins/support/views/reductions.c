@@ -2,7 +2,6 @@
 #include "support/ops/layers.h"
 #include "support/views/views.h"
 
-#include <float.h>
 #include <math.h>
 
 static pfk_reduction reduction_of(pf_ctx *cx, pf_op op)
@@ -107,7 +106,7 @@ static pf_status run_scan(pf_ctx *cx, pf_call *call)
                pf_attr_bool(cx, call->op, "reverse"), pfk_view_move_last(x, axis),
                pfk_view_move_last(out, axis));
     if (pf_op_is(cx, call->op, "logcumsumexp")) { /* Paddle starts from the lowest finite number */
-        double lowest = out.dtype == PFK_F64 ? -DBL_MAX : out.dtype == PFK_F16 ? -65504 : -FLT_MAX;
+        double lowest = lowest_finite(call->out[0].type.dtype);
         RUN_KERNEL(map, cx, call, "clip", (pfk_view[]){out, view_of_number(&lowest), out}, 3, out);
     }
     return pf_check(cx);
