@@ -186,29 +186,32 @@ static void add_finding(const probe *one, bool binding, finding *total)
     total->clear |= one->found.clear || steady;
 }
 
+static trial sum_up(pf_ctx *cx, const judge *j, finding *findings)
+{
+    trial result = {0};
+    const probe *failed = first_unexcused(j);
+    if (failed)
+        describe(cx, j, failed, &result);
+    else if (j->runs->second.failure)
+        result.difference = pf_text(cx, "only the second model fails: %s", j->runs->second.failure);
+    for (size_t i = 0; i < j->paired->pairs.len; i++) {
+        const probe *one = &j->probes[i];
+        if (must_agree(j, i) && one->worst.error > 0 && isfinite(one->worst.error))
+            result.worst = fmax(result.worst, one->worst.error / fmax(one->worst.bound, one->movement));
+        add_finding(one, must_agree(j, i) && !result.difference, &findings[i]);
+    }
+    return result;
+}
+
 trial run_trial(pf_ctx *cx, const pairing *paired, lockstep *runs, double tolerance, finding *findings)
 {
     judge j = {paired, runs, tolerance, heap_alloc(cx, paired->pairs.len, sizeof(probe))};
-    bool ran = j.probes && compare_runs(cx, &j);
-    while (j.probes && !pf_check(cx) && settle_disagreement(cx, &j))
+    if (!j.probes)
+        return (trial){0};
+    bool ran = compare_runs(cx, &j);
+    while (!pf_check(cx) && settle_disagreement(cx, &j))
         ran = compare_runs(cx, &j);
-    if (!ran || pf_check(cx)) {
-        free(j.probes);
-        free(j.strays.at);
-        return (trial){.refusal = runs->first.failure};
-    }
-    trial result = {0};
-    const probe *failed = first_unexcused(&j);
-    if (failed)
-        describe(cx, &j, failed, &result);
-    else if (runs->second.failure)
-        result.difference = pf_text(cx, "only the second model fails: %s", runs->second.failure);
-    for (size_t i = 0; i < paired->pairs.len; i++) {
-        const probe *one = &j.probes[i];
-        if (must_agree(&j, i) && one->worst.error > 0 && isfinite(one->worst.error))
-            result.worst = fmax(result.worst, one->worst.error / fmax(one->worst.bound, one->movement));
-        add_finding(one, must_agree(&j, i) && !result.difference, &findings[i]);
-    }
+    trial result = ran && !pf_check(cx) ? sum_up(cx, &j, findings) : (trial){.refusal = runs->first.failure};
     free(j.probes);
     free(j.strays.at);
     return result;

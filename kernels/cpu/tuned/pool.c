@@ -65,10 +65,10 @@ static void pool_rows(const void *arg, pfk_range lines, unsigned worker)
     }
 }
 
-/* 0 unless the pooling is global. */
+/* 0 unless it is a global average. A maximum is taken in one run, since a NaN erases all before it. */
 static size_t slice_count(const pfk_pool *pool, const pfk_extent *e)
 {
-    bool global = pool->adaptive && e->out_height == 1 && e->out_width == 1;
+    bool global = pool->adaptive && !pool->maximum && e->out_height == 1 && e->out_width == 1;
     return global ? pfk_ceil_div(e->in_height * e->in_width, SLICE_PIXELS) : 0;
 }
 
