@@ -3,11 +3,7 @@
 
 #include <math.h>
 
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
+#define INLINE static inline __attribute__((always_inline))
 
 enum { MOST_TASKS = 64, LEAST_TASK_ELEMENTS = 1 << 15, INFINITY_BITS = 0x7f800000 };
 
@@ -54,7 +50,7 @@ static size_t task_start(const sweep *job, size_t task)
     return task == job->tasks ? job->count : job->count / job->tasks * task;
 }
 
-VECTORISED static task_result scan(const float *expected, const float *actual, size_t count)
+INLINE task_result scan(const float *expected, const float *actual, size_t count)
 {
     int32_t least = INFINITY_BITS, most = ~INFINITY_BITS, gap = 0;
     for (size_t i = 0; i < count; i++) {
@@ -71,8 +67,8 @@ VECTORISED static task_result scan(const float *expected, const float *actual, s
     return (task_result){least, most, gap < INFINITY_BITS ? gap : INFINITY_BITS};
 }
 
-VECTORISED static bool copy_near(const float *restrict expected, float *restrict actual, size_t count,
-                                 float share, float base)
+INLINE bool copy_near(const float *restrict expected, float *restrict actual, size_t count, float share,
+                      float base)
 {
     int32_t unequal = 0;
     for (size_t i = 0; i < count; i++) {
@@ -84,16 +80,34 @@ VECTORISED static bool copy_near(const float *restrict expected, float *restrict
     return unequal;
 }
 
-static void run_task(void *arg, size_t task, unsigned worker)
+INLINE void sweep_part(sweep *job, size_t task)
 {
-    (void)worker;
-    sweep *job = arg;
     size_t start = task_start(job, task), count = task_start(job, task + 1) - start;
     if (job->target)
         job->results[task].unequal =
             copy_near(job->expected + start, job->target + start, count, job->share, job->base);
     else
         job->results[task] = scan(job->expected + start, job->actual + start, count);
+}
+
+#ifdef __x86_64__
+/* Not target_clones, whose resolver would run before a sanitizer has started. */
+__attribute__((target("avx2"))) static void sweep_part_avx2(sweep *job, size_t task)
+{
+    sweep_part(job, task);
+}
+#endif
+
+static void run_task(void *job, size_t task, unsigned worker)
+{
+    (void)worker;
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) {
+        sweep_part_avx2(job, task);
+        return;
+    }
+#endif
+    sweep_part(job, task);
 }
 
 static void run_sweep(pf_ctx *cx, sweep *job)
