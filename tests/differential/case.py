@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 import readers
-from graph import DTYPES, type_text
+from graph import DTYPES, type_text, walk
 from product import Died, Refused
 from rounding import Uncertainty, beyond_bound
 
@@ -53,7 +53,7 @@ class Case:
 
 
 class Outcome(NamedTuple):
-    kind: str  # agrees, uncertain, refused or skipped; or a finding: differs, fails, crashes or hangs
+    kind: str  # agrees, uncertain, unjudged, refused or skipped; or a finding: differs, fails, crashes or hangs
     message: str = ""
 
     @property
@@ -156,12 +156,25 @@ class Checker:
             return self.failure(str(error), narrow) if error.kind == "fails" else Outcome(error.kind, str(error))
         return self.compare(outputs[: len(self.expected)], not reader.exact_types)
 
+    def has_empty_dynamic_dimension(self):
+        """No file says that a dynamic dimension will be 0, so no target can refuse it. The sweep skips these too."""
+        values = [result for op in walk(self.graph.body.ops) for result in op.results] if self.graph else []
+        empty = {f"%{value.name}" for value in values if value.array is not None and not value.array.size}
+        typed = self.write(self.written[()], [], ".pfir").read_text() if empty else ""
+        for names, types in re.findall(r"^ *(%.*?) = .* : (.*?)(?: block.*)?$", typed, re.M):
+            for name, declared in zip(names.split(", "), types.split(", "), strict=True):
+                if name in empty and not re.search(r"[\[,]0[,\]]", declared):
+                    return True
+        return False
+
     def check(self, route):
         *steps, end = route
         try:
             path, passes = self.follow(tuple(steps))
             if end == "reader":
-                return self.in_reader(steps[-1].split(":")[1], path)
+                outcome = self.in_reader(steps[-1].split(":")[1], path)
+                excused = outcome.is_finding and self.has_empty_dynamic_dimension()
+                return Outcome("unjudged", outcome.message) if excused else outcome
             threads = 0 if end == "reference" else int(end.partition(":")[2] or 1)
             outputs, offsets = zip(*self.product.run(path, self.feeds, self.lods, passes, threads), strict=True)
         except Died as error:
