@@ -185,7 +185,8 @@ class Checker:
                 return self.failure(message)
             return Outcome("refused" if error.stage == "save" else "fails", message)
         outcome = self.compare(outputs)
-        if outcome.kind == "agrees" and list(offsets) != self.offsets and not any(map(LOWERING.match, steps)):
+        kept = all(got == want or not want for got, want in zip(offsets, self.offsets, strict=True))  # it may gain some
+        if outcome.kind == "agrees" and not kept and not any(map(LOWERING.match, steps)):
             return Outcome("differs", f"the sequence offsets are {list(offsets)}, expected {self.offsets}")
         return outcome
 

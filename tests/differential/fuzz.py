@@ -23,7 +23,8 @@ SPECIAL_SHARE = 0.25
 
 
 class Fuzzer:
-    def __init__(self, product, in_readers, folder):
+    def __init__(self, product, in_readers, folder, special_share=SPECIAL_SHARE):
+        self.special_share = special_share
         self.product, self.in_readers, self.folder = product, in_readers, Path(folder)
         self.passes = [name for name in product.passes() if not NOT_ALONE.fullmatch(name)]
         self.counts = collections.defaultdict(collections.Counter)  # by a route's last stop, then by outcome
@@ -46,7 +47,7 @@ class Fuzzer:
 
     def one_graph(self, seed):
         chooser = random.Random(seed)
-        special = chooser.random() < SPECIAL_SHARE
+        special = chooser.random() < self.special_share
         target = chooser.choice([*(self.in_readers or readers.TARGETS), None])
         try:
             graph = RandomGraph(seed, self.product, special, target).finished()
@@ -110,13 +111,14 @@ def main():
     parser.add_argument("--graphs", type=int, help="stop after so many")
     parser.add_argument("--seconds", type=float, default=60, help="start no graph after this")
     parser.add_argument("--readers", default=",".join(readers.TARGETS), help='the real readers to use, or ""')
+    parser.add_argument("--special", type=float, default=SPECIAL_SHARE, help="the share of graphs that hold NaN")
     parser.add_argument("--findings", default="findings", help="the folder for shrunk cases")
     parser.add_argument("--plugin-path", action="append", default=[], help="more plugins, whose passes are fuzzed too")
     options = parser.parse_args()
     product = Product(options.passforge, options.plugin_path)
     if options.cases:
         return replay(product, options.cases)
-    fuzzer = Fuzzer(product, [name for name in options.readers.split(",") if name], options.findings)
+    fuzzer = Fuzzer(product, [name for name in options.readers.split(",") if name], options.findings, options.special)
     start, count = time.monotonic(), 0
     for seed in itertools.islice(itertools.count(options.seed), options.graphs):
         if time.monotonic() - start > options.seconds:

@@ -24,7 +24,7 @@ FLOAT32_BOUND = (1e-4, 1e-7)
 
 EXACT_OPS = frozenset(
     """
-    input output constant weight if while yield int_list select_input assign c_identity
+    input output constant weight if while yield int_list select_input assign c_identity share_data memcpy print tile_as
     share_data memcpy memcpy_d2h memcpy_h2d print tile_as
     create_array array_write array_read array_pop array_length array_to_tensor slice_array slice_array_dense
     shape shape64 numel is_empty full full_like full_batch_size_like empty empty_like eye one_hot one_hot_v1
