@@ -174,10 +174,24 @@ static void run_unwatched(pf_ctx *cx, const void *step)
     free(run.properties.at);
 }
 
+/* A pass with the option any_input_size runs without the declared sizes first, and is undone if that fails.
+ */
+static void try_with_dynamic_inputs(pf_ctx *cx, pipeline_run *run, const json_t *step)
+{
+    declarations hidden = hide_declared_sizes(cx, run_unwatched, step);
+    if (hidden.len) {
+        run_step(cx, run, step);
+        clear_error(cx);
+    }
+    restore_declared_sizes(cx, hidden);
+}
+
 static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
 {
     for (size_t i = 0; i < json_array_size(steps) && !pf_check(cx); i++) {
         const json_t *step = json_array_get(steps, i);
+        if (json_is_true(json_object_get(json_object_get(step, "options"), "any_input_size")))
+            try_with_dynamic_inputs(cx, run, step);
         bool dynamic = json_is_true(json_object_get(step, "dynamic_inputs"));
         declarations hidden = dynamic ? hide_declared_sizes(cx, run_unwatched, step) : (declarations){0};
         run_step(cx, run, step);

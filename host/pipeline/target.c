@@ -55,7 +55,7 @@ static void read_target(pf_ctx *cx, json_t *options, const char *name_or_file, c
            *version = json_object_get(file, "version");
     check_keys(cx, file,
                (const char *const[]){"target", "summary", "extends", "format", "version", "ops", "without",
-                                     "forms", "avoid", "passes", "$schema", NULL});
+                                     "forms", "avoid", "passes", "any_input_size", "$schema", NULL});
     if (json_object_get(file, "extends"))
         read_target(cx, options, string_member(cx, file, "extends", NULL), folder_of(cx, path), depth + 1);
     if (json_object_get(file, "format") || !json_object_get(options, "format"))
@@ -64,6 +64,10 @@ static void read_target(pf_ctx *cx, json_t *options, const char *name_or_file, c
         pf_fail(cx, "expected a positive whole number under \"version\"");
     if (version)
         set_option(cx, options, "version", json_incref(version));
+    json_t *any_size = json_object_get(file, "any_input_size");
+    if (any_size && !json_is_boolean(any_size))
+        pf_fail(cx, "expected true or false under \"any_input_size\"");
+    set_option(cx, options, "any_input_size", json_boolean(json_is_true(any_size))); /* it is not inherited */
     for (size_t i = 0; i < PF_COUNT(LISTS); i++)
         add_words(cx, options, LISTS[i], file, LISTS[i]);
     read_forms(cx, options, file, path);

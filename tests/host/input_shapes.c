@@ -214,6 +214,23 @@ START_TEST(opt_relies_on_a_size_that_a_weight_enforces)
 }
 END_TEST
 
+/* With the declared size, the flip would become a gather of three columns. */
+START_TEST(a_rewrite_for_paddle_holds_at_other_sizes)
+{
+    write_text("reader.json",
+               "{\"target\": 1, \"format\": \"legacy\", \"any_input_size\": true, \"without\": [\"flip\"]}");
+    load_text(INPUT("f32[1,3]") "%y = flip(%x) {axis = [1]}" OUTPUT);
+    ASSERT_DONE(PASSFORGE("convert", "loaded.pfir", "-o", "out/m.pdmodel", "--target", "./reader.json"));
+    pf_load(host, "out/m.pdmodel", NULL);
+    ck_assert(!strstr(graph_text(), "flip("));
+    PF_EACH_OP(host, op, pf_body(host))
+        if (pf_op_is(host, op, "input"))
+            pf_set_type(host, pf_result(host, op, 0), pf_tensor_type(PF_F32, 2, NULL));
+    pf_sort(host);
+    ASSERT_FLOATS(run_on(1, 4), 4, 3, 2, 1);
+}
+END_TEST
+
 /* Paddle 3.3 gives these shapes. */
 START_TEST(an_empty_batch_keeps_its_other_sizes)
 {
@@ -239,6 +256,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, what_cannot_be_right_is_refused, 0, PF_COUNT(REFUSED));
     tcase_add_test(tests, run_takes_a_refused_model_as_paddle_does);
     tcase_add_loop_test(tests, opt_relies_on_a_size_that_a_weight_enforces, 0, 2);
+    tcase_add_test(tests, a_rewrite_for_paddle_holds_at_other_sizes);
     tcase_add_test(tests, an_empty_batch_keeps_its_other_sizes);
     tcase_add_test(tests, opt_does_not_rely_on_declared_sizes);
 }
