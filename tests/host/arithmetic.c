@@ -27,6 +27,7 @@ static const struct {
     {"%y = min(%big, %zero)", "[3] : u64[]"},
     {"%y = mean(%big, %zero)", "[4611686018427387906] : u64[]"},
     {"%y = argmin(%big, %zero)", "[1] : i64[]"},
+    {"%row = constant [1, 18446744073709551615] : u64[2]\n%y = searchsorted(%row, %big)", "[1, 1] : i64[2]"},
     {"%f = cast(%big) {dtype = f64}\n%y = cast(%f) {dtype = u64}", "[9223372036854775808, 3] : u64[2]"},
     {"%y = clip(%ints, %zero, %vast)", "[5, 0, 2147483647] : i32[3]"},
     {"%y = clip(%ints, %least, %one)", "[1, -3, 1] : i32[3]"},

@@ -19,9 +19,10 @@ pytestmark = pytest.mark.skipif(LEGACY, reason="samples call Paddle 3")
 
 # A sample has no loop, and Paddle has no function for anchor_generator.
 UNSAYABLE = {"in_a_loop", "priors"}
+FAMILIES = "detection", "fourier", "indexing", "layers", "losses", "making", "math", "ops", "set_value", "statistics"
 OP_CASES = {
     f"{family}-{name}": (function, inputs)
-    for family in ["detection", "fourier", "indexing", "layers", "losses", "making", "math", "ops", "set_value"]
+    for family in FAMILIES
     for name, (function, inputs, _, lod) in importlib.import_module(f"test_{family}").case.listed.items()
     if not lod and name not in UNSAYABLE
 }

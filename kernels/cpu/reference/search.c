@@ -47,7 +47,7 @@ static bool is_below(pfk_row a, int64_t i, pfk_row b, int64_t j)
 {
     if (pfk_is_float(a.dtype) || pfk_is_float(b.dtype))
         return pfk_load(a, i) < pfk_load(b, j);
-    return pfk_load_whole(a, i) < pfk_load_whole(b, j);
+    return pfk_sort_key(a, i) < pfk_sort_key(b, j);
 }
 
 /* As in Paddle, whatever is not finite goes last, even minus infinity. */
