@@ -1,5 +1,6 @@
 /* In PIR a shape or an axis is any tensor. A legacy op has a slot for a tensor, a slot for a list of them, or
  * only an attribute; and readers are particular about their types. */
+#include "rewrites.h"
 #include "support/ops/strided.h"
 #include "support/passes/build.h"
 #include "target.h"
@@ -17,12 +18,16 @@ static bool is_gathered(pf_ctx *cx, pf_value value)
     return pf_op_is(cx, pf_producer(cx, value), "int_list");
 }
 
+static bool is_only_an_attribute(const operand_spelling *place)
+{
+    return place->attr.name && !place->slot && !place->list_slot;
+}
+
 bool needs_variable_attribute(const target *t, pf_op op)
 {
     const spelling *way = t->legacy ? spelling_for(t->cx, &t->spellings, op) : NULL;
     for (size_t i = 0; way && i < way->operands.len; i++) {
-        const operand_spelling *place = &way->operands.at[i];
-        if (place->attr.name && !place->slot && !place->list_slot &&
+        if (is_only_an_attribute(&way->operands.at[i]) &&
             !is_literal(t->cx, pf_operand(t->cx, op, pf_operands_at(t->cx, op, i).first)))
             return true;
     }
@@ -103,13 +108,37 @@ static bool holds_sizes(pf_ctx *cx, pf_op op, const operand_spelling *place, siz
            (position == 1 && strstr(pf_op_name(cx, op), "_interp"));
 }
 
+/* Paddle looks for the variables that an attribute names in the op's own block alone. A value that enters or
+ * leaves a block has its variable outside. */
+static pf_value in_own_block(pf_ctx *cx, pf_op op, pf_value value)
+{
+    pf_op producer = pf_producer(cx, value);
+    pf_block block = pf_parent_block(cx, op);
+    if (block.id == pf_body(cx).id)
+        return value;
+    if (is_gathered(cx, value)) {
+        value_list items = operands_of(cx, producer);
+        bool copied = false;
+        for (size_t i = 0; i < items.len; i++) {
+            items.at[i] = in_own_block(cx, op, items.at[i]);
+            copied |= items.at[i].id != pf_operand(cx, producer, i).id;
+        }
+        return copied ? pf_build(cx, "int_list", items.at, items.len, NULL, 0) : value;
+    }
+    bool local = producer.id && pf_parent_block(cx, producer).id == block.id;
+    for (pf_use use = pf_first_use(cx, value); use.id; use = pf_next_use(cx, use))
+        local &= !pf_op_is(cx, pf_user(cx, use, NULL), "yield");
+    return local ? value : build_unary(cx, "assign", value);
+}
+
 static pf_value fitted(const target *t, pf_op op, const spelling *way, size_t position, pf_value value)
 {
     pf_ctx *cx = t->cx;
-    if (t->legacy)
-        return holds_sizes(cx, op, &way->operands.at[position], position)
-                   ? fitted_to_legacy(t, op, &way->operands.at[position], value)
-                   : value;
+    if (t->legacy) {
+        const operand_spelling *place = &way->operands.at[position];
+        value = holds_sizes(cx, op, place, position) ? fitted_to_legacy(t, op, place, value) : value;
+        return is_only_an_attribute(place) && !is_literal(cx, value) ? in_own_block(cx, op, value) : value;
+    }
     bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
     return listed && !is_gathered(cx, value) ? respelt(cx, value, PF_I32, true) : value;
 }
