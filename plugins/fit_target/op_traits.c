@@ -1,7 +1,11 @@
 /* Traits that only some ops have: whatever else a reader's behaviour was seen to turn on. */
 #include "support/ops/shapes.h"
 #include "support/paddle/literals.h"
+#include "support/ops/releases.h"
 #include "traits.h"
+
+#include <float.h>
+#include <math.h>
 
 static const char *index_sign(pf_ctx *cx, pf_op op)
 {
@@ -75,6 +79,52 @@ static const char *values_match_index(pf_ctx *cx, pf_op op)
     return same ? "true" : "false";
 }
 
+/* Some readers keep 64-bit numbers in 32 bits. Those at the end of their range stand for no bound, and
+ * still do when they saturate. */
+static const char *constant_range(pf_ctx *cx, pf_op op)
+{
+    pf_tensor tensor;
+    pf_dtype dtype = pf_type_of(cx, pf_result(cx, op, 0)).dtype;
+    if ((dtype != PF_I64 && dtype != PF_F64) || is_only_a_parameter(cx, op) || !pf_known(cx, pf_result(cx, op, 0), &tensor))
+        return NULL;
+    double narrow = dtype == PF_I64 ? 0x1p31 : FLT_MAX, endless = dtype == PF_I64 ? 0x1p63 : DBL_MAX;
+    for (size_t i = 0; i < (size_t)pf_element_count(&tensor.type); i++) {
+        double size = fabs(pf_get_float(cx, &tensor, i));
+        if (size > narrow && size < endless)
+            return "wide";
+    }
+    return "narrow";
+}
+
+/* A reader's optimiser may drop such a pair of casts, and so the rounding. */
+static const char *is_widened_again(pf_ctx *cx, pf_op op)
+{
+    pf_dtype made = pf_attr_dtype(cx, op, "dtype");
+    if ((made != PF_F16 && made != PF_BF16) || release_of(cx, op) == ANY_RELEASE)
+        return NULL;
+    for (pf_use use = pf_first_use(cx, pf_result(cx, op, 0)); use.id; use = pf_next_use(cx, use))
+        if (pf_op_is(cx, pf_user(cx, use, &(size_t){0}), "cast"))
+            return "true";
+    return "false";
+}
+
+static const char *feature_size(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    return x.rank == 3 && x.dims[2] >= 0 ? "static" : "dynamic";
+}
+
+static const char *image_count(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    return x.rank < 1 || x.dims[0] < 0 ? "dynamic" : x.dims[0] == 1 ? "1" : "more";
+}
+
+static const char *lowers_threshold(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_float(cx, op, "eta") < 1 ? "true" : "false";
+}
+
 // clang-format off
 #define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
 #define BLENDING_RESIZES "linear_interp bilinear_interp trilinear_interp bicubic_interp"
@@ -82,6 +132,8 @@ static const char *values_match_index(pf_ctx *cx, pf_op op)
 
 const op_trait OP_TRAITS[] = {
     {"constant", "storage", constant_storage},
+    {"constant", "range", constant_range},
+    {"cast", "widened", is_widened_again},
     {"gather gather_nd index_select index_sample take_along_axis scatter scatter_nd_add index_add put_along_axis index_put",
      "index.sign", index_sign},
     {"add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum fmax fmin atan2 "
@@ -105,6 +157,9 @@ const op_trait OP_TRAITS[] = {
     {"pow", "y.fits_float", has_float_exponent},
     {"sum mean max min prod p_norm matmul", "epilogue", fusable_epilogue},
     {"mean", "moment", is_moment},
+    {"rnn", "features", feature_size},
+    {"roi_align", "images", image_count},
+    {"generate_proposals", "adaptive", lowers_threshold},
 
     /* Ops that sort, slice and rearrange */
     {"put_along_axis", "values.match", values_match_index},

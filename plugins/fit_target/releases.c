@@ -182,7 +182,10 @@ static bool round_before_casting(pf_ctx *cx, pf_op op, pf_value *results)
                                  : truncates ? WITH_DIGITS("trunc", "7")
                                       : WITH_DIGITS("round", "7");
     pf_value values[] = {x, {0}, build_scalar_like(cx, x, half ? 0x1p-14 : 0x1p-126)};
-    results[0] = build_cast(cx, build_cast(cx, build_formula(cx, op, formula, values), PF_F32), made);
+    x = build_formula(cx, op, formula, values);
+    if (half) /* for a reader that drops the cast */
+        x = build_formula(cx, op, "divide(x, cast(less_equal(abs(x), 65504)))", &x);
+    results[0] = build_cast(cx, build_cast(cx, x, PF_F32), made);
     return true;
 }
 

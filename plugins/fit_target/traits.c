@@ -241,11 +241,8 @@ static void add_results(form *to)
     add_trait(to, "result", ".shape", shape_of(cx, first));
 }
 
-/* An empty list of axes or sizes is written as an attribute of the op that takes it. */
-static bool is_empty_parameter(pf_ctx *cx, pf_op op)
+bool is_only_a_parameter(pf_ctx *cx, pf_op op)
 {
-    if (!pf_op_is(cx, op, "constant") || strcmp(shape_of(cx, pf_result(cx, op, 0)), "empty") != 0)
-        return false;
     for (pf_use use = pf_first_use(cx, pf_result(cx, op, 0)); use.id; use = pf_next_use(cx, use)) {
         size_t operand, position = 0;
         pf_op user = pf_user(cx, use, &operand);
@@ -261,7 +258,8 @@ static bool is_empty_parameter(pf_ctx *cx, pf_op op)
 
 const char *form_of(pf_ctx *cx, pf_op op)
 {
-    if (is_empty_parameter(cx, op))
+    /* An empty list of axes or sizes is written as an attribute of the op that takes it. */
+    if (pf_op_is(cx, op, "constant") && strcmp(shape_of(cx, pf_result(cx, op, 0)), "empty") == 0 && is_only_a_parameter(cx, op))
         return "";
     const pf_schema *schema = pf_schema_of(cx, op);
     form made;

@@ -11,6 +11,8 @@ const char *form_of(pf_ctx *cx, pf_op op);
 const char *operand_name(pf_ctx *cx, pf_op op, size_t position);
 /* Whether an operand of that name holds axes, sizes or bounds, which files may keep in attributes. */
 bool is_index_parameter(const char *name);
+/* Whether all uses of an op's first result are such operands. */
+bool is_only_a_parameter(pf_ctx *cx, pf_op op);
 
 /* op_traits.c: traits that only some ops have. The table ends in a blank row. */
 typedef struct {

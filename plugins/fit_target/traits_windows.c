@@ -63,39 +63,49 @@ const char *pool_tiling(pf_ctx *cx, pf_op op)
     return is_sliding(cx, op) ? NULL : greatest_class(cx, op, tiling_class, WORDS);
 }
 
-/* The factor of a resize that takes its size from an attribute's factor, if that is the same for every axis.
- */
-static double listed_factor(pf_ctx *cx, pf_op op)
+enum { OUT_SIZE = 1, SIZE_LIST, SCALE_TENSOR };
+
+static bool has_fractional_factor(pf_ctx *cx, pf_op op)
 {
     pf_floats scale = pf_attr_floats(cx, op, "scale");
-    for (size_t i = 1; i < pf_operand_count(cx, op); i++)
-        if (pf_operand(cx, op, i).id)
-            return 0;
+    bool fractional = pf_operand(cx, op, SCALE_TENSOR).id;
+    for (size_t i = 0; i < scale.len; i++)
+        fractional |= scale.at[i] > 0 && scale.at[i] != floor(scale.at[i]);
+    return fractional && !pf_operand(cx, op, SIZE_LIST).id;
+}
+
+/* The least factor of a resize that takes its sizes from its attribute `scale`, and else 0. */
+static double least_factor(pf_ctx *cx, pf_op op)
+{
+    pf_floats scale = pf_attr_floats(cx, op, "scale");
+    double least = scale.len ? scale.at[0] : 0;
     for (size_t i = 1; i < scale.len; i++)
-        if (scale.at[i] != scale.at[0])
-            return 0;
-    return scale.len ? scale.at[0] : 0;
+        least = fmin(least, scale.at[i]);
+    for (size_t i = OUT_SIZE; i <= SCALE_TENSOR; i++)
+        least = pf_operand(cx, op, i).id ? 0 : least;
+    return least;
 }
 
 static int ratio_class(pf_ctx *cx, pf_op op, const window_axis *axis)
 {
-    double factor = listed_factor(cx, op);
+    bool fractional = has_fractional_factor(cx, op);
+    bool corners = pf_attr_bool(cx, op, "align_corners");
     if (axis->in < 0 || axis->out < 0)
-        return factor >= 1 && factor == floor(factor) ? 0 : 3;
-    bool by_sizes = pf_attr_bool(cx, op, "align_corners") ||
+        return fractional && !corners ? 3 : fractional || least_factor(cx, op) < 1 ? 2 : 0;
+    bool by_sizes = corners ||
                     fabs((double)axis->step * (double)axis->out - (double)axis->in) < 1e-6 * (double)axis->in;
-    return axis->out > 1 && !by_sizes ? 2 : axis->out % axis->in != 0;
+    return axis->out > 1 && !by_sizes ? 3 : axis->out % axis->in != 0;
 }
 
-/* `rounded`: a factor gave a size that it then samples otherwise than by the ratio of the sizes. */
+/* `rounded`: a factor may give a size that it then samples otherwise than by the ratio of the sizes. */
 const char *resize_ratio(pf_ctx *cx, pf_op op)
 {
-    return greatest_class(cx, op, ratio_class, (const char *[]){"whole", "fraction", "rounded", "unknown"});
+    return greatest_class(cx, op, ratio_class, (const char *[]){"whole", "fraction", "unknown", "rounded"});
 }
 
 static int collapse_class(pf_ctx *cx, pf_op op, const window_axis *axis)
 {
-    if (axis->in == 1 || axis->out > 1 || listed_factor(cx, op) >= 1 ||
+    if (axis->in == 1 || axis->out > 1 || least_factor(cx, op) >= 1 || centres_single_pixel(cx, op) ||
         pf_note(cx, pf_operand(cx, op, 0), COLLAPSED_NOTE).kind)
         return 0;
     return axis->out == 1 ? 2 : 1;

@@ -150,8 +150,9 @@ def power(g, op):
 @generates("cast")
 def cast(g, op):
     source, target = g.pick(ANY_DTYPE), g.pick(ANY_DTYPE)
-    if g.chance(0.05):
-        return g.op(op, g.op(op, g.tensor(dtype="f32"), dtype="bf16", release=g.pick((2, 3))), dtype="f32")
+    if g.chance(0.08):
+        narrow = g.op(op, g.tensor(dtype="f32"), dtype=g.pick(("bf16", "f16")), release=g.pick((2, 3)))
+        return g.op(op, narrow, dtype="f32")
     # A float beyond an integer type's range has no defined value there.
     domain = Domain(0 if target == "u8" else -100, 100) if source in FLOATS and target in INTEGERS else ANY
     return g.op(

@@ -27,6 +27,8 @@ def model_input(g, op):
 @generates("constant")
 def constant(g, op):
     array = any_data(g)
+    if array.size and array.dtype in ("i8", "f8") and g.chance(0.4):
+        array.flat[0] = 3 << 40 if array.dtype == "i8" else 1e100
     if array.size and g.chance(0.5):  # Files have another op for a tensor of equal elements.
         array.fill(array.flat[0])
     add_spare_input(g)

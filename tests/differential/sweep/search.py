@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 
 from sweep.exclusions import Cover
 from sweep.forms import NO_VALUE, Entry, by_trait, matches, trait_of, words_of
+from sweep.intermittent import intermittent_faults
 from sweep.verdicts import RIGHT
 
 FIRST_CHUNKS, MOST_CHUNKS = 3, 12
@@ -56,6 +57,7 @@ class Search:
         self.seen_with = defaultdict(set)  # for each word, the words beside it in right samples
         self.right_run = self.surprises = self.admitted_count = 0
         self.legal, self.rechecked = {}, set()
+        self.intermittent = intermittent_faults(runner.reader.name, op)
 
     # Candidates
 
@@ -67,7 +69,8 @@ class Search:
 
     def grow(self):
         for sample in self.runner.sampler.chunk(self.op, self.chunks):
-            if all(self.is_legal(*neighbour) for neighbour in sample.neighbours):
+            doubtful = any(matches(exclusion, sample.form) for exclusion in self.intermittent)
+            if not doubtful and all(self.is_legal(*neighbour) for neighbour in sample.neighbours):
                 self.untried.append(sample)
                 self.counts.update(sample.form)
                 self.size += 1
@@ -310,6 +313,7 @@ class Search:
                 takes |= {trait_of(word): {NO_VALUE} for word in form - taken}
         narrowed = [{trait: values & takes.get(trait, set()) for trait, values in old.items()} for old in exclusions]
         exclusions = [exclusion for exclusion in narrowed if all(exclusion.values())]
+        exclusions += [old for old in self.intermittent if all(takes.get(trait, old[trait]) & old[trait] for trait in old)]
         return Entry({trait: values for trait, values in takes.items() if not is_free(trait, takes)}, exclusions)
 
 

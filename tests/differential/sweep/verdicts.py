@@ -118,7 +118,12 @@ class Runner:
             first, second = split(samples, str(error))
             return self.run(first) | self.run(second)
         rest = iter(outputs)
-        return {sample: self.compare(sample, [next(rest) for _ in sample.expected]) for sample in samples}
+        verdicts = {sample: self.compare(sample, [next(rest) for _ in sample.expected]) for sample in samples}
+        wrong = [sample for sample in samples if verdicts[sample].is_wrong]
+        if self.reader.name == "openvino" and len(wrong) > 1:  # A node that fails may silently stop all later ones.
+            for sample in wrong:
+                verdicts |= self.run([sample])
+        return verdicts
 
     def key(self, sample):
         return cache.digest("verdict", self.reader.title, sample.key)

@@ -1,0 +1,46 @@
+"""Forms that a reader gets wrong only for some data or sizes, so that samples of them are often right by luck.
+
+Each was seen to be wrong. The sweep excludes them without a trial. The key names the ops, or is * for all.
+"""
+
+from sweep.forms import parse
+
+BLENDS = "linear_interp bilinear_interp trilinear_interp"
+INTERMITTENT = {
+    "openvino": {
+        "*": ["result.rank=more result.shape=dynamic"],
+        # Equal elements come in another order once a row fills a vector register.
+        "argmax argmin": ["row=contiguous"],
+        "topk": ["ties=heap|partition|position"],
+        # Positions are rounded otherwise, or come from the ratio of the sizes.
+        "nearest_interp": ["ratio=fraction|rounded|unknown", "align_corners=true"],
+        BLENDS: ["ratio=rounded", "align_corners=false align_mode=0 collapses=maybe|surely"],
+        "bicubic_interp": ["ratio=rounded", "align_corners=false collapses=maybe|surely"],
+        "pool2d pool3d": [
+            "exclusive=false padding=uneven|unknown pooling_type=avg",
+            "exclusive=false overhang=some|unknown pooling_type=avg",
+        ],
+        "pool3d max_pool2d_with_index max_pool3d_with_index": ["tiling=even|uneven|unknown"],
+        "conv2d_transpose depthwise_conv2d_transpose": ["padding_algorithm=SAME", "output_size.length=2"],
+        # A fused constant is applied along the wrong axis.
+        "sum mean max min prod p_norm": ["epilogue=columns|vector x.rank=3"],
+        "matmul": [
+            "epilogue=tensor|vector transpose_y=true y.source=constant",
+            "epilogue=columns|tensor|vector y.rank=1",
+        ],
+        # Integers are rounded, not truncated or made floats.
+        "exp mean": ["x.dtype=i16|i32|i64|i8|u8"],
+        "divide": ["x.dtype=u8"],
+        # A cast to float16 and back is dropped.
+        "cast": ["widened=true"],
+        "quantize_linear": ["round_type=1"],
+        "rnn": ["lengths.source=computed|constant"],
+        "prior_box": ["result.shape=dynamic", "offset=0|positive", "step_h=positive", "step_w=positive"],
+    },
+}
+
+
+def intermittent_faults(reader, op):
+    """As exclusions."""
+    rows = INTERMITTENT.get(reader, {}).items()
+    return [parse(text) for ops, texts in rows if ops == "*" or op in ops.split() for text in texts]
