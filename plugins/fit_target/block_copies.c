@@ -104,6 +104,11 @@ static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
 {
     if (pf_operand_count(cx, select) != 3 || pf_operand_type(cx, select, 1).kind != PF_TENSOR)
         return;
+    int64_t known;
+    if (is_known_number(cx, pf_operand(cx, select, 0), &known)) { /* the reader would fold the hidden shape */
+        pf_replace(cx, select, (pf_value[]){pf_operand(cx, select, known ? 2 : 1)}, 1);
+        return;
+    }
     size_t operands[] = {1, 2};
     pf_op users[] = {maker_of(cx, select, &operands[0]), maker_of(cx, select, &operands[1])};
     if (!may_differ_in_sizes(pf_operand_type(cx, users[0], operands[0]),

@@ -1,7 +1,7 @@
 /* Traits that only some ops have: whatever else a reader's behaviour was seen to turn on. */
+#include "support/ops/releases.h"
 #include "support/ops/shapes.h"
 #include "support/paddle/literals.h"
-#include "support/ops/releases.h"
 #include "traits.h"
 
 #include <float.h>
@@ -85,7 +85,8 @@ static const char *constant_range(pf_ctx *cx, pf_op op)
 {
     pf_tensor tensor;
     pf_dtype dtype = pf_type_of(cx, pf_result(cx, op, 0)).dtype;
-    if ((dtype != PF_I64 && dtype != PF_F64) || is_only_a_parameter(cx, op) || !pf_known(cx, pf_result(cx, op, 0), &tensor))
+    if ((dtype != PF_I64 && dtype != PF_F64) || is_only_a_parameter(cx, op) ||
+        !pf_known(cx, pf_result(cx, op, 0), &tensor))
         return NULL;
     double narrow = dtype == PF_I64 ? 0x1p31 : FLT_MAX, endless = dtype == PF_I64 ? 0x1p63 : DBL_MAX;
     for (size_t i = 0; i < (size_t)pf_element_count(&tensor.type); i++) {
@@ -96,16 +97,19 @@ static const char *constant_range(pf_ctx *cx, pf_op op)
     return "narrow";
 }
 
-/* A reader's optimiser may drop such a pair of casts, and so the rounding. */
-static const char *is_widened_again(pf_ctx *cx, pf_op op)
+static bool must_round_to_16_bits(pf_ctx *cx, pf_op op)
 {
-    pf_dtype made = pf_attr_dtype(cx, op, "dtype");
-    if ((made != PF_F16 && made != PF_BF16) || release_of(cx, op) == ANY_RELEASE)
-        return NULL;
+    pf_dtype made = pf_op_is(cx, op, "cast") ? pf_attr_dtype(cx, op, "dtype") : 0;
+    return (made == PF_F16 || made == PF_BF16) && release_of(cx, op) != ANY_RELEASE;
+}
+
+/* For both casts of a pair through 16 bits, which a reader's optimiser may drop with their rounding. */
+static const char *is_in_round_trip(pf_ctx *cx, pf_op op)
+{
+    bool paired = must_round_to_16_bits(cx, pf_producer(cx, pf_operand(cx, op, 0)));
     for (pf_use use = pf_first_use(cx, pf_result(cx, op, 0)); use.id; use = pf_next_use(cx, use))
-        if (pf_op_is(cx, pf_user(cx, use, &(size_t){0}), "cast"))
-            return "true";
-    return "false";
+        paired |= must_round_to_16_bits(cx, op) && pf_op_is(cx, pf_user(cx, use, &(size_t){0}), "cast");
+    return paired ? "true" : "false";
 }
 
 static const char *feature_size(pf_ctx *cx, pf_op op)
@@ -120,9 +124,20 @@ static const char *image_count(pf_ctx *cx, pf_op op)
     return x.rank < 1 || x.dims[0] < 0 ? "dynamic" : x.dims[0] == 1 ? "1" : "more";
 }
 
-static const char *lowers_threshold(pf_ctx *cx, pf_op op)
+/* Whether an index is known to have its tensor's sizes, along every axis but that which it indexes. */
+static const char *index_spans_tensor(pf_ctx *cx, pf_op op)
 {
-    return pf_attr_float(cx, op, "eta") < 1 ? "true" : "false";
+    pf_type x = pf_operand_type(cx, op, 0), index = pf_operand_type(cx, op, 1);
+    bool spans = x.rank > 0 && x.rank == index.rank;
+    for (int axis = 0; spans && axis < x.rank; axis++)
+        spans = axis == checked_axis(cx, pf_attr_int(cx, op, "axis"), x.rank) ||
+                (x.dims[axis] == index.dims[axis] && x.dims[axis] != PF_UNKNOWN);
+    return spans ? "true" : "false";
+}
+
+static const char *has_two_choices(pf_ctx *cx, pf_op op)
+{
+    return pf_operand_count(cx, op) == 3 ? "true" : "false";
 }
 
 // clang-format off
@@ -133,7 +148,7 @@ static const char *lowers_threshold(pf_ctx *cx, pf_op op)
 const op_trait OP_TRAITS[] = {
     {"constant", "storage", constant_storage},
     {"constant", "range", constant_range},
-    {"cast", "widened", is_widened_again},
+    {"cast", "round_trip", is_in_round_trip},
     {"gather gather_nd index_select index_sample take_along_axis scatter scatter_nd_add index_add put_along_axis index_put",
      "index.sign", index_sign},
     {"add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum fmax fmin atan2 "
@@ -159,12 +174,13 @@ const op_trait OP_TRAITS[] = {
     {"mean", "moment", is_moment},
     {"rnn", "features", feature_size},
     {"roi_align", "images", image_count},
-    {"generate_proposals", "adaptive", lowers_threshold},
 
     /* Ops that sort, slice and rearrange */
     {"put_along_axis", "values.match", values_match_index},
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},
     {"argmax argmin", "row", compared_row},
+    {"take_along_axis", "index.spans", index_spans_tensor},
+    {"select_input", "choices.pair", has_two_choices},
 
     {0},
 };

@@ -179,6 +179,8 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"floor_divide", "subtract(divide(x, y), cast(logical_and(not_equal(" TRUNCATED_REST ", 0),"
                      " logical_xor(less_than(x, 0), less_than(y, 0)))))", .applies = on_integers},
     {"remainder", "subtract(x, multiply(floor_divide(x, y), y))", .applies = on_integers},
+    {"divide", "add(floor_divide(x, y), cast(logical_and(not_equal(multiply(floor_divide(x, y), y), x),"
+               " less_than(floor_divide(x, y), 0))))", .applies = on_integers},
     {"trunc_divide", "trunc(divide(x, y))", .applies = on_floats},
     {"trunc_divide", "divide(x, y)", .applies = on_integers},
     {"not_equal", "logical_not(equal(x, y))"},

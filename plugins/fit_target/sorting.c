@@ -10,7 +10,7 @@ enum { LONGEST_EXACT_ROW = 511 };
 static tie_order tie_order_of(pf_ctx *cx, pf_op op, const sorting *sort)
 {
     bool whole = pf_op_is(cx, op, "argsort");
-    if (!pf_use_count(cx, pf_result(cx, op, 1)))
+    if (!pf_use_count(cx, pf_result(cx, op, 1)) && !sort->unsorted)
         return TIES_UNSEEN;
     if (whole && pf_attr_bool(cx, op, "stable"))
         return TIES_BY_POSITION;
@@ -33,6 +33,7 @@ sorting sorting_of(pf_ctx *cx, pf_op op)
                                                : pf_type_of(cx, pf_result(cx, op, 0)).dims[sort.axis];
     sort.descending =
         old || pf_attr_of(cx, op, "largest").integer || pf_attr_of(cx, op, "descending").integer;
+    sort.unsorted = pf_op_is(cx, op, "topk") && !pf_attr_bool(cx, op, "sorted");
     sort.ties = tie_order_of(cx, op, &sort);
     return sort;
 }

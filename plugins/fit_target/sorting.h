@@ -17,8 +17,8 @@ enum { LONGEST_INSERTION_SORT = 16, LONGEST_INSERTION_SELECT = 3 };
 
 typedef struct {
     int axis;
-    int64_t length, wanted; /* how many of the first in order matter; either may be PF_UNKNOWN */
-    bool descending;
+    int64_t length, wanted;    /* how many of the first in order matter; either may be PF_UNKNOWN */
+    bool descending, unsorted; /* an unsorted result shows the order that a partition leaves, ties or not */
     tie_order ties;
 } sorting;
 

@@ -259,7 +259,8 @@ bool is_only_a_parameter(pf_ctx *cx, pf_op op)
 const char *form_of(pf_ctx *cx, pf_op op)
 {
     /* An empty list of axes or sizes is written as an attribute of the op that takes it. */
-    if (pf_op_is(cx, op, "constant") && strcmp(shape_of(cx, pf_result(cx, op, 0)), "empty") == 0 && is_only_a_parameter(cx, op))
+    if (pf_op_is(cx, op, "constant") && strcmp(shape_of(cx, pf_result(cx, op, 0)), "empty") == 0 &&
+        is_only_a_parameter(cx, op))
         return "";
     const pf_schema *schema = pf_schema_of(cx, op);
     form made;

@@ -92,8 +92,8 @@ static int ratio_class(pf_ctx *cx, pf_op op, const window_axis *axis)
     bool corners = pf_attr_bool(cx, op, "align_corners");
     if (axis->in < 0 || axis->out < 0)
         return fractional && !corners ? 3 : fractional || least_factor(cx, op) < 1 ? 2 : 0;
-    bool by_sizes = corners ||
-                    fabs((double)axis->step * (double)axis->out - (double)axis->in) < 1e-6 * (double)axis->in;
+    bool by_sizes =
+        corners || fabs((double)axis->step * (double)axis->out - (double)axis->in) < 1e-6 * (double)axis->in;
     return axis->out > 1 && !by_sizes ? 3 : axis->out % axis->in != 0;
 }
 

@@ -198,7 +198,8 @@ def pair(g, dtypes, first=ANY, second=ANY):
 @generates("add subtract multiply maximum minimum fmax fmin heaviside copysign")
 def arithmetic(g, op):
     dtypes = ANY_DTYPE if op in ("add", "multiply") else FLOATS if op == "copysign" else NUMBERS
-    return g.op(op, *g.shuffled(pair(g, dtypes)), release=g.pick((2, 3)) if op in ("maximum", "minimum") else None)
+    releases = (2, 3) if g.special else (0, 0, 2, 3)  # 0 leaves open what NaN gives
+    return g.op(op, *g.shuffled(pair(g, dtypes)), release=g.pick(releases) if op in ("maximum", "minimum") else None)
 
 
 @generates("divide remainder floor_divide trunc_divide")

@@ -11,7 +11,7 @@ INTERMITTENT = {
         "*": ["result.rank=more result.shape=dynamic"],
         # Equal elements come in another order once a row fills a vector register.
         "argmax argmin": ["row=contiguous"],
-        "topk": ["ties=heap|partition|position"],
+        "topk": ["ties=heap|partition|position", "sorted=false"],
         # Positions are rounded otherwise, or come from the ratio of the sizes.
         "nearest_interp": ["ratio=fraction|rounded|unknown", "align_corners=true"],
         BLENDS: ["ratio=rounded", "align_corners=false align_mode=0 collapses=maybe|surely"],
@@ -30,10 +30,14 @@ INTERMITTENT = {
         ],
         # Integers are rounded, not truncated or made floats.
         "exp mean": ["x.dtype=i16|i32|i64|i8|u8"],
-        "divide": ["x.dtype=u8"],
-        # A cast to float16 and back is dropped.
-        "cast": ["widened=true"],
-        "quantize_linear": ["round_type=1"],
+        "divide floor_divide": ["x.dtype=i8|u8"],
+        # Broadcasts of dynamic dimensions, and of constants that were folded.
+        "floor_divide where": ["broadcast=both|first|later", "result.shape=empty"],
+        "where": ["result.rank=0"],
+        "take_along_axis": ["index.spans=false"],
+        "strided_slice slice reshape stack matmul": ["x.shape=empty", "result.shape=empty"],
+        "p_norm": ["asvector=true"],
+        "roi_align": ["images=dynamic"],
         "rnn": ["lengths.source=computed|constant"],
         "prior_box": ["result.shape=dynamic", "offset=0|positive", "step_h=positive", "step_w=positive"],
     },

@@ -75,7 +75,7 @@ def graph_of(op, seed):
     if op in EXACT_AT_NAN.split() and seed % 2:
         graph = generators.single_op(op, seed, special=True)
         arrays = [value.array for each in walk(graph.body.ops) for value in each.results if value.array is not None]
-        if not any(array.dtype.kind in "iu" for array in arrays):
+        if not any(array.dtype.kind in "iu" or array.dtype == np.float64 for array in arrays):
             return graph
     return generators.single_op(op, seed)
 

@@ -313,7 +313,9 @@ class Search:
                 takes |= {trait_of(word): {NO_VALUE} for word in form - taken}
         narrowed = [{trait: values & takes.get(trait, set()) for trait, values in old.items()} for old in exclusions]
         exclusions = [exclusion for exclusion in narrowed if all(exclusion.values())]
-        exclusions += [old for old in self.intermittent if all(takes.get(trait, old[trait]) & old[trait] for trait in old)]
+        exclusions += [
+            old for old in self.intermittent if all(takes.get(trait, old[trait]) & old[trait] for trait in old)
+        ]
         return Entry({trait: values for trait, values in takes.items() if not is_free(trait, takes)}, exclusions)
 
 
