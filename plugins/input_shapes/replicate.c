@@ -1,7 +1,22 @@
 /* A class token, an initial state or a mask is made at the old batch's size, and does not depend on the
  * items. Where it meets them, the first item's part of it is tiled over the batch. */
 #include "batch.h"
+#include "support/ops/shapes.h"
 #include "support/passes/build.h"
+
+/* The check on noise shows this too, but it may not enter a nested block. */
+static bool differs_between_items(const batch_trace *t, pf_value value, int axis)
+{
+    pf_tensor known;
+    if (!pf_known(t->cx, value, &known))
+        return false;
+    size_t row = pf_dtype_size(known.type.dtype) * (size_t)size_product(&known.type, axis, known.type.rank);
+    size_t item = row / (size_t)t->old_batch;
+    for (size_t at = 0; at < pf_byte_count(&known.type); at += row)
+        if (memcmp((const char *)known.data + at, (const char *)known.data + at + item, row - item) != 0)
+            return true;
+    return false;
+}
 
 void replicate_operand(batch_trace *t, pf_op op, size_t position, int axis, int64_t inner)
 {
@@ -15,6 +30,8 @@ void replicate_operand(batch_trace *t, pf_op op, size_t position, int axis, int6
     if (layout.from_input && t->old_batch > 1)
         pf_fail(cx, "operand %zu comes from another input that holds the batch; give that the same batch",
                 position);
+    if (pf_parent_block(cx, op).id != pf_body(cx).id && differs_between_items(t, value, axis))
+        pf_fail(cx, "operand %zu is a constant that differs from item to item", position);
     for (int i = 0; i < type.rank; i++)
         repeats[i] = i == axis ? build_batch(t) : build_number(cx, 1);
     pf_value tiled = build_binary(cx, "tile", build_slice(cx, value, axis, 0, inner),
