@@ -69,14 +69,32 @@ static const char *has_unit_side(pf_ctx *cx, pf_op op)
     return unit ? "true" : "false";
 }
 
+/* Whether an operand has the index's sizes, along every axis but `spared`. */
+static const char *matches_index(pf_ctx *cx, pf_op op, size_t operand, int spared)
+{
+    pf_type index = pf_operand_type(cx, op, 1), other = pf_operand_type(cx, op, operand);
+    bool known = index.rank != PF_UNKNOWN;
+    if (index.rank != other.rank)
+        return "false";
+    for (int axis = 0; axis < index.rank; axis++) {
+        int64_t a = index.dims[axis], b = other.dims[axis];
+        if (axis != spared && a >= 0 && b >= 0 && a != b)
+            return "false";
+        known &= axis == spared || (a == b && a != PF_UNKNOWN);
+    }
+    return known ? "true" : "unknown";
+}
+
 static const char *values_match_index(pf_ctx *cx, pf_op op)
 {
-    pf_type index = pf_operand_type(cx, op, 1), values = pf_operand_type(cx, op, 2);
-    bool same = index.rank == values.rank;
-    for (int axis = 0; same && axis < index.rank; axis++)
-        same = index.dims[axis] == values.dims[axis] || (index.dims[axis] < 0 && values.dims[axis] != 1) ||
-               (values.dims[axis] < 0 && index.dims[axis] != 1);
-    return same ? "true" : "false";
+    return matches_index(cx, op, 2, PF_UNKNOWN);
+}
+
+static const char *index_spans_x(pf_ctx *cx, pf_op op)
+{
+    int rank = pf_operand_type(cx, op, 0).rank;
+    return rank == PF_UNKNOWN ? "unknown"
+                              : matches_index(cx, op, 0, checked_axis(cx, pf_attr_int(cx, op, "axis"), rank));
 }
 
 /* Some readers keep 64-bit numbers in 32 bits. Those at the end of their range stand for no bound, and
@@ -177,6 +195,7 @@ const op_trait OP_TRAITS[] = {
 
     /* Ops that sort, slice and rearrange */
     {"put_along_axis", "values.match", values_match_index},
+    {"put_along_axis take_along_axis", "index.spans", index_spans_x},
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},
     {"argmax argmin", "row", compared_row},
     {"take_along_axis", "index.spans", index_spans_tensor},
