@@ -57,6 +57,11 @@ static bool lacks_a_tolerance(pf_ctx *cx, pf_op op)
     return !pf_operand(cx, op, 2).id || lacks_last_operand(cx, op);
 }
 
+static bool reduces_losses(pf_ctx *cx, pf_op op)
+{
+    return !pf_attr_is(cx, op, "reduction", "none");
+}
+
 static bool is_unsorted(pf_ctx *cx, pf_op op)
 {
     return !pf_attr_bool(cx, op, "is_sorted");
@@ -102,6 +107,7 @@ static const struct {
     {"share_data", TO_LEGACY | TO_PIR, NULL, "a later op may overwrite the memory that it shares"},
     {"einsum", TO_LEGACY | TO_PIR, may_broadcast_labels, "releases broadcast its operands differently"},
     {"array_to_tensor", TO_PIR, joins_unequal_elements, "Paddle 3 joins only elements of one shape"},
+    {"nll_loss", TO_LEGACY | TO_PIR, reduces_losses, "Paddle's predictor may corrupt its heap when it reduces"},
     {"unique", TO_PIR, is_unsorted, "Paddle 3 always sorts"},
 };
 // clang-format on

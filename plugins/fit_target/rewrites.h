@@ -31,6 +31,7 @@ extern const rewrite SHAPE_REWRITES[];
 extern const rewrite TENSOR_REWRITES[];
 extern const rewrite REDUCTION_REWRITES[];
 extern const rewrite LAYER_REWRITES[];
+extern const rewrite LOSS_REWRITES[];
 extern const rewrite LAYOUT_REWRITES[];
 extern const rewrite CONVOLUTION_REWRITES[];
 extern const rewrite POOL_REWRITES[];
