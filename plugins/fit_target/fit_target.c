@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-enum { MOST_ROUNDS = 32, PADDLE_2_VERSION = 2000000 };
+enum { MOST_ROUNDS = 32, PADDLE_2_VERSION = 2000000, PATCH_LEVELS = 1000 };
 
 /* The sweep wrote each form with its operands respelt too, so the op stays shown. */
 static bool respell_operands(const target *t, pf_op op)
@@ -37,13 +37,15 @@ static void drop_unfit_records(const target *t, bool all)
             pf_set_origin(cx, op, NULL, 0);
 }
 
-/* A legacy reader takes any older file. Returns whether the version changed. */
+/* A legacy reader takes any older file, and those of its own patch releases. Returns whether the version
+ * changed. */
 static bool set_version(const target *t)
 {
     pf_attr wanted = pf_int_attr(pf_text(t->cx, "%s_version", t->format), pf_option_int(t->cx, "version"));
     pf_attr old = pf_attr_of(t->cx, pf_root(t->cx), wanted.name);
-    bool fits = t->legacy && pf_source_file(t->cx, t->format).at ? old.integer <= wanted.integer
-                                                                 : old.integer == wanted.integer;
+    bool fits = t->legacy && pf_source_file(t->cx, t->format).at
+                    ? old.integer / PATCH_LEVELS <= wanted.integer / PATCH_LEVELS
+                    : old.integer == wanted.integer;
     fits &= !avoids(t, "paddle_1_version") || !old.integer || old.integer >= PADDLE_2_VERSION;
     return wanted.integer && !fits && pf_set_attr(t->cx, pf_root(t->cx), wanted) == PF_OK;
 }
@@ -70,7 +72,9 @@ static pf_status fit(pf_ctx *cx, pf_op root)
         if (t.converting)
             carry_over(&t, op);
     if (t.converting && !t.legacy)
-        count_boxes(cx, takes_type(&t, "lod_reset") && (!t.forms || t.forms->types));
+        count_boxes(cx, takes_type(&t, "lod_reset") && (!t.forms || is_paddle(&t)));
+    if (is_paddle(&t))
+        guard_empty_rows(&t);
     simplify_blocks(&t);
     fold_for_illegal_ops(&t, wants_folding);
     legalise_graph(&t);

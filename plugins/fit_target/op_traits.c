@@ -69,34 +69,6 @@ static const char *has_unit_side(pf_ctx *cx, pf_op op)
     return unit ? "true" : "false";
 }
 
-/* Whether an operand has the index's sizes, along every axis but `spared`. */
-static const char *matches_index(pf_ctx *cx, pf_op op, size_t operand, int spared)
-{
-    pf_type index = pf_operand_type(cx, op, 1), other = pf_operand_type(cx, op, operand);
-    bool known = index.rank != PF_UNKNOWN;
-    if (index.rank != other.rank)
-        return "false";
-    for (int axis = 0; axis < index.rank; axis++) {
-        int64_t a = index.dims[axis], b = other.dims[axis];
-        if (axis != spared && a >= 0 && b >= 0 && a != b)
-            return "false";
-        known &= axis == spared || (a == b && a != PF_UNKNOWN);
-    }
-    return known ? "true" : "unknown";
-}
-
-static const char *values_match_index(pf_ctx *cx, pf_op op)
-{
-    return matches_index(cx, op, 2, PF_UNKNOWN);
-}
-
-static const char *index_spans_x(pf_ctx *cx, pf_op op)
-{
-    int rank = pf_operand_type(cx, op, 0).rank;
-    return rank == PF_UNKNOWN ? "unknown"
-                              : matches_index(cx, op, 0, checked_axis(cx, pf_attr_int(cx, op, "axis"), rank));
-}
-
 /* Some readers keep 64-bit numbers in 32 bits. Those at the end of their range stand for no bound, and
  * still do when they saturate. */
 static const char *constant_range(pf_ctx *cx, pf_op op)
@@ -142,15 +114,25 @@ static const char *image_count(pf_ctx *cx, pf_op op)
     return x.rank < 1 || x.dims[0] < 0 ? "dynamic" : x.dims[0] == 1 ? "1" : "more";
 }
 
-/* Whether an index is known to have its tensor's sizes, along every axis but that which it indexes. */
-static const char *index_spans_tensor(pf_ctx *cx, pf_op op)
+/* Whether an operand is known to have the index's sizes, along every axis but `spared`. */
+static const char *matches_index(pf_ctx *cx, pf_op op, size_t operand, int spared)
 {
-    pf_type x = pf_operand_type(cx, op, 0), index = pf_operand_type(cx, op, 1);
-    bool spans = x.rank > 0 && x.rank == index.rank;
-    for (int axis = 0; spans && axis < x.rank; axis++)
-        spans = axis == checked_axis(cx, pf_attr_int(cx, op, "axis"), x.rank) ||
-                (x.dims[axis] == index.dims[axis] && x.dims[axis] != PF_UNKNOWN);
-    return spans ? "true" : "false";
+    pf_type index = pf_operand_type(cx, op, 1), other = pf_operand_type(cx, op, operand);
+    bool same = index.rank > 0 && index.rank == other.rank;
+    for (int axis = 0; same && axis < index.rank; axis++)
+        same = axis == spared || (index.dims[axis] == other.dims[axis] && index.dims[axis] != PF_UNKNOWN);
+    return same ? "true" : "false";
+}
+
+static const char *values_match_index(pf_ctx *cx, pf_op op)
+{
+    return matches_index(cx, op, 2, PF_UNKNOWN);
+}
+
+static const char *index_spans_x(pf_ctx *cx, pf_op op)
+{
+    int rank = pf_operand_type(cx, op, 0).rank;
+    return rank > 0 ? matches_index(cx, op, 0, checked_axis(cx, pf_attr_int(cx, op, "axis"), rank)) : "false";
 }
 
 static const char *has_two_choices(pf_ctx *cx, pf_op op)
@@ -194,12 +176,11 @@ const op_trait OP_TRAITS[] = {
     {"roi_align", "images", image_count},
 
     /* Ops that sort, slice and rearrange */
+    {"select_input", "choices.pair", has_two_choices},
     {"put_along_axis", "values.match", values_match_index},
     {"put_along_axis take_along_axis", "index.spans", index_spans_x},
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},
     {"argmax argmin", "row", compared_row},
-    {"take_along_axis", "index.spans", index_spans_tensor},
-    {"select_input", "choices.pair", has_two_choices},
 
     {0},
 };

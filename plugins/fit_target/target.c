@@ -79,7 +79,7 @@ static const char *structural_type(const target *t, pf_op op)
  */
 static bool defines_type(const target *t, const char *type)
 {
-    return has_word(t->trusted, type) || (t->forms->types && has_word(t->forms->types, type));
+    return has_word(t->trusted, type) || (is_paddle(t) && has_word(t->forms->types, type));
 }
 
 static const char *objection_to_opaque(const target *t, pf_op op)
@@ -90,8 +90,7 @@ static const char *objection_to_opaque(const target *t, pf_op op)
         return "no plugin defines it, so it can stay only in the format that it came from";
     bool structural =
         strncmp(name, "builtin.", strlen("builtin.")) == 0 || strncmp(name, "cf.", strlen("cf.")) == 0;
-    return takes_type(t, dot + 1) &&
-                   (!t->forms || defines_type(t, dot + 1) || (structural && t->forms->types))
+    return takes_type(t, dot + 1) && (!t->forms || defines_type(t, dot + 1) || (structural && is_paddle(t)))
                ? NULL
                : "the target lacks it, and no plugin defines it";
 }
@@ -113,20 +112,32 @@ static const char *objection_to_spelling(const target *t, pf_op op)
     return takes_every_form(t, name) ? "the format lacks it" : "the target lacks it";
 }
 
+/* Paddle finds ranks as it runs, so one that inference cannot find is no form of its own. */
+static const char *without_unknown_ranks(pf_ctx *cx, const char *form)
+{
+    const char *kept = "";
+    if (!strstr(form, ".rank=unknown"))
+        return form;
+    for (const char *word; (word = next_word(cx, &form));)
+        kept = strstr(word, ".rank=unknown") ? kept : pf_text(cx, "%s %s", kept, word);
+    return kept;
+}
+
 static objection objection_to_form(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     shown_forms *shown = table_get(&t->forms->ops, pf_op_name(cx, op));
     const spelling *way = structural_type(t, op) ? NULL : spelling_for(cx, &t->spellings, op);
     /* An op that a release wrote means what that release makes of it. */
-    bool native = t->forms->types && pf_origin(cx, op, t->format).len;
+    bool native = is_paddle(t) && pf_origin(cx, op, t->format).len;
     if (native && (!way || defines_type(t, way->type)))
         return (objection){NULL, ""};
     if (!shown)
         return (objection){!way || has_word(t->trusted, way->type) ? NULL : "the target lacks it", ""};
     if (!shown->takes)
         return (objection){"the reader gets no form of it right", ""};
-    const char *traits = unshown_traits(cx, shown, form_of(cx, op));
+    const char *traits = unshown_traits(
+        cx, shown, is_paddle(t) ? without_unknown_ranks(cx, form_of(cx, op)) : form_of(cx, op));
     return (objection){*traits ? pf_text(cx, "the reader is not shown to get it right with%s", traits) : NULL,
                        traits};
 }

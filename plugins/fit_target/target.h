@@ -25,6 +25,12 @@ typedef struct {
     const char *traits; /* those of its form that are to blame, each after a blank; or "" */
 } objection;
 
+/* Whether the reader is a release of Paddle itself. */
+static inline bool is_paddle(const target *t)
+{
+    return t->forms && t->forms->types;
+}
+
 /* target.c */
 target target_of_options(pf_ctx *cx);
 bool takes_type(const target *t, const char *type);
@@ -84,6 +90,9 @@ void insert_fusion_barriers(pf_ctx *cx);
 
 /* releases.c: why the reader may give the op another meaning than its attribute `release` does, or NULL. */
 const char *disagreement_of(const target *t, pf_op op);
+
+/* empty_rows.c */
+void guard_empty_rows(const target *t);
 
 /* box_counts.c */
 void count_boxes(pf_ctx *cx, bool keeps_offsets);

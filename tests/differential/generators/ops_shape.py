@@ -6,17 +6,25 @@ import numpy as np
 from builder import ANY_DTYPE, FLOATS, INDICES, MAX_RANK, NUMBERS
 
 from generators import generates
+from generators.ops_array import filled, position, read_any
 
 INT_MAX = 2**31 - 1
 
 
 @generates("assign c_identity share_data memcpy memcpy_d2h memcpy_h2d print shape shape64")
 def whole_tensor(g, op):
+    if op == "assign" and g.rarely():
+        array, elements = filled(g)
+        return read_any(g, g.op(op, array), len(elements))
     return g.op(op, g.tensor(dtype=ANY_DTYPE))
 
 
 @generates("select_input")
 def select_input(g, op):
+    if g.rarely():
+        array, elements = filled(g)
+        longer = g.op("array_write", g.op("assign", array), elements[0], position(g, len(elements)))
+        return g.op("array_length", g.op(op, g.given(np.full([1], g.between(0, 1), np.int32)), array, longer))
     first, count = g.tensor(dtype=ANY_DTYPE), g.choose(2, 3)
     shapes = [g.choose(first.shape, g.shape(first.rank)) for _ in range(count - 1)]
     mask = g.given(np.full(g.choose([1], []), g.between(0, count - 1), np.int32))
