@@ -160,7 +160,7 @@ pf_value build_expand(pf_ctx *cx, pf_value x, const pf_value *sizes, int rank)
 pf_value build_slice(pf_ctx *cx, pf_value x, int axis, int64_t start, int64_t end)
 {
     pf_type type = pf_type_of(cx, x);
-    if (start == 0 && axis < type.rank && end == type.dims[axis])
+    if (start == 0 && end >= 0 && axis < type.rank && end == type.dims[axis])
         return x;
     pf_attr attrs[] = {pf_ints_attr("axes", &(int64_t){axis}, 1),
                        pf_ints_attr("infer_flags", &(int64_t){1}, 1)};
