@@ -106,6 +106,9 @@ static bool may_shrink_to_one(pf_ctx *cx, pf_op op)
 const char *disagreement_of(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
+    if (pf_op_is(cx, op, "grid_sample") && pf_attr_is(cx, op, "mode", "nearest") &&
+        release_of_reader(t, op) == ANY_RELEASE)
+        return "releases of Paddle find the nearest pixel differently";
     if (release_of(cx, op) == ANY_RELEASE)
         return NULL;
     int64_t reader = release_of_reader(t, op);

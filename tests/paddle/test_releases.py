@@ -68,7 +68,8 @@ def resizes_to_one(x):
 
 
 def nearest_samples(x, grid):
-    return [F.grid_sample(x, grid, "nearest", align_corners=corners) for corners in (False, True)]
+    grids = (grid, "zeros"), (grid * 2.4, "reflection")
+    return [F.grid_sample(x, at, "nearest", outside, corners) for at, outside in grids for corners in (False, True)]
 
 
 def cropping(x):
