@@ -30,7 +30,7 @@ typedef struct {
     int rank;
     int64_t dims[PFK_VIEW_RANK];
     int64_t strides[PFK_VIEW_RANK]; /* in bytes */
-    bool immediate; /* one double in the processor's memory, which a device's kernel takes by value */
+    bool immediate; /* one number in the processor's memory, which a device's kernel takes by value */
 } pfk_view;
 
 pfk_view pfk_view_dense(void *data, pfk_dtype dtype, size_t item_size, int rank, const int64_t *dims);

@@ -90,6 +90,9 @@ static bool crop_collapsing_axes(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;
     value_list operands = operands_of(cx, op);
+    /* A cubic resize by pixels' centres blends the first two. */
+    if (pf_op_is(cx, op, "bicubic_interp") && !pf_attr_bool(cx, op, "align_corners"))
+        return false;
     if (!read_window(cx, op, &shape) || build_factor(cx, op, 0).id || centres_single_pixel(cx, op) ||
         strcmp(resize_collapse(cx, op), "never") == 0)
         return false;

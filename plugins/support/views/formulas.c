@@ -49,12 +49,13 @@ static pf_status run_clip(pf_ctx *cx, pf_call *call)
 {
     pf_dtype dtype = call->in[0].type.dtype;
     pfk_view arguments[] = {view_of(&call->in[0]), view_of(&call->in[1]), view_of(&call->in[2])};
+    arguments[1].immediate = arguments[2].immediate = true; /* they lie in host memory */
     bool is_signed = dtype == PF_I8 || dtype == PF_I16 || dtype == PF_I32 || dtype == PF_I64;
     double end = ldexp(1, 8 * (int)pf_dtype_size(dtype) - is_signed),
            range[] = {is_signed ? -end : 0, nextafter(end, 0)};
     for (size_t i = 1; pf_is_integer(dtype) && i <= 2; i++) {
         double bound = pf_get_float(cx, &call->in[i], 0);
-        if (call->in[i].type.dtype == dtype || (bound >= range[0] && bound <= range[1]))
+        if (bound >= range[0] && bound <= range[1])
             continue;
         bool binds = i == 1 ? bound > range[1] : bound < range[0];
         arguments[i] = binds ? view_of_number(&range[i == 1]) : arguments[0];
