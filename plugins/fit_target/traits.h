@@ -40,6 +40,11 @@ const char *fusable_epilogue(pf_ctx *cx, pf_op op);
 /* Whether a mean is taken off its own operand, or is that of a squared difference, as in a layer norm. */
 const char *is_moment(pf_ctx *cx, pf_op op);
 
+/* traits_elementwise.c */
+/* Whether two operands may differ in shape at run time, and if so whether the second has one element. */
+const char *possible_broadcast(pf_ctx *cx, pf_op op);
+const char *converts_value(pf_ctx *cx, pf_op op);
+
 /* sorting.c */
 const char *order_of_ties(pf_ctx *cx, pf_op op);
 /* Whether the elements that argmax or argmin compares lie side by side, which decides how vector code meets

@@ -30,7 +30,7 @@ class MockRunner:
     """Its samples are wrong where `fault` says so of their form and seed."""
 
     def __init__(self, fault):
-        self.fault, self.sampler = fault, self
+        self.fault = fault
 
     def chunk(self, op, number):
         def form(choices):

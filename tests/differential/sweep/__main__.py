@@ -19,7 +19,7 @@ from sweep.verdicts import RIGHT, Runner, batches
 
 CHECKED_SAMPLES = 24
 # Other ops' samples contain these, so they are swept first, and their faults are not blamed on others.
-FIRST_OPS = ("input", "output", "constant", "abs")
+FIRST_OPS = ("input", "output", "constant")
 
 
 def show(reader, sample, verdict):
@@ -87,7 +87,7 @@ def check(op, runner, file, options):
     legal, wanted = Search(op, runner, entries_before(op, file), None).is_legal, CHECKED_SAMPLES * options.effort
     for number in range(options.seed // CHUNK, options.seed // CHUNK + 4 * options.effort):
         if len(samples) < wanted:
-            found = (sample for sample in runner.sampler.chunk(op, number) if entry.admits(sample.form))
+            found = (sample for sample in runner.chunk(op, number) if entry.admits(sample.form))
             samples += [sample for sample in found if all(legal(*neighbour) for neighbour in sample.neighbours)]
     verdicts = {}
     for batch in batches(runner.sampler.with_expected(samples)[:wanted], lambda sample: 0):

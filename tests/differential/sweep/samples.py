@@ -149,6 +149,8 @@ class Sampler:
             ops = lines[sample.seed]
             subject = max(reversed(ops), key=lambda line: (line[1] == sample.op, line[0]))
             sample.form, sample.neighbours = subject[2], [line[1:] for line in ops if line[1] != sample.op]
+            if "index.sign=nonnegative" in sample.form:  # The abs only showed the sign, and a reader may lack it.
+                sample.text = sample.text.replace(" = abs(", " = assign(")
 
     def find_expected(self, samples):
         flags = ["--reference", "--threads=1", "--output-dir", self.arrays]

@@ -62,13 +62,13 @@ class Search:
     # Candidates
 
     def is_legal(self, op, form):
-        form -= {"value.dtype=bool"} if op == "output" else set()  # See with_bools_as_integers.
+        form -= {"value.dtype=bool"} if op == "output" else set()  # See lite.with_bools_as_integers.
         if (op, form) not in self.legal:
             self.legal[op, form] = op not in self.known or bool(self.known[op] and self.known[op].admits(form))
         return self.legal[op, form]
 
     def grow(self):
-        for sample in self.runner.sampler.chunk(self.op, self.chunks):
+        for sample in self.runner.chunk(self.op, self.chunks):
             doubtful = any(matches(exclusion, sample.form) for exclusion in self.intermittent)
             if not doubtful and all(self.is_legal(*neighbour) for neighbour in sample.neighbours):
                 self.untried.append(sample)

@@ -1,14 +1,12 @@
 """Runs samples in a reader. Loading a model costs far more than one op, so likely successes share a model."""
 
-import dataclasses
 import json
-import re
 from typing import NamedTuple
 
 import generators
 from readers import ReaderError
 
-from sweep import cache
+from sweep import cache, lite
 from sweep.samples import Refused, split
 
 LARGEST_BATCH = 24
@@ -41,36 +39,19 @@ def batches(samples, risk_of):
             yield batch
 
 
-def with_bools_as_integers(sample):
-    """Lite's Python binding gives each element of a bool output the first one's value, whatever op made it."""
-    bools = iter(array.dtype == bool for array in sample.expected)
-
-    def output(line):
-        cast = f"%{line[2]}_wide"
-        return (
-            f'{cast} = cast({line[1]}) {{dtype = i32}}\noutput({cast}) {{name = "{line[2]}"}}'
-            if next(bools)
-            else line[0]
-        )
-
-    return dataclasses.replace(sample, text=re.sub(r'output\((\S+)\) \{name = "(\w+)"\}', output, sample.text))
-
-
-def converted_dtype(outputs, expected):
-    """Lite converts operands to whatever kernel it has. Large integers then lose digits, and the next op misreads."""
-    for got, want in zip(outputs, expected, strict=True):
-        if got.dtype != want.dtype and want.dtype != bool:
-            return "differs", f"it computes {want.dtype} as {got.dtype}"
-    return None
-
-
 class Runner:
     def __init__(self, reader, sampler):
-        self.reader, self.sampler = reader, sampler
+        self.reader, self.sampler, self.is_lite = reader, sampler, reader.name == "lite"
         folder = sampler.work / reader.name
         folder.mkdir()
         self.graph = folder / f"model{reader.suffix}"
         self.models_run, self.written = 0, None
+
+    def chunk(self, op, number):
+        return [sample for sample in self.sampler.chunk(op, number) if not self.is_lite or lite.can_judge(sample)]
+
+    def feeds_of(self, sample):
+        return lite.feeds_of(sample) if self.is_lite else sample.feeds
 
     def write(self, samples):
         """Writes the samples' op as it is. Raises Refused if that cannot be done."""
@@ -78,8 +59,9 @@ class Runner:
         for old in self.graph.parent.iterdir():
             old.unlink()
         flags = ["-o", self.graph, "--target", self.reader.name, "--option=fit_target.forms=", "--json"]
-        widens = self.reader.name == "lite" and samples[0].op != "output"
-        printed = self.sampler.call("convert", [*map(with_bools_as_integers, samples)] if widens else samples, *flags)
+        printed = self.sampler.call(
+            "convert", [*map(lite.with_bools_as_integers, samples)] if self.is_lite else samples, *flags
+        )
         report, _ = json.JSONDecoder().raw_decode(printed, printed.index("{\n"))
         if samples[0].op != "constant" and any(samples[0].op in step["removed"] for step in report["passes"]):
             raise Refused("it is rewritten whatever the forms file says")
@@ -98,8 +80,8 @@ class Runner:
     def compare(self, sample, outputs):
         count = sample.output_count if sample.op in generators.UNPREDICTABLE else 0
         problem = self.reader.compare(outputs, sample.expected, {str(index): "shape" for index in range(count)})
-        if not problem and self.reader.name == "lite":
-            problem = converted_dtype(outputs, sample.expected)
+        if not problem and self.is_lite:
+            problem = lite.converted_dtype(outputs, sample.expected)
         return Verdict(*problem) if problem else RIGHT
 
     def run(self, samples, fresh=False):
@@ -107,7 +89,7 @@ class Runner:
         try:
             self.write(samples)
             self.models_run += 1
-            feeds = {name: array for sample in samples for name, array in sample.feeds.items()}
+            feeds = {name: array for sample in samples for name, array in self.feeds_of(sample).items()}
             lods = {name: offsets for sample in samples for name, offsets in sample.lods.items()}
             outputs = self.reader.run(self.graph, feeds, lods, fresh=fresh)
             if len(outputs) != (count := sum(sample.output_count for sample in samples)):
@@ -126,7 +108,10 @@ class Runner:
         return verdicts
 
     def key(self, sample):
-        return cache.digest("verdict", self.reader.title, sample.key)
+        reshaped = [
+            name for name, array in self.feeds_of(sample).items() if array.shape != sample.packed_feeds[name][1]
+        ]
+        return cache.digest("verdict", self.reader.title, sample.key, *reshaped)
 
     def remember(self, sample, verdict):
         if verdict.kind != "unwritten":

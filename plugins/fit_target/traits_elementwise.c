@@ -1,0 +1,54 @@
+/* Traits of elementwise ops, for readers whose kernels broadcast or convert only in part. */
+#include "traits.h"
+
+/* The op that joins the sizes to which a value was expanded, or none. */
+static pf_op expanded_sizes(pf_ctx *cx, pf_value value)
+{
+    pf_op op = pf_producer(cx, value);
+    if (!pf_op_is(cx, op, "expand"))
+        return (pf_op){0};
+    do
+        op = pf_producer(cx, pf_operand(cx, op, pf_op_is(cx, op, "expand")));
+    while (pf_op_is(cx, op, "cast"));
+    return op;
+}
+
+static bool is_same_number(pf_ctx *cx, pf_value a, pf_value b)
+{
+    double x = 0, y = 0;
+    return a.id == b.id || (pf_known_number(cx, a, &x) && pf_known_number(cx, b, &y) && x == y);
+}
+
+static bool are_expanded_alike(pf_ctx *cx, pf_value x, pf_value y)
+{
+    pf_op a = expanded_sizes(cx, x), b = expanded_sizes(cx, y);
+    if (!a.id || !b.id || a.id == b.id)
+        return a.id && b.id && pf_result_count(cx, a) == 1;
+    bool alike = pf_op_is(cx, a, "concat") && pf_op_is(cx, b, "concat") &&
+                 pf_operand_count(cx, a) == pf_operand_count(cx, b);
+    for (size_t i = 0; alike && i < pf_operand_count(cx, a); i++)
+        alike = is_same_number(cx, pf_operand(cx, a, i), pf_operand(cx, b, i));
+    return alike;
+}
+
+static bool have_same_shape(pf_ctx *cx, pf_value x, pf_value y)
+{
+    pf_type a = pf_type_of(cx, x), b = pf_type_of(cx, y);
+    bool same = a.rank == b.rank && a.rank != PF_UNKNOWN;
+    for (int axis = 0; same && axis < a.rank; axis++)
+        same = a.dims[axis] == b.dims[axis] && a.dims[axis] != PF_UNKNOWN;
+    return same || x.id == y.id || (a.rank == b.rank && are_expanded_alike(cx, x, y));
+}
+
+const char *possible_broadcast(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), y = pf_operand_type(cx, op, 1);
+    if (have_same_shape(cx, pf_operand(cx, op, 0), pf_operand(cx, op, 1)))
+        return "none";
+    return pf_element_count(&y) == 1 && y.rank <= x.rank ? "scalar" : "other";
+}
+
+const char *converts_value(pf_ctx *cx, pf_op op)
+{
+    return pf_operand_type(cx, op, 0).dtype == pf_attr_dtype(cx, op, "dtype") ? "false" : "true";
+}

@@ -1,0 +1,34 @@
+"""What the sweep must allow for in Paddle Lite, where a result can look right alone and be wrong in a larger model."""
+
+import dataclasses
+import re
+
+
+def can_judge(sample):
+    """Lite has no type for a float64 variable, so whether a kernel misreads one is luck."""
+    return not any(word.endswith("dtype=f64") for word in sample.form)
+
+
+def with_bools_as_integers(sample):
+    """The Python binding gives each element of a bool output the first one's value, whatever op made it."""
+    bools = iter(array.dtype == bool for array in sample.expected)
+
+    def output(line):
+        cast = f"%{line[2]}_wide"
+        widened = f'{cast} = cast({line[1]}) {{dtype = i32}}\noutput({cast}) {{name = "{line[2]}"}}'
+        return widened if next(bools) and sample.op != "output" else line[0]
+
+    return dataclasses.replace(sample, text=re.sub(r'output\((\S+)\) \{name = "(\w+)"\}', output, sample.text))
+
+
+def feeds_of(sample):
+    """Some kernels give a result of rank 0 the shape [1], so each op must take both. Odd seeds try the second."""
+    return {name: array.reshape(array.shape or [1] * (sample.seed % 2)) for name, array in sample.feeds.items()}
+
+
+def converted_dtype(outputs, expected):
+    """Operands are converted for whatever kernel there is. Large integers then lose digits."""
+    for got, want in zip(outputs, expected, strict=True):
+        if got.dtype != want.dtype and want.dtype != bool:
+            return "differs", f"it computes {want.dtype} as {got.dtype}"
+    return None
