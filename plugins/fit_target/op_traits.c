@@ -157,6 +157,8 @@ const op_trait OP_TRAITS[] = {
     {"equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or logical_xor",
      "possible_broadcast", possible_broadcast},
     {"full", "converts", converts_value},
+    {"leaky_relu", "steep", is_steep},
+    {"matmul", "batches", matrix_batches},
 
     /* Convolutions, pools, resizes and pads */
     {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose " POOLS, "padding", window_padding},

@@ -174,6 +174,33 @@ static bool multiply_plain_matrices(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* Both batches are expanded to the result's, and then make one axis. */
+static bool multiply_equal_batches(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    int rank = rank_of_value(cx, pf_result(cx, op, 0));
+    pf_value factors[2], sizes[PF_MAX_RANK], one = build_number(cx, 1);
+    if (pf_operand_type(cx, op, 0).rank < 2 || pf_operand_type(cx, op, 1).rank < 2 || rank < 3)
+        return false;
+    for (size_t i = 0; i < 2; i++)
+        factors[i] = build_with_rank(cx, pf_operand(cx, op, i), rank);
+    for (int axis = 0; axis < rank - 2; axis++) {
+        pf_value own = build_size(cx, factors[0], axis), other = build_size(cx, factors[1], axis);
+        int64_t known = pf_type_of(cx, pf_result(cx, op, 0)).dims[axis];
+        sizes[axis] = known >= 0 ? build_number(cx, known)
+                                 : build_where(cx, build_binary(cx, "equal", own, one), other, own);
+    }
+    for (size_t i = 0; i < 2; i++) {
+        for (int axis = rank - 2; axis < rank; axis++)
+            sizes[axis] = build_size(cx, factors[i], axis);
+        factors[i] = build_merge_axes(cx, build_expand(cx, factors[i], sizes, rank), 0, rank - 2);
+    }
+    pf_value product = pf_result(cx, build_like(cx, op, "matmul", factors, 2, "", 1), 0);
+    for (int axis = 1; axis < 3; axis++)
+        sizes[rank - 3 + axis] = build_size(cx, product, axis);
+    results[0] = build_reshape(cx, product, sizes, rank);
+    return true;
+}
+
 /* For dtypes that a reader's matmul lacks. */
 static bool multiply_and_sum(pf_ctx *cx, pf_op op, pf_value *results)
 {
@@ -240,6 +267,7 @@ const rewrite PRODUCT_REWRITES[] = {
     {"einsum", .build = spell_einsum},
     {"dot", .build = spell_dot, .applies = has_an_axis},
     {"matmul", .build = multiply_plain_matrices, .applies = has_an_axis},
+    {"matmul", .build = multiply_equal_batches, .applies = has_an_axis},
     {"matmul", .build = multiply_and_sum, .applies = has_an_axis},
     {"bilinear", .build = spell_bilinear, .applies = has_an_axis},
     {"real imag abs", .build = take_part_of_spectrum},

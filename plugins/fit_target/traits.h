@@ -44,6 +44,9 @@ const char *is_moment(pf_ctx *cx, pf_op op);
 /* Whether two operands may differ in shape at run time, and if so whether the second has one element. */
 const char *possible_broadcast(pf_ctx *cx, pf_op op);
 const char *converts_value(pf_ctx *cx, pf_op op);
+/* Whether a leaky_relu is not the maximum of its two lines. */
+const char *is_steep(pf_ctx *cx, pf_op op);
+const char *matrix_batches(pf_ctx *cx, pf_op op);
 
 /* sorting.c */
 const char *order_of_ties(pf_ctx *cx, pf_op op);

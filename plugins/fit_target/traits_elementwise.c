@@ -1,4 +1,4 @@
-/* Traits of elementwise ops, for readers whose kernels broadcast or convert only in part. */
+/* Traits of elementwise ops and products, for readers whose kernels broadcast or convert only in part. */
 #include "traits.h"
 
 /* The op that joins the sizes to which a value was expanded, or none. */
@@ -51,4 +51,21 @@ const char *possible_broadcast(pf_ctx *cx, pf_op op)
 const char *converts_value(pf_ctx *cx, pf_op op)
 {
     return pf_operand_type(cx, op, 0).dtype == pf_attr_dtype(cx, op, "dtype") ? "false" : "true";
+}
+
+const char *is_steep(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_float(cx, op, "negative_slope") > 1 ? "true" : "false";
+}
+
+/* Two dynamic dimensions are taken to be equal, as they are in attention. */
+const char *matrix_batches(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), y = pf_operand_type(cx, op, 1);
+    if (x.rank <= 2 || y.rank <= 2)
+        return "one";
+    bool equal = x.rank == y.rank;
+    for (int axis = 0; equal && axis < x.rank - 2; axis++)
+        equal = x.dims[axis] == y.dims[axis];
+    return equal ? "equal" : "broadcast";
 }

@@ -39,6 +39,9 @@ class MockRunner:
         seeds = range(number * CHUNK, (number + 1) * CHUNK)
         return [Sample(op, seed, "", {}, {}, 1, b"", form(random.Random(seed))) for seed in seeds]
 
+    def fragile_words(self, _):
+        return set()
+
     def judge_alone(self, sample):
         return Verdict("differs") if self.fault(sample.form, sample.seed) else RIGHT
 

@@ -14,12 +14,10 @@ import readers
 from sweep.forms import FormsFile, matches, spell
 from sweep.registered_types import registered_types
 from sweep.samples import CHUNK, OWNER, Sampler
-from sweep.search import Risks, Search
+from sweep.search import FIRST_OPS, Risks, Search
 from sweep.verdicts import RIGHT, Runner, batches
 
 CHECKED_SAMPLES = 24
-# Other ops' samples contain these, so they are swept first, and their faults are not blamed on others.
-FIRST_OPS = ("input", "output", "constant")
 
 
 def show(reader, sample, verdict):
@@ -59,14 +57,15 @@ def place_of(op):
 
 
 def entries_before(op, file):
-    return {other: file.entries[other] for other in FIRST_OPS[: place_of(op)] if other in file.entries}
+    """Those from an earlier sweep serve for the ops that are yet to come."""
+    return {other: entry for other, entry in file.entries.items() if op not in FIRST_OPS[: place_of(other) + 1]}
 
 
 def sweep(op, runner, file, risks, options):
     before = runner.models_run
     search = Search(op, runner, entries_before(op, file), risks, options.effort)
-    entry = file.entries[op] = search.run()
-    file.save()
+    entry = search.run()
+    file.update(op, entry)
     outcome = f"{len(entry.exclusions)} exclusions" if entry else "no form is right"
     counts = f"{len(search.rights())} of {len(search.verdicts)} samples right, {runner.models_run - before} models run"
     print(f"{runner.reader.name} {op}: {outcome} ({counts})")
@@ -84,11 +83,14 @@ def check(op, runner, file, options):
     entry, samples = file.entries.get(op), []
     if not entry:
         return 0, 0
-    legal, wanted = Search(op, runner, entries_before(op, file), None).is_legal, CHECKED_SAMPLES * options.effort
+    illegal, wanted = (
+        Search(op, runner, entries_before(op, file), None).illegal_neighbours,
+        CHECKED_SAMPLES * options.effort,
+    )
     for number in range(options.seed // CHUNK, options.seed // CHUNK + 4 * options.effort):
         if len(samples) < wanted:
             found = (sample for sample in runner.chunk(op, number) if entry.admits(sample.form))
-            samples += [sample for sample in found if all(legal(*neighbour) for neighbour in sample.neighbours)]
+            samples += [sample for sample in found if not illegal(sample)]
     verdicts = {}
     for batch in batches(runner.sampler.with_expected(samples)[:wanted], lambda sample: 0):
         verdicts |= runner.run(batch)

@@ -1,6 +1,8 @@
 """Forms files. A form is a frozenset of words such as x.dtype=f32, each of which gives one trait a value."""
 
+import fcntl
 import json
+import os
 from dataclasses import dataclass
 
 NO_VALUE = "never"  # listed for a trait that only wrong samples have
@@ -63,9 +65,22 @@ class FormsFile:
     """`entries` maps an op to its Entry, or to None if no form was right."""
 
     def __init__(self, path, reader):
-        stored = json.loads(path.read_text()) if path.exists() else {}
-        self.path, self.reader, self.types = path, reader, stored.get("types")
+        self.path, self.reader, self.types = path, reader, None
+        self.load()
+
+    def load(self):
+        stored = json.loads(self.path.read_text()) if self.path.exists() else {}
+        self.types = self.types or stored.get("types")
         self.entries = {op: Entry.from_json(line) for op, line in stored.get("ops", {}).items()}
+
+    def update(self, op, entry):
+        """Sweeps of other ops may run at the same time."""
+        folder = os.open(self.path.parent, os.O_RDONLY)
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        self.load()
+        self.entries[op] = entry
+        self.save()
+        os.close(folder)
 
     def save(self):
         head = {"forms": 1, "reader": self.reader} | ({"types": self.types} if self.types else {})

@@ -6,7 +6,13 @@ import re
 
 def can_judge(sample):
     """Lite has no type for a float64 variable, so whether a kernel misreads one is luck."""
-    return not any(word.endswith("dtype=f64") for word in sample.form)
+    return not any(word.endswith("dtype=f64") for word in sample.form) and not broadcasts_unseen(sample)
+
+
+def broadcasts_unseen(sample):
+    """No trait can say that two dynamic batch dimensions differ, and attention must not take the blame."""
+    batches = {shape[:-2] for _, shape, _ in sample.packed_feeds.values()}
+    return "batches=equal" in sample.form and "?" in sample.text and len(batches) > 1
 
 
 def with_bools_as_integers(sample):
@@ -24,6 +30,11 @@ def with_bools_as_integers(sample):
 def feeds_of(sample):
     """Some kernels give a result of rank 0 the shape [1], so each op must take both. Odd seeds try the second."""
     return {name: array.reshape(array.shape or [1] * (sample.seed % 2)) for name, array in sample.feeds.items()}
+
+
+def is_fragile(word):
+    """A failure is put down to such a word at once, since it may show for only one of the two shapes."""
+    return word.endswith(".rank=0") and not word.startswith("result.")
 
 
 def converted_dtype(outputs, expected):

@@ -7,8 +7,10 @@ from collections import Counter, defaultdict
 from sweep.exclusions import Cover
 from sweep.forms import NO_VALUE, Entry, by_trait, matches, trait_of, words_of
 from sweep.intermittent import intermittent_faults
-from sweep.verdicts import RIGHT
+from sweep.verdicts import RIGHT, Verdict
 
+# Other ops' samples contain these, so they are swept first, and their faults are not blamed on others.
+FIRST_OPS = ("input", "output", "constant")
 FIRST_CHUNKS, MOST_CHUNKS = 3, 12
 FIRST_TRIES = 14  # wrong samples, with no right one, after which the op is given up
 LACKING_TRIES = 4  # the same, where each says that there is no such op
@@ -47,7 +49,7 @@ class Risks:
 
 
 class Search:
-    """`known` has the entries of other ops: a sample says nothing if one of its other ops is illegal."""
+    """`known` has the entries of other ops: a failure says nothing if one of the sample's other ops is illegal."""
 
     def __init__(self, op, runner, known, risks, effort=1):
         self.op, self.runner, self.known, self.risks, self.effort = op, runner, known, risks, effort
@@ -56,8 +58,8 @@ class Search:
         self.shown, self.exclusions, self.excluded_words = set(), [], []
         self.seen_with = defaultdict(set)  # for each word, the words beside it in right samples
         self.right_run = self.surprises = self.admitted_count = 0
-        self.legal, self.rechecked = {}, set()
         self.intermittent = intermittent_faults(runner.reader.name, op)
+        self.legal, self.rechecked, self.banned = {}, set(), set()
 
     # Candidates
 
@@ -67,10 +69,16 @@ class Search:
             self.legal[op, form] = op not in self.known or bool(self.known[op] and self.known[op].admits(form))
         return self.legal[op, form]
 
+    def is_runnable(self, sample):
+        return all(self.is_legal(op, form) for op, form in sample.neighbours if op in FIRST_OPS)
+
+    def illegal_neighbours(self, sample):
+        return sorted({op for op, form in sample.neighbours if not self.is_legal(op, form)})
+
     def grow(self):
         for sample in self.runner.chunk(self.op, self.chunks):
             doubtful = any(matches(exclusion, sample.form) for exclusion in self.intermittent)
-            if not doubtful and all(self.is_legal(*neighbour) for neighbour in sample.neighbours):
+            if not doubtful and self.is_runnable(sample):
                 self.untried.append(sample)
                 self.counts.update(sample.form)
                 self.size += 1
@@ -91,6 +99,9 @@ class Search:
     def rights(self):
         return [sample for sample, verdict in self.verdicts.items() if verdict == RIGHT]
 
+    def right_forms(self):
+        return [sample.form for sample in self.rights() if sample.shows == sample.form and sample.form <= self.shown]
+
     def wrongs(self):
         """Those that only an exclusion can keep out."""
         return [sample for sample, verdict in self.verdicts.items() if verdict.is_wrong and sample.form <= self.shown]
@@ -106,8 +117,7 @@ class Search:
 
     def cover(self):
         price = next(price for most, price in PRICES if self.surprises < most * self.effort)
-        right = [sample.form for sample in self.rights() if sample.shows == sample.form]
-        return Cover([sample.form for sample in self.wrongs()], right, self.frequency, price)
+        return Cover([sample.form for sample in self.wrongs()], self.right_forms(), self.frequency, price)
 
     def risk_of(self, sample):
         if self.is_excluded(sample):
@@ -118,7 +128,7 @@ class Search:
     def record(self, sample, verdict):
         self.verdicts[sample] = verdict
         if verdict == RIGHT:
-            self.shown |= sample.shows
+            self.shown |= sample.shows - self.banned
             for word in sample.shows:
                 self.seen_with[word] |= sample.form
             for word in sample.form - sample.shows:
@@ -130,6 +140,8 @@ class Search:
         self.untried = [sample for sample in self.untried if sample not in samples]
         refuted = False
         for sample, verdict in verdicts.items():
+            if verdict.is_wrong and (others := self.illegal_neighbours(sample)):
+                verdict = Verdict("unwritten", f"the reader may have failed on {', '.join(others)}: {verdict.message}")
             if shown:
                 self.risks.record(sample.form - shown, verdict == RIGHT)
             if sample in admitted:
@@ -138,6 +150,10 @@ class Search:
                 self.right_run = 0 if verdict.is_wrong else self.right_run + 1
             refuted |= verdict == RIGHT and self.is_excluded(sample)
             self.record(sample, verdict)
+        for sample in self.wrongs():
+            if sample.form <= self.shown and not self.is_excluded(sample):
+                self.banned |= self.runner.fragile_words(sample.form)
+                self.shown -= self.banned
         if refuted or not all(map(self.is_excluded, self.wrongs())):
             self.learn()
 
@@ -162,7 +178,8 @@ class Search:
         solid = [sample for sample in self.untried if sample.shows == sample.form]
 
         def promise(sample):
-            return self.plainness(sample) - sum(blamed[word] * (1 + ("dtype" in word)) for word in sample.form) / 2
+            blame = sum(blamed[word] * (1 + ("dtype" in word)) for word in sample.form)
+            return self.plainness(sample) - blame / 2 - 5 * len(self.illegal_neighbours(sample))
 
         return [max(solid, key=promise)] if solid else []
 
@@ -173,7 +190,7 @@ class Search:
             for sample, verdict in self.verdicts.items()
             if verdict != RIGHT and not (verdict.is_wrong and self.is_excluded(sample))
         ]
-        dead = set()
+        dead = set(self.banned)
         while strikes := Counter(word for form in forms if not form & dead for word in form):
             enough = [word for word, count in strikes.items() if count >= 2 + 2 * (self.frequency[word] > 0.15)]
             if not enough:
@@ -192,7 +209,8 @@ class Search:
         chosen, covered = [], set()
 
         def hazard(sample):
-            return len(sample.form - self.shown) + 2 * len(sample.form & (suspects | covered)), -self.plainness(sample)
+            unshown = len(sample.form - self.shown) + 3 * len(self.illegal_neighbours(sample))
+            return unshown + 2 * len(sample.form & (suspects | covered)), -self.plainness(sample)
 
         for word in sorted(offers, key=lambda word: (-self.frequency[word], word)):
             best = min(offers[word], key=hazard)
@@ -241,7 +259,7 @@ class Search:
         )
 
     def next_samples(self):
-        if not any(sample.shows == sample.form for sample in self.rights()):
+        if not self.right_forms():
             return self.first_samples()
         if chosen := self.for_new_words() + self.for_doubtful_exclusions():
             return chosen
@@ -263,7 +281,7 @@ class Search:
 
     def conflicts(self):
         """The exclusions that cover right samples too, each with its wrong ones."""
-        right = [sample.form for sample in self.rights() if sample.shows == sample.form]
+        right = self.right_forms()
         return [
             (exclusion, [sample for sample in self.wrongs() if matches(exclusion, sample.form)])
             for exclusion in self.exclusions
@@ -304,6 +322,7 @@ class Search:
             cover.generalise({trait: set(values) for trait, values in old.items()}) for old in self.exclusions
         ]
         rights = [sample for sample in self.rights() if not any(matches(each, sample.form) for each in exclusions)]
+        rights = [sample for sample in rights if not sample.form & self.banned]
         if not any(sample.shows == sample.form for sample in rights):
             return None
         takes = by_trait(word for sample in rights for word in sample.shows)
