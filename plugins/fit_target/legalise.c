@@ -34,6 +34,7 @@ static const rewrite *const TABLES[] = {
     FUNCTION_REWRITES,
     GATHER_REWRITES,
     RELEASE_REWRITES,
+    SCALAR_REWRITES,
     ARITHMETIC_REWRITES,
 };
 // clang-format on

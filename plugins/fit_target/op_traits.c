@@ -154,7 +154,7 @@ const op_trait OP_TRAITS[] = {
     {"add subtract multiply divide floor_divide trunc_divide remainder elementwise_pow maximum minimum fmax fmin atan2 "
      "copysign heaviside lerp where masked_fill equal not_equal less_than less_equal greater_than greater_equal "
      "logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor", "broadcast", broadcast_operands},
-    {"equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or logical_xor",
+    {"equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or logical_xor where",
      "possible_broadcast", possible_broadcast},
     {"full", "converts", converts_value},
     {"leaky_relu", "steep", is_steep},

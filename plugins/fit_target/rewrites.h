@@ -50,6 +50,7 @@ extern const rewrite SORTING_REWRITES[];
 extern const rewrite FUNCTION_REWRITES[];
 extern const rewrite GATHER_REWRITES[];
 extern const rewrite RELEASE_REWRITES[];
+extern const rewrite SCALAR_REWRITES[];
 extern const rewrite ARITHMETIC_REWRITES[];
 
 /* rewrite_old_forms.c: a builder for the older multiclass_nms ops. `counts` may be none. */

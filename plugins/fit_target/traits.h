@@ -41,7 +41,7 @@ const char *fusable_epilogue(pf_ctx *cx, pf_op op);
 const char *is_moment(pf_ctx *cx, pf_op op);
 
 /* traits_elementwise.c */
-/* Whether two operands may differ in shape at run time, and if so whether the second has one element. */
+/* Whether operands may differ in shape at run time, and if so whether the second of two has one element. */
 const char *possible_broadcast(pf_ctx *cx, pf_op op);
 const char *converts_value(pf_ctx *cx, pf_op op);
 /* Whether a leaky_relu is not the maximum of its two lines. */

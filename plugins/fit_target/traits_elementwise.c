@@ -43,9 +43,13 @@ static bool have_same_shape(pf_ctx *cx, pf_value x, pf_value y)
 const char *possible_broadcast(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0), y = pf_operand_type(cx, op, 1);
-    if (have_same_shape(cx, pf_operand(cx, op, 0), pf_operand(cx, op, 1)))
+    bool same = true;
+    for (size_t i = 1; i < pf_operand_count(cx, op); i++)
+        same &= have_same_shape(cx, pf_operand(cx, op, 0), pf_operand(cx, op, i));
+    if (same)
         return "none";
-    return pf_element_count(&y) == 1 && y.rank <= x.rank ? "scalar" : "other";
+    return pf_operand_count(cx, op) == 2 && pf_element_count(&y) == 1 && y.rank <= x.rank ? "scalar"
+                                                                                          : "other";
 }
 
 const char *converts_value(pf_ctx *cx, pf_op op)

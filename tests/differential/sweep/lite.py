@@ -1,12 +1,30 @@
 """What the sweep must allow for in Paddle Lite, where a result can look right alone and be wrong in a larger model."""
 
 import dataclasses
+import itertools
 import re
+
+FRAGILE = r"(?!result)\w+\.rank=0|\w+\.shape=empty|possible_broadcast=other|(paddings|sections)=negative"
+FRAGILE_IN = {
+    **dict.fromkeys(["sum", "mean", "max", "min", "prod"], r"x\.rank=(5|6|more)"),
+    **dict.fromkeys(["all", "any"], r"axis\.length=[^1]+"),
+    **dict.fromkeys(["equal", "not_equal"], r"x\.dtype=f32"),  # They subtract, so infinities differ.
+    "full": r"value\.source=computed",
+    "matmul": r"[xy]\.rank=1",
+    "p_norm": r"x\.rank=1",
+    "split": r"axis\.source=computed",
+}
 
 
 def can_judge(sample):
     """Lite has no type for a float64 variable, so whether a kernel misreads one is luck."""
-    return not any(word.endswith("dtype=f64") for word in sample.form) and not broadcasts_unseen(sample)
+    has_float64 = any(word.endswith("dtype=f64") for word in sample.form)
+    return not (has_float64 or broadcasts_unseen(sample) or has_empty_sequence(sample))
+
+
+def has_empty_sequence(sample):
+    """As with a dynamic dimension of 0, only the run can tell."""
+    return any(start == end for offsets in sample.lods.values() for start, end in itertools.pairwise(offsets))
 
 
 def broadcasts_unseen(sample):
@@ -32,9 +50,9 @@ def feeds_of(sample):
     return {name: array.reshape(array.shape or [1] * (sample.seed % 2)) for name, array in sample.feeds.items()}
 
 
-def is_fragile(word):
-    """A failure is put down to such a word at once, since it may show for only one of the two shapes."""
-    return word.endswith(".rank=0") and not word.startswith("result.")
+def fragile_words(op, form):
+    """A failure is put down to these at once: a kernel that cannot handle one is still right for some sizes."""
+    return {word for word in form if re.fullmatch(FRAGILE, word) or re.fullmatch(FRAGILE_IN.get(op, ""), word)}
 
 
 def converted_dtype(outputs, expected):

@@ -58,7 +58,7 @@ class Sample:
     @property
     def is_unexpectedly_empty(self):
         """A dynamic dimension is 0 in this run. No trait can say so, and the dynamic form must not take the blame."""
-        return self.has_empty_data and not any(word.endswith(("=empty", ".length=0")) for word in self.form)
+        return self.has_empty_data and not any(word.endswith("=empty") for word in self.form)
 
     def save(self, folder):
         folder.mkdir(parents=True, exist_ok=True)

@@ -152,7 +152,7 @@ class Search:
             self.record(sample, verdict)
         for sample in self.wrongs():
             if sample.form <= self.shown and not self.is_excluded(sample):
-                self.banned |= self.runner.fragile_words(sample.form)
+                self.banned |= self.runner.fragile_words(sample)
                 self.shown -= self.banned
         if refuted or not all(map(self.is_excluded, self.wrongs())):
             self.learn()

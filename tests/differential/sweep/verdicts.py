@@ -50,8 +50,8 @@ class Runner:
     def chunk(self, op, number):
         return [sample for sample in self.sampler.chunk(op, number) if not self.is_lite or lite.can_judge(sample)]
 
-    def fragile_words(self, form):
-        return set(filter(lite.is_fragile, form)) if self.is_lite else set()
+    def fragile_words(self, sample):
+        return lite.fragile_words(sample.op, sample.form) if self.is_lite else set()
 
     def feeds_of(self, sample):
         return lite.feeds_of(sample) if self.is_lite else sample.feeds

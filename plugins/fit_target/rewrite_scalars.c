@@ -1,0 +1,33 @@
+/* Tensors of rank 0, for readers whose kernels need an axis. */
+#include "axes.h"
+
+static bool makes_scalar(pf_ctx *cx, pf_op op)
+{
+    return rank_of_value(cx, pf_result(cx, op, 0)) == 0;
+}
+
+static bool takes_scalar(pf_ctx *cx, pf_op op)
+{
+    return pf_operand_type(cx, op, 0).rank == 0;
+}
+
+static bool squeeze_to_scalar(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0);
+    results[0] = build_binary(cx, "squeeze", build_reshape(cx, x, (pf_value[]){build_number(cx, 1)}, 1),
+                              build_number(cx, 0));
+    return true;
+}
+
+static bool pass_scalar_through(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    results[0] = pf_operand(cx, op, 0);
+    return pf_same_type(cx, results[0], pf_result(cx, op, 0));
+}
+
+const rewrite SCALAR_REWRITES[] = {
+    {"reshape expand tile transpose flip sum mean max min prod all any", .build = pass_scalar_through,
+     .applies = takes_scalar},
+    {"reshape", .build = squeeze_to_scalar, .applies = makes_scalar},
+    {0},
+};
