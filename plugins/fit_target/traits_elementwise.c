@@ -31,12 +31,34 @@ static bool are_expanded_alike(pf_ctx *cx, pf_value x, pf_value y)
     return alike;
 }
 
+/* The earliest value whose shape this one is sure to have, through elementwise ops. */
+static pf_value shape_source(pf_ctx *cx, pf_value value, int depth)
+{
+    enum { DEEPEST = 6 };
+    pf_op op = pf_producer(cx, value);
+    const pf_schema *schema = op.id ? pf_schema_of(cx, op) : NULL;
+    bool keeps_shape = schema && (schema->def->traits & PF_OP_ELEMENTWISE ||
+                                  has_word("cast assign full_like", pf_op_name(cx, op)));
+    pf_value source = {0};
+    for (size_t i = 0; keeps_shape && depth < DEEPEST && i < pf_operand_count(cx, op); i++) {
+        pf_type type = pf_operand_type(cx, op, i);
+        if (pf_element_count(&type) == 1)
+            continue;
+        pf_value own = shape_source(cx, pf_operand(cx, op, i), depth + 1);
+        if (type.rank != pf_type_of(cx, value).rank || (source.id && source.id != own.id))
+            return value;
+        source = own;
+    }
+    return source.id ? source : value;
+}
+
 static bool have_same_shape(pf_ctx *cx, pf_value x, pf_value y)
 {
     pf_type a = pf_type_of(cx, x), b = pf_type_of(cx, y);
     bool same = a.rank == b.rank && a.rank != PF_UNKNOWN;
     for (int axis = 0; same && axis < a.rank; axis++)
         same = a.dims[axis] == b.dims[axis] && a.dims[axis] != PF_UNKNOWN;
+    x = shape_source(cx, x, 0), y = shape_source(cx, y, 0);
     return same || x.id == y.id || (a.rank == b.rank && are_expanded_alike(cx, x, y));
 }
 

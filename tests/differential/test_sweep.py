@@ -4,6 +4,7 @@ import itertools
 import os
 import random
 import subprocess
+import types
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ class MockRunner:
     """Its samples are wrong where `fault` says so of their form and seed."""
 
     def __init__(self, fault):
-        self.fault = fault
+        self.fault, self.reader = fault, types.SimpleNamespace(name="mock")
 
     def chunk(self, op, number):
         def form(choices):

@@ -195,6 +195,17 @@ def pair(g, dtypes, first=ANY, second=ANY):
     return x, g.tensor(shape, x.dtype, second, plain=plain)
 
 
+def of_one_dynamic_shape(g):
+    """Two operands that are sure not to broadcast, though their sizes are not known."""
+    array = g.data(g.shape((1, 5), smallest=1), g.choose("f32", *INDICES))
+    x = g.input(array, range(array.ndim))
+    return x, g.op("subtract", g.constant([3], x.dtype), x)
+
+
+def is_positive(g, value, like):
+    return g.op("greater_than", value, g.constant([0], like.dtype))
+
+
 @generates("add subtract multiply maximum minimum fmax fmin heaviside copysign")
 def arithmetic(g, op):
     dtypes = ANY_DTYPE if op in ("add", "multiply") else FLOATS if op == "copysign" else NUMBERS
@@ -232,11 +243,17 @@ def comparison(g, op):
 
 @generates("logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor")
 def logic(g, op):
+    if op.startswith("logical") and g.chance(0.15):
+        x, y = of_one_dynamic_shape(g)
+        return g.op(op, is_positive(g, x, x), is_positive(g, y, x))
     return g.op(op, *g.shuffled(pair(g, TRUTHS if op.startswith("logical") else BITS)))
 
 
 @generates("where")
 def where(g, op):
+    if g.chance(0.15):
+        x, y = of_one_dynamic_shape(g)
+        return g.op(op, is_positive(g, x, x), x, y)
     x = g.tensor(dtype=ANY_DTYPE)
     y = g.tensor(g.choose(x.shape, g.broadcastable(x.shape), []), x.dtype)
     return g.op(op, g.tensor(g.choose(x.shape, g.broadcastable(x.shape)), "bool"), *g.shuffled([x, y]))

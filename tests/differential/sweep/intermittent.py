@@ -41,6 +41,22 @@ INTERMITTENT = {
         "rnn": ["lengths.source=computed|constant"],
         "prior_box": ["result.shape=dynamic", "offset=0|positive", "step_h=positive", "step_w=positive"],
     },
+    "lite": {
+        # Kernels that know only some patterns of sizes.
+        "equal not_equal less_than less_equal greater_than greater_equal where": ["possible_broadcast=other"],
+        "logical_and logical_or logical_xor": ["possible_broadcast=other|scalar"],
+        "sum mean max min prod": ["x.rank=5|6|more"],
+        "all any": ["axis.length=0|2|3|4|5|6|more", "x.rank=5|6|more"],
+        "matmul": ["x.rank=1", "y.rank=1"],
+        "p_norm": ["x.rank=1", "result.rank=0"],
+        "split": ["axis.source=computed", "sections=negative"],
+        "pad3d": ["paddings=negative", "data_format=NDHWC"],
+        "full": ["converts=true value.source=computed"],
+        # It subtracts, so infinities differ.
+        "equal not_equal": ["x.dtype=f32"],
+        # Ties are rounded otherwise.
+        "grid_sample": ["mode=nearest", "align_corners=true padding_mode=reflection"],
+    },
 }
 
 

@@ -4,16 +4,7 @@ import dataclasses
 import itertools
 import re
 
-FRAGILE = r"(?!result)\w+\.rank=0|\w+\.shape=empty|possible_broadcast=other|(paddings|sections)=negative"
-FRAGILE_IN = {
-    **dict.fromkeys(["sum", "mean", "max", "min", "prod"], r"x\.rank=(5|6|more)"),
-    **dict.fromkeys(["all", "any"], r"axis\.length=[^1]+"),
-    **dict.fromkeys(["equal", "not_equal"], r"x\.dtype=f32"),  # They subtract, so infinities differ.
-    "full": r"value\.source=computed",
-    "matmul": r"[xy]\.rank=1",
-    "p_norm": r"x\.rank=1",
-    "split": r"axis\.source=computed",
-}
+FRAGILE = r"(?!result)\w+\.rank=0|\w+\.shape=empty"
 
 
 def can_judge(sample):
@@ -50,9 +41,9 @@ def feeds_of(sample):
     return {name: array.reshape(array.shape or [1] * (sample.seed % 2)) for name, array in sample.feeds.items()}
 
 
-def fragile_words(op, form):
+def fragile_words(form):
     """A failure is put down to these at once: a kernel that cannot handle one is still right for some sizes."""
-    return {word for word in form if re.fullmatch(FRAGILE, word) or re.fullmatch(FRAGILE_IN.get(op, ""), word)}
+    return {word for word in form if re.fullmatch(FRAGILE, word)}
 
 
 def converted_dtype(outputs, expected):

@@ -185,18 +185,18 @@ class Search:
 
     def given_up(self):
         """The words that were never right, and are the likeliest cause of enough failures."""
-        forms = [
-            sample.form - self.shown
+        failures = [  # A sample may be unwritten for a reason that no trait names, and costs little.
+            (sample.form - self.shown, 3 if verdict.is_wrong else 1)
             for sample, verdict in self.verdicts.items()
             if verdict != RIGHT and not (verdict.is_wrong and self.is_excluded(sample))
         ]
         dead = set(self.banned)
-        while strikes := Counter(word for form in forms if not form & dead for word in form):
-            enough = [word for word, count in strikes.items() if count >= 2 + 2 * (self.frequency[word] > 0.15)]
+        while True:
+            strikes = Counter(word for form, weight in failures if not form & dead for word in [*form] * weight)
+            enough = [word for word, count in strikes.items() if count >= (12 if self.frequency[word] > 0.15 else 6)]
             if not enough:
-                break
+                return dead, set(strikes)
             dead.add(max(enough, key=lambda word: (strikes[word], self.frequency[word], word)))
-        return dead, set(strikes)
 
     def for_new_words(self):
         """For each word that is not yet shown, the candidate with the least else to go wrong."""

@@ -51,7 +51,7 @@ class Runner:
         return [sample for sample in self.sampler.chunk(op, number) if not self.is_lite or lite.can_judge(sample)]
 
     def fragile_words(self, sample):
-        return lite.fragile_words(sample.op, sample.form) if self.is_lite else set()
+        return lite.fragile_words(sample.form) if self.is_lite else set()
 
     def feeds_of(self, sample):
         return lite.feeds_of(sample) if self.is_lite else sample.feeds
