@@ -117,17 +117,18 @@ static bool has_same_pixels(pf_type image, pf_type other)
     return image.dims[2] > 0 && image.dims[2] == sizes[0] && image.dims[3] > 0 && image.dims[3] == sizes[1];
 }
 
-/* Whatever swaps axes 1 and 2 of five or more, between reshapes, is taken for a channel shuffle. */
+/* Whatever swaps axes 1 and 2, between reshapes, is taken for a channel shuffle. */
 static bool resembles_channel_shuffle(pf_ctx *cx, pf_op op)
 {
     static const int64_t SHUFFLE[] = {0, 2, 1, 3, 4};
     pf_op swap = source(cx, op), split = pf_op_is(cx, swap, "transpose") ? source(cx, swap) : (pf_op){0};
     pf_ints perm = pf_op_is(cx, split, "reshape") ? pf_attr_ints(cx, swap, "perm") : (pf_ints){0};
-    if (perm.len < PF_COUNT(SHUFFLE) || perm.at[1] != 2 || perm.at[2] != 1)
+    if (perm.len < 3 || perm.at[1] != 2 || perm.at[2] != 1)
         return false;
     pf_type x = pf_operand_type(cx, split, 0), groups = pf_operand_type(cx, swap, 0),
             result = pf_type_of(cx, pf_result(cx, op, 0));
-    return perm.len != PF_COUNT(SHUFFLE) || memcmp(perm.at, SHUFFLE, sizeof SHUFFLE) != 0 || x.rank != 4 ||
+    return !is_constant(cx, pf_operand(cx, split, 1)) || !is_constant(cx, pf_operand(cx, op, 1)) ||
+           perm.len != PF_COUNT(SHUFFLE) || memcmp(perm.at, SHUFFLE, sizeof SHUFFLE) != 0 || x.rank != 4 ||
            result.rank != 4 || x.dims[1] <= 0 || x.dims[1] != groups.dims[1] * groups.dims[2] ||
            x.dims[1] != result.dims[1] || !has_same_pixels(x, groups) || !has_same_pixels(x, result);
 }
@@ -138,10 +139,19 @@ static bool pads_between_squeezes(pf_ctx *cx, pf_op op)
     return pf_op_is(cx, source(cx, op), "unsqueeze") && has_user(cx, op, "squeeze");
 }
 
-/* An input cannot be made to write another variable. */
-static bool is_dropped_after_input(pf_ctx *cx, pf_op op)
+/* An input cannot write another variable, and a variable that is written twice may be overwritten too soon.
+ */
+static bool cannot_be_dropped(pf_ctx *cx, pf_op op)
 {
-    return is_dropped(cx, op) && pf_op_is(cx, source(cx, op), "input");
+    bool rewrites =
+        strchr(pf_name(cx, pf_result(cx, op, 0)), '#') || pf_parent_block(cx, op).id != pf_body(cx).id;
+    return is_dropped(cx, op) && (rewrites || pf_op_is(cx, source(cx, op), "input"));
+}
+
+/* Not a fusion: the kernel empties the array. */
+static bool joins_live_array(pf_ctx *cx, pf_op op)
+{
+    return pf_use_count(cx, pf_operand(cx, op, 0)) > 1 || pf_parent_block(cx, op).id != pf_body(cx).id;
 }
 
 /* Two scales become one, though the first would have truncated. */
@@ -163,7 +173,8 @@ static const struct {
     {"transpose", leaves_softmax_transposed},
     {"reshape", resembles_channel_shuffle},
     {"pad3d", pads_between_squeezes},
-    {"scale dropout", is_dropped_after_input},
+    {"scale dropout", cannot_be_dropped},
+    {"array_to_tensor", joins_live_array},
     {"scale", rescales_integers},
 };
 
