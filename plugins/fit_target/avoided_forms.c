@@ -134,6 +134,8 @@ static const struct {
     {"exchanged_loop_values"},
     {"unread_loop_values"},
     {"shared_conditions"},
+    {"dynamic_conditions"},
+    {"constant_conditions"},
     {"weights_in_branches"},
     {"faulty_fusions"},
 };

@@ -131,12 +131,27 @@ static void copy_condition(pf_ctx *cx, pf_op op)
     pf_set_operand(cx, op, 0, pf_build(cx, "assign", &condition, 1, NULL, 0));
 }
 
+/* A condition of dynamic shape has one element all the same. */
+static void fix_shapes_of_conditions(pf_ctx *cx, pf_op loop)
+{
+    pf_op users[] = {loop, pf_last_op(cx, pf_block_at(cx, loop, 0))};
+    for (size_t i = 0; i < PF_COUNT(users); i++) {
+        pf_type type = pf_operand_type(cx, users[i], 0);
+        if (pf_element_count(&type) != PF_UNKNOWN)
+            continue;
+        pf_insert_before(cx, users[i]);
+        pf_set_operand(cx, users[i], 0,
+                       build_binary(cx, "reshape", pf_operand(cx, users[i], 0), build_number(cx, 1)));
+    }
+}
+
 void add_block_copies(const target *t)
 {
     static const struct {
         const char *avoided, *ops; /* NULL: any op */
         void (*add)(pf_ctx *cx, pf_op op);
     } COPIES[] = {
+        {"dynamic_conditions", "while", fix_shapes_of_conditions},
         {"unequal_choices", "select_input", hide_unequal_shapes},
         {"exchanged_loop_values", "while", copy_exchanged_values},
         {"unread_loop_values", "while", read_every_loop_value},

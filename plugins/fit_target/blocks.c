@@ -96,6 +96,8 @@ void simplify_blocks(const target *t)
 {
     if (!t->legacy && !takes_type(t, "select_input") && takes_type(t, "if"))
         visit_ops(t, select_by_branches);
+    if (avoids(t, "constant_conditions"))
+        drop_loops_that_never_run(t->cx);
     if (avoids(t, "unranked_loop_values"))
         rank_loop_values(t->cx);
     if (avoids(t, "arrays"))

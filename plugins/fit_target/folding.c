@@ -80,6 +80,24 @@ void inline_constant_branches(pf_ctx *cx)
         ;
 }
 
+/* A reader that finds a loop's first condition to be false may take its results to be empty. */
+void drop_loops_that_never_run(pf_ctx *cx)
+{
+    bool *conditions = pf_alloc(cx, pf_id_limit(cx), sizeof *conditions), found = false;
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        if (conditions && pf_op_is(cx, op, "while"))
+            conditions[pf_operand(cx, op, 0).id] = true;
+    if (conditions)
+        fold_values(cx, constant_ops(cx), conditions);
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        pf_tensor first;
+        found |= pf_op_is(cx, op, "while") && pf_known(cx, pf_operand(cx, op, 0), &first) &&
+                 pf_element_count(&first.type) == 1 && !pf_get_int(cx, &first, 0);
+    }
+    if (found)
+        pf_try_pass(cx, "inline_branches", pf_root(cx));
+}
+
 bool wants_folding(objection found)
 {
     return strstr(found.traits, "=computed") || strstr(found.traits, "=list") ||

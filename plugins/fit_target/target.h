@@ -104,6 +104,7 @@ bool wants_folding(objection found);
  * whether it changed the graph. */
 bool fold_for_illegal_ops(const target *t, bool (*chosen)(objection found));
 void inline_constant_branches(pf_ctx *cx);
+void drop_loops_that_never_run(pf_ctx *cx);
 
 /* block_copies.c */
 void add_block_copies(const target *t);
