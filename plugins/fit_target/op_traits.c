@@ -164,6 +164,7 @@ const op_trait OP_TRAITS[] = {
     {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose " POOLS, "padding", window_padding},
     {POOLS, "overhang", pool_overhang},
     {POOLS, "tiling", pool_tiling},
+    {POOLS, "strip", pools_to_strip},
     {"nearest_interp " BLENDING_RESIZES, "ratio", resize_ratio},
     {BLENDING_RESIZES, "collapses", resize_collapse},
 

@@ -63,6 +63,18 @@ const char *pool_tiling(pf_ctx *cx, pf_op op)
     return is_sliding(cx, op) ? NULL : greatest_class(cx, op, tiling_class, WORDS);
 }
 
+/* Whether an adaptive pool leaves one pixel along some axes and not all, as strip pooling does. */
+const char *pools_to_strip(pf_ctx *cx, pf_op op)
+{
+    window shape;
+    if (is_sliding(cx, op) || pf_operand_type(cx, op, 0).rank == PF_UNKNOWN || pool_window(cx, op, &shape))
+        return NULL;
+    int single = 0;
+    for (int i = 0; i < shape.rank; i++)
+        single += shape.axes[i].out == 1;
+    return single && single < shape.rank ? "true" : "false";
+}
+
 enum { OUT_SIZE = 1, SIZE_LIST, SCALE_TENSOR };
 
 static bool has_fractional_factor(pf_ctx *cx, pf_op op)
