@@ -126,6 +126,7 @@ static const struct {
     {"arrays", handles_arrays},
     {"unranked_loop_values", carries_unknown_rank},
     {"aliased_values"},
+    {"other_lists"},
     {"paddle_1_version"},
     {"variable_attributes"},
     {"missing_attributes"},

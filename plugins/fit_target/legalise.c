@@ -2,6 +2,7 @@
  * it made are legalised too, and it is rolled back if any stays illegal. So a rewrite need not know the
  * target. */
 #include "rewrites.h"
+#include "support/ops/layers.h"
 #include "traits.h"
 
 enum { DEEPEST_CHAIN = 8, MOST_ROLLBACKS = 512 };
@@ -213,6 +214,19 @@ static bool try_generic_rewrites(search *s, const generic_rewrite *ways, const c
     return false;
 }
 
+/* fold_constants leaves an op whose results are larger than its operands. That is better than a refusal. */
+static bool evaluate_anyway(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    enum { MOST_ELEMENTS = 1 << 24 };
+    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+        pf_type type = pf_type_of(cx, pf_result(cx, op, i));
+        if (pf_element_count(&type) < 0 || pf_element_count(&type) > MOST_ELEMENTS)
+            return false;
+    }
+    return !(pf_schema_of(cx, op)->def->traits & PF_OP_NO_FOLD) && !drops_at_random(cx, op) &&
+           pf_evaluate(cx, op, results) == PF_OK;
+}
+
 /* The cheapest come first. */
 static bool try_every_rewrite(search *s, pf_op op, const char *traits)
 {
@@ -227,6 +241,8 @@ static bool try_every_rewrite(search *s, pf_op op, const char *traits)
         for (const rewrite *way = TABLES[i]; way->op; way++)
             if (has_word(way->op, pf_op_name(cx, op)) && try_rewrite(s, way, op))
                 return true;
+    if (plain && has_only_constants(cx, op) && try_rewrite(s, &(rewrite){.build = evaluate_anyway}, op))
+        return true;
     if (strncmp(pf_op_name(cx, op), "set_value", strlen("set_value")) == 0)
         return try_pattern(s, "set_value", op);
     return plain && try_pattern(s, pf_op_is(cx, op, "strided_slice") ? "strided_slice" : "expand_op", op);

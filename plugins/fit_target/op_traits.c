@@ -108,12 +108,6 @@ static const char *feature_size(pf_ctx *cx, pf_op op)
     return x.rank == 3 && x.dims[2] >= 0 ? "static" : "dynamic";
 }
 
-static const char *image_count(pf_ctx *cx, pf_op op)
-{
-    pf_type x = pf_operand_type(cx, op, 0);
-    return x.rank < 1 || x.dims[0] < 0 ? "dynamic" : x.dims[0] == 1 ? "1" : "more";
-}
-
 /* Whether an operand is known to have the index's sizes, along every axis but `spared`. */
 static const char *matches_index(pf_ctx *cx, pf_op op, size_t operand, int spared)
 {
@@ -138,6 +132,12 @@ static const char *index_spans_x(pf_ctx *cx, pf_op op)
 static const char *has_two_choices(pf_ctx *cx, pf_op op)
 {
     return pf_operand_count(cx, op) == 3 ? "true" : "false";
+}
+
+static const char *normalising_statistics(pf_ctx *cx, pf_op op)
+{
+    bool testing = pf_attr_bool(cx, op, "is_test") && !pf_attr_bool(cx, op, "trainable_statistics");
+    return testing || pf_attr_bool(cx, op, "use_global_stats") ? "given" : "batch";
 }
 
 // clang-format off
@@ -171,18 +171,22 @@ const op_trait OP_TRAITS[] = {
     /* Other layers */
     {"batch_norm layer_norm instance_norm group_norm", "epsilon.size", epsilon_size},
     {"affine_grid fold", "unit_side", has_unit_side},
+    {"batch_norm", "statistics", normalising_statistics},
+    {"layer_norm instance_norm group_norm split split_with_num flip roll", "along", working_sizes},
+    {"roi_align", "images", pooled_images},
     {CLASS_NMS, "images", scored_images},
     {CLASS_NMS, "classes", scored_classes},
+    {CLASS_NMS, "boxes", scored_boxes},
     {CLASS_NMS, "outline", box_outline},
     {CLASS_NMS, "nms_top_k.limits", limits_candidates},
     {"pow", "y.fits_float", has_float_exponent},
     {"sum mean max min prod p_norm matmul", "epilogue", fusable_epilogue},
     {"mean", "moment", is_moment},
     {"rnn", "features", feature_size},
-    {"roi_align", "images", image_count},
 
     /* Ops that sort, slice and rearrange */
     {"select_input", "choices.pair", has_two_choices},
+    {"tile", "repeats.to_rank", repeats_against_rank},
     {"put_along_axis", "values.match", values_match_index},
     {"put_along_axis take_along_axis", "index.spans", index_spans_x},
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},

@@ -131,6 +131,34 @@ static pf_value in_own_block(pf_ctx *cx, pf_op op, pf_value value)
     return local ? value : build_unary(cx, "assign", value);
 }
 
+static bool is_reshaped(pf_ctx *cx, pf_value value)
+{
+    pf_op producer = pf_producer(cx, value);
+    while (pf_op_is(cx, producer, "cast") || pf_op_is(cx, producer, "assign"))
+        producer = pf_producer(cx, pf_operand(cx, producer, 0));
+    return producer.id && has_word("reshape flatten squeeze unsqueeze", pf_op_name(cx, producer));
+}
+
+/* paddle2onnx crashes on a constant list that is no int64 vector, and misreads a list of tensors. */
+static pf_value as_int64_vector(pf_ctx *cx, pf_op op, size_t position, pf_value value)
+{
+    int64_t items[2 * PF_MAX_RANK];
+    pf_type type = pf_type_of(cx, value);
+    if (!has_word("axes shape starts ends steps sections repeats shifts kernel paddings output_size",
+                  operand_name(cx, op, position)))
+        return value;
+    if (is_gathered(cx, value) || (type.rank == 0 && !is_literal(cx, value)))
+        return respelt(cx, value, PF_I64, false);
+    /* ONNX Runtime fuses a reshape into the next one, even where that reads it as its shape. */
+    if (pf_op_is(cx, op, "reshape") && is_reshaped(cx, value))
+        return build_binary(cx, "minimum", value, value);
+    bool fits = type.dtype == PF_I64 && type.rank == 1 && !pf_is_weight(cx, value);
+    if (fits || !is_literal(cx, value) || pf_element_count(&type) > (int64_t)PF_COUNT(items))
+        return value;
+    int count = pf_known_ints(cx, value, items, PF_COUNT(items));
+    return count == PF_UNKNOWN ? value : pf_constant_ints(cx, items, (size_t)count);
+}
+
 static pf_value fitted(const target *t, pf_op op, const spelling *way, size_t position, pf_value value)
 {
     pf_ctx *cx = t->cx;
@@ -140,7 +168,9 @@ static pf_value fitted(const target *t, pf_op op, const spelling *way, size_t po
         return is_only_an_attribute(place) && !is_literal(cx, value) ? in_own_block(cx, op, value) : value;
     }
     bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
-    return listed && !is_gathered(cx, value) ? respelt(cx, value, PF_I32, true) : value;
+    if (listed && !is_gathered(cx, value))
+        return respelt(cx, value, PF_I32, true);
+    return avoids(t, "other_lists") ? as_int64_vector(cx, op, position, value) : value;
 }
 
 /* Legacy exporters fill a variable that is not set yet with a stand-in of any dtype, and PIR wants a carried

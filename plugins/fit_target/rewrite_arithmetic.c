@@ -1,8 +1,23 @@
 /* Elementwise ops, in terms of plainer ones. */
 #include "rewrites.h"
 #include "support/ops/constants.h"
+#include "traits.h"
 
 #include <math.h>
+
+static bool has_exponent_of_its_kind(pf_ctx *cx, pf_op op)
+{
+    double exponent = pf_attr_float(cx, op, "y");
+    return pf_is_float(pf_operand_type(cx, op, 0).dtype) ||
+           (exponent >= 0 && exponent < INT8_MAX && exponent == (int)exponent);
+}
+
+/* Such as sizes, for which truncating is flooring. */
+static bool on_natural_numbers(pf_ctx *cx, pf_op op)
+{
+    return pf_is_integer(pf_operand_type(cx, op, 0).dtype) && is_nonnegative(cx, pf_operand(cx, op, 0)) &&
+           is_nonnegative(cx, pf_operand(cx, op, 1));
+}
 
 static bool on_floats(pf_ctx *cx, pf_op op)
 {
@@ -161,7 +176,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"sign", "where(greater_than(x, 0), 1, where(less_than(x, 0), -1, x))", .applies = on_floats},
     {"copysign", "multiply(abs(x), subtract(1, multiply(cast(less_than(add(y, divide(1, y)), 0)), 2)))", .applies = on_floats},
     {"square", "multiply(x, x)"},
-    {"pow", "elementwise_pow(x, y)", .applies = on_floats},
+    {"pow", "elementwise_pow(x, y)", .applies = has_exponent_of_its_kind},
     {"sqrt", "elementwise_pow(x, 0.5)", .applies = on_floats},
     {"rsqrt", "divide(1, sqrt(x))", .applies = on_floats},
     {"reciprocal", "divide(1, x)", .applies = on_floats},
@@ -175,6 +190,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"clip", "minimum maximum", spell_clip},
     {"add_n", "add", spell_add_n},
     {"lerp", "add(x, multiply(z, subtract(y, x)))"},
+    {"floor_divide", "divide(x, y)", .applies = on_natural_numbers},
     {"floor_divide", "floor(add(divide(subtract(x, remainder(x, y)), y), 0.5))", .applies = on_floats},
     {"floor_divide", "subtract(divide(x, y), cast(logical_and(not_equal(" TRUNCATED_REST ", 0),"
                      " logical_xor(less_than(x, 0), less_than(y, 0)))))", .applies = on_integers},

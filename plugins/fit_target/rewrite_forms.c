@@ -151,8 +151,8 @@ static bool store_as_weight(pf_ctx *cx, pf_op op, pf_value *results)
     weight.type.dtype = old.type.dtype == PF_BOOL ? PF_I32 : old.type.dtype;
     results[0] = build_cast(cx, pf_new_constant(cx, &weight, true), old.type.dtype);
     for (size_t i = 0; weight.data && i < (size_t)pf_element_count(&old.type); i++)
-        if (old.type.dtype == PF_F64)
-            ((double *)weight.data)[i] = ((const double *)old.data)[i];
+        if (pf_is_float(old.type.dtype))
+            pf_put_float(cx, &weight, i, pf_get_float(cx, &old, i));
         else
             pf_put_int(cx, &weight, i, pf_get_int(cx, &old, i));
     return true;

@@ -72,7 +72,7 @@ static void note_element(array_facts *facts, pf_type written)
 static void note_join(pf_ctx *cx, array_facts *facts, pf_op op)
 {
     bool stacks = pf_attr_bool(cx, op, "use_stack");
-    int rank = pf_operand_type(cx, op, 0).rank + stacks;
+    int rank = facts->element.rank + stacks;
     facts->unsupported |= rank <= 0 || pf_use_count(cx, pf_result(cx, op, 1));
     int axis = facts->unsupported ? 0 : checked_axis(cx, pf_attr_int(cx, op, "axis"), rank);
     facts->stacked |= stacks;

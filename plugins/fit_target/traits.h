@@ -55,7 +55,14 @@ const char *order_of_ties(pf_ctx *cx, pf_op op);
  * ties. */
 const char *compared_row(pf_ctx *cx, pf_op op);
 
+/* traits_sizes.c */
+/* Whether the sizes along which an op works are static. */
+const char *working_sizes(pf_ctx *cx, pf_op op);
+const char *repeats_against_rank(pf_ctx *cx, pf_op op);
+
 /* traits_boxes.c */
+const char *pooled_images(pf_ctx *cx, pf_op op);
+const char *scored_boxes(pf_ctx *cx, pf_op op);
 const char *scored_images(pf_ctx *cx, pf_op op);
 const char *scored_classes(pf_ctx *cx, pf_op op);
 const char *box_outline(pf_ctx *cx, pf_op op);

@@ -134,9 +134,19 @@ const char *copying_tag(written original)
     return has_tag(original.type, "1.t_dense_tensor_array") ? "1.assign_array" : "1.assign";
 }
 
+/* paddle2onnx turns an assign into adding 0, which changes -0 and the rank of a bool; a cast stays a copy. */
+written add_copy_as(writer *w, written original, json_t *type)
+{
+    pf_type copied = decode_type(w->cx, original.type);
+    bool casts = w->unaliased && copied.kind == PF_TENSOR;
+    json_t *copy = add_op(w, NULL, casts ? "1.cast" : copying_tag(original));
+    if (casts)
+        add_attr(w, copy, FILE_DTYPE, pf_dtype_attr("dtype", copied.dtype));
+    add_operand(w, copy, original);
+    return add_result(w, copy, 0, type);
+}
+
 written add_copy(writer *w, written original)
 {
-    json_t *copy = add_op(w, NULL, copying_tag(original));
-    add_operand(w, copy, original);
-    return add_result(w, copy, 0, json_incref(original.type));
+    return add_copy_as(w, original, json_incref(original.type));
 }

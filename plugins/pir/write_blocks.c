@@ -27,6 +27,11 @@ static json_t *write_block(writer *w, pf_block block, const json_t *record, int 
         w->values[value.id] = pf_check(cx) ? (written){0} : argument;
     }
     w->ops = ops;
+    /* paddle2onnx crashes where it asks which op made an argument, as it does of any size or bound. */
+    for (size_t i = 0; w->unaliased && i < pf_argument_count(cx, block) && !pf_check(cx); i++) {
+        written *argument = &w->values[pf_argument(cx, block, i).id];
+        *argument = add_copy(w, *argument);
+    }
     write_ops(w, block);
     w->ops = outer;
     return json_pack("{s:s, s:o, s:o}", "#", pf_text(cx, "block_%d", number), "args", arguments, "ops", ops);
@@ -64,10 +69,8 @@ static written unaliased(writer *w, pf_op op, size_t i, table *seen)
                    pf_parent_block(cx, producer).id == pf_parent_block(cx, op).id;
         return made_distinct(w, own ? value : add_copy(w, value), seen);
     }
-    json_t *copy = add_op(w, NULL, copying_tag(value));
-    add_operand(w, copy, value);
-    return add_result(w, copy, 0,
-                      i ? carried_type(w, pf_result(cx, op, i - 1), NULL, value) : json_incref(value.type));
+    return i ? add_copy_as(w, value, carried_type(w, pf_result(cx, op, i - 1), NULL, value))
+             : add_copy(w, value);
 }
 
 /* Blocks pass tensors on by sharing their memory, which Paddle later frees or overwrites as if it had one

@@ -323,6 +323,10 @@ json_t *write_op(writer *w, pf_op op)
         return NULL;
     if (pf_op_is(cx, op, "undefined"))
         return write_undefined(w, op);
+    if (pf_op_is(cx, op, "assign") && w->unaliased) {
+        w->values[pf_result(cx, op, 0).id] = add_copy(w, written_tensor(w, pf_operand(cx, op, 0)));
+        return NULL;
+    }
     if (!pf_schema_of(cx, op))
         return write_opaque(w, op, record);
     if (has_tag(record, "1.full"))

@@ -53,8 +53,9 @@ void define_result(writer *w, json_t *op, pf_value value, const json_t *declared
 /* A number that two values share if Paddle may merge them as common subexpressions. */
 int64_t likeness_of(const writer *w, int64_t id);
 const char *copying_tag(written original);
-/* Adds an `assign`, and gives its result. */
+/* Adds an op that copies, and gives its result. */
 written add_copy(writer *w, written original);
+written add_copy_as(writer *w, written original, json_t *type);
 
 /* write.c: appends a block's ops to w->ops. */
 void write_ops(writer *w, pf_block block);

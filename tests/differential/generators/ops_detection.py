@@ -139,6 +139,8 @@ def scored_boxes(g, side, polygons=False):
 @generates("multiclass_nms multiclass_nms2 multiclass_nms3")
 def multiclass_nms(g, op):
     attrs = suppression(g) | {"nms_threshold": g.choose(0.45, 0.3, 0.7), "nms_eta": g.choose(1.0, 1.0, 0.8)}
+    if g.chance(0.35):  # as ONNX has it
+        attrs |= {"nms_top_k": g.pick((100, 2**31 - 1)), "keep_top_k": -1, "background_label": -1}
     side, newest = 1 if attrs["normalized"] else 20, op == "multiclass_nms3"
     if g.chance(0.2):  # a box for each row and class
         counts, classes = box_counts(g), g.between(1, 3)
@@ -223,7 +225,10 @@ def grid_sample(g, op):
     grid = uniform(g, shape, -reach, reach)
     mode = g.choose("bilinear", "nearest")
     attrs = {"mode": mode, "padding_mode": g.choose("zeros", "border", "reflection"), "align_corners": g.chance(0.5)}
-    halves = np.where(g.rng.random(shape) < 0.3, np.round(grid * 2) / 2, grid)  # borders, and ties between pixels
+    if mode == "nearest":  # many points, often on a border or halfway between two pixels
+        shape[1:-1] = [5] * (x.rank - 2)
+        grid = np.round(uniform(g, shape, -7, 7)) / 2
+    halves = np.where(g.rng.random(shape) < 0.3, np.round(grid * 2) / 2, grid)
     return g.op(op, x, g.given(halves), old_rounding=mode == "nearest" and g.chance(0.5), **attrs)
 
 

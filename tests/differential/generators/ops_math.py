@@ -305,8 +305,9 @@ def reduced_axes(g, rank):
 
 
 def with_epilogue(g, value, shape, axis):
-    """Arithmetic with a constant along one axis of a float32 value of that shape, which readers fuse into its op."""
+    """Arithmetic with a constant along one axis, or all, of a float32 value of that shape, which readers fuse."""
     sizes = [size if own == axis else 1 for own, size in enumerate(shape)][g.pick((0, axis)) :]
+    sizes = shape if g.chance(0.2) else sizes
     constant = g.constant(g.data(sizes, domain=Domain(0.5, 3)), weight=g.chance(0.7))
     return g.op(g.pick(("multiply", "multiply", "add", "subtract")), value, constant)
 

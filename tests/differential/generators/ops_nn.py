@@ -185,10 +185,10 @@ def prelu(g, op):
 
 @generates("dropout")
 def dropout(g, op):
-    """In training only a probability of 0 or 1 has a result that can be compared."""
+    """In training only a probability of 1 has a result that can be compared, and that inference lacks."""
     training = g.chance(0.15)
-    share = g.choose(0.0, 1.0) if training else g.choose(0.25, 0.5, 0.1, 0.0)
+    share = 1.0 if training else g.choose(0.25, 0.5, 0.1, 0.0)
     x = g.tensor(domain=FINITE if training else ANY)
     seed = g.constant([7], "i32") if g.chance(0.1) else None
-    mode = g.pick(("upscale_in_train", "downgrade_in_infer"))
+    mode = "upscale_in_train" if training else g.pick(("upscale_in_train", "downgrade_in_infer"))
     return g.op(op, x, seed, g.scalar(share), is_test=not training, mode=mode)

@@ -163,6 +163,8 @@ def resize(g, op):
     sizes = [max(size, math.ceil(1.01 / factor)) for size, factor in zip(sizes, factors, strict=True)]
     wanted = [int(size * factor) for size, factor in zip(sizes, factors, strict=True)]
     wanted = g.choose(wanted, [g.between(1, 12) for _ in sizes], g.shuffled([1, *wanted[1:]]))
+    if op == "nearest_interp" and g.chance(0.4):  # where i * (in / out) and i / (out / in) round apart in float32
+        sizes[-1], wanted[-1] = g.pick(((14, 4), (14, 16), (20, 12), (20, 24), (21, 6), (26, 28)))
     dtypes = (*FLOATS, "f32", "u8", "i32", "i64") if op == "nearest_interp" else FLOATS
     shape = laid_out(batch_size(g), g.between(1, 4), sizes, data_format)
     x = g.tensor(shape, dtypes, ANY if op == "nearest_interp" else FINITE)
@@ -173,7 +175,7 @@ def resize(g, op):
     source = g.pick(["scale"] * 3 + ["sizes"] * 2 + ["out_size"] * 2 + ["size_list"] * 2 + ["scale_tensor"])
     if source == "sizes" or (source in ("out_size", "size_list") and g.chance(0.4)):
         attrs |= dict(zip(names[-rank:], wanted, strict=True))
-    if source == "scale":
+    if source == "scale" or (source == "out_size" and g.rarely()):  # then the factor gives only the step
         attrs["scale"] = [max(factors)] if first_form else factors
     out_size = g.given(np.array(wanted, np.int32), g.pick(("input", "constant"))) if source == "out_size" else None
     listed = size_list(g, wanted) if source == "size_list" else None

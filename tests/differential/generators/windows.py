@@ -10,7 +10,7 @@ CHANNELS_LAST = ("NHWC", "NDHWC")
 def layout(g, rank=2):
     """A `data_format` for that many spatial axes. Old files say AnyLayout, and name a volume's layout as an image's."""
     if rank == 3:
-        return g.choose("NCDHW", "NDHWC", "NDHWC", "NCHW", "NHWC", "AnyLayout")
+        return g.choose("NCDHW", "NDHWC", "NDHWC", "NCHW", "AnyLayout")
     return g.choose("NCHW", "NHWC", "NHWC", "AnyLayout")
 
 

@@ -6,6 +6,8 @@ Each was seen to be wrong. The sweep excludes them without a trial. The key name
 from sweep.forms import parse
 
 BLENDS = "linear_interp bilinear_interp trilinear_interp"
+INTEGERS = "i16|i32|i64|i8|u8"
+RESIZE_OPERANDS = ["scale_tensor.source=computed|constant", "out_size.source=computed|constant scale.length=1|more"]
 INTERMITTENT = {
     "openvino": {
         "*": ["result.rank=more result.shape=dynamic"],
@@ -29,7 +31,7 @@ INTERMITTENT = {
             "epilogue=columns|tensor|vector y.rank=1",
         ],
         # Integers are rounded, not truncated or made floats.
-        "exp mean": ["x.dtype=i16|i32|i64|i8|u8"],
+        "exp mean": [f"x.dtype={INTEGERS}"],
         "divide floor_divide": ["x.dtype=i8|u8"],
         # Broadcasts of dynamic dimensions, and of constants that were folded.
         "floor_divide where": ["broadcast=both|first|later", "result.shape=empty"],
@@ -56,6 +58,53 @@ INTERMITTENT = {
         "equal not_equal": ["x.dtype=f32"],
         # Ties are rounded otherwise.
         "grid_sample": ["mode=nearest", "align_corners=true padding_mode=reflection"],
+    },
+    "paddle2onnx": {
+        # Integers go through float32, which loses digits beyond 2^24, and numbers through int32 before a test for 0.
+        "scale clip pow floor_divide": [f"x.dtype={INTEGERS}"],
+        "add_n": [f"xs.dtype={INTEGERS}"],
+        "all any": [f"x.dtype=f16|f32|f64|{INTEGERS}"],
+        # ONNX's NMS has none of these, and what stands in for them holds only for some detections.
+        "multiclass_nms3": [
+            "images=dynamic|more",
+            "boxes=dynamic",
+            "keep_top_k=0|1|more",
+            "background_label=0|1|more",
+            "nms_top_k.limits=true",
+            "nms_eta=0|negative|positive",
+        ],
+        "roi_align": ["images=dynamic|more", "aligned=false"],
+        # Positions are rounded otherwise, or a given size overrides the factor's step.
+        "nearest_interp": ["ratio=fraction|rounded|unknown", "align_corners=true", *RESIZE_OPERANDS],
+        BLENDS: ["align_corners=false align_mode=0 collapses=maybe|surely", *RESIZE_OPERANDS],
+        "bicubic_interp": ["align_corners=false collapses=maybe|surely", *RESIZE_OPERANDS],
+        "grid_sample": ["mode=nearest padding_mode=reflection"],
+        # SAME is worked out by other rules, and an output size is ignored.
+        "conv2d depthwise_conv2d conv3d": ["dilations=more padding_algorithm=SAME"],
+        "conv2d_transpose depthwise_conv2d_transpose conv3d_transpose": [
+            "padding_algorithm=SAME",
+            "output_size.length=2|3",
+            "output_size.source=computed|list",
+        ],
+        "pool2d pool3d": [
+            "padding_algorithm=SAME strides=more",
+            "exclusive=false padding=uneven|unknown pooling_type=avg",
+            "exclusive=false overhang=some|unknown pooling_type=avg",
+        ],
+        "pool3d max_pool3d_with_index": ["padding=even|uneven|unknown", "padding_algorithm=SAME|VALID"],
+        "pad3d": ["mode=circular|reflect|replicate paddings=negative"],
+        # ONNX Runtime fuses what only looks like a layer norm.
+        "mean": ["moment=true"],
+        "matmul": ["transpose_x=true y.rank=1", "transpose_x=true x.dtype=f64", "transpose_y=true x.dtype=f64"],
+        "prelu": ["data_format=NHWC mode=channel", "mode=element"],
+        "topk argsort": ["ties=partition"],
+        "topk": ["sorted=false"],
+        "gather": ["index.rank=2"],
+        "linspace": ["count.source=computed"],
+        "masked_select": ["x.shape=dynamic|empty", "mask.shape=dynamic|empty"],
+        "put_along_axis": ["index.shape=dynamic"],
+        "cross_entropy_with_softmax": ["input.shape=dynamic soft_label=true"],
+        "dropout": ["p.source=computed"],
     },
 }
 

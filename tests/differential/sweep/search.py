@@ -20,6 +20,7 @@ LACKS_OP = re.compile(
     re.I,
 )
 RIGHT_RUN, RUN_PER_EXCLUSION, LONGEST_RUN = 36, 12, 140
+COMMON = 0.15  # the share of the candidates above which a word is given more tries
 CONFIRMED = 3  # samples that must fall under an exclusion before it is trusted
 # Exclusions may cover right samples the more freely, the more of the admitted samples have proved wrong.
 PRICES = ((24, 3), (32, 0.5), (40, 0.15), (48, 0.04), (math.inf, 0))
@@ -56,6 +57,7 @@ class Search:
         self.untried, self.verdicts, self.chunks = [], {}, 0
         self.counts, self.frequency, self.size = Counter(), {}, 0
         self.shown, self.exclusions, self.excluded_words = set(), [], []
+        self.retried = set()
         self.seen_with = defaultdict(set)  # for each word, the words beside it in right samples
         self.right_run = self.surprises = self.admitted_count = 0
         self.intermittent = intermittent_faults(runner.reader.name, op)
@@ -193,7 +195,7 @@ class Search:
         dead = set(self.banned)
         while True:
             strikes = Counter(word for form, weight in failures if not form & dead for word in [*form] * weight)
-            enough = [word for word, count in strikes.items() if count >= (12 if self.frequency[word] > 0.15 else 6)]
+            enough = [word for word, count in strikes.items() if count >= (12 if self.frequency[word] > COMMON else 6)]
             if not enough:
                 return dead, set(strikes)
             dead.add(max(enough, key=lambda word: (strikes[word], self.frequency[word], word)))
@@ -218,6 +220,15 @@ class Search:
                 chosen.append(best)
                 covered |= best.form - self.shown
         return chosen
+
+    def for_common_dead_words(self):
+        """Once for each, its plainest candidate: the rare words beside it may have been to blame."""
+        chosen = set()
+        for word in sorted(self.given_up()[0] - self.retried - self.banned):
+            self.retried.add(word)
+            if self.frequency[word] > COMMON and (offers := [one for one in self.untried if word in one.shows]):
+                chosen.add(max(offers, key=self.plainness))
+        return sorted(chosen, key=lambda sample: sample.seed)
 
     def for_doubtful_exclusions(self):
         """For each that may be too wide, the candidate that is least like the samples that it was learnt from."""
@@ -261,7 +272,7 @@ class Search:
     def next_samples(self):
         if not self.right_forms():
             return self.first_samples()
-        if chosen := self.for_new_words() + self.for_doubtful_exclusions():
+        if chosen := self.for_new_words() + self.for_doubtful_exclusions() or self.for_common_dead_words():
             return chosen
         missing = self.wanted_run() - self.right_run
         return self.for_new_pairs(min(48, max(12, self.right_run), max(missing, 8))) if missing > 0 else []
