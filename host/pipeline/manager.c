@@ -175,13 +175,15 @@ static void run_unwatched(pf_ctx *cx, const void *step)
 }
 
 /* A pass with the option any_input_size runs without the declared sizes first, and is undone if that fails.
- */
+ * A note then tells it so. */
 static void try_with_dynamic_inputs(pf_ctx *cx, pipeline_run *run, const json_t *step)
 {
     declarations hidden = hide_declared_sizes(cx, run_unwatched, step);
     if (hidden.len) {
         run_step(cx, run, step);
+        bool failed = pf_check(cx);
         clear_error(cx);
+        pf_set_note(cx, PF_WHOLE_GRAPH, pf_bool_attr("needs_declared_sizes", failed));
     }
     restore_declared_sizes(cx, hidden);
 }

@@ -3,7 +3,7 @@
  */
 #include "axes.h"
 #include "support/ops/shapes.h"
-#include "traits.h"
+#include "support/ops/strided.h"
 
 static bool has_dynamic_rows(pf_ctx *cx, pf_value value)
 {
@@ -26,6 +26,14 @@ static bool *find_selections(pf_ctx *cx)
     return selected;
 }
 
+static bool keeps_row_size(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), made = pf_type_of(cx, pf_result(cx, op, 0));
+    int64_t size = size_product(&x, 1, x.rank), rows;
+    return made.rank > 0 && size > 0 && size == size_product(&made, 1, made.rank) &&
+           known_item(cx, pf_operand(cx, op, 1), 0, &rows) && rows == -1;
+}
+
 /* Whether each row of the results comes from that row of the first operand alone. */
 static bool works_by_rows(pf_ctx *cx, pf_op op)
 {
@@ -34,6 +42,12 @@ static bool works_by_rows(pf_ctx *cx, pf_op op)
     unsigned axes = 0;
     if (pf_op_is(cx, op, "matmul"))
         return rank > 1 && !pf_attr_bool(cx, op, "transpose_x") && pf_operand_type(cx, op, 1).rank == 2;
+    if (has_word("add subtract multiply divide maximum minimum", name)) {
+        pf_type other = pf_operand_type(cx, op, 1);
+        return other.rank != PF_UNKNOWN && (other.rank < rank || (other.rank == rank && other.dims[0] == 1));
+    }
+    if (pf_op_is(cx, op, "reshape"))
+        return keeps_row_size(cx, op);
     if (has_word("sum mean max min prod", name))
         return reduced_axes_of(cx, op, &axes) && !(axes & 1) && !pf_attr_of(cx, op, "reduce_all").integer;
     if (has_word("argmax argmin", name))

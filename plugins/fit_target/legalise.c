@@ -197,6 +197,13 @@ static bool has_only_constants(pf_ctx *cx, pf_op op)
     return pf_operand_count(cx, op) > 0;
 }
 
+/* The formulas are those of real numbers. */
+static bool is_complex_arithmetic(pf_ctx *cx, pf_op op)
+{
+    pf_dtype dtype = pf_operand_count(cx, op) ? pf_operand_type(cx, op, 0).dtype : PF_NO_DTYPE;
+    return (dtype == PF_C64 || dtype == PF_C128) && pf_schema_of(cx, op)->def->traits & PF_OP_ELEMENTWISE;
+}
+
 static bool mentions_any(pf_ctx *cx, const char *traits, const char *parts)
 {
     for (const char *part; (part = next_word(cx, &parts));)
@@ -237,7 +244,7 @@ static bool try_every_rewrite(search *s, pf_op op, const char *traits)
     for (size_t i = 0; plain && i < PF_COUNT(GENERIC_TABLES); i++)
         if (try_generic_rewrites(s, GENERIC_TABLES[i], traits, op))
             return true;
-    for (size_t i = 0; i < PF_COUNT(TABLES); i++)
+    for (size_t i = 0; i < PF_COUNT(TABLES) && !is_complex_arithmetic(cx, op); i++)
         for (const rewrite *way = TABLES[i]; way->op; way++)
             if (has_word(way->op, pf_op_name(cx, op)) && try_rewrite(s, way, op))
                 return true;

@@ -94,6 +94,9 @@ const char *disagreement_of(const target *t, pf_op op);
 /* empty_rows.c */
 void guard_empty_rows(const target *t);
 
+/* size_guards.c */
+void guard_declared_sizes(pf_ctx *cx);
+
 /* box_counts.c */
 void count_boxes(pf_ctx *cx, bool keeps_offsets);
 
