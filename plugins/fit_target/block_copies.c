@@ -54,16 +54,23 @@ static void copy_exchanged_values(pf_ctx *cx, pf_op loop)
     }
 }
 
-/* A reader that carries only what the body reads would lose the first value of a loop that never runs. */
-static void read_every_loop_value(pf_ctx *cx, pf_op loop)
+/* For a reader that leaves the results of a loop that never runs unset, or empty. */
+static void keep_first_values(pf_ctx *cx, pf_op loop)
 {
-    pf_block body = pf_block_at(cx, loop, 0);
-    pf_insert_before(cx, pf_first_op(cx, body));
-    for (size_t i = 0; i < pf_argument_count(cx, body); i++) {
-        pf_value argument = pf_argument(cx, body, i);
-        if (pf_use_count(cx, pf_result(cx, loop, i)) && !pf_use_count(cx, argument) &&
-            !is_unset(cx, pf_operand(cx, loop, 1 + i)))
-            pf_build(cx, "assign", &argument, 1, NULL, 0);
+    int64_t runs = 0;
+    is_known_number(cx, pf_operand(cx, loop, 0), &runs);
+    for (size_t i = 0; !runs && i < pf_result_count(cx, loop); i++) {
+        pf_value first = pf_operand(cx, loop, 1 + i), last = pf_result(cx, loop, i);
+        pf_type type = pf_type_of(cx, last);
+        if (!pf_use_count(cx, last) || is_unset(cx, first) || type.kind != PF_TENSOR ||
+            type.rank == PF_UNKNOWN || type.dtype != dtype_of_value(cx, first))
+            continue;
+        pf_insert_before(cx, loop);
+        pf_value mask = build_cast(cx, pf_operand(cx, loop, 0), PF_I32);
+        pf_insert_before(cx, pf_next_op(cx, loop));
+        pf_value chosen = pf_build(cx, "select_input", (pf_value[]){mask, first, last}, 3, NULL, 0);
+        pf_replace_uses(cx, last, chosen);
+        pf_set_operand(cx, pf_producer(cx, chosen), 2, last);
     }
 }
 
@@ -121,28 +128,23 @@ static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
         pf_set_name(cx, pf_operand(cx, select, 2), "");
 }
 
-/* The condition then comes from an op that has no other result. */
-static void copy_condition(pf_ctx *cx, pf_op op)
+static void make_condition_plain(pf_ctx *cx, pf_op user)
 {
-    pf_value condition = pf_operand(cx, op, 0);
-    if (pf_result_count(cx, pf_producer(cx, condition)) < 2)
-        return;
-    pf_insert_before(cx, op);
-    pf_set_operand(cx, op, 0, pf_build(cx, "assign", &condition, 1, NULL, 0));
+    pf_value condition = pf_operand(cx, user, 0);
+    pf_type type = pf_type_of(cx, condition);
+    pf_insert_before(cx, user);
+    if (pf_element_count(&type) == PF_UNKNOWN)
+        pf_set_operand(cx, user, 0, build_reshape(cx, condition, (pf_value[]){build_number(cx, 1)}, 1));
+    else if (pf_result_count(cx, pf_producer(cx, condition)) > 1)
+        pf_set_operand(cx, user, 0, pf_build(cx, "assign", &condition, 1, NULL, 0));
 }
 
-/* A condition of dynamic shape has one element all the same. */
-static void fix_shapes_of_conditions(pf_ctx *cx, pf_op loop)
+/* A condition then has a static shape, and comes from an op that has no other result. */
+static void copy_conditions(pf_ctx *cx, pf_op op)
 {
-    pf_op users[] = {loop, pf_last_op(cx, pf_block_at(cx, loop, 0))};
-    for (size_t i = 0; i < PF_COUNT(users); i++) {
-        pf_type type = pf_operand_type(cx, users[i], 0);
-        if (pf_element_count(&type) != PF_UNKNOWN)
-            continue;
-        pf_insert_before(cx, users[i]);
-        pf_set_operand(cx, users[i], 0,
-                       build_binary(cx, "reshape", pf_operand(cx, users[i], 0), build_number(cx, 1)));
-    }
+    make_condition_plain(cx, op);
+    if (pf_op_is(cx, op, "while"))
+        make_condition_plain(cx, pf_last_op(cx, pf_block_at(cx, op, 0)));
 }
 
 void add_block_copies(const target *t)
@@ -151,11 +153,11 @@ void add_block_copies(const target *t)
         const char *avoided, *ops; /* NULL: any op */
         void (*add)(pf_ctx *cx, pf_op op);
     } COPIES[] = {
-        {"dynamic_conditions", "while", fix_shapes_of_conditions},
+        {"indirect_conditions", "if while", copy_conditions},
+        {"skipped_loops", "while", keep_first_values},
         {"unequal_choices", "select_input", hide_unequal_shapes},
         {"exchanged_loop_values", "while", copy_exchanged_values},
-        {"unread_loop_values", "while", read_every_loop_value},
-        {"shared_conditions", "if while", copy_condition},
+
         {"weights_in_branches", NULL, copy_weights_into_branches},
     };
     pf_ctx *cx = t->cx;
@@ -166,6 +168,7 @@ void add_block_copies(const target *t)
                 (!COPIES[i].ops || has_word(COPIES[i].ops, pf_op_name(cx, op))))
                 PUSH(cx, ops, op);
         for (size_t j = 0; j < ops.len; j++)
-            COPIES[i].add(cx, ops.at[j]);
+            if (pf_op_exists(cx, ops.at[j]))
+                COPIES[i].add(cx, ops.at[j]);
     }
 }

@@ -269,7 +269,9 @@ static bool legalise_op(search *s, pf_op op)
         if (strcmp(s->chain[i], form) == 0)
             return false;
     s->chain[s->depth++] = form;
+    int rollbacks = s->rollbacks;
     bool legal = try_every_rewrite(s, op, found.traits);
+    s->rollbacks = legal ? rollbacks : s->rollbacks; /* a long rewrite may need a few for each of its ops */
     s->depth--;
     return legal;
 }

@@ -1,5 +1,4 @@
 /* Traits that only some ops have: whatever else a reader's behaviour was seen to turn on. */
-#include "support/ops/releases.h"
 #include "support/ops/shapes.h"
 #include "support/paddle/literals.h"
 #include "traits.h"
@@ -69,6 +68,9 @@ static const char *has_unit_side(pf_ctx *cx, pf_op op)
     return unit ? "true" : "false";
 }
 
+/* What Paddle 2 exports where a function returns None. */
+#define NO_RETURN_VALUE 1.77113e+279
+
 /* Some readers keep 64-bit numbers in 32 bits. Those at the end of their range stand for no bound, and
  * still do when they saturate. */
 static const char *constant_range(pf_ctx *cx, pf_op op)
@@ -81,16 +83,10 @@ static const char *constant_range(pf_ctx *cx, pf_op op)
     double narrow = dtype == PF_I64 ? 0x1p31 : FLT_MAX, endless = dtype == PF_I64 ? 0x1p63 : DBL_MAX;
     for (size_t i = 0; i < (size_t)pf_element_count(&tensor.type); i++) {
         double size = fabs(pf_get_float(cx, &tensor, i));
-        if (size > narrow && size < endless)
+        if (size > narrow && size < endless && size != NO_RETURN_VALUE)
             return "wide";
     }
     return "narrow";
-}
-
-static bool must_round_to_16_bits(pf_ctx *cx, pf_op op)
-{
-    pf_dtype made = pf_op_is(cx, op, "cast") ? pf_attr_dtype(cx, op, "dtype") : 0;
-    return (made == PF_F16 || made == PF_BF16) && release_of(cx, op) != ANY_RELEASE;
 }
 
 /* For both casts of a pair through 16 bits, which a reader's optimiser may drop with their rounding. */
@@ -181,6 +177,7 @@ const op_trait OP_TRAITS[] = {
     {CLASS_NMS, "nms_top_k.limits", limits_candidates},
     {"pow", "y.fits_float", has_float_exponent},
     {"sum mean max min prod p_norm matmul", "epilogue", fusable_epilogue},
+    {"sum max min prod", "followed", has_epilogue},
     {"mean", "moment", is_moment},
     {"rnn", "features", feature_size},
 
@@ -191,6 +188,7 @@ const op_trait OP_TRAITS[] = {
     {"put_along_axis take_along_axis", "index.spans", index_spans_x},
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},
     {"argmax argmin", "row", compared_row},
+    {"squeeze", "may_keep", may_keep_axis},
 
     {0},
 };

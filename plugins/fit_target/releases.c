@@ -4,6 +4,7 @@
 
 #include "rewrites.h"
 #include "support/ops/window.h"
+#include "traits.h"
 
 #include <math.h>
 
@@ -166,30 +167,63 @@ static bool select_extreme(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* What a last digit is worth, where z is the least normal number and `digits` follow the point. */
-#define LAST_DIGIT(digits) "elementwise_pow(2, subtract(floor(log2(clip(abs(x), z, 1e39))), " digits "))"
+/* What a last digit is worth, where z is the least normal number and `digits` follow the point. A float's
+ * logarithm may round up to the next whole number. */
+#define BOUNDED "clip(abs(x), z, 3e38)"
+#define EXPONENT "floor(log2(" BOUNDED "))"
+#define LAST_DIGIT(digits)                                                                              \
+    "elementwise_pow(2, subtract(subtract(" EXPONENT ", cast(greater_than(elementwise_pow(2, " EXPONENT \
+    "), " BOUNDED "))), " digits "))"
 #define WITH_DIGITS(rounding, digits) \
     "multiply(" rounding "(divide(x, " LAST_DIGIT(digits) ")), " LAST_DIGIT(digits) ")"
 
-/* Rounds in float64, whose logarithm finds any float's exponent. That leaves the cast nothing to round. */
-static bool round_before_casting(pf_ctx *cx, pf_op op, pf_value *results)
+bool must_round_to_16_bits(pf_ctx *cx, pf_op op)
 {
-    pf_dtype made = pf_attr_dtype(cx, op, "dtype");
-    bool half = made == PF_F16, truncates = release_of(cx, op) == PADDLE_2;
-    if ((!half && made != PF_BF16) || release_of(cx, op) == ANY_RELEASE)
-        return false;
-    pf_value x = build_cast(cx, build_cast(cx, pf_operand(cx, op, 0), PF_F32), PF_F64);
+    pf_dtype made = pf_op_is(cx, op, "cast") ? pf_attr_dtype(cx, op, "dtype") : 0;
+    return (made == PF_F16 || made == PF_BF16) && release_of(cx, op) != ANY_RELEASE;
+}
+
+/* What such a cast gives, as f32, by arithmetic in `dtype`. In f32 a bfloat16 below 2e-36 loses digits, since
+ * its last would be subnormal. */
+static pf_value build_rounded(pf_ctx *cx, pf_op op, pf_dtype dtype)
+{
+    bool half = pf_attr_dtype(cx, op, "dtype") == PF_F16, truncates = release_of(cx, op) == PADDLE_2;
+    pf_value x = build_cast(cx, build_cast(cx, pf_operand(cx, op, 0), PF_F32), dtype);
     if (half && truncates) /* and yet overflows above the largest float16 */
         x = build_formula(cx, op, "multiply(x, add(cast(greater_than(abs(x), 65504)), 1))", &x);
     const char *formula = half        ? truncates ? WITH_DIGITS("trunc", "10") : WITH_DIGITS("round", "10")
                                  : truncates ? WITH_DIGITS("trunc", "7")
                                       : WITH_DIGITS("round", "7");
-    pf_value values[] = {x, {0}, build_scalar_like(cx, x, half ? 0x1p-14 : 0x1p-126)};
+    pf_value values[] = {x,
+                         {0},
+                         build_scalar_like(cx, x,
+                                           half              ? 0x1p-14
+                                           : dtype == PF_F64 ? 0x1p-126
+                                                             : 0x1p-119)};
     x = build_formula(cx, op, formula, values);
     if (half) /* for a reader that drops the cast */
         x = build_formula(cx, op, "divide(x, cast(less_equal(abs(x), 65504)))", &x);
-    results[0] = build_cast(cx, build_cast(cx, x, PF_F32), made);
+    return build_cast(cx, x, PF_F32);
+}
+
+/* That leaves the cast nothing to round. For the cast that follows one, it is not needed at all. */
+static bool round_in(pf_ctx *cx, pf_op op, pf_dtype dtype, pf_value *results)
+{
+    pf_op rounding = must_round_to_16_bits(cx, op) ? op : pf_producer(cx, pf_operand(cx, op, 0));
+    if (!must_round_to_16_bits(cx, rounding))
+        return false;
+    results[0] = build_cast(cx, build_rounded(cx, rounding, dtype), pf_attr_dtype(cx, op, "dtype"));
     return true;
+}
+
+static bool round_as_doubles(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    return round_in(cx, op, PF_F64, results);
+}
+
+static bool round_as_floats(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    return round_in(cx, op, PF_F32, results);
 }
 
 static bool keeps_threshold(pf_ctx *cx, pf_op op)
@@ -206,7 +240,8 @@ const rewrite RELEASE_REWRITES[] = {
     {"maximum minimum", .build = put_number_first},
     {"maximum minimum", .build = skip_nans},
     {"maximum minimum", .build = select_extreme},
-    {"cast", .build = round_before_casting},
+    {"cast", .build = round_as_doubles},
+    {"cast", .build = round_as_floats},
     {"hardshrink", "multiply(x, cast(greater_equal(abs(x), threshold)))", .applies = keeps_threshold},
     {"hardshrink", "multiply(x, cast(greater_than(abs(x), threshold)))", .applies = drops_threshold},
     {0},

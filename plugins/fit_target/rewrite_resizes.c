@@ -113,6 +113,21 @@ static bool crop_collapsing_axes(pf_ctx *cx, pf_op op, pf_value *results)
     return give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
 }
 
+/* The float nearest to a ratio of sizes, by two steps of long division. A reader may divide by multiplying
+ * with a reciprocal, and the last digit decides which pixel is nearest. */
+static pf_value build_ratio(pf_ctx *cx, pf_value rest, pf_value divisor)
+{
+    pf_value digits[2];
+    for (int i = 0; i < 2; i++) {
+        digits[i] = EXPRESSION(cx, "floor(divide(multiply(rest, 256), divisor))", rest, divisor);
+        rest = EXPRESSION(cx, "subtract(multiply(rest, 256), multiply(digit, divisor))", rest, digits[i],
+                          divisor);
+    }
+    return EXPRESSION(cx,
+                      "multiply(add(add(multiply(high, 256), low), divide(rest, divisor)), 1.52587890625e-5)",
+                      digits[0], digits[1], rest, divisor);
+}
+
 /* As resize_window() and resizing_source(), for sizes that only a run knows. */
 static void build_dynamic_sources(pf_ctx *cx, pf_op op, const window *shape, pf_value *sources)
 {
@@ -127,13 +142,15 @@ static void build_dynamic_sources(pf_ctx *cx, pf_op op, const window *shape, pf_
     for (int i = 0; i < shape->rank; i++) {
         pf_value from = build_cast(cx, in[i], PF_F32), to = build_cast(cx, out[i], PF_F32), step;
         pf_value factor = build_factor(cx, op, i);
-        if (pf_attr_bool(cx, op, "align_corners"))
-            step = EXPRESSION(cx, "divide(subtract(from, 1), maximum(subtract(to, 1), 1))", from, to);
-        else if (factor.id && !pf_attr_bool(cx, op, "step_from_sizes"))
+        bool corners = pf_attr_bool(cx, op, "align_corners");
+        pf_value gaps = corners ? EXPRESSION(cx, "maximum(subtract(to, 1), 1)", to) : to;
+        from = corners ? EXPRESSION(cx, "subtract(from, 1)", from) : from;
+        if (!corners && factor.id && !pf_attr_bool(cx, op, "step_from_sizes"))
             step = EXPRESSION(cx, "add(multiply(changes, inverse), subtract(1, changes))", changes,
                               build_cast(cx, EXPRESSION(cx, "divide(1, factor)", factor), PF_F32));
         else
-            step = build_binary(cx, "divide", from, to);
+            step = resizing.sampling == PFK_SAMPLING_NEAREST ? build_ratio(cx, from, gaps)
+                                                             : build_binary(cx, "divide", from, gaps);
         if (!centres_single_pixel(cx, op))
             step = EXPRESSION(cx, "multiply(step, minimum(subtract(to, 1), 1))", step, to);
         pf_dtype precision =

@@ -35,7 +35,10 @@ static bool reshape_round_ones(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), sizes[PF_MAX_RANK];
     pf_type from = pf_type_of(cx, x), to = result_type(cx, op);
-    if (!pf_constant_bytes(cx, pf_operand(cx, op, 1)).at)
+    int dynamic = 0; /* a squeeze of a dynamic dimension keeps it, unless it is 1 */
+    for (int axis = 0; axis < PF_MAX_RANK; axis++)
+        dynamic += (axis < from.rank && from.dims[axis] < 0) - (axis < to.rank && to.dims[axis] < 0);
+    if (dynamic || !pf_constant_bytes(cx, pf_operand(cx, op, 1)).at)
         return false;
     for (int axis = 0, own = 0; axis < to.rank; axis++) {
         while (to.dims[axis] < 0 && own < from.rank && from.dims[own] >= 0)

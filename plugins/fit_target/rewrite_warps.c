@@ -13,8 +13,10 @@ static pf_value build_position(pf_ctx *cx, pf_op op, pf_value coordinate, pf_val
     pf_value position =
         EXPRESSION(cx, "multiply(add(coordinate, 1), multiply(length, 0.5))", coordinate, length);
     if (pf_attr_is(cx, op, "padding_mode", "reflection")) {
-        /* Paddle rounds at the margin first, which settles ties. */
-        position = EXPRESSION(cx, "add(subtract(position, margin), margin)", position, margin);
+        /* Paddle rounds at the margin first, which settles ties. The clip keeps a reader from
+         * cancelling the two. */
+        position =
+            EXPRESSION(cx, "add(clip(subtract(position, margin), -3e38, 3e38), margin)", position, margin);
         pf_value period = EXPRESSION(cx, "maximum(multiply(length, 2), 1)", length);
         position = EXPRESSION(cx, "minimum(" REST ", subtract(period, " REST "))", position, period);
     }

@@ -135,7 +135,7 @@ static pf_value build_empty(pf_ctx *cx, const array_facts *facts)
     return pf_constant(cx, type, NULL);
 }
 
-/* The tensor with the piece's sizes, which it lacks if it is empty. To reshape, a 0 keeps a size. */
+/* The tensor with the piece's sizes, which it lacks if it is empty. */
 static pf_value build_sized_like(pf_ctx *cx, pf_value tensor, pf_value piece, int growing)
 {
     pf_value sizes[PF_MAX_RANK];
@@ -144,7 +144,7 @@ static pf_value build_sized_like(pf_ctx *cx, pf_value tensor, pf_value piece, in
     for (int axis = 0; axis < own.rank; axis++)
         fits &= axis == growing || (own.dims[axis] >= 0 && own.dims[axis] == wanted.dims[axis]);
     for (int axis = 0; !fits && axis < own.rank; axis++)
-        sizes[axis] = axis == growing ? build_number(cx, 0) : build_size(cx, piece, axis);
+        sizes[axis] = axis == growing ? build_number(cx, -1) : build_size(cx, piece, axis);
     return fits ? tensor : build_reshape(cx, tensor, sizes, own.rank);
 }
 

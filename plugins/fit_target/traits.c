@@ -95,7 +95,7 @@ static void add_axis_place(form *to, const char *name, int64_t axis)
 {
     int rank = pf_operand_count(to->cx, to->op) ? pf_operand_type(to->cx, to->op, 0).rank : 0;
     axis += axis < 0 ? rank : 0;
-    if (rank > 1 && strstr(name, "axis"))
+    if (rank > 1 && (strstr(name, "axis") || strcmp(name, "axes") == 0))
         add_trait(to, name, ".place", axis >= rank - 1 ? "last" : axis <= 0 ? "first" : "inner");
 }
 

@@ -1,4 +1,5 @@
-/* Traits about an op's neighbours, for readers whose own graph optimisers fuse what only looks alike. */
+/* Traits about an op's neighbours, chiefly for readers whose graph optimisers fuse what only looks alike. */
+#include "support/ops/shapes.h"
 #include "traits.h"
 
 /* Each search gives up after this many ops, so that its cost does not grow with the graph. */
@@ -31,8 +32,10 @@ static const char *extent_of_constant(pf_type type)
                                            : "vector";
 }
 
-const char *fusable_epilogue(pf_ctx *cx, pf_op op)
+/* The widest is sought only up to the first constant of several elements. */
+static const char *widest_constant_after(pf_ctx *cx, pf_op op)
 {
+    const char *found = "none";
     pf_value value = pf_result(cx, op, 0);
     for (int steps = 0; steps < MOST_VISITS && pf_use_count(cx, value) == 1; steps++) {
         size_t own;
@@ -45,13 +48,25 @@ const char *fusable_epilogue(pf_ctx *cx, pf_op op)
             if (i == own || !pf_operand(cx, op, i).id)
                 continue;
             if (!is_foldable(cx, pf_operand(cx, op, i), &(int){0}))
-                return "none";
+                return found;
             if (extent_of_constant(pf_operand_type(cx, op, i)))
                 return extent_of_constant(pf_operand_type(cx, op, i));
+            found = "scalar";
         }
         value = pf_result(cx, op, 0);
     }
-    return "none";
+    return found;
+}
+
+const char *fusable_epilogue(pf_ctx *cx, pf_op op)
+{
+    const char *extent = widest_constant_after(cx, op);
+    return strcmp(extent, "scalar") == 0 ? "none" : extent;
+}
+
+const char *has_epilogue(pf_ctx *cx, pf_op op)
+{
+    return strcmp(widest_constant_after(cx, op), "none") == 0 ? "false" : "true";
 }
 
 const char *is_moment(pf_ctx *cx, pf_op op)
@@ -66,5 +81,32 @@ const char *is_moment(pf_ctx *cx, pf_op op)
         if (pf_op_is(cx, user, "subtract") && pf_operand(cx, user, 0).id == x.id)
             return "true";
     }
+    return "false";
+}
+
+static bool reaches_output_at_any_rank(pf_ctx *cx, pf_value value, int *visits)
+{
+    for (pf_use use = pf_first_use(cx, value); use.id && ++*visits <= MOST_VISITS;
+         use = pf_next_use(cx, use)) {
+        pf_op user = pf_user(cx, use, NULL);
+        const pf_schema *schema = pf_schema_of(cx, user);
+        bool any_rank = has_word("assign softmax", pf_op_name(cx, user)) ||
+                        (schema && schema->def->traits & PF_OP_ELEMENTWISE);
+        if (pf_op_is(cx, user, "output") ||
+            (any_rank && reaches_output_at_any_rank(cx, pf_result(cx, user, 0), visits)))
+            return true;
+    }
+    return false;
+}
+
+const char *may_keep_axis(pf_ctx *cx, pf_op op)
+{
+    int64_t axes[PF_MAX_RANK];
+    pf_type x = pf_operand_type(cx, op, 0);
+    int count = x.rank > 0 ? pf_known_ints(cx, pf_operand(cx, op, 1), axes, PF_MAX_RANK) : 0;
+    for (int i = 0; i < count; i++)
+        if (x.dims[checked_axis(cx, axes[i], x.rank)] < 0 &&
+            reaches_output_at_any_rank(cx, pf_result(cx, op, 0), &(int){0}))
+            return "true";
     return "false";
 }

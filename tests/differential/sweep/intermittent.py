@@ -20,12 +20,16 @@ INTERMITTENT = {
         "bicubic_interp": ["ratio=rounded", "align_corners=false collapses=maybe|surely"],
         "pool2d pool3d": [
             "exclusive=false padding=uneven|unknown pooling_type=avg",
+            "ceil_mode=false overhang=some",
             "exclusive=false overhang=some|unknown pooling_type=avg",
         ],
+        "pool2d": ["adaptive=true kernel.order=ascending"],  # taken for global if the height is 1
         "pool3d max_pool2d_with_index max_pool3d_with_index": ["tiling=even|uneven|unknown"],
         "conv2d_transpose depthwise_conv2d_transpose": ["padding_algorithm=SAME", "output_size.length=2"],
         # A fused constant is applied along the wrong axis.
-        "sum mean max min prod p_norm": ["epilogue=columns|vector x.rank=3"],
+        "sum mean max min prod": ["axes.place=first|last epilogue=columns|vector x.rank=3"],
+        "sum max min prod": ["followed=true x.dtype=i16|i32|i64|i8|u8 x.rank=3"],
+        "p_norm": ["asvector=true", "epilogue=columns|vector x.rank=3"],
         "matmul": [
             "epilogue=tensor|vector transpose_y=true y.source=constant",
             "epilogue=columns|tensor|vector y.rank=1",
@@ -38,7 +42,9 @@ INTERMITTENT = {
         "where": ["result.rank=0"],
         "take_along_axis": ["index.spans=false"],
         "strided_slice slice reshape stack matmul": ["x.shape=empty", "result.shape=empty"],
-        "p_norm": ["asvector=true"],
+        # Doubles are kept as floats.
+        "floor ceil": ["x.dtype=f64"],
+        "squeeze": ["may_keep=true"],
         "roi_align": ["images=dynamic"],
         "rnn": ["lengths.source=computed|constant"],
         "prior_box": ["result.shape=dynamic", "offset=0|positive", "step_h=positive", "step_w=positive"],
