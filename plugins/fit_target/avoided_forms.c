@@ -137,6 +137,7 @@ static const struct {
     {"indirect_conditions"},
     {"constant_conditions"},
     {"weights_in_branches"},
+    {"unread_dynamic_results"},
     {"faulty_fusions"},
 };
 

@@ -147,6 +147,44 @@ static void copy_conditions(pf_ctx *cx, pf_op op)
         make_condition_plain(cx, pf_last_op(cx, pf_block_at(cx, op, 0)));
 }
 
+/* The first, or -1. */
+static int dynamic_axis_of(pf_ctx *cx, pf_value value)
+{
+    pf_type type = pf_type_of(cx, value);
+    for (int axis = 0; type.kind == PF_TENSOR && axis < type.rank; axis++)
+        if (type.dims[axis] < 0)
+            return axis;
+    return -1;
+}
+
+/* A reader that drops unread results may be left with a static loop round a dynamic body, whose results it
+ * never sets. So each result is chosen, from two that are the same, by a size of an unread dynamic one. */
+static void read_a_dynamic_result(pf_ctx *cx, pf_op loop)
+{
+    pf_value unread = {0};
+    for (size_t i = 0; i < pf_result_count(cx, loop); i++) {
+        pf_value result = pf_result(cx, loop, i);
+        if (dynamic_axis_of(cx, result) >= 0 && pf_use_count(cx, result))
+            return;
+        if (dynamic_axis_of(cx, result) >= 0 && !is_unset(cx, pf_operand(cx, loop, 1 + i)))
+            unread = result;
+    }
+    if (!unread.id)
+        return;
+    pf_insert_before(cx, pf_next_op(cx, loop));
+    pf_value size = build_size(cx, unread, dynamic_axis_of(cx, unread));
+    pf_value mask = build_cast(cx, EXPRESSION(cx, "greater_than(size, 1)", size), PF_I32);
+    for (size_t i = 0; i < pf_result_count(cx, loop); i++) {
+        pf_value result = pf_result(cx, loop, i);
+        if (!pf_use_count(cx, result) || result.id == unread.id)
+            continue;
+        pf_value chosen = pf_build(cx, "select_input", (pf_value[]){mask, result, result}, 3, NULL, 0);
+        pf_replace_uses(cx, result, chosen);
+        pf_set_operand(cx, pf_producer(cx, chosen), 1, result);
+        pf_set_operand(cx, pf_producer(cx, chosen), 2, result);
+    }
+}
+
 void add_block_copies(const target *t)
 {
     static const struct {
@@ -157,7 +195,7 @@ void add_block_copies(const target *t)
         {"skipped_loops", "while", keep_first_values},
         {"unequal_choices", "select_input", hide_unequal_shapes},
         {"exchanged_loop_values", "while", copy_exchanged_values},
-
+        {"unread_dynamic_results", "while", read_a_dynamic_result},
         {"weights_in_branches", NULL, copy_weights_into_branches},
     };
     pf_ctx *cx = t->cx;

@@ -50,10 +50,20 @@ static bool set_version(const target *t)
     return wanted.integer && !fits && pf_set_attr(t->cx, pf_root(t->cx), wanted) == PF_OK;
 }
 
-static bool has_weights(pf_ctx *cx)
+/* A legacy op takes a known size, axis or factor as an attribute, and the weight is then not written. */
+static bool may_become_attribute(const target *t, pf_value value)
 {
+    pf_type type = pf_type_of(t->cx, value);
+    return t->legacy && is_small_and_numeric(&type) &&
+           (pf_is_integer(type.dtype) || pf_element_count(&type) == 1);
+}
+
+static bool has_weights(const target *t)
+{
+    pf_ctx *cx = t->cx;
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
-        if (pf_op_is(cx, op, "constant") && is_stored_as_weight(cx, pf_result(cx, op, 0)))
+        if (pf_op_is(cx, op, "constant") && is_stored_as_weight(cx, pf_result(cx, op, 0)) &&
+            !may_become_attribute(t, pf_result(cx, op, 0)))
             return true;
     return false;
 }
@@ -84,7 +94,7 @@ static pf_status fit(pf_ctx *cx, pf_op root)
         guard_declared_sizes(cx);
     if (avoids(&t, "faulty_fusions"))
         insert_fusion_barriers(cx);
-    if (avoids(&t, "no_weights") && !has_weights(cx))
+    if (avoids(&t, "no_weights") && !has_weights(&t))
         pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
     if (avoids(&t, "aliased_values"))
         pf_set_attr(cx, root, pf_bool_attr(UNALIASED_ATTR, true));

@@ -158,6 +158,7 @@ const op_trait OP_TRAITS[] = {
 
     /* Convolutions, pools, resizes and pads */
     {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose " POOLS, "padding", window_padding},
+    {"conv2d depthwise_conv2d conv3d", "filter.exceeds", filter_exceeds_image},
     {POOLS, "overhang", pool_overhang},
     {POOLS, "tiling", pool_tiling},
     {POOLS, "strip", pools_to_strip},

@@ -202,7 +202,7 @@ static bool set_infer_flags(pf_ctx *cx, pf_op op)
     bool changed = old.len != count, literal = is_literal(cx, starts) && is_literal(cx, ends);
     for (size_t i = 0; i < count && i < PF_MAX_RANK; i++) {
         bool known = literal && known_item(cx, starts, i, &start) && known_item(cx, ends, i, &end);
-        flags[i] = !known || (start == -1 && end == 0) || (i < old.len && old.at[i] == -1) ? -1 : 1;
+        flags[i] = !known || (start == -1 && end == 0) ? -1 : 1;
         changed |= i < old.len && old.at[i] != flags[i];
     }
     return changed && count <= PF_MAX_RANK &&

@@ -28,6 +28,7 @@ const char *pool_overhang(pf_ctx *cx, pf_op op);
 /* How an adaptive or global pool's windows divide its input. */
 const char *pool_tiling(pf_ctx *cx, pf_op op);
 const char *pools_to_strip(pf_ctx *cx, pf_op op);
+const char *filter_exceeds_image(pf_ctx *cx, pf_op op);
 const char *resize_ratio(pf_ctx *cx, pf_op op);
 /* Whether a resize makes one pixel of several along an axis, for which Paddle takes the first. The note marks
  * an input that has only that pixel in such a case. */

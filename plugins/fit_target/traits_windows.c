@@ -51,6 +51,20 @@ const char *pool_overhang(pf_ctx *cx, pf_op op)
                : NULL;
 }
 
+static int excess_class(pf_ctx *cx, pf_op op, const window_axis *axis)
+{
+    (void)cx, (void)op;
+    return axis->in >= 0 && axis->before >= 0 &&
+           (axis->kernel - 1) * axis->dilation >= axis->before + axis->in + axis->after;
+}
+
+/* Paddle rounds the number of windows toward zero, so a stride lets a filter be larger than the padded image.
+ */
+const char *filter_exceeds_image(pf_ctx *cx, pf_op op)
+{
+    return greatest_class(cx, op, excess_class, (const char *[]){"false", "true"});
+}
+
 static int tiling_class(pf_ctx *cx, pf_op op, const window_axis *axis)
 {
     (void)cx, (void)op;

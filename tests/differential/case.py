@@ -86,6 +86,7 @@ class Checker:
         self.written = {(): product.store(text, "route/original.pfir")}  # by the steps that led to each file
         self.expected, self.offsets = map(list, zip(*product.run(self.written[()], feeds, lods), strict=True))
         self.uncertainties = {}
+        self.lowered = False  # whether the current route rewrites ops for a target
 
     def write(self, path, passes, name):
         target = None if name.startswith(".") else name
@@ -120,9 +121,10 @@ class Checker:
         return path, passes
 
     def uncertainty(self, narrow):
-        if self.graph and narrow not in self.uncertainties:
-            self.uncertainties[narrow] = Uncertainty(self.graph, self.product, self.expected, narrow)
-        return self.uncertainties.get(narrow)
+        kind = narrow, self.lowered
+        if kind not in self.uncertainties:
+            self.uncertainties[kind] = Uncertainty(self.graph, self.product, self.expected, *kind)
+        return self.uncertainties[kind]
 
     def compare(self, outputs, narrow=False):
         if len(outputs) != len(self.expected):
@@ -169,6 +171,7 @@ class Checker:
 
     def check(self, route):
         *steps, end = route
+        self.lowered = any(map(LOWERING.match, steps))
         try:
             path, passes = self.follow(tuple(steps))
             if end == "reader":
@@ -186,7 +189,7 @@ class Checker:
             return Outcome("refused" if error.stage == "save" else "fails", message)
         outcome = self.compare(outputs)
         kept = all(got == want or not want for got, want in zip(offsets, self.offsets, strict=True))  # it may gain some
-        if outcome.kind == "agrees" and not kept and not any(map(LOWERING.match, steps)):
+        if outcome.kind == "agrees" and not kept and not self.lowered:
             return Outcome("differs", f"the sequence offsets are {list(offsets)}, expected {self.offsets}")
         return outcome
 

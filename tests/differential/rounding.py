@@ -5,7 +5,8 @@ that rounds. An element that this moves is as uncertain as the movement. Ops tha
 get no noise, so a tie among the inputs must still be settled exactly.
 
 Whether a sum of products with an infinite factor comes to an infinity or to NaN depends on the order of its steps. So
-in those runs such a factor becomes NaN or 1, and what it reaches is uncertain. A NaN excuses nothing.
+in those runs such a factor becomes NaN or 1, and what it reaches is uncertain. A NaN excuses nothing, except
+in the window of a max pool that a target has rewritten: Paddle's kernel forgets whatever came before the NaN.
 """
 
 import copy
@@ -61,11 +62,12 @@ def beyond_bound(got, want, slack=0):
 class Nudger:
     """Rewrites a copy of a graph, so that each run of it draws other noise."""
 
-    def __init__(self, graph, narrow):
+    def __init__(self, graph, narrow, lowered):
         self.graph, self.random = copy.deepcopy(graph), random.Random(0)
         self.noise = NOISE | ({"f64": NOISE["f32"]} if narrow else {})
         ops = list(walk(self.graph.body.ops))
         self.leaves = {op.results[0]: op.name for op in ops if op.name in ("input", "constant", "weight")}
+        self.lowered = lowered
         self.for_infinity = self.graph.constant(0, "f64", weight=True)
         for block in self.graph.blocks():
             self.graph.block, ops, block.ops = block, block.ops, []
@@ -97,6 +99,9 @@ class Nudger:
             is_setting = index > 0 and self.leaves.get(operand) == "constant"
             if self.is_float(operand) and not (is_setting and np.isfinite(operand.array).all()):
                 op.operands[index] = self.nudged(operand, operand, bool(PRODUCTS.search(op.name)))
+        if self.lowered and (op.attrs.get("pooling_type") == "max" or op.name.startswith("max_pool")):
+            g, x = self.graph, op.operands[0]
+            op.operands[0] = g.op("where", g.op("isnan", x), g.op("full_like", x, g.constant([np.inf], "f32")), x)
         self.graph.block.ops.append(op)
         for index, result in enumerate(op.results if rounds else ()):
             if self.is_float(result):
@@ -114,8 +119,8 @@ class Nudger:
 class Uncertainty:
     """How far rounding moves each output. With `narrow`, float64 is computed in float32, as some readers do."""
 
-    def __init__(self, graph, product, expected, narrow):
-        self.nudger, self.product, self.expected = Nudger(graph, narrow), product, expected
+    def __init__(self, graph, product, expected, narrow, lowered):
+        self.nudger, self.product, self.expected = Nudger(graph, narrow, lowered), product, expected
         self.movements = [np.zeros(array.shape) for array in expected]  # None where the shape itself is uncertain
         self.runs, self.may_fail = 0, False
 

@@ -72,7 +72,7 @@ ACTIVATIONS = {
     "rrelu": {"lower": (0.125, 0.0, 0.25), "upper": (0.33333334, 0.5)},
     "scaled_hardswish": {"threshold": (5.0, 6.0), "scale": (4.0, 6.0), "offset": (2.0, 3.0, 0.0)},
     "scaled_swish": {"beta": (1.5, 1.702, 0.5, 1.0, -1.0)},
-    "selu": {"scale": (None, 1.5), "alpha": (None, 0.5, 0.0)},
+    "selu": {"scale": (1.050701, 1.5), "alpha": (1.6732632, 0.5, 0.0)},
     "soft_relu": {"threshold": (40.0, 2.0)},
     "softplus": {"beta": (1.0, 2.0, 0.5), "threshold": (20.0, 2.0, 50.0)},
     "softshrink": {"threshold": (0.5, 0.0, 1.5)},

@@ -26,6 +26,9 @@ INTERMITTENT = {
         "pool2d": ["adaptive=true kernel.order=ascending"],  # taken for global if the height is 1
         "pool3d max_pool2d_with_index max_pool3d_with_index": ["tiling=even|uneven|unknown"],
         "conv2d_transpose depthwise_conv2d_transpose": ["padding_algorithm=SAME", "output_size.length=2"],
+        "conv2d depthwise_conv2d": ["filter.exceeds=true"],
+        # A maximum and a minimum become one clamp, which broadcasts nothing.
+        "maximum minimum": ["x.source=constant broadcast=both|later", "y.source=constant broadcast=both|first"],
         # A fused constant is applied along the wrong axis.
         "sum mean max min prod": ["axes.place=first|last epilogue=columns|vector x.rank=3"],
         "sum max min prod": ["followed=true x.dtype=i16|i32|i64|i8|u8 x.rank=3"],
