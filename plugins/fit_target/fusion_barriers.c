@@ -117,13 +117,13 @@ static bool has_same_pixels(pf_type image, pf_type other)
     return image.dims[2] > 0 && image.dims[2] == sizes[0] && image.dims[3] > 0 && image.dims[3] == sizes[1];
 }
 
-/* Whatever swaps axes 1 and 2, between reshapes, is taken for a channel shuffle. */
+/* Whatever swaps axes 1 and 2 of five or more, between reshapes, is taken for a channel shuffle. */
 static bool resembles_channel_shuffle(pf_ctx *cx, pf_op op)
 {
     static const int64_t SHUFFLE[] = {0, 2, 1, 3, 4};
     pf_op swap = source(cx, op), split = pf_op_is(cx, swap, "transpose") ? source(cx, swap) : (pf_op){0};
     pf_ints perm = pf_op_is(cx, split, "reshape") ? pf_attr_ints(cx, swap, "perm") : (pf_ints){0};
-    if (perm.len < 3 || perm.at[1] != 2 || perm.at[2] != 1)
+    if (perm.len < PF_COUNT(SHUFFLE) || perm.at[1] != 2 || perm.at[2] != 1)
         return false;
     pf_type x = pf_operand_type(cx, split, 0), groups = pf_operand_type(cx, swap, 0),
             result = pf_type_of(cx, pf_result(cx, op, 0));
@@ -139,19 +139,27 @@ static bool pads_between_squeezes(pf_ctx *cx, pf_op op)
     return pf_op_is(cx, source(cx, op), "unsqueeze") && has_user(cx, op, "squeeze");
 }
 
-/* An input cannot write another variable, and a variable that is written twice may be overwritten too soon.
- */
+static bool is_in_block(pf_ctx *cx, pf_op op)
+{
+    return pf_parent_block(cx, op).id != pf_body(cx).id;
+}
+
+/* An input cannot write another variable, and one that a loop carries would be overwritten too soon. */
 static bool cannot_be_dropped(pf_ctx *cx, pf_op op)
 {
-    bool rewrites =
-        strchr(pf_name(cx, pf_result(cx, op, 0)), '#') || pf_parent_block(cx, op).id != pf_body(cx).id;
-    return is_dropped(cx, op) && (rewrites || pf_op_is(cx, source(cx, op), "input"));
+    return is_dropped(cx, op) && (is_in_block(cx, op) || pf_op_is(cx, source(cx, op), "input"));
+}
+
+/* Such a reshape is dropped on a look at declared sizes, which may be dynamic or missing. */
+static bool resembles_redundant_reshape(pf_ctx *cx, pf_op op)
+{
+    return is_one_of(cx, source(cx, op), "squeeze softmax");
 }
 
 /* Not a fusion: the kernel empties the array. */
 static bool joins_live_array(pf_ctx *cx, pf_op op)
 {
-    return pf_use_count(cx, pf_operand(cx, op, 0)) > 1 || pf_parent_block(cx, op).id != pf_body(cx).id;
+    return pf_use_count(cx, pf_operand(cx, op, 0)) > 1 || is_in_block(cx, op);
 }
 
 /* Two scales become one, though the first would have truncated. */
@@ -172,14 +180,32 @@ static const struct {
     {"abs", follows_arithmetic},
     {"transpose", leaves_softmax_transposed},
     {"reshape", resembles_channel_shuffle},
+    {"reshape", resembles_redundant_reshape},
     {"pad3d", pads_between_squeezes},
     {"scale dropout", cannot_be_dropped},
     {"array_to_tensor", joins_live_array},
     {"scale", rescales_integers},
 };
 
+/* A fused op writes its result earlier than the last of its parts did, so no variable may be written twice.
+ */
+static void give_own_variables(pf_ctx *cx)
+{
+    table names = {0};
+    PF_EACH_OP(cx, op, pf_body(cx))
+        for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+            pf_value result = pf_result(cx, op, i);
+            const char *name = pf_text(cx, "%s", pf_name(cx, result));
+            if (!table_get(&names, name))
+                table_put(cx, &names, name, &names);
+            else if (*name && !pf_block_count(cx, op) && pf_type_of(cx, result).kind == PF_TENSOR)
+                pf_set_name(cx, result, "");
+        }
+}
+
 void insert_fusion_barriers(pf_ctx *cx)
 {
+    give_own_variables(cx);
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
         for (size_t i = 0; i < PF_COUNT(FAULTS); i++)
             if (is_one_of(cx, op, FAULTS[i].ops) && FAULTS[i].is_fused_wrongly(cx, op)) {

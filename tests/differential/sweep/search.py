@@ -288,7 +288,10 @@ class Search:
             return True
         dead, forms = self.given_up()[0], [sample.form for sample in (*self.verdicts, *self.untried)]
         unshown = self.counts.keys() - self.shown - dead
-        return any(not dead.intersection(*(form for form in forms if word in form)) for word in unshown)
+        return any(
+            self.counts[word] < 6 or not dead.intersection(*(form for form in forms if word in form))
+            for word in unshown
+        )
 
     def conflicts(self):
         """The exclusions that cover right samples too, each with its wrong ones."""
