@@ -109,6 +109,22 @@ static bool carries_unknown_rank(pf_ctx *cx, pf_op op)
     return false;
 }
 
+/* On x86, Lite gives each value memory of its own until the run ends. The last output takes the blame. */
+static bool ends_huge_activations(pf_ctx *cx, pf_op op)
+{
+    static const double MOST_BYTES = 16.0 * (1 << 30);
+    double bytes = 0;
+    if (op.id != pf_last_op(cx, pf_body(cx)).id)
+        return false;
+    PF_EACH_OP_DEEP(cx, each, pf_root(cx))
+        for (size_t i = 0; i < pf_result_count(cx, each); i++) {
+            pf_type type = pf_type_of(cx, pf_result(cx, each, i));
+            if (type.kind == PF_TENSOR && type.dtype && pf_element_count(&type) > 0)
+                bytes += (double)pf_element_count(&type) * (double)pf_dtype_size(type.dtype);
+        }
+    return bytes > MOST_BYTES;
+}
+
 static const struct {
     const char *name;
     bool (*shown_by)(pf_ctx *cx, pf_op op); /* NULL for a form of the whole file */
@@ -125,6 +141,7 @@ static const struct {
     {"aligned_nearest", aligns_nearest_corners},
     {"arrays", handles_arrays},
     {"unranked_loop_values", carries_unknown_rank},
+    {"over_16_gib_of_values", ends_huge_activations},
     {"aliased_values"},
     {"other_lists"},
     {"paddle_1_version"},
