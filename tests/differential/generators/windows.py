@@ -84,4 +84,6 @@ def window(g, rank, *, dilated=False, uneven=True, algorithms=True):
         after = g.pick((before, padding(), padding()))
         paddings = [size for pair in zip(before, after, strict=True) for size in pair]
     algorithm = g.choose("EXPLICIT", "SAME", "SAME", "VALID") if algorithms else "EXPLICIT"
+    if algorithms and g.dynamic and g.chance(0.4):  # The padding is then not known until the run.
+        algorithm = "SAME"
     return Window(kernel, strides, dilations, before, after, paddings, algorithm)

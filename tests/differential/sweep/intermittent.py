@@ -63,6 +63,8 @@ INTERMITTENT = {
         "split": ["axis.source=computed", "sections=negative"],
         "pad3d": ["paddings=negative", "mode=constant pad_value=negative|positive"],
         "full": ["converts=true value.source=computed"],
+        "dropout": ["x.rank=1"],
+        "crop": ["shape=negative", "shape.source=computed|list"],
         # It subtracts, so infinities differ.
         "equal not_equal": ["x.dtype=f32"],
         # Ties are rounded otherwise.
