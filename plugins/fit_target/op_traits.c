@@ -77,6 +77,9 @@ static const char *constant_range(pf_ctx *cx, pf_op op)
 {
     pf_tensor tensor;
     pf_dtype dtype = pf_type_of(cx, pf_result(cx, op, 0)).dtype;
+    if (dtype == PF_F16 && !is_stored_as_weight(cx, pf_result(cx, op, 0)) &&
+        pf_known(cx, pf_result(cx, op, 0), &tensor) && pf_element_count(&tensor.type) > 0)
+        return isinf(pf_get_float(cx, &tensor, 0)) ? "wide" : NULL; /* a literal fills it with one number */
     if ((dtype != PF_I64 && dtype != PF_F64) || is_only_a_parameter(cx, op) ||
         !pf_known(cx, pf_result(cx, op, 0), &tensor))
         return NULL;

@@ -4,18 +4,40 @@
 #include "support/ops/shapes.h"
 #include "support/passes/build.h"
 
-/* The check on noise shows this too, but it may not enter a nested block. */
-static bool differs_between_items(const batch_trace *t, pf_value value, int axis)
+enum { DEEPEST_SEARCH = 8 };
+
+static bool has_equal_items(const batch_trace *t, const pf_tensor *known, int axis)
 {
-    pf_tensor known;
-    if (!pf_known(t->cx, value, &known))
-        return false;
-    size_t row = pf_dtype_size(known.type.dtype) * (size_t)size_product(&known.type, axis, known.type.rank);
+    const char *bytes = known->data;
+    size_t row =
+        pf_dtype_size(known->type.dtype) * (size_t)size_product(&known->type, axis, known->type.rank);
     size_t item = row / (size_t)t->old_batch;
-    for (size_t at = 0; at < pf_byte_count(&known.type); at += row)
-        if (memcmp((const char *)known.data + at, (const char *)known.data + at + item, row - item) != 0)
-            return true;
-    return false;
+    for (size_t at = 0; at < pf_byte_count(&known->type); at += row)
+        if (memcmp(bytes + at, bytes + at + item, row - item) != 0)
+            return false;
+    return true;
+}
+
+/* The check on noise shows this too, but it may not enter a nested block. A loop's own values are replicated
+ * where they enter it. */
+static bool is_same_for_each_item(const batch_trace *t, pf_value value, int from_end, int depth)
+{
+    pf_ctx *cx = t->cx;
+    pf_op op = pf_producer(cx, value);
+    pf_type type = pf_type_of(cx, value);
+    pf_tensor known;
+    if (t->old_batch == 1 || !op.id || type.rank < from_end ||
+        type.dims[type.rank - from_end] % t->old_batch ||
+        has_word("full full_like full_batch_size_like", pf_op_name(cx, op)))
+        return true;
+    if (pf_known(cx, value, &known))
+        return has_equal_items(t, &known, type.rank - from_end);
+    bool copies = has_word("assign expand tile", pf_op_name(cx, op));
+    const pf_schema *schema = pf_schema_of(cx, op);
+    bool same = depth < DEEPEST_SEARCH && (copies || (schema && schema->def->traits & PF_OP_ELEMENTWISE));
+    for (size_t i = 0; same && i < (copies ? 1 : pf_operand_count(cx, op)); i++)
+        same = is_same_for_each_item(t, pf_operand(cx, op, i), from_end, depth + 1);
+    return same;
 }
 
 void replicate_operand(batch_trace *t, pf_op op, size_t position, int axis, int64_t inner)
@@ -30,8 +52,8 @@ void replicate_operand(batch_trace *t, pf_op op, size_t position, int axis, int6
     if (layout.from_input && t->old_batch > 1)
         pf_fail(cx, "operand %zu comes from another input that holds the batch; give that the same batch",
                 position);
-    if (pf_parent_block(cx, op).id != pf_body(cx).id && differs_between_items(t, value, axis))
-        pf_fail(cx, "operand %zu is a constant that differs from item to item", position);
+    if (pf_parent_block(cx, op).id != pf_body(cx).id && !is_same_for_each_item(t, value, type.rank - axis, 0))
+        pf_fail(cx, "operand %zu was made for the old batch, and may differ from item to item", position);
     for (int i = 0; i < type.rank; i++)
         repeats[i] = i == axis ? build_batch(t) : build_number(cx, 1);
     pf_value tiled = build_binary(cx, "tile", build_slice(cx, value, axis, 0, inner),

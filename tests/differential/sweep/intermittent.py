@@ -36,6 +36,8 @@ INTERMITTENT = {
         "matmul": [
             "epilogue=tensor|vector transpose_y=true y.source=constant",
             "epilogue=columns|tensor|vector y.rank=1",
+            "batches=broadcast x.shape=dynamic y.rank=3 y.source=constant",
+            "x.rank=2 x.shape=dynamic y.rank=3 y.source=constant",
         ],
         # Integers are rounded, not truncated or made floats.
         "exp mean": [f"x.dtype={INTEGERS}"],
