@@ -113,6 +113,8 @@ INTERMITTENT = {
         "topk argsort": ["ties=partition"],
         "topk": ["sorted=false"],
         "gather": ["index.rank=2"],
+        "squeeze": ["may_keep=true"],
+        "unsqueeze": ["axes.source=computed|list"],
         "linspace": ["count.source=computed"],
         "masked_select": ["x.shape=dynamic|empty", "mask.shape=dynamic|empty"],
         "put_along_axis": ["index.shape=dynamic"],
