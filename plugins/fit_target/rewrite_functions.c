@@ -1,4 +1,4 @@
-/* Elementwise functions that readers often lack, in terms of exp, log and atan2. */
+/* Elementwise functions that readers often lack, in terms of exp, log and arc tangents. */
 #include "axes.h"
 
 #include <stdlib.h>
@@ -65,6 +65,22 @@ static bool spell_isclose(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* Equal sizes are singled out for 0 / 0 and inf / inf, and 1 / y tells -0 from 0. */
+static bool spell_atan2(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value y = pf_operand(cx, op, 1), whole = build_binary(cx, "add", pf_operand(cx, op, 0), y);
+    if (!on_floats(cx, op))
+        return false;
+    pf_value x = build_expand_like(cx, pf_operand(cx, op, 0), whole);
+    y = build_expand_like(cx, y, whole);
+    pf_value acute = EXPRESSION(
+        cx, "atan(where(equal(abs(x), abs(y)), cast(not_equal(x, 0)), divide(abs(x), abs(y))))", x, y);
+    pf_value angle = EXPRESSION(
+        cx, "where(less_than(add(y, divide(1, y)), 0), subtract(3.141592653589793, acute), acute)", y, acute);
+    results[0] = build_binary(cx, "copysign", angle, x);
+    return true;
+}
+
 // clang-format off
 /* Horner's rule: c + t * rest. */
 #define TERM(c, t, rest) "add(multiply(" t ", " rest "), " c ")"
@@ -93,6 +109,7 @@ const rewrite FUNCTION_REWRITES[] = {
     {"log1p", IF_SMALL("0.1", NEAR_LOG1P, "log(add(x, 1))"), .applies = on_narrow_floats},
     {"expm1", IF_SMALL("0.5", "divide(multiply(" HALF_TANH ", 2), subtract(1, " HALF_TANH "))", "subtract(exp(x), 1)"),
      .applies = on_floats},
+    {"atan2", .build = spell_atan2, .applies = has_ranked_operands},
     {"atan", "atan2(x, add(cast(isnan(x)), 1))", .applies = on_floats},
     {"asin", "atan2(x, " COSINE ")", .applies = on_floats},
     {"acos", "atan2(" COSINE ", x)", .applies = on_floats},

@@ -177,7 +177,9 @@ static pf_value build_written(pf_ctx *cx, const array_facts *facts, pf_op op, bo
     int axis = growing_axis(facts);
     pf_value piece =
         is_stacked(facts) ? build_unsqueeze(cx, pf_operand(cx, op, 1), 0) : pf_operand(cx, op, 1);
-    pf_value tensor = build_sized_like(cx, pf_operand(cx, op, 0), piece, axis);
+    pf_value tensor = pf_operand(cx, op, 0);
+    bool empty = pf_type_of(cx, tensor).dims[axis] == 0;
+    tensor = empty ? tensor : build_sized_like(cx, tensor, piece, axis);
     if (appended)
         return build_joined(cx, (pf_value[]){tensor, piece}, 2, axis);
     pf_value index = build_item(cx, pf_operand(cx, op, 2), 0), zero = build_number(cx, 0);
@@ -186,9 +188,10 @@ static pf_value build_written(pf_ctx *cx, const array_facts *facts, pf_op op, bo
     pf_value sizes[PF_MAX_RANK] = {count};
     for (int own = 1; own < rank_of_value(cx, piece); own++)
         sizes[own] = build_size(cx, piece, own);
-    pf_value parts[] = {build_rows(cx, tensor, zero, index),
-                        build_expand(cx, piece, sizes, rank_of_value(cx, piece)),
-                        build_after(cx, tensor, index)};
+    pf_value copies = build_expand(cx, piece, sizes, rank_of_value(cx, piece));
+    if (empty)
+        return copies;
+    pf_value parts[] = {build_rows(cx, tensor, zero, index), copies, build_after(cx, tensor, index)};
     return build_joined(cx, parts, PF_COUNT(parts), 0);
 }
 

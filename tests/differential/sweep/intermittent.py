@@ -90,7 +90,8 @@ INTERMITTENT = {
         # Positions are rounded otherwise, or a given size overrides the factor's step.
         "nearest_interp": ["ratio=fraction|rounded|unknown", "align_corners=true", *RESIZE_OPERANDS],
         BLENDS: ["align_corners=false align_mode=0 collapses=maybe|surely", *RESIZE_OPERANDS],
-        "bicubic_interp": ["align_corners=false collapses=maybe|surely", *RESIZE_OPERANDS],
+        # ONNX Runtime moves transposes through a resize, and then cannot shrink by cubics.
+        "bicubic_interp": ["ratio=fraction|rounded|unknown", *RESIZE_OPERANDS],
         "grid_sample": ["mode=nearest padding_mode=reflection"],
         # SAME is worked out by other rules, and an output size is ignored.
         "conv2d depthwise_conv2d conv3d": ["dilations=more padding_algorithm=SAME"],
@@ -113,7 +114,7 @@ INTERMITTENT = {
         "topk argsort": ["ties=partition"],
         "topk": ["sorted=false"],
         "gather": ["index.rank=2"],
-        "squeeze": ["may_keep=true"],
+        "squeeze": ["may_keep=true", "axes.length=0"],  # The result is right, but not its inferred shape.
         "unsqueeze": ["axes.source=computed|list"],
         "linspace": ["count.source=computed"],
         "masked_select": ["x.shape=dynamic|empty", "mask.shape=dynamic|empty"],
