@@ -33,11 +33,14 @@ bool yields_in_else(pf_ctx *cx, pf_op op)
     return false;
 }
 
-/* Lite gives a tensor of rank 0 the shape [1], which shows where an op counts axes. */
+/* Lite gives a tensor of rank 0 the shape [1], which shows where an op counts axes. Only its squeeze leaves
+ * no axis, and later ops may then find no element. */
 static bool counts_on_rank_0(pf_ctx *cx, pf_op op)
 {
     if (pf_op_is(cx, op, "set_value"))
         return pf_operand_type(cx, op, 1).rank == 0;
+    if (pf_op_is(cx, op, "squeeze"))
+        return pf_type_of(cx, pf_result(cx, op, 0)).rank == 0;
     bool counts = pf_op_is(cx, op, "stack") || pf_op_is(cx, op, "unsqueeze");
     return counts && pf_operand_type(cx, op, 0).rank == 0;
 }

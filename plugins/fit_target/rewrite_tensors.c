@@ -30,6 +30,22 @@ static bool reshape_to_known_sizes(pf_ctx *cx, pf_op op, pf_value *results)
     return dynamic <= 1;
 }
 
+/* The one element of x, by an index. */
+static bool index_only_element(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    if (result_type(cx, op).rank != 0)
+        return false;
+    pf_dtype dtype = result_type(cx, op).dtype;
+    pf_value flat = build_reshape(cx, pf_operand(cx, op, 0), (pf_value[]){build_number(cx, 1)}, 1);
+    pf_value operands[] = {build_cast(cx, flat, dtype == PF_BOOL ? PF_I32 : dtype), build_number(cx, 0),
+                           build_number(cx, 1)};
+    const int64_t first = 0;
+    pf_attr attrs[] = {pf_ints_attr("axes", &first, 1), pf_ints_attr("decrease_axis", &first, 1)};
+    results[0] =
+        build_cast(cx, pf_build(cx, "slice", operands, PF_COUNT(operands), attrs, PF_COUNT(attrs)), dtype);
+    return true;
+}
+
 /* For squeeze and unsqueeze, whose dynamic dimensions stay in their order. */
 static bool reshape_round_ones(pf_ctx *cx, pf_op op, pf_value *results)
 {
@@ -321,6 +337,7 @@ static bool evaluate_on_zeros(pf_ctx *cx, pf_op op, pf_value *results)
 const rewrite TENSOR_REWRITES[] = {
     {"reshape squeeze unsqueeze flatten", .build = reshape_to_known_sizes, .applies = has_ranks},
     {"squeeze unsqueeze", .build = reshape_round_ones, .applies = has_ranks},
+    {"squeeze", .build = index_only_element},
     {"flatten", .build = flatten_by_reshape, .applies = has_ranks},
     {"stack", .build = stack_by_concat, .applies = has_ranks},
     {"concat", .build = concat_without_empty_parts, .applies = has_ranks},
