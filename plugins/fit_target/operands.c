@@ -232,10 +232,27 @@ static bool concat_lists_read_as_data(pf_ctx *cx, pf_op op)
     return changed;
 }
 
+/* Paddle 3 runs these in place where they are their first operand's last reader, even if they read it twice.
+ */
+static bool copy_overwritten_source(pf_ctx *cx, pf_op op)
+{
+    bool changed = false;
+    if (!has_word("scatter index_add index_put put_along_axis set_value", pf_op_name(cx, op)))
+        return false;
+    pf_insert_before(cx, op);
+    for (size_t i = 1; i < pf_operand_count(cx, op); i++)
+        if (pf_operand(cx, op, i).id == pf_operand(cx, op, 0).id)
+            changed = pf_set_operand(cx, op, i, build_unary(cx, "assign", pf_operand(cx, op, 0))) == PF_OK;
+    return changed;
+}
+
 bool fit_operands(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     if (concat_lists_read_as_data(cx, op))
+        return true;
+    if (!t->legacy && !(pf_is_untouched(cx) && pf_origin(cx, op, t->format).len) &&
+        copy_overwritten_source(cx, op))
         return true;
     if (!t->legacy && (pf_op_is(cx, op, "while") || pf_op_is(cx, op, "if")))
         return !pf_origin(cx, op, t->format).len && cast_stand_ins(cx, op);
