@@ -97,7 +97,10 @@ class Checker:
     def declare(self, path, kind):
         shapes = {name: list(array.shape) for name, array in self.feeds.items() if array.ndim}
         if kind == "batch":
-            shapes = {name: [-1, *shape[1:]] for name, shape in shapes.items() if len(shape) > 1}
+            shapes = {name: shape for name, shape in shapes.items() if len(shape) > 1}
+            if len({shape[0] for shape in shapes.values()}) > 1:
+                raise Refused("save", "the inputs have no batch in common")
+            shapes = {name: [-1, *shape[1:]] for name, shape in shapes.items()}
         output = self.folder / f"written{len(self.written)}{path.suffix}"
         try:
             self.product.call("declare", path, shapes, output)

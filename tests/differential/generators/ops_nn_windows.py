@@ -175,7 +175,9 @@ def resize(g, op):
     source = g.pick(["scale"] * 3 + ["sizes"] * 2 + ["out_size"] * 2 + ["size_list"] * 2 + ["scale_tensor"])
     if source == "sizes" or (source in ("out_size", "size_list") and g.chance(0.4)):
         attrs |= dict(zip(names[-rank:], wanted, strict=True))
-    if source == "scale" or (source == "out_size" and g.rarely()):  # then the factor gives only the step
+    # Beside out_size the factor gives only the step, and Paddle reads past the image if that is too long.
+    stays_inside = all(out <= size * factor for out, size, factor in zip(wanted, sizes, factors, strict=True))
+    if source == "scale" or (source == "out_size" and g.rarely() and stays_inside):
         attrs["scale"] = [max(factors)] if first_form else factors
     out_size = g.given(np.array(wanted, np.int32), g.pick(("input", "constant"))) if source == "out_size" else None
     listed = size_list(g, wanted) if source == "size_list" else None
