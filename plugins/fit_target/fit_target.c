@@ -94,6 +94,9 @@ static pf_status fit(pf_ctx *cx, pf_op root)
         guard_declared_sizes(cx);
     if (avoids(&t, "faulty_fusions"))
         insert_fusion_barriers(cx);
+    if (avoids(&t, "no_weights") &&
+        !pf_is_untouched(cx)) /* a weight that rewrites left unused is not written */
+        visit_ops(&t, erase_if_unused);
     if (avoids(&t, "no_weights") && !has_weights(&t))
         pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
     if (avoids(&t, "aliased_values"))

@@ -119,7 +119,7 @@ static bool *operands_of_illegal_ops(const target *t, bool (*chosen)(objection f
     return operands;
 }
 
-static bool erase_if_unused(const target *t, pf_op op)
+bool erase_if_unused(const target *t, pf_op op)
 {
     return pf_is_removable(t->cx, op) && pf_erase(t->cx, op) == PF_OK;
 }

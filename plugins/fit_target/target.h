@@ -107,6 +107,7 @@ bool wants_folding(objection found);
  * whether it changed the graph. */
 bool fold_for_illegal_ops(const target *t, bool (*chosen)(objection found));
 void inline_constant_branches(pf_ctx *cx);
+bool erase_if_unused(const target *t, pf_op op);
 void drop_loops_that_never_run(pf_ctx *cx);
 
 /* block_copies.c */

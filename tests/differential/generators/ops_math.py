@@ -238,6 +238,8 @@ def atan2(g, op):
 
 @generates("equal not_equal less_than less_equal greater_than greater_equal")
 def comparison(g, op):
+    if g.chance(0.15):
+        return g.op(op, *of_one_dynamic_shape(g))
     return g.op(op, *g.shuffled(pair(g, ANY_DTYPE)))
 
 

@@ -66,7 +66,12 @@ INTERMITTENT = {
         "pad3d": ["paddings=negative", "mode=constant pad_value=negative|positive"],
         "full": ["converts=true value.source=computed"],
         "dropout": ["x.rank=1"],
+        "one_hot one_hot_v1": ["allow_out_of_range=true"],
+        "topk": ["ties=partition|position", "sorted=false"],
         "crop": ["shape=negative", "shape.source=computed|list"],
+        "gather": ["axis.source=computed"],
+        # It takes the logarithm of a negative base.
+        "pow": ["x.dtype=f32"],
         # It subtracts, so infinities differ.
         "equal not_equal": ["x.dtype=f32"],
         # Ties are rounded otherwise.
