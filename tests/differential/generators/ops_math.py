@@ -117,7 +117,8 @@ def complex_part(g, op):
 def fourier(g, op):
     x = g.tensor(dtype=("f32", "f64"), domain=FINITE, ranks=(1, 4), smallest=1)
     attrs = some(g, normalization=("backward", "forward", "ortho"), forward=(True, False), onesided=(True, False))
-    return g.op(op, x, axes=[axis % x.rank for axis in g.choose([-1], g.axes(x.rank))], **attrs)
+    made = g.op(op, x, axes=[axis % x.rank for axis in g.choose([-1], g.axes(x.rank))], **attrs)
+    return made if g.rarely() else g.op("as_real", made)  # Paddle's predictor cannot hand over complex numbers.
 
 
 @generates("bitwise_not logical_not")

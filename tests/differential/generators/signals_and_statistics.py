@@ -16,7 +16,7 @@ def complex_tensor(g, smallest=1):
 @generates("as_real as_complex")
 def pairs(g, op):
     made = complex_tensor(g)[0]
-    return g.op(op, made) if op == "as_real" else made
+    return made if op == "as_complex" and g.rarely() else g.op("as_real", made)
 
 
 @generates("fft_c2c fft_c2r")
@@ -25,7 +25,8 @@ def complex_fourier(g, op):
     axes = [axis % len(shape) for axis in g.choose([-1], g.axes(len(shape)))]
     size = g.choose(0, 2 * shape[axes[-1]] - 1) if op == "fft_c2r" else None
     scaling = g.choose("backward", "forward", "ortho")
-    return g.op(op, x, axes=axes, normalization=scaling, forward=g.chance(0.4), last_dim_size=size)
+    made = g.op(op, x, axes=axes, normalization=scaling, forward=g.chance(0.4), last_dim_size=size)
+    return made if op == "fft_c2r" or g.rarely() else g.op("as_real", made)
 
 
 @generates("frame overlap_add")
