@@ -147,6 +147,8 @@ static const struct {
     {"over_16_gib_of_values", ends_huge_activations},
     {"aliased_values"},
     {"other_lists"},
+    {"fusable_indices"},
+    {"narrow_placeholders"},
     {"paddle_1_version"},
     {"variable_attributes"},
     {"missing_attributes"},

@@ -92,6 +92,22 @@ static void rank_loop_values(pf_ctx *cx)
             infer_again(cx);
 }
 
+/* The PIR writer fills an unset tensor by an op that readers have only for the common dtypes. A constant is
+ * legalised like any other. */
+static bool fill_unset_tensor(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    pf_type type = pf_op_is(cx, op, "undefined") ? pf_type_of(cx, pf_result(cx, op, 0)) : (pf_type){0};
+    if (type.kind != PF_TENSOR || !type.dtype || type.dtype == PF_BOOL || pf_dtype_size(type.dtype) >= 4)
+        return false;
+    type.rank = type.rank < 0 ? 0 : type.rank;
+    for (int axis = 0; axis < type.rank; axis++)
+        type.dims[axis] = type.dims[axis] < 0 ? 1 : type.dims[axis];
+    pf_insert_before(cx, op);
+    pf_value zeros = pf_constant(cx, type, NULL);
+    return pf_replace(cx, op, &zeros, 1) == PF_OK;
+}
+
 void simplify_blocks(const target *t)
 {
     if (!t->legacy && !takes_type(t, "select_input") && takes_type(t, "if"))
@@ -100,6 +116,8 @@ void simplify_blocks(const target *t)
         drop_loops_that_never_run(t->cx);
     if (avoids(t, "unranked_loop_values"))
         rank_loop_values(t->cx);
+    if (avoids(t, "narrow_placeholders"))
+        visit_ops(t, fill_unset_tensor);
     if (avoids(t, "arrays"))
         stack_arrays(t->cx);
 }

@@ -131,12 +131,22 @@ static pf_value in_own_block(pf_ctx *cx, pf_op op, pf_value value)
     return local ? value : build_unary(cx, "assign", value);
 }
 
-static bool is_reshaped(pf_ctx *cx, pf_value value)
+static bool is_made_by(pf_ctx *cx, pf_value value, const char *ops)
 {
     pf_op producer = pf_producer(cx, value);
     while (pf_op_is(cx, producer, "cast") || pf_op_is(cx, producer, "assign"))
         producer = pf_producer(cx, pf_operand(cx, producer, 0));
-    return producer.id && has_word("reshape flatten squeeze unsqueeze", pf_op_name(cx, producer));
+    return producer.id && has_word(ops, pf_op_name(cx, producer));
+}
+
+/* ONNX Runtime fuses a reshape into the next one, even where that reads it as its shape; and it makes a slice
+ * of a gather by a range, even of one with negative bounds. */
+static bool invites_fusion(pf_ctx *cx, pf_op op, size_t position, pf_value value)
+{
+    if (position == 1 && pf_op_is(cx, op, "reshape"))
+        return is_made_by(cx, value, "reshape flatten squeeze unsqueeze");
+    return has_word("gather index_select embedding", pf_op_name(cx, op)) && is_made_by(cx, value, "arange") &&
+           pf_is_integer(pf_type_of(cx, value).dtype);
 }
 
 /* paddle2onnx crashes on a constant list that is no int64 vector, and misreads a list of tensors. */
@@ -149,9 +159,6 @@ static pf_value as_int64_vector(pf_ctx *cx, pf_op op, size_t position, pf_value 
         return value;
     if (is_gathered(cx, value) || (type.rank == 0 && !is_literal(cx, value)))
         return respelt(cx, value, PF_I64, false);
-    /* ONNX Runtime fuses a reshape into the next one, even where that reads it as its shape. */
-    if (pf_op_is(cx, op, "reshape") && is_reshaped(cx, value))
-        return build_binary(cx, "minimum", value, value);
     bool fits = type.dtype == PF_I64 && type.rank == 1 && !pf_is_weight(cx, value);
     if (fits || !is_literal(cx, value) || pf_element_count(&type) > (int64_t)PF_COUNT(items))
         return value;
@@ -170,6 +177,8 @@ static pf_value fitted(const target *t, pf_op op, const spelling *way, size_t po
     bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
     if (listed && !is_gathered(cx, value))
         return respelt(cx, value, PF_I32, true);
+    if (avoids(t, "fusable_indices") && invites_fusion(cx, op, position, value))
+        return build_binary(cx, "minimum", value, value);
     return avoids(t, "other_lists") ? as_int64_vector(cx, op, position, value) : value;
 }
 
