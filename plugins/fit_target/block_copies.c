@@ -89,8 +89,11 @@ static void hide_shape(pf_ctx *cx, pf_op user, size_t operand, pf_value conditio
     pf_value x = pf_operand(cx, user, operand);
     pf_insert_before(cx, user);
     pf_value data = build_flat(cx, build_cast(cx, build_cast(cx, condition, PF_BOOL), PF_I32));
-    pf_set_operand(cx, user, operand,
-                   EXPRESSION(cx, "reshape(x, add(shape(x), subtract(data, data)))", x, data));
+    int rank = rank_of_value(cx, x);
+    pf_attr every = pf_ints_attr("axes", (int64_t[PF_MAX_RANK]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, (size_t)rank);
+    pf_value starts = pf_constant_ints(cx, (int64_t[PF_MAX_RANK]){0}, (size_t)rank);
+    pf_value ends = EXPRESSION(cx, "add(shape(x), subtract(data, data))", x, data);
+    pf_set_operand(cx, user, operand, pf_build(cx, "slice", (pf_value[]){x, starts, ends}, 3, &every, 1));
 }
 
 /* The yield and its operand that give one of a select's choices, or else the select itself. */
@@ -106,7 +109,7 @@ static pf_op maker_of(pf_ctx *cx, pf_op select, size_t *operand)
     return select;
 }
 
-/* A choice that a branch makes is reshaped in there, since it is unset if the branch does not run. */
+/* A choice that a branch makes is sliced in there, since it is unset if the branch does not run. */
 static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
 {
     if (pf_operand_count(cx, select) != 3 || pf_operand_type(cx, select, 1).kind != PF_TENSOR)

@@ -101,6 +101,26 @@ static const char *is_in_round_trip(pf_ctx *cx, pf_op op)
     return paired ? "true" : "false";
 }
 
+/* Whether both operands of atan2 may be 0. */
+static const char *may_be_at_origin(pf_ctx *cx, pf_op op)
+{
+    pf_tensor second;
+    pf_value value = pf_operand(cx, op, 1);
+    while (has_word("expand reshape unsqueeze", pf_op_name(cx, pf_producer(cx, value))))
+        value = pf_operand(cx, pf_producer(cx, value), 0);
+    bool possible = !pf_known(cx, value, &second);
+    for (size_t i = 0; !possible && i < (size_t)pf_element_count(&second.type); i++)
+        possible = pf_get_float(cx, &second, i) == 0;
+    return possible ? "true" : "false";
+}
+
+static const char *has_one_class(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    return x.rank > 0 && x.dims[checked_axis(cx, pf_attr_int(cx, op, "axis"), x.rank)] == 1 ? "true"
+                                                                                            : "false";
+}
+
 static const char *feature_size(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
@@ -181,8 +201,9 @@ const op_trait OP_TRAITS[] = {
     {CLASS_NMS, "nms_top_k.limits", limits_candidates},
     {"pow", "y.fits_float", has_float_exponent},
     {"sum mean max min prod p_norm matmul", "epilogue", fusable_epilogue},
-    {"sum max min prod", "followed", has_epilogue},
     {"mean", "moment", is_moment},
+    {"atan2", "origin", may_be_at_origin},
+    {"softmax", "single", has_one_class},
     {"rnn", "features", feature_size},
 
     /* Ops that sort, slice and rearrange */

@@ -44,6 +44,18 @@ static bool pick_of_two(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+static bool raise_by_multiplying(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    enum { HIGHEST_POWER = 63 };
+    double power = pf_attr_float(cx, op, "y");
+    if (on_floats(cx, op) || !(power >= 1 && power <= HIGHEST_POWER) || power != (int)power)
+        return false;
+    results[0] = pf_operand(cx, op, 0);
+    for (int done = 1; done < (int)power; done++)
+        results[0] = build_binary(cx, "multiply", results[0], pf_operand(cx, op, 0));
+    return true;
+}
+
 static pf_value build_tolerance(pf_ctx *cx, pf_op op, size_t operand, const char *text)
 {
     pf_value x = pf_operand(cx, op, 0), given = pf_operand(cx, op, operand);
@@ -109,8 +121,7 @@ const rewrite FUNCTION_REWRITES[] = {
     {"log1p", IF_SMALL("0.1", NEAR_LOG1P, "log(add(x, 1))"), .applies = on_narrow_floats},
     {"expm1", IF_SMALL("0.5", "divide(multiply(" HALF_TANH ", 2), subtract(1, " HALF_TANH "))", "subtract(exp(x), 1)"),
      .applies = on_floats},
-    {"atan2", .build = spell_atan2, .applies = has_ranked_operands},
-    {"atan", "atan2(x, add(cast(isnan(x)), 1))", .applies = on_floats},
+    {"atan", "atan2(x, 1)", .applies = on_floats},
     {"asin", "atan2(x, " COSINE ")", .applies = on_floats},
     {"acos", "atan2(" COSINE ", x)", .applies = on_floats},
     {"atanh", "multiply(subtract(log1p(x), log1p(multiply(x, -1))), 0.5)", .applies = on_floats},
@@ -121,6 +132,8 @@ const rewrite FUNCTION_REWRITES[] = {
     {"logit", "log(divide(" BOUNDED ", subtract(1, " BOUNDED ")))", .applies = has_bounds},
     {"logit", "log(divide(x, subtract(1, x)))", .applies = lacks_bounds},
     {"fmax fmin heaviside", .build = pick_of_two, .applies = has_ranked_operands},
+    {"atan2", .build = spell_atan2, .applies = has_ranked_operands},
+    {"pow", .build = raise_by_multiplying},
     {"isclose", .build = spell_isclose, .applies = on_floats},
     {0},
 };

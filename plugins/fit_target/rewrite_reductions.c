@@ -114,27 +114,6 @@ static bool reduce_in_rank_3(pf_ctx *cx, pf_op op, pf_value *results)
     return give(cx, op, drop_axes(cx, r, x), results);
 }
 
-/* The reduced axes go last, and become the rows of a matrix. */
-static bool reduce_rows(pf_ctx *cx, pf_op op, pf_value *results)
-{
-    reduction r;
-    if (!is_plain(cx, op, &r) || !r.count || r.rank < 3)
-        return false;
-    int64_t order[PF_MAX_RANK];
-    pf_value sizes[PF_MAX_RANK];
-    int kept = 0;
-    for (int axis = 0, next = 0; axis < r.rank; axis++) {
-        bool reduced = (size_t)next < r.count && r.axes[next] == axis;
-        order[reduced ? r.rank - (int)r.count + next++ : kept++] = axis;
-        sizes[axis] = reduced ? build_number(cx, 1) : build_size(cx, r.x, axis);
-    }
-    pf_value x = r.axes[0] == kept ? r.x : build_transpose(cx, r.x, order, r.rank);
-    pf_value two[] = {build_size_product(cx, x, 0, kept), {0}};
-    two[1] = build_size_product(cx, x, kept, r.rank);
-    x = build_reduction(cx, pf_op_name(cx, op), (reduction){build_reshape(cx, x, two, 2), 2, {1}, 1, true});
-    return give(cx, op, drop_axes(cx, r, build_reshape(cx, x, sizes, r.rank)), results);
-}
-
 static bool mean_as_sum(pf_ctx *cx, pf_op op, pf_value *results)
 {
     reduction r;
@@ -250,7 +229,6 @@ const rewrite REDUCTION_REWRITES[] = {
     {PLAIN_REDUCTIONS, .build = name_every_axis},
     {PLAIN_REDUCTIONS, .build = keep_then_squeeze},
     {PLAIN_REDUCTIONS, .build = reduce_in_rank_3},
-    {PLAIN_REDUCTIONS, .build = reduce_rows},
     {"mean", .build = mean_as_sum},
     {"all any", .build = logic_as_sum},
     {"logsumexp", .build = decompose_logsumexp, .applies = on_wide_floats},

@@ -34,6 +34,48 @@ static bool scan_by_doubling(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* Along one axis of integers, for readers whose reductions go through floats and whose scans and sorts do
+ * not. */
+static pf_value build_whole_reduction(pf_ctx *cx, pf_op op, pf_value x, int axis)
+{
+    bool sums = pf_op_is(cx, op, "sum");
+    if (!sums && !pf_op_is(cx, op, "prod")) {
+        pf_attr attrs[] = {pf_int_attr("axis", axis), pf_bool_attr("largest", pf_op_is(cx, op, "max"))};
+        pf_op top = pf_create(cx, "topk", (pf_value[]){x, pf_constant_number(cx, PF_I32, 1)}, 2, attrs, 2, 2);
+        pf_infer(cx, top);
+        return pf_result(cx, top, 0);
+    }
+    if (pf_type_of(cx, x).dims[axis] < 1)
+        x = build_padded(cx, x, axis, 1, 0, build_scalar_like(cx, x, !sums));
+    pf_attr along = pf_int_attr("axis", axis);
+    return build_slice(cx, sums ? build_cumsum(cx, x, axis) : pf_build(cx, "cumprod", &x, 1, &along, 1), axis,
+                       -1, INT32_MAX);
+}
+
+static bool reduce_integers_exactly(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    unsigned axes;
+    pf_dtype dtype = dtype_of_value(cx, pf_result(cx, op, 0));
+    if ((dtype != PF_I32 && dtype != PF_I64) || !reduction_axes(cx, op, &axes))
+        return false;
+    pf_value x = build_cast(cx, pf_operand(cx, op, 0), dtype);
+    for (int axis = rank_of_value(cx, x); axis-- > 0;)
+        if (axes >> axis & 1) {
+            x = build_whole_reduction(cx, op, x, axis);
+            x = pf_attr_bool(cx, op, "keepdim") ? x : build_squeeze(cx, x, axis);
+        }
+    results[0] = x;
+    return true;
+}
+
+/* 1, or NaN for what is not finite. */
+static bool spell_softmax_of_one(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0);
+    results[0] = EXPRESSION(cx, "divide(cast(isfinite(x)), cast(isfinite(x)))", x);
+    return pf_type_of(cx, x).dims[axis_attr(cx, op)] == 1;
+}
+
 static bool spell_dist(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value difference =
@@ -81,6 +123,8 @@ static bool count_elements_before(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite SCAN_REWRITES[] = {
     {"cumsum cumprod logcumsumexp", .build = scan_by_doubling, .applies = has_an_axis},
+    {"sum prod max min", .build = reduce_integers_exactly, .applies = has_ranked_operands},
+    {"softmax", .build = spell_softmax_of_one, .applies = has_an_axis},
     {"dist", .build = spell_dist, .applies = has_ranked_operands},
     {"equal_all allclose", .build = compare_all_elements, .applies = has_ranked_operands},
     {"searchsorted", .build = count_elements_before, .applies = has_an_axis},

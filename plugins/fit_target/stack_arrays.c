@@ -285,8 +285,10 @@ static void note_ops(pf_ctx *cx, array_facts *all)
 
 static void retype(pf_ctx *cx, array_facts *all, pf_value value)
 {
-    if (is_array(cx, value) && can_be_a_tensor(facts_of(all, value)))
-        pf_set_type(cx, value, tensor_type(cx, facts_of(all, value)));
+    if (!is_array(cx, value) || !can_be_a_tensor(facts_of(all, value)))
+        return;
+    pf_set_type(cx, value, tensor_type(cx, facts_of(all, value)));
+    pf_set_name(cx, value, ""); /* a legacy variable of that name is declared with an element's shape */
 }
 
 void stack_arrays(pf_ctx *cx)

@@ -39,8 +39,6 @@ const char *resize_collapse(pf_ctx *cx, pf_op op);
 /* The first constant of several elements in the elementwise ops that follow: it varies along the last axis
  * (columns), along one other (vector), or along more (tensor). */
 const char *fusable_epilogue(pf_ctx *cx, pf_op op);
-/* Whether those ops have any constant, of one element or more. */
-const char *has_epilogue(pf_ctx *cx, pf_op op);
 /* Whether a mean is taken off its own operand, or is that of a squared difference, as in a layer norm. */
 const char *is_moment(pf_ctx *cx, pf_op op);
 /* Whether a squeeze names a dynamic dimension, which Paddle keeps unless it is 1, and an output would show

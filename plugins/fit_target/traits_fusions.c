@@ -32,10 +32,8 @@ static const char *extent_of_constant(pf_type type)
                                            : "vector";
 }
 
-/* The widest is sought only up to the first constant of several elements. */
-static const char *widest_constant_after(pf_ctx *cx, pf_op op)
+const char *fusable_epilogue(pf_ctx *cx, pf_op op)
 {
-    const char *found = "none";
     pf_value value = pf_result(cx, op, 0);
     for (int steps = 0; steps < MOST_VISITS && pf_use_count(cx, value) == 1; steps++) {
         size_t own;
@@ -48,25 +46,13 @@ static const char *widest_constant_after(pf_ctx *cx, pf_op op)
             if (i == own || !pf_operand(cx, op, i).id)
                 continue;
             if (!is_foldable(cx, pf_operand(cx, op, i), &(int){0}))
-                return found;
+                return "none";
             if (extent_of_constant(pf_operand_type(cx, op, i)))
                 return extent_of_constant(pf_operand_type(cx, op, i));
-            found = "scalar";
         }
         value = pf_result(cx, op, 0);
     }
-    return found;
-}
-
-const char *fusable_epilogue(pf_ctx *cx, pf_op op)
-{
-    const char *extent = widest_constant_after(cx, op);
-    return strcmp(extent, "scalar") == 0 ? "none" : extent;
-}
-
-const char *has_epilogue(pf_ctx *cx, pf_op op)
-{
-    return strcmp(widest_constant_after(cx, op), "none") == 0 ? "false" : "true";
+    return "none";
 }
 
 const char *is_moment(pf_ctx *cx, pf_op op)

@@ -31,13 +31,13 @@ INTERMITTENT = {
         "maximum minimum": ["x.source=constant broadcast=both|later", "y.source=constant broadcast=both|first"],
         # A fused constant is applied along the wrong axis.
         "sum mean max min prod": ["axes.place=first|last epilogue=columns|vector x.rank=3"],
-        "sum max min prod": ["followed=true x.dtype=i16|i32|i64|i8|u8 x.rank=3"],
         "p_norm": ["asvector=true", "epilogue=columns|vector x.rank=3"],
         "matmul": [
             "epilogue=tensor|vector transpose_y=true y.source=constant",
             "epilogue=columns|tensor|vector y.rank=1",
             "batches=broadcast x.shape=dynamic y.rank=3 y.source=constant",
             "x.rank=2 x.shape=dynamic y.rank=3 y.source=constant",
+            "epilogue=columns x.source=constant y.shape=dynamic",
         ],
         # Integers are rounded, not truncated or made floats.
         "exp mean": [f"x.dtype={INTEGERS}"],
@@ -49,6 +49,11 @@ INTERMITTENT = {
         "strided_slice slice reshape stack matmul": ["x.shape=empty", "result.shape=empty"],
         # Doubles are kept as floats.
         "floor ceil": ["x.dtype=f64"],
+        # Integers go through float32, which loses digits beyond 2^24, and narrow ones saturate.
+        "sum prod max min remainder pow elementwise_pow matmul": [f"x.dtype={INTEGERS}"],
+        "add subtract multiply": ["x.dtype=i16|i8|u8"],
+        "atan2": ["origin=true"],
+        "softmax": ["single=true"],  # which crashes its attention kernel
         "squeeze": ["may_keep=true"],
         "roi_align": ["images=dynamic"],
         "rnn": ["lengths.source=computed|constant"],
