@@ -39,6 +39,12 @@ static pf_value viewed_argument(pf_ctx *cx, pf_value value)
     return pf_producer(cx, value).id ? (pf_value){0} : value;
 }
 
+/* The same elements in other memory. No optimiser drops this, as it would an assign. */
+static pf_value build_recomputed(pf_ctx *cx, pf_value x)
+{
+    return build_binary(cx, dtype_of_value(cx, x) == PF_BOOL ? "logical_or" : "maximum", x, x);
+}
+
 /* A reader that hands on a loop's values one at a time would overwrite one that is still to be read. */
 static void copy_exchanged_values(pf_ctx *cx, pf_op loop)
 {
@@ -49,28 +55,53 @@ static void copy_exchanged_values(pf_ctx *cx, pf_op loop)
         pf_value next = pf_operand(cx, yield, 1 + i), source = viewed_argument(cx, next);
         pf_type type = pf_type_of(cx, next);
         if (source.id && source.id != pf_argument(cx, body, i).id && type.kind == PF_TENSOR)
-            pf_set_operand(cx, yield, 1 + i,
-                           build_binary(cx, type.dtype == PF_BOOL ? "logical_or" : "maximum", next, next));
+            pf_set_operand(cx, yield, 1 + i, build_recomputed(cx, next));
     }
+}
+
+/* `last` if the number `runs` is 1, and `first` if it is 0. It is cut out of the two, end to end: a
+ * select_input between one loop and the next makes OpenVINO read memory that it has reused. */
+static pf_value build_first_or_last(pf_ctx *cx, pf_value runs, pf_value first, pf_value last)
+{
+    pf_type type = pf_type_of(cx, last);
+    pf_value sizes[PF_MAX_RANK], parts[2];
+    for (int axis = 0; axis < type.rank; axis++) {
+        sizes[axis] = build_size(cx, last, axis);
+        if (type.dims[axis] < 0)
+            sizes[axis] = EXPRESSION(cx, "add(multiply(subtract(last, first), runs), first)", sizes[axis],
+                                     build_size(cx, first, axis), runs);
+    }
+    parts[0] = build_flat(cx, first);
+    parts[1] = build_binary(cx, "reshape", last, build_number(cx, -1));
+    pf_value cut = build_size(cx, parts[0], 0), operands[3];
+    operands[0] = build_concat(cx, parts, 2, 0);
+    operands[1] = build_binary(cx, "multiply", cut, runs);
+    operands[2] = EXPRESSION(cx, "add(multiply(subtract(2147483647, cut), runs), cut)", cut, runs);
+    pf_attr along = pf_ints_attr("axes", &(int64_t){0}, 1);
+    pf_value chosen = pf_build(cx, "slice", operands, 3, &along, 1);
+    for (int axis = 1; axis < type.rank; axis++) /* to reshape, a size of 0 copies that of the axis */
+        chosen = build_unsqueeze(cx, chosen, axis);
+    return build_reshape(cx, chosen, sizes, type.rank);
 }
 
 /* For a reader that leaves the results of a loop that never runs unset, or empty. */
 static void keep_first_values(pf_ctx *cx, pf_op loop)
 {
-    int64_t runs = 0;
-    is_known_number(cx, pf_operand(cx, loop, 0), &runs);
-    for (size_t i = 0; !runs && i < pf_result_count(cx, loop); i++) {
+    int64_t known = 0;
+    is_known_number(cx, pf_operand(cx, loop, 0), &known);
+    for (size_t i = 0; !known && i < pf_result_count(cx, loop); i++) {
         pf_value first = pf_operand(cx, loop, 1 + i), last = pf_result(cx, loop, i);
         pf_type type = pf_type_of(cx, last);
         if (!pf_use_count(cx, last) || is_unset(cx, first) || type.kind != PF_TENSOR ||
-            type.rank == PF_UNKNOWN || type.dtype != dtype_of_value(cx, first))
+            type.rank == PF_UNKNOWN || type.rank != rank_of_value(cx, first) ||
+            type.dtype != dtype_of_value(cx, first))
             continue;
         pf_insert_before(cx, loop);
-        pf_value mask = build_cast(cx, pf_operand(cx, loop, 0), PF_I32);
+        pf_value runs = build_flat(cx, build_cast(cx, pf_operand(cx, loop, 0), PF_I64));
         pf_insert_before(cx, pf_next_op(cx, loop));
-        pf_value chosen = pf_build(cx, "select_input", (pf_value[]){mask, first, last}, 3, NULL, 0);
-        pf_replace_uses(cx, last, chosen);
-        pf_set_operand(cx, pf_producer(cx, chosen), 2, last);
+        pf_value copy = pf_build(cx, "assign", &last, 1, NULL, 0);
+        pf_replace_uses(cx, last, build_first_or_last(cx, runs, first, copy));
+        pf_set_operand(cx, pf_producer(cx, copy), 0, last);
     }
 }
 

@@ -197,11 +197,12 @@ static bool has_only_constants(pf_ctx *cx, pf_op op)
     return pf_operand_count(cx, op) > 0;
 }
 
-/* The formulas are those of real numbers. */
+/* The formulas are those of real numbers. The rewrites of abs check the dtype themselves. */
 static bool is_complex_arithmetic(pf_ctx *cx, pf_op op)
 {
     pf_dtype dtype = pf_operand_count(cx, op) ? pf_operand_type(cx, op, 0).dtype : PF_NO_DTYPE;
-    return (dtype == PF_C64 || dtype == PF_C128) && pf_schema_of(cx, op)->def->traits & PF_OP_ELEMENTWISE;
+    return (dtype == PF_C64 || dtype == PF_C128) && !pf_op_is(cx, op, "abs") &&
+           pf_schema_of(cx, op)->def->traits & PF_OP_ELEMENTWISE;
 }
 
 static bool mentions_any(pf_ctx *cx, const char *traits, const char *parts)

@@ -51,7 +51,14 @@ static bool reshape_round_ones(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), sizes[PF_MAX_RANK];
     pf_type from = pf_type_of(cx, x), to = result_type(cx, op);
-    int dynamic = 0; /* a squeeze of a dynamic dimension keeps it, unless it is 1 */
+    int64_t axes[PF_MAX_RANK];
+    int count = pf_op_is(cx, op, "squeeze") && from.rank
+                    ? pf_known_ints(cx, pf_operand(cx, op, 1), axes, PF_MAX_RANK)
+                    : 0;
+    for (int i = 0; i < count; i++)
+        if (from.dims[checked_axis(cx, axes[i], from.rank)] < 0) /* which stays, unless it is 1 */
+            return false;
+    int dynamic = 0; /* the two types' dynamic dimensions must pair off */
     for (int axis = 0; axis < PF_MAX_RANK; axis++)
         dynamic += (axis < from.rank && from.dims[axis] < 0) - (axis < to.rank && to.dims[axis] < 0);
     if (dynamic || !pf_constant_bytes(cx, pf_operand(cx, op, 1)).at)

@@ -220,7 +220,7 @@ def box_pooling(g, op):
 
 @generates("grid_sample")
 def grid_sample(g, op):
-    x = g.tensor(dtype="f32", domain=FINITE, ranks=g.choose(4, 4, 5), smallest=g.choose(2, 1))
+    x = g.tensor(dtype=("f32", "f32", "f64"), domain=FINITE, ranks=g.choose(4, 4, 5), smallest=g.choose(2, 1))
     shape, reach = [x.shape[0], *(g.between(1, 4) for _ in x.shape[2:]), x.rank - 2], g.pick((1.0, 1.5, 3.5))
     grid = uniform(g, shape, -reach, reach)
     mode = g.choose("bilinear", "nearest")
@@ -229,7 +229,7 @@ def grid_sample(g, op):
         shape[1:-1] = [5] * (x.rank - 2)
         grid = np.round(uniform(g, shape, -7, 7)) / 2
     halves = np.where(g.rng.random(shape) < 0.3, np.round(grid * 2) / 2, grid)
-    return g.op(op, x, g.given(halves), old_rounding=mode == "nearest" and g.chance(0.5), **attrs)
+    return g.op(op, x, g.given(halves.astype(x.array.dtype)), old_rounding=mode == "nearest" and g.chance(0.5), **attrs)
 
 
 @generates("affine_grid")
