@@ -159,6 +159,14 @@ static const char *normalising_statistics(pf_ctx *cx, pf_op op)
     return testing || pf_attr_bool(cx, op, "use_global_stats") ? "given" : "batch";
 }
 
+static const char *grid_outline(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    if (x.rank != 4 || x.dims[2] < 0 || x.dims[3] < 0)
+        return "unknown";
+    return x.dims[2] == x.dims[3] ? "square" : "oblong";
+}
+
 // clang-format off
 #define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
 #define BLENDING_RESIZES "linear_interp bilinear_interp trilinear_interp bicubic_interp"
@@ -189,6 +197,7 @@ const op_trait OP_TRAITS[] = {
     {BLENDING_RESIZES, "collapses", resize_collapse},
 
     /* Other layers */
+    {"yolo_box", "grid", grid_outline},
     {"batch_norm layer_norm instance_norm group_norm", "epsilon.size", epsilon_size},
     {"affine_grid fold", "unit_side", has_unit_side},
     {"batch_norm", "statistics", normalising_statistics},

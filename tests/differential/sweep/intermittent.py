@@ -75,6 +75,8 @@ INTERMITTENT = {
         "topk": ["ties=partition|position", "sorted=false"],
         "crop": ["shape=negative", "shape.source=computed|list"],
         "gather": ["axis.source=computed"],
+        "argmax": ["flatten=true"],
+        "yolo_box": ["grid=oblong|unknown"],
         # It takes the logarithm of a negative base.
         "pow": ["x.dtype=f32"],
         # It subtracts, so infinities differ.
