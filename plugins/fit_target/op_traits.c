@@ -167,6 +167,14 @@ static const char *grid_outline(pf_ctx *cx, pf_op op)
     return x.dims[2] == x.dims[3] ? "square" : "oblong";
 }
 
+/* Whether set_value's value has more axes than the window that it fills. */
+static const char *outranks_window(pf_ctx *cx, pf_op op)
+{
+    int window = pf_operand_type(cx, op, 0).rank + (int)pf_attr_ints(cx, op, "none_axes").len -
+                 (int)pf_attr_ints(cx, op, "decrease_axes").len;
+    return pf_operand_type(cx, op, 1).rank > (window > 1 ? window : 1) ? "true" : "false";
+}
+
 // clang-format off
 #define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
 #define BLENDING_RESIZES "linear_interp bilinear_interp trilinear_interp bicubic_interp"
@@ -216,6 +224,7 @@ const op_trait OP_TRAITS[] = {
     {"rnn", "features", feature_size},
 
     /* Ops that sort, slice and rearrange */
+    {"set_value", "value.outranks", outranks_window},
     {"select_input", "choices.pair", has_two_choices},
     {"tile", "repeats.to_rank", repeats_against_rank},
     {"put_along_axis", "values.match", values_match_index},

@@ -76,6 +76,7 @@ INTERMITTENT = {
         "crop": ["shape=negative", "shape.source=computed|list"],
         "gather": ["axis.source=computed"],
         "argmax": ["flatten=true"],
+        "set_value": ["value.outranks=true"],
         "yolo_box": ["grid=oblong|unknown"],
         # It takes the logarithm of a negative base.
         "pow": ["x.dtype=f32"],
