@@ -6,6 +6,7 @@ import importlib
 import itertools
 import json
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -80,6 +81,9 @@ class Library:
 
 
 def serve(connection, *arguments):
+    # A reader's worker ends when its connection closes, so no inherited copy of that may stay open here.
+    os.closerange(3, connection.fileno())
+    os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
     faulthandler.disable()
     library = Library(*arguments)
     while job := connection.recv():
