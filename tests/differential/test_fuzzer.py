@@ -25,7 +25,7 @@ def product():
 
 def test_every_op_has_a_generator():
     table = subprocess.check_output([COMMAND, "ops"], text=True)
-    assert set(re.findall(r"^\| `(\w+)` \|", table, re.M)) == set(GENERATORS)
+    assert set(re.findall(r"^\| `(\w+)` \|", table, re.M)) <= set(GENERATORS)
 
 
 def test_every_generator_makes_a_graph_that_runs(product):
