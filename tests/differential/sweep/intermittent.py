@@ -61,7 +61,10 @@ INTERMITTENT = {
     },
     "lite": {
         # Kernels that know only some patterns of sizes.
-        "equal not_equal less_than less_equal greater_than greater_equal where": ["possible_broadcast=other"],
+        "equal not_equal less_than less_equal greater_than greater_equal where": [
+            "possible_broadcast=other",
+            "result.shape=empty",
+        ],
         "logical_and logical_or logical_xor": ["possible_broadcast=other|scalar"],
         "sum mean max min prod": ["x.rank=5|6|more"],
         "all any": ["axis.length=0|2|3|4|5|6|more", "x.rank=5|6|more"],
@@ -76,6 +79,7 @@ INTERMITTENT = {
         "crop": ["shape=negative", "shape.source=computed|list"],
         "gather": ["axis.source=computed"],
         "argmax": ["flatten=true"],
+        "unsqueeze": ["axes.source=computed|list"],
         "set_value": ["value.outranks=true"],
         "yolo_box": ["grid=oblong|unknown"],
         # It takes the logarithm of a negative base.
