@@ -13,6 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from reader_worker import messages
+
 SECONDS = 20  # of processor time, for one call
 
 
@@ -86,7 +88,7 @@ def serve(connection, *arguments):
     os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
     faulthandler.disable()
     library = Library(*arguments)
-    while job := connection.recv():
+    for job in messages(connection):
         signal.setitimer(signal.ITIMER_PROF, SECONDS)
         try:
             connection.send(getattr(library, job[0])(*job[1:]))
