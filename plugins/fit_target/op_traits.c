@@ -231,6 +231,7 @@ const op_trait OP_TRAITS[] = {
     {"put_along_axis take_along_axis", "index.spans", index_spans_x},
     {"topk topk_v1 argsort kthvalue", "ties", order_of_ties},
     {"argmax argmin", "row", compared_row},
+    {"squeeze", "keeps", names_longer_axis},
     {"squeeze", "may_keep", may_keep_axis},
 
     {0},

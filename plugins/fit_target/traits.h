@@ -65,6 +65,8 @@ const char *compared_row(pf_ctx *cx, pf_op op);
 /* traits_sizes.c */
 /* Whether the sizes along which an op works are static. */
 const char *working_sizes(pf_ctx *cx, pf_op op);
+/* Whether a squeeze names an axis whose static size is not 1, which Paddle keeps. */
+const char *names_longer_axis(pf_ctx *cx, pf_op op);
 const char *repeats_against_rank(pf_ctx *cx, pf_op op);
 
 /* traits_boxes.c */

@@ -31,6 +31,19 @@ const char *working_sizes(pf_ctx *cx, pf_op op)
     return x.rank == PF_UNKNOWN ? "dynamic" : "static";
 }
 
+const char *names_longer_axis(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    int64_t axes[PF_MAX_RANK];
+    int count = x.rank > 0 ? pf_known_ints(cx, pf_operand(cx, op, 1), axes, PF_MAX_RANK) : 0;
+    for (int i = 0; i < count; i++) {
+        int64_t size = x.dims[checked_axis(cx, axes[i], x.rank)];
+        if (size >= 0 && size != 1)
+            return "true";
+    }
+    return "false";
+}
+
 const char *repeats_against_rank(pf_ctx *cx, pf_op op)
 {
     int rank = pf_operand_type(cx, op, 0).rank;

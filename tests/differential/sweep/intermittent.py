@@ -133,7 +133,7 @@ INTERMITTENT = {
         "topk argsort": ["ties=partition"],
         "topk": ["sorted=false"],
         "gather": ["index.rank=2"],
-        "squeeze": ["may_keep=true", "axes.length=0"],  # The result is right, but not its inferred shape.
+        "squeeze": ["may_keep=true", "keeps=true", "axes.length=0"],  # Without axes, its inferred shape is wrong.
         "unsqueeze": ["axes.source=computed|list"],
         "linspace": ["count.source=computed"],
         "masked_select": ["x.shape=dynamic|empty", "mask.shape=dynamic|empty"],
