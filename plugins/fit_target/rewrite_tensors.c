@@ -209,6 +209,11 @@ static bool slice_in_rank_3(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+static bool has_ranks_and_list_length(pf_ctx *cx, pf_op op)
+{
+    return has_ranks(cx, op) && list_length(cx, pf_operand(cx, op, 1)) != PF_UNKNOWN;
+}
+
 /* Item `axis` of a list that is aligned with the result's last axes. */
 static pf_value aligned_item(pf_ctx *cx, pf_op op, int axis, int64_t missing)
 {
@@ -352,9 +357,9 @@ const rewrite TENSOR_REWRITES[] = {
     {"slice", .build = slice_then_squeeze, .applies = has_ranks},
     {"slice", .build = slice_within_bounds, .applies = has_ranks},
     {"slice", .build = slice_in_rank_3, .applies = has_ranks},
-    {"expand tile", .build = repeat_in_full_rank, .applies = has_ranks},
-    {"expand", .build = expand_by_tile, .applies = has_ranks},
-    {"tile", .build = tile_by_gathers, .applies = has_ranks},
+    {"expand tile", .build = repeat_in_full_rank, .applies = has_ranks_and_list_length},
+    {"expand", .build = expand_by_tile, .applies = has_ranks_and_list_length},
+    {"tile", .build = tile_by_gathers, .applies = has_ranks_and_list_length},
     {"full", .build = full_by_expand, .applies = has_ranks},
     {"eye", .build = eye_by_comparison},
     {"linspace", .build = linspace_by_arange},
