@@ -50,8 +50,14 @@ static json_t *steps_asked_for(pf_ctx *cx, const request *asked)
 {
     json_t *steps = asked->passes ? pipeline_of_passes(cx, asked->passes)
                                   : load_pipeline(cx, asked->pipeline ? asked->pipeline : "default");
+    size_t own_steps = json_array_size(steps);
     if (steps)
         append_target_step(cx, steps, asked->target, format_for_name(cx, asked->output));
+    /* A change of format is for Paddle itself, unless chosen passes may have made a plugin's ops on purpose.
+     */
+    bool chosen = asked->pipeline || (asked->passes && *asked->passes);
+    if (!asked->target && !chosen && json_array_size(steps) > own_steps)
+        set_pass_option(cx, steps, TARGET_PASS ".trusted=");
     for (size_t i = 0; i < asked->pass_options.len; i++)
         set_pass_option(cx, steps, asked->pass_options.at[i]);
     for (size_t i = 0; i < asked->skips.len; i++)

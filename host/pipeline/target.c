@@ -30,11 +30,13 @@ static void add_words(pf_ctx *cx, json_t *options, const char *option, const jso
 }
 
 /* A forms file replaces any that is inherited. It cannot know the ops that later targets add, so those are
- * trusted. */
+ * trusted: all of them, where no target lists its ops. */
 static void read_forms(pf_ctx *cx, json_t *options, const json_t *file, const char *path)
 {
     if (!json_object_get(file, "forms")) {
         add_words(cx, options, "trusted", file, "ops");
+        if (!json_object_get(options, "ops"))
+            set_option(cx, options, "trusted", json_string("*"));
         return;
     }
     const char *name = string_member(cx, file, "forms", NULL);
@@ -97,11 +99,14 @@ static const char *default_target(pf_ctx *cx, const offer *format)
 pf_status append_target_step(pf_ctx *cx, json_t *steps, const char *name_or_file, const pf_format *format)
 {
     const offer *writer = format ? find_offer(cx, OFFER_FORMAT, format->name) : NULL;
-    name_or_file = name_or_file || !writer ? name_or_file : default_target(cx, writer);
+    bool named = name_or_file != NULL;
+    name_or_file = named || !writer ? name_or_file : default_target(cx, writer);
     if (!name_or_file || !expect_offer(cx, OFFER_PASS, TARGET_PASS))
         return pf_check(cx);
     json_t *options = checked(cx, json_pack("{s:s}", "name", base_name(name_or_file)));
     read_target(cx, options, name_or_file, NULL, 0);
+    if (!named) /* the reader may well have a plugin's ops */
+        set_option(cx, options, "trusted", json_string("*"));
     const char *taken = string_member(cx, options, "format", "");
     if (!pf_check(cx) && writer && strcmp(taken, writer->name) != 0)
         pf_fail(cx, "the target %s takes the %s format, so the output's name must end in %s", name_or_file,

@@ -75,11 +75,16 @@ static const char *structural_type(const target *t, pf_op op)
     return pf_op_is(t->cx, op, "while") ? "while" : NULL;
 }
 
+static bool trusts(const target *t, const char *type)
+{
+    return has_word(t->trusted, type) || has_word(t->trusted, "*");
+}
+
 /* Whether the reader is a release of Paddle that registers the type, or the target's author vouches for it.
  */
 static bool defines_type(const target *t, const char *type)
 {
-    return has_word(t->trusted, type) || (is_paddle(t) && has_word(t->forms->types, type));
+    return trusts(t, type) || (is_paddle(t) && has_word(t->forms->types, type));
 }
 
 static const char *objection_to_opaque(const target *t, pf_op op)
@@ -112,14 +117,18 @@ static const char *objection_to_spelling(const target *t, pf_op op)
     return takes_every_form(t, name) ? "the format lacks it" : "the target lacks it";
 }
 
-/* Paddle finds ranks as it runs, so one that inference cannot find is no form of its own. */
-static const char *without_unknown_ranks(pf_ctx *cx, const char *form)
+/* Paddle finds ranks as it runs, so one that inference cannot find is no form of its own. Nor is a weight in
+ * the place of a computed tensor. */
+static const char *form_for_paddle(pf_ctx *cx, pf_op op)
 {
-    const char *kept = "";
-    if (!strstr(form, ".rank=unknown"))
+    const char *form = form_of(cx, op), *kept = "";
+    bool on_weight = pf_operand_count(cx, op) && pf_is_weight(cx, pf_operand(cx, op, 0));
+    if (!on_weight && !strstr(form, ".rank=unknown"))
         return form;
     for (const char *word; (word = next_word(cx, &form));)
-        kept = strstr(word, ".rank=unknown") ? kept : pf_text(cx, "%s %s", kept, word);
+        if (!strstr(word, ".rank=unknown"))
+            kept = pf_text(cx, "%s %s", kept,
+                           on_weight && strcmp(word, "x.source=constant") == 0 ? "x.source=computed" : word);
     return kept;
 }
 
@@ -130,14 +139,13 @@ static objection objection_to_form(const target *t, pf_op op)
     const spelling *way = structural_type(t, op) ? NULL : spelling_for(cx, &t->spellings, op);
     /* An op that a release wrote means what that release makes of it. */
     bool native = is_paddle(t) && pf_origin(cx, op, t->format).len;
-    if (native && (!way || defines_type(t, way->type)))
+    if (native && (!way || has_word(t->forms->types, way->type)))
         return (objection){NULL, ""};
     if (!shown)
-        return (objection){!way || has_word(t->trusted, way->type) ? NULL : "the target lacks it", ""};
+        return (objection){!way || trusts(t, way->type) ? NULL : "the target lacks it", ""};
     if (!shown->takes)
         return (objection){"the reader gets no form of it right", ""};
-    const char *traits = unshown_traits(
-        cx, shown, is_paddle(t) ? without_unknown_ranks(cx, form_of(cx, op)) : form_of(cx, op));
+    const char *traits = unshown_traits(cx, shown, is_paddle(t) ? form_for_paddle(cx, op) : form_of(cx, op));
     return (objection){*traits ? pf_text(cx, "the reader is not shown to get it right with%s", traits) : NULL,
                        traits};
 }

@@ -91,6 +91,12 @@ static const char *source_of(pf_ctx *cx, pf_value value)
                                                 : "computed";
 }
 
+/* A list that is used as data is written as one vector. */
+static const char *source_of_data(pf_ctx *cx, pf_value value)
+{
+    return pf_op_is(cx, pf_producer(cx, value), "int_list") ? "computed" : source_of(cx, value);
+}
+
 static void add_axis_place(form *to, const char *name, int64_t axis)
 {
     int rank = pf_operand_count(to->cx, to->op) ? pf_operand_type(to->cx, to->op, 0).rank : 0;
@@ -155,7 +161,7 @@ static void add_operand(form *to, size_t position)
         add_trait(to, name, ".source", "absent");
         return;
     }
-    add_for_members(to, name, ".source", members, source_of);
+    add_for_members(to, name, ".source", members, is_index_parameter(name) ? source_of : source_of_data);
     if (pf_schema_of(to->cx, to->op)->operand_lists >> position & 1)
         add_trait(to, name, ".count", count_class((int64_t)members.count, 1));
     else if (add_parameter(to, name, pf_operand(to->cx, to->op, members.first)))

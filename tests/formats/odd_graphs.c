@@ -2,7 +2,6 @@
 #include "support/support.h"
 
 #define X "pfir 1\n%x = input {name = \"x\"} : f32[2]\n"
-#define LIST "pfir 1\n%x = input {name = \"x\"} : i64[1]\n%l = int_list(%x, %x)\n"
 
 START_TEST(what_cannot_be_said_is_refused)
 {
@@ -15,7 +14,6 @@ START_TEST(what_cannot_be_said_is_refused)
          "an input cannot be named 'feed'"},
         {X "%u = undefined : f32[2]\n%y = add(%x, %u)\noutput(%y) {name = \"y\"}\n", "out.pdmodel",
          "reads a value that no op sets"},
-        {LIST "output(%l) {name = \"y\"}\n", "out.json", "it needs a tensor"},
     };
     for (size_t i = 0; i < PF_COUNT(BAD); i++) {
         write_text("m.pfir", BAD[i][0]);
@@ -82,12 +80,14 @@ END_TEST
 START_TEST(sizes_folded_into_a_branch_are_read_back)
 {
     write_text("m.pfir",
-               X "%f = input {name = \"f\"} : bool[1]\n"
-                 "%five = constant [5] : i32[1]\n"
-                 "%length = shape(%x)\n"
-                 "%extra = subtract(%length, %five)\n"
-                 "%y = if(%f) block {\n%more = tile(%x, %extra)\nyield(%more)\n} block {\nyield(%x)\n}\n"
-                 "output(%y) {name = \"y\"}\n");
+               "pfir 1 {pir_version = 4, legacy_version = 2006000}\n" /* so that no target refuses it */
+               "%x = input {name = \"x\"} : f32[2]\n"
+               "%f = input {name = \"f\"} : bool[1]\n"
+               "%five = constant [5] : i32[1]\n"
+               "%length = shape(%x)\n"
+               "%extra = subtract(%length, %five)\n"
+               "%y = if(%f) block {\n%more = tile(%x, %extra)\nyield(%more)\n} block {\nyield(%x)\n}\n"
+               "output(%y) {name = \"y\"}\n");
     const char *path = (const char *[]){"out.pfir", "out.json", "out.pdmodel"}[_i];
     ASSERT_DONE(PASSFORGE("opt", "m.pfir", "-o", path, "--input-shape", "x=2"));
     pf_load(host, path, NULL);
