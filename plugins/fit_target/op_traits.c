@@ -219,6 +219,7 @@ const op_trait OP_TRAITS[] = {
     {"pow", "y.fits_float", has_float_exponent},
     {"sum mean max min prod p_norm matmul", "epilogue", fusable_epilogue},
     {"mean", "moment", is_moment},
+    {"transpose", "equal_heads", swaps_equal_heads},
     {"atan2", "origin", may_be_at_origin},
     {"softmax", "single", has_one_class},
     {"rnn", "features", feature_size},

@@ -2,6 +2,7 @@
 #include "axes.h"
 #include "support/ops/layers.h"
 #include "support/ops/shapes.h"
+#include "traits.h"
 
 static pf_dtype result_dtype(pf_ctx *cx, pf_op op)
 {
@@ -48,6 +49,17 @@ static bool roll_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
         x = build_rolled(cx, x, checked_axis(cx, axes.at[i], rank_of_value(cx, x)),
                          build_item(cx, shifts, i));
     results[0] = x;
+    return true;
+}
+
+static bool swap_heads_by_gather(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    if (strcmp(swaps_equal_heads(cx, op), "true") != 0)
+        return false;
+    pf_value x = pf_operand(cx, op, 0), size = build_size(cx, x, 1), positions = build_positions(cx, size);
+    positions = EXPRESSION(cx, "add(multiply(columns, size), rows)", positions, size,
+                           build_unsqueeze(cx, positions, 1));
+    results[0] = build_take(cx, build_merge_axes(cx, x, 1, 3), positions, 1);
     return true;
 }
 
@@ -188,6 +200,7 @@ static bool spell_is_empty(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite COPY_REWRITES[] = {
     {"flip reverse", .build = flip_by_gathers, .applies = has_an_axis},
+    {"transpose", .build = swap_heads_by_gather},
     {"roll", .build = roll_by_gathers, .applies = has_an_axis},
     {"repeat_interleave", .build = repeat_evenly, .applies = has_an_axis},
     {"repeat_interleave_with_tensor_index", .build = repeat_unevenly, .applies = has_an_axis},

@@ -41,6 +41,8 @@ const char *resize_collapse(pf_ctx *cx, pf_op op);
 const char *fusable_epilogue(pf_ctx *cx, pf_op op);
 /* Whether a mean is taken off its own operand, or is that of a squared difference, as in a layer norm. */
 const char *is_moment(pf_ctx *cx, pf_op op);
+/* Whether a transpose swaps an attention's heads and positions, of which there are as many. */
+const char *swaps_equal_heads(pf_ctx *cx, pf_op op);
 /* Whether a squeeze names a dynamic dimension, which Paddle keeps unless it is 1, and an output would show
  * that. */
 const char *may_keep_axis(pf_ctx *cx, pf_op op);

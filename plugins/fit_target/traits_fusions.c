@@ -96,3 +96,12 @@ const char *may_keep_axis(pf_ctx *cx, pf_op op)
             return "true";
     return "false";
 }
+
+const char *swaps_equal_heads(pf_ctx *cx, pf_op op)
+{
+    static const int64_t HEADS_FIRST[] = {0, 2, 1, 3};
+    pf_type x = pf_operand_type(cx, op, 0);
+    pf_ints order = pf_attr_ints(cx, op, "perm");
+    bool swaps = x.rank == 4 && order.len == 4 && memcmp(order.at, HEADS_FIRST, sizeof HEADS_FIRST) == 0;
+    return swaps && x.dims[1] > 1 && x.dims[1] == x.dims[2] ? "true" : "false";
+}

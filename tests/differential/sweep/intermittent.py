@@ -56,6 +56,7 @@ INTERMITTENT = {
         "softmax": ["single=true"],  # which crashes its attention kernel
         # These always fail, and would take the blame from the forms with a tensor of variances.
         "box_coder": ["prior_box_var.source=absent variance.length=0", "code_type=encode_center_size"],
+        "transpose": ["equal_heads=true"],  # which its attention kernel skips
         "squeeze": ["may_keep=true"],
         "roi_align": ["images=dynamic"],
         "rnn": ["lengths.source=computed|constant"],
