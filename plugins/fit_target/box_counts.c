@@ -26,7 +26,11 @@ static void thread_collect(tracer *t, pf_op op)
     pf_ctx *cx = t->cx;
     int64_t levels = (int64_t)pf_operands_at(cx, op, 0).count;
     value_list operands = operands_of(cx, op);
-    for (size_t i = 0; !pf_operands_at(cx, op, 2).count && i < (size_t)levels; i++) {
+    if (pf_operands_at(cx, op, 2).count) {
+        note(t, pf_result(cx, op, 0), pf_result(cx, op, 1));
+        return;
+    }
+    for (size_t i = 0; i < (size_t)levels; i++) {
         if (!counts_of(t, op, i).id)
             return;
         PUSH(cx, operands, counts_of(t, op, i));
@@ -43,6 +47,11 @@ static void thread_distribute(tracer *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     size_t levels = pf_results_at(cx, op, 0).count, count = pf_result_count(cx, op);
+    if (pf_operand(cx, op, 1).id && pf_results_at(cx, op, 1).count == levels) {
+        for (size_t i = 0; i < levels; i++)
+            note(t, pf_result(cx, op, i), pf_result(cx, op, levels + i));
+        return;
+    }
     pf_value operands[] = {pf_operand(cx, op, 0),
                            pf_operand(cx, op, 1).id ? pf_operand(cx, op, 1) : counts_of(t, op, 0)};
     pf_value *results = pf_alloc(cx, count, sizeof *results);

@@ -175,6 +175,22 @@ static const char *outranks_window(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, 1).rank > (window > 1 ? window : 1) ? "true" : "false";
 }
 
+/* Whether overlap_add's frames lie further apart than they are long. */
+static const char *leaves_gaps(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    int64_t length = x.rank < 2 ? PF_UNKNOWN : x.dims[pf_attr_int(cx, op, "axis") == 0 ? 1 : x.rank - 2];
+    return length >= 0 && pf_attr_int(cx, op, "hop_length") > length ? "true" : "false";
+}
+
+/* fold lists the paddings before both axes, and then those after. */
+static const char *pads_evenly(pf_ctx *cx, pf_op op)
+{
+    pf_ints paddings = pf_attr_ints(cx, op, "paddings");
+    bool even = paddings.len != 4 || (paddings.at[0] == paddings.at[2] && paddings.at[1] == paddings.at[3]);
+    return even ? "true" : "false";
+}
+
 // clang-format off
 #define POOLS "pool2d pool3d lp_pool2d max_pool2d_with_index max_pool3d_with_index"
 #define BLENDING_RESIZES "linear_interp bilinear_interp trilinear_interp bicubic_interp"
@@ -223,6 +239,8 @@ const op_trait OP_TRAITS[] = {
     {"atan2", "origin", may_be_at_origin},
     {"softmax", "single", has_one_class},
     {"rnn", "features", feature_size},
+    {"fold", "paddings.even", pads_evenly},
+    {"overlap_add", "gaps", leaves_gaps},
 
     /* Ops that sort, slice and rearrange */
     {"set_value", "value.outranks", outranks_window},

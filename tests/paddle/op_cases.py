@@ -83,7 +83,7 @@ def spartan_target():
     """
     name, ops = "legacy" if LEGACY else "pir", json.loads(passforge("ops", "--json"))["ops"]
     types = [op["spellings"][name][0] for op in ops if op["name"] in kept.split()]
-    return json.dumps({"target": 1, "format": name, "ops": types})
+    return json.dumps({"target": 1, "extends": "paddle-2.6" if LEGACY else "paddle-3.3", "ops": types})
 
 
 def check_rewrites(graph, inputs, expected, lod):

@@ -45,7 +45,7 @@ def single_op(op, seed, special=False):
             builder.output(result)
         if builder.inputs():
             break
-        if not any(each.operands for each in walk(builder.body.ops) if each.name != "output"):
+        if op in UNPREDICTABLE or not any(each.operands for each in walk(builder.body.ops) if each.name != "output"):
             builder.output(builder.input(builder.data([1])))
             break
         seed = f"{seed}+"

@@ -174,8 +174,9 @@ def generate_proposals(g, op):
     deltas = g.given(uniform(g, [images, 4 * anchors, *sides], -0.5, 0.5))
     shape = g.pick(([*sides, anchors], [math.prod(sides) * anchors])) if newer else [*sides, anchors]
     priors, variances = g.given(boxes(g, shape, 30)), g.given(uniform(g, [*shape, 4], 0.5, 1))
-    attrs = {"pre_nms_top_n": g.choose(100, 5), "post_nms_top_n": g.choose(100, 3, 1), "eta": g.choose(1.0, 1.0, 0.8)}
-    attrs |= {"nms_thresh": g.choose(0.7, 0.4), "min_size": g.pick((0.0, 0.1, 1.0, 9.0))}
+    attrs = {"pre_nms_top_n": g.choose(100, 5, -1, 0), "post_nms_top_n": g.choose(100, 3, 1, -1, 0)}
+    attrs |= {"nms_thresh": g.choose(0.7, 0.4, 0.0), "min_size": g.pick((0.0, 0.1, 1.0, 9.0))}
+    attrs["eta"] = g.choose(1.0, 1.0, 0.8)
     attrs["pixel_offset"] = g.chance(0.5) if newer else None
     return g.op(op, scores, deltas, image_info(g, images, 2 if newer else 3), priors, variances, results=3, **attrs)
 
@@ -214,7 +215,7 @@ def box_pooling(g, op):
     rows = boxes(g, [sum(counts)], g.choose(6, 1, 12) / attrs["spatial_scale"])
     operands = by_image(g, rows, counts, not g.rarely())
     if op == "roi_pool":
-        return g.op(op, x, *operands, results=2, **attrs)[0]
+        return g.op(op, x, *operands, results=2, **attrs)[: g.choose(1, 2)]
     return g.op(op, x, *operands, **attrs)
 
 

@@ -24,7 +24,7 @@ def rows_to_sort(g, dtypes, last=False):
         return x, -1 if last else g.choose(-1, g.axis(x.rank), g.axis(x.rank))
     shape = [g.between(1, 3) for _ in range(g.between(1, 4))]
     axis = -1 if last else g.choose(-1, g.axis(len(shape)))
-    shape[axis] = g.pick((3, 5, 12, 20, 40, 100, 600, 600))
+    shape[axis] = g.pick((3, 5, 12, 20, 40, 100, 300, 300, 600, 600))
     if g.dynamic or shape[axis] == 600:
         array = np.argsort(g.rng.random(shape), axis) - shape[axis] // 2
     else:

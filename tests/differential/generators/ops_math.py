@@ -20,6 +20,7 @@ from builder import (
 from graph import DTYPES
 
 from generators import generates
+from generators.signals_and_statistics import complex_tensor
 
 MOSTLY_FLOATS = (*FLOATS, "f64", "f16", *INDICES)
 BITS = (*INTEGERS, "bool", "bool")
@@ -103,6 +104,8 @@ def any_number(g, op):
 
 @generates("abs")
 def absolute(g, op):
+    if g.chance(0.15):
+        return g.op(op, complex_tensor(g)[0])
     return g.op(op, g.tensor(dtype=(*NUMBERS, *COMPLEX)))
 
 
@@ -117,7 +120,7 @@ def complex_part(g, op):
 def fourier(g, op):
     x = g.tensor(dtype=("f32", "f64"), domain=FINITE, ranks=(1, 4), smallest=1)
     attrs = some(g, normalization=("backward", "forward", "ortho"), forward=(True, False), onesided=(True, False))
-    made = g.op(op, x, axes=[axis % x.rank for axis in g.choose([-1], g.axes(x.rank))], **attrs)
+    made = g.op(op, x, axes=[axis % x.rank for axis in g.choose([-1], g.axes(x.rank), range(x.rank))], **attrs)
     return made if g.rarely() else g.op("as_real", made)  # Paddle's predictor cannot hand over complex numbers.
 
 
@@ -163,6 +166,8 @@ def cast(g, op):
 
 @generates("scale")
 def scale(g, op):
+    if g.chance(0.1):
+        return g.op("as_real", g.op(op, complex_tensor(g)[0], g.scalar(g.pick((2.0, -0.5))), bias=g.choose(0.0, 1.0)))
     dtype = g.dtype(NUMBERS)
     x = g.tensor(dtype=dtype, domain=ANY if dtype in FLOATS else Domain(-30, 30))
     factors = (2.0, 1.0, 1.0, 0.0) if dtype == "u8" else (2.0, 1.0, 1.0, -1.0, 0.0, 0.5, -1.5)

@@ -80,7 +80,7 @@ def gru(g, op):
 def lstm(g, op):
     peepholes = g.chance(0.5)
     attrs = {name: g.choose("tanh", "tanh", *ACTIVATIONS) for name in ("cell_activation", "candidate_activation")}
-    attrs |= {"gate_activation": g.choose("sigmoid", "sigmoid", "tanh"), "use_peepholes": peepholes}
+    attrs |= {"gate_activation": g.choose("sigmoid", *ACTIVATIONS), "use_peepholes": peepholes}
     operands = legacy_layer(g, 4, 2, 7 if peepholes else 4)
     return g.op(op, *operands, results=2, is_reverse=g.chance(0.5), is_test=g.chance(0.5), **attrs)
 
@@ -91,7 +91,7 @@ def gru_unit(g, op):
     (batch, size), dtype = previous.shape, previous.dtype
     x, weight = g.tensor([batch, 3 * size], dtype, SMALL), g.weight([size, 3 * size], dtype, UNIT)
     bias = g.optional(lambda: g.weight([1, 3 * size], dtype, UNIT))
-    attrs = {"activation": g.choose(2, 0, 1, 3), "gate_activation": g.choose(1, 1, 2), "origin_mode": g.rarely()}
+    attrs = {"activation": g.choose(2, 0, 1, 3), "gate_activation": g.choose(1, 0, 2, 3), "origin_mode": g.rarely()}
     return g.op(op, x, previous, weight, bias, results=3, **attrs)[g.pick((0, 2)) :]
 
 
@@ -113,7 +113,8 @@ def lod_reset(g, op):
     if source == "attribute":
         reset = g.op(op, x, None, target_lod=lod)
     else:
-        reset = g.op(op, x, rows(g, lod, [1], "f32") if source == "offsets" else g.given(np.array(lod, np.int32)))
+        y = rows(g, lod, g.choose([1], [2, 3]), "f32") if source == "offsets" else g.given(np.array(lod, np.int32))
+        reset = g.op(op, x, y, target_lod=g.pick((None, [0], offsets(g, g.between(1, 6)))))  # y overrides it
     return g.op("sequence_pool", reset, pooltype="SUM")
 
 
@@ -121,7 +122,8 @@ def lod_reset(g, op):
 def sequence_pool(g, op):
     pooltype = g.pick(("AVERAGE", "SUM", "SQRT", "MAX", "MIN", "FIRST", "LAST"))
     lod = offsets(g)
-    x = rows(g, [0, *lod] if g.chance(0.15) else lod, row_shape(g))
+    with_empty = g.chance(0.2) and lod[-1] >= len(lod)  # Paddle wants no more sequences than rows.
+    x = rows(g, [0, *lod] if with_empty else lod, row_shape(g))
     return g.op(op, x, pooltype=pooltype, is_test=g.chance(0.5), pad_value=g.choose(0.0, 1.5, -1.0))
 
 
@@ -196,8 +198,12 @@ def im2sequence(g, op):
     slide = window(g, 2, algorithms=False)
     sizes, batch = slide.input_sizes(g), g.between(1, 3)
     x = g.tensor([batch, g.between(1, 3), *sizes], "f32")
-    real_sizes = g.given(np.array([sizes] * batch, np.float32)) if g.chance(0.15) else None
-    return g.op(op, x, real_sizes, kernels=slide.kernel, strides=slide.strides, paddings=slide.before + slide.after)
+    attrs = {"kernels": slide.kernel, "strides": slide.strides, "paddings": slide.before + slide.after}
+    if g.chance(0.7):
+        return g.op(op, x, None, **attrs)
+    out_stride = [g.between(1, 3) for _ in sizes]
+    real_sizes = g.given(np.array([np.multiply(sizes, out_stride)] * batch, np.float32))
+    return g.op(op, x, real_sizes, out_stride=out_stride, **attrs)
 
 
 def scores(g, shape, dtype, plain="input", lod=()):
@@ -217,7 +223,8 @@ def crf_decoding(g, op):
 @generates("viterbi_decode")
 def viterbi_decode(g, op):
     batch, steps, tags, dtype = g.between(1, 3), g.between(1, 5), g.between(3, 6), g.dtype(WIDE_FLOATS)
-    emission, transition = scores(g, [batch, steps, tags], dtype), scores(g, [tags, tags], dtype, "weight")
+    emission = scores(g, [batch, steps, tags], dtype)
+    transition = scores(g, [tags, tags], dtype, g.choose("weight", "input"))
     return g.op(op, emission, transition, lengths(g, batch, steps), results=2, include_bos_eos_tag=g.chance(0.5))
 
 

@@ -7,6 +7,7 @@ from builder import ANY_DTYPE, FLOATS, INDICES, MAX_RANK, NUMBERS
 
 from generators import generates
 from generators.ops_array import filled, position, read_any
+from generators.signals_and_statistics import complex_tensor
 
 INT_MAX = 2**31 - 1
 
@@ -106,6 +107,9 @@ def flatten2(g, op):
 
 @generates("transpose")
 def transpose(g, op):
+    if g.chance(0.1):
+        x, shape = complex_tensor(g)
+        return g.op("as_real", g.op(op, x, perm=g.shuffled(range(len(shape)))))
     x = g.tensor(dtype=ANY_DTYPE)
     perm = g.shuffled(range(x.rank))
     return g.op(op, x, perm=[g.signed(axis, x.rank) for axis in perm] if g.rarely() else perm)

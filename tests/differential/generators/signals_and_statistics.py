@@ -10,7 +10,7 @@ WIDE_NUMBERS = (*WIDE_FLOATS, "i32", "i64")
 
 
 def complex_tensor(g, smallest=1):
-    return g.op("as_complex", g.tensor([*(shape := g.shape((1, 3), smallest)), 2], WIDE_FLOATS, FINITE)), shape
+    return g.op("as_complex", g.tensor([*(shape := g.shape((1, 4), smallest)), 2], WIDE_FLOATS, FINITE)), shape
 
 
 @generates("as_real as_complex")
@@ -32,8 +32,11 @@ def complex_fourier(g, op):
 @generates("frame overlap_add")
 def frames(g, op):
     x, axis = g.tensor(dtype=WIDE_NUMBERS, domain=SMALL, ranks=(1 + (op != "frame"), 4), smallest=1), g.choose(-1, 0)
-    length = g.between(1, x.shape[axis]) if op == "frame" else None
-    return g.op(op, x, frame_length=length, hop_length=g.between(1, 4), axis=axis)
+    if op == "frame":
+        return g.op(op, x, frame_length=g.between(1, x.shape[axis]), hop_length=g.between(1, 4), axis=axis)
+    # Paddle refuses gaps between frames, which no trait can see along a dynamic dimension.
+    longest_hop = x.shape[-2 if axis else 1] if g.dynamic else 4
+    return g.op(op, x, hop_length=g.between(1, longest_hop), axis=axis)
 
 
 @generates("cummax cummin mode")
