@@ -7,6 +7,8 @@
 #include "pipeline/declared_sizes.h"
 #include "pipeline/pipeline.h"
 
+#include <errno.h>
+
 typedef struct {
     const pipeline_watcher *watcher;
     LIST(const char *) properties; /* that passes have provided, and none has lost since */
@@ -180,9 +182,11 @@ static void try_with_dynamic_inputs(pf_ctx *cx, pipeline_run *run, const json_t 
 {
     declarations hidden = hide_declared_sizes(cx, run_unwatched, step);
     if (hidden.len) {
+        errno = 0;
         run_step(cx, run, step);
         bool failed = pf_check(cx);
-        clear_error(cx);
+        if (errno != ENOMEM) /* a plugin reports the C library's lack of memory as any other failure */
+            clear_error(cx);
         pf_set_note(cx, PF_WHOLE_GRAPH, pf_bool_attr("needs_declared_sizes", failed));
     }
     restore_declared_sizes(cx, hidden);
