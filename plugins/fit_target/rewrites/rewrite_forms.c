@@ -194,15 +194,15 @@ static bool select_between_branches(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 const rewrite FORM_REWRITES[] = {
-    {"strided_slice", "strided_slice squeeze", squeeze_afterwards},
-    {"set_value", "set_value reshape", set_from_vector},
-    {"unsqueeze", "reshape", reshape_scalar},
-    {"unsqueeze", "unsqueeze", unsqueeze_in_order},
-    {"flatten", "flatten", flatten_from_start},
-    {"argmax", "argmax", count_axis_from_start},
-    {"argmin", "argmin", count_axis_from_start},
-    {"stack", "reshape concat", concat_scalars},
-    {"constant", "", store_as_weight},
-    {"if", "select_input logical_not cast", select_between_branches, yields_in_else},
+    {"strided_slice", .build = squeeze_afterwards},
+    {"set_value", .build = set_from_vector},
+    {"unsqueeze", .build = reshape_scalar},
+    {"unsqueeze", .build = unsqueeze_in_order},
+    {"flatten", .build = flatten_from_start},
+    {"argmax", .build = count_axis_from_start},
+    {"argmin", .build = count_axis_from_start},
+    {"stack", .build = concat_scalars},
+    {"constant", .build = store_as_weight},
+    {"if", .build = select_between_branches, .applies = yields_in_else},
     {0},
 };

@@ -171,7 +171,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"abs", "maximum(x, " MINUS("x") ")", .applies = on_signed_reals},
     {"ceil", MINUS("floor(" MINUS("x") ")"), .applies = on_floats},
     {"trunc", WITH_SIGN(WHOLE), .applies = on_floats},
-    {"round", "floor abs where add subtract multiply equal greater_than greater_equal less_than logical_and logical_or", spell_round},
+    {"round", .build = spell_round},
     {"sign", "subtract(cast(greater_than(x, 0)), cast(less_than(x, 0)))", .applies = on_integers},
     {"sign", "where(greater_than(x, 0), 1, where(less_than(x, 0), -1, x))", .applies = on_floats},
     {"copysign", "multiply(abs(x), subtract(1, multiply(cast(less_than(add(y, divide(1, y)), 0)), 2)))", .applies = on_floats},
@@ -186,9 +186,9 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"cosh", "multiply(add(exp(x), exp(" MINUS("x") ")), 0.5)", .applies = on_floats},
     {"sinh", "multiply(tanh(x), cosh(x))", .applies = on_floats},
     {"increment", "add(x, value)"},
-    {"scale", "add multiply", spell_scale},
-    {"clip", "minimum maximum", spell_clip},
-    {"add_n", "add", spell_add_n},
+    {"scale", .build = spell_scale},
+    {"clip", .build = spell_clip},
+    {"add_n", .build = spell_add_n},
     {"lerp", "add(x, multiply(z, subtract(y, x)))"},
     {"floor_divide", "divide(x, y)", .applies = on_natural_numbers},
     {"floor_divide", "floor(add(divide(subtract(x, remainder(x, y)), y), 0.5))", .applies = on_floats},
@@ -222,7 +222,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"bitwise_xor", "logical_xor(x, y)", .applies = on_bools},
     {"bitwise_not", "logical_not(x)", .applies = on_bools},
     {"bitwise_not", "subtract(-1, x)", .applies = on_signed_reals},
-    {"masked_fill", "where expand", spell_masked_fill},
+    {"masked_fill", .build = spell_masked_fill},
 
     {"relu", "maximum(x, 0)", .applies = on_integers},
     {"relu", "where(greater_than(x, 0), x, 0)"},
@@ -253,7 +253,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"tanh_shrink", "subtract(x, tanh(x))"},
     {"softshrink", "add(multiply(cast(greater_than(x, threshold)), subtract(x, threshold)),"
                    " multiply(cast(less_than(x, " MINUS("threshold") ")), add(x, threshold)))"},
-    {"swiglu", "multiply silu split_with_num", spell_swiglu},
+    {"swiglu", .build = spell_swiglu},
     {0},
 };
 // clang-format on
