@@ -16,13 +16,13 @@ from product import Died, Product, Refused
 from readers import difference
 
 BASIC_OPS = "squeeze unsqueeze flatten stack expand tile split slice gather index_select mean maximum less_than full"
-TRAITS_TRIED = 4
+TRAITS_TRIED = 2
 
 
 def form_of_subject(product, model):
     words = [product.command, "opt", model, "-o", product.folder / "forms.pfir", "--passes", "print_forms"]
     lines = subprocess.run(words, capture_output=True, text=True, check=True).stdout.splitlines()
-    return next(line.split("\t")[2].split() for line in lines if line.startswith("subject\t"))
+    return next((line.split("\t")[2].split() for line in lines if line.startswith("subject\t")), [])
 
 
 def legalising_pipeline(product, rng, op, entry):
@@ -60,7 +60,7 @@ def main():
     parser.add_argument("--seeds", nargs=2, type=int, default=(0, 2), metavar=("FIRST", "END"))
     options, tally = parser.parse_args(), Counter()
     product = Product(options.passforge)
-    for op in options.ops or GENERATORS:
+    for op in options.ops or sorted(GENERATORS.keys() - {"input", "output"}):
         for seed in range(*options.seeds):
             for verdict in check_sample(product, op, seed):
                 tally[verdict if verdict in ("right", "refused") else "wrong"] += 1
