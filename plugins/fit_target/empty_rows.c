@@ -75,6 +75,13 @@ static bool takes_empty_operand(const target *t, pf_op op)
     return shown && shown->takes && !*unshown_traits(t->cx, shown, " x.shape=empty");
 }
 
+static bool has_spare_row(pf_ctx *cx, pf_value value)
+{
+    pf_op producer = pf_producer(cx, value);
+    return pf_op_is(cx, producer, "concat") && pf_operand_type(cx, producer, 1).rank > 0 &&
+           pf_operand_count(cx, producer) > 2 && pf_operand_type(cx, producer, 1).dims[0] > 0;
+}
+
 static void add_spare_row(pf_ctx *cx, pf_op op)
 {
     value_list operands = operands_of(cx, op);
@@ -90,7 +97,7 @@ static void add_spare_row(pf_ctx *cx, pf_op op)
     replace_with_built(cx, op, mark, results);
 }
 
-void guard_empty_rows(const target *t)
+bool guard_empty_rows(const target *t)
 {
     pf_ctx *cx = t->cx;
     op_list exposed = {0};
@@ -98,8 +105,10 @@ void guard_empty_rows(const target *t)
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
         if (selected && pf_schema_of(cx, op) && pf_operand_count(cx, op) &&
             selected[pf_operand(cx, op, 0).id] && !pf_origin(cx, op, t->format).len &&
-            (works_by_rows(cx, op) || sums_rows(cx, op)) && !takes_empty_operand(t, op))
+            (works_by_rows(cx, op) || sums_rows(cx, op)) && !takes_empty_operand(t, op) &&
+            !has_spare_row(cx, pf_operand(cx, op, 0)))
             PUSH(cx, exposed, op);
     for (size_t i = 0; i < exposed.len; i++)
         add_spare_row(cx, exposed.at[i]);
+    return exposed.len > 0;
 }

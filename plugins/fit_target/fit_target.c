@@ -90,6 +90,8 @@ static pf_status fit(pf_ctx *cx, pf_op root)
     legalise_graph(&t);
     if (*t.name && fold_for_illegal_ops(&t, NULL))
         legalise_graph(&t);
+    if (is_paddle(&t) && guard_empty_rows(&t)) /* for the ops that rewrites made */
+        legalise_graph(&t);
     if (pf_option_bool(cx, "any_input_size") && pf_note(cx, PF_WHOLE_GRAPH, "needs_declared_sizes").integer)
         guard_declared_sizes(cx);
     if (avoids(&t, "faulty_fusions"))

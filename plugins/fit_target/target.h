@@ -92,7 +92,7 @@ void insert_fusion_barriers(pf_ctx *cx);
 const char *disagreement_of(const target *t, pf_op op);
 
 /* empty_rows.c */
-void guard_empty_rows(const target *t);
+bool guard_empty_rows(const target *t); /* returns whether it changed any op */
 
 /* size_guards.c */
 void guard_declared_sizes(pf_ctx *cx);
