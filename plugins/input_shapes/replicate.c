@@ -32,6 +32,12 @@ static bool is_same_for_each_item(const batch_trace *t, pf_value value, int from
         return true;
     if (pf_known(cx, value, &known))
         return has_equal_items(t, &known, type.rank - from_end);
+    if (from_end == type.rank && has_word("reshape flatten squeeze unsqueeze", pf_op_name(cx, op))) {
+        /* Items that lead both shapes keep their elements. */
+        pf_type source = pf_operand_type(cx, op, 0);
+        return depth < DEEPEST_SEARCH && source.rank > 0 && source.dims[0] % t->old_batch == 0 &&
+               is_same_for_each_item(t, pf_operand(cx, op, 0), source.rank, depth + 1);
+    }
     bool copies = has_word("assign expand tile", pf_op_name(cx, op));
     const pf_schema *schema = pf_schema_of(cx, op);
     bool same = depth < DEEPEST_SEARCH && (copies || (schema && schema->def->traits & PF_OP_ELEMENTWISE));
