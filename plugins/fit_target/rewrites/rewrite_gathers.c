@@ -1,6 +1,7 @@
 /* Ops that few readers have, and that come down to gathers at computed positions. */
 #include "axes.h"
 #include "support/ops/layers.h"
+#include "support/ops/shapes.h"
 
 static pf_value build_rotated(pf_ctx *cx, pf_value x, int axis, int64_t by)
 {
@@ -75,7 +76,38 @@ static bool spell_median(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* An axis that is known only at run time becomes the middle one of three. */
+static bool gather_from_middle(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value x = pf_operand(cx, op, 0), index = pf_operand(cx, op, 1), sizes[PF_MAX_RANK];
+    int rank = rank_of_value(cx, x), drops = rank_of_value(cx, index) == 0;
+    if (axis_operand(cx, op, 2, rank) != PF_UNKNOWN)
+        return false;
+    pf_value axis = EXPRESSION(cx, "add(axis, multiply(cast(less_than(axis, 0)), rank))",
+                               build_item(cx, pf_operand(cx, op, 2), 0), build_number(cx, rank));
+    static const char *const PRODUCTS[] = {
+        "multiply(product, add(multiply(cast(less_than(i, axis)), subtract(size, 1)), 1))",
+        "multiply(product, add(multiply(cast(equal(i, axis)), subtract(size, 1)), 1))",
+        "multiply(product, add(multiply(cast(greater_than(i, axis)), subtract(size, 1)), 1))"};
+    pf_value one = build_number(cx, 1), merged[] = {one, one, one};
+    for (int i = 0; i < rank; i++) {
+        sizes[i] = build_size(cx, x, i);
+        for (size_t k = 0; k < PF_COUNT(merged); k++)
+            merged[k] = EXPRESSION(cx, PRODUCTS[k], merged[k], build_number(cx, i), axis, sizes[i]);
+    }
+    index = build_flat(cx, index);
+    const char *size = drops ? "add(own, multiply(cast(greater_equal(i, axis)), subtract(other, own)))"
+                             : "add(own, multiply(cast(equal(i, axis)), subtract(other, own)))";
+    for (int i = 0; i < rank - drops; i++)
+        sizes[i] = EXPRESSION(cx, size, sizes[i], build_number(cx, i), axis,
+                              drops ? sizes[i + 1] : build_size(cx, index, 0));
+    x = build_gather(cx, build_reshape(cx, x, merged, PF_COUNT(merged)), index, 1);
+    results[0] = build_reshape(cx, x, sizes, (size_t)(rank - drops));
+    return true;
+}
+
 const rewrite GATHER_REWRITES[] = {
+    {"gather", .build = gather_from_middle, .applies = has_an_axis},
     {"cross", .build = spell_cross, .applies = has_an_axis},
     {"multiplex", .build = spell_multiplex, .applies = has_an_axis},
     {"frame", .build = spell_frame, .applies = has_an_axis},
