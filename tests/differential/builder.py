@@ -52,6 +52,7 @@ class Builder(Graph):
         self.rng = np.random.default_rng(self.random.getrandbits(64))
         self.special = special
         self.dynamic = self.rarely()  # whether inputs have dynamic dimensions
+        self.subject = None  # the result under test, where that is not of the last op of its name
 
     # Choices
 

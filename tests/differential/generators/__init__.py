@@ -1,7 +1,8 @@
 """A generator for each op, a module for each family.
 
 A generator takes a Builder and the op's name, adds that op with its operands, and returns the tensors that may be
-compared: one value or a list. It may add other ops round it. The last op of the name is the subject.
+compared: one value or a list. It may add other ops round it. The last op of the name is the subject,
+unless it sets the builder's `subject`.
 """
 
 import importlib
@@ -50,7 +51,8 @@ def single_op(op, seed, special=False):
             break
         seed = f"{seed}+"
     if op not in ("input", "output", "constant"):
-        [each for each in walk(builder.body.ops) if each.name == op][-1].results[0].name = "subject"
+        last = [each for each in walk(builder.body.ops) if each.name == op][-1]
+        (builder.subject or last.results[0]).name = "subject"
     return builder
 
 

@@ -154,8 +154,9 @@ def power(g, op):
 @generates("cast")
 def cast(g, op):
     source, target = g.pick(ANY_DTYPE), g.pick(ANY_DTYPE)
-    if g.chance(0.08):
-        narrow = g.op(op, g.tensor(dtype="f32"), dtype=g.pick(("bf16", "f16")), release=g.pick((2, 3)))
+    if g.chance(0.16):  # No reader hands over a bfloat16.
+        narrow = g.op(op, g.tensor(dtype="f32"), dtype=g.pick(("bf16", "bf16", "f16")), release=g.pick((2, 3)))
+        g.subject = g.pick((narrow, None))
         return g.op(op, narrow, dtype="f32")
     # A float beyond an integer type's range has no defined value there.
     domain = Domain(0 if target == "u8" else -100, 100) if source in FLOATS and target in INTEGERS else ANY
