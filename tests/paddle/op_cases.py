@@ -108,7 +108,7 @@ def keep_case(graph, inputs, expected, lod):
     (folder / "case.json").write_text(json.dumps({"runs": [run]}))
 
 
-def check_model(graph, inputs, lod=None, convert=True):
+def check_model(graph, inputs, lod=None, convert=True, rewrite=True):
     """As the reference kernels, the tuned path and the GPU kernels run it, as the writers spell it, and converted."""
     expected = run_in_paddle(graph, inputs, lod=lod)
     assert_agree(run_in_passforge(graph, inputs, expected, "--reference", lod=lod), expected)
@@ -128,8 +128,9 @@ def check_model(graph, inputs, lod=None, convert=True):
     passforge("opt", graph, "-o", text, "--passes", "")
     passforge("opt", text, "-o", generated, "--passes", "")
     assert_agree(run_in_paddle(generated, inputs, lod=lod), expected)
-    if convert:
+    if convert and rewrite:
         check_rewrites(graph, inputs, expected, lod)
+    if convert:
         check_conversion(graph, inputs, expected, lod)
 
 
@@ -138,13 +139,12 @@ class Cases:
 
     def __init__(self):
         RANDOM.seed(0)
-        self.listed, self.unconverted = {}, set()
+        self.listed, self.checks = {}, {}
 
-    def __call__(self, name, function, *inputs, open_axes=(), lod=None, convert=True):
-        """`lod` gives the sequence offsets of some inputs, by position."""
-        if not convert:
-            self.unconverted.add(name)
+    def __call__(self, name, function, *inputs, open_axes=(), lod=None, **checks):
+        """`lod` gives the sequence offsets of some inputs, by position. `checks` are options of check_model."""
         assert name not in self.listed
+        self.checks[name] = checks
         offsets = {f"x{i}": at for i, at in (lod or {}).items()}
         self.listed[name] = (function, {f"x{i}": x for i, x in enumerate(inputs)}, open_axes, offsets)
 
@@ -153,6 +153,6 @@ class Cases:
         def test(name, tmp_path):
             RANDOM.seed(1)  # A case draws the same weights, whichever ran before it.
             function, inputs, open_axes, lod = self.listed[name]
-            check_model(export(tmp_path, function, inputs, open_axes, lod), inputs, lod, name not in self.unconverted)
+            check_model(export(tmp_path, function, inputs, open_axes, lod), inputs, lod, **self.checks[name])
 
         return test
