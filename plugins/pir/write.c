@@ -13,7 +13,9 @@ static void write_input(writer *w, pf_op op)
     pf_type type = file_type_of(cx, value);
     json_t *record = original_record(w, op), *declared = json_object_get(result_of(record, 0), "TT");
     pf_type old = decode_type(cx, declared);
-    bool kept = record && old.dtype == type.dtype && old.rank == type.rank &&
+    /* Paddle's predictor has no variable for a feed that nothing reads, so its caller cannot set it. */
+    bool dropped = has_tag(record, "1.feed") && !pf_use_count(cx, value);
+    bool kept = record && !dropped && old.dtype == type.dtype && old.rank == type.rank &&
                 memcmp(old.dims, type.dims, (size_t)type.rank * sizeof *type.dims) == 0;
     json_t *made = add_op(w, kept ? record : NULL, "1.data");
     if (!kept) {
