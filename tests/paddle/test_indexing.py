@@ -111,9 +111,8 @@ def sortings(x, k):
 
 # Spelt in arithmetic, sorts of such rows are tens of thousands of ops, which Paddle 3 takes many minutes to load.
 case("sorting", sortings, floats(3, 300), np.int32([4]), rewrite=False)
-case(
-    "sorting_with_ties", sortings, ints(3, 1000), np.int32([15]), convert=not LEGACY
-)  # The old top_k breaks ties in a way of its own.
+# The old top_k breaks ties in a way of its own, and rewrites keep the order of ties only in rows of up to 511.
+case("sorting_with_ties", sortings, ints(3, 1000), np.int32([15]), convert=not LEGACY, rewrite=False)
 case(
     "short_rows_with_ties", lambda x: [*P.topk(x, 3), P.argsort(x[:, :4]), P.kthvalue(x[:, :3], 2)[1]], ints(3, 5) // 4
 )

@@ -74,6 +74,8 @@ static pf_value as_vector(pf_ctx *cx, pf_value parameter, pf_value *items, size_
     pf_type type = pf_type_of(cx, parameter);
     if (!is_listed(cx, parameter) && type.rank == 1)
         return parameter;
+    if (type.rank > 1) /* Paddle 3 stacks a list's items of shape [1] */
+        return build_reshape(cx, parameter, (pf_value[]){build_number(cx, (int64_t)count)}, 1);
     for (size_t i = 0; i < count; i++)
         items[i] = build_item_as(cx, parameter, i, type.dtype);
     return build_concat(cx, items, count, 0);
@@ -106,8 +108,8 @@ static bool respell_parameters(pf_ctx *cx, pf_op op, const char *names,
         pf_value items[PF_MAX_RANK];
         pf_type type = pf_type_of(cx, old);
         int64_t count = pf_element_count(&type);
-        if (count >= 1 && count <= PF_MAX_RANK && type.rank <= 1 && pf_is_integer(type.dtype) &&
-            !pf_constant_bytes(cx, old).at)
+        if (count >= 1 && count <= PF_MAX_RANK && (type.rank <= 1 || respell == as_vector) &&
+            pf_is_integer(type.dtype) && !pf_constant_bytes(cx, old).at)
             *operand = respell(cx, old, items, (size_t)count);
         changed |= operand->id != old.id;
     }
@@ -129,16 +131,18 @@ static bool parameters_as_scalars(pf_ctx *cx, pf_op op, pf_value *results)
     return respell_parameters(cx, op, "axis k depth rows columns count max_len", as_scalar, results);
 }
 
-/* A scalar of any rank is read as its one element. */
+/* A scalar of any shape is read as its one element. */
 static bool scalars_as_vectors(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);
     bool changed = false;
     for (size_t i = 0;
-         i < operands.len && has_word("scale clip full full_like pad arange linspace", pf_op_name(cx, op));
+         i < operands.len &&
+         has_word("scale clip full full_like pad arange linspace topk topk_v1", pf_op_name(cx, op));
          i++) {
-        bool scalar = has_word("factor min max value start end stop step", operand_name(cx, op, i));
-        if (scalar && pf_operand_type(cx, op, i).rank != 1) {
+        bool scalar = has_word("factor min max value start end stop step k", operand_name(cx, op, i));
+        pf_type type = pf_operand_type(cx, op, i);
+        if (scalar && (type.rank != 1 || type.dims[0] < 0)) {
             operands.at[i] = build_reshape(cx, operands.at[i], (pf_value[]){build_number(cx, 1)}, 1);
             changed = true;
         }
@@ -202,9 +206,11 @@ static bool wrap_indices(pf_ctx *cx, pf_op op, pf_value *results)
 const generic_rewrite PARAMETER_REWRITES[] = {
     {"axis= axes= axis1= axis2= perm= axis.source axes.source", normalise_axes},
     {"index.sign", wrap_indices},
-    {"source=list .rank=0", parameters_as_vectors},
+    {"source=list .rank=0 shape.rank=2 offsets.rank=2", parameters_as_vectors},
     {"source=computed", parameters_as_lists},
     {".rank=1", parameters_as_scalars},
     {"factor.rank min.rank max.rank value.rank start.rank end.rank stop.rank step.rank", scalars_as_vectors},
+    {"factor.shape min.shape max.shape start.shape end.shape stop.shape step.shape k.shape",
+     scalars_as_vectors},
     {0},
 };

@@ -175,6 +175,31 @@ static const char *outranks_window(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, 1).rank > (window > 1 ? window : 1) ? "true" : "false";
 }
 
+/* Whether a slice is known to end before it starts, once its bounds count from the start. An empty one
+ * with run-time bounds may. */
+static const char *has_crossed_bounds(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), result = pf_type_of(cx, pf_result(cx, op, 0));
+    pf_ints axes = pf_attr_ints(cx, op, "axes");
+    int64_t starts[PF_MAX_RANK], ends[PF_MAX_RANK];
+    bool empty = false;
+    for (int axis = 0; axis < result.rank; axis++)
+        empty |= result.dims[axis] == 0;
+    if (x.rank < 1 || pf_known_ints(cx, pf_operand(cx, op, 1), starts, PF_MAX_RANK) != (int)axes.len ||
+        pf_known_ints(cx, pf_operand(cx, op, 2), ends, PF_MAX_RANK) != (int)axes.len)
+        return empty ? "maybe" : "false";
+    for (size_t i = 0; i < axes.len; i++) {
+        int64_t size = x.dims[checked_axis(cx, axes.at[i], x.rank)], start = starts[i], end = ends[i];
+        if (size >= 0) {
+            start += start < 0 ? size : 0;
+            end = end < 0 ? end + size : end < size ? end : size;
+        }
+        if (end < start && (size >= 0 || (start < 0) == (end < 0)))
+            return "true";
+    }
+    return "false";
+}
+
 /* Whether overlap_add's frames lie further apart than they are long. */
 static const char *leaves_gaps(pf_ctx *cx, pf_op op)
 {
@@ -243,6 +268,7 @@ const op_trait OP_TRAITS[] = {
     {"overlap_add", "gaps", leaves_gaps},
 
     /* Ops that sort, slice and rearrange */
+    {"slice", "crossed", has_crossed_bounds},
     {"set_value", "value.outranks", outranks_window},
     {"select_input", "choices.pair", has_two_choices},
     {"tile", "repeats.to_rank", repeats_against_rank},

@@ -161,6 +161,9 @@ def bound_operands(g, *lists):
 def slice_(g, op):
     x = g.tensor(dtype=ANY_DTYPE, ranks=(1, 7))
     axes, starts, ends, _, dropped = window(g, x.shape, strided=False)
+    if not dropped and g.chance(0.2):  # an empty window, whose bounds meet or cross
+        starts[0] = g.between(0, x.shape[axes[0]])
+        ends[0] = g.choose(starts[0], g.between(0, starts[0]))
     operands = bound_operands(g, starts, ends)
     computed = any(not operand.name.startswith("c") for operand in operands)
     flags = g.choose([-1 if computed else 1] * len(axes), [])
