@@ -181,7 +181,7 @@ static const char *has_crossed_bounds(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0), result = pf_type_of(cx, pf_result(cx, op, 0));
     pf_ints axes = pf_attr_ints(cx, op, "axes");
-    int64_t starts[PF_MAX_RANK], ends[PF_MAX_RANK];
+    int64_t starts[PF_MAX_RANK] = {0}, ends[PF_MAX_RANK] = {0};
     bool empty = false;
     for (int axis = 0; axis < result.rank; axis++)
         empty |= result.dims[axis] == 0;
