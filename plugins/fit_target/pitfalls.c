@@ -62,6 +62,11 @@ static bool reduces_losses(pf_ctx *cx, pf_op op)
     return !pf_attr_is(cx, op, "reduction", "none");
 }
 
+static bool quantises_constant(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, pf_producer(cx, pf_operand(cx, op, 0)), "constant");
+}
+
 static bool is_unsorted(pf_ctx *cx, pf_op op)
 {
     return !pf_attr_bool(cx, op, "is_sorted");
@@ -108,6 +113,9 @@ static const struct {
     {"einsum", TO_LEGACY | TO_PIR, may_broadcast_labels, "releases broadcast its operands differently"},
     {"array_to_tensor", TO_PIR, joins_unequal_elements, "Paddle 3 joins only elements of one shape"},
     {"nll_loss", TO_LEGACY | TO_PIR, reduces_losses, "Paddle's predictor may corrupt its heap when it reduces"},
+    {"quantize_linear moving_average_abs_max_scale fake_quantize_range_abs_max fake_quantize_moving_average_abs_max "
+     "fake_quantize_dequantize_moving_average_abs_max", TO_PIR, quantises_constant,
+     "Paddle 3 folds it on loading, and fails on the results that it leaves unset"},
     {"unique", TO_PIR, is_unsorted, "Paddle 3 always sorts"},
 };
 // clang-format on

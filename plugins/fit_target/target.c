@@ -118,11 +118,12 @@ static const char *objection_to_spelling(const target *t, pf_op op)
 }
 
 /* Paddle finds ranks as it runs, so one that inference cannot find is no form of its own. Nor is a weight in
- * the place of a computed tensor. */
+ * the place of an elementwise op's computed operand. */
 static const char *form_for_paddle(pf_ctx *cx, pf_op op)
 {
     const char *form = form_of(cx, op), *kept = "";
-    bool on_weight = pf_operand_count(cx, op) && pf_is_weight(cx, pf_operand(cx, op, 0));
+    bool on_weight =
+        pf_schema_of(cx, op)->def->traits & PF_OP_ELEMENTWISE && pf_is_weight(cx, pf_operand(cx, op, 0));
     if (!on_weight && !strstr(form, ".rank=unknown"))
         return form;
     for (const char *word; (word = next_word(cx, &form));)

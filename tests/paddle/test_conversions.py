@@ -1,4 +1,4 @@
-"""Forms that the vocabulary has and Paddle 2.6 misreads or refuses, converted for this release and run in it."""
+"""Forms that the vocabulary has and some release of Paddle misreads or refuses, converted for this release and run in it."""
 
 import numpy as np
 import pytest
@@ -38,6 +38,11 @@ CASES = {
     ),
     "swish_with_beta": ("%y = scaled_swish(%x) {beta = 2.0}", X / (1 + np.exp(-2 * X))),
     "pad2d": ("%p = constant [0, 0, 1, 0] : i64[4] %y = pad2d(%x, %p)", np.pad(X, [(0, 0)] * 3 + [(1, 0)])),
+    "quantised_weight": (
+        "%w = weight [0.25, 1.0] : f32[2,1,1,1] %s = weight [1.0] : f32[1] %z = weight [0.0] : f32[1]"
+        " %q = quantize_linear(%w, %s, %z, _, _) {quant_axis = -1} %y = multiply(%x, %q)",
+        X * np.array([32, 127], np.float32).reshape(2, 1, 1, 1),
+    ),
     "rank_7": ("%a = constant [0, 1, 2] : i64[3] %y = unsqueeze(%x, %a)", X[None, None, None]),
     "slice_by_number_and_tensor": (
         "%z = constant [0] : i64[1] %o = constant [1] : i64[1] %t = slice(%j, %z, %o) {axes = [0]}"
