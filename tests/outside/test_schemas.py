@@ -10,7 +10,7 @@ from jsonschema import Draft202012Validator
 
 PREFIX, SOURCE = passforge.prefix(), Path(__file__).parents[2]
 EXAMPLE = PREFIX / "share/passforge/examples/tiny_det"
-KINDS = ("manifest", "pipeline", "target", "meta")
+KINDS = ("manifest", "pipeline", "target", "forms", "meta")
 FOLDERS = ("plugins", "examples", "sdk/templates", "tests/plugins", "tests/stored/1")
 FILES = sorted(file for folder in FOLDERS for file in (SOURCE / folder).glob("*/*.json"))
 FILES += sorted(PREFIX.glob("lib/passforge/*/plugin.json"))  # with the lists that the build adds
