@@ -46,6 +46,8 @@ INTERMITTENT = {
         "floor_divide where": ["broadcast=both|first|later", "result.shape=empty"],
         "where": ["result.rank=0"],
         "take_along_axis": ["index.spans=false"],
+        # Another tensor that must be converted may overwrite the branch's result.
+        "select_input": ["choices.dtype=f64 result.shape=dynamic"],
         "strided_slice slice reshape stack matmul": ["x.shape=empty", "result.shape=empty"],
         # Doubles are kept as floats.
         "floor ceil": ["x.dtype=f64"],
