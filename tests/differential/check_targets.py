@@ -2,7 +2,6 @@
 
 check_targets.py PASSFORGE FOLDER              the pairs in PROMISED, each of which must agree
 check_targets.py --models                      the models that those need
-check_targets.py PASSFORGE FOLDER --table [TARGET,... [MODEL...]]     every pair, as the table in docs/targets.md
 """
 
 import json
@@ -61,28 +60,8 @@ def check_promises(passforge, prepared):
     return failures
 
 
-def cell(passforge, folder, target):
-    for words, word in ((["convert"], "yes"), (["opt"], "opt"), (["opt", "--input-shape"], "fixed")):
-        wrong = outcome(passforge, folder, target, words)
-        if not wrong:
-            return word
-        print(folder.name, target, *words, *wrong, file=sys.stderr)
-    return wrong[0]
-
-
-def print_table(passforge, prepared, targets="", *models):
-    targets = targets.split(",") if targets else list(readers.TARGETS)
-    print(f"| Model | {' | '.join(targets)} |\n{'|---' * (len(targets) + 1)}|")
-    for model in models or sorted(case.parent.name for case in prepared.glob("*/case.json")):
-        print(
-            f"| `{model}` | {' | '.join(cell(passforge, prepared / model, target) for target in targets)} |", flush=True
-        )
-
-
 if __name__ == "__main__":
     if sys.argv[1] == "--models":
         print(*sorted({model for models in PROMISED.values() for model in models.split()}))
-    elif sys.argv[3:4] == ["--table"]:
-        print_table(sys.argv[1], Path(sys.argv[2]), *sys.argv[4:])
     else:
         sys.exit(check_promises(sys.argv[1], Path(sys.argv[2])) > 0)

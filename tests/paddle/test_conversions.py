@@ -1,4 +1,4 @@
-"""Forms that the vocabulary has and some release of Paddle misreads or refuses, converted for this release and run in it."""
+"""Forms that some release of Paddle misreads or refuses, converted for this release and run in it."""
 
 import numpy as np
 import pytest
