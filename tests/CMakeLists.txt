@@ -35,8 +35,12 @@ foreach(source IN LISTS suites)
     add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
-target_sources(test_buffers PRIVATE ../host/exec/buffers.c ../host/base/context.c ../host/base/arena.c)
-target_include_directories(test_buffers PRIVATE ../host)
+# clang-tidy 14 misjudges va_list in a file that it analyses twice, so these copies are not listed for it.
+add_library(host_buffers OBJECT ../host/exec/buffers.c ../host/base/context.c ../host/base/arena.c)
+set_target_properties(host_buffers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_include_directories(host_buffers PUBLIC ../host)
+target_link_libraries(host_buffers PRIVATE test_support)
+target_link_libraries(test_buffers PRIVATE host_buffers)
 target_link_libraries(test_locales PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(test_executor PRIVATE $<$<BOOL:${PF_SANITIZE}>:PF_SANITIZER>)
 
