@@ -242,6 +242,9 @@ static bool try_every_rewrite(search *s, pf_op op, const char *traits)
     bool plain = !pf_block_count(cx, op) && pf_operand_count(cx, op) && pf_result_count(cx, op);
     if (plain && has_only_constants(cx, op) && try_pattern(s, "fold_constants", op))
         return true;
+    /* A decomposition in float16 would lose the epsilon, and overflow in its squares. */
+    if (plain && pf_attr_of(cx, op, "epsilon").kind && pf_operand_type(cx, op, 0).dtype == PF_F16)
+        traits = pf_text(cx, "%s x.dtype=f16", traits);
     for (size_t i = 0; plain && i < PF_COUNT(GENERIC_TABLES); i++)
         if (try_generic_rewrites(s, GENERIC_TABLES[i], traits, op))
             return true;
