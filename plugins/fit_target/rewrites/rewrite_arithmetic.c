@@ -19,11 +19,6 @@ static bool on_natural_numbers(pf_ctx *cx, pf_op op)
            is_nonnegative(cx, pf_operand(cx, op, 1));
 }
 
-static bool on_floats(pf_ctx *cx, pf_op op)
-{
-    return pf_is_float(pf_operand_type(cx, op, 0).dtype);
-}
-
 static bool on_integers(pf_ctx *cx, pf_op op)
 {
     return pf_is_integer(pf_operand_type(cx, op, 0).dtype);

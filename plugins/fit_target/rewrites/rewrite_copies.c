@@ -4,11 +4,6 @@
 #include "support/ops/shapes.h"
 #include "traits.h"
 
-static pf_dtype result_dtype(pf_ctx *cx, pf_op op)
-{
-    return dtype_of_value(cx, pf_result(cx, op, 0));
-}
-
 static bool flip_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t known[PF_MAX_RANK];

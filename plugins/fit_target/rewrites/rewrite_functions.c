@@ -3,11 +3,6 @@
 
 #include <stdlib.h>
 
-static bool on_floats(pf_ctx *cx, pf_op op)
-{
-    return pf_is_float(pf_operand_type(cx, op, 0).dtype);
-}
-
 /* The series and approximations below have the precision of a float, and no more. */
 static bool on_narrow_floats(pf_ctx *cx, pf_op op)
 {

@@ -14,11 +14,6 @@ static size_t elementwise_operands(pf_ctx *cx, pf_op op)
     return elementwise ? count : 0;
 }
 
-static pf_type result_type(pf_ctx *cx, pf_op op)
-{
-    return pf_type_of(cx, pf_result(cx, op, 0));
-}
-
 static pf_value rebuilt(pf_ctx *cx, pf_op op, value_list operands)
 {
     return pf_result(cx, build_changed(cx, op, operands, NULL, 0), 0);

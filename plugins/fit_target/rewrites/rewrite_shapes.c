@@ -9,11 +9,6 @@ static bool has_rank(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, 0).rank != PF_UNKNOWN;
 }
 
-static pf_dtype result_dtype(pf_ctx *cx, pf_op op)
-{
-    return pf_type_of(cx, pf_result(cx, op, 0)).dtype;
-}
-
 static bool pass_through(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = pf_operand(cx, op, 0);

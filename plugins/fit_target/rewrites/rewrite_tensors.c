@@ -3,11 +3,6 @@
 #include "support/ops/shapes.h"
 #include "traits.h"
 
-static pf_type result_type(pf_ctx *cx, pf_op op)
-{
-    return pf_type_of(cx, pf_result(cx, op, 0));
-}
-
 static bool has_ranks(pf_ctx *cx, pf_op op)
 {
     return pf_operand_type(cx, op, 0).rank != PF_UNKNOWN && result_type(cx, op).rank != PF_UNKNOWN;

@@ -21,6 +21,21 @@ typedef struct {
     builder build;
 } generic_rewrite;
 
+static inline pf_type result_type(pf_ctx *cx, pf_op op)
+{
+    return pf_type_of(cx, pf_result(cx, op, 0));
+}
+
+static inline pf_dtype result_dtype(pf_ctx *cx, pf_op op)
+{
+    return result_type(cx, op).dtype;
+}
+
+static inline bool on_floats(pf_ctx *cx, pf_op op)
+{
+    return pf_is_float(pf_operand_type(cx, op, 0).dtype);
+}
+
 /* Each ends in a blank row. legalise.c has the order in which they are tried. */
 extern const generic_rewrite PARAMETER_REWRITES[];
 extern const generic_rewrite DTYPE_REWRITES[];
