@@ -27,18 +27,14 @@ set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${P
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
 
 include(cmake/sanitizers.cmake)
-include(cmake/dependencies.cmake)
-
-# An installed binary has one RUNPATH, in the build folder too. To change it on installing, CMake would pad it with
-# empty entries, and each of those loads libraries from the current folder.
-function(pf_set_runpath target path)
-    set_target_properties(${target} PROPERTIES INSTALL_RPATH ${path} BUILD_WITH_INSTALL_RPATH ON
-                                               INSTALL_RPATH_USE_LINK_PATH ON)
-endfunction()
+include(plugins/dependencies.cmake)
+include(cmake/exports.cmake)
+include(sdk/cmake/PassforgePlugin.cmake)
 
 add_subdirectory(sdk)
 add_subdirectory(host)
 add_subdirectory(kernels)
+add_subdirectory(sdk/kit)
 add_subdirectory(plugins)
 add_subdirectory(python)
 if(PF_TESTS)

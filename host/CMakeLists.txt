@@ -14,12 +14,15 @@ pf_set_runpath(passforge $ORIGIN/passforge/.libs)
 
 add_executable(passforge_command cli/main.c)
 target_link_libraries(passforge_command PRIVATE passforge)
-set_target_properties(passforge_command PROPERTIES OUTPUT_NAME passforge EXPORT_NAME command)
+set_target_properties(passforge_command PROPERTIES OUTPUT_NAME passforge)
 pf_set_runpath(passforge_command $ORIGIN/../lib)
 
 # It lies where no bundled plugins are found, since they may be half built.
 add_executable(complete_manifest tools/complete_manifest.c)
 target_link_libraries(complete_manifest PRIVATE pf_host_objects)
-set_target_properties(complete_manifest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_target_properties(complete_manifest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/passforge)
+pf_set_runpath(complete_manifest $ORIGIN/../../lib/passforge/.libs)
 
-install(TARGETS passforge passforge_command EXPORT Passforge RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+pf_export(passforge passforge LIBRARY DESTINATION lib)
+pf_export(passforge_command command RUNTIME DESTINATION bin)
+pf_export(complete_manifest complete_manifest RUNTIME DESTINATION libexec/passforge)

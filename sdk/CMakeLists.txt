@@ -2,8 +2,7 @@
 add_library(pf_sdk INTERFACE)
 target_include_directories(pf_sdk INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:include>)
-set_target_properties(pf_sdk PROPERTIES EXPORT_NAME sdk)
-install(TARGETS pf_sdk EXPORT Passforge)
+pf_export(pf_sdk sdk)
 install(DIRECTORY include DESTINATION .)
 install(DIRECTORY schemas DESTINATION share/passforge)
 
@@ -13,10 +12,11 @@ set(package lib/cmake/Passforge)
 set(config ${PROJECT_BINARY_DIR}/${package}/PassforgeConfig.cmake)
 set(version ${PROJECT_BINARY_DIR}/${package}/PassforgeConfigVersion.cmake)
 configure_file(cmake/PassforgeConfig.cmake ${config} COPYONLY)
+configure_file(cmake/PassforgePlugin.cmake ${PROJECT_BINARY_DIR}/${package} COPYONLY)
 write_basic_package_version_file(${version} COMPATIBILITY AnyNewerVersion)
 export(EXPORT Passforge NAMESPACE Passforge:: FILE ${PROJECT_BINARY_DIR}/${package}/PassforgeTargets.cmake)
 install(EXPORT Passforge NAMESPACE Passforge:: FILE PassforgeTargets.cmake DESTINATION ${package})
-install(FILES ${config} ${version} DESTINATION ${package})
+install(FILES ${config} ${version} cmake/PassforgePlugin.cmake DESTINATION ${package})
 
 configure_file(passforge.pc.in passforge.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/passforge.pc DESTINATION lib/pkgconfig)

@@ -53,8 +53,9 @@ endif()
 
 set(command $<TARGET_FILE:passforge_command>)
 # Under the sanitizers the cases share one process, where the leak checker sees them.
-file(GLOB tested CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/*/cases)
-list(TRANSFORM tested REPLACE "/cases$" "")
+file(GLOB_RECURSE tested CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/*.pfir)
+list(TRANSFORM tested REPLACE "/cases/[^/]*$" "")
+list(REMOVE_DUPLICATES tested)
 add_test(NAME pass_cases COMMAND ${command} test ${tested} $<$<BOOL:${PF_SANITIZE}>:--in-process> COMMAND_EXPAND_LISTS)
 
 if(NOT PF_HAS_CUDA)

@@ -27,11 +27,21 @@
     X(extension) \
     X(note) X(set_note) X(parse_flags) X(fail_unknown) X(take_error) X(plugin_folders) X(run_command) \
     X(sort) X(declare_input_shapes) X(make_inputs) X(compare) X(file_name_for) X(is_graph_file_name) \
-    X(remove_model) X(fit_target) X(begin_files) X(end_files) X(read_npy) X(write_npy) X(keep) X(skip_op)
+    X(remove_model) X(fit_target) X(begin_files) X(end_files) X(read_npy) X(write_npy) X(keep) X(skip_op) \
+    X(add_extension) X(require_extension) X(set_user_data) X(user_data) X(add_op_mappings) X(op_mapping)
 // clang-format on
 
 #define DECLARE_SLOT(slot) __typeof__(*((struct pf_api *)0)->slot) sdk_##slot;
 API_SLOTS(DECLARE_SLOT)
+
+/* The host's copy of a plugin's op, format, lowering or device, with the user data that it was registered
+ * with. */
+#define WITH_USER_DATA(type) \
+    struct {                 \
+        type def;            \
+        void *user_data;     \
+    }
+#define USER_DATA_OF(copy) (*(void *const *)((copy) + 1))
 
 /* Copies a plugin's struct, which ends sooner if it was built against an older header. The rest is zeroed. */
 void copy_sized(void *to, size_t size, const void *from, size_t size_given);

@@ -40,13 +40,13 @@ pf_status sdk_locate_error(pf_ctx *cx, const char *format, va_list args)
 
 void clear_error(pf_ctx *cx)
 {
-    if (!host(cx)->starved)
-        start_afresh(cx);
+    if (!host(cx)->out_of_memory)
+        reset_error(cx);
 }
 
-void start_afresh(pf_ctx *cx)
+void reset_error(pf_ctx *cx)
 {
-    host(cx)->failed = host(cx)->starved = false;
+    host(cx)->failed = host(cx)->out_of_memory = false;
     host(cx)->error[0] = '\0';
 }
 
@@ -54,7 +54,7 @@ void *checked(pf_ctx *cx, void *memory)
 {
     if (!memory) {
         pf_fail(cx, "out of memory");
-        host(cx)->starved = true;
+        host(cx)->out_of_memory = true;
     }
     return memory;
 }
@@ -116,13 +116,27 @@ bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t i
     return true;
 }
 
-pf_status call_on_op(pf_ctx *cx, pf_op_fn function, pf_op op)
+void *sdk_user_data(pf_ctx *cx)
+{
+    return host(cx)->user_data;
+}
+
+void *swap_user_data(pf_ctx *cx, void *data)
+{
+    void *outer = host(cx)->user_data;
+    host(cx)->user_data = data;
+    return outer;
+}
+
+pf_status call_on_op(pf_ctx *cx, pf_op_fn function, void *user_data, pf_op op)
 {
     arena mark = host(cx)->scratch;
-    pf_op outer = host(cx)->op_in_hand;
-    host(cx)->op_in_hand = op;
+    pf_op outer = host(cx)->current_op;
+    host(cx)->current_op = op;
+    void *outer_data = swap_user_data(cx, user_data);
     pf_status status = function(cx, op);
-    host(cx)->op_in_hand = outer;
+    swap_user_data(cx, outer_data);
+    host(cx)->current_op = outer;
     arena_rewind(&host(cx)->scratch, mark);
     if (status != PF_OK && status != PF_SKIPPED)
         pf_fail(cx, "the plugin failed without giving a reason");

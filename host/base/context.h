@@ -23,7 +23,7 @@ typedef LIST(uint32_t) id_list;
 typedef struct {
     pf_ctx sdk;
     bool failed;
-    bool starved; /* the failure is a lack of memory */
+    bool out_of_memory; /* the failure is a lack of memory */
     char error[4096];
     char skip_reason[256];
     arena scratch;
@@ -31,7 +31,8 @@ typedef struct {
     struct registry *registry;
     struct graph *graph;              /* what the SDK's calls act on */
     const struct pipeline_step *step; /* the pass being run */
-    pf_op op_in_hand;                 /* that a plugin was called for, should it crash */
+    pf_op current_op;                 /* that a plugin was called for, should it crash */
+    void *user_data;                  /* of the callback that is running */
     struct session *session;          /* the session being planned or run */
     struct staging *staging;          /* the files being written */
     unsigned open_file_sets;          /* begun and not ended */
@@ -50,7 +51,7 @@ static inline context *host(pf_ctx *cx)
 /* After something that was only tried. A lack of memory stays, or it would change results in silence. */
 void clear_error(pf_ctx *cx);
 /* Forgets any error, before a new task. */
-void start_afresh(pf_ctx *cx);
+void reset_error(pf_ctx *cx);
 
 /* Each returns NULL, with the context failed, when out of memory. */
 void *checked(pf_ctx *cx, void *memory);
@@ -64,7 +65,9 @@ pf_status fail_by_errno(pf_ctx *cx);
 
 bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t item_size);
 
+/* Sets what pf_user_data gives, and returns what it gave before. */
+void *swap_user_data(pf_ctx *cx, void *data);
 /* Calls a plugin, and then frees the scratch memory that it used. */
-pf_status call_on_op(pf_ctx *cx, pf_op_fn function, pf_op op);
+pf_status call_on_op(pf_ctx *cx, pf_op_fn function, void *user_data, pf_op op);
 
 #endif

@@ -95,14 +95,14 @@ static void leave_reproducer(pf_ctx *cx)
 static void report(pf_ctx *cx, const plugin *at_fault, int number)
 {
     const pipeline_step *step = host(cx)->step;
-    pf_op op = host(cx)->op_in_hand;
-    start_afresh(cx);
+    pf_op op = host(cx)->current_op;
+    reset_error(cx);
     bool names_op = op.id != ROOT_ID && pf_op_exists(cx, op);
     pf_say(stderr, "passforge: the plugin %s (in %s) crashed%s%s%s%s: %s", at_fault->name, at_fault->folder,
            step && step->pass ? " in the pass " : "", step && step->pass ? step->pass->name : "",
            names_op ? " at the op " : "", names_op ? pf_describe(cx, op) : "", strsignal(number));
     abandon_files(cx);
-    start_afresh(cx);
+    reset_error(cx);
     leave_reproducer(cx);
 }
 

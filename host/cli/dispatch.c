@@ -20,8 +20,8 @@ static void print_overview(pf_ctx *cx, FILE *out)
     fputs("Usage: passforge COMMAND ...\n\nCleans, converts, checks and runs PaddlePaddle models.\n\n", out);
     for (size_t i = 0; i < PF_COUNT(COMMANDS); i++)
         pf_say(out, "  %-10s %s", COMMANDS[i]->name, COMMANDS[i]->summary);
-    for (size_t i = 0; i < known->offers[OFFER_COMMAND].len; i++) {
-        const offer *added = known->offers[OFFER_COMMAND].at[i];
+    for (size_t i = 0; i < known->registrations[KIND_COMMAND].len; i++) {
+        const registration *added = known->registrations[KIND_COMMAND].at[i];
         if (!added->owner->rejection)
             pf_say(out, "  %-10s %s", added->name, string_member(cx, added->entry, "summary", ""));
     }
@@ -56,12 +56,13 @@ static int dispatch(pf_ctx *cx, int argc, char **argv)
             return run_built_in(cx, COMMANDS[i], argc, argv);
         suggestion_offer(&best, COMMANDS[i]->name);
     }
-    if (find_offer(cx, OFFER_COMMAND, argv[0])) {
-        const offer *added = open_offer(cx, OFFER_COMMAND, argv[0]);
+    if (find_registration(cx, KIND_COMMAND, argv[0])) {
+        const registration *added = open_registration(cx, KIND_COMMAND, argv[0]);
+        swap_user_data(cx, added ? added->user_data : NULL);
         return added ? added->command(cx, argc, argv) : PF_EXIT_FAILED;
     }
-    for (size_t i = 0; i < known->offers[OFFER_COMMAND].len; i++)
-        suggestion_offer(&best, known->offers[OFFER_COMMAND].at[i]->name);
+    for (size_t i = 0; i < known->registrations[KIND_COMMAND].len; i++)
+        suggestion_offer(&best, known->registrations[KIND_COMMAND].at[i]->name);
     fail_unknown(cx, "command", &best);
     name_rejected_plugins(cx);
     return PF_EXIT_USAGE;
@@ -105,7 +106,7 @@ static int run_host(pf_words typed, int argc, char **argv, const char **folders,
     if (fflush(stdout) != 0 || ferror(stdout))
         pf_fail(cx, "cannot write to standard output");
     if (check_json_memory(cx)) {
-        status = host(cx)->starved ? PF_EXIT_FAILED : status;
+        status = host(cx)->out_of_memory ? PF_EXIT_FAILED : status;
         pf_say(stderr, "passforge: %s%s", pf_host_error(cx), status == PF_EXIT_USAGE ? "\nTry --help." : "");
         status = status == PF_EXIT_USAGE ? PF_EXIT_USAGE : PF_EXIT_FAILED;
     }

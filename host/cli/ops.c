@@ -36,9 +36,9 @@ static json_t *devices_of(pf_ctx *cx, const char *op)
 {
     const registry *known = host(cx)->registry;
     json_t *devices = json_array();
-    for (size_t i = 0; i < known->offers[OFFER_DEVICE].len; i++) {
-        const char *device = known->offers[OFFER_DEVICE].at[i]->name;
-        if (find_offer(cx, OFFER_LOWERING, pf_text(cx, "%s/%s", device, op)))
+    for (size_t i = 0; i < known->registrations[KIND_DEVICE].len; i++) {
+        const char *device = known->registrations[KIND_DEVICE].at[i]->name;
+        if (find_registration(cx, KIND_LOWERING, pf_text(cx, "%s/%s", device, op)))
             json_array_append_new(devices, pf_json_text(device));
     }
     return devices;
@@ -67,10 +67,10 @@ static int ops(pf_ctx *cx, const request *asked)
     json_t *all = json_array();
     if (!asked->json)
         puts(PREFACE);
-    for (size_t i = 0; i < known->offers[OFFER_OP].len; i++) {
-        const offer *one = known->offers[OFFER_OP].at[i];
+    for (size_t i = 0; i < known->registrations[KIND_OP].len; i++) {
+        const registration *one = known->registrations[KIND_OP].at[i];
         const pf_schema *schema =
-            find_offer(cx, OFFER_OP, one->name) == one ? find_schema(cx, one->name) : NULL;
+            find_registration(cx, KIND_OP, one->name) == one ? find_schema(cx, one->name) : NULL;
         if (!schema || !schema->def->spellings)
             continue;
         json_t *op = json_pack("{s:s, s:s, s:s, s:o, s:o}", "name", one->name, "plugin", one->owner->name,

@@ -64,9 +64,9 @@ static json_t *steps_asked_for(pf_ctx *cx, const request *asked)
         skip_pass(cx, steps, asked->skips.at[i]);
     for (size_t i = 0; i < asked->print_after.len; i++)
         if (strcmp(asked->print_after.at[i], "all") != 0)
-            expect_offer(cx, OFFER_PASS, asked->print_after.at[i]);
+            expect_registration(cx, KIND_PASS, asked->print_after.at[i]);
     for (size_t i = 0; i < asked->why.len; i++)
-        expect_offer(cx, OFFER_PASS, asked->why.at[i]);
+        expect_registration(cx, KIND_PASS, asked->why.at[i]);
     return steps;
 }
 

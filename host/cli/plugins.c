@@ -3,9 +3,9 @@
 #include "cli/cli.h"
 #include "plugin/registry.h"
 
-static bool is_hidden(pf_ctx *cx, const offer *one)
+static bool is_hidden(pf_ctx *cx, const registration *one)
 {
-    return one->kind != OFFER_LOWERING && find_offer(cx, one->kind, one->name) != one;
+    return one->kind != KIND_LOWERING && find_registration(cx, one->kind, one->name) != one;
 }
 
 static json_t *json_of_plugin(pf_ctx *cx, const plugin *one)
@@ -16,23 +16,24 @@ static json_t *json_of_plugin(pf_ctx *cx, const plugin *one)
         json_pack("{s:o, s:o, s:s, s:s}", "name", pf_json_text(one->name), "folder",
                   pf_json_text(one->folder), "version", string_member(cx, one->manifest, "version", ""),
                   "summary", string_member(cx, one->manifest, "summary", ""));
-    for (int kind = 0; kind < OFFER_KINDS; kind++) {
-        json_t *listed = json_object_get(one->manifest, OFFER_NAMES[kind].manifest_key);
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        json_t *listed = json_object_get(one->manifest, KIND_NAMES[kind].manifest_key);
         if (listed)
-            json_object_set(object, OFFER_NAMES[kind].manifest_key, listed);
-        for (size_t i = 0; i < known->offers[kind].len; i++)
-            if (known->offers[kind].at[i]->owner == one && is_hidden(cx, known->offers[kind].at[i]))
-                json_array_append_new(hidden, json_string(known->offers[kind].at[i]->name));
+            json_object_set(object, KIND_NAMES[kind].manifest_key, listed);
+        for (size_t i = 0; i < known->registrations[kind].len; i++)
+            if (known->registrations[kind].at[i]->owner == one &&
+                is_hidden(cx, known->registrations[kind].at[i]))
+                json_array_append_new(hidden, json_string(known->registrations[kind].at[i]->name));
     }
     json_object_set_new(object, "hidden_by_earlier_plugins", hidden);
     return object;
 }
 
-static void print_offer(pf_ctx *cx, const offer *one)
+static void print_offer(pf_ctx *cx, const registration *one)
 {
     size_t i;
     const json_t *option;
-    pf_say(stdout, "    %s %s%s  %s", OFFER_NAMES[one->kind].noun, one->name,
+    pf_say(stdout, "    %s %s%s  %s", KIND_NAMES[one->kind].noun, one->name,
            is_hidden(cx, one) ? " (hidden by an earlier plugin)" : "",
            string_member(cx, one->entry, "summary", ""));
     json_array_foreach(json_object_get(one->entry, "options"), i, option) {
@@ -47,19 +48,18 @@ static void print_plugin(pf_ctx *cx, const plugin *one)
 {
     const registry *known = host(cx)->registry;
     pf_say(stdout, "%s %s  (%s)", one->name, string_member(cx, one->manifest, "version", ""), one->folder);
-    for (int kind = 0; kind < OFFER_KINDS; kind++) {
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
         size_t counted = 0;
-        for (size_t i = 0; i < known->offers[kind].len; i++) {
-            const offer *listed = known->offers[kind].at[i];
-            if (listed->owner == one && (kind == OFFER_OP || kind == OFFER_LOWERING) &&
-                !is_hidden(cx, listed))
+        for (size_t i = 0; i < known->registrations[kind].len; i++) {
+            const registration *listed = known->registrations[kind].at[i];
+            if (listed->owner == one && (kind == KIND_OP || kind == KIND_LOWERING) && !is_hidden(cx, listed))
                 counted++;
             else if (listed->owner == one)
                 print_offer(cx, listed);
         }
         if (counted)
             pf_say(stdout, "    %zu %s", counted,
-                   counted == 1 ? OFFER_NAMES[kind].noun : OFFER_NAMES[kind].manifest_key);
+                   counted == 1 ? KIND_NAMES[kind].noun : KIND_NAMES[kind].manifest_key);
     }
 }
 

@@ -12,9 +12,10 @@ static bool has_reference(pf_ctx *cx, uint32_t op)
 /* Such a plugin may hold the pass under test too, and its kernels have not been tested with ours. */
 static bool has_outside_lowering(pf_ctx *cx, pf_op op)
 {
-    const offer *provider = find_offer(cx, OFFER_LOWERING, pf_text(cx, "cpu/%s", pf_op_name(cx, op)));
+    const registration *provider =
+        find_registration(cx, KIND_LOWERING, pf_text(cx, "cpu/%s", pf_op_name(cx, op)));
     while (provider && is_bundled(host(cx)->registry, provider->owner))
-        provider = provider->rival;
+        provider = provider->next_provider;
     return provider;
 }
 

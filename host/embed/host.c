@@ -28,12 +28,6 @@ const char *sdk_take_error(pf_ctx *cx)
     return message;
 }
 
-const void *sdk_extension(pf_ctx *cx, const char *name)
-{
-    (void)cx;
-    return strcmp(name, PF_CUDA_EXTENSION) == 0 ? &CUDA_EXTENSION : NULL;
-}
-
 static void keep_folders(pf_ctx *cx, const char *const *folders, size_t count)
 {
     arena *memory = &host(cx)->registry->memory;
@@ -66,6 +60,7 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     state->registry->opening = &state->registry->built_in;
     add_structural_ops(cx);
     add_expanding_pass(cx);
+    pf_add_extension(cx, PF_CUDA_EXTENSION, &CUDA_EXTENSION);
     state->registry->opening = NULL;
     keep_folders(cx, plugin_folders, count);
     discover_plugins(cx, plugin_folders, count);
@@ -97,7 +92,7 @@ const char *pf_host_error(pf_ctx *cx)
 
 void pf_host_reset(pf_ctx *cx)
 {
-    start_afresh(cx);
+    reset_error(cx);
     arena_free(&host(cx)->scratch);
     pf_alloc(cx, 1, 1);
 }

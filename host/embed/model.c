@@ -24,7 +24,7 @@ typedef struct {
 static caller enter(pf_model *model)
 {
     if (model->graph.id)
-        start_afresh(model->cx);
+        reset_error(model->cx);
     model->call_began = fork_depth();
     return (caller){use_c_locale(), host(model->cx)->scratch};
 }

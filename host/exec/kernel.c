@@ -5,11 +5,11 @@
 pf_status call_lowering(pf_ctx *cx, pf_call_fn function, pf_call *call)
 {
     arena mark = host(cx)->scratch;
-    pf_op outer = host(cx)->op_in_hand;
-    host(cx)->op_in_hand = call->op;
+    pf_op outer = host(cx)->current_op;
+    host(cx)->current_op = call->op;
     if (function && !pf_check(cx) && function(cx, call) != PF_OK)
         pf_fail(cx, "its lowering failed without giving a reason");
-    host(cx)->op_in_hand = outer;
+    host(cx)->current_op = outer;
     arena_rewind(&host(cx)->scratch, mark);
     return pf_check(cx);
 }
@@ -33,7 +33,10 @@ pf_status prepare_step(pf_ctx *cx, arena *memory, step *made, pf_op op, const pf
     made->lowering = lowering;
     made->call = call;
     made->created = true;
-    return call_lowering(cx, lowering->create, &made->call);
+    void *outer = swap_user_data(cx, USER_DATA_OF(lowering));
+    call_lowering(cx, lowering->create, &made->call);
+    swap_user_data(cx, outer);
+    return pf_check(cx);
 }
 
 void destroy_step(step *made)
@@ -82,7 +85,7 @@ static pf_status find_shapes(pf_ctx *cx, session *s, step *kernel)
     kernel->shapings++;
     s->shaping = kernel;
     if (op->schema->def->infer)
-        call_on_op(cx, op->schema->def->infer, call->op);
+        call_on_op(cx, op->schema->def->infer, USER_DATA_OF(op->schema->def), call->op);
     for (uint32_t i = 0; i < op->results.count; i++)
         call->out[i] =
             (pf_tensor){kernel->inferred[i] = value_at(s->graph, op->results.first + i)->type, NULL};

@@ -26,8 +26,8 @@ static pf_status check_lowerings_exist(pf_ctx *cx, const char *device)
 {
     const registry *known = host(cx)->registry;
     const char *prefix = pf_text(cx, "%s/", device);
-    for (size_t i = 0; i < known->offers[OFFER_LOWERING].len; i++)
-        if (strncmp(known->offers[OFFER_LOWERING].at[i]->name, prefix, strlen(prefix)) == 0)
+    for (size_t i = 0; i < known->registrations[KIND_LOWERING].len; i++)
+        if (strncmp(known->registrations[KIND_LOWERING].at[i]->name, prefix, strlen(prefix)) == 0)
             return PF_OK;
     pf_fail(cx, "no plugin has lowerings for %s; they are built only where its toolkit is found", device);
     return name_rejected_plugins(cx);

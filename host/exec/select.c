@@ -6,15 +6,16 @@
 static const pf_lowering *best_bid(pf_ctx *cx, const char *device, pf_op op, bool reference)
 {
     const pf_lowering *best = NULL;
-    const offer *bidder = find_offer(cx, OFFER_LOWERING, pf_text(cx, "%s/%s", device, pf_op_name(cx, op)));
-    for (; bidder; bidder = bidder->rival) {
+    const registration *bidder =
+        find_registration(cx, KIND_LOWERING, pf_text(cx, "%s/%s", device, pf_op_name(cx, op)));
+    for (; bidder; bidder = bidder->next_provider) {
         if (!open_plugin(cx, bidder->owner) && !pf_check(cx))
             pf_skip(cx, "the plugin %s was rejected: %s", bidder->owner->name, bidder->owner->rejection);
         for (size_t i = 0; !bidder->owner->rejection && i < bidder->lowerings.len; i++) {
-            const pf_lowering *bid = &bidder->lowerings.at[i];
+            const pf_lowering *bid = &bidder->lowerings.at[i].def;
             bool wanted =
                 (!reference || bid->score == PF_SCORE_REFERENCE) && (!best || bid->score > best->score);
-            if (wanted && (!bid->accept || call_on_op(cx, bid->accept, op) == PF_OK))
+            if (wanted && (!bid->accept || call_on_op(cx, bid->accept, USER_DATA_OF(bid), op) == PF_OK))
                 best = bid;
         }
     }
@@ -50,7 +51,7 @@ const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op
     char reason[sizeof host(cx)->skip_reason];
     memcpy(reason, host(cx)->skip_reason, sizeof reason);
     best = best_lowering(cx, "cpu", op, reference);
-    if (best || !find_offer(cx, OFFER_LOWERING, pf_text(cx, "cpu/%s", pf_op_name(cx, op))))
+    if (best || !find_registration(cx, KIND_LOWERING, pf_text(cx, "cpu/%s", pf_op_name(cx, op))))
         pf_skip(cx, "%s", reason);
     return best;
 }

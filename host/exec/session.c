@@ -52,11 +52,11 @@ const pf_device *find_device(pf_ctx *cx, const char *name, unsigned *index)
         return pf_fail(cx, "a device is NAME or NAME:NUMBER, not '%s'", name), NULL;
     if (index)
         *index = colon ? (unsigned)strtoul(colon + 1, NULL, 10) : 0;
-    const offer *found = open_offer(cx, OFFER_DEVICE,
-                                    colon  ? pf_text(cx, "%.*s", (int)(colon - name), name)
-                                    : name ? name
-                                           : "cpu");
-    return found ? &found->device : NULL;
+    const registration *found = open_registration(cx, KIND_DEVICE,
+                                                  colon  ? pf_text(cx, "%.*s", (int)(colon - name), name)
+                                                  : name ? name
+                                                         : "cpu");
+    return found ? &found->device.def : NULL;
 }
 
 static pf_status open_device(pf_ctx *cx, session *s, unsigned index)
@@ -66,7 +66,10 @@ static pf_status open_device(pf_ctx *cx, session *s, unsigned index)
         return pf_fail(cx, "the reference kernels run on the CPU, not on %s", device->name);
     if (index && !device->open)
         return pf_fail(cx, "there is only one %s device", device->name);
-    if (device->open && device->open(cx, &s->options, index, &s->opened) != PF_OK) {
+    void *outer = swap_user_data(cx, USER_DATA_OF(device));
+    pf_status opened = device->open ? device->open(cx, &s->options, index, &s->opened) : PF_OK;
+    swap_user_data(cx, outer);
+    if (opened != PF_OK) {
         pf_fail(cx, "it gave no reason");
         return pf_locate_error(cx, "cannot run on %s", device->name);
     }

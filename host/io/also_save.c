@@ -8,9 +8,9 @@ pf_status save_with_extras(pf_ctx *cx, const char *path, model_size *shipped)
     if (also.kind != PF_ATTR_STRING || !also.len)
         return save_with_companions(cx, path, shipped);
     graph *own = host(cx)->graph;
-    const offer *extra = open_offer(cx, OFFER_FORMAT, also.items);
+    const registration *extra = open_registration(cx, KIND_FORMAT, also.items);
     pf_begin_files(cx);
-    if (!pf_check(cx) && (!extra->format.write || extra->format.write(cx, path) != PF_OK))
+    if (!pf_check(cx) && (!extra->format.def.write || call_writer(cx, &extra->format.def, path) != PF_OK))
         pf_fail(cx, "the %s writer failed without giving a reason", extra->name);
     host(cx)->graph = own;
     save_with_companions(cx, path, shipped);

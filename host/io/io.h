@@ -14,7 +14,7 @@ typedef struct {
 
 /* names.c */
 /* The plugin's format that a file's name stands for, opened, or NULL. */
-const offer *claimant_of(pf_ctx *cx, const char *path);
+const registration *claimant_of(pf_ctx *cx, const char *path);
 const char *known_extensions(pf_ctx *cx);
 /* Whether a file has the extension of a graph or of weights, as m.json and m.pdiparams do. */
 bool has_model_extension(pf_ctx *cx, const char *path);
@@ -39,6 +39,7 @@ const char *weights_named_by(pf_ctx *cx, const char *path);
 /* save.c */
 /* As pf_save, and in the same staged write copies the files that go with the model. NULL leaves them. */
 pf_status save_with_companions(pf_ctx *cx, const char *path, model_size *shipped);
+pf_status call_writer(pf_ctx *cx, const pf_format *format, const char *path);
 pf_status write_text_form(pf_ctx *cx, const char *path);
 /* The format that would write this path. Fails if there is none. */
 const pf_format *expect_writer(pf_ctx *cx, const char *path);

@@ -10,14 +10,22 @@
 
 #include <unistd.h>
 
-static const pf_format TEXT_FORMAT = {"pfir", is_text_form, parse_graph, write_text_form};
+static const WITH_USER_DATA(pf_format) TEXT_FORMAT = {{"pfir", is_text_form, parse_graph, write_text_form}};
+
+static pf_status call_reader(pf_ctx *cx, const pf_format *format, const pf_source *source)
+{
+    void *outer = swap_user_data(cx, USER_DATA_OF(format));
+    pf_status status = format->read(cx, source);
+    swap_user_data(cx, outer);
+    return status;
+}
 
 const pf_format *format_for_name(pf_ctx *cx, const char *path)
 {
     if (has_suffix(path, ".pfir"))
-        return &TEXT_FORMAT;
-    const offer *claimant = claimant_of(cx, path);
-    return claimant ? &claimant->format : NULL;
+        return &TEXT_FORMAT.def;
+    const registration *claimant = claimant_of(cx, path);
+    return claimant ? &claimant->format.def : NULL;
 }
 
 /* Content decides. The name only says whom to ask first, so that other libraries need not be opened. */
@@ -28,11 +36,11 @@ static const pf_format *format_for_content(pf_ctx *cx, const char *path, pf_byte
     if (likely && likely->sniff && likely->sniff(content))
         return likely;
     if (is_text_form(content))
-        return &TEXT_FORMAT;
-    for (size_t i = 0; i < known->offers[OFFER_FORMAT].len; i++) {
-        const offer *format = known->offers[OFFER_FORMAT].at[i];
-        if (open_plugin(cx, format->owner) && format->format.sniff && format->format.sniff(content))
-            return &format->format;
+        return &TEXT_FORMAT.def;
+    for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {
+        const registration *format = known->registrations[KIND_FORMAT].at[i];
+        if (open_plugin(cx, format->owner) && format->format.def.sniff && format->format.def.sniff(content))
+            return &format->format.def;
     }
     return NULL;
 }
@@ -191,9 +199,9 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
         name_rejected_plugins(cx);
     } else {
         g->store->format = format->name;
-        if (format->read(cx, &source) != PF_OK)
+        if (call_reader(cx, format, &source) != PF_OK)
             pf_fail(cx, "the %s reader failed without giving a reason", format->name);
-        if (check_json_memory(cx) && !host(cx)->starved)
+        if (check_json_memory(cx) && !host(cx)->out_of_memory)
             name_accident(cx);
     }
     verify_graph(cx);
@@ -213,7 +221,7 @@ graph *read_aside(pf_ctx *cx, const char *path, bool *whole)
     const pf_format *format = source.content.at ? format_for_content(cx, path, source.content) : NULL;
     if (format) {
         read->store->format = format->name;
-        *whole = format->read(cx, &source) == PF_OK && !check_json_memory(cx);
+        *whole = call_reader(cx, format, &source) == PF_OK && !check_json_memory(cx);
     }
     check_json_memory(cx);
     clear_error(cx);

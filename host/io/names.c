@@ -10,7 +10,7 @@
 
 typedef LIST(const char *) name_list;
 
-static bool has_extension_under(const offer *format, const char *key, const char *path)
+static bool has_extension_under(const registration *format, const char *key, const char *path)
 {
     size_t i;
     const json_t *item;
@@ -22,7 +22,7 @@ static bool has_extension_under(const offer *format, const char *key, const char
     return false;
 }
 
-static bool claims_name(const offer *format, const char *path)
+static bool claims_name(const registration *format, const char *path)
 {
     return has_extension_under(format, "extensions", path) ||
            has_string(json_object_get(format->entry, "files"), base_name(path));
@@ -31,8 +31,8 @@ static bool claims_name(const offer *format, const char *path)
 bool has_model_extension(pf_ctx *cx, const char *path)
 {
     const registry *known = host(cx)->registry;
-    for (size_t i = 0; i < known->offers[OFFER_FORMAT].len; i++) {
-        const offer *format = known->offers[OFFER_FORMAT].at[i];
+    for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {
+        const registration *format = known->registrations[KIND_FORMAT].at[i];
         if (!format->owner->rejection &&
             (has_extension_under(format, "extensions", path) || has_extension_under(format, "weights", path)))
             return true;
@@ -40,11 +40,11 @@ bool has_model_extension(pf_ctx *cx, const char *path)
     return has_suffix(path, "." TEXT_FORM) || has_suffix(path, TEXT_WEIGHTS);
 }
 
-const offer *claimant_of(pf_ctx *cx, const char *path)
+const registration *claimant_of(pf_ctx *cx, const char *path)
 {
     const registry *known = host(cx)->registry;
-    for (size_t i = 0; i < known->offers[OFFER_FORMAT].len; i++) {
-        const offer *format = known->offers[OFFER_FORMAT].at[i];
+    for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {
+        const registration *format = known->registrations[KIND_FORMAT].at[i];
         if (claims_name(format, path) && open_plugin(cx, format->owner))
             return format;
     }
@@ -55,9 +55,10 @@ const char *known_extensions(pf_ctx *cx)
 {
     const registry *known = host(cx)->registry;
     const char *list = ".pfir";
-    for (size_t i = known->offers[OFFER_FORMAT].len; i--;) {
-        const json_t *extensions = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "extensions");
-        const json_t *files = json_object_get(known->offers[OFFER_FORMAT].at[i]->entry, "files");
+    for (size_t i = known->registrations[KIND_FORMAT].len; i--;) {
+        const json_t *extensions =
+            json_object_get(known->registrations[KIND_FORMAT].at[i]->entry, "extensions");
+        const json_t *files = json_object_get(known->registrations[KIND_FORMAT].at[i]->entry, "files");
         for (size_t j = 0; !extensions && j < json_array_size(files); j++)
             list = pf_text(cx, "%s /%s", list, json_string_value(json_array_get(files, j)));
         for (size_t j = json_array_size(extensions); j--;)
@@ -66,7 +67,7 @@ const char *known_extensions(pf_ctx *cx)
     return list;
 }
 
-static const char *first_under(const offer *format, const char *key)
+static const char *first_under(const registration *format, const char *key)
 {
     return json_string_value(json_array_get(json_object_get(format->entry, key), 0));
 }
@@ -74,8 +75,8 @@ static const char *first_under(const offer *format, const char *key)
 static const char *file_name_for(pf_ctx *cx, const char *wanted, name_list *known)
 {
     const registry *all = host(cx)->registry;
-    for (size_t i = 0; i < all->offers[OFFER_FORMAT].len; i++) {
-        const offer *format = all->offers[OFFER_FORMAT].at[i];
+    for (size_t i = 0; i < all->registrations[KIND_FORMAT].len; i++) {
+        const registration *format = all->registrations[KIND_FORMAT].at[i];
         const char *extension = first_under(format, "extensions"), *file = first_under(format, "files");
         if (format->owner->rejection || (!extension && !file))
             continue;
@@ -126,7 +127,7 @@ pf_status sdk_remove_model(pf_ctx *cx, const char *path)
     size_t first = staged_count(cx);
     if (format->write == write_text_form)
         pf_remove_file(cx, path_beside(cx, path, TEXT_WEIGHTS));
-    const offer *claimant = claimant_of(cx, path);
+    const registration *claimant = claimant_of(cx, path);
     size_t i;
     const json_t *name;
     json_array_foreach(claimant ? json_object_get(claimant->entry, "beside") : NULL, i, name)

@@ -112,7 +112,7 @@ static bool is_named(const guard *in, const char *path, const char *graph_file, 
 /* The names that a reader tries before the file that it found, or all of them if it found none. */
 static void protect_earlier_names(const guard *in, const store *other)
 {
-    const offer *format = find_offer(in->cx, OFFER_FORMAT, other->format);
+    const registration *format = find_registration(in->cx, KIND_FORMAT, other->format);
     const char *graph_file = other->files.at[0].path;
     size_t i;
     const json_t *name;

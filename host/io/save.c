@@ -48,6 +48,14 @@ pf_status write_text_form(pf_ctx *cx, const char *path)
     return pf_check(cx);
 }
 
+pf_status call_writer(pf_ctx *cx, const pf_format *format, const char *path)
+{
+    void *outer = swap_user_data(cx, USER_DATA_OF(format));
+    pf_status status = format->write(cx, path);
+    swap_user_data(cx, outer);
+    return status;
+}
+
 const pf_format *expect_writer(pf_ctx *cx, const char *path)
 {
     const pf_format *format = format_for_name(cx, path);
@@ -68,7 +76,7 @@ static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *p
     if (staging_begin(cx))
         return PF_FAILED;
     size_t first = staged_count(cx);
-    if (format->write(cx, path) != PF_OK)
+    if (call_writer(cx, format, path) != PF_OK)
         pf_fail(cx, "the %s writer failed without giving a reason", format->name);
     belong_to_model(cx, first, path);
     if (shipped) {
@@ -82,7 +90,7 @@ static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *p
 /* A format that holds another's ops has a target of its own name, which every graph is fitted to. */
 static pf_status fit_for_writer(pf_ctx *cx, const pf_format *format)
 {
-    if (!find_offer(cx, OFFER_TARGET, format->name) || !find_offer(cx, OFFER_PASS, TARGET_PASS))
+    if (!find_registration(cx, KIND_TARGET, format->name) || !find_registration(cx, KIND_PASS, TARGET_PASS))
         return fit_to_format(cx, format);
     json_t *steps = checked(cx, json_array());
     if (!append_target_step(cx, steps, format->name, NULL))

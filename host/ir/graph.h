@@ -151,7 +151,7 @@ pf_status check_counts(pf_ctx *cx, pf_op op);
 pf_status infer_graph(pf_ctx *cx);
 
 /* schema.c: takes a signature apart. NULL on failure. */
-const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def);
+const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def, void *user_data);
 
 /* structural.c */
 void add_structural_ops(pf_ctx *cx);

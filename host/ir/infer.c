@@ -96,13 +96,13 @@ static pf_status infer_while(pf_ctx *cx, pf_op op)
 /* Sizes that do not fit are no error in a block that may never run, or after an opaque op whose declared
  * sizes may be stale. Such an op is inferred again without them, which still checks its attributes. In a
  * block, folding may have made constants of such sizes, so those go too. */
-static pf_status infer_by_schema(pf_ctx *cx, pf_op op, pf_op_fn infer, bool doubtful)
+static pf_status infer_by_schema(pf_ctx *cx, pf_op op, const pf_op_def *def, bool doubtful)
 {
     graph *g = host(cx)->graph;
     pf_type declared = pf_result_count(cx, op) ? pf_type_of(cx, pf_result(cx, op, 0)) : (pf_type){0};
     bool nested = op_at(g, op.id)->parent != BODY_ID;
     unsigned most = !doubtful ? SHARP : nested ? NOTHING_SHOWS : ONLY_CONSTANTS_SHOW;
-    for (; call_on_op(cx, infer, op) == PF_FAILED && g->blur < most; g->blur++)
+    for (; call_on_op(cx, def->infer, USER_DATA_OF(def), op) == PF_FAILED && g->blur < most; g->blur++)
         clear_error(cx);
     g->blur = SHARP;
     if (pf_check(cx) || !pf_result_count(cx, op))
@@ -136,7 +136,7 @@ static pf_status infer_op(pf_ctx *cx, pf_op op, bool *doubtful)
         node->block_count == 2 ? infer_if(cx, op) : infer_while(cx, op);
     } else if (node->schema->def->infer) {
         *doubtful |= takes_stray_array(host(cx)->graph, node);
-        infer_by_schema(cx, op, node->schema->def->infer, *doubtful);
+        infer_by_schema(cx, op, node->schema->def, *doubtful);
     }
     return pf_check(cx) ? pf_locate_error(cx, "op %s", pf_describe(cx, op)) : PF_OK;
 }

@@ -1,4 +1,5 @@
 /* Parses an op's signature: "x, bias?, rest... -> out {axis: int = -1, mode: string}". */
+#include "base/api.h"
 #include "base/system.h"
 #include "ir/graph.h"
 #include "ir/scan.h"
@@ -58,10 +59,11 @@ static void add_counts_attr(pf_schema *schema, pf_attr *attrs, uint32_t lists, c
     }
 }
 
-const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def)
+const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def, void *user_data)
 {
     scanner in = scanner_over(cx, def->signature, strlen(def->signature));
-    pf_schema schema = {.def = arena_copy(cx, memory, def, sizeof *def)};
+    WITH_USER_DATA(pf_op_def) copy = {*def, user_data};
+    pf_schema schema = {.def = arena_copy(cx, memory, &copy, sizeof copy)};
     schema.operand_count = scan_values(&in, &schema.operand_lists, &schema.optional_operands);
     scan_expect(&in, "->");
     schema.result_count = scan_values(&in, &schema.result_lists, NULL);

@@ -17,7 +17,7 @@ static void append_step(pf_ctx *cx, json_t *steps, json_t *step)
     checked(cx, json_array_append_new(steps, step) == 0 ? steps : NULL);
 }
 
-static const json_t *option_default(pf_ctx *cx, const offer *pass, const char *name)
+static const json_t *option_default(pf_ctx *cx, const registration *pass, const char *name)
 {
     size_t i;
     const json_t *option;
@@ -48,7 +48,7 @@ static bool serves_as(pf_attr_kind given, pf_attr_kind wanted)
     return given == wanted || (given == PF_ATTR_INT && wanted == PF_ATTR_FLOAT);
 }
 
-static pf_status check_option(pf_ctx *cx, const offer *pass, const char *name, const json_t *value)
+static pf_status check_option(pf_ctx *cx, const registration *pass, const char *name, const json_t *value)
 {
     static const char *const KINDS[] = {[PF_ATTR_BOOL] = "true or false",
                                         [PF_ATTR_INT] = "a whole number",
@@ -73,7 +73,7 @@ pf_attr sdk_option(pf_ctx *cx, const char *name, pf_attr_kind kind)
 
 static void append_pass(pf_ctx *cx, json_t *steps, const char *name, json_t *options)
 {
-    const offer *pass = expect_offer(cx, OFFER_PASS, name);
+    const registration *pass = expect_registration(cx, KIND_PASS, name);
     if (options && !json_is_object(options))
         pf_fail(cx, "expected an object under \"options\"");
     if (pf_check(cx))
@@ -124,20 +124,20 @@ static void append_steps(pf_ctx *cx, json_t *steps, const json_t *written, const
             check_keys(cx, step,
                        (const char *const[]){"pass", "options", "optional", "repeat", "include", NULL});
             const char *name = string_member(cx, step, "pass", NULL);
-            if (find_offer(cx, OFFER_PASS, name) || !json_is_true(json_object_get(step, "optional")))
+            if (find_registration(cx, KIND_PASS, name) || !json_is_true(json_object_get(step, "optional")))
                 append_pass(cx, steps, name, json_object_get(step, "options"));
         }
     }
 }
 
-const char *path_of_data(pf_ctx *cx, offer_kind kind, const char *name_or_file, const char *folder)
+const char *path_of_data(pf_ctx *cx, registration_kind kind, const char *name_or_file, const char *folder)
 {
     const char *path =
         folder && *name_or_file != '/' ? pf_text(cx, "%s/%s", folder, name_or_file) : name_or_file;
     bool is_path = is_file(path) || strchr(name_or_file, '/') || has_suffix(name_or_file, ".json");
-    if (is_path && !find_offer(cx, kind, name_or_file))
+    if (is_path && !find_registration(cx, kind, name_or_file))
         return path;
-    const offer *named = open_offer(cx, kind, name_or_file);
+    const registration *named = open_registration(cx, kind, name_or_file);
     return named ? pf_text(cx, "%s/%s", named->owner->folder, string_member(cx, named->entry, "file", NULL))
                  : NULL;
 }
@@ -145,7 +145,7 @@ const char *path_of_data(pf_ctx *cx, offer_kind kind, const char *name_or_file, 
 static void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder,
                             int depth)
 {
-    const char *path = pf_check(cx) ? NULL : path_of_data(cx, OFFER_PIPELINE, name_or_file, folder);
+    const char *path = pf_check(cx) ? NULL : path_of_data(cx, KIND_PIPELINE, name_or_file, folder);
     if (!path)
         return;
     json_t *file = read_versioned_json(cx, path, "pipeline", PIPELINE_VERSION);
@@ -200,7 +200,7 @@ static size_t amend(json_t *steps, const char *pass, const char *option, json_t 
 
 pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass)
 {
-    if (expect_offer(cx, OFFER_PASS, pass))
+    if (expect_registration(cx, KIND_PASS, pass))
         amend(steps, pass, NULL, NULL);
     return pf_check(cx);
 }
@@ -211,8 +211,8 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
     const char *dot = equals ? memrchr(assignment, '.', (size_t)(equals - assignment)) : NULL;
     if (!dot)
         return pf_fail(cx, "expected PASS.OPTION=VALUE, got '%s'", assignment);
-    const offer *pass =
-        expect_offer(cx, OFFER_PASS, pf_text(cx, "%.*s", (int)(dot - assignment), assignment));
+    const registration *pass =
+        expect_registration(cx, KIND_PASS, pf_text(cx, "%.*s", (int)(dot - assignment), assignment));
     if (!pass)
         return PF_FAILED;
     const char *option = pf_text(cx, "%.*s", (int)(equals - dot - 1), dot + 1);

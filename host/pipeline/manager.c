@@ -43,8 +43,9 @@ static pf_status establish(pf_ctx *cx, pipeline_run *run, const char *property)
     const registry *known = host(cx)->registry;
     if (run->providers_running > LONGEST_CHAIN)
         return pf_fail(cx, "passes require each other in a circle, around '%s'", property);
-    for (size_t i = 0; i < known->offers[OFFER_PASS].len && !holds(cx, run, property) && !pf_check(cx); i++) {
-        const offer *pass = known->offers[OFFER_PASS].at[i];
+    for (size_t i = 0; i < known->registrations[KIND_PASS].len && !holds(cx, run, property) && !pf_check(cx);
+         i++) {
+        const registration *pass = known->registrations[KIND_PASS].at[i];
         if (pass->owner->rejection || !has_string(json_object_get(pass->entry, "provides"), property))
             continue;
         run->providers_running++;
@@ -54,7 +55,7 @@ static pf_status establish(pf_ctx *cx, pipeline_run *run, const char *property)
     return holds(cx, run, property) ? pf_check(cx) : pf_fail(cx, "no pass makes the graph '%s'", property);
 }
 
-static void update_properties(pf_ctx *cx, pipeline_run *run, const offer *pass, bool changed)
+static void update_properties(pf_ctx *cx, pipeline_run *run, const registration *pass, bool changed)
 {
     size_t kept = 0, i;
     for (i = 0; i < run->properties.len; i++)
@@ -102,7 +103,7 @@ static void transact(pf_ctx *cx, const pipeline_step *step, pass_report *report)
     transaction_begin(g, &open);
     host(cx)->step = step;
     if (step->pass->pass)
-        call_on_op(cx, step->pass->pass, pf_root(cx));
+        call_on_op(cx, step->pass->pass, step->pass->user_data, pf_root(cx));
     erase_orphans(cx);
     if (step->pass->patterns.len && !pf_check(cx))
         apply_patterns(cx, step->pass);
@@ -117,7 +118,7 @@ static void transact(pf_ctx *cx, const pipeline_step *step, pass_report *report)
 
 static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const json_t *options)
 {
-    const offer *pass = open_offer(cx, OFFER_PASS, name);
+    const registration *pass = open_registration(cx, KIND_PASS, name);
     if (!pass)
         return PF_FAILED;
     size_t i;

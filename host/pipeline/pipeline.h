@@ -15,7 +15,7 @@ typedef struct {
 } near_misses;
 
 typedef struct pipeline_step {
-    const offer *pass;
+    const registration *pass;
     const json_t *options;
     const struct pipeline_step *caller; /* that is trying it, or NULL */
     near_misses *misses;                /* NULL unless they were asked for */
@@ -49,7 +49,7 @@ typedef struct {
  * {"repeat": [STEP...], "max_rounds": N, "dynamic_inputs": BOOL}. The caller frees them. NULL on failure. */
 json_t *load_pipeline(pf_ctx *cx, const char *name_or_file);
 /* The file of a pipeline or a target. A relative path counts from `folder`, if any. NULL on failure. */
-const char *path_of_data(pf_ctx *cx, offer_kind kind, const char *name_or_file, const char *folder);
+const char *path_of_data(pf_ctx *cx, registration_kind kind, const char *name_or_file, const char *folder);
 json_t *pipeline_of_passes(pf_ctx *cx, const char *comma_separated);
 pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass);
 /* `assignment` is PASS.OPTION=VALUE. */
@@ -71,7 +71,7 @@ void settle_near_misses(pf_ctx *cx, near_misses *misses);
 void free_near_misses(near_misses *misses);
 
 /* rewrite.c. Both need an open transaction. */
-pf_status apply_patterns(pf_ctx *cx, const offer *pass);
+pf_status apply_patterns(pf_ctx *cx, const registration *pass);
 void erase_orphans(pf_ctx *cx);
 
 #endif

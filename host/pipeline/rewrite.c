@@ -34,7 +34,7 @@ void erase_orphans(pf_ctx *cx)
 }
 
 /* Returns the pattern that changed the graph, or NULL. */
-static const pattern *try_patterns(pf_ctx *cx, const offer *pass, pf_op op)
+static const pattern *try_patterns(pf_ctx *cx, const registration *pass, pf_op op)
 {
     const graph *g = host(cx)->graph;
     uint64_t edits = g->edits;
@@ -45,7 +45,8 @@ static const pattern *try_patterns(pf_ctx *cx, const offer *pass, pf_op op)
             continue;
         pf_insert_before(cx, op);
         host(cx)->skip_reason[0] = '\0';
-        pf_status status = tried->rule ? apply_rule(cx, tried->rule, op) : call_on_op(cx, tried->apply, op);
+        pf_status status = tried->rule ? apply_rule(cx, tried->rule, op)
+                                       : call_on_op(cx, tried->apply, tried->user_data, op);
         if (status == PF_SKIPPED && g->edits != edits)
             pf_fail(cx, "a pattern edited the graph and then declined (%s)", host(cx)->skip_reason);
         if (pf_check(cx))
@@ -63,14 +64,15 @@ pf_status sdk_try_pass(pf_ctx *cx, const char *pass, pf_op op)
     const pipeline_step *caller = host(cx)->step;
     if (!caller || caller->caller)
         return pf_fail(cx, "only a pass that a pipeline runs may try another");
-    const offer *other =
-        find_op(cx, op)->alive && find_offer(cx, OFFER_PASS, pass) ? open_offer(cx, OFFER_PASS, pass) : NULL;
+    const registration *other = find_op(cx, op)->alive && find_registration(cx, KIND_PASS, pass)
+                                    ? open_registration(cx, KIND_PASS, pass)
+                                    : NULL;
     host(cx)->step = &(pipeline_step){other, NULL, caller};
     uint64_t edits = host(cx)->graph->edits;
     if (other && op.id != ROOT_ID)
         try_patterns(cx, other, op);
     else if (other && other->pass)
-        call_on_op(cx, other->pass, op);
+        call_on_op(cx, other->pass, other->user_data, op);
     bool changed = host(cx)->graph->edits != edits;
     host(cx)->step = caller;
     return pf_locate_error(cx, "pass %s", pass) ? PF_FAILED : changed ? PF_OK : PF_SKIPPED;
@@ -83,7 +85,7 @@ static void enqueue_users(pf_ctx *cx, worklist *work, pf_op op)
             enqueue(cx, work, pf_user(cx, use, NULL).id);
 }
 
-pf_status apply_patterns(pf_ctx *cx, const offer *pass)
+pf_status apply_patterns(pf_ctx *cx, const registration *pass)
 {
     id_list *neighbours = &host(cx)->graph->transaction->neighbours;
     worklist work = {0};

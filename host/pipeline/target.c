@@ -50,7 +50,7 @@ static void read_target(pf_ctx *cx, json_t *options, const char *name_or_file, c
 {
     if (depth > MAX_DEPTH)
         pf_fail(cx, "targets extend each other more than %d deep", MAX_DEPTH);
-    const char *path = pf_check(cx) ? NULL : path_of_data(cx, OFFER_TARGET, name_or_file, folder);
+    const char *path = pf_check(cx) ? NULL : path_of_data(cx, KIND_TARGET, name_or_file, folder);
     if (!path)
         return;
     json_t *file = read_versioned_json(cx, path, "target", TARGET_VERSION),
@@ -74,7 +74,7 @@ static void read_target(pf_ctx *cx, json_t *options, const char *name_or_file, c
         add_words(cx, options, LISTS[i], file, LISTS[i]);
     read_forms(cx, options, file, path);
     if (!pf_check(cx))
-        expect_offer(cx, OFFER_FORMAT, string_member(cx, options, "format", NULL));
+        expect_registration(cx, KIND_FORMAT, string_member(cx, options, "format", NULL));
     json_decref(file);
     if (depth < 2)
         pf_locate_error(cx, "%s", path);
@@ -87,21 +87,22 @@ static void append_fitting(pf_ctx *cx, json_t *steps, json_t *options)
 }
 
 /* The text form remembers, by its version, which format it came from. */
-static const char *default_target(pf_ctx *cx, const offer *format)
+static const char *default_target(pf_ctx *cx, const registration *format)
 {
     bool same = pf_source_file(cx, format->name).at ||
                 pf_attr_of(cx, pf_root(cx), pf_text(cx, "%s_version", format->name)).kind;
     const char *name = string_member(cx, format->entry, "target", "");
-    return !same && find_offer(cx, OFFER_TARGET, name) && find_offer(cx, OFFER_PASS, TARGET_PASS) ? name
-                                                                                                  : NULL;
+    return !same && find_registration(cx, KIND_TARGET, name) && find_registration(cx, KIND_PASS, TARGET_PASS)
+               ? name
+               : NULL;
 }
 
 pf_status append_target_step(pf_ctx *cx, json_t *steps, const char *name_or_file, const pf_format *format)
 {
-    const offer *writer = format ? find_offer(cx, OFFER_FORMAT, format->name) : NULL;
+    const registration *writer = format ? find_registration(cx, KIND_FORMAT, format->name) : NULL;
     bool named = name_or_file != NULL;
     name_or_file = named || !writer ? name_or_file : default_target(cx, writer);
-    if (!name_or_file || !expect_offer(cx, OFFER_PASS, TARGET_PASS))
+    if (!name_or_file || !expect_registration(cx, KIND_PASS, TARGET_PASS))
         return pf_check(cx);
     json_t *options = checked(cx, json_pack("{s:s}", "name", base_name(name_or_file)));
     read_target(cx, options, name_or_file, NULL, 0);
@@ -112,7 +113,7 @@ pf_status append_target_step(pf_ctx *cx, json_t *steps, const char *name_or_file
         pf_fail(cx, "the target %s takes the %s format, so the output's name must end in %s", name_or_file,
                 taken,
                 json_string_value(json_array_get(
-                    json_object_get(find_offer(cx, OFFER_FORMAT, taken)->entry, "extensions"), 0)));
+                    json_object_get(find_registration(cx, KIND_FORMAT, taken)->entry, "extensions"), 0)));
     append_fitting(cx, steps, options);
     return pf_check(cx);
 }
@@ -128,8 +129,9 @@ const char *format_of_target(pf_ctx *cx, const char *name_or_file)
 
 pf_status fit_to_format(pf_ctx *cx, const pf_format *format)
 {
-    const offer *writer = find_offer(cx, OFFER_FORMAT, format->name);
-    if (!writer || !json_object_get(writer->entry, "target") || !find_offer(cx, OFFER_PASS, TARGET_PASS))
+    const registration *writer = find_registration(cx, KIND_FORMAT, format->name);
+    if (!writer || !json_object_get(writer->entry, "target") ||
+        !find_registration(cx, KIND_PASS, TARGET_PASS))
         return pf_check(cx);
     json_t *steps = checked(cx, json_array());
     append_fitting(cx, steps, json_pack("{s:s}", "format", format->name));

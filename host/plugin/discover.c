@@ -37,6 +37,6 @@ void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count)
     }
     Dl_info library;
     char path[PATH_MAX];
-    if (dladdr(OFFER_NAMES, &library) && realpath(library.dli_fname, path))
+    if (dladdr(KIND_NAMES, &library) && realpath(library.dli_fname, path))
         search(cx, pf_text(cx, "%s/passforge", folder_of(cx, path)), ++rank);
 }

@@ -3,19 +3,22 @@
 #include "base/system.h"
 #include "plugin/registry.h"
 
-static const char *const TOP_KEYS[] = {"manifest",  "name",    "version", "summary",   "abi",     "library",
-                                       "ops",       "formats", "passes",  "lowerings", "devices", "commands",
-                                       "pipelines", "targets", "rules",   "$schema",   NULL};
+static const char *const TOP_KEYS[] = {"manifest",   "name",        "version",   "summary", "abi",
+                                       "library",    "ops",         "formats",   "passes",  "lowerings",
+                                       "devices",    "commands",    "pipelines", "targets", "rules",
+                                       "extensions", "op_mappings", "$schema",   NULL};
 
-static const char *const ENTRY_KEYS[OFFER_KINDS][8] = {
-    [OFFER_OP] = {"name", "summary"},
-    [OFFER_FORMAT] = {"name", "summary", "extensions", "files", "beside", "weights", "target"},
-    [OFFER_PASS] = {"name", "summary", "options", "requires", "provides", "keeps"},
-    [OFFER_LOWERING] = {"device", "summary", "ops"},
-    [OFFER_DEVICE] = {"name", "summary"},
-    [OFFER_COMMAND] = {"name", "summary"},
-    [OFFER_PIPELINE] = {"name", "summary", "file"},
-    [OFFER_TARGET] = {"name", "summary", "file"},
+static const char *const ENTRY_KEYS[KIND_COUNT][8] = {
+    [KIND_OP] = {"name", "summary"},
+    [KIND_FORMAT] = {"name", "summary", "extensions", "files", "beside", "weights", "target"},
+    [KIND_PASS] = {"name", "summary", "options", "requires", "provides", "keeps"},
+    [KIND_LOWERING] = {"device", "summary", "ops"},
+    [KIND_DEVICE] = {"name", "summary"},
+    [KIND_COMMAND] = {"name", "summary"},
+    [KIND_EXTENSION] = {"name", "summary"},
+    [KIND_OP_MAPPINGS] = {"name", "summary"},
+    [KIND_PIPELINE] = {"name", "summary", "file"},
+    [KIND_TARGET] = {"name", "summary", "file"},
 };
 
 static void check_abi(pf_ctx *cx, const json_t *manifest)
@@ -41,14 +44,14 @@ static void check_options(pf_ctx *cx, const json_t *pass)
     }
 }
 
-static void check_entry(pf_ctx *cx, offer_kind kind, json_t *entry)
+static void check_entry(pf_ctx *cx, registration_kind kind, json_t *entry)
 {
     static const char *const STRING_LISTS[] = {"extensions", "files",    "beside", "weights",
                                                "requires",   "provides", "keeps",  "ops"};
     check_keys(cx, entry, ENTRY_KEYS[kind]);
     string_member(cx, entry, "summary", "");
     string_member(cx, entry, "target", "");
-    if (kind >= OFFER_PIPELINE)
+    if (kind >= KIND_PIPELINE)
         string_member(cx, entry, "file", NULL);
     check_options(cx, entry);
     for (size_t list = 0; list < PF_COUNT(STRING_LISTS); list++) {
@@ -61,38 +64,38 @@ static void check_entry(pf_ctx *cx, offer_kind kind, json_t *entry)
 }
 
 /* A plugin found earlier in the search hides a name. Within one folder nothing says which should win. */
-static void make_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry)
+static void declare(pf_ctx *cx, plugin *owner, registration_kind kind, const char *name, const json_t *entry)
 {
     const registry *known = host(cx)->registry;
-    for (const offer *other = find_offer(cx, kind, name); other && kind != OFFER_LOWERING;
-         other = other->rival) {
+    for (const registration *other = find_registration(cx, kind, name);
+         other && kind != KIND_LOWERING && kind != KIND_OP_MAPPINGS; other = other->next_provider) {
         bool same_folder = other->owner->search_rank == owner->search_rank;
         if (!other->owner->rejection && (same_folder || other->owner == &known->built_in))
-            pf_fail(cx, "the %s %s is already offered by %s", OFFER_NAMES[kind].noun, name,
+            pf_fail(cx, "the %s %s is already offered by %s", KIND_NAMES[kind].noun, name,
                     other->owner->name);
     }
-    bool by_rules = kind == OFFER_OP || kind == OFFER_PASS;
-    if (!owner->library && kind < OFFER_PIPELINE && !(by_rules && owner->rule_file))
-        pf_fail(cx, "it offers the %s %s, and names no library%s", OFFER_NAMES[kind].noun, name,
+    bool by_rules = kind == KIND_OP || kind == KIND_PASS;
+    if (!owner->library && kind < KIND_PIPELINE && !(by_rules && owner->rule_file))
+        pf_fail(cx, "it offers the %s %s, and names no library%s", KIND_NAMES[kind].noun, name,
                 by_rules ? " or rule file" : "");
-    add_offer(cx, owner, kind, name, entry);
+    add_registration(cx, owner, kind, name, entry);
 }
 
-static void read_offers(pf_ctx *cx, plugin *owner, offer_kind kind)
+static void read_declarations(pf_ctx *cx, plugin *owner, registration_kind kind)
 {
     size_t i, j;
     json_t *entry, *op;
-    json_array_foreach(array_member(cx, owner->manifest, OFFER_NAMES[kind].manifest_key), i, entry) {
+    json_array_foreach(array_member(cx, owner->manifest, KIND_NAMES[kind].manifest_key), i, entry) {
         check_entry(cx, kind, entry);
-        const char *name = json_is_string(entry) && kind != OFFER_LOWERING
+        const char *name = json_is_string(entry) && kind != KIND_LOWERING
                                ? json_string_value(entry)
                                : string_member(cx, entry, ENTRY_KEYS[kind][0], NULL);
         if (pf_check(cx))
             return;
-        if (kind != OFFER_LOWERING)
-            make_offer(cx, owner, kind, name, entry);
+        if (kind != KIND_LOWERING)
+            declare(cx, owner, kind, name, entry);
         json_array_foreach(json_object_get(entry, "ops"), j, op)
-            make_offer(cx, owner, kind, pf_text(cx, "%s/%s", name, json_string_value(op)), entry);
+            declare(cx, owner, kind, pf_text(cx, "%s/%s", name, json_string_value(op)), entry);
     }
 }
 
@@ -122,8 +125,8 @@ static void read_manifest(pf_ctx *cx, plugin *found)
             pf_fail(cx, "a plugin of this name was found first, in %s", known->plugins.at[i]->folder);
     found->library = path_in(cx, found, library);
     found->rule_file = path_in(cx, found, rules);
-    for (int kind = 0; kind < OFFER_KINDS && !pf_check(cx); kind++)
-        read_offers(cx, found, (offer_kind)kind);
+    for (int kind = 0; kind < KIND_COUNT && !pf_check(cx); kind++)
+        read_declarations(cx, found, (registration_kind)kind);
     if (found->library && !is_file(found->library))
         pf_fail(cx, "its library %s is missing", library);
     if (found->rule_file && !is_file(found->rule_file))

@@ -8,21 +8,32 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-const offer_kind_names OFFER_NAMES[OFFER_KINDS] = {
-    {"op", "ops"},         {"format", "formats"},   {"pass", "passes"},        {"lowering", "lowerings"},
-    {"device", "devices"}, {"command", "commands"}, {"pipeline", "pipelines"}, {"target", "targets"},
+const registration_kind_names KIND_NAMES[KIND_COUNT] = {
+    {"op", "ops"},
+    {"format", "formats"},
+    {"pass", "passes"},
+    {"lowering", "lowerings"},
+    {"device", "devices"},
+    {"command", "commands"},
+    {"extension", "extensions"},
+    {"op mappings for", "op_mappings"},
+    {"pipeline", "pipelines"},
+    {"target", "targets"},
 };
 
 void registry_free(registry *known)
 {
     if (!known)
         return;
-    for (int kind = 0; kind < OFFER_KINDS; kind++) {
-        for (size_t i = 0; i < known->offers[kind].len; i++) {
-            free(known->offers[kind].at[i]->patterns.at);
-            free(known->offers[kind].at[i]->lowerings.at);
+    for (size_t i = known->user_data.len; i--;)
+        known->user_data.at[i].release(known->user_data.at[i].data);
+    for (int kind = 0; kind < KIND_COUNT; kind++) {
+        for (size_t i = 0; i < known->registrations[kind].len; i++) {
+            free(known->registrations[kind].at[i]->patterns.at);
+            free(known->registrations[kind].at[i]->lowerings.at);
+            map_free(&known->registrations[kind].at[i]->op_mappings);
         }
-        free(known->offers[kind].at);
+        free(known->registrations[kind].at);
         map_free(&known->by_name[kind]);
     }
     for (size_t i = 0; i < known->plugins.len; i++) {
@@ -33,23 +44,25 @@ void registry_free(registry *known)
     json_decref(known->built_in.manifest);
     free(known->plugins.at);
     free(known->schemas.at);
+    free(known->user_data.at);
     arena_free(&known->memory);
     free(known);
 }
 
-offer *add_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry)
+registration *add_registration(pf_ctx *cx, plugin *owner, registration_kind kind, const char *name,
+                               const json_t *entry)
 {
     registry *known = host(cx)->registry;
-    offer made = {
+    registration made = {
         .kind = kind, .name = arena_string(cx, &known->memory, name), .owner = owner, .entry = entry};
-    offer *added = arena_copy(cx, &known->memory, &made, sizeof made);
-    if (pf_check(cx) || !PUSH(cx, known->offers[kind], added))
+    registration *added = arena_copy(cx, &known->memory, &made, sizeof made);
+    if (pf_check(cx) || !PUSH(cx, known->registrations[kind], added))
         return NULL;
-    offer *last = map_get(&known->by_name[kind], name);
-    while (last && last->rival)
-        last = last->rival;
+    registration *last = map_get(&known->by_name[kind], name);
+    while (last && last->next_provider)
+        last = last->next_provider;
     if (last)
-        last->rival = added;
+        last->next_provider = added;
     else
         map_put(cx, &known->by_name[kind], added->name, added);
     return added;
@@ -65,17 +78,16 @@ void reject_plugin(pf_ctx *cx, plugin *rejected)
 static void check_all_registered(pf_ctx *cx, const plugin *opened)
 {
     const registry *known = host(cx)->registry;
-    for (int kind = 0; kind < OFFER_PIPELINE; kind++)
-        for (size_t i = 0; i < known->offers[kind].len; i++) {
-            const offer *listed = known->offers[kind].at[i];
+    for (int kind = 0; kind < KIND_PIPELINE; kind++)
+        for (size_t i = 0; i < known->registrations[kind].len; i++) {
+            const registration *listed = known->registrations[kind].at[i];
             if (listed->owner == opened && !listed->registered)
-                pf_fail(cx, "its manifest lists the %s %s, which its %s", OFFER_NAMES[kind].noun,
-                        listed->name,
+                pf_fail(cx, "its manifest lists the %s %s, which its %s", KIND_NAMES[kind].noun, listed->name,
                         opened->library ? "library does not register" : "rule file does not define");
         }
 }
 
-static void run_entry_point(pf_ctx *cx, plugin *opened)
+void run_entry_point(pf_ctx *cx, plugin *opened)
 {
     void (*start)(pf_ctx *) = NULL;
     opened->handle = dlopen(opened->library, RTLD_NOW | RTLD_LOCAL);
@@ -88,7 +100,7 @@ static void run_entry_point(pf_ctx *cx, plugin *opened)
 }
 
 /* The library comes first, since the rules may hold its ops. */
-static void register_offers(pf_ctx *cx, plugin *opened)
+static void run_registration(pf_ctx *cx, plugin *opened)
 {
     registry *known = host(cx)->registry;
     plugin *outer = known->opening;
@@ -105,18 +117,18 @@ bool open_plugin(pf_ctx *cx, plugin *wanted)
 {
     if (!wanted->opened && !wanted->rejection && !pf_check(cx)) {
         wanted->opened = true;
-        register_offers(cx, wanted);
+        run_registration(cx, wanted);
         if (pf_check(cx))
             reject_plugin(cx, wanted);
     }
     return wanted->opened && !wanted->rejection;
 }
 
-offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name)
+registration *find_registration(pf_ctx *cx, registration_kind kind, const char *name)
 {
-    offer *found = map_get(&host(cx)->registry->by_name[kind], name);
-    while (found && found->owner->rejection && found->rival)
-        found = found->rival;
+    registration *found = map_get(&host(cx)->registry->by_name[kind], name);
+    while (found && found->owner->rejection && found->next_provider)
+        found = found->next_provider;
     return found;
 }
 
@@ -135,32 +147,50 @@ pf_status name_rejected_plugins(pf_ctx *cx)
     return pf_check(cx);
 }
 
-offer *expect_offer(pf_ctx *cx, offer_kind kind, const char *name)
+registration *expect_registration(pf_ctx *cx, registration_kind kind, const char *name)
 {
     const registry *known = host(cx)->registry;
-    offer *found = find_offer(cx, kind, name);
+    registration *found = find_registration(cx, kind, name);
     if (found || pf_check(cx))
         return found;
     suggestion best = {.typed = name};
-    for (size_t i = 0; i < known->offers[kind].len; i++)
-        suggestion_offer(&best, known->offers[kind].at[i]->name);
-    fail_unknown(cx, OFFER_NAMES[kind].noun, &best);
+    for (size_t i = 0; i < known->registrations[kind].len; i++)
+        suggestion_offer(&best, known->registrations[kind].at[i]->name);
+    fail_unknown(cx, KIND_NAMES[kind].noun, &best);
     name_rejected_plugins(cx);
     return NULL;
 }
 
-const offer *open_offer(pf_ctx *cx, offer_kind kind, const char *name)
+const registration *open_registration(pf_ctx *cx, registration_kind kind, const char *name)
 {
-    const offer *found = expect_offer(cx, kind, name);
+    const registration *found = expect_registration(cx, kind, name);
     if (found && !open_plugin(cx, found->owner))
-        pf_fail(cx, "the %s %s cannot be used: the plugin in %s was rejected: %s", OFFER_NAMES[kind].noun,
+        pf_fail(cx, "the %s %s cannot be used: the plugin in %s was rejected: %s", KIND_NAMES[kind].noun,
                 name, found->owner->folder, found->owner->rejection);
     return pf_check(cx) ? NULL : found;
 }
 
+const void *sdk_extension(pf_ctx *cx, const char *name)
+{
+    for (const registration *found = find_registration(cx, KIND_EXTENSION, name); found;
+         found = found->next_provider)
+        if (open_plugin(cx, found->owner))
+            return found->extension;
+    return NULL;
+}
+
+const void *sdk_require_extension(pf_ctx *cx, const char *name)
+{
+    const void *functions = sdk_extension(cx, name);
+    if (!functions)
+        open_registration(cx, KIND_EXTENSION, name);
+    return functions;
+}
+
 const pf_schema *find_schema(pf_ctx *cx, const char *name)
 {
-    for (const offer *found = find_offer(cx, OFFER_OP, name); found; found = found->rival)
+    for (const registration *found = find_registration(cx, KIND_OP, name); found;
+         found = found->next_provider)
         if (open_plugin(cx, found->owner))
             return found->schema;
     return NULL;
@@ -170,10 +200,10 @@ const pf_schema *sdk_schema_at(pf_ctx *cx, size_t index)
 {
     registry *known = host(cx)->registry;
     const plugin *last = NULL;
-    for (size_t i = 0, count = known->schemas.len ? 0 : known->offers[OFFER_OP].len;
+    for (size_t i = 0, count = known->schemas.len ? 0 : known->registrations[KIND_OP].len;
          i < count && !pf_check(cx); i++) {
-        plugin *owner = known->offers[OFFER_OP].at[i]->owner;
-        for (const offer *op = owner != last && open_plugin(cx, owner) ? owner->first_op : NULL; op;
+        plugin *owner = known->registrations[KIND_OP].at[i]->owner;
+        for (const registration *op = owner != last && open_plugin(cx, owner) ? owner->first_op : NULL; op;
              op = op->next_op)
             if (find_schema(cx, op->name) == op->schema)
                 (void)PUSH(cx, known->schemas, op->schema);

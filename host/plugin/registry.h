@@ -2,6 +2,7 @@
 #ifndef HOST_REGISTRY_H
 #define HOST_REGISTRY_H
 
+#include "base/api.h"
 #include "base/context.h"
 #include "base/map.h"
 
@@ -10,21 +11,23 @@
 enum { MANIFEST_VERSION = 1 };
 
 typedef enum {
-    OFFER_OP,
-    OFFER_FORMAT,
-    OFFER_PASS,
-    OFFER_LOWERING,
-    OFFER_DEVICE,
-    OFFER_COMMAND,
-    OFFER_PIPELINE, /* from here on they are files, and need no library */
-    OFFER_TARGET,
-    OFFER_KINDS
-} offer_kind;
+    KIND_OP,
+    KIND_FORMAT,
+    KIND_PASS,
+    KIND_LOWERING,
+    KIND_DEVICE,
+    KIND_COMMAND,
+    KIND_EXTENSION,
+    KIND_OP_MAPPINGS,
+    KIND_PIPELINE, /* from here on they are files, and need no library */
+    KIND_TARGET,
+    KIND_COUNT
+} registration_kind;
 
 typedef struct {
     const char *noun, *manifest_key;
-} offer_kind_names;
-extern const offer_kind_names OFFER_NAMES[OFFER_KINDS];
+} registration_kind_names;
+extern const registration_kind_names KIND_NAMES[KIND_COUNT];
 
 typedef struct {
     const char *name, *folder;
@@ -33,40 +36,54 @@ typedef struct {
     size_t search_rank; /* of the folder that it was found in */
     bool opened;
     void *handle;
-    struct offer *first_op, *last_op; /* as it registered them */
-    const char *rejection;            /* why it cannot be used, or NULL */
+    struct registration *first_op, *last_op; /* as it registered them */
+    void *user_data;                         /* for what it registers next */
+    const char *rejection;                   /* why it cannot be used, or NULL */
 } plugin;
 
 typedef struct {
     const char *op; /* NULL: any */
     pf_op_fn apply;
+    void *user_data;
     const struct rule *rule; /* in its place */
 } pattern;
 
-typedef struct offer {
-    offer_kind kind;
+typedef WITH_USER_DATA(pf_lowering) registered_lowering;
+
+typedef struct {
+    void *data;
+    void (*release)(void *data);
+} owned_data;
+
+typedef struct registration {
+    registration_kind kind;
     const char *name; /* a lowering's is "DEVICE/OP" */
     plugin *owner;
     const json_t *entry; /* in the manifest */
-    struct offer *rival; /* a later plugin's offer of the same name; only lowerings compete */
-    struct offer *next_op;
+    struct registration
+        *next_provider; /* a later plugin's offer of the same name; lowerings and op mappings add up */
+    struct registration *next_op;
     bool registered;
     const pf_schema *schema;
     const struct rule *meaning; /* of an op that a rule file defines */
-    pf_format format;
-    pf_device device;
+    WITH_USER_DATA(pf_format) format;
+    WITH_USER_DATA(pf_device) device;
+    const void *extension;
+    void *user_data; /* of the command or the pass */
     pf_command_fn command;
     pf_op_fn pass;
     LIST(pattern) patterns;
-    LIST(pf_lowering) lowerings;
-} offer;
+    LIST(registered_lowering) lowerings;
+    map op_mappings; /* an op's own, by format; a plugin's for a format, by op */
+} registration;
 
 typedef struct registry {
     arena memory;
     LIST(plugin *) plugins; /* in search order */
-    LIST(offer *) offers[OFFER_KINDS];
-    map by_name[OFFER_KINDS];
+    LIST(registration *) registrations[KIND_COUNT];
+    map by_name[KIND_COUNT];
     LIST(const pf_schema *) schemas; /* filled when first asked for */
+    LIST(owned_data) user_data;
     plugin built_in;
     plugin *opening;
     bool has_meanings; /* some op has one */
@@ -85,10 +102,12 @@ void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count);
 void add_plugin(pf_ctx *cx, const char *folder, size_t search_rank);
 
 /* register.c */
+/* The registration that the opening plugin is about to fill. Fails unless its manifest lists it. */
+registration *claim(pf_ctx *cx, registration_kind kind, const char *name, bool complete);
 /* What the manifest of the plugin being opened lists under a name, or NULL. */
-offer *own_offer(pf_ctx *cx, offer_kind kind, const char *name);
+registration *own_registration(pf_ctx *cx, registration_kind kind, const char *name);
 /* A pass tries its rules in order, and then its patterns in C. */
-void add_rule(pf_ctx *cx, offer *pass, const char *op, const struct rule *added);
+void add_rule(pf_ctx *cx, registration *pass, const char *op, const struct rule *added);
 
 /* rules/read.c, the one call from here to a higher layer: registers what a rule file offers, for the plugin
  * that is being opened. */
@@ -96,19 +115,22 @@ void read_rules(pf_ctx *cx, const char *path);
 
 /* registry.c */
 void registry_free(registry *known);
-offer *add_offer(pf_ctx *cx, plugin *owner, offer_kind kind, const char *name, const json_t *entry);
+registration *add_registration(pf_ctx *cx, plugin *owner, registration_kind kind, const char *name,
+                               const json_t *entry);
 /* Turns the context's error into the plugin's rejection, so that the others go on working. */
 void reject_plugin(pf_ctx *cx, plugin *rejected);
 /* Opens a plugin's library and reads its rules unless that is done, and says whether the plugin can be used.
  */
 bool open_plugin(pf_ctx *cx, plugin *wanted);
+/* Loads the library, and calls its PF_PLUGIN. */
+void run_entry_point(pf_ctx *cx, plugin *opened);
 /* Without opening anything. NULL if there is none. */
-offer *find_offer(pf_ctx *cx, offer_kind kind, const char *name);
+registration *find_registration(pf_ctx *cx, registration_kind kind, const char *name);
 /* Adds each rejected plugin, with the cause, to an error about something that none of the others offers. */
 pf_status name_rejected_plugins(pf_ctx *cx);
 /* Fails with the nearest name if there is none. */
-offer *expect_offer(pf_ctx *cx, offer_kind kind, const char *name);
+registration *expect_registration(pf_ctx *cx, registration_kind kind, const char *name);
 /* Opens it too, failing with its plugin's rejection. */
-const offer *open_offer(pf_ctx *cx, offer_kind kind, const char *name);
+const registration *open_registration(pf_ctx *cx, registration_kind kind, const char *name);
 
 #endif

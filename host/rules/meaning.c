@@ -6,9 +6,9 @@
 
 const rule *meaning_of(pf_ctx *cx, const pf_schema *schema)
 {
-    const offer *op = schema ? find_offer(cx, OFFER_OP, schema->def->name) : NULL;
+    const registration *op = schema ? find_registration(cx, KIND_OP, schema->def->name) : NULL;
     while (op && op->schema != schema)
-        op = op->rival;
+        op = op->next_provider;
     return op ? op->meaning : NULL;
 }
 
@@ -100,21 +100,24 @@ void add_defined_op(pf_ctx *cx, pf_op_def def, const rule *meaning)
     for (size_t i = 0; i < meaning->op_count; i++)
         def.traits |= meaning->ops[i].schema->def->traits & PF_OP_NO_FOLD;
     pf_add_ops(cx, &def, 1);
-    offer *kernel = add_offer(cx, known->opening, OFFER_LOWERING, pf_text(cx, "cpu/%s", def.name), NULL);
+    registration *kernel =
+        add_registration(cx, known->opening, KIND_LOWERING, pf_text(cx, "cpu/%s", def.name), NULL);
     if (!kernel)
         return;
-    own_offer(cx, OFFER_OP, def.name)->meaning = meaning;
+    own_registration(cx, KIND_OP, def.name)->meaning = meaning;
     known->has_meanings = kernel->registered = true;
-    (void)PUSH(cx, kernel->lowerings,
-               (pf_lowering){def.name, "cpu", PF_SCORE_REFERENCE, accept_defined, .run = run_meaning});
+    (void)PUSH(
+        cx, kernel->lowerings,
+        (registered_lowering){{def.name, "cpu", PF_SCORE_REFERENCE, accept_defined, .run = run_meaning}});
 }
 
 /* One that a manifest lists, and so not the one that stems from the meaning. */
 static bool has_own_lowering(pf_ctx *cx, const char *device, pf_op op)
 {
-    const offer *bidder = find_offer(cx, OFFER_LOWERING, pf_text(cx, "%s/%s", device, pf_op_name(cx, op)));
+    const registration *bidder =
+        find_registration(cx, KIND_LOWERING, pf_text(cx, "%s/%s", device, pf_op_name(cx, op)));
     while (bidder && (!bidder->entry || bidder->owner->rejection))
-        bidder = bidder->rival;
+        bidder = bidder->next_provider;
     return bidder != NULL;
 }
 
@@ -138,7 +141,7 @@ static pf_status expand_all(pf_ctx *cx, pf_op root)
     for (pf_op op = {1}; host(cx)->registry->has_meanings && op.id < pf_id_limit(cx) && !pf_check(cx);
          op.id++)
         if (pf_op_exists(cx, op) && meaning_of(cx, pf_schema_of(cx, op)) && !has_own_lowering(cx, device, op))
-            call_on_op(cx, expand, op);
+            call_on_op(cx, expand, NULL, op);
     return pf_check(cx);
 }
 
@@ -153,7 +156,7 @@ void add_expanding_pass(pf_ctx *cx)
     built_in->manifest = checked(cx, json_pack("{s:[s], s:[{s:s, s:s}]}", "requires", "sorted", "options",
                                                "name", "keep_for", "default", ""));
     pf_add_pass(cx, EXPANDING_PASS, expand_all);
-    offer *pass = find_offer(cx, OFFER_PASS, EXPANDING_PASS);
+    registration *pass = find_registration(cx, KIND_PASS, EXPANDING_PASS);
     if (pass)
         pass->entry = built_in->manifest;
     /* As a pattern, it can be tried on just the ops that a target lacks. */

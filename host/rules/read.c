@@ -47,12 +47,12 @@ static const rule *keep_rule(reader *r, const char *token)
 }
 
 /* The entry of the manifest that this file fills. */
-static offer *claim_listed(reader *r, offer_kind kind, const char *name, const char *token)
+static registration *claim_listed(reader *r, registration_kind kind, const char *name, const char *token)
 {
-    offer *listed = pf_check(r->cx) ? NULL : own_offer(r->cx, kind, name);
+    registration *listed = pf_check(r->cx) ? NULL : own_registration(r->cx, kind, name);
     if (!listed)
-        fail_at(r, token, "plugin.json does not list %s under \"%s\"", name, OFFER_NAMES[kind].manifest_key);
-    else if (kind == OFFER_OP && listed->registered)
+        fail_at(r, token, "plugin.json does not list %s under \"%s\"", name, KIND_NAMES[kind].manifest_key);
+    else if (kind == KIND_OP && listed->registered)
         fail_at(r, token, "the op %s is defined twice", name);
     return listed;
 }
@@ -61,7 +61,7 @@ static offer *claim_listed(reader *r, offer_kind kind, const char *name, const c
 static void read_rule(reader *r)
 {
     const char *token = next_token(r);
-    offer *pass = claim_listed(r, OFFER_PASS, scan_name(&r->in), token);
+    registration *pass = claim_listed(r, KIND_PASS, scan_name(&r->in), token);
     scan_expect(&r->in, ":");
     token = next_token(r);
     r->binding = true;
@@ -152,7 +152,7 @@ static void read_op_definition(reader *r)
 {
     pf_ctx *cx = r->cx;
     const char *token = next_token(r), *name = read_word(r);
-    claim_listed(r, OFFER_OP, name, token);
+    claim_listed(r, KIND_OP, name, token);
     scan_expect(&r->in, "(");
     const char *operands = read_ports(r, false), *results = "out";
     size_t first_result = r->rule.value_count;
@@ -165,7 +165,7 @@ static void read_op_definition(reader *r)
     const char *attrs_token = next_token(r), *attrs = read_declared_attrs(r);
     pf_op_def def = {arena_string(cx, r->memory, name),
                      arena_string(cx, r->memory, pf_text(cx, "%s -> %s%s", operands, results, attrs))};
-    if (!pf_check(cx) && !parse_schema(cx, &host(cx)->scratch, &def))
+    if (!pf_check(cx) && !parse_schema(cx, &host(cx)->scratch, &def, NULL))
         r->in.at = attrs_token;
     def.spellings = arena_string(cx, r->memory,
                                  scan_keyword(&r->in, "spelt") ? read_spellings(r)

@@ -65,7 +65,7 @@ static void read_type_of(reader *r, size_t index, const char *token)
 static const pf_schema *schema_named(reader *r, const char *name, const char *token)
 {
     const pf_schema *schema = find_schema(r->cx, name);
-    const offer *listed = find_offer(r->cx, OFFER_OP, name);
+    const registration *listed = find_registration(r->cx, KIND_OP, name);
     const registry *known = host(r->cx)->registry;
     if (schema && (listed->owner == &known->built_in || schema->def->traits & PF_OP_EFFECTS))
         fail_at(r, token, "a rule cannot hold %s, which has blocks or effects", name);
@@ -77,7 +77,7 @@ static const pf_schema *schema_named(reader *r, const char *name, const char *to
     else if (listed)
         fail_at(r, token, "the op %s is used before it is defined", name);
     else
-        expect_offer(r->cx, OFFER_OP, name);
+        expect_registration(r->cx, KIND_OP, name);
     r->in.at = token;
     return NULL;
 }

@@ -19,7 +19,11 @@ if(NOT PF_HAS_CUDA)
 endif()
 add_library(pf_kernels_cuda STATIC ${sources})
 target_compile_options(pf_kernels_cuda PRIVATE --extended-lambda --expt-relaxed-constexpr $<$<BOOL:${PF_WERROR}>:-Werror=all-warnings>)
-target_link_libraries(pf_kernels_cuda PUBLIC pf_kernels_reference CUDA::cudart_static ${CMAKE_DL_LIBS})
+target_link_libraries(pf_kernels_cuda PUBLIC pf_kernels_reference CUDA::cudart_static stdc++ ${CMAKE_DL_LIBS})
+set_target_properties(pf_kernels_cuda PROPERTIES OUTPUT_NAME passforge_kernels_cuda)
+pf_export(pf_kernels_cuda kernels_cuda EXPORT Cuda ARCHIVE DESTINATION lib COMPONENT cuda)
+install(EXPORT PassforgeCuda NAMESPACE Passforge:: FILE PassforgeCudaTargets.cmake DESTINATION lib/cmake/Passforge
+        COMPONENT cuda)
 # These must round as the reference kernels do, since that decides ties and which pixel is taken.
 set_source_files_properties(map.cu quantize.cu resample.cu PROPERTIES COMPILE_OPTIONS -fmad=false)
 

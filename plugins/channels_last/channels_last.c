@@ -3,9 +3,9 @@
  * One sweep gives each convolution, pooling and resizing a channels-last stand-in, and likewise each op after
  * them that can work in either layout. A sweep back removes the originals, and transposes a stand-in's result
  * only for the readers that are left. All the ops it makes are ordinary ones. */
+#include "kit/ops/shapes.h"
+#include "kit/passes/build.h"
 #include "pool_means.h"
-#include "support/ops/shapes.h"
-#include "support/passes/build.h"
 #include "twins.h"
 
 static bool is_one_of(pf_ctx *cx, pf_op op, const char *const *names)

@@ -1,7 +1,7 @@
 /* pool_means: turns a mean over an image's pixels into a pool2d, which has a tuned kernel. */
 #include "pool_means.h"
 
-#include "support/ops/shapes.h"
+#include "kit/ops/shapes.h"
 #include "twins.h"
 
 /* mean(x, [2, 3]) -> a global pool2d, flattened unless the axes are kept. */

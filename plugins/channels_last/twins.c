@@ -1,7 +1,7 @@
 /* Transposes a value into its twin, once, straight after it is defined. */
 #include "twins.h"
 
-#include "support/passes/build.h"
+#include "kit/passes/build.h"
 
 const int64_t TWIN_AXIS[IMAGE_RANK] = {0, 3, 1, 2};
 

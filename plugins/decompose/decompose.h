@@ -2,9 +2,9 @@
 #ifndef DECOMPOSE_H
 #define DECOMPOSE_H
 
-#include "support/cut/division.h"
-#include "support/cut/parent.h"
-#include "support/cut/part_files.h"
+#include "kit/cut/division.h"
+#include "kit/cut/parent.h"
+#include "kit/cut/part_files.h"
 
 typedef struct {
     parent_request model;

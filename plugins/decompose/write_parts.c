@@ -1,6 +1,6 @@
 /* Turns a division into parts, and writes them all or none. */
 #include "decompose.h"
-#include "support/base/text_files.h"
+#include "kit/base/text_files.h"
 
 #include <pf_report.h>
 #include <unistd.h>

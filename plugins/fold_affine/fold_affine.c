@@ -1,7 +1,7 @@
 /* fold_affine: folds arithmetic with constants into the layers beside it, and shortens what is left. */
+#include "kit/passes/build.h"
+#include "kit/passes/zeros.h"
 #include "rules.h"
-#include "support/passes/build.h"
-#include "support/passes/zeros.h"
 
 #define PASS "fold_affine"
 

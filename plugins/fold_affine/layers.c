@@ -2,9 +2,9 @@
  *
  *     layer(x * k + b, w) * m + c  ->  layer(x, w * k * m) + (layer(b, w) * m + c)
  */
+#include "kit/ops/constants.h"
+#include "kit/passes/build.h"
 #include "rules.h"
-#include "support/ops/constants.h"
-#include "support/passes/build.h"
 
 #include <math.h>
 

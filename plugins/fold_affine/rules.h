@@ -2,8 +2,8 @@
 #ifndef FOLD_AFFINE_RULES_H
 #define FOLD_AFFINE_RULES_H
 
-#include "support/passes/affine.h"
-#include "support/passes/filters.h"
+#include "kit/passes/affine.h"
+#include "kit/passes/filters.h"
 
 /* layers.c. The pattern matches a convolution, matmul or linear_v2. */
 bool is_foldable(pf_ctx *cx, pf_op op, filter_layer *layer);

@@ -3,11 +3,11 @@
  *
  * A quantised filter keeps its op. If that does not commute with k, the convolution's result is multiplied.
  */
-#include "support/ops/constants.h"
-#include "support/ops/quantization.h"
-#include "support/passes/affine.h"
-#include "support/passes/build.h"
-#include "support/passes/filters.h"
+#include "kit/ops/constants.h"
+#include "kit/ops/quantization.h"
+#include "kit/passes/affine.h"
+#include "kit/passes/build.h"
+#include "kit/passes/filters.h"
 
 enum { BIAS = 4 };
 

@@ -1,5 +1,5 @@
 /* fold_constants: replaces an op whose operands are all constant by what it computes. */
-#include "support/ops/constants.h"
+#include "kit/ops/constants.h"
 
 static pf_status fold(pf_ctx *cx, pf_op op)
 {

@@ -2,9 +2,9 @@
  *
  * One walk does it, however long the chain from one shape to the next: each op is inferred again as it is
  * reached, and so sees all that was folded before it. */
+#include "kit/ops/constants.h"
+#include "kit/ops/items.h"
 #include "rules.h"
-#include "support/ops/constants.h"
-#include "support/ops/items.h"
 
 enum { LONGEST_FOLDED = 16 };
 

@@ -1,6 +1,6 @@
 /* Makes constants of the sizes and bounds that ops take, where an op has its own way to say an open size. */
+#include "kit/ops/shapes.h"
 #include "rules.h"
-#include "support/ops/shapes.h"
 
 enum { OUT_SIZE = 1, SIZE_LIST, SCALE_TENSOR };
 

@@ -2,7 +2,7 @@
 #ifndef FOLD_SHAPES_RULES_H
 #define FOLD_SHAPES_RULES_H
 
-#include "support/passes/lineage.h"
+#include "kit/passes/lineage.h"
 
 /* operands.c: sizes and bounds that an op takes. */
 bool fix_reshape(pf_ctx *cx, pf_op op);

@@ -1,10 +1,10 @@
 /* Adding 0 and multiplying by 1, in all their spellings. Adding 0 turns -0.0 into 0.0, so it stays where that
  * shows. */
+#include "kit/ops/constants.h"
+#include "kit/ops/layers.h"
+#include "kit/passes/affine.h"
+#include "kit/passes/zeros.h"
 #include "rules.h"
-#include "support/ops/constants.h"
-#include "support/ops/layers.h"
-#include "support/passes/affine.h"
-#include "support/passes/zeros.h"
 
 #define SIGNED_ZERO "it turns -0.0 into 0.0, and a later op tells them apart"
 

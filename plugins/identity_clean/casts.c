@@ -1,6 +1,6 @@
 /* Casts that make a detour through a type that loses nothing. */
+#include "kit/ops/releases.h"
 #include "rules.h"
-#include "support/ops/releases.h"
 
 typedef struct {
     int digits; /* binary digits that it holds exactly */

@@ -1,6 +1,6 @@
 /* Rearrangements that leave every element where it was. */
+#include "kit/ops/shapes.h"
 #include "rules.h"
-#include "support/ops/shapes.h"
 
 /* reshape(x, shape) -> x, when each size is x's own or a 0 that copies it, save perhaps one -1. */
 static pf_status drop_noop_reshape(pf_ctx *cx, pf_op op)

@@ -1,7 +1,7 @@
 /* Takes from a loop or branch what it carries in vain. The host then erases the ops that computed it. */
 #include "carried.h"
 
-#include "support/base/containers.h"
+#include "kit/base/containers.h"
 
 void move_ops_of(pf_ctx *cx, pf_block block)
 {

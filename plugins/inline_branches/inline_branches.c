@@ -1,6 +1,6 @@
 /* inline_branches: settles the branches and loops that constants decide, and trims the others. */
 #include "carried.h"
-#include "support/ops/constants.h"
+#include "kit/ops/constants.h"
 
 static bool known_choice(pf_ctx *cx, pf_op op, double *choice)
 {

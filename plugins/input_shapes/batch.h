@@ -5,7 +5,7 @@
 #ifndef INPUT_SHAPES_BATCH_H
 #define INPUT_SHAPES_BATCH_H
 
-#include "support/base/containers.h"
+#include "kit/base/containers.h"
 
 typedef enum {
     SHARED,  /* the same for all items */

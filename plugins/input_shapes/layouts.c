@@ -1,6 +1,6 @@
 /* Records where the batch lies in each value. */
 #include "batch.h"
-#include "support/passes/build.h"
+#include "kit/passes/build.h"
 
 batch_layout layout_of(const batch_trace *t, pf_value value)
 {

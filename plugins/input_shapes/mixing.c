@@ -1,7 +1,7 @@
 /* Ops that compute across the items of a batch without a trace in the shapes. The host's check of the numbers
  * finds these too, but only in the branches that its inputs take. */
 #include "batch.h"
-#include "support/ops/layers.h"
+#include "kit/ops/layers.h"
 
 static bool works_along(pf_ctx *cx, pf_op op, int axis)
 {

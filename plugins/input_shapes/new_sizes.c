@@ -1,9 +1,9 @@
 /* check_new_sizes: an exporter writes sizes that it knows as constants. Most then fail to fit other inputs,
  * which inference finds. This finds those that would fit all the same, and move, cut or resize the wrong
  * elements. */
+#include "kit/base/containers.h"
+#include "kit/ops/shapes.h"
 #include "passes.h"
-#include "support/base/containers.h"
-#include "support/ops/shapes.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* rebatch: follows the batch from the inputs to the outputs, and has each op take any size of it. */
 #include "batch.h"
+#include "kit/ops/shapes.h"
+#include "kit/passes/build.h"
 #include "passes.h"
-#include "support/ops/shapes.h"
-#include "support/passes/build.h"
 
 #define LOSES_BATCH "its result has no axis for the batch, so it mixes the items or takes some of them"
 

@@ -1,8 +1,8 @@
 /* A class token, an initial state or a mask is made at the old batch's size, and does not depend on the
  * items. Where it meets them, the first item's part of it is tiled over the batch. */
 #include "batch.h"
-#include "support/ops/shapes.h"
-#include "support/passes/build.h"
+#include "kit/ops/shapes.h"
+#include "kit/passes/build.h"
 
 enum { DEEPEST_SEARCH = 8 };
 

@@ -2,8 +2,8 @@
  * the axis at which as many elements lie outside the batch as in the operand. A batch of 1 may fit several.
  */
 #include "batch.h"
-#include "support/ops/shapes.h"
-#include "support/passes/build.h"
+#include "kit/ops/shapes.h"
+#include "kit/passes/build.h"
 
 /* Stands for a dynamic dimension. Most block sizes divide it. */
 enum { SAMPLE_SIZE = 720 };

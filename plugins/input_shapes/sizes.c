@@ -1,8 +1,8 @@
 /* Rewrites the sizes, bounds and indices that came from the batch, in ops other than reshape. */
 #include "batch.h"
-#include "support/ops/shapes.h"
-#include "support/ops/strided.h"
-#include "support/passes/build.h"
+#include "kit/ops/shapes.h"
+#include "kit/ops/strided.h"
+#include "kit/passes/build.h"
 
 pf_value build_scaled_item(const batch_trace *t, pf_value list, size_t i)
 {

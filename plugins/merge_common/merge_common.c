@@ -2,8 +2,8 @@
  *
  * Values are numbered, and equal constants get one number whether or not they are shared, so that ops which
  * each have their own copy of an axis or a shape still match. */
-#include "support/base/containers.h"
-#include "support/ops/constants.h"
+#include "kit/base/containers.h"
+#include "kit/ops/constants.h"
 #include "weights.h"
 
 enum { SAMPLE_BYTES = 256 };

@@ -1,7 +1,7 @@
 /* merge_reshapes: makes one op of consecutive rearrangements, and hands a transpose to the matmul after it.
  */
-#include "support/ops/shapes.h"
-#include "support/passes/lineage.h"
+#include "kit/ops/shapes.h"
+#include "kit/passes/lineage.h"
 
 #define SHARED "the op before it has other readers"
 

@@ -1,9 +1,9 @@
 /* layer_norm: (x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon) * scale + bias, over the last axes. */
+#include "kit/ops/layers.h"
+#include "kit/ops/shapes.h"
+#include "kit/passes/affine.h"
 #include "polynomial.h"
 #include "rules.h"
-#include "support/ops/layers.h"
-#include "support/ops/shapes.h"
-#include "support/passes/affine.h"
 
 enum { X, SCALE, BIAS, MOST_OPS = 32 };
 

@@ -1,8 +1,8 @@
 /* Multiplies out the few ops above a value. */
 #include "polynomial.h"
 
-#include "support/ops/constants.h"
-#include "support/passes/affine.h"
+#include "kit/ops/constants.h"
+#include "kit/passes/affine.h"
 
 #include <math.h>
 

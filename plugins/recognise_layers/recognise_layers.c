@@ -1,7 +1,7 @@
 /* recognise_layers: makes one op of a layer that a model spells out in several. */
+#include "kit/ops/constants.h"
+#include "kit/ops/shapes.h"
 #include "rules.h"
-#include "support/ops/constants.h"
-#include "support/ops/shapes.h"
 
 static bool averages_whole_image(pf_ctx *cx, pf_op op)
 {

@@ -1,7 +1,7 @@
 /* The pass: spells set_value and its gradients out in ops that every runtime has, one axis at a time.
  * Elements are only ever moved, so -0.0, NaN and large integers come through exactly. */
+#include "kit/passes/build.h"
 #include "stretch.h"
-#include "support/passes/build.h"
 
 typedef struct {
     pf_ctx *cx;

@@ -2,7 +2,7 @@
  * read as a constant value, and the in-place forms as the pure one, so all four of Paddle's forms are one op.
  */
 #include "set_value.h"
-#include "support/views/views.h"
+#include "kit/views/views.h"
 
 static pf_status infer_set_value(pf_ctx *cx, pf_op op)
 {

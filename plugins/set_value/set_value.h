@@ -2,7 +2,7 @@
 #ifndef SET_VALUE_H
 #define SET_VALUE_H
 
-#include "support/ops/assignment.h"
+#include "kit/ops/assignment.h"
 
 void add_lowering_pass(pf_ctx *cx);
 

@@ -2,7 +2,7 @@
  * indices. */
 #include "stretch.h"
 
-#include "support/passes/build.h"
+#include "kit/passes/build.h"
 
 static pf_value apply(pf_ctx *cx, const char *name, pf_value x, int64_t number)
 {

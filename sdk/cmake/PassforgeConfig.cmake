@@ -1,31 +1,23 @@
 # find_package(Passforge) gives:
 #
-#   Passforge::sdk         the headers, which are all that a plugin needs
-#   Passforge::passforge   the library, for a program that embeds Passforge
-#   Passforge::command     the `passforge` executable
-#   passforge_add_plugin   described below
+#   Passforge::sdk             the headers, which are all that a plugin needs
+#   Passforge::kit             the static helpers that the bundled plugins use, with the reference kernels
+#   Passforge::kernels_tuned   the tuned CPU kernels
+#   Passforge::kernels_cuda    the GPU kernels, with COMPONENTS cuda
+#   Passforge::passforge       the library, for a program that embeds Passforge
+#   Passforge::command         the `passforge` executable
+#   passforge_add_plugin       see PassforgePlugin.cmake
 include("${CMAKE_CURRENT_LIST_DIR}/PassforgeTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/PassforgePlugin.cmake")
 
-# passforge_add_plugin(NAME [SOURCE...])
-# Makes the current binary folder a plugin, for --plugin-path: builds the target NAME there as libNAME.so, beside
-# copies of the manifest and the other data files. A plugin that is only data has no sources, and no target.
-function(passforge_add_plugin name)
-    if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/plugin.json")
-        message(FATAL_ERROR "The plugin ${name} has no plugin.json in ${CMAKE_CURRENT_SOURCE_DIR}")
+if("cuda" IN_LIST Passforge_FIND_COMPONENTS AND EXISTS "${CMAKE_CURRENT_LIST_DIR}/PassforgeCudaTargets.cmake")
+    find_package(CUDAToolkit QUIET)
+    if(CUDAToolkit_FOUND)
+        include("${CMAKE_CURRENT_LIST_DIR}/PassforgeCudaTargets.cmake")
+        set(Passforge_cuda_FOUND TRUE)
     endif()
-    if(NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_CURRENT_BINARY_DIR)
-        file(GLOB data RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.json *.pfir *.rules)
-        list(FILTER data EXCLUDE REGEX "^(compile_commands|CMake.*Presets)\\.json$")
-        foreach(file IN LISTS data)
-            configure_file("${file}" "${file}" COPYONLY)
-        endforeach()
-    endif()
-    if(ARGN)
-        add_library(${name} MODULE ${ARGN})
-        target_link_libraries(${name} PRIVATE Passforge::sdk)
-        # The generator expression keeps a multi-configuration build from adding a folder.
-        set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "$<1:${CMAKE_CURRENT_BINARY_DIR}>"
-                              C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
-                              VISIBILITY_INLINES_HIDDEN ON)
-    endif()
-endfunction()
+endif()
+if(Passforge_FIND_REQUIRED_cuda AND NOT Passforge_cuda_FOUND)
+    set(Passforge_FOUND FALSE)
+    set(Passforge_NOT_FOUND_MESSAGE "The component cuda needs the CUDA Toolkit and Passforge's GPU plugins.")
+endif()

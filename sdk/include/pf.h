@@ -33,7 +33,7 @@ extern "C" {
 #endif
 
 #define PF_ABI_MAJOR 1
-#define PF_ABI_MINOR 0
+#define PF_ABI_MINOR 1
 
 #define PF_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define PF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -125,10 +125,13 @@ enum {
     PF_OP_EFFECTS = 1, /* kept even when its results are unused */
     PF_OP_NO_FOLD = 2, /* never replaced by its value, though its operands are constant */
     PF_OP_ELEMENTWISE =
-        4,                /* each element of the result depends on the same (broadcast) one of each operand */
-    PF_OP_ARRAYS = 8,     /* operands may be arrays; no other op is ever run on one */
-    PF_OP_COMMUTES = 16,  /* its two operands may change places, so rules match them in either order */
-    PF_OP_DATA_SIZED = 32 /* its lowerings call pf_size_result; no other op is run with a size left unknown */
+        4,               /* each element of the result depends on the same (broadcast) one of each operand */
+    PF_OP_ARRAYS = 8,    /* operands may be arrays; no other op is ever run on one */
+    PF_OP_COMMUTES = 16, /* its two operands may change places, so rules match them in either order */
+    PF_OP_DATA_SIZED = 32, /* its lowerings call pf_size_result; no other op runs with a size left unknown */
+    /* Since 1.1. Transposing all operands alike transposes the results alike, once they are broadcast to one
+     * rank. So layout passes hand the op whichever layout its neighbours have, and add no transposes. */
+    PF_OP_ANY_LAYOUT = 64
 };
 
 typedef struct {
@@ -145,6 +148,11 @@ typedef struct {
     /* For profiles: the op's multiply-adds by the direct method, at the exact types of a run. May be NULL. */
     double (*multiply_adds)(pf_ctx *cx, pf_op op);
 } pf_op_def;
+
+/* Since 1.1. How a format writes an op: one TEXT of `spellings`, which anyone may give for anyone's op. */
+typedef struct {
+    const char *op, *text;
+} pf_op_mapping;
 
 /* A signature with several lists among its operands, or results, gains this attribute: the length of each. */
 #define PF_OPERAND_COUNTS "operand_counts"
@@ -458,6 +466,14 @@ struct pf_api {
 
     void *(*keep)(pf_ctx *cx, size_t size);
     pf_status (*skip_op)(pf_ctx *cx, pf_op op, const char *reason);
+
+    /* Since 1.1. */
+    void (*add_extension)(pf_ctx *cx, const char *name, const void *table);
+    const void *(*require_extension)(pf_ctx *cx, const char *name);
+    void (*set_user_data)(pf_ctx *cx, void *data, void (*release)(void *data));
+    void *(*user_data)(pf_ctx *cx);
+    void (*add_op_mappings)(pf_ctx *cx, const char *format, const pf_op_mapping *mappings, size_t count);
+    const char *(*op_mapping)(pf_ctx *cx, const char *format, const char *op, size_t index);
 };
 
 // clang-format off
@@ -492,7 +508,7 @@ static inline const char *pf_describe(pf_ctx *cx, pf_op op) { return cx->api->de
 
 /* ---- Registering, inside PF_PLUGIN. Strings and details are kept. The manifest must list each name. ---- */
 
-/* The rows are copied. Rows of the vocabulary are in plugins/ops_*, as examples. */
+/* The rows are copied. The bundled ones, under plugins/ops, serve as examples. */
 static inline void pf_add_ops(pf_ctx *cx, const pf_op_def *defs, size_t count)
     { cx->api->add_ops(cx, defs, count, sizeof *defs); }
 /* One that only writes has no `sniff` or `read`. */
@@ -515,8 +531,32 @@ static inline void pf_add_device(pf_ctx *cx, const pf_device *device)
 static inline void pf_add_command(pf_ctx *cx, const char *name, pf_command_fn run)
     { cx->api->add_command(cx, name, run); }
 
-/* A further table of the host's, such as pf_cuda.h's, which lives as long as the host. NULL if it has none. */
+/* Since 1.1. Adds to the ops' own `spellings`. The manifest lists the format under "op_mappings". */
+static inline void pf_add_op_mappings(pf_ctx *cx, const char *format, const pf_op_mapping *mappings, size_t count)
+    { cx->api->add_op_mappings(cx, format, mappings, count); }
+/* Since 1.1. Publishes a table of functions, which is kept, for other plugins. By convention the name ends in a
+ * revision, as in "acme.tiler/1", and the table starts with its size and grows only at its end. */
+static inline void pf_add_extension(pf_ctx *cx, const char *name, const void *table)
+    { cx->api->add_extension(cx, name, table); }
+/* Since 1.1. All that the plugin registers after this call carries `data`. The host calls `release`, unless it is
+ * NULL, when it closes, or at once if this call fails. */
+static inline void pf_set_user_data(pf_ctx *cx, void *data, void (*release)(void *data))
+    { cx->api->set_user_data(cx, data, release); }
+/* Since 1.1. The data that the running pattern, pass, command, `infer`, `read`, `write`, `accept`, `create` or `open`
+ * was registered with. A lowering's or a device's other callbacks have the state that `create` or `open` made. */
+static inline void *pf_user_data(pf_ctx *cx) { return cx->api->user_data(cx); }
+
+/* ---- What the host and other plugins provide ---- */
+
+/* A table of functions, such as pf_cuda.h's, which lives as long as the host. NULL if nothing provides it. */
 static inline const void *pf_extension(pf_ctx *cx, const char *name) { return cx->api->extension(cx, name); }
+/* Since 1.1. The same, but NULL comes with an error that names the extension, and any plugin that was rejected. */
+static inline const void *pf_require_extension(pf_ctx *cx, const char *name)
+    { return cx->api->require_extension(cx, name); }
+/* Since 1.1. The TEXTs by which a format writes an op, and then NULL: first its own `spellings`, then those that
+ * plugins added, in search order. They live as long as the host. */
+static inline const char *pf_op_mapping_at(pf_ctx *cx, const char *format, const char *op, size_t index)
+    { return cx->api->op_mapping(cx, format, op, index); }
 
 /* Every op that any plugin defines, each plugin's in the order of its table, and then NULL.
  * Lives as long as the host. */

@@ -12,7 +12,7 @@ PREFIX, SOURCE = passforge.prefix(), Path(__file__).parents[2]
 EXAMPLE = PREFIX / "share/passforge/examples/tiny_det"
 KINDS = ("manifest", "pipeline", "target", "forms", "meta")
 FOLDERS = ("plugins", "examples", "sdk/templates", "tests/plugins", "tests/stored/1")
-FILES = sorted(file for folder in FOLDERS for file in (SOURCE / folder).glob("*/*.json"))
+FILES = sorted(file for folder in FOLDERS for file in (SOURCE / folder).glob("*/**/*.json"))
 FILES += sorted(PREFIX.glob("lib/passforge/*/plugin.json"))  # with the lists that the build adds
 ABI = {"abi": {"major": 1, "minor": 0}, "library": "/dev/null"}
 

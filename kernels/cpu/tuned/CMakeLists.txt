@@ -2,7 +2,7 @@
 
 function(pf_configure_tuned target)
     get_filename_component(root "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../.." ABSOLUTE)
-    target_include_directories(${target} PUBLIC ${root})
+    target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
     if(PF_SANITIZE) # instrumenting optimised register tiles takes minutes
         target_compile_options(${target} PRIVATE -Og -DPFK_ROLLED)
@@ -30,7 +30,10 @@ add_library(pf_kernels_tuned STATIC
     internal/conv_winograd.c internal/gemm.c internal/pack.c internal/parallel.c internal/walk.c
     internal/winograd_filter.c)
 pf_configure_tuned(pf_kernels_tuned)
+target_include_directories(pf_kernels_tuned INTERFACE ${kernel_headers})
 target_link_libraries(pf_kernels_tuned PUBLIC m)
+set_target_properties(pf_kernels_tuned PROPERTIES OUTPUT_NAME passforge_kernels_tuned)
+pf_export(pf_kernels_tuned kernels_tuned ARCHIVE DESTINATION lib)
 # Sample positions must round as they do in Paddle.
 set_source_files_properties(resize.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 

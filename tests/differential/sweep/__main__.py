@@ -1,4 +1,4 @@
-"""Runs each op's forms in real readers, and writes those that are right to plugins/targets/READER.forms.json."""
+"""Runs each op's forms in real readers, and writes those that are right to plugins/formats/targets/READER.forms.json."""
 
 import argparse
 import os
@@ -105,7 +105,7 @@ def check(op, runner, file, options):
 def serve(name, sampler, options):
     reader = readers.get(name)
     runner, risks = Runner(reader, sampler), Risks()
-    file = FormsFile(readers.ROOT / f"plugins/targets/{name}.forms.json", reader.title)
+    file = FormsFile(readers.ROOT / f"plugins/formats/targets/{name}.forms.json", reader.title)
     ops = sorted(options.ops or generators.GENERATORS, key=lambda op: (place_of(op), op))
     if options.check:
         wrong, run = map(sum, zip(*(check(op, runner, file, options) for op in ops), strict=True))

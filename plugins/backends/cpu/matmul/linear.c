@@ -1,0 +1,111 @@
+/* cpu.linear: a product by a constant matrix, fused with the ops that follow it. Such a matmul is packed once
+ * too. */
+#include "cpu/tuned/matmul.h"
+#include "kit/ops/shapes.h"
+#include "kit/tuned/fused_linear.h"
+#include "kit/tuned/lowering.h"
+#include "kit/tuned/weights.h"
+#include "matmul.h"
+
+typedef struct {
+    pfk_cpu cpu;
+    pfk_linear linear;
+    float *packed;
+    size_t rows;
+    late_sum late;
+} linear_state;
+
+static pf_status pack(pf_ctx *cx, pf_call *call, const pfk_weights *weights)
+{
+    linear_state *state = call->state;
+    pfk_linear *linear = &state->linear;
+    pf_op op = call->op;
+    *linear = (pfk_linear){linear_input_width(cx, op), linear_output_width(cx, op),
+                           pf_attr_bool(cx, op, "transpose_y")};
+    if (choose_cpu(cx, call))
+        return PF_FAILED;
+    state->packed = pf_keep(cx, pfk_linear_packed_size(&state->cpu, linear));
+    if (!pf_check(cx))
+        pfk_linear_pack(&state->cpu, linear, weights, state->packed);
+    return pf_check(cx);
+}
+
+static pf_status create(pf_ctx *cx, pf_call *call)
+{
+    pf_op op = call->op;
+    pfk_weights weights = layer_weights(cx, pf_operand(cx, op, LINEAR_WEIGHTS),
+                                        pf_operand(cx, op, LINEAR_FACTORS), pf_operand(cx, op, LINEAR_BIAS));
+    return pack(cx, call, &weights) ? PF_FAILED
+                                    : read_epilogue(cx, op, &((linear_state *)call->state)->linear.epilogue);
+}
+
+static pf_status reshape(pf_ctx *cx, pf_call *call)
+{
+    linear_state *state = call->state;
+    pf_type product = linear_product_type(cx, call->op);
+    state->rows = size_product(&product, 0, product.rank - 1);
+    state->late = plan_late_sum(call, &product, &call->in[LINEAR_RESIDUAL]);
+    return pf_check(cx);
+}
+
+static pf_status run(pf_ctx *cx, pf_call *call)
+{
+    (void)cx;
+    const linear_state *state = call->state;
+    pfk_linear linear = state->linear;
+    const float *residual = floats_of(&call->in[LINEAR_RESIDUAL]);
+    if (state->late.needed) {
+        linear.epilogue = (pfk_epilogue){0};
+        residual = NULL;
+    }
+    pfk_linear_run(&state->cpu, &linear, state->rows, call->in[LINEAR_INPUT].data, state->packed, residual,
+                   product_memory(call, &state->late));
+    add_late(call, &state->late, &call->in[LINEAR_RESIDUAL], &state->linear.epilogue);
+    return PF_OK;
+}
+
+static pf_status accept_unfused(pf_ctx *cx, pf_op op)
+{
+    if (pf_attr_bool(cx, op, "transpose_x") || !is_packable(cx, pf_operand(cx, op, LINEAR_WEIGHTS), 2))
+        return pf_skip(cx, "it is no product of rows by a constant float32 matrix");
+    return accept_float_input(cx, op);
+}
+
+static pf_status create_unfused(pf_ctx *cx, pf_call *call)
+{
+    return pack(cx, call, &(pfk_weights){pf_constant_bytes(cx, pf_operand(cx, call->op, LINEAR_WEIGHTS)).at});
+}
+
+static pf_status run_unfused(pf_ctx *cx, pf_call *call)
+{
+    (void)cx;
+    const linear_state *state = call->state;
+    const pf_type *product = &call->out[0].type;
+    pfk_linear_run(&state->cpu, &state->linear, size_product(product, 0, product->rank - 1),
+                   call->in[LINEAR_INPUT].data, state->packed, NULL, call->out[0].data);
+    return PF_OK;
+}
+
+static pf_status fuse(pf_ctx *cx, pf_op op)
+{
+    return fuse_linear(cx, op, "cpu");
+}
+
+void add_linear(pf_ctx *cx)
+{
+    static const pf_op_def OP = FUSED_LINEAR_OP("cpu.linear");
+    static const pf_lowering LOWERING = {TUNED("cpu.linear", linear_state),
+                                         .accept = accept_fused_linear,
+                                         .create = create,
+                                         .reshape = reshape,
+                                         .run = run,
+                                         .in_place = 1 << LINEAR_RESIDUAL,
+                                         .packed = LINEAR_CONSTANTS};
+    static const pf_lowering UNFUSED = {TUNED("matmul", linear_state), .accept = accept_unfused,
+                                        .create = create_unfused, .run = run_unfused,
+                                        .packed = 1 << LINEAR_WEIGHTS};
+    pf_add_ops(cx, &OP, 1);
+    pf_add_lowerings(cx, &LOWERING, 1);
+    pf_add_lowerings(cx, &UNFUSED, 1);
+    add_linear_fusion(cx, "cpu_fuse_linear", fuse);
+}

@@ -1,0 +1,53 @@
+/* matmul of two operands that may both change from run to run. */
+#include "kit/lowering/dense_views.h"
+#include "kit/ops/layers.h"
+#include "products.h"
+
+typedef struct {
+    pfg_matmul matmul;
+    pfg_method method;
+} matmul_state;
+
+static pfk_view with_batch(pfk_view matrices, const pf_type *batch)
+{
+    pfk_view shape = {.rank = batch->rank + 2};
+    memcpy(shape.dims, batch->dims, (size_t)batch->rank * sizeof *shape.dims);
+    memcpy(shape.dims + batch->rank, matrices.dims + matrices.rank - 2, 2 * sizeof *shape.dims);
+    return pfk_view_broadcast(matrices, &shape);
+}
+
+static pf_status reshape(pf_ctx *cx, pf_call *call)
+{
+    matmul_state *state = call->state;
+    pfk_view a = as_matrices(cx, call, 0), b = as_matrices(cx, call, 1);
+    pf_type batch = broadcast_types(cx, pf_tensor_type(PF_F32, a.rank - 2, a.dims),
+                                    pf_tensor_type(PF_F32, b.rank - 2, b.dims));
+    state->matmul = (pfg_matmul){with_batch(a, &batch), with_batch(b, &batch)};
+    const char *question =
+        pf_text(cx, "matmul %lld x %lld,%lld,%lld turned %d%d",
+                (long long)size_class(pf_element_count(&batch)), (long long)size_class(a.dims[a.rank - 2]),
+                (long long)size_class(b.dims[b.rank - 1]), (long long)size_class(a.dims[a.rank - 1]),
+                is_transposed_factor(cx, call->op, 0), is_transposed_factor(cx, call->op, 1));
+    contest held = {&PFG_MATMUL,        &state->matmul,     question,
+                    pfk_view_count(&a), pfk_view_count(&b), pf_element_count(&call->out[0].type)};
+    choose_method(cx, call, &held, &state->method);
+    call->workspace_size = state->method.workspace_size;
+    return pf_check(cx);
+}
+
+static pf_status run(pf_ctx *cx, pf_call *call)
+{
+    const matmul_state *state = call->state;
+    pfg_queue queue = queue_of(call);
+    pfg_buffers buffers = {call->in[0].data, call->in[1].data, .out = call->out[0].data,
+                           .workspace = call->workspace};
+    PFG_MATMUL.run(&queue, libraries_of(cx, call), &state->matmul, &state->method, &buffers);
+    return check_queue(cx, &queue);
+}
+
+void add_matmul(pf_ctx *cx)
+{
+    static const pf_lowering LOWERING = {ON_GPU("matmul", PF_SCORE_TUNED), .accept = accept_float_operands,
+                                         .reshape = reshape, .run = run, .state_size = sizeof(matmul_state)};
+    pf_add_lowerings(cx, &LOWERING, 1);
+}

@@ -1,0 +1,55 @@
+/* The parts of cuda_gemm. */
+#ifndef CUDA_GEMM_H
+#define CUDA_GEMM_H
+
+#include "cuda/products.h"
+#include "gpu.h"
+#include "kit/tuned/fused_attention.h"
+
+/* choose.c */
+typedef struct {
+    const pfg_product *product;
+    const void *problem;
+    const char *question; /* the same for problems that the same method suits */
+    /* In floats. Where `weights` is NULL, as many are made up. */
+    int64_t x_count, weight_count, out_count;
+    const float *weights, *bias;
+    bool has_residual;
+} contest;
+
+/* Sizes within about a quarter of each other give the same number. */
+int64_t size_class(int64_t size);
+/* The fastest method, as remembered or else as timed now. */
+pf_status choose_method(pf_ctx *cx, const pf_call *call, const contest *held, pfg_method *method);
+/* NULL on failure. */
+pfg_libraries *libraries_of(pf_ctx *cx, const pf_call *call);
+
+/* layer.c: what convolutions and linear layers do alike. */
+typedef struct {
+    pfg_conv conv; /* without its residual and epilogue, if those are added late */
+    pfk_epilogue epilogue;
+    const float *weights, *bias; /* packed; NULL weights are packed on each run, from operand 1 */
+    size_t packed_offset;        /* in the workspace, for those */
+    pfg_method method;
+    late_sum late;
+} layer;
+
+pfg_conv linear_product(int64_t rows, int64_t inputs, int64_t outputs);
+/* `weights` are packed, or NULL if they are not to be had yet. */
+pf_status choose_conv_method(pf_ctx *cx, const pf_call *call, const pfg_conv *conv, const float *weights,
+                             const float *bias, pfg_method *method);
+/* Once conv.window has its sizes. */
+pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product);
+pf_status run_layer(pf_ctx *cx, pf_call *call);
+
+void add_convolutions(pf_ctx *cx);
+void add_linear(pf_ctx *cx);
+void add_matmul(pf_ctx *cx);
+void add_recurrent(pf_ctx *cx);
+
+/* attention.c and merge_projections.c */
+#define ATTENTION GPU_NAME ".attention"
+void add_attention(pf_ctx *cx);
+pf_status merge_projections(pf_ctx *cx, pf_op op);
+
+#endif

@@ -1,0 +1,246 @@
+/* Copies that a reader needs around loops and branches. None changes a value; each has its word under
+ * "avoid". */
+#include "axes.h"
+#include "kit/paddle/literals.h"
+
+/* The outermost loop or branch around `op`, if any of them is a branch. */
+static pf_op outermost_around_branch(pf_ctx *cx, pf_op op)
+{
+    bool in_branch = false;
+    while (pf_parent_block(cx, op).id != pf_body(cx).id && !pf_check(cx)) {
+        op = pf_parent_op(cx, pf_parent_block(cx, op));
+        in_branch |= pf_op_is(cx, op, "if");
+    }
+    return in_branch ? op : (pf_op){0};
+}
+
+static void copy_weights_into_branches(pf_ctx *cx, pf_op op)
+{
+    pf_op outer = outermost_around_branch(cx, op);
+    for (size_t i = 0; outer.id && i < pf_operand_count(cx, op); i++) {
+        pf_value weight = pf_operand(cx, op, i);
+        pf_op constant = pf_producer(cx, weight);
+        if (!pf_op_is(cx, constant, "constant") || !is_stored_as_weight(cx, weight))
+            continue;
+        pf_insert_before(cx, outer);
+        if (pf_parent_block(cx, constant).id != pf_body(cx).id)
+            pf_move(cx, constant);
+        pf_set_operand(cx, op, i, pf_build(cx, "assign", &weight, 1, NULL, 0));
+    }
+}
+
+/* The block argument whose memory a value may share, or none. */
+static pf_value viewed_argument(pf_ctx *cx, pf_value value)
+{
+    while (has_word("assign cast scale reshape squeeze unsqueeze flatten transpose slice strided_slice split "
+                    "split_with_num expand tile concat stack dropout",
+                    pf_op_name(cx, pf_producer(cx, value))))
+        value = pf_operand(cx, pf_producer(cx, value), 0);
+    return pf_producer(cx, value).id ? (pf_value){0} : value;
+}
+
+/* The same elements in other memory. No optimiser drops this, as it would an assign. */
+static pf_value build_recomputed(pf_ctx *cx, pf_value x)
+{
+    return build_binary(cx, dtype_of_value(cx, x) == PF_BOOL ? "logical_or" : "maximum", x, x);
+}
+
+/* A reader that hands on a loop's values one at a time would overwrite one that is still to be read. */
+static void copy_exchanged_values(pf_ctx *cx, pf_op loop)
+{
+    pf_block body = pf_block_at(cx, loop, 0);
+    pf_op yield = pf_last_op(cx, body);
+    pf_insert_before(cx, yield);
+    for (size_t i = 0; i < pf_argument_count(cx, body); i++) {
+        pf_value next = pf_operand(cx, yield, 1 + i), source = viewed_argument(cx, next);
+        pf_type type = pf_type_of(cx, next);
+        if (source.id && source.id != pf_argument(cx, body, i).id && type.kind == PF_TENSOR)
+            pf_set_operand(cx, yield, 1 + i, build_recomputed(cx, next));
+    }
+}
+
+/* `last` if the number `runs` is 1, and `first` if it is 0. It is cut out of the two, end to end: a
+ * select_input between one loop and the next makes OpenVINO read memory that it has reused. */
+static pf_value build_first_or_last(pf_ctx *cx, pf_value runs, pf_value first, pf_value last)
+{
+    pf_type type = pf_type_of(cx, last);
+    pf_value sizes[PF_MAX_RANK], parts[2];
+    for (int axis = 0; axis < type.rank; axis++) {
+        sizes[axis] = build_size(cx, last, axis);
+        if (type.dims[axis] < 0)
+            sizes[axis] = EXPRESSION(cx, "add(multiply(subtract(last, first), runs), first)", sizes[axis],
+                                     build_size(cx, first, axis), runs);
+    }
+    parts[0] = build_flat(cx, first);
+    parts[1] = build_binary(cx, "reshape", last, build_number(cx, -1));
+    pf_value cut = build_size(cx, parts[0], 0), operands[3];
+    operands[0] = build_concat(cx, parts, 2, 0);
+    operands[1] = build_binary(cx, "multiply", cut, runs);
+    operands[2] = EXPRESSION(cx, "add(multiply(subtract(2147483647, cut), runs), cut)", cut, runs);
+    pf_attr along = pf_ints_attr("axes", &(int64_t){0}, 1);
+    pf_value chosen = pf_build(cx, "slice", operands, 3, &along, 1);
+    for (int axis = 1; axis < type.rank; axis++) /* to reshape, a size of 0 copies that of the axis */
+        chosen = build_unsqueeze(cx, chosen, axis);
+    return build_reshape(cx, chosen, sizes, type.rank);
+}
+
+/* For a reader that leaves the results of a loop that never runs unset, or empty. */
+static void keep_first_values(pf_ctx *cx, pf_op loop)
+{
+    int64_t known = 0;
+    is_known_number(cx, pf_operand(cx, loop, 0), &known);
+    for (size_t i = 0; !known && i < pf_result_count(cx, loop); i++) {
+        pf_value first = pf_operand(cx, loop, 1 + i), last = pf_result(cx, loop, i);
+        pf_type type = pf_type_of(cx, last);
+        if (!pf_use_count(cx, last) || is_unset(cx, first) || type.kind != PF_TENSOR ||
+            type.rank == PF_UNKNOWN || type.rank != rank_of_value(cx, first) ||
+            type.dtype != dtype_of_value(cx, first))
+            continue;
+        pf_insert_before(cx, loop);
+        pf_value runs = build_flat(cx, build_cast(cx, pf_operand(cx, loop, 0), PF_I64));
+        pf_insert_before(cx, pf_next_op(cx, loop));
+        pf_value copy = pf_build(cx, "assign", &last, 1, NULL, 0);
+        pf_replace_uses(cx, last, build_first_or_last(cx, runs, first, copy));
+        pf_set_operand(cx, pf_producer(cx, copy), 0, last);
+    }
+}
+
+/* A reader may infer sizes that are dynamic here. */
+static bool may_differ_in_sizes(pf_type a, pf_type b)
+{
+    for (int axis = 0; axis < a.rank && a.rank == b.rank; axis++)
+        if (a.dims[axis] != b.dims[axis] || a.dims[axis] == PF_UNKNOWN)
+            return true;
+    return false;
+}
+
+/* A shape that depends on data is dynamic to a reader's inference, and so compatible with any of its rank. */
+static void hide_shape(pf_ctx *cx, pf_op user, size_t operand, pf_value condition)
+{
+    pf_value x = pf_operand(cx, user, operand);
+    pf_insert_before(cx, user);
+    pf_value data = build_flat(cx, build_cast(cx, build_cast(cx, condition, PF_BOOL), PF_I32));
+    int rank = rank_of_value(cx, x);
+    pf_attr every = pf_ints_attr("axes", (int64_t[PF_MAX_RANK]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, (size_t)rank);
+    pf_value starts = pf_constant_ints(cx, (int64_t[PF_MAX_RANK]){0}, (size_t)rank);
+    pf_value ends = EXPRESSION(cx, "add(shape(x), subtract(data, data))", x, data);
+    pf_set_operand(cx, user, operand, pf_build(cx, "slice", (pf_value[]){x, starts, ends}, 3, &every, 1));
+}
+
+/* The yield and its operand that give one of a select's choices, or else the select itself. */
+static pf_op maker_of(pf_ctx *cx, pf_op select, size_t *operand)
+{
+    pf_value choice = pf_operand(cx, select, *operand);
+    pf_op branch = pf_producer(cx, choice);
+    for (size_t i = 0; pf_op_is(cx, branch, "if") && i < pf_result_count(cx, branch); i++)
+        if (pf_result(cx, branch, i).id == choice.id) {
+            *operand = i;
+            return pf_last_op(cx, pf_block_at(cx, branch, 0));
+        }
+    return select;
+}
+
+/* A choice that a branch makes is sliced in there, since it is unset if the branch does not run. */
+static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
+{
+    if (pf_operand_count(cx, select) != 3 || pf_operand_type(cx, select, 1).kind != PF_TENSOR)
+        return;
+    int64_t known;
+    if (is_known_number(cx, pf_operand(cx, select, 0), &known)) { /* the reader would fold the hidden shape */
+        pf_replace(cx, select, (pf_value[]){pf_operand(cx, select, known ? 2 : 1)}, 1);
+        return;
+    }
+    size_t operands[] = {1, 2};
+    pf_op users[] = {maker_of(cx, select, &operands[0]), maker_of(cx, select, &operands[1])};
+    if (!may_differ_in_sizes(pf_operand_type(cx, users[0], operands[0]),
+                             pf_operand_type(cx, users[1], operands[1])) ||
+        is_unset(cx, pf_operand(cx, users[1], operands[1])))
+        return;
+    pf_op chooser = users[1].id == select.id ? select : pf_parent_op(cx, pf_parent_block(cx, users[1]));
+    hide_shape(cx, users[1], operands[1], pf_operand(cx, chooser, 0));
+    if (chooser.id != select.id) /* a variable of the old name would keep its declared shape */
+        pf_set_name(cx, pf_operand(cx, select, 2), "");
+}
+
+static void make_condition_plain(pf_ctx *cx, pf_op user)
+{
+    pf_value condition = pf_operand(cx, user, 0);
+    pf_type type = pf_type_of(cx, condition);
+    pf_insert_before(cx, user);
+    if (pf_element_count(&type) == PF_UNKNOWN)
+        pf_set_operand(cx, user, 0, build_reshape(cx, condition, (pf_value[]){build_number(cx, 1)}, 1));
+    else if (pf_result_count(cx, pf_producer(cx, condition)) > 1)
+        pf_set_operand(cx, user, 0, pf_build(cx, "assign", &condition, 1, NULL, 0));
+}
+
+/* A condition then has a static shape, and comes from an op that has no other result. */
+static void copy_conditions(pf_ctx *cx, pf_op op)
+{
+    make_condition_plain(cx, op);
+    if (pf_op_is(cx, op, "while"))
+        make_condition_plain(cx, pf_last_op(cx, pf_block_at(cx, op, 0)));
+}
+
+/* The first, or -1. */
+static int dynamic_axis_of(pf_ctx *cx, pf_value value)
+{
+    pf_type type = pf_type_of(cx, value);
+    for (int axis = 0; type.kind == PF_TENSOR && axis < type.rank; axis++)
+        if (type.dims[axis] < 0)
+            return axis;
+    return -1;
+}
+
+/* A reader that drops unread results may be left with a static loop round a dynamic body, whose results it
+ * never sets. So each result is chosen, from two that are the same, by a size of an unread dynamic one. */
+static void read_a_dynamic_result(pf_ctx *cx, pf_op loop)
+{
+    pf_value unread = {0};
+    for (size_t i = 0; i < pf_result_count(cx, loop); i++) {
+        pf_value result = pf_result(cx, loop, i);
+        if (dynamic_axis_of(cx, result) >= 0 && pf_use_count(cx, result))
+            return;
+        if (dynamic_axis_of(cx, result) >= 0 && !is_unset(cx, pf_operand(cx, loop, 1 + i)))
+            unread = result;
+    }
+    if (!unread.id)
+        return;
+    pf_insert_before(cx, pf_next_op(cx, loop));
+    pf_value size = build_size(cx, unread, dynamic_axis_of(cx, unread));
+    pf_value mask = build_cast(cx, EXPRESSION(cx, "greater_than(size, 1)", size), PF_I32);
+    for (size_t i = 0; i < pf_result_count(cx, loop); i++) {
+        pf_value result = pf_result(cx, loop, i);
+        if (!pf_use_count(cx, result) || result.id == unread.id)
+            continue;
+        pf_value chosen = pf_build(cx, "select_input", (pf_value[]){mask, result, result}, 3, NULL, 0);
+        pf_replace_uses(cx, result, chosen);
+        pf_set_operand(cx, pf_producer(cx, chosen), 1, result);
+        pf_set_operand(cx, pf_producer(cx, chosen), 2, result);
+    }
+}
+
+void add_block_copies(const target *t)
+{
+    static const struct {
+        const char *avoided, *ops; /* NULL: any op */
+        void (*add)(pf_ctx *cx, pf_op op);
+    } COPIES[] = {
+        {"indirect_conditions", "if while", copy_conditions},
+        {"skipped_loops", "while", keep_first_values},
+        {"unequal_choices", "select_input", hide_unequal_shapes},
+        {"exchanged_loop_values", "while", copy_exchanged_values},
+        {"unread_dynamic_results", "while", read_a_dynamic_result},
+        {"weights_in_branches", NULL, copy_weights_into_branches},
+    };
+    pf_ctx *cx = t->cx;
+    for (size_t i = 0; i < PF_COUNT(COPIES); i++) {
+        op_list ops = {0};
+        PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+            if (avoids(t, COPIES[i].avoided) &&
+                (!COPIES[i].ops || has_word(COPIES[i].ops, pf_op_name(cx, op))))
+                PUSH(cx, ops, op);
+        for (size_t j = 0; j < ops.len; j++)
+            if (pf_op_exists(cx, ops.at[j]))
+                COPIES[i].add(cx, ops.at[j]);
+    }
+}

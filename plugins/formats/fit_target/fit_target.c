@@ -1,0 +1,148 @@
+/* fit_target: rewrites what a format or a target cannot take, and refuses, all at once, what is left. */
+#include "kit/paddle/lifetimes.h"
+#include "kit/paddle/literals.h"
+#include "kit/paddle/weights.h"
+#include "target.h"
+#include "traits.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+enum { MOST_ROUNDS = 32, PADDLE_2_VERSION = 2000000, PATCH_LEVELS = 1000 };
+
+/* The sweep wrote each form with its operands respelt too, so the op stays shown. */
+static bool respell_operands(const target *t, pf_op op)
+{
+    if (objection_to(t, op).reason || !fit_operands(t, op))
+        return false;
+    table_put_number(t->cx, t->respelt, op.id, t->respelt);
+    return true;
+}
+
+static void legalise_graph(const target *t)
+{
+    for (int round = 0; round < MOST_ROUNDS && (visit_ops(t, legalise) || visit_ops(t, respell_operands));
+         round++)
+        ;
+}
+
+/* An op's record says it as its exporter did, which may be in another version's widths, without attributes
+ * that have defaults, or as a type that the target lacks. */
+static void drop_unfit_records(const target *t, bool all)
+{
+    pf_ctx *cx = t->cx;
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        if (pf_origin(cx, op, t->format).len && pf_schema_of(cx, op) &&
+            (all || !takes_every_form(t, pf_op_name(cx, op))))
+            pf_set_origin(cx, op, NULL, 0);
+}
+
+/* A legacy reader takes any older file, and those of its own patch releases. Returns whether the version
+ * changed. */
+static bool set_version(const target *t)
+{
+    pf_attr wanted = pf_int_attr(pf_text(t->cx, "%s_version", t->format), pf_option_int(t->cx, "version"));
+    pf_attr old = pf_attr_of(t->cx, pf_root(t->cx), wanted.name);
+    bool fits = t->legacy && pf_source_file(t->cx, t->format).at
+                    ? old.integer / PATCH_LEVELS <= wanted.integer / PATCH_LEVELS
+                    : old.integer == wanted.integer;
+    fits &= !avoids(t, "paddle_1_version") || !old.integer || old.integer >= PADDLE_2_VERSION;
+    return wanted.integer && !fits && pf_set_attr(t->cx, pf_root(t->cx), wanted) == PF_OK;
+}
+
+/* A legacy op takes a known size, axis or factor as an attribute, and the weight is then not written. */
+static bool may_become_attribute(const target *t, pf_value value)
+{
+    pf_type type = pf_type_of(t->cx, value);
+    return t->legacy && is_small_and_numeric(&type) &&
+           (pf_is_integer(type.dtype) || pf_element_count(&type) == 1);
+}
+
+static bool has_weights(const target *t)
+{
+    pf_ctx *cx = t->cx;
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+        if (pf_op_is(cx, op, "constant") && is_stored_as_weight(cx, pf_result(cx, op, 0)) &&
+            !may_become_attribute(t, pf_result(cx, op, 0)))
+            return true;
+    return false;
+}
+
+static bool will_be_copied(const target *t)
+{
+    return pf_is_untouched(t->cx) && pf_source_file(t->cx, t->format).at;
+}
+
+static pf_status fit(pf_ctx *cx, pf_op root)
+{
+    target t = target_of_options(cx);
+    if (*t.name)
+        drop_unfit_records(&t, set_version(&t) || avoids(&t, "missing_attributes"));
+    PF_EACH_OP_DEEP(cx, op, root)
+        if (t.converting)
+            carry_over(&t, op);
+    if (t.converting && !t.legacy)
+        count_boxes(cx, takes_type(&t, "lod_reset") && (!t.forms || is_paddle(&t)));
+    if (is_paddle(&t))
+        guard_empty_rows(&t);
+    simplify_blocks(&t);
+    fold_for_illegal_ops(&t, wants_folding);
+    legalise_graph(&t);
+    if (*t.name && fold_for_illegal_ops(&t, NULL))
+        legalise_graph(&t);
+    if (is_paddle(&t) && guard_empty_rows(&t)) /* for the ops that rewrites made */
+        legalise_graph(&t);
+    if (pf_option_bool(cx, "any_input_size") && pf_note(cx, PF_WHOLE_GRAPH, "needs_declared_sizes").integer)
+        guard_declared_sizes(cx);
+    if (avoids(&t, "faulty_fusions"))
+        insert_fusion_barriers(cx);
+    if (avoids(&t, "no_weights") &&
+        !pf_is_untouched(cx)) /* a weight that rewrites left unused is not written */
+        visit_ops(&t, erase_if_unused);
+    if (avoids(&t, "no_weights") && !has_weights(&t))
+        pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
+    if (avoids(&t, "aliased_values"))
+        pf_set_attr(cx, root, pf_bool_attr(UNALIASED_ATTR, true));
+    if (!t.legacy && !will_be_copied(&t))
+        inline_constant_branches(cx);
+    const char *left = objections_left(&t);
+    if (!*left)
+        add_block_copies(&t);
+    if (*t.name && !will_be_copied(&t))
+        pf_set_attr(cx, root,
+                    pf_string_attr(excluded_types_attr(cx, t.format), *left ? "" : t.spellings.excluded));
+    if (!pf_option_bool(cx, "refuse")) {
+        note_refused_ops(&t);
+        return pf_set_attr(cx, root, pf_string_attr("target_lacks", left));
+    }
+    return *left ? pf_fail(cx, "%s cannot take these ops:%s%s",
+                           *t.name ? t.name : pf_text(cx, "the %s format", t.format), left,
+                           remedy_for_objections(&t))
+                 : pf_check(cx);
+}
+
+static const char *printable(pf_ctx *cx, const char *name)
+{
+    char *copy = scratch_copy(cx, name, strlen(name) + 1);
+    for (char *at = copy; at && *at; at++)
+        *at = iscntrl((unsigned char)*at) ? '?' : *at;
+    return copy ? copy : "";
+}
+
+static pf_status print_forms(pf_ctx *cx, pf_op root)
+{
+    PF_EACH_OP_DEEP(cx, op, root) {
+        const char *form = pf_schema_of(cx, op) ? form_of(cx, op) : "";
+        const char *name = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
+        if (*form)
+            printf("%s\t%s\t%s\n", printable(cx, name), pf_op_name(cx, op), form + 1);
+    }
+    fflush(stdout);
+    return pf_check(cx);
+}
+
+PF_PLUGIN(cx)
+{
+    pf_add_pass(cx, "print_forms", print_forms);
+    pf_add_pass(cx, "fit_target", fit);
+}

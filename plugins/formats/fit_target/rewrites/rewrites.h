@@ -1,0 +1,118 @@
+/* Ways to say one op in others. */
+#ifndef FIT_TARGET_REWRITES_H
+#define FIT_TARGET_REWRITES_H
+
+#include "kit/passes/build.h"
+#include "target.h"
+
+/* Builds an op's results before it. False where it does not apply; what it built is then erased. */
+typedef bool (*builder)(pf_ctx *cx, pf_op op, pf_value *results);
+
+typedef struct {
+    const char *op;   /* words: the ops that it rewrites */
+    const char *text; /* without a builder, the formula of the one result */
+    builder build;
+    bool (*applies)(pf_ctx *cx, pf_op op); /* NULL: always */
+} rewrite;
+
+/* For any op that is illegal for a trait whose word contains one of `traits`. */
+typedef struct {
+    const char *traits;
+    builder build;
+} generic_rewrite;
+
+static inline pf_type result_type(pf_ctx *cx, pf_op op)
+{
+    return pf_type_of(cx, pf_result(cx, op, 0));
+}
+
+static inline pf_dtype result_dtype(pf_ctx *cx, pf_op op)
+{
+    return result_type(cx, op).dtype;
+}
+
+static inline bool on_floats(pf_ctx *cx, pf_op op)
+{
+    return pf_is_float(pf_operand_type(cx, op, 0).dtype);
+}
+
+/* Each ends in a blank row. legalise.c has the order in which they are tried. */
+extern const generic_rewrite PARAMETER_REWRITES[];
+extern const generic_rewrite DTYPE_REWRITES[];
+extern const generic_rewrite RANK_REWRITES[];
+extern const rewrite FORM_REWRITES[];
+extern const rewrite OLD_FORM_REWRITES[];
+extern const rewrite SHAPE_REWRITES[];
+extern const rewrite TENSOR_REWRITES[];
+extern const rewrite REDUCTION_REWRITES[];
+extern const rewrite LAYER_REWRITES[];
+extern const rewrite LOSS_REWRITES[];
+extern const rewrite LAYOUT_REWRITES[];
+extern const rewrite CONVOLUTION_REWRITES[];
+extern const rewrite POOL_REWRITES[];
+extern const rewrite RESIZE_REWRITES[];
+extern const rewrite PAD_REWRITES[];
+extern const rewrite WARP_REWRITES[];
+extern const rewrite CHANNEL_REWRITES[];
+extern const rewrite RECURRENT_REWRITES[];
+extern const rewrite PRODUCT_REWRITES[];
+extern const rewrite SUPPRESSION_REWRITES[];
+extern const rewrite QUANTISER_REWRITES[];
+extern const rewrite SCATTER_REWRITES[];
+extern const rewrite COPY_REWRITES[];
+extern const rewrite SCAN_REWRITES[];
+extern const rewrite SORTING_REWRITES[];
+extern const rewrite FUNCTION_REWRITES[];
+extern const rewrite GATHER_REWRITES[];
+extern const rewrite RELEASE_REWRITES[];
+extern const rewrite SCALAR_REWRITES[];
+extern const rewrite ARITHMETIC_REWRITES[];
+
+/* rewrite_old_forms.c: a builder for the older multiclass_nms ops. `counts` may be none. */
+bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, bool with_offsets, pf_value *results);
+/* Whether an array_to_tensor may concatenate elements of different sizes. */
+bool joins_unequal_elements(pf_ctx *cx, pf_op op);
+
+/* rewrite_forms.c: gives a window the format's rule for bounds, where that changes nothing. */
+bool take_formats_bounds(const target *t, pf_op op);
+
+/* rewrite_parameters.c: an index that counts from the start, where it may have counted from the end of
+ * `size`. */
+pf_value build_wrapped_index(pf_ctx *cx, pf_value index, pf_value size);
+
+/* releases.c: whether a resize may give other sizes or pixels if its factor is applied in float than in
+ * double. */
+bool has_inexact_factor(pf_ctx *cx, pf_op op);
+
+/* rewrite_ranks.c */
+/* With leading axes of size 1 added. */
+pf_value build_with_rank(pf_ctx *cx, pf_value x, int rank);
+pf_value build_reshape_like(pf_ctx *cx, pf_value x, pf_value like);
+pf_value build_vector(pf_ctx *cx, pf_value x);
+
+/* rewrite_shapes.c: the number of elements in x's axes from `first` up to `end`. */
+pf_value build_size_product(pf_ctx *cx, pf_value x, int first, int end);
+
+/* formula.c. A formula is a number, one of the op's numeric attributes, one of the values x, y and z, or
+ * an op on formulas, as in add(x, 1). Numbers take x's dtype, and so does cast(). Operands broadcast, but
+ * those of where() only up to x's shape. */
+pf_value build_formula(pf_ctx *cx, pf_op op, const char *text, const pf_value *values);
+/* A formula whose words, in the order in which each first appears, stand for `values`. The first takes the
+ * place of x. What is known is worked out at once, as by build_folded. */
+pf_value build_expression(pf_ctx *cx, const char *text, const pf_value *values);
+#define EXPRESSION(cx, text, ...) build_expression(cx, text, (pf_value[]){__VA_ARGS__})
+/* A constant that broadcasts against x without changing its rank. */
+pf_value build_scalar_like(pf_ctx *cx, pf_value x, double number);
+
+/* copies.c */
+value_list operands_of(pf_ctx *cx, pf_op op);
+attr_list attrs_of(pf_ctx *cx, pf_op op, const char *less);
+/* An op like this one, under another name, with these operands and with its attributes, less those named. */
+pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operands, size_t count,
+                 const char *less, size_t results);
+/* The same op with these operands, and with these attributes changed. */
+pf_op build_changed(pf_ctx *cx, pf_op op, value_list operands, const pf_attr *changed, size_t count);
+/* A builder's last step, where one op has made all the results. Returns true. */
+bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results);
+
+#endif

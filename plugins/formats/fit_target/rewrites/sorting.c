@@ -1,0 +1,56 @@
+/* Each op chooses its method as Paddle does, since the order of ties follows from it. */
+#include "sorting.h"
+
+#include "kit/ops/shapes.h"
+#include "traits.h"
+
+/* Keeping the order of ties takes time and memory that grow as the square of a row's length. */
+enum { LONGEST_EXACT_ROW = 511 };
+
+static tie_order tie_order_of(pf_ctx *cx, pf_op op, const sorting *sort)
+{
+    bool whole = pf_op_is(cx, op, "argsort");
+    if (!pf_use_count(cx, pf_result(cx, op, 1)) && !sort->unsorted)
+        return TIES_UNSEEN;
+    if (whole && pf_attr_bool(cx, op, "stable"))
+        return TIES_BY_POSITION;
+    if (sort->length < 0 || sort->length > LONGEST_EXACT_ROW)
+        return TIES_OPEN;
+    if (whole)
+        return sort->length <= LONGEST_INSERTION_SORT ? TIES_BY_POSITION : TIES_BY_PARTITION;
+    if (pf_op_is(cx, op, "topk_v1") || (sort->wanted >= 0 && sort->wanted < (sort->length + 63) / 64))
+        return sort->wanted == 1 ? TIES_BY_POSITION : TIES_BY_HEAP;
+    return sort->length <= LONGEST_INSERTION_SELECT ? TIES_BY_POSITION : TIES_BY_PARTITION;
+}
+
+sorting sorting_of(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    bool old = pf_op_is(cx, op, "topk_v1");
+    sorting sort = {.axis = checked_axis(cx, old ? -1 : pf_attr_int(cx, op, "axis"), x.rank)};
+    sort.length = x.dims[sort.axis];
+    sort.wanted = pf_op_is(cx, op, "kthvalue") ? pf_attr_int(cx, op, "k")
+                                               : pf_type_of(cx, pf_result(cx, op, 0)).dims[sort.axis];
+    sort.descending =
+        old || pf_attr_of(cx, op, "largest").integer || pf_attr_of(cx, op, "descending").integer;
+    sort.unsorted = pf_op_is(cx, op, "topk") && !pf_attr_bool(cx, op, "sorted");
+    sort.ties = tie_order_of(cx, op, &sort);
+    return sort;
+}
+
+const char *order_of_ties(pf_ctx *cx, pf_op op)
+{
+    static const char *const WORDS[] = {[TIES_UNSEEN] = "unseen",
+                                        [TIES_BY_POSITION] = "position",
+                                        [TIES_BY_PARTITION] = "partition",
+                                        [TIES_BY_HEAP] = "heap",
+                                        [TIES_OPEN] = "open"};
+    return pf_operand_type(cx, op, 0).rank > 0 ? WORDS[sorting_of(cx, op).ties] : NULL;
+}
+
+const char *compared_row(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    int axis = x.rank < 1 || pf_attr_bool(cx, op, "flatten") ? PF_UNKNOWN : axis_operand(cx, op, 1, x.rank);
+    return axis == PF_UNKNOWN || size_product(&x, axis + 1, x.rank) == 1 ? "contiguous" : "strided";
+}

@@ -1,0 +1,33 @@
+/* The geometry of a convolution or pool, as values, for rewrites. */
+#ifndef FIT_TARGET_WINDOWS_H
+#define FIT_TARGET_WINDOWS_H
+
+#include "axes.h"
+#include "kit/ops/window.h"
+
+/* Numbers. `extent` is the span of input that one window covers. */
+typedef struct {
+    pf_value in, extent, stride, before, after;
+} built_window;
+
+/* Which of its input's axes a window's axis `i` is. */
+static inline int image_axis(const window *shape, int i)
+{
+    return i + (shape->channels_last ? 1 : 2);
+}
+
+/* The op's kernel size must be known. */
+built_window build_window(pf_ctx *cx, pf_op op, const window *shape, int i);
+bool has_known_kernel(const window *shape);
+/* Where each window starts in the input, which is below 0 within the padding. */
+pf_value build_window_starts(pf_ctx *cx, const built_window *along, bool round_up);
+/* How far each of a kernel's taps lies from its first. */
+pf_value build_window_taps(pf_ctx *cx, const window_axis *axis);
+
+/* The op's attributes, with the strides, paddings and dilations of `shape`'s axes from `first` on, less those
+ * named. Its paddings must be known. */
+attr_list window_attrs(pf_ctx *cx, pf_op op, const window *shape, int first, const char *less);
+/* The same op with its paddings listed, as briefly as can be. False if they are so already, or not known. */
+bool list_paddings(pf_ctx *cx, pf_op op, window shape, pf_value *results);
+
+#endif

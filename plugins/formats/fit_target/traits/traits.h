@@ -1,0 +1,88 @@
+/* An op's form: the traits, such as x.dtype=f32 or axis=negative, on which a reader's behaviour may turn. */
+#ifndef FIT_TARGET_TRAITS_H
+#define FIT_TARGET_TRAITS_H
+
+#include "kit/base/containers.h"
+
+/* traits.c */
+/* Words NAME=VALUE, each after a blank. The op must have a schema. Scratch. */
+const char *form_of(pf_ctx *cx, pf_op op);
+/* As the op's signature names a position. */
+const char *operand_name(pf_ctx *cx, pf_op op, size_t position);
+/* Whether an operand of that name holds axes, sizes or bounds, which files may keep in attributes. */
+bool is_index_parameter(const char *name);
+/* Whether all uses of an op's first result are such operands. */
+bool is_only_a_parameter(pf_ctx *cx, pf_op op);
+
+/* op_traits.c: traits that only some ops have. The table ends in a blank row. */
+typedef struct {
+    const char *ops, *name;
+    const char *(*value_of)(pf_ctx *cx, pf_op op); /* one word, or NULL where the op lacks the trait */
+} op_trait;
+extern const op_trait OP_TRAITS[];
+
+/* traits_windows.c */
+const char *window_padding(pf_ctx *cx, pf_op op);
+/* Whether a sliding pool's last window reaches past its padding. */
+const char *pool_overhang(pf_ctx *cx, pf_op op);
+/* How an adaptive or global pool's windows divide its input. */
+const char *pool_tiling(pf_ctx *cx, pf_op op);
+const char *pools_to_strip(pf_ctx *cx, pf_op op);
+const char *filter_exceeds_image(pf_ctx *cx, pf_op op);
+const char *resize_ratio(pf_ctx *cx, pf_op op);
+/* Whether a resize makes one pixel of several along an axis, for which Paddle takes the first. The note marks
+ * an input that has only that pixel in such a case. */
+const char *resize_collapse(pf_ctx *cx, pf_op op);
+#define COLLAPSED_NOTE "collapsed"
+
+/* traits_fusions.c */
+/* The first constant of several elements in the elementwise ops that follow: it varies along the last axis
+ * (columns), along one other (vector), or along more (tensor). */
+const char *fusable_epilogue(pf_ctx *cx, pf_op op);
+/* Whether a mean is taken off its own operand, or is that of a squared difference, as in a layer norm. */
+const char *is_moment(pf_ctx *cx, pf_op op);
+/* Whether a transpose swaps an attention's heads and positions, of which there are as many. */
+const char *swaps_equal_heads(pf_ctx *cx, pf_op op);
+/* Whether a squeeze names a dynamic dimension, which Paddle keeps unless it is 1, and an output would show
+ * that. */
+const char *may_keep_axis(pf_ctx *cx, pf_op op);
+
+/* releases.c: whether the op is a cast to f16 or bf16 whose rounding the model relies on. */
+bool must_round_to_16_bits(pf_ctx *cx, pf_op op);
+
+/* traits_elementwise.c */
+/* Whether operands may differ in shape at run time, and if so whether the second of two has one element. */
+const char *possible_broadcast(pf_ctx *cx, pf_op op);
+const char *converts_value(pf_ctx *cx, pf_op op);
+/* Whether a leaky_relu is not the maximum of its two lines. */
+const char *is_steep(pf_ctx *cx, pf_op op);
+const char *matrix_batches(pf_ctx *cx, pf_op op);
+
+/* sorting.c */
+const char *order_of_ties(pf_ctx *cx, pf_op op);
+/* Whether the elements that argmax or argmin compares lie side by side, which decides how vector code meets
+ * ties. */
+const char *compared_row(pf_ctx *cx, pf_op op);
+
+/* traits_sizes.c */
+/* Whether the sizes along which an op works are static. */
+const char *working_sizes(pf_ctx *cx, pf_op op);
+/* Whether a squeeze names an axis whose static size is not 1, which Paddle keeps. */
+const char *names_longer_axis(pf_ctx *cx, pf_op op);
+const char *repeats_against_rank(pf_ctx *cx, pf_op op);
+
+/* traits_boxes.c */
+const char *pooled_images(pf_ctx *cx, pf_op op);
+const char *scored_boxes(pf_ctx *cx, pf_op op);
+const char *scored_images(pf_ctx *cx, pf_op op);
+const char *scored_classes(pf_ctx *cx, pf_op op);
+const char *box_outline(pf_ctx *cx, pf_op op);
+/* Whether nms_top_k may leave out some of a class's boxes before any is suppressed. */
+const char *limits_candidates(pf_ctx *cx, pf_op op);
+
+/* signs.c */
+/* Whether an integer tensor is sure to have no negative element. */
+bool is_nonnegative(pf_ctx *cx, pf_value value);
+void assume_nonnegative(pf_ctx *cx, pf_value value);
+
+#endif

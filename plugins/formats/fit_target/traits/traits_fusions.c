@@ -1,0 +1,107 @@
+/* Traits about an op's neighbours, chiefly for readers whose graph optimisers fuse what only looks alike. */
+#include "kit/ops/shapes.h"
+#include "traits.h"
+
+/* Each search gives up after this many ops, so that its cost does not grow with the graph. */
+enum { MOST_VISITS = 24 };
+
+/* Whether a reader can work the value out before it runs. */
+static bool is_foldable(pf_ctx *cx, pf_value value, int *visits)
+{
+    pf_op op = pf_producer(cx, value);
+    if (!op.id || pf_op_is(cx, op, "input") || ++*visits > MOST_VISITS)
+        return false;
+    if (pf_op_is(cx, op, "shape")) {
+        pf_type measured = pf_operand_type(cx, op, 0);
+        return pf_element_count(&measured) != PF_UNKNOWN;
+    }
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        if (pf_operand(cx, op, i).id && !is_foldable(cx, pf_operand(cx, op, i), visits))
+            return false;
+    return true;
+}
+
+static const char *extent_of_constant(pf_type type)
+{
+    int long_axes = 0;
+    for (int axis = 0; axis < type.rank; axis++)
+        long_axes += type.dims[axis] != 1;
+    return !long_axes                      ? NULL
+           : long_axes > 1                 ? "tensor"
+           : type.dims[type.rank - 1] != 1 ? "columns"
+                                           : "vector";
+}
+
+const char *fusable_epilogue(pf_ctx *cx, pf_op op)
+{
+    pf_value value = pf_result(cx, op, 0);
+    for (int steps = 0; steps < MOST_VISITS && pf_use_count(cx, value) == 1; steps++) {
+        size_t own;
+        op = pf_user(cx, pf_first_use(cx, value), &own);
+        const pf_schema *schema = pf_schema_of(cx, op);
+        bool elementwise = schema && schema->def->traits & PF_OP_ELEMENTWISE;
+        if (!elementwise && !has_word("assign reshape squeeze unsqueeze", pf_op_name(cx, op)))
+            break;
+        for (size_t i = 0; elementwise && i < pf_operand_count(cx, op); i++) {
+            if (i == own || !pf_operand(cx, op, i).id)
+                continue;
+            if (!is_foldable(cx, pf_operand(cx, op, i), &(int){0}))
+                return "none";
+            if (extent_of_constant(pf_operand_type(cx, op, i)))
+                return extent_of_constant(pf_operand_type(cx, op, i));
+        }
+        value = pf_result(cx, op, 0);
+    }
+    return "none";
+}
+
+const char *is_moment(pf_ctx *cx, pf_op op)
+{
+    pf_value x = pf_operand(cx, op, 0);
+    pf_op square = pf_producer(cx, x);
+    if (has_word("pow elementwise_pow square multiply", pf_op_name(cx, square)) &&
+        pf_op_is(cx, pf_producer(cx, pf_operand(cx, square, 0)), "subtract"))
+        return "true";
+    for (pf_use use = pf_first_use(cx, pf_result(cx, op, 0)); use.id; use = pf_next_use(cx, use)) {
+        pf_op user = pf_user(cx, use, &(size_t){0});
+        if (pf_op_is(cx, user, "subtract") && pf_operand(cx, user, 0).id == x.id)
+            return "true";
+    }
+    return "false";
+}
+
+static bool reaches_output_at_any_rank(pf_ctx *cx, pf_value value, int *visits)
+{
+    for (pf_use use = pf_first_use(cx, value); use.id && ++*visits <= MOST_VISITS;
+         use = pf_next_use(cx, use)) {
+        pf_op user = pf_user(cx, use, NULL);
+        const pf_schema *schema = pf_schema_of(cx, user);
+        bool any_rank = has_word("assign softmax", pf_op_name(cx, user)) ||
+                        (schema && schema->def->traits & PF_OP_ELEMENTWISE);
+        if (pf_op_is(cx, user, "output") ||
+            (any_rank && reaches_output_at_any_rank(cx, pf_result(cx, user, 0), visits)))
+            return true;
+    }
+    return false;
+}
+
+const char *may_keep_axis(pf_ctx *cx, pf_op op)
+{
+    int64_t axes[PF_MAX_RANK];
+    pf_type x = pf_operand_type(cx, op, 0);
+    int count = x.rank > 0 ? pf_known_ints(cx, pf_operand(cx, op, 1), axes, PF_MAX_RANK) : 0;
+    for (int i = 0; i < count; i++)
+        if (x.dims[checked_axis(cx, axes[i], x.rank)] < 0 &&
+            reaches_output_at_any_rank(cx, pf_result(cx, op, 0), &(int){0}))
+            return "true";
+    return "false";
+}
+
+const char *swaps_equal_heads(pf_ctx *cx, pf_op op)
+{
+    static const int64_t HEADS_FIRST[] = {0, 2, 1, 3};
+    pf_type x = pf_operand_type(cx, op, 0);
+    pf_ints order = pf_attr_ints(cx, op, "perm");
+    bool swaps = x.rank == 4 && order.len == 4 && memcmp(order.at, HEADS_FIRST, sizeof HEADS_FIRST) == 0;
+    return swaps && x.dims[1] > 1 && x.dims[1] == x.dims[2] ? "true" : "false";
+}

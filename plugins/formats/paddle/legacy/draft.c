@@ -1,0 +1,212 @@
+/* Decides what each op is written as: the message that it was read from, where that still says the same, or
+ * else a new one. Going backwards, so that a constant or helper is written only if some message needs it by
+ * name. */
+#include "kit/paddle/literals.h"
+#include "writer.h"
+
+static const origin *origin_of(const writer *w, pf_op op)
+{
+    pf_bytes record = pf_origin(w->cx, op, FORMAT);
+    return record.len >= sizeof(origin) ? record.at : NULL;
+}
+
+Pb__Op *original_message(const writer *w, pf_op op)
+{
+    const origin *from = origin_of(w, op);
+    if (!from || !w->source || from->block >= w->source->n_blocks ||
+        from->index >= w->source->blocks[from->block]->n_ops)
+        return NULL;
+    return w->source->blocks[from->block]->ops[from->index];
+}
+
+/* An operand that a name stood for may have been replaced. Any other must be the helper's result that it was.
+ */
+static bool follow_operand(const origin *from, uint32_t was, pf_value now, pf_value *reads)
+{
+    bool named = false;
+    for (size_t i = 0; was && i < from->read_count; i++) {
+        if (from->ids[i] != was)
+            continue;
+        if (reads[i].id && reads[i].id != now.id)
+            return false;
+        reads[i] = now;
+        named = true;
+    }
+    return named ? now.id != 0 : was == now.id;
+}
+
+/* The values that the message's names stand for now. NULL if it no longer says what the op and its helpers
+ * do. */
+static pf_value *current_reads(pf_ctx *cx, const origin *from)
+{
+    pf_value *reads = pf_alloc(cx, from->read_count, sizeof *reads);
+    const uint32_t *word = from->ids + from->read_count + from->write_count;
+    for (size_t i = 0; reads && i < from->member_count; i++) {
+        pf_op member = {*word++};
+        if (!pf_op_exists(cx, member) || !pf_origin(cx, member, FORMAT).len)
+            return NULL;
+        for (size_t j = 0; j < pf_operand_count(cx, member); j++)
+            if (!follow_operand(from, *word++, pf_operand(cx, member, j), reads))
+                return NULL;
+    }
+    for (size_t i = 0; reads && i < from->read_count; i++)
+        if (!reads[i].id) /* a slot that another overrode, whose value may be gone */
+            return NULL;
+    return reads;
+}
+
+/* A pass may have put one value in two slots, and an op that overwrites the one must not see it in the other.
+ */
+static bool is_read_under_other_name(const draft *made, pf_value value, const char *name)
+{
+    for (size_t i = 0; i < made->reads.len; i++)
+        if (made->reads.at[i].value.id == value.id && strcmp(*made->reads.at[i].place, name) != 0)
+            return true;
+    return false;
+}
+
+/* The value that the message reads from the variable that it writes at `place`, or none. */
+static pf_value read_under_same_name(const draft *made, char *const *place)
+{
+    for (size_t i = 0; i < made->reads.len; i++)
+        if (strcmp(*made->reads.at[i].place, *place) == 0)
+            return made->reads.at[i].value;
+    return (pf_value){0};
+}
+
+/* A message may leave out a result that nothing read at the time. */
+static bool names_every_used_result(pf_ctx *cx, pf_op op, const origin *from)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        used += pf_use_count(cx, pf_result(cx, op, i)) > 0;
+    for (size_t i = 0; i < from->write_count; i++)
+        used -= pf_use_count(cx, (pf_value){from->ids[from->read_count + i]}) > 0;
+    return used == 0;
+}
+
+static bool replay(const writer *w, pf_op op, draft *made)
+{
+    pf_ctx *cx = w->cx;
+    Pb__Op *message = original_message(w, op);
+    const origin *from = origin_of(w, op);
+    const pf_value *reads = message ? current_reads(cx, from) : NULL;
+    if (!reads || !names_every_used_result(cx, op, from))
+        return false;
+    made->message = message;
+    name_places read = names_read(cx, message), written = names_written(cx, message);
+    for (size_t i = 0; i < read.len; i++)
+        PUSH(cx, made->reads, (mention){.place = read.at[i], .value = reads[i]});
+    for (size_t i = 0; i < written.len; i++) {
+        pf_value value = {from->ids[from->read_count + i]}, old = read_under_same_name(made, written.at[i]);
+        if (value.id && is_read_under_other_name(made, old, *written.at[i]))
+            old = (pf_value){0};
+        if (strcmp(*written.at[i], NO_VARIABLE) != 0)
+            PUSH(cx, made->writes, (mention){written.at[i], value, old, .optional = value.id != 0});
+    }
+    return true;
+}
+
+/* Nobody knows whether an opaque op that wrote in place has to, so it goes on doing so. */
+static void replay_opaque(writer *w, pf_op op, draft *made)
+{
+    pf_ctx *cx = w->cx;
+    pf_attr record = pf_attr_of(cx, op, RECORD_ATTR);
+    if (strncmp(pf_op_name(cx, op), OPAQUE_PREFIX, strlen(OPAQUE_PREFIX)) != 0 ||
+        record.kind != PF_ATTR_STRING) {
+        note_unspelled(cx, &w->unspelled, op);
+        return;
+    }
+    made->message = pf_attr_of(cx, op, BLOCKS_ATTR).kind ? NULL : original_message(w, op);
+    if (!made->message && !(made->message = unpack_op(cx, (pf_bytes){record.items, record.len})))
+        return;
+    name_places read = names_read(cx, made->message), written = names_written(cx, made->message);
+    size_t operand = 0;
+    for (; operand < read.len; operand++)
+        if (pf_operand(cx, op, operand).id)
+            PUSH(cx, made->reads, (mention){.place = read.at[operand], .value = pf_operand(cx, op, operand)});
+    for (size_t i = 0; i < written.len; i++) {
+        mention write = {written.at[i], pf_result(cx, op, i), read_under_same_name(made, written.at[i])};
+        if (pf_type_of(cx, write.value).kind != PF_TENSOR)
+            write.overwritten = pf_operand(cx, op, operand++);
+        if (strcmp(*written.at[i], NO_VARIABLE) != 0)
+            PUSH(cx, made->writes, write);
+    }
+}
+
+static bool is_structural(pf_ctx *cx, pf_op op)
+{
+    return pf_op_is(cx, op, "input") || pf_op_is(cx, op, "output") || pf_op_is(cx, op, "yield") ||
+           pf_op_is(cx, op, "if") || pf_op_is(cx, op, "while") || is_declaration(cx, op);
+}
+
+/* Whether the op stands only for a part of other ops, and none of them turned out to need it. */
+static bool is_spare(const writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    bool helper =
+        pf_origin(cx, op, FORMAT).len || pf_op_is(cx, op, "constant") || pf_op_is(cx, op, "int_list");
+    return helper && !origin_of(w, op) && !w->lives.last_read[pf_result(cx, op, 0).id];
+}
+
+/* Of the legacy products only `mul` hands sequence offsets on, so a model that has them gets that where it
+ * can. */
+static const spelling *choose_spelling(const writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    const spelling *first = spelling_for(cx, &w->spellings, op);
+    if (!w->has_sequences || pf_operand_count(cx, op) != 2 || pf_operand_type(cx, op, 0).rank != 2 ||
+        pf_operand_type(cx, op, 1).rank != 2)
+        return first;
+    const spelling *way = first;
+    while (way && strcmp(way->hook, "mul") != 0)
+        way = next_spelling_for(cx, &w->spellings, way, op);
+    return way ? way : first;
+}
+
+static void draft_op(writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    draft *made = &w->drafts[op.id];
+    bool constant = pf_op_is(cx, op, "constant");
+    if (is_structural(cx, op)) {
+        for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+            note_read(cx, &w->lives, pf_operand(cx, op, i), op);
+        return;
+    }
+    if (is_spare(w, op) || (constant && !origin_of(w, op) && is_stored_as_weight(cx, pf_result(cx, op, 0))))
+        return;
+    const spelling *way = choose_spelling(w, op);
+    if (!pf_schema_of(cx, op)) {
+        replay_opaque(w, op, made);
+    } else if (!replay(w, op, made)) {
+        if (constant)
+            generate_constant(w, pf_result(cx, op, 0), made);
+        else if (way && way->operands.len == way->schema->operand_count)
+            generate_spelled(w, op, way, made);
+        else
+            note_unspelled(cx, &w->unspelled, op);
+    }
+    if (way && way->operands.len && way->operands.at[0].rewritten && made->writes.len)
+        made->writes.at[0] =
+            (mention){made->writes.at[0].place, made->writes.at[0].value, pf_operand(cx, op, 0)};
+    for (size_t i = 0; i < made->reads.len; i++)
+        note_read(cx, &w->lives, made->reads.at[i].value, op);
+    for (size_t i = 0; i < made->writes.len; i++)
+        note_read(cx, &w->lives, made->writes.at[i].overwritten, op);
+}
+
+pf_status draft_ops(writer *w)
+{
+    LIST(pf_op) ops = {0};
+    PF_EACH_OP_DEEP(w->cx, op, pf_root(w->cx)) {
+        PUSH(w->cx, ops, op);
+        w->has_sequences |= pf_op_is(w->cx, op, "input") && pf_attr_int(w->cx, op, "lod_level");
+    }
+    for (size_t i = ops.len; i-- && !pf_check(w->cx);) {
+        draft_op(w, ops.at[i]);
+        if (pf_check(w->cx))
+            return pf_locate_error(w->cx, "op %s", pf_describe(w->cx, ops.at[i]));
+    }
+    return fail_on_unspelled(w->cx, w->unspelled, FORMAT);
+}

@@ -1,0 +1,75 @@
+/* Helpers over the JSON of a PIR graph. */
+#ifndef PIR_PIR_H
+#define PIR_PIR_H
+
+#include "kit/paddle/spelling.h"
+
+#include <jansson.h>
+
+#define FORMAT "pir"
+#define VERSION_ATTR "pir_version"
+/* An opaque op's JSON, and for each of its operands there how many values it stands for, or -1 for a plain
+ * one. */
+#define RECORD_ATTR "record"
+#define LISTS_ATTR "operand_lists"
+
+/* A value's name is its id in the file, as in v12. New ids start here, and their names are marked as
+ * invented. */
+enum { FIRST_INVENTED_ID = 1000000 };
+
+/* An op's origin record is its place in this list, as a uint32_t. */
+typedef LIST(json_t *) json_list;
+
+/* In a spelling with the hook "literal", this operand is held in the attributes `values` and `shape`. It is
+ * read as a constant, whose origin record gives the place of the op. */
+enum { LITERALS_OPERAND = 1 };
+typedef struct {
+    uint32_t of, unused;
+} literals_origin;
+
+static inline bool has_literals(const spelling *way)
+{
+    return strcmp(way->hook, "literal") == 0;
+}
+
+typedef struct {
+    json_t *root;  /* the caller frees it */
+    json_t *body;  /* the outermost block */
+    json_list ops; /* in reading order, nested ones too */
+} document;
+
+/* parse.c: as json_loadb. Equal attributes and types may be one value. */
+json_t *parse_json(pf_ctx *cx, const char *text, size_t length, json_error_t *error);
+
+/* document.c */
+pf_status parse_document(pf_ctx *cx, pf_bytes bytes, document *parsed);
+/* The "#" of an op, a type or an attribute; "" if it has none. */
+const char *tag_of(const json_t *node);
+bool has_tag(const json_t *node, const char *tag);
+/* An operand's or a result's "%". */
+int64_t id_of(const json_t *value);
+/* A parameter's one result is no list, so results are reached through these. */
+size_t result_count_of(const json_t *op);
+json_t *result_of(const json_t *op, size_t i);
+/* The only block of an op's region, or NULL. */
+json_t *block_of(const json_t *op, size_t region);
+const char *name_of_id(pf_ctx *cx, int64_t id);
+/* 0 for any other name. */
+int64_t id_in_name(const char *name);
+/* Which operand an op overwrites with its first result, or -1. */
+int overwritten_operand(const json_t *op);
+
+/* types.c. What is made is a new reference, or NULL when memory runs out. */
+pf_type decode_type(pf_ctx *cx, const json_t *type);
+json_t *encode_type(const pf_type *type);
+attr_list decode_attrs(pf_ctx *cx, const json_t *op);
+/* {"AT": ..., "N": name} */
+json_t *encode_attr(pf_ctx *cx, file_attr attr, int64_t version);
+
+/* print.c: through pf_write, as Paddle would print it. */
+pf_status print_json(pf_ctx *cx, json_t *root);
+
+pf_status read_pir(pf_ctx *cx, const pf_source *source);
+pf_status write_pir(pf_ctx *cx, const char *path);
+
+#endif

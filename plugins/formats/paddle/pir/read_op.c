@@ -1,0 +1,245 @@
+/* Turns one op of the file into a constant, an op of the vocabulary, or else an opaque op. */
+#include "kit/ops/releases.h"
+#include "kit/paddle/dtypes.h"
+#include "kit/paddle/literals.h"
+#include "reader.h"
+
+#include <stdlib.h>
+
+static pf_attr attr_or_none(pf_ctx *cx, attr_list attrs, const char *name, pf_attr_kind kind)
+{
+    const pf_attr *given = find_attr(attrs, name);
+    pf_attr attr = given ? *given : (pf_attr){0};
+    return !kind || convert_attr(cx, &attr, kind) ? attr : (pf_attr){0};
+}
+
+/* The op that makes what `full`, `full_int_array` or `assign_value` spells out, or none. */
+static pf_op read_literal(pf_ctx *cx, const json_t *op, attr_list attrs)
+{
+    bool filled = has_tag(op, "1.full"), vector = has_tag(op, "1.full_int_array");
+    if (!filled && !vector && !has_tag(op, "1.assign_value") && !has_tag(op, "1.assign_value_"))
+        return (pf_op){0};
+    pf_attr value = attr_or_none(cx, attrs, filled || vector ? "value" : "values", PF_ATTR_NONE);
+    pf_attr dtype = attr_or_none(cx, attrs, "dtype", PF_ATTR_DTYPE);
+    pf_attr shape = vector ? pf_ints_attr("", &(int64_t){(int64_t)value.len}, 1)
+                           : attr_or_none(cx, attrs, "shape", PF_ATTR_INTS);
+    pf_type type = declared_type(cx, (pf_dtype)dtype.integer, shape.len, shape.items);
+    if (!shape.kind || !value.kind || (!pf_is_float(type.dtype) && !pf_is_integer(type.dtype)) ||
+        result_count_of(op) != 1 || !has_tag(json_object_get(result_of(op, 0), "TT"), "0.t_dtensor"))
+        return (pf_op){0};
+    /* One number would otherwise be spread over any amount of memory. */
+    if (!filled && value.kind < PF_ATTR_INTS && !is_small_and_numeric(&type))
+        return pf_fail(cx, "its values are not a list"), (pf_op){0};
+    if (!filled || is_small_and_numeric(&type))
+        return pf_producer(cx, constant_of_attr(cx, type, value));
+    pf_value number = operand_of_attr(cx, value);
+    return pf_create(cx, "full", (pf_value[]){number, operand_of_attr(cx, shape)}, 2, &dtype, 1, 1);
+}
+
+static pf_attr literals_of(pf_ctx *cx, const json_t *op, pf_type *type)
+{
+    attr_list attrs = decode_attrs(cx, op);
+    pf_attr shape = attr_or_none(cx, attrs, "shape", PF_ATTR_INTS);
+    *type = declared_type(cx, decode_type(cx, json_object_get(result_of(op, 0), "TT")).dtype, shape.len,
+                          shape.items);
+    return attr_or_none(cx, attrs, "values", PF_ATTR_NONE);
+}
+
+static bool fits_literals(reader *r, const json_t *op, const spelling *way)
+{
+    pf_type type;
+    pf_attr literals = literals_of(r->cx, op, &type);
+    return json_array_size(json_object_get(op, "I")) + 1 == way->schema->operand_count &&
+           can_be_listed(&type, literals);
+}
+
+static pf_value read_literals(reader *r, const json_t *op)
+{
+    pf_type type;
+    pf_attr literals = literals_of(r->cx, op, &type);
+    pf_value constant = constant_of_attr(r->cx, type, literals);
+    pf_set_origin(r->cx, pf_producer(r->cx, constant), &(literals_origin){.of = r->next_op - 1},
+                  sizeof(literals_origin));
+    return constant;
+}
+
+static bool fits_operands(reader *r, const json_t *op, const spelling *way)
+{
+    const pf_schema *schema = way->schema;
+    size_t count = json_array_size(json_object_get(op, "I"));
+    if (strcmp(way->hook, "flat") == 0)
+        return count + 1 >= schema->operand_count;
+    if (has_literals(way))
+        return fits_literals(r, op, way);
+    for (size_t i = 0; i < count && count == schema->operand_count; i++) {
+        const symbol *operand = operand_symbol(r, op, i);
+        if (operand ? is_list_operand(way, i) && !operand->is_list : !is_optional_operand(way, i))
+            return false;
+    }
+    return count == schema->operand_count;
+}
+
+static bool is_read(const symbol *result)
+{
+    for (size_t i = 0; result && i < result->variables.len; i++)
+        if (result->variables.at[i]->reads)
+            return true;
+    return false;
+}
+
+/* An extra result can be left out of the graph only if it is never read, and so can a list that is absent. */
+static bool fits_results(reader *r, const json_t *op, const spelling *way)
+{
+    if (result_count_of(op) < way->schema->result_count || result_count_of(op) > way->results.len)
+        return false;
+    for (size_t i = 0; i < result_count_of(op); i++) {
+        const symbol *result = find_symbol(r, id_of(result_of(op, i)));
+        bool own = i < way->schema->result_count, list = result && result->is_list;
+        if (own && list ? !is_list_result(way, i) : (!own || is_list_result(way, i)) && is_read(result))
+            return false;
+    }
+    return true;
+}
+
+/* How many of the graph's results a result of the file stands for. `way` is NULL for an op that has none. */
+static size_t value_count(reader *r, const json_t *op, const spelling *way, size_t position)
+{
+    const symbol *result = find_symbol(r, id_of(result_of(op, position)));
+    if (way && position >= way->schema->result_count)
+        return 0;
+    return result && result->is_list ? result->variables.len : !way || !is_list_result(way, position);
+}
+
+static size_t total_value_count(reader *r, const json_t *op, const spelling *way)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < result_count_of(op); i++)
+        count += value_count(r, op, way, i);
+    return count;
+}
+
+/* A list where the op takes one tensor is a shape, given element by element. */
+static void read_operand(reader *r, const symbol *operand, bool as_list, value_list *operands)
+{
+    value_list items = {0};
+    bool gathered = operand && operand->is_list && !as_list;
+    if (operand || !as_list)
+        read_symbol(r, operand, gathered ? &items : operands);
+    if (gathered)
+        PUSH(r->cx, *operands,
+             pf_result(r->cx, pf_create(r->cx, "int_list", items.at, items.len, NULL, 0, 1), 0));
+}
+
+/* Paddle 3 runs these in the dtype of their last operand, and casts the first to that. Paddle 2 refuses a
+ * mix. */
+static void cast_first_operand(pf_ctx *cx, const spelling *way, value_list operands)
+{
+    if (operands.len != 2 ||
+        !has_word(
+            "subtract multiply divide floor_divide remainder elementwise_pow maximum minimum equal not_equal "
+            "less_than less_equal greater_than greater_equal",
+            way->schema->def->name))
+        return;
+    pf_dtype first = pf_type_of(cx, operands.at[0]).dtype;
+    pf_attr last = pf_dtype_attr("dtype", pf_type_of(cx, operands.at[1]).dtype);
+    if (first && last.integer && first != last.integer && first <= PF_F64 && last.integer <= PF_F64)
+        operands.at[0] = pf_result(cx, pf_create(cx, "cast", operands.at, 1, &last, 1, 1), 0);
+}
+
+static pf_op make_spelled(reader *r, const json_t *op, const spelling *way, attr_list attrs)
+{
+    pf_ctx *cx = r->cx;
+    value_list operands = {0};
+    int64_t lengths[MOST_POSITIONS];
+    for (size_t i = 0; i < json_array_size(json_object_get(op, "I")); i++) {
+        size_t position = i < way->schema->operand_count ? i : way->schema->operand_count - 1,
+               before = operands.len;
+        read_operand(r, operand_symbol(r, op, i), is_list_operand(way, position), &operands);
+        lengths[position] = (int64_t)(operands.len - before);
+        if (has_literals(way) && operands.len == LITERALS_OPERAND)
+            PUSH(cx, operands, read_literals(r, op));
+    }
+    cast_first_operand(cx, way, operands);
+    add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);
+    for (size_t i = 0; i < way->schema->result_count; i++)
+        lengths[i] = (int64_t)value_count(r, op, way, i);
+    add_list_counts(cx, &attrs, PF_RESULT_COUNTS, way->schema->result_lists, lengths);
+    pf_op made = pf_create(cx, way->schema->def->name, operands.at, operands.len, attrs.at, attrs.len,
+                           total_value_count(r, op, way));
+    set_release(cx, made, PADDLE_3);
+    return made;
+}
+
+/* The first spelling that fits, with the vocabulary's attributes; or NULL. */
+static const spelling *find_spelling(reader *r, const json_t *op, attr_list in_file, attr_list *attrs)
+{
+    pf_ctx *cx = r->cx;
+    const char *name = strncmp(tag_of(op), "1.", 2) == 0 ? tag_of(op) + 2 : tag_of(op);
+    const spelling *way = first_spelling(cx, &r->spellings, name);
+    if (!way && *name && name[strlen(name) - 1] == '_' && overwritten_operand(op) != 1)
+        way = first_spelling(cx, &r->spellings, pf_text(cx, "%.*s", (int)strlen(name) - 1, name));
+    while (way && !(fits_operands(r, op, way) && fits_results(r, op, way) &&
+                    read_spelled_attrs(cx, way, in_file, attrs)))
+        way = next_spelling(cx, way);
+    return way;
+}
+
+static const char *opaque_name(pf_ctx *cx, const char *tag)
+{
+    static const char *const DIALECTS[] = {"builtin", "pd_op", "cf", "custom_op", "pd_dist"};
+    bool numbered = tag[0] >= '0' && tag[0] < '0' + (int)PF_COUNT(DIALECTS) && tag[1] == '.';
+    return numbered ? pf_text(cx, "%s%s", DIALECTS[tag[0] - '0'], tag + 1) : pf_text(cx, FORMAT ".%s", tag);
+}
+
+static pf_op make_opaque(reader *r, const json_t *op)
+{
+    pf_ctx *cx = r->cx;
+    value_list operands = {0};
+    LIST(int64_t) lists = {0};
+    for (size_t i = 0; i < json_array_size(json_object_get(op, "I")); i++) {
+        const symbol *operand = operand_symbol(r, op, i);
+        read_symbol(r, operand, &operands);
+        PUSH(cx, lists, operand && operand->is_list ? (int64_t)operand->variables.len : -1);
+    }
+    json_t *bare = json_copy((json_t *)op);
+    json_object_del(bare, "I");
+    json_object_del(bare, "regions");
+    char *record = json_dumps(bare, JSON_COMPACT);
+    json_decref(bare);
+    if (!record)
+        pf_fail(cx, "out of memory");
+    pf_attr attrs[] = {pf_string_attr(RECORD_ATTR, record ? record : ""),
+                       pf_ints_attr(LISTS_ATTR, lists.at, lists.len)};
+    pf_op made = pf_create(cx, opaque_name(cx, tag_of(op)), operands.at, operands.len, attrs, 2,
+                           total_value_count(r, op, NULL));
+    free(record);
+    return made;
+}
+
+static pf_op read_assign_out(reader *r, const json_t *op)
+{
+    value_list source = {0};
+    read_symbol(r, operand_symbol(r, op, 0), &source);
+    return pf_create(r->cx, "assign", source.at, source.len, NULL, 0, 1);
+}
+
+pf_op read_op(reader *r, const json_t *op)
+{
+    pf_ctx *cx = r->cx;
+    attr_list in_file = decode_attrs(cx, op), attrs = {0};
+    const spelling *way = NULL;
+    pf_op made = {0};
+    if (!json_object_get(op, "regions")) {
+        made = overwritten_operand(op) == 1 && result_count_of(op) == 1 ? read_assign_out(r, op)
+                                                                        : read_literal(cx, op, in_file);
+        way = made.id ? NULL : find_spelling(r, op, in_file, &attrs);
+    }
+    made = made.id ? made : way ? make_spelled(r, op, way, attrs) : make_opaque(r, op);
+    value_list values = {0};
+    for (size_t i = 0; i < pf_result_count(cx, made); i++)
+        PUSH(cx, values, pf_result(cx, made, i));
+    for (size_t i = 0, next = 0; i < result_count_of(op) && values.len && !pf_check(cx); i++)
+        if (value_count(r, op, way, i))
+            next += define_symbol(r, id_of(result_of(op, i)), values.at + next);
+    return made;
+}

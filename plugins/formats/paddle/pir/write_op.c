@@ -1,0 +1,340 @@
+/* Writes one op: its record with the present operands and results, or else what the op table says. */
+#include "kit/paddle/dtypes.h"
+#include "kit/paddle/literals.h"
+#include "writer.h"
+
+#include <pf_json.h>
+
+enum { ANY_PLACE, CPU_PLACE, PLAIN = -1, ABSENT = -2 };
+
+bool is_needed_after(const writer *w, pf_value value, pf_op op)
+{
+    return pf_is_weight(w->cx, value) || w->lives.last_read[value.id] > w->lives.start[op.id];
+}
+
+/* An integer goes as a double, as exporters write it, unless that would round it. */
+static file_type number_type(pf_attr *number)
+{
+    if (number->kind == PF_ATTR_INT && (number->integer > 1LL << 53 || number->integer < -(1LL << 53)))
+        return FILE_I64;
+    if (number->kind == PF_ATTR_INT)
+        *number = pf_float_attr(number->name, (double)number->integer);
+    return FILE_F64;
+}
+
+static json_t *generate_constant(writer *w, const pf_tensor *tensor)
+{
+    pf_ctx *cx = w->cx;
+    const pf_type *type = &tensor->type;
+    bool vector = type->dtype == PF_I64 && type->rank == 1 && type->dims[0] <= PF_MAX_RANK;
+    bool filled = !vector && is_uniform(tensor);
+    json_t *op = add_op(w, NULL, vector ? "1.full_int_array" : filled ? "1.full" : "1.assign_value");
+    pf_attr value = filled ? first_element_of(cx, tensor) : elements_of(cx, tensor);
+    value.name = vector || filled ? "value" : "values";
+    if (!vector)
+        add_attr(w, op, filled ? FILE_INTARRAY : FILE_I32S,
+                 pf_ints_attr("shape", type->dims, (size_t)type->rank));
+    file_type value_type = filled ? number_type(&value) : value.kind == PF_ATTR_INTS ? FILE_I64S : FILE_F64S;
+    add_attr(w, op, value_type, value);
+    add_attr(w, op, FILE_DTYPE, pf_dtype_attr("dtype", type->dtype));
+    add_attr(w, op, FILE_PLACE,
+             pf_int_attr("place", vector || (type->rank == 1 && type->dims[0] == 1) ? CPU_PLACE : ANY_PLACE));
+    return op;
+}
+
+/* With the type that was declared: exporters give a loop's placeholder that of the value that will replace
+ * it. */
+static json_t *replay_literal(writer *w, pf_value value, json_t *record)
+{
+    json_t *made = add_op(w, record, NULL), *type = json_object_get(result_of(record, 0), "TT");
+    w->values[value.id] = add_result(w, made, id_in_name(pf_name(w->cx, value)), json_incref(type));
+    return made;
+}
+
+static json_t *write_constant(writer *w, pf_op op, json_t *record)
+{
+    pf_value value = pf_result(w->cx, op, 0);
+    pf_tensor tensor;
+    if (!pf_known(w->cx, value, &tensor) || (!record && !w->lives.last_read[value.id]))
+        return NULL;
+    /* assign_value_ overwrites a tensor made for the purpose, so it can be replayed only while that is there,
+     * unread. */
+    int64_t blank = id_of(json_array_get(json_object_get(record, "I"), 0));
+    if (!record || (blank && !table_get_number(&w->unread_constants, blank))) {
+        json_t *made = generate_constant(w, &tensor);
+        define_result(w, made, value, NULL);
+        return made;
+    }
+    json_t *made = replay_literal(w, value, record);
+    if (blank)
+        add_operand(w, made, (written){blank, NULL});
+    if (!w->lives.last_read[value.id])
+        table_put_number(w->cx, &w->unread_constants, w->values[value.id].id, w);
+    return made;
+}
+
+/* Groups some of an op's operands, as the combine that defined `wanted_id` did if there was one. */
+static written add_combine(writer *w, pf_op from, size_t first, size_t count, int64_t wanted_id)
+{
+    json_t *record = table_get_number(&w->definers, wanted_id), *types = json_array();
+    record = has_tag(record, "0.combine") ? record : NULL;
+    json_t *combine = add_op(w, record, "0.combine");
+    for (size_t i = first; i < first + count; i++) {
+        written item = written_tensor(w, pf_operand(w->cx, from, i));
+        add_operand(w, combine, item);
+        append(w, types, json_incref(item.type));
+    }
+    return add_result(w, combine, record ? wanted_id : 0,
+                      json_pack("{s:s, s:o}", "#", "0.t_vec", "D", types));
+}
+
+typedef LIST(written) written_list;
+
+/* `lists` gives each operand of the file its number of values, or PLAIN, or ABSENT for a list left out. */
+static written_list gather_operands(writer *w, pf_op op, pf_ints lists, const json_t *record)
+{
+    pf_ctx *cx = w->cx;
+    written_list operands = {0};
+    for (size_t i = 0, next = 0; i < lists.len && !pf_check(cx); i++) {
+        int64_t old_id = id_of(json_array_get(json_object_get(record, "I"), i));
+        if (lists.at[i] == ABSENT) {
+            PUSH(cx, operands, (written){0});
+            continue;
+        }
+        if (lists.at[i] > (int64_t)pf_operand_count(cx, op) || lists.at[i] < PLAIN)
+            pf_fail(cx, "its record does not fit its operands");
+        else if (lists.at[i] != PLAIN)
+            PUSH(cx, operands, add_combine(w, op, next, (size_t)lists.at[i], old_id));
+        pf_value value = lists.at[i] == PLAIN ? pf_operand(cx, op, next) : (pf_value){0};
+        pf_op producer = pf_producer(cx, value);
+        if (pf_op_is(cx, producer, "int_list"))
+            PUSH(cx, operands, add_combine(w, producer, 0, pf_operand_count(cx, producer), old_id));
+        else if (lists.at[i] == PLAIN)
+            PUSH(cx, operands, w->values[value.id]);
+        next += lists.at[i] == PLAIN ? 1 : (size_t)lists.at[i];
+    }
+    return operands;
+}
+
+static json_t *add_op_on(writer *w, json_t *record, const char *tag, written_list operands)
+{
+    json_t *made = add_op(w, record, tag);
+    for (size_t i = 0; i < operands.len; i++)
+        add_operand(w, made, operands.at[i]);
+    return made;
+}
+
+/* Some of an op's results as one list, and the split that gives them ids. */
+static void define_list(writer *w, json_t *made, pf_op op, size_t first, size_t count, const json_t *declared)
+{
+    json_t *types = json_array(), *old_types = json_object_get(json_object_get(declared, "TT"), "D");
+    for (size_t i = 0; i < count; i++)
+        append(w, types, type_for(w, pf_result(w->cx, op, first + i), json_array_get(old_types, i)));
+    written list = add_result(w, made, id_of(declared), json_pack("{s:s, s:o}", "#", "0.t_vec", "D", types));
+    json_t *split = add_op(w, table_get_number(&w->splitters, id_of(declared)), "0.split");
+    add_operand(w, split, list);
+    for (size_t i = 0; i < count && !pf_check(w->cx); i++) {
+        pf_value element = pf_result(w->cx, op, first + i);
+        w->values[element.id] =
+            add_result(w, split, id_in_name(pf_name(w->cx, element)), json_incref(json_array_get(types, i)));
+    }
+}
+
+static json_t *extra_type(writer *w, pf_op op, const result_spelling *extra)
+{
+    pf_type type = pf_tensor_type(PF_U8, 1, NULL);
+    if (extra->role == RESULT_BYTES)
+        return encode_type(&type);
+    pf_range like = pf_operands_at(w->cx, op, extra->operand);
+    json_t *types = extra->role == RESULT_LIST ? json_array() : NULL;
+    for (size_t i = like.first; i < like.first + like.count && pf_operand(w->cx, op, i).id; i++) {
+        type = file_type_of(w->cx, pf_operand(w->cx, op, i));
+        if (!types)
+            return encode_type(&type);
+        append(w, types, encode_type(&type));
+    }
+    return types ? json_pack("{s:s, s:o}", "#", "0.t_vec", "D", types)
+                 : encode_type(&(pf_type){.kind = PF_OPAQUE});
+}
+
+static void define_spelled_results(writer *w, json_t *made, pf_op op, const spelling *way,
+                                   const json_t *record)
+{
+    for (size_t i = 0; i < (record ? result_count_of(record) : way->results.len); i++) {
+        json_t *declared = result_of(record, i);
+        bool extra = i >= way->schema->result_count;
+        pf_range own = extra ? (pf_range){0, 0} : pf_results_at(w->cx, op, i);
+        if (!own.count && (declared || extra))
+            add_result(w, made, id_of(declared),
+                       declared ? json_incref(json_object_get(declared, "TT"))
+                                : extra_type(w, op, &way->results.at[i]));
+        else if (is_list_result(way, i))
+            define_list(w, made, op, own.first, own.count, declared);
+        else
+            define_result(w, made, pf_result(w->cx, op, own.first), declared);
+    }
+}
+
+static pf_ints spelled_lists(pf_ctx *cx, pf_op op, const spelling *way)
+{
+    bool flat = strcmp(way->hook, "flat") == 0;
+    size_t count = flat ? pf_operand_count(cx, op) : way->schema->operand_count;
+    int64_t *lists = pf_alloc(cx, count, sizeof *lists);
+    for (size_t i = 0; lists && i < count; i++) {
+        lists[i] = !flat && is_list_operand(way, i) ? (int64_t)pf_operands_at(cx, op, i).count : PLAIN;
+        lists[i] = !lists[i] && is_optional_operand(way, i) ? ABSENT : lists[i];
+    }
+    return (pf_ints){lists, lists ? count : 0};
+}
+
+bool keeps_literals(const writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    pf_bytes own = pf_origin(cx, op, FORMAT);
+    if (own.len != sizeof(uint32_t) || pf_operand_count(cx, op) <= LITERALS_OPERAND)
+        return false;
+    pf_op constant = pf_producer(cx, pf_operand(cx, op, LITERALS_OPERAND));
+    pf_bytes origin = constant.id ? pf_origin(cx, constant, FORMAT) : (pf_bytes){0};
+    return origin.len == sizeof(literals_origin) &&
+           ((const literals_origin *)origin.at)->of == *(const uint32_t *)own.at;
+}
+
+static bool may_overwrite_operand(const writer *w, pf_op op)
+{
+    pf_value operand = pf_operand(w->cx, op, 0);
+    for (size_t i = 1; i < pf_operand_count(w->cx, op); i++)
+        if (pf_operand(w->cx, op, i).id == operand.id)
+            return false;
+    return !is_needed_after(w, operand, op);
+}
+
+/* The tag of the pure form of an op that works in place, or NULL if it has none. */
+static const char *pure_tag(const writer *w, const char *tag)
+{
+    const char *pure = pf_text(w->cx, "%.*s", (int)strlen(tag) - 1, tag);
+    return strncmp(pure, "1.", 2) == 0 && first_spelling(w->cx, &w->spellings, pure + 2) ? pure : NULL;
+}
+
+/* Paddle 3.0 exports pow's exponent as a float, and paddle2onnx reads no other. Only a float64 power could
+ * tell it from a double. */
+static bool has_float_exponent(const writer *w, pf_op op)
+{
+    enum { FIRST_WIDE_VERSION = 4 };
+    if (w->version >= FIRST_WIDE_VERSION || !pf_op_is(w->cx, op, "pow"))
+        return false;
+    double exponent = pf_attr_float(w->cx, op, "y");
+    return (float)exponent == exponent || pf_operand_type(w->cx, op, 0).dtype != PF_F64;
+}
+
+static json_t *write_spelled(writer *w, pf_op op, const spelling *way, json_t *record)
+{
+    pf_ctx *cx = w->cx;
+    const char *tag = record                   ? tag_of(record)
+                      : strchr(way->type, '.') ? way->type
+                                               : pf_text(cx, "1.%s", way->type);
+    if (pf_op_is(cx, op, "assign") && !record)
+        tag = copying_tag(w->values[pf_operand(cx, op, 0).id]);
+    written_list operands = gather_operands(w, op, spelled_lists(cx, op, way), record);
+    if (keeps_literals(w, op) && operands.len > LITERALS_OPERAND)
+        memmove(&operands.at[LITERALS_OPERAND], &operands.at[LITERALS_OPERAND + 1],
+                (--operands.len - LITERALS_OPERAND) * sizeof(written));
+    bool in_place = overwritten_operand(record) == 0 || strcmp(way->hook, "in_place") == 0;
+    if (in_place && operands.len && !may_overwrite_operand(w, op)) {
+        if (pure_tag(w, tag))
+            tag = pure_tag(w, tag);
+        else
+            operands.at[0] = add_copy(w, operands.at[0]);
+    }
+    json_t *made = add_op_on(w, record, tag, operands);
+    put_member(w, made, "#", json_string(tag));
+    file_attr_list attrs = record ? (file_attr_list){0} : spell_attrs(cx, way, op);
+    if (attrs.len && has_float_exponent(w, op))
+        attrs.at[0].type = FILE_F32;
+    for (size_t i = 0; i < attrs.len; i++)
+        append(w, json_object_get(made, "A"), encode_attr(cx, attrs.at[i], w->version));
+    define_spelled_results(w, made, op, way, record);
+    return made;
+}
+
+static json_t *replay_opaque(writer *w, pf_op op, json_t *record)
+{
+    pf_ctx *cx = w->cx;
+    written_list operands = gather_operands(w, op, pf_attr_ints(cx, op, LISTS_ATTR), record);
+    if (!json_object_get(record, "I") && operands.len)
+        put_member(w, record, "I", json_pack("[{s:I}]", "%", (json_int_t)operands.at[0].id));
+    if (overwritten_operand(record) == 0 && operands.len && has_tag(operands.at[0].type, "0.t_vec"))
+        pf_fail(cx, "it works in place on a list, so its record is damaged");
+    if (overwritten_operand(record) == 0 && operands.len && !may_overwrite_operand(w, op))
+        operands.at[0] = add_copy(w, operands.at[0]);
+    json_t *made = add_op_on(w, record, NULL, operands);
+    for (size_t i = 0, next = 0; i < result_count_of(record) && !pf_check(cx); i++) {
+        json_t *declared = result_of(record, i), *type = json_object_get(declared, "TT");
+        size_t count = has_tag(type, "0.t_vec") ? json_array_size(json_object_get(type, "D")) : 1;
+        if (has_tag(type, "0.t_vec"))
+            define_list(w, made, op, next, count, declared);
+        else
+            define_result(w, made, pf_result(cx, op, next), declared);
+        next += count;
+    }
+    return made;
+}
+
+static json_t *write_opaque(writer *w, pf_op op, json_t *original)
+{
+    pf_attr text = pf_attr_of(w->cx, op, RECORD_ATTR);
+    if (text.kind != PF_ATTR_STRING || pf_attr_of(w->cx, op, LISTS_ATTR).kind != PF_ATTR_INTS)
+        return note_unspelled(w->cx, &w->unspelled, op), NULL;
+    json_t *record =
+               original ? json_incref(original) : pf_json_parse(text.items, text.len, JSON_ALLOW_NUL, NULL),
+           *made = NULL;
+    if (*tag_of(record) && json_is_array(json_object_get(record, "O")))
+        made = replay_opaque(w, op, record);
+    else
+        pf_fail(w->cx, "its record is damaged");
+    json_decref(record);
+    return made;
+}
+
+/* Paddle needs some tensor where a loop or branch has not written yet. Nothing reads it. */
+static json_t *write_undefined(writer *w, pf_op op)
+{
+    pf_value value = pf_result(w->cx, op, 0);
+    pf_type type = file_type_of(w->cx, value);
+    if (type.kind != PF_TENSOR)
+        return note_unspelled(w->cx, &w->unspelled, op), NULL;
+    json_t *made = add_op(w, NULL, "1.full");
+    for (int axis = 0; axis < type.rank; axis++)
+        type.dims[axis] = type.dims[axis] < 0 ? 1 : type.dims[axis];
+    add_attr(w, made, FILE_INTARRAY, pf_ints_attr("shape", type.dims, (size_t)type.rank));
+    add_attr(w, made, FILE_F64, pf_float_attr("value", 0));
+    add_attr(w, made, FILE_DTYPE, pf_dtype_attr("dtype", type.dtype));
+    add_attr(w, made, FILE_PLACE, pf_int_attr("place", ANY_PLACE));
+    define_result(w, made, value, NULL);
+    return made;
+}
+
+json_t *write_op(writer *w, pf_op op)
+{
+    pf_ctx *cx = w->cx;
+    json_t *record = original_record(w, op);
+    if (pf_op_is(cx, op, "constant"))
+        return write_constant(w, op, record);
+    if (pf_op_is(cx, op, "int_list"))
+        return NULL;
+    if (pf_op_is(cx, op, "undefined"))
+        return write_undefined(w, op);
+    if (pf_op_is(cx, op, "assign") && w->unaliased) {
+        w->values[pf_result(cx, op, 0).id] = add_copy(w, written_tensor(w, pf_operand(cx, op, 0)));
+        return NULL;
+    }
+    if (!pf_schema_of(cx, op))
+        return write_opaque(w, op, record);
+    if (has_tag(record, "1.full"))
+        return replay_literal(w, pf_result(cx, op, 0), record);
+    const spelling *way = spelling_for(cx, &w->spellings, op);
+    if (!way)
+        return note_unspelled(cx, &w->unspelled, op), NULL;
+    bool literals_replaced =
+        json_array_size(json_object_get(record, "I")) < way->schema->operand_count && !keeps_literals(w, op);
+    return write_spelled(w, op, way, has_tag(record, "1.assign_out_") || literals_replaced ? NULL : record);
+}

@@ -1,0 +1,80 @@
+/* Random ops. As in Paddle, one with a seed draws the same numbers in every run, and one without goes on to
+ * new ones. Its stream then starts from its result's name, so that a model repeats, even after passes. */
+#include "cpu/reference/random.h"
+#include "kit/lowering/dense_views.h"
+#include "lowerings.h"
+
+static pf_status start_stream(pf_ctx *cx, pf_call *call)
+{
+    const char *name = pf_name(cx, pf_result(cx, call->op, 0));
+    uint64_t *state = call->state;
+    for (*state = *name ? 0xCBF29CE484222325 : call->op.id; *name; name++) /* FNV-1a */
+        *state = (*state ^ (unsigned char)*name) * 0x100000001B3;
+    return pf_check(cx);
+}
+
+static uint64_t *stream_of(pf_ctx *cx, const pf_call *call)
+{
+    uint64_t *state = call->state, seed = (uint64_t)pf_attr_int(cx, call->op, "seed");
+    *state = seed ? seed : *state;
+    return state;
+}
+
+static pf_status run_uniform(pf_ctx *cx, pf_call *call)
+{
+    pfk_ref_uniform(stream_of(cx, call), pf_get_float(cx, &call->in[1], 0), pf_get_float(cx, &call->in[2], 0),
+                    elements_of_tensor(&call->out[0]));
+    return pf_check(cx);
+}
+
+static pf_status run_gaussian(pf_ctx *cx, pf_call *call)
+{
+    pfk_ref_gaussian(stream_of(cx, call), pf_attr_float(cx, call->op, "mean"),
+                     pf_attr_float(cx, call->op, "std"), elements_of_tensor(&call->out[0]));
+    return pf_check(cx);
+}
+
+static pf_status run_randint(pf_ctx *cx, pf_call *call)
+{
+    pfk_ref_random_integers(stream_of(cx, call), pf_attr_int(cx, call->op, "low"),
+                            pf_attr_int(cx, call->op, "high"), elements_of_tensor(&call->out[0]));
+    return pf_check(cx);
+}
+
+static pf_status run_randperm(pf_ctx *cx, pf_call *call)
+{
+    pfk_ref_random_permutation(stream_of(cx, call), elements_of_tensor(&call->out[0]));
+    return pf_check(cx);
+}
+
+static pf_status accept_training(pf_ctx *cx, pf_op op)
+{
+    return pf_attr_bool(cx, op, "is_test") ? pf_skip(cx, "it is in inference mode") : accept_floats(cx, op);
+}
+
+static pf_status run_dropout(pf_ctx *cx, pf_call *call)
+{
+    double chance = pf_get_float(cx, &call->in[2], 0);
+    bool upscales = pf_attr_is(cx, call->op, "mode", "upscale_in_train");
+    pfk_ref_dropout(stream_of(cx, call), chance, upscales ? 1 / (1 - chance) : 1,
+                    elements_of_tensor(&call->in[0]), elements_of_tensor(&call->out[0]));
+    return pf_check(cx);
+}
+
+#define STREAM .create = start_stream, .state_size = sizeof(uint64_t)
+#define RANDOM .accept = accept_numbers, STREAM
+
+// clang-format off
+static const pf_lowering LOWERINGS[] = {
+    {REFERENCE("uniform"), RANDOM, .run = run_uniform},
+    {REFERENCE("gaussian"), RANDOM, .run = run_gaussian},
+    {REFERENCE("randint"), RANDOM, .run = run_randint},
+    {REFERENCE("randperm"), RANDOM, .run = run_randperm},
+    {REFERENCE("dropout"), STREAM, .accept = accept_training, .run = run_dropout},
+};
+// clang-format on
+
+void add_random_lowerings(pf_ctx *cx)
+{
+    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+}

@@ -1,0 +1,105 @@
+/* Layers that rearrange or merge an image's channels and pixels: mostly one copy between two views. */
+#include "cpu/reference/reduce.h"
+#include "kit/views/views.h"
+#include "lowerings.h"
+
+static pfk_view channels_first(pf_ctx *cx, const pf_call *call, const pf_tensor *image)
+{
+    return has_channels_last(cx, call->op) ? pfk_view_permute(view_of(image), (int64_t[]){0, 3, 1, 2})
+                                           : view_of(image);
+}
+
+/* Makes two axes of one, the second of the given size. */
+static pfk_view split_axis(pfk_view view, int axis, int64_t size)
+{
+    view = pfk_view_repeat(view, axis + 1, size);
+    view.strides[axis + 1] = view.strides[axis];
+    view.strides[axis] *= size;
+    view.dims[axis] /= size;
+    return view;
+}
+
+/* Both sides of a pixel shuffle are seen as [batch][channels][factor][factor][height][width]. */
+static pf_status run_pixel_shuffle(pf_ctx *cx, pf_call *call)
+{
+    bool up = pf_op_is(cx, call->op, "pixel_shuffle");
+    int64_t factor = pf_attr_int(cx, call->op, up ? "upscale_factor" : "downscale_factor");
+    pfk_view x = channels_first(cx, call, &call->in[0]), out = channels_first(cx, call, &call->out[0]);
+    if (pfk_view_count(&x) == 0)
+        return PF_OK;
+    pfk_view deep = split_axis(split_axis(up ? x : out, 1, factor), 1, factor);
+    pfk_view wide = pfk_view_permute(split_axis(split_axis(up ? out : x, 3, factor), 2, factor),
+                                     (int64_t[]){0, 1, 3, 5, 2, 4});
+    pfk_ref_copy(up ? deep : wide, up ? wide : deep);
+    return PF_OK;
+}
+
+static pf_status run_channel_shuffle(pf_ctx *cx, pf_call *call)
+{
+    int64_t groups = pf_attr_int(cx, call->op, "groups");
+    pfk_view x = channels_first(cx, call, &call->in[0]), out = channels_first(cx, call, &call->out[0]);
+    if (pfk_view_count(&x))
+        pfk_ref_copy(pfk_view_permute(split_axis(x, 1, x.dims[1] / groups), (int64_t[]){0, 2, 1, 3, 4}),
+                     split_axis(out, 1, groups));
+    return PF_OK;
+}
+
+/* The first share of the channels comes from the frame before, and the second from the frame after. */
+static pf_status run_temporal_shift(pf_ctx *cx, pf_call *call)
+{
+    enum { FRAME = 1, CHANNEL };
+    int64_t frames = pf_attr_int(cx, call->op, "seg_num");
+    if (pf_element_count(&call->in[0].type) == 0)
+        return PF_OK;
+    pfk_view x = split_axis(channels_first(cx, call, &call->in[0]), 0, frames);
+    pfk_view out = split_axis(channels_first(cx, call, &call->out[0]), 0, frames);
+    float share = (float)x.dims[CHANNEL] * (float)pf_attr_float(cx, call->op, "shift_ratio");
+    int64_t starts[] = {0, (int64_t)share, (int64_t)(2 * share), x.dims[CHANNEL]};
+    starts[2] = starts[2] < starts[3] ? starts[2] : starts[3]; /* a float may round the count up */
+    double zero = 0;
+    pfk_ref_copy(view_of_number(&zero), out);
+    for (int part = 0; part < 3; part++) {
+        int64_t channels = starts[part + 1] - starts[part], kept = frames - (part < 2);
+        pfk_ref_copy(
+            pfk_view_narrow(pfk_view_narrow(x, CHANNEL, starts[part], channels), FRAME, part == 1, kept),
+            pfk_view_narrow(pfk_view_narrow(out, CHANNEL, starts[part], channels), FRAME, part == 0, kept));
+    }
+    return PF_OK;
+}
+
+static pf_status run_maxout(pf_ctx *cx, pf_call *call)
+{
+    int axis = checked_axis(cx, pf_attr_int(cx, call->op, "axis"), call->in[0].type.rank);
+    if (pf_element_count(&call->in[0].type) == 0)
+        return PF_OK;
+    pfk_view x = split_axis(view_of(&call->in[0]), axis, pf_attr_int(cx, call->op, "groups"));
+    pfk_ref_reduce(PFK_REDUCE_MAX, pfk_view_move_last(x, axis + 1), 1, view_of(&call->out[0]));
+    return pf_check(cx);
+}
+
+/* One operand holds both halves, side by side. */
+static pf_status run_swiglu(pf_ctx *cx, pf_call *call)
+{
+    if (call->in[1].type.dtype)
+        return run_named_formula(cx, call, &CPU_VIEW_KERNELS, "swiglu");
+    pfk_view x = view_of(&call->in[0]), out = view_of(&call->out[0]);
+    int last = x.rank - 1;
+    int64_t half = out.dims[last];
+    map_in_parallel(cx, "swiglu",
+                    (pfk_view[]){pfk_view_narrow(x, last, 0, half), pfk_view_narrow(x, last, half, half)}, 2,
+                    out);
+    return PF_OK;
+}
+
+void add_channel_lowerings(pf_ctx *cx)
+{
+    static const pf_lowering LOWERINGS[] = {
+        {REFERENCE("pixel_shuffle"), .accept = accept_numbers, .run = run_pixel_shuffle},
+        {REFERENCE("pixel_unshuffle"), .accept = accept_numbers, .run = run_pixel_shuffle},
+        {REFERENCE("channel_shuffle"), .accept = accept_numbers, .run = run_channel_shuffle},
+        {REFERENCE("temporal_shift"), .accept = accept_numbers, .run = run_temporal_shift},
+        {REFERENCE("maxout"), .accept = accept_floats, .run = run_maxout},
+        {REFERENCE("swiglu"), .accept = accept_floats, .run = run_swiglu},
+    };
+    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+}

@@ -1,1 +1,0 @@
-pf_plugin()

@@ -1,0 +1,98 @@
+/* Lists and tables grow by doubling, so what they leave behind is no more than what they hold. */
+#include "kit/base/containers.h"
+
+typedef struct table_entry {
+    const char *name; /* "" where the key is the number; NULL in a free entry */
+    uint64_t number;  /* a name's hash */
+    void *value;
+} table_entry;
+
+bool list_make_room(pf_ctx *cx, void *items, size_t len, size_t *room, size_t item_size)
+{
+    if (len < *room)
+        return true;
+    void *old, *larger = pf_alloc(cx, 2 * len + 4, item_size);
+    if (!larger)
+        return false;
+    memcpy(&old, items, sizeof old);
+    if (len)
+        memcpy(larger, old, len * item_size);
+    memcpy(items, &larger, sizeof larger);
+    *room = 2 * len + 4;
+    return true;
+}
+
+bool has_word(const char *words, const char *word)
+{
+    size_t length = strlen(word);
+    for (const char *at = words; length && (at = strstr(at, word)); at++)
+        if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+            return true;
+    return false;
+}
+
+const char *next_word(pf_ctx *cx, const char **rest)
+{
+    const char *word = *rest + strspn(*rest, " ");
+    *rest = word + strcspn(word, " ");
+    return *word && !pf_check(cx) ? pf_text(cx, "%.*s", (int)(*rest - word), word) : NULL;
+}
+
+void *scratch_copy(pf_ctx *cx, const void *bytes, size_t size)
+{
+    void *copy = pf_alloc(cx, size, 1);
+    return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
+static uint64_t hash_of(const char *name)
+{
+    uint64_t hash = 5381;
+    while (*name)
+        hash = hash * 131 + (unsigned char)*name++;
+    return hash;
+}
+
+static table_entry *find(const table *in, const char *name, uint64_t number)
+{
+    for (size_t i = (number * 0x9e3779b97f4a7c15U) >> 32;; i++) {
+        table_entry *entry = &in->entries[i & (in->room - 1)];
+        if (!entry->name || (entry->number == number && strcmp(entry->name, name) == 0))
+            return entry;
+    }
+}
+
+static void put(pf_ctx *cx, table *into, table_entry added)
+{
+    if (2 * into->len >= into->room) {
+        table larger = {NULL, into->len, into->room ? 2 * into->room : 16};
+        if (!(larger.entries = pf_alloc(cx, larger.room, sizeof added)))
+            return;
+        for (size_t i = 0; i < into->room; i++)
+            if (into->entries[i].name)
+                *find(&larger, into->entries[i].name, into->entries[i].number) = into->entries[i];
+        *into = larger;
+    }
+    table_entry *entry = find(into, added.name, added.number);
+    into->len += !entry->name;
+    *entry = added;
+}
+
+void *table_get(const table *from, const char *name)
+{
+    return from->room ? find(from, name, hash_of(name))->value : NULL;
+}
+
+void table_put(pf_ctx *cx, table *into, const char *name, void *value)
+{
+    put(cx, into, (table_entry){name, hash_of(name), value});
+}
+
+void *table_get_number(const table *from, int64_t number)
+{
+    return from->room ? find(from, "", (uint64_t)number)->value : NULL;
+}
+
+void table_put_number(pf_ctx *cx, table *into, int64_t number, void *value)
+{
+    put(cx, into, (table_entry){"", (uint64_t)number, value});
+}

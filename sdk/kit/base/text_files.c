@@ -1,0 +1,60 @@
+/* Files are read whole, and written through the host, so that none is left half done. */
+#include "kit/base/text_files.h"
+
+#include "kit/base/containers.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+const char *file_name_in(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *path_beside(pf_ctx *cx, const char *path, const char *name)
+{
+    return pf_text(cx, "%.*s%s", (int)(file_name_in(path) - path), path, name);
+}
+
+const char *read_text_file(pf_ctx *cx, const char *path)
+{
+    struct stat info = {0};
+    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
+        return pf_fail(cx, "%s is not a plain file", path), "";
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return pf_fail(cx, "%s: %s", path, strerror(errno)), "";
+    size_t size = (size_t)info.st_size;
+    char *text = pf_alloc(cx, size + 1, 1);
+    if (text && fread(text, 1, size, file) != size)
+        pf_fail(cx, "%s cannot be read", path);
+    fclose(file);
+    return text && !pf_check(cx) ? text : "";
+}
+
+pf_status write_text_file(pf_ctx *cx, const char *path, const char *text)
+{
+    pf_begin_files(cx);
+    pf_create_file(cx, path);
+    pf_write(cx, text, strlen(text));
+    return pf_end_files(cx);
+}
+
+pf_words list_names(pf_ctx *cx, const char *folder, const char *pattern)
+{
+    LIST(const char *) names = {0};
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0 && errno == ENOMEM)
+        pf_fail(cx, "out of memory");
+    for (int i = 0; i < count; free(entries[i++]))
+        if (fnmatch(pattern, entries[i]->d_name, FNM_PERIOD) == 0)
+            PUSH(cx, names, pf_text(cx, "%s", entries[i]->d_name));
+    free(entries);
+    return (pf_words){names.at, names.len};
+}

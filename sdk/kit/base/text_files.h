@@ -1,0 +1,19 @@
+/* Paths, small text files and folders. What is read is scratch. */
+#ifndef PF_KIT_TEXT_FILES_H
+#define PF_KIT_TEXT_FILES_H
+
+#include <pf.h>
+
+/* What follows the last slash. */
+const char *file_name_in(const char *path);
+/* The path of `name` in the folder of the file at `path`. */
+const char *path_beside(pf_ctx *cx, const char *path, const char *name);
+
+/* "" on failure. */
+const char *read_text_file(pf_ctx *cx, const char *path);
+/* Makes its folders, and replaces it whole. */
+pf_status write_text_file(pf_ctx *cx, const char *path, const char *text);
+/* The names in a folder that match a shell pattern, sorted. Empty if it cannot be listed. */
+pf_words list_names(pf_ctx *cx, const char *folder, const char *pattern);
+
+#endif

@@ -1,0 +1,117 @@
+/* The child has a process group of its own, which is killed when its time is up or this process is
+ * interrupted. */
+#include "kit/commands/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { CANNOT_START = 127 };
+
+static int become(pf_ctx *cx, pf_words words, bool external, const char *log)
+{
+    int in = open("/dev/null", O_RDONLY | O_CLOEXEC),
+        out = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    char **argv = pf_alloc(cx, words.len + 1, sizeof *argv);
+    if (!argv || dup2(in, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 || dup2(out, STDERR_FILENO) < 0)
+        return CANNOT_START;
+    if (!external)
+        return pf_run_command(cx, (pf_words){words.at + 1, words.len - 1});
+    memcpy(argv, words.at, words.len * sizeof *argv);
+    execv(argv[0], argv);
+    return CANNOT_START;
+}
+
+static const char *last_line_of(pf_ctx *cx, const char *log)
+{
+    enum { LONGEST = 400 };
+    char line[LONGEST] = "", last[LONGEST] = "";
+    FILE *file = fopen(log, "re");
+    for (bool whole = true; file && fgets(line, sizeof line, file); whole = strchr(line, '\n'))
+        if (whole && line[strspn(line, " \t\r\n")] && strcmp(line, "Try --help.\n") != 0)
+            memcpy(last, line, sizeof last);
+    if (file)
+        fclose(file);
+    return *last ? pf_text(cx, ": %.*s", (int)strcspn(last, "\r\n"), last) : "";
+}
+
+/* Returns 0 once the child has ended, or the signal that came first; SIGALRM when the time is up. */
+static int await(pid_t child, const sigset_t *signals, long seconds)
+{
+    struct timespec now, tick = {.tv_nsec = 100000000}; /* in case another thread takes the SIGCHLD */
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    for (time_t deadline = now.tv_sec + seconds; now.tv_sec <= deadline;
+         clock_gettime(CLOCK_MONOTONIC, &now)) {
+        siginfo_t ended = {0};
+        if (waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid)
+            return 0;
+        int came = sigtimedwait(signals, NULL, &tick);
+        if (came > 0 && came != SIGCHLD)
+            return came;
+    }
+    return SIGALRM;
+}
+
+child_outcome run_child(pf_ctx *cx, pf_words words, bool external, const char *log, long seconds)
+{
+    sigset_t signals, before;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    if (pf_check(cx))
+        return (child_outcome){-1, "was not started"};
+    fflush(NULL);
+    pthread_sigmask(SIG_BLOCK, &signals, &before);
+    pid_t child = fork();
+    if (child == 0) {
+        setpgid(0, 0);
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* a hang-up misses its group, and nobody would time it out */
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+        int status = become(cx, words, external, log);
+        fflush(NULL);
+        _exit(status);
+    }
+    int status = 0, came = child > 0 ? (setpgid(child, child), await(child, &signals, seconds)) : 0;
+    if (child > 0)
+        kill(-child, SIGKILL); /* with whatever it has left running */
+    if (child < 0 || waitpid(child, &status, 0) < 0)
+        pf_fail(cx, "cannot run %s: %s", words.at[0], strerror(errno));
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (came == SIGALRM)
+        return (child_outcome){-1, pf_text(cx, "did not end within %ld s", seconds)};
+    if (came)
+        pf_fail(cx, CHILD_INTERRUPTED);
+    if (WIFSIGNALED(status))
+        return (child_outcome){-1, pf_text(cx, "crashed: %s", strsignal(WTERMSIG(status)))};
+    return (child_outcome){WEXITSTATUS(status),
+                           pf_text(cx, "exited with %d%s", WEXITSTATUS(status), last_line_of(cx, log))};
+}
+
+const char *make_work_folder(pf_ctx *cx)
+{
+    const char *temporary = getenv("TMPDIR");
+    char *folder = (char *)pf_text(cx, "%s/passforge-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    if (!pf_check(cx) && !mkdtemp(folder))
+        pf_fail(cx, "cannot make a temporary folder: %s", strerror(errno));
+    return pf_check(cx) ? NULL : folder;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
+{
+    (void)info, (void)kind, (void)place;
+    return remove(path);
+}
+
+void remove_work_folder(const char *folder)
+{
+    enum { OPEN_FOLDERS = 16 };
+    nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}

@@ -1,0 +1,120 @@
+/* Carries attributes between a file's op and the vocabulary's, as a spelling says. */
+#include "kit/paddle/dtypes.h"
+#include "kit/paddle/spelling.h"
+
+pf_attr *find_attr(attr_list attrs, const char *name)
+{
+    for (size_t i = 0; i < attrs.len; i++)
+        if (attrs.at[i].name[0] == name[0] && strcmp(attrs.at[i].name, name) == 0)
+            return &attrs.at[i];
+    return NULL;
+}
+
+pf_attr_kind kind_of_file_type(file_type type)
+{
+    static const pf_attr_kind KINDS[] = {
+        [FILE_BOOL] = PF_ATTR_BOOL,   [FILE_STRING] = PF_ATTR_STRING, [FILE_DTYPE] = PF_ATTR_DTYPE,
+        [FILE_PLACE] = PF_ATTR_INT,   [FILE_INTARRAY] = PF_ATTR_INTS, [FILE_I32] = PF_ATTR_INT,
+        [FILE_I64] = PF_ATTR_INT,     [FILE_F32] = PF_ATTR_FLOAT,     [FILE_F64] = PF_ATTR_FLOAT,
+        [FILE_I32S] = PF_ATTR_INTS,   [FILE_I64S] = PF_ATTR_INTS,     [FILE_F32S] = PF_ATTR_FLOATS,
+        [FILE_F64S] = PF_ATTR_FLOATS,
+    };
+    return KINDS[type];
+}
+
+bool convert_attr(pf_ctx *cx, pf_attr *attr, pf_attr_kind kind)
+{
+    bool whole = attr->kind == PF_ATTR_BOOL || attr->kind == PF_ATTR_INT;
+    if (attr->kind == kind)
+        return true;
+    if (whole && kind == PF_ATTR_BOOL)
+        *attr = pf_bool_attr(attr->name, attr->integer != 0);
+    else if (whole && kind == PF_ATTR_INT)
+        *attr = pf_int_attr(attr->name, attr->integer);
+    else if (whole && kind == PF_ATTR_FLOAT)
+        *attr = pf_float_attr(attr->name, (double)attr->integer);
+    else if (whole && kind == PF_ATTR_DTYPE &&
+             (attr->integer == -1 || paddle_dtype_coded(attr->integer)->dtype))
+        *attr = pf_dtype_attr(attr->name, paddle_dtype_coded(attr->integer)->dtype);
+    else if (whole && kind == PF_ATTR_INTS)
+        *attr = pf_ints_attr(attr->name, scratch_copy(cx, &attr->integer, sizeof attr->integer), 1);
+    else if (attr->kind == PF_ATTR_FLOAT && kind == PF_ATTR_FLOATS)
+        *attr = pf_floats_attr(attr->name, scratch_copy(cx, &attr->real, sizeof attr->real), 1);
+    else if (attr->kind == PF_ATTR_FLOATS && kind == PF_ATTR_FLOAT && attr->len <= 1)
+        *attr = pf_float_attr(attr->name, attr->len ? *(const double *)attr->items : 0);
+    else if (attr->kind >= PF_ATTR_INTS && kind >= PF_ATTR_INTS && attr->len == 0)
+        attr->kind = kind;
+    return attr->kind == kind && !pf_check(cx);
+}
+
+bool attrs_equal(const pf_attr *a, const pf_attr *b)
+{
+    size_t size = a->len * (a->kind == PF_ATTR_STRING ? 1 : sizeof(int64_t));
+    return a->kind == b->kind && a->integer == b->integer && (float)a->real == (float)b->real &&
+           a->len == b->len && (!size || memcmp(a->items, b->items, size) == 0);
+}
+
+bool read_spelled_attrs(pf_ctx *cx, const spelling *way, attr_list in_file, attr_list *attrs)
+{
+    attrs->len = 0;
+    for (const attr_spelling *attr = way->attrs.at; attr && attr < way->attrs.at + way->attrs.len; attr++) {
+        const pf_attr *given =
+            attr->role == ATTR_IMPLIED ? &attr->file.value : find_attr(in_file, attr->file.name);
+        if (!given && attr->declared &&
+            way->schema->required_attrs >> (attr->declared - way->schema->attrs) & 1)
+            return false;
+        if (!given || attr->role == ATTR_WRITTEN)
+            continue;
+        pf_attr value = *given;
+        if (!convert_attr(cx, &value, attr->declared ? attr->declared->kind : attr->file.value.kind))
+            return false;
+        if (!attr->declared && !attrs_equal(&value, &attr->file.value))
+            return false;
+        if (!attr->declared || (attr->role == ATTR_IMPLIED && attrs_equal(&value, attr->declared)))
+            continue;
+        value.name = attr->declared->name;
+        PUSH(cx, *attrs, value);
+    }
+    return !pf_check(cx);
+}
+
+void add_list_counts(pf_ctx *cx, attr_list *attrs, const char *name, uint32_t lists, const int64_t *lengths)
+{
+    LIST(int64_t) counts = {0};
+    for (uint32_t left = lists & (lists - 1) ? lists : 0; left; left &= left - 1)
+        PUSH(cx, counts, lengths[__builtin_ctz(left)]);
+    if (counts.len)
+        PUSH(cx, *attrs, pf_ints_attr(name, counts.at, counts.len));
+}
+
+file_attr_list spell_attrs(pf_ctx *cx, const spelling *way, pf_op op)
+{
+    file_attr_list attrs = {0};
+    for (const attr_spelling *attr = way->attrs.at; attr && attr < way->attrs.at + way->attrs.len; attr++) {
+        file_attr spelled = attr->file;
+        if (attr->role == ATTR_OWN)
+            spelled.value = pf_attr_of(cx, op, attr->declared->name);
+        if (attr->role == ATTR_OWN && !convert_attr(cx, &spelled.value, kind_of_file_type(spelled.type)))
+            pf_fail(cx, "attribute %s does not fit its type in the file", attr->declared->name);
+        if (attr->role != ATTR_IMPLIED && !pf_check(cx))
+            PUSH(cx, attrs, spelled);
+    }
+    return attrs;
+}
+
+void note_unspelled(pf_ctx *cx, name_list *kinds, pf_op op)
+{
+    for (size_t i = 0; i < kinds->len; i++)
+        if (pf_op_is(cx, op, kinds->at[i]))
+            return;
+    PUSH(cx, *kinds, pf_op_name(cx, op));
+}
+
+pf_status fail_on_unspelled(pf_ctx *cx, name_list kinds, const char *format)
+{
+    const char *list = "";
+    for (size_t i = 0; i < kinds.len; i++)
+        list = pf_text(cx, "%s%s%s", list, i ? ", " : "", kinds.at[i]);
+    return kinds.len ? pf_fail(cx, "the %s format has no way to say these ops: %s", format, list)
+                     : pf_check(cx);
+}

@@ -1,0 +1,302 @@
+/* Indexes the spellings of one format, and parses each when it is first needed:
+ *     TYPE [(OPERAND, ...)] [-> RESULT, ...] [{ATTRIBUTE, ...}] [@HOOK] */
+#include "kit/paddle/spelling.h"
+
+#include "kit/ops/releases.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    pf_ctx *cx;
+    const char *at;
+} cursor;
+
+static bool accept(cursor *in, const char *token)
+{
+    in->at += strspn(in->at, " \n");
+    if (pf_check(in->cx) || strncmp(in->at, token, strlen(token)) != 0)
+        return false;
+    in->at += strlen(token);
+    return true;
+}
+
+static const char *word(cursor *in)
+{
+    in->at += strspn(in->at, " \n");
+    size_t length = strcspn(in->at, " \n,;:=|()[]{}>");
+    char *copy = pf_alloc(in->cx, length + 1, 1);
+    if (!length)
+        pf_fail(in->cx, "expected a word at '%.20s'", in->at);
+    in->at += length;
+    return copy ? memcpy(copy, in->at - length, length) : "";
+}
+
+static void expect(cursor *in, const char *token)
+{
+    if (!accept(in, token))
+        pf_fail(in->cx, "expected '%s' at '%.20s'", token, in->at);
+}
+
+static pf_attr literal(cursor *in, pf_attr_kind kind)
+{
+    if (kind >= PF_ATTR_INTS && accept(in, "[]"))
+        return (pf_attr){.name = "", .kind = kind};
+    const char *text = word(in);
+    pf_attr value = pf_float_attr("", strcmp(text, "true") == 0 ? 1 : strtod(text, NULL));
+    if (kind == PF_ATTR_STRING)
+        return pf_string_attr("", text);
+    if (kind != PF_ATTR_FLOAT && kind != PF_ATTR_FLOATS)
+        value = pf_int_attr("", (int64_t)value.real);
+    convert_attr(in->cx, &value, kind);
+    return value;
+}
+
+/* TYPE[>VERSION] */
+static void parse_file_type(cursor *in, file_attr *attr)
+{
+    static const char *const NAMES[] = {"bool", "string", "dtype", "place", "intarray", "i32", "i64",
+                                        "f32",  "f64",    "i32s",  "i64s",  "f32s",     "f64s"};
+    const char *name = word(in);
+    size_t i = 0;
+    while (i + 1 < PF_COUNT(NAMES) && strcmp(NAMES[i], name) != 0)
+        i++;
+    if (strcmp(NAMES[i], name) != 0)
+        pf_fail(in->cx, "there is no attribute type '%s'", name);
+    attr->type = (file_type)i;
+    attr->wide_from = accept(in, ">") ? (int)strtol(word(in), NULL, 10) : 0;
+}
+
+/* TYPE[=VALUE]. Without a value, a list is empty and anything else has none. */
+static file_attr parse_typed_value(cursor *in, const char *name)
+{
+    file_attr attr = {.name = name};
+    parse_file_type(in, &attr);
+    pf_attr_kind kind = kind_of_file_type(attr.type);
+    attr.value =
+        accept(in, "=") ? literal(in, kind) : (pf_attr){.kind = kind >= PF_ATTR_INTS ? kind : PF_ATTR_NONE};
+    return attr;
+}
+
+/* Slot|ListSlot[]|attribute:TYPE[=DEFAULT], in order of precedence; or <Slot, or - */
+static operand_spelling parse_operand(cursor *in)
+{
+    operand_spelling operand = {.rewritten = accept(in, "<")};
+    if (operand.rewritten)
+        word(in);
+    if (operand.rewritten || accept(in, "-"))
+        return operand;
+    do {
+        const char *name = word(in);
+        if (accept(in, ":")) {
+            operand.attr = parse_typed_value(in, name);
+        } else if (accept(in, "[]")) {
+            operand.list_slot = name;
+            operand.list_first = !operand.slot;
+        } else {
+            operand.slot = name;
+        }
+    } while (accept(in, "|"));
+    return operand;
+}
+
+/* Slot, -, ~Slot=OPERAND, ~Slot:OPERAND, ~Slot:bytes, ~Slot[] or ~XShape */
+static result_spelling parse_result(cursor *in, const pf_schema *schema)
+{
+    if (accept(in, "-"))
+        return (result_spelling){NULL, RESULT_OWN, 0};
+    bool extra = accept(in, "~");
+    result_spelling result = {word(in), extra ? RESULT_XSHAPE : RESULT_OWN, 0};
+    if (accept(in, ":bytes"))
+        result.role = RESULT_BYTES;
+    else if (accept(in, "[]"))
+        result.role = RESULT_LIST;
+    else if (accept(in, ":"))
+        result.role = RESULT_LIKE;
+    else if (accept(in, "="))
+        result.role = RESULT_OPERAND;
+    if (result.role == RESULT_LIKE || result.role == RESULT_OPERAND)
+        result.operand = strtoul(word(in), NULL, 10);
+    if (result.role > RESULT_OWN && result.role != RESULT_BYTES && result.operand >= schema->operand_count)
+        pf_fail(in->cx, "result %s follows an operand that there is not", result.slot);
+    return result;
+}
+
+/* name[=file_name][:TYPE], name==VALUE, +file_name:TYPE[=VALUE] or ?file_name:TYPE[=VALUE] */
+static void parse_attr(cursor *in, spelling *way)
+{
+    bool fixed = accept(in, "+");
+    if (fixed || accept(in, "?")) {
+        const char *name = word(in);
+        expect(in, ":");
+        PUSH(in->cx, way->attrs,
+             (attr_spelling){fixed ? ATTR_FIXED : ATTR_WRITTEN, NULL, parse_typed_value(in, name)});
+        return;
+    }
+    const char *name = word(in);
+    for (attr_spelling *attr = way->attrs.at; attr && attr < way->attrs.at + way->attrs.len; attr++) {
+        if (!attr->declared || strcmp(attr->declared->name, name) != 0)
+            continue;
+        if (accept(in, "==")) {
+            attr->role = ATTR_IMPLIED;
+            attr->file.value = literal(in, attr->declared->kind);
+        } else if (accept(in, "=")) {
+            attr->file.name = word(in);
+        }
+        if (accept(in, ":"))
+            parse_file_type(in, &attr->file);
+        return;
+    }
+    pf_fail(in->cx, "the op has no attribute %s", name);
+}
+
+static void add_own_attrs(pf_ctx *cx, spelling *way)
+{
+    static const file_type USUAL[] = {
+        [PF_ATTR_BOOL] = FILE_BOOL,   [PF_ATTR_INT] = FILE_I32,       [PF_ATTR_FLOAT] = FILE_F32,
+        [PF_ATTR_DTYPE] = FILE_DTYPE, [PF_ATTR_STRING] = FILE_STRING, [PF_ATTR_INTS] = FILE_I32S,
+        [PF_ATTR_FLOATS] = FILE_F32S,
+    };
+    for (size_t i = 0; i < way->schema->attr_count; i++) {
+        const pf_attr *declared = &way->schema->attrs[i];
+        if (!has_word(PF_OPERAND_COUNTS " " PF_RESULT_COUNTS " " RELEASE_ATTR, declared->name))
+            PUSH(
+                cx, way->attrs,
+                (attr_spelling){ATTR_OWN, declared, {.name = declared->name, .type = USUAL[declared->kind]}});
+    }
+}
+
+static void parse_parts(cursor *in, spelling *way)
+{
+    if (accept(in, "(") && !accept(in, ")")) {
+        do
+            PUSH(in->cx, way->operands, parse_operand(in));
+        while (accept(in, ","));
+        expect(in, ")");
+    }
+    for (bool more = accept(in, "->"); more; more = accept(in, ","))
+        PUSH(in->cx, way->results, parse_result(in, way->schema));
+    if (accept(in, "{")) {
+        do
+            parse_attr(in, way);
+        while (accept(in, ","));
+        expect(in, "}");
+    }
+    way->hook = accept(in, "@") ? word(in) : "";
+    if (!accept(in, ";") && *in->at)
+        pf_fail(in->cx, "unexpected '%.20s'", in->at);
+}
+
+static const spelling *parsed(pf_ctx *cx, spelling *way)
+{
+    if (way && way->unparsed && !pf_check(cx)) {
+        cursor in = {cx, way->unparsed};
+        way->unparsed = NULL;
+        add_own_attrs(cx, way);
+        parse_parts(&in, way);
+        for (size_t i = way->results.len; i < way->schema->result_count; i++)
+            PUSH(cx, way->results, (result_spelling){"Out", RESULT_OWN, 0});
+        for (size_t i = 0; i < way->results.len; i++)
+            if ((way->results.at[i].role == RESULT_OWN) != (i < way->schema->result_count))
+                pf_fail(cx, "its results are not the signature's, followed by the extra ones");
+        if (way->operands.len && way->operands.len != way->schema->operand_count)
+            pf_fail(cx, "it has %zu operands, and the signature %zu", way->operands.len,
+                    way->schema->operand_count);
+        pf_locate_error(cx, "the spelling of %s as %s", way->schema->def->name, way->type);
+    }
+    return pf_check(cx) ? NULL : way;
+}
+
+static void add_spelling(pf_ctx *cx, spelling_index *index, spelling *way)
+{
+    spelling *last = table_get(&index->by_type, way->type);
+    while (last && last->next_of_type)
+        last = last->next_of_type;
+    last ? (void)(last->next_of_type = way) : table_put(cx, &index->by_type, way->type, way);
+    last = table_get(&index->by_op, way->schema->def->name);
+    while (last && last->next_of_op)
+        last = last->next_of_op;
+    last ? (void)(last->next_of_op = way) : table_put(cx, &index->by_op, way->schema->def->name, way);
+}
+
+const char *excluded_types_attr(pf_ctx *cx, const char *format)
+{
+    return pf_text(cx, "%s_excluded", format);
+}
+
+spelling_index index_spellings(pf_ctx *cx, const char *format)
+{
+    pf_attr excluded = pf_attr_of(cx, pf_root(cx), excluded_types_attr(cx, format));
+    spelling_index index = {.excluded = excluded.kind == PF_ATTR_STRING ? excluded.items : ""};
+    const pf_schema *schema;
+    for (size_t i = 0; (schema = pf_schema_at(cx, i)); i++) {
+        cursor in = {cx};
+        for (size_t j = 0; (in.at = pf_op_mapping_at(cx, format, schema->def->name, j)); j++) {
+            spelling *way = pf_alloc(cx, 1, sizeof *way);
+            if (pf_check(cx))
+                return index;
+            way->schema = schema;
+            way->type = word(&in);
+            way->unparsed = in.at;
+            add_spelling(cx, &index, way);
+        }
+    }
+    return index;
+}
+
+const spelling *first_spelling(pf_ctx *cx, const spelling_index *index, const char *type)
+{
+    return parsed(cx, table_get(&index->by_type, type));
+}
+
+const spelling *next_spelling(pf_ctx *cx, const spelling *tried)
+{
+    return parsed(cx, tried->next_of_type);
+}
+
+static bool has_place_for_values(pf_ctx *cx, const spelling *way, pf_op op)
+{
+    bool placed = true;
+    for (size_t i = 0; i < way->operands.len; i++) {
+        pf_range given = is_placeless(&way->operands.at[i]) ? pf_operands_at(cx, op, i) : (pf_range){0, 0};
+        placed &= !given.count || !pf_operand(cx, op, given.first).id;
+    }
+    for (size_t i = 0; i < way->schema->result_count; i++) {
+        pf_range made = way->results.at[i].slot ? (pf_range){0, 0} : pf_results_at(cx, op, i);
+        for (size_t j = made.first; j < made.first + made.count; j++)
+            placed &= !pf_use_count(cx, pf_result(cx, op, j));
+    }
+    return placed;
+}
+
+static bool can_say(pf_ctx *cx, const spelling *way, pf_op op)
+{
+    for (size_t i = 0; i < way->attrs.len; i++) {
+        const attr_spelling *attr = &way->attrs.at[i];
+        pf_attr value =
+            attr->role == ATTR_IMPLIED ? pf_attr_of(cx, op, attr->declared->name) : attr->file.value;
+        /* A form that names no dtype keeps its operand's. */
+        if (value.kind == PF_ATTR_DTYPE && !attr->file.value.integer && pf_operand_count(cx, op) &&
+            value.integer == pf_operand_type(cx, op, 0).dtype)
+            continue;
+        if (!attrs_equal(&value, &attr->file.value))
+            return false;
+    }
+    return has_place_for_values(cx, way, op);
+}
+
+static const spelling *first_that_can_say(pf_ctx *cx, const spelling_index *index, spelling *way, pf_op op)
+{
+    while (parsed(cx, way) && (has_word(index->excluded, way->type) || !can_say(cx, way, op)))
+        way = way->next_of_op;
+    return parsed(cx, way);
+}
+
+const spelling *spelling_for(pf_ctx *cx, const spelling_index *index, pf_op op)
+{
+    return first_that_can_say(cx, index, table_get(&index->by_op, pf_op_name(cx, op)), op);
+}
+
+const spelling *next_spelling_for(pf_ctx *cx, const spelling_index *index, const spelling *tried, pf_op op)
+{
+    return first_that_can_say(cx, index, tried->next_of_op, op);
+}
