@@ -5,6 +5,7 @@
 #include "base/context.h"
 #include "base/suggest.h"
 
+#include <errno.h>
 #include <pf_json.h>
 #include <stdio.h>
 
@@ -41,8 +42,11 @@ json_t *read_versioned_json(pf_ctx *cx, const char *path, const char *version_ke
     }
     skip_byte_order_mark(file);
     json_error_t error;
+    errno = 0;
     json_t *root = pf_json_read(file, JSON_REJECT_DUPLICATES, &error);
-    if (!check_json_memory(cx) && !root)
+    if (!root && errno == ENOMEM)
+        fail_by_errno(cx);
+    else if (!root)
         fail_to_parse(cx, file, &error);
     fclose(file);
     json_int_t version = json_integer_value(json_object_get(root, version_key));

@@ -15,8 +15,4 @@ const char *string_member(pf_ctx *cx, const json_t *object, const char *key, con
 json_t *array_member(pf_ctx *cx, const json_t *object, const char *key);
 bool has_string(const json_t *array, const char *text);
 
-/* Fails if jansson has lacked memory on this thread since the last call. Ask before relying on what it made.
- */
-pf_status check_json_memory(pf_ctx *cx);
-
 #endif

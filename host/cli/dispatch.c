@@ -105,7 +105,7 @@ static int run_host(pf_words typed, int argc, char **argv, const char **folders,
     blame_changed_files(cx);
     if (fflush(stdout) != 0 || ferror(stdout))
         pf_fail(cx, "cannot write to standard output");
-    if (check_json_memory(cx)) {
+    if (pf_check(cx)) {
         status = host(cx)->out_of_memory ? PF_EXIT_FAILED : status;
         pf_say(stderr, "passforge: %s%s", pf_host_error(cx), status == PF_EXIT_USAGE ? "\nTry --help." : "");
         status = status == PF_EXIT_USAGE ? PF_EXIT_USAGE : PF_EXIT_FAILED;

@@ -201,7 +201,7 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
         g->store->format = format->name;
         if (call_reader(cx, format, &source) != PF_OK)
             pf_fail(cx, "the %s reader failed without giving a reason", format->name);
-        if (check_json_memory(cx) && !host(cx)->out_of_memory)
+        if (pf_check(cx) && !host(cx)->out_of_memory)
             name_accident(cx);
     }
     verify_graph(cx);
@@ -221,9 +221,8 @@ graph *read_aside(pf_ctx *cx, const char *path, bool *whole)
     const pf_format *format = source.content.at ? format_for_content(cx, path, source.content) : NULL;
     if (format) {
         read->store->format = format->name;
-        *whole = call_reader(cx, format, &source) == PF_OK && !check_json_memory(cx);
+        *whole = call_reader(cx, format, &source) == PF_OK && !pf_check(cx);
     }
-    check_json_memory(cx);
     clear_error(cx);
     host(cx)->graph = current;
     if (format)

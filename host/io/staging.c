@@ -3,7 +3,6 @@
  * Several renames are not atomic, so old graphs are moved aside first and new ones come in last: at no
  * moment does a graph stand beside weights that are not its own. */
 #include "base/api.h"
-#include "base/json.h"
 #include "base/system.h"
 #include "io/staged.h"
 #include "ir/handles.h"
@@ -279,7 +278,7 @@ static int lock_folder(pf_ctx *cx, const staging *stage)
 static void commit_or_roll_back(pf_ctx *cx, staging *stage)
 {
     int lock = pf_check(cx) ? -1 : lock_folder(cx, stage);
-    if (!check_json_memory(cx) && stage->files.len)
+    if (!pf_check(cx) && stage->files.len)
         protect_other_graphs(cx, stage);
     blame_changed_files(cx);
     defer_interrupts();

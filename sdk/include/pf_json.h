@@ -78,12 +78,9 @@ static inline size_t pf_json_drop_points_(char *copy, const char *text, const ch
     return (size_t)(out - copy) + (size_t)(end - text);
 }
 
-/* Memory from jansson's allocator, so that a lack of it is noticed as jansson's own is. */
-static inline char *pf_json_allocate_(size_t size, json_free_t *release, json_error_t *error)
+static inline char *pf_json_allocate_(size_t size, json_error_t *error)
 {
-    json_malloc_t allocate;
-    json_get_alloc_funcs(&allocate, release);
-    char *memory = (char *)allocate(size);
+    char *memory = (char *)malloc(size);
     if (!memory && error) {
         memset(error, 0, sizeof *error);
         snprintf(error->text, sizeof error->text, "out of memory");
@@ -100,8 +97,7 @@ static inline json_t *pf_json_parse(const char *text, size_t length, size_t flag
         reals++;
     if (!reals)
         return json_loadb(text, length, flags, error);
-    json_free_t release;
-    char *copy = pf_json_allocate_(length + reals * PF_JSON_LONGEST_EXPONENT_, &release, error);
+    char *copy = pf_json_allocate_(length + reals * PF_JSON_LONGEST_EXPONENT_, error);
     if (!copy)
         return NULL;
     json_t *root = json_loadb(copy, pf_json_drop_points_(copy, text, end, false), flags, error);
@@ -111,24 +107,22 @@ static inline json_t *pf_json_parse(const char *text, size_t length, size_t flag
         *error = blanked ? *error : placed;
         json_decref(blanked);
     }
-    release(copy);
+    free(copy);
     return root;
 }
 
 /* As json_loadf. */
 static inline json_t *pf_json_read(FILE *file, size_t flags, json_error_t *error)
 {
-    json_free_t release = NULL;
     char *text = NULL;
     size_t length = 0;
     for (size_t capacity = 0; length == capacity;
          length += fread(text + length, 1, capacity - length, file)) {
         capacity = 4 * capacity + BUFSIZ;
-        char *larger = pf_json_allocate_(capacity, &release, error);
+        char *larger = pf_json_allocate_(capacity, error);
         if (larger && text)
             memcpy(larger, text, length);
-        if (text)
-            release(text);
+        free(text);
         text = larger;
         if (!text)
             return NULL;
@@ -136,7 +130,7 @@ static inline json_t *pf_json_read(FILE *file, size_t flags, json_error_t *error
             break;
     }
     json_t *root = pf_json_parse(text, length, flags, error);
-    release(text);
+    free(text);
     return root;
 }
 

@@ -164,6 +164,7 @@ static void prepare(void)
     globfree(&plugins);
     ASSERT_DONE(PASSFORGE("convert", CASES "/conv_norm_reshape_pir", "-o", "sample/model.py"));
     ASSERT_DONE(PASSFORGE("convert", CASES "/while_captured_weights_pir", "-o", "text.pfir"));
+    json_set_alloc_funcs(REAL(malloc), free); /* jansson's own parser does not survive a failed allocation */
     backtrace((void *[1]){0}, 1); /* the first call allocates */
     started = true;
 }
