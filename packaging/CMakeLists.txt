@@ -36,6 +36,13 @@ endfunction()
 pf_carry(jansson libjansson4 jansson)
 pf_carry(protobuf-c libprotobuf-c1 protobuf-c)
 
+# FP16 is a header, so its code is inside our binaries.
+find_file(fp16_licence NAMES copyright LICENSE PATHS /usr/share/doc /usr/share/licenses
+          PATH_SUFFIXES libfp16-dev FP16 NO_DEFAULT_PATH)
+if(fp16_licence)
+    install(FILES ${fp16_licence} RENAME LICENSE.fp16 DESTINATION share/doc/passforge)
+endif()
+
 set(CPACK_GENERATOR TGZ)
 find_program(SHLIBDEPS dpkg-shlibdeps)
 if(SHLIBDEPS)

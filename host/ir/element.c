@@ -2,40 +2,32 @@
 #include "base/api.h"
 #include "ir/graph.h"
 
+#include <fp16.h>
 #include <math.h>
 
-typedef struct {
-    int fraction_bits, exponent_bias;
-} short_float;
-
-static short_float layout_of(pf_dtype dtype)
+/* A bfloat16 is the upper half of a float. */
+static double widen(uint16_t bits, pf_dtype dtype)
 {
-    return dtype == PF_F16 ? (short_float){10, 15} : (short_float){7, 127};
+    return dtype == PF_F16 ? fp16_ieee_to_fp32_value(bits) : fp32_from_bits((uint32_t)bits << 16);
 }
 
-static double widen(uint16_t bits, short_float layout)
+/* Rounds to odd: an inexact result has its last bit set. Rounding that again to 16 bits gives what rounding
+ * the double once would. */
+static float round_to_odd(double number)
 {
-    int unit = 1 << layout.fraction_bits, exponent = (bits & 0x7FFF) / unit, fraction = bits % unit;
-    double magnitude;
-    if (exponent > 2 * layout.exponent_bias)
-        magnitude = fraction ? NAN : INFINITY;
-    else
-        magnitude = ldexp(exponent ? unit + fraction : 2 * fraction,
-                          exponent - layout.exponent_bias - layout.fraction_bits);
-    return bits & 0x8000 ? -magnitude : magnitude;
+    float nearest = (float)number;
+    uint32_t toward_zero = fp32_to_bits(nearest) - (fabsf(nearest) > fabs(number));
+    return fp32_from_bits(toward_zero | (nearest != number));
 }
 
-static uint16_t narrow(double number, short_float layout)
+static uint16_t narrow(double number, pf_dtype dtype)
 {
-    int infinity = (2 * layout.exponent_bias + 1) << layout.fraction_bits, bits = infinity;
     if (isnan(number))
         return 0x7FFF;
-    if (isfinite(number)) {
-        int lowest = 1 - layout.exponent_bias, exponent = ilogb(number) > lowest ? ilogb(number) : lowest;
-        bits = ((exponent - lowest) << layout.fraction_bits) +
-               (int)nearbyint(ldexp(fabs(number), layout.fraction_bits - exponent));
-    }
-    return (uint16_t)((signbit(number) ? 0x8000 : 0) | (bits < infinity ? bits : infinity));
+    float single = round_to_odd(number);
+    uint32_t bits = fp32_to_bits(single);
+    return dtype == PF_F16 ? fp16_ieee_from_fp32_value(single)
+                           : (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
 static int64_t truncate_float(double number)
@@ -65,7 +57,7 @@ double sdk_get_float(pf_ctx *cx, const pf_tensor *tensor, size_t i)
     if (dtype == PF_F64)
         return ((const double *)tensor->data)[i];
     if (pf_is_float(dtype))
-        return widen(((const uint16_t *)tensor->data)[i], layout_of(dtype));
+        return widen(((const uint16_t *)tensor->data)[i], dtype);
     return dtype == PF_U64 ? (double)((const uint64_t *)tensor->data)[i] : (double)sdk_get_int(cx, tensor, i);
 }
 
@@ -106,7 +98,7 @@ void sdk_put_float(pf_ctx *cx, const pf_tensor *tensor, size_t i, double number)
     else if (dtype == PF_F64)
         ((double *)tensor->data)[i] = number;
     else if (pf_is_float(dtype))
-        ((uint16_t *)tensor->data)[i] = narrow(number, layout_of(dtype));
+        ((uint16_t *)tensor->data)[i] = narrow(number, dtype);
     else if (dtype == PF_U64 && number >= 0x1p63 && number < 0x1p64)
         ((uint64_t *)tensor->data)[i] = (uint64_t)number;
     else

@@ -4,8 +4,13 @@
 
 #include "common/view.h"
 
+#include <fp16.h>
 #include <math.h>
 #include <string.h>
+
+#ifdef __CUDACC__
+#include <cuda_fp16.h>
+#endif
 
 PFK_ANYWHERE float float_of_bits(uint32_t bits)
 {
@@ -21,27 +26,26 @@ PFK_ANYWHERE uint32_t bits_of_float(float number)
     return bits;
 }
 
-/* Both half-precision conversions let a float multiplication move the exponent, which handles subnormals. */
-PFK_ANYWHERE float from_half(uint16_t half)
+/* Code for a GPU converts float16 with CUDA's intrinsics, and code for a CPU with the FP16 library. */
+PFK_ANYWHERE float from_half(uint16_t bits)
 {
-    uint32_t shifted = (uint32_t)(half & 0x7FFF) << 13;
-    float size =
-        (half & 0x7C00) == 0x7C00 ? float_of_bits(shifted | 0x7F800000) : float_of_bits(shifted) * 0x1p112F;
-    return half & 0x8000 ? -size : size;
+#ifdef __CUDA_ARCH__
+    return __half2float(__ushort_as_half(bits));
+#else
+    return fp16_ieee_to_fp32_value(bits);
+#endif
 }
 
 PFK_ANYWHERE uint16_t to_half(float number)
 {
-    float size = fabsf(number);
-    uint32_t bits = isnan(size) ? 0x7E00 : 0x7C00;
-    if (size < 65520) {
-        float rounder =
-            size < 0x1p-14F ? 0.5F : ldexpf(1, ilogbf(size) + 13); /* its last place is a half's */
-        bits = bits_of_float((size + rounder - rounder) * 0x1p-112F) >> 13;
-    }
-    return (uint16_t)(bits | (signbit(number) ? 0x8000 : 0));
+#ifdef __CUDA_ARCH__
+    return __half_as_ushort(__float2half_rn(number));
+#else
+    return fp16_ieee_from_fp32_value(number);
+#endif
 }
 
+/* A bfloat16 is the upper half of a float, rounded to the nearest even. */
 PFK_ANYWHERE uint16_t to_bfloat(float number)
 {
     uint32_t bits = bits_of_float(number);

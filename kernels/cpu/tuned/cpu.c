@@ -1,4 +1,4 @@
-/* Asks the processor for its instruction set and its cache. */
+/* Detects the CPU's instruction set and the size of its L2 cache. */
 #include "cpu/tuned/cpu.h"
 
 #include <stdatomic.h>
@@ -57,12 +57,9 @@ const char *pfk_isa_name(const pfk_isa *isa)
 size_t pfk_cache_size(void)
 {
     enum { LEAST = 256 << 10, USUAL = 512 << 10, MOST = 2 << 20 };
-    static atomic_size_t known; /* in a virtual machine, asking is slow */
+    static atomic_size_t known; /* CPUID is slow in a virtual machine */
     if (!known) {
-        long size = 0;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-        size = sysconf(_SC_LEVEL2_CACHE_SIZE);
-#endif
+        long size = sysconf(_SC_LEVEL2_CACHE_SIZE); /* 0 where the CPU does not report it */
         known = size > 0 ? pfk_min(pfk_max((size_t)size, LEAST), MOST) : USUAL;
     }
     return known;
