@@ -28,7 +28,8 @@
     X(note) X(set_note) X(parse_flags) X(fail_unknown) X(take_error) X(plugin_folders) X(run_command) \
     X(sort) X(declare_input_shapes) X(make_inputs) X(compare) X(file_name_for) X(is_graph_file_name) \
     X(remove_model) X(fit_target) X(begin_files) X(end_files) X(read_npy) X(write_npy) X(keep) X(skip_op) \
-    X(add_extension) X(require_extension) X(set_user_data) X(user_data) X(add_op_mappings) X(op_mapping)
+    X(add_extension) X(require_extension) X(set_user_data) X(user_data) X(add_op_mappings) X(op_mapping) \
+    X(fail_out_of_memory) X(with_scratch) X(current_graph) X(source_path)
 // clang-format on
 
 #define DECLARE_SLOT(slot) __typeof__(*((struct pf_api *)0)->slot) sdk_##slot;

@@ -50,12 +50,16 @@ void reset_error(pf_ctx *cx)
     host(cx)->error[0] = '\0';
 }
 
+pf_status sdk_fail_out_of_memory(pf_ctx *cx)
+{
+    host(cx)->out_of_memory = true;
+    return pf_fail(cx, "out of memory");
+}
+
 void *checked(pf_ctx *cx, void *memory)
 {
-    if (!memory) {
-        pf_fail(cx, "out of memory");
-        host(cx)->out_of_memory = true;
-    }
+    if (!memory)
+        sdk_fail_out_of_memory(cx);
     return memory;
 }
 
@@ -76,6 +80,14 @@ void *sdk_alloc(pf_ctx *cx, size_t count, size_t size)
     size_t total;
     bool overflow = __builtin_mul_overflow(count, size, &total);
     return checked(cx, overflow ? NULL : arena_alloc(&host(cx)->scratch, total));
+}
+
+pf_status sdk_with_scratch(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg)
+{
+    arena mark = host(cx)->scratch;
+    function(cx, arg);
+    arena_rewind(&host(cx)->scratch, mark);
+    return pf_check(cx);
 }
 
 const char *sdk_text(pf_ctx *cx, const char *format, va_list args)

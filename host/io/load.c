@@ -251,6 +251,11 @@ const char *graph_path(const graph *g)
     return g->store->files.len ? g->store->files.at[0].path : "the graph";
 }
 
+const char *sdk_source_path(pf_ctx *cx)
+{
+    return graph_path(host(cx)->graph);
+}
+
 model_size size_as_read(const graph *g)
 {
     const store *source = g->store;

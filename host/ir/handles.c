@@ -61,6 +61,14 @@ pf_status sdk_select(pf_ctx *cx, pf_graph handle)
     return pf_check(cx);
 }
 
+pf_graph sdk_current_graph(pf_ctx *cx)
+{
+    uint32_t id = (uint32_t)host(cx)->graphs.len - 1;
+    while (id && host(cx)->graphs.at[id] != host(cx)->graph)
+        id--;
+    return (pf_graph){id};
+}
+
 void sdk_close(pf_ctx *cx, pf_graph handle)
 {
     graph *g = handle.id ? find_graph(cx, handle) : NULL;

@@ -474,6 +474,10 @@ struct pf_api {
     void *(*user_data)(pf_ctx *cx);
     void (*add_op_mappings)(pf_ctx *cx, const char *format, const pf_op_mapping *mappings, size_t count);
     const char *(*op_mapping)(pf_ctx *cx, const char *format, const char *op, size_t index);
+    pf_status (*fail_out_of_memory)(pf_ctx *cx);
+    pf_status (*with_scratch)(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg);
+    pf_graph (*current_graph)(pf_ctx *cx);
+    const char *(*source_path)(pf_ctx *cx);
 };
 
 // clang-format off
@@ -503,6 +507,11 @@ static inline void *pf_alloc(pf_ctx *cx, size_t count, size_t size)
 /* A formatted scratch string, never NULL. */
 PF_PRINTF(2) static inline const char *pf_text(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(const char *, text); }
+/* Since 1.1. For a failed malloc. Unlike other errors this one cannot be taken back, so no fallback hides it. */
+static inline pf_status pf_fail_out_of_memory(pf_ctx *cx) { return cx->api->fail_out_of_memory(cx); }
+/* Since 1.1. Calls `function`, and then frees the scratch memory that it allocated. Returns as pf_check. */
+static inline pf_status pf_with_scratch(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg)
+    { return cx->api->with_scratch(cx, function, arg); }
 /* How messages name an op, such as "conv2d (conv1.tmp_0)". Scratch. */
 static inline const char *pf_describe(pf_ctx *cx, pf_op op) { return cx->api->describe(cx, op); }
 
@@ -1013,6 +1022,10 @@ static inline pf_graph pf_load(pf_ctx *cx, const char *model, const char *params
 static inline pf_graph pf_clone(pf_ctx *cx) { return cx->api->clone(cx); }
 /* Makes a graph current. Handles of ops and values count in the current graph. */
 static inline pf_status pf_select(pf_ctx *cx, pf_graph graph) { return cx->api->select(cx, graph); }
+/* Since 1.1. The current graph's handle, for pf_select. None if it has been closed, or is the host's own copy. */
+static inline pf_graph pf_current_graph(pf_ctx *cx) { return cx->api->current_graph(cx); }
+/* Since 1.1. For messages: the file that the current graph was read from, or "the graph". */
+static inline const char *pf_source_path(pf_ctx *cx) { return cx->api->source_path(cx); }
 /* Graphs and sessions that are left open are closed with the host. */
 static inline void pf_close(pf_ctx *cx, pf_graph graph) { cx->api->close(cx, graph); }
 /* On the current graph. A pass that fails is undone; those before it are not. */

@@ -27,6 +27,37 @@ START_TEST(a_note_is_no_edit_and_stays_with_its_graph)
 }
 END_TEST
 
+START_TEST(the_current_graph_has_a_handle_and_a_path)
+{
+    pf_graph original = pf_load(host, EXAMPLE "/model.pdmodel", NULL), copy = pf_clone(host);
+    ck_assert_uint_eq(pf_current_graph(host).id, copy.id);
+    ck_assert_str_eq(pf_source_path(host), EXAMPLE "/model.pdmodel");
+    pf_close(host, copy);
+    ck_assert_uint_eq(pf_current_graph(host).id, 0);
+    pf_select(host, original);
+    ck_assert_uint_eq(pf_current_graph(host).id, original.id);
+    ASSERT_NO_ERROR();
+}
+END_TEST
+
+static void run_out_of_memory(pf_ctx *cx, void *calls)
+{
+    *(int *)calls += pf_alloc(cx, 1 << 20, 1) != NULL;
+    pf_fail_out_of_memory(cx);
+}
+
+START_TEST(a_lack_of_memory_cannot_be_taken_back)
+{
+    int calls = 0;
+    const char *earlier = pf_text(host, "kept");
+    ck_assert_int_eq(pf_with_scratch(host, run_out_of_memory, &calls), PF_FAILED);
+    ck_assert_int_eq(calls, 1);
+    ck_assert_str_eq(earlier, "kept");
+    ck_assert_str_eq(pf_take_error(host), "out of memory");
+    ck_assert_int_eq(pf_check(host), PF_FAILED);
+}
+END_TEST
+
 START_TEST(notes_go_on_with_a_name)
 {
     load_text(COPY);
@@ -129,6 +160,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_note_is_no_edit_and_stays_with_its_graph);
     tcase_add_test(tests, notes_go_on_with_a_name);
+    tcase_add_test(tests, the_current_graph_has_a_handle_and_a_path);
+    tcase_add_test(tests, a_lack_of_memory_cannot_be_taken_back);
     tcase_add_loop_test(tests, files_and_graphs_take_their_names_at_the_outermost_end, 0, 2);
     tcase_add_loop_test(tests, a_model_is_removed_with_the_files_beside_it, 0, 4);
     tcase_add_test(tests, each_begin_needs_its_end);

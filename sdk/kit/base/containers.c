@@ -96,3 +96,10 @@ void table_put_number(pf_ctx *cx, table *into, int64_t number, void *value)
 {
     put(cx, into, (table_entry){"", (uint64_t)number, value});
 }
+
+void *checked(pf_ctx *cx, void *memory)
+{
+    if (!memory)
+        pf_fail_out_of_memory(cx);
+    return memory;
+}

@@ -23,6 +23,9 @@ bool list_make_room(pf_ctx *cx, void *items, size_t len, size_t *room, size_t it
 /* NULL when memory runs out. */
 void *scratch_copy(pf_ctx *cx, const void *bytes, size_t size);
 
+/* Returns `memory`, the result of malloc or the like. If that is NULL, fails the context as out of memory. */
+void *checked(pf_ctx *cx, void *memory);
+
 /* Words with blanks between them. next_word gives NULL at the end. */
 bool has_word(const char *words, const char *word);
 const char *next_word(pf_ctx *cx, const char **rest);

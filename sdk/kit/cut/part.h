@@ -2,19 +2,12 @@
 #ifndef PF_KIT_CUT_PART_H
 #define PF_KIT_CUT_PART_H
 
+#include "kit/base/ports.h"
 #include "kit/cut/outline.h"
 
 typedef struct {
-    pf_value value; /* the parent's */
-    const char *name;
-    pf_op op; /* the parent's own input or output that it is, or none */
-} port;
-
-typedef LIST(port) port_list;
-
-typedef struct {
     op_list ops; /* in order; the copied ones that they need go without saying */
-    port_list inputs, outputs;
+    port_list inputs, outputs; /* their values and ops are the parent's */
     size_t start, end; /* the range of positions that it lies in */
     bool all_weights;  /* it keeps even those that it does not read */
 } part;
