@@ -179,6 +179,8 @@ typedef struct {
     bool (*sniff)(pf_bytes content);
     pf_status (*read)(pf_ctx *cx, const pf_source *source); /* fills the current graph, which is empty */
     pf_status (*write)(pf_ctx *cx, const char *path);       /* through pf_create_file */
+    /* Since 1.1. For a format whose graph file names its weight file: that file's path (scratch), or NULL. */
+    const char *(*weight_file)(pf_ctx *cx, const pf_source *source);
 } pf_format;
 
 /* One op being run. An omitted operand has no dtype. */
