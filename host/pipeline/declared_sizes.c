@@ -2,11 +2,9 @@
 
 #include "ir/undo.h"
 
-#define TRUSTED "trusted_sizes"
-
 void trust_sizes_of(pf_ctx *cx, pf_value input)
 {
-    pf_set_note(cx, input, pf_bool_attr(TRUSTED, true));
+    pf_set_note(cx, input, pf_bool_attr(PF_TRUSTED_SIZES, true));
 }
 
 void trust_all_input_sizes(pf_ctx *cx)
@@ -124,7 +122,7 @@ declarations hide_declared_sizes(pf_ctx *cx, void (*rehearse)(pf_ctx *cx, const 
 {
     declarations hidden = {0};
     PF_EACH_OP(cx, op, pf_body(cx))
-        if (pf_op_is(cx, op, "input") && !pf_note(cx, pf_result(cx, op, 0), TRUSTED).kind)
+        if (pf_op_is(cx, op, "input") && !pf_note(cx, pf_result(cx, op, 0), PF_TRUSTED_SIZES).kind)
             hide(cx, &hidden, pf_result(cx, op, 0));
     size_t inputs = hidden.len;
     if (!inputs)

@@ -325,6 +325,7 @@ typedef struct {
 typedef struct {
     pf_words files, lods;
     long seed;
+    size_t max_memory; /* Since 1.1. The most bytes that one generated input may have; 0: any */
 } pf_input_options;
 
 typedef struct {
@@ -803,6 +804,8 @@ static inline pf_value pf_no_value(void) { pf_value none = {0}; return none; }
 /* On an input: the sizes (ints) and the bytes (a string) that commands feed it when it is not given. */
 #define PF_EXAMPLE_SHAPE "example_shape"
 #define PF_EXAMPLE "example"
+/* Since 1.1. On an input, a bool: passes may rely on its declared sizes, because the user gave them. */
+#define PF_TRUSTED_SIZES "trusted_sizes"
 /* On the graph: a format whose writer is called too whenever the graph is saved. That may clone, run and save graphs. */
 #define PF_ALSO_SAVE "also_save"
 /* On the graph, after pf_fit_target: the ids of the ops that the target is not known to take. */
