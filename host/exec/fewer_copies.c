@@ -44,8 +44,8 @@ static bool is_light(const step *planned)
 static void move_to_cpu(const survey *in, uint32_t op, const char *why)
 {
     step *planned = &in->s->steps[op];
-    const pf_lowering *lowering =
-        planned->on_device ? best_lowering(in->cx, "cpu", (pf_op){op}, false) : NULL;
+    bool movable = planned->on_device && !is_region(op_at(in->g, op)); /* the partitioner has placed it */
+    const pf_lowering *lowering = movable ? best_lowering(in->cx, "cpu", (pf_op){op}, false) : NULL;
     if (!lowering)
         return;
     planned->lowering = lowering;
@@ -70,7 +70,7 @@ static void carry_bulk(survey *in, const op_node *source, id_range targets)
 static void spread_bulk(survey *in, uint32_t op)
 {
     const op_node *node = op_at(in->g, op);
-    if (node->block_count && !is_opaque(node)) { /* an opaque op's blocks may hold anything */
+    if (node->block_count && !needs_lowering(node)) { /* a branch or a loop */
         for (uint32_t block = node->first_block; block; block = block_at(in->g, block)->next) {
             const op_node *yield = op_at(in->g, block_at(in->g, block)->last_op);
             carry_bulk(in, yield, node->results);
@@ -157,7 +157,7 @@ static void touch_island(const survey *in, const step *by, const op_node *node, 
         return;
     facts *island = island_of(in, value), *joined = island_of(in, first_result(node));
     if (!is_light(by) && !is_view(by)) {
-        bool crosses_blocks = node->block_count || strcmp(node->name, "yield") == 0;
+        bool crosses_blocks = (node->block_count && !is_region(node)) || strcmp(node->name, "yield") == 0;
         island->anchored |= by->on_device || crosses_blocks;
         island->beside_cpu |= by->lowering && !by->on_device;
     } else if (island != joined) {

@@ -118,6 +118,8 @@ const op_node *find_op(pf_ctx *cx, pf_op op);
 const value_node *find_value(pf_ctx *cx, pf_value value);
 const block_node *find_block(pf_ctx *cx, pf_block block);
 bool is_opaque(const op_node *op);
+bool is_region(const op_node *op);
+bool has_effects(const op_node *op);
 
 /* edit.c: false once the context has failed. Otherwise counts the edit that is about to be made. */
 bool begin_edit(pf_ctx *cx);
@@ -149,6 +151,8 @@ pf_status check_counts(pf_ctx *cx, pf_op op);
 
 /* infer.c */
 pf_status infer_graph(pf_ctx *cx);
+/* The `infer` of every op that owns a region. */
+pf_status infer_region(pf_ctx *cx, pf_op op);
 
 /* schema.c: takes a signature apart. NULL on failure. */
 const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def, void *user_data);

@@ -93,6 +93,22 @@ static pf_status infer_while(pf_ctx *cx, pf_op op)
     return pf_check(cx) ? PF_FAILED : check_condition(cx, pf_operand(cx, yield, 0));
 }
 
+static pf_status infer_through_body(pf_ctx *cx, pf_op op, bool doubtful)
+{
+    pf_block body = pf_block_at(cx, op, 0);
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        pf_set_type(cx, pf_argument(cx, body, i), pf_operand_type(cx, op, i));
+    infer_block(cx, body, &doubtful);
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        pf_set_type(cx, pf_result(cx, op, i), pf_operand_type(cx, pf_last_op(cx, body), i));
+    return pf_check(cx);
+}
+
+pf_status infer_region(pf_ctx *cx, pf_op op)
+{
+    return infer_through_body(cx, op, false);
+}
+
 /* Sizes that do not fit are no error in a block that may never run, or after an opaque op whose declared
  * sizes may be stale. Such an op is inferred again without them, which still checks its attributes. In a
  * block, folding may have made constants of such sizes, so those go too. */
@@ -132,6 +148,8 @@ static pf_status infer_op(pf_ctx *cx, pf_op op, bool *doubtful)
         *doubtful = true;
         for (size_t i = 0; i < node->block_count; i++)
             infer_block(cx, pf_block_at(cx, op, i), doubtful);
+    } else if (is_region(node)) {
+        infer_through_body(cx, op, *doubtful);
     } else if (node->block_count) {
         node->block_count == 2 ? infer_if(cx, op) : infer_while(cx, op);
     } else if (node->schema->def->infer) {

@@ -87,7 +87,12 @@ bool is_opaque(const op_node *op)
     return !op->schema;
 }
 
-static bool has_effects(const op_node *op)
+bool is_region(const op_node *op)
+{
+    return op->schema && (op->schema->def->traits & PF_OP_REGION);
+}
+
+bool has_effects(const op_node *op)
 {
     return is_opaque(op) || (op->schema->def->traits & PF_OP_EFFECTS);
 }
@@ -193,7 +198,9 @@ static uint32_t first_op_from(const graph *g, uint32_t block)
 pf_op sdk_next_op_within(pf_ctx *cx, pf_op op, pf_op outer)
 {
     const graph *g = host(cx)->graph;
-    uint32_t next = first_op_from(g, find_op(cx, op)->first_block);
+    const op_node *node = find_op(cx, op);
+    bool enters = node->first_block && (op.id == outer.id || !is_region(node));
+    uint32_t next = enters ? first_op_from(g, node->first_block) : 0;
     for (uint32_t id = sdk_op_exists(cx, op) ? op.id : 0; !next && id && id != outer.id;) {
         const block_node *block = block_at(g, op_at(g, id)->parent);
         next = op_at(g, id)->next ? op_at(g, id)->next : first_op_from(g, block->next);

@@ -63,6 +63,12 @@ const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def, v
 {
     scanner in = scanner_over(cx, def->signature, strlen(def->signature));
     WITH_USER_DATA(pf_op_def) copy = {*def, user_data};
+    if (def->traits & PF_OP_REGION) {
+        if (def->infer)
+            pf_fail(cx, "an op that owns a region takes its types from the body, so it has no `infer`");
+        copy.def.infer = infer_region;
+        copy.def.traits |= PF_OP_NO_FOLD; /* equal operands and attributes do not make two such ops equal */
+    }
     pf_schema schema = {.def = arena_copy(cx, memory, &copy, sizeof copy)};
     schema.operand_count = scan_values(&in, &schema.operand_lists, &schema.optional_operands);
     scan_expect(&in, "->");

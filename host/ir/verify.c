@@ -7,6 +7,8 @@ typedef struct {
     pf_ctx *cx;
     graph *g;
     bool *open_blocks, *finished_ops;
+    uint32_t region;     /* the innermost op that owns a region around the op being checked, or 0 */
+    uint32_t *region_of; /* the same, for each open block */
     map input_names;
 } verifier;
 
@@ -70,6 +72,10 @@ static pf_status check_blocks(pf_ctx *cx, pf_op op, const op_node *node)
 {
     bool loop = strcmp(node->name, "while") == 0;
     size_t results = node->results.count;
+    if (is_region(node))
+        return check_count(cx, "blocks", node->block_count, 1)
+                   ? PF_FAILED
+                   : check_block_shape(cx, pf_block_at(cx, op, 0), node->operands.count, results);
     if (check_count(cx, "blocks", node->block_count, loop ? 1 : strcmp(node->name, "if") == 0 ? 2 : 0))
         return PF_FAILED;
     if (loop)
@@ -98,8 +104,11 @@ static pf_status check_scope(verifier *v, const op_node *op)
             continue;
         if (value->op ? !producer->alive : !value->block)
             return pf_fail(v->cx, "reads '%s', which nothing defines", value->name);
-        if (!v->open_blocks[value->op ? producer->parent : value->block])
+        uint32_t block = value->op ? producer->parent : value->block;
+        if (!v->open_blocks[block])
             return pf_fail(v->cx, "reads '%s', which is defined inside another block", value->name);
+        if (v->region_of[block] != v->region)
+            return pf_fail(v->cx, "reads '%s', which is defined outside its region", value->name);
         if (value->op && !v->finished_ops[value->op])
             v->g->sorted = false;
     }
@@ -116,6 +125,10 @@ static pf_status check_place(verifier *v, pf_op op, const op_node *node)
         return pf_fail(cx, "belongs at the end of a nested block");
     if (strcmp(node->name, "constant") == 0 && !node->constant)
         return pf_fail(cx, "has no elements");
+    if (v->region && has_effects(node) && !has_effects(op_at(v->g, v->region)) &&
+        strcmp(node->name, "yield") != 0)
+        return pf_fail(cx, "may have effects, which %s around it does not declare",
+                       op_at(v->g, v->region)->name);
     if (input && map_get(&v->input_names, pf_attr_string(cx, op, "name")))
         return pf_fail(cx, "two inputs have this name");
     if (input)
@@ -127,6 +140,8 @@ static pf_status verify_block(verifier *v, uint32_t block, int depth)
 {
     if (depth > MAX_NESTING)
         return pf_fail(v->cx, "blocks nest more than %d deep", MAX_NESTING);
+    uint32_t owner = block_at(v->g, block)->parent, outer_region = v->region;
+    v->region = v->region_of[block] = is_region(op_at(v->g, owner)) ? owner : outer_region;
     v->open_blocks[block] = true;
     EACH_OP(v->g, id, block) {
         const op_node *node = op_at(v->g, id);
@@ -139,6 +154,7 @@ static pf_status verify_block(verifier *v, uint32_t block, int depth)
         v->finished_ops[id] = true;
     }
     v->open_blocks[block] = false;
+    v->region = outer_region;
     return PF_OK;
 }
 
@@ -147,13 +163,15 @@ pf_status verify_graph(pf_ctx *cx)
     graph *g = host(cx)->graph;
     if (g->verified)
         return pf_check(cx);
-    verifier v = {
-        cx, g, heap_alloc(cx, g->tables[BLOCKS].len, 1), heap_alloc(cx, g->tables[OPS].len, 1), {0}};
+    verifier v = {cx, g, heap_alloc(cx, g->tables[BLOCKS].len, 1), heap_alloc(cx, g->tables[OPS].len, 1),
+                  .region_of = heap_alloc(cx, g->tables[BLOCKS].len, sizeof *v.region_of)};
     g->sorted = true;
-    if (v.open_blocks && v.finished_ops && !pf_check(cx) && !verify_block(&v, BODY_ID, 0) && g->sorted)
+    if (v.open_blocks && v.finished_ops && v.region_of && !pf_check(cx) && !verify_block(&v, BODY_ID, 0) &&
+        g->sorted)
         infer_graph(cx);
     free(v.open_blocks);
     free(v.finished_ops);
+    free(v.region_of);
     map_free(&v.input_names);
     g->verified = !pf_check(cx);
     return pf_check(cx);

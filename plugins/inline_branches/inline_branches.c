@@ -77,7 +77,7 @@ static void simplify_block(pf_ctx *cx, pf_block block)
         next = pf_next_op(cx, op);
         if (pf_op_is(cx, op, "select_input"))
             simplify_select(cx, op);
-        else if (pf_block_count(cx, op) && pf_schema_of(cx, op) && !holds_opaque_blocks(cx, op))
+        else if ((pf_op_is(cx, op, "if") || pf_op_is(cx, op, "while")) && !holds_opaque_blocks(cx, op))
             (pf_op_is(cx, op, "if") ? simplify_if : simplify_while)(cx, op);
     }
 }

@@ -177,7 +177,7 @@ static void merge_block(pf_ctx *cx, numbering *n, pf_block block)
             number_int_list(cx, n, op);
         else if (is_pure(cx, op))
             merge_op(cx, n, op);
-        else if (pf_schema_of(cx, op))
+        else if (pf_schema_of(cx, op) && !pf_is_region(cx, op))
             for (size_t i = 0; i < pf_block_count(cx, op); i++)
                 merge_block(cx, n, pf_block_at(cx, op, i));
     }

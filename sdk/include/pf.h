@@ -131,7 +131,11 @@ enum {
     PF_OP_DATA_SIZED = 32, /* its lowerings call pf_size_result; no other op runs with a size left unknown */
     /* Since 1.1. Transposing all operands alike transposes the results alike, once they are broadcast to one
      * rank. So layout passes hand the op whichever layout its neighbours have, and add no transposes. */
-    PF_OP_ANY_LAYOUT = 64
+    PF_OP_ANY_LAYOUT = 64,
+    /* Since 1.1. The op owns a region, and computes what the region does. That is one block, its body, which
+     * takes the operands as arguments, reads no other value from outside, and yields the results. The host
+     * infers its types, so it has no `infer`, and is never folded. Passes and the executor see one op. */
+    PF_OP_REGION = 128
 };
 
 typedef struct {
@@ -608,6 +612,9 @@ static inline bool pf_op_is(pf_ctx *cx, pf_op op, const char *name)
     { return strcmp(pf_op_name(cx, op), name) == 0; }
 /* NULL for an opaque op. */
 static inline const pf_schema *pf_schema_of(pf_ctx *cx, pf_op op) { return cx->api->schema_of(cx, op); }
+/* Since 1.1. Whether the op has the trait PF_OP_REGION. */
+static inline bool pf_is_region(pf_ctx *cx, pf_op op)
+    { const pf_schema *schema = pf_schema_of(cx, op); return schema && (schema->def->traits & PF_OP_REGION); }
 /* Whether no result is used, and neither the op nor any inside it has effects. */
 static inline bool pf_is_removable(pf_ctx *cx, pf_op op) { return cx->api->is_removable(cx, op); }
 
@@ -623,12 +630,12 @@ static inline pf_range pf_operands_at(pf_ctx *cx, pf_op op, size_t position)
     { return cx->api->operands_at(cx, op, position); }
 static inline pf_range pf_results_at(pf_ctx *cx, pf_op op, size_t position)
     { return cx->api->results_at(cx, op, position); }
-/* An op's nested blocks: two for `if`, one for `while` and the root. */
+/* An op's nested blocks: two for `if`; one for `while`, the root and an op that owns a region. */
 static inline size_t pf_block_count(pf_ctx *cx, pf_op op) { return cx->api->block_count(cx, op); }
 static inline pf_block pf_block_at(pf_ctx *cx, pf_op op, size_t i) { return cx->api->block_at(cx, op, i); }
 /* The outermost block. */
 static inline pf_block pf_body(pf_ctx *cx) { return pf_block_at(cx, pf_root(cx), 0); }
-/* The values that a loop's block is given on each round. */
+/* The values that a loop's block is given on each round, or a region's body once. */
 static inline size_t pf_argument_count(pf_ctx *cx, pf_block block)
     { return cx->api->argument_count(cx, block); }
 static inline pf_value pf_argument(pf_ctx *cx, pf_block block, size_t i)
@@ -641,7 +648,8 @@ static inline pf_op pf_first_op(pf_ctx *cx, pf_block block) { return cx->api->fi
 static inline pf_op pf_last_op(pf_ctx *cx, pf_block block) { return cx->api->last_op(cx, block); }
 static inline pf_op pf_next_op(pf_ctx *cx, pf_op op) { return cx->api->next_op(cx, op); }
 static inline pf_op pf_previous_op(pf_ctx *cx, pf_op op) { return cx->api->previous_op(cx, op); }
-/* The op after `op` in reading order, going into nested blocks and staying inside `outer`. */
+/* The op after `op` in reading order, going into nested blocks and staying inside `outer`. It goes into the body
+ * of an op that owns a region only if that op is `outer`. */
 static inline pf_op pf_next_op_within(pf_ctx *cx, pf_op op, pf_op outer)
     { return cx->api->next_op_within(cx, op, outer); }
 
@@ -810,6 +818,8 @@ static inline pf_value pf_no_value(void) { pf_value none = {0}; return none; }
 #define PF_ALSO_SAVE "also_save"
 /* On the graph, after pf_fit_target: the ids of the ops that the target is not known to take. */
 #define PF_REFUSED_OPS "refused_ops"
+/* Since 1.1. On the graph, while it is prepared for a run: the device's name. */
+#define PF_DEVICE_NOTE "device"
 
 /* Of kind PF_ATTR_NONE if there is none. */
 static inline pf_attr pf_note(pf_ctx *cx, pf_value value, const char *name) { return cx->api->note(cx, value, name); }

@@ -74,7 +74,7 @@ static void walk_block(pf_ctx *cx, pf_block block, lineage *known, lineage_visit
         pf_insert_before(cx, op);
         if (!(mark_op(cx, known, op) & SIZES_DOUBTFUL) && pf_schema_of(cx, op))
             visit(cx, op, known, arg);
-        for (size_t i = 0; pf_op_exists(cx, op) && i < pf_block_count(cx, op); i++)
+        for (size_t i = 0; pf_op_exists(cx, op) && !pf_is_region(cx, op) && i < pf_block_count(cx, op); i++)
             walk_block(cx, pf_block_at(cx, op, i), known, visit, arg);
         pf_op last = next.id ? pf_previous_op(cx, next) : op; /* whatever took its place */
         if (last.id && last.id != op.id && !pf_block_count(cx, last))
