@@ -10,13 +10,14 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
     include(dependencies.cmake)
 endif()
 
-# Builds the sources in this folder and below as the plugin lib/passforge/NAME, and installs it so. NAME is the
+# Builds the sources in this folder and below, except cases/, as the plugin lib/passforge/NAME, and installs it. NAME is the
 # manifest's. Arguments are libraries to link besides the kit.
 function(pf_plugin)
     file(READ plugin.json manifest)
     string(JSON name GET "${manifest}" name)
     set(folder ${CMAKE_BINARY_DIR}/lib/passforge/${name})
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+    list(FILTER sources EXCLUDE REGEX ^cases/)
     passforge_add_plugin(${name} ${sources} FOLDER ${folder})
     install(DIRECTORY ${folder} DESTINATION lib/passforge USE_SOURCE_PERMISSIONS PATTERN *.so EXCLUDE)
     if(sources)

@@ -27,7 +27,7 @@ target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}
 target_link_libraries(test_support PUBLIC passforge PkgConfig::CHECK PkgConfig::JANSSON m)
 
 # Each file is one Check suite, and one test to CTest.
-file(GLOB suites CONFIGURE_DEPENDS host/*.c formats/*.c)
+file(GLOB suites CONFIGURE_DEPENDS host/*.c formats/*.c ${PROJECT_SOURCE_DIR}/plugins/ops/*/cases/*.c)
 foreach(source IN LISTS suites)
     get_filename_component(name ${source} NAME_WE)
     add_executable(test_${name} ${source})

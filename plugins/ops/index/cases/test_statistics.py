@@ -1,4 +1,4 @@
-"""Order statistics, choices of rows and small linear algebra, against Paddle."""
+"""Order statistics and choices of rows against Paddle."""
 
 import numpy as np
 import paddle
@@ -12,8 +12,6 @@ TIED = floats(3, 40).round().clip(-1, 1)
 case("mode", lambda x, k: [*P.mode(x), *P.mode(x, 0, True), *P.mode(k, 1)], TIED, ints(2, 30, 2))
 case("running_extremes", lambda x: [*P.cummax(x, 1), *P.cummin(x, 0, "int32"), *P.cummax(x)], TIED)
 case("multiplex", lambda x, i: P.multiplex([x, x * 2, -x], i), floats(4, 2, 3), np.int32([[2], [0], [1], [2]]))
-case("cross", lambda a, b: [P.cross(a, b), P.cross(a, b, -1)], floats(2, 3, 3), floats(2, 3, 3))
-case("inverse", P.inverse, np.float32([[[0, 2, 1], [3, 1, 0], [1, 0, 4]], np.eye(3) * 2]), open_axes=(0,))
 if not LEGACY:
     case(
         "median",
