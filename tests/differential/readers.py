@@ -23,13 +23,6 @@ ROOT = Path(__file__).resolve().parents[2]
 PEERS = Path(os.environ.get("PF_PEERS", Path.home() / ".cache/passforge-peers"))
 SECONDS = 20  # of processor time, for one model
 DELIBERATE_ABORT = re.compile(r"\[F +\d|\[ERROR\]|terminate called")
-ENVIRONMENTS = {  # by the folder's name in PEERS: the arguments of scripts/python-env
-    "p2": "paddle-legacy paddlepaddle==2.6.2 numpy<2 setuptools pytest",
-    "p3": "paddle-pir paddlepaddle==3.3.1 setuptools pytest",
-    "p30": "paddle-3.0 paddlepaddle==3.0.0 setuptools packaging paddle2onnx==2.1.0",
-    "ov": "openvino openvino==2026.5.1 onnxruntime==1.32.0",
-    "lite": "--python 3.10 lite paddlelite==2.13rc0 numpy<2",
-}
 WORKER_SETTINGS = {
     "GLOG_minloglevel": "2",
     "OMP_NUM_THREADS": "1",
@@ -87,10 +80,9 @@ class Problem(NamedTuple):
 def python_of(environment):
     if (PEERS / environment / "ready").exists():
         return PEERS / environment / "bin/python"
-    command = [ROOT / "scripts/python-env", *ENVIRONMENTS[environment].split()]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run([ROOT / "scripts/peer-env", environment], capture_output=True, text=True)
     if done.returncode:
-        raise Unavailable(f"cannot install {ENVIRONMENTS[environment]}: {' '.join(done.stderr.split())[-200:]}")
+        raise Unavailable(f"cannot install {environment}: {' '.join(done.stderr.split())[-200:]}")
     return Path(done.stdout.strip()) / "bin/python"
 
 

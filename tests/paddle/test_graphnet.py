@@ -19,11 +19,13 @@ pytestmark = pytest.mark.skipif(LEGACY, reason="samples call Paddle 3")
 
 # A sample has no loop, and Paddle has no function for anchor_generator.
 UNSAYABLE = {"in_a_loop", "priors"}
-FAMILIES = "detection", "fourier", "indexing", "layers", "losses", "making", "math", "ops", "set_value", "statistics"
+SUITES = """
+    arithmetic detection fourier functional indexing layers losses making math set_value shapes statistics
+"""
 OP_CASES = {
-    f"{family}-{name}": (function, inputs)
-    for family in FAMILIES
-    for name, (function, inputs, _, lod) in importlib.import_module(f"test_{family}").case.listed.items()
+    f"{suite}-{name}": (function, inputs)
+    for suite in SUITES.split()
+    for name, (function, inputs, _, lod) in importlib.import_module(f"test_{suite}").case.listed.items()
     if not lod and name not in UNSAYABLE
 }
 
