@@ -7,7 +7,6 @@
 #include "io/io.h"
 #include "ir/handles.h"
 #include "plugin/registry.h"
-#include "rules/rules.h"
 
 #include <pf_host.h>
 
@@ -59,7 +58,7 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     state->registry->built_in = (plugin){.name = "the host", .folder = "", .opened = true};
     state->registry->opening = &state->registry->built_in;
     add_structural_ops(cx);
-    add_expanding_pass(cx);
+    pf_add_extension(cx, PF_IR_EXTENSION, &IR_EXTENSION);
     pf_add_extension(cx, PF_CUDA_EXTENSION, &CUDA_EXTENSION);
     state->registry->opening = NULL;
     keep_folders(cx, plugin_folders, count);

@@ -227,13 +227,13 @@ pf_status sdk_replace_uses(pf_ctx *cx, pf_value old_value, pf_value new_value)
     return pf_check(cx);
 }
 
-void replace_value(pf_ctx *cx, pf_value old, pf_value heir)
+pf_status replace_value(pf_ctx *cx, pf_value old, pf_value replacement)
 {
-    if (!*pf_name(cx, heir)) {
-        pf_set_name(cx, heir, pf_name(cx, old));
-        hand_on_notes(cx, old, heir);
+    if (!*pf_name(cx, replacement)) {
+        pf_set_name(cx, replacement, pf_name(cx, old));
+        hand_on_notes(cx, old, replacement);
     }
-    pf_replace_uses(cx, old, heir);
+    return pf_replace_uses(cx, old, replacement);
 }
 
 pf_status sdk_replace(pf_ctx *cx, pf_op op, const pf_value *values, size_t count)

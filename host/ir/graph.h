@@ -123,8 +123,8 @@ bool has_effects(const op_node *op);
 
 /* edit.c: false once the context has failed. Otherwise counts the edit that is about to be made. */
 bool begin_edit(pf_ctx *cx);
-/* Hands on the uses, and the name and notes too if the heir has no name. */
-void replace_value(pf_ctx *cx, pf_value old, pf_value heir);
+/* Replaces all uses of `old`. An unnamed replacement inherits its name and notes. */
+pf_status replace_value(pf_ctx *cx, pf_value old, pf_value replacement);
 
 /* attr.c */
 void hand_on_notes(pf_ctx *cx, pf_value from, pf_value to);

@@ -1,9 +1,9 @@
 /* The worklist driver: tries a pass's patterns on every op, and again wherever an edit may have made a match.
  */
 #include "base/api.h"
+#include "base/system.h"
 #include "ir/undo.h"
 #include "pipeline/pipeline.h"
-#include "rules/rules.h"
 
 /* No honest pass rewrites one op this often; two patterns that undo each other would for ever. */
 enum { REWRITES_PER_OP = 100, SPARE_NEW_OPS = 100000 };
@@ -45,8 +45,7 @@ static const pattern *try_patterns(pf_ctx *cx, const registration *pass, pf_op o
             continue;
         pf_insert_before(cx, op);
         host(cx)->skip_reason[0] = '\0';
-        pf_status status = tried->rule ? apply_rule(cx, tried->rule, op)
-                                       : call_on_op(cx, tried->apply, tried->user_data, op);
+        pf_status status = call_on_op(cx, tried->apply, tried->user_data, op);
         if (status == PF_SKIPPED && g->edits != edits)
             pf_fail(cx, "a pattern edited the graph and then declined (%s)", host(cx)->skip_reason);
         if (pf_check(cx))
@@ -102,7 +101,9 @@ pf_status apply_patterns(pf_ctx *cx, const registration *pass)
             continue;
         if (--allowed == 0 || ops->len > most_ops)
             pf_fail(cx, "its patterns never settle; the last one%s rewrote %s",
-                    applied->rule ? pf_text(cx, ", at %s,", applied->rule->place) : "", pf_describe(cx, op));
+                    applied->line ? pf_text(cx, ", at %s:%d,", base_name(applied->source), applied->line)
+                                  : "",
+                    pf_describe(cx, op));
         erase_orphans(cx);
         enqueue(cx, &work, op.id);
         enqueue_users(cx, &work, op);

@@ -39,4 +39,8 @@ void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count)
     char path[PATH_MAX];
     if (dladdr(KIND_NAMES, &library) && realpath(library.dli_fname, path))
         search(cx, pf_text(cx, "%s/passforge", folder_of(cx, path)), ++rank);
+    const registry *known = host(cx)->registry;
+    for (size_t i = 0; i < known->plugins.len && !pf_check(cx); i++)
+        if (!known->plugins.at[i]->rejection)
+            declare_plugin(cx, known->plugins.at[i]);
 }

@@ -1,12 +1,11 @@
 /* Reads and checks a plugin.json, before any of the plugin's code runs. */
 #include "base/json.h"
+#include "base/suggest.h"
 #include "base/system.h"
 #include "plugin/registry.h"
 
-static const char *const TOP_KEYS[] = {"manifest",   "name",        "version",   "summary", "abi",
-                                       "library",    "ops",         "formats",   "passes",  "lowerings",
-                                       "devices",    "commands",    "pipelines", "targets", "rules",
-                                       "extensions", "op_mappings", "$schema",   NULL};
+/* Besides these, a manifest may have the key of each kind of registration, and the name of each language. */
+static const char *const TOP_KEYS[] = {"manifest", "name", "version", "summary", "abi", "library", "$schema"};
 
 static const char *const ENTRY_KEYS[KIND_COUNT][8] = {
     [KIND_OP] = {"name", "summary"},
@@ -74,10 +73,8 @@ static void declare(pf_ctx *cx, plugin *owner, registration_kind kind, const cha
             pf_fail(cx, "the %s %s is already offered by %s", KIND_NAMES[kind].noun, name,
                     other->owner->name);
     }
-    bool by_rules = kind == KIND_OP || kind == KIND_PASS;
-    if (!owner->library && kind < KIND_PIPELINE && !(by_rules && owner->rule_file))
-        pf_fail(cx, "it offers the %s %s, and names no library%s", KIND_NAMES[kind].noun, name,
-                by_rules ? " or rule file" : "");
+    if (!owner->library && !owner->sources.len && kind < KIND_PIPELINE)
+        pf_fail(cx, "it lists the %s %s, and names no library or source file", KIND_NAMES[kind].noun, name);
     add_registration(cx, owner, kind, name, entry);
 }
 
@@ -106,31 +103,75 @@ static const char *path_in(pf_ctx *cx, const plugin *owner, const char *name)
     return *name ? arena_string(cx, &host(cx)->registry->memory, path) : NULL;
 }
 
-static void read_manifest(pf_ctx *cx, plugin *found)
+static void check_top_key(pf_ctx *cx, const char *key, const json_t *value)
 {
-    registry *known = host(cx)->registry;
-    found->manifest =
-        read_versioned_json(cx, pf_text(cx, "%s/plugin.json", found->folder), "manifest", MANIFEST_VERSION);
+    const registry *known = host(cx)->registry;
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        if (strcmp(key, KIND_NAMES[kind].manifest_key) == 0)
+            return;
+    for (size_t i = 0; i < PF_COUNT(TOP_KEYS); i++)
+        if (strcmp(key, TOP_KEYS[i]) == 0)
+            return;
+    suggestion best = {.typed = key};
+    for (size_t i = 0; i < PF_COUNT(TOP_KEYS); i++)
+        suggestion_offer(&best, TOP_KEYS[i]);
+    for (int kind = 0; kind < KIND_COUNT; kind++)
+        suggestion_offer(&best, KIND_NAMES[kind].manifest_key);
+    for (size_t i = 0; i < known->languages.len; i++)
+        suggestion_offer(&best, known->languages.at[i]);
+    fail_unknown(cx, json_is_string(value) ? "key or language plugin" : "key", &best);
+}
+
+/* A key that names a language gives a source file. Those are loaded in the manifest's order. */
+static void read_top_keys(pf_ctx *cx, plugin *found)
+{
+    const registry *known = host(cx)->registry;
+    const char *key;
+    json_t *value;
+    json_object_foreach(found->manifest, key, value) {
+        if (!has_word((pf_words){known->languages.at, known->languages.len}, key)) {
+            check_top_key(cx, key, value);
+            continue;
+        }
+        const char *path = path_in(cx, found, string_member(cx, found->manifest, key, ""));
+        if (path)
+            (void)PUSH(cx, found->sources, (source_file){key, path});
+    }
+}
+
+/* After the declarations, so that asking for one of them gives this cause. */
+static void check_files(pf_ctx *cx, const plugin *found)
+{
+    if (found->library && !is_file(found->library))
+        pf_fail(cx, "its library %s is missing", string_member(cx, found->manifest, "library", ""));
+    for (size_t i = 0; i < found->sources.len; i++) {
+        const source_file *file = &found->sources.at[i];
+        if (!is_file(file->path))
+            pf_fail(cx, "its %s file %s is missing", file->language,
+                    string_member(cx, found->manifest, file->language, ""));
+    }
+}
+
+void declare_plugin(pf_ctx *cx, plugin *found)
+{
+    const registry *known = host(cx)->registry;
     const char *name = string_member(cx, found->manifest, "name", NULL);
     const char *library = string_member(cx, found->manifest, "library", "");
-    const char *rules = string_member(cx, found->manifest, "rules", "");
     found->name = *name ? name : found->name;
     if (*library)
         check_abi(cx, found->manifest);
-    check_keys(cx, found->manifest, TOP_KEYS);
+    read_top_keys(cx, found);
     string_member(cx, found->manifest, "version", "");
     string_member(cx, found->manifest, "summary", "");
     for (size_t i = 0; known->plugins.at[i] != found; i++)
         if (!known->plugins.at[i]->rejection && strcmp(known->plugins.at[i]->name, name) == 0)
             pf_fail(cx, "a plugin of this name was found first, in %s", known->plugins.at[i]->folder);
     found->library = path_in(cx, found, library);
-    found->rule_file = path_in(cx, found, rules);
     for (int kind = 0; kind < KIND_COUNT && !pf_check(cx); kind++)
         read_declarations(cx, found, (registration_kind)kind);
-    if (found->library && !is_file(found->library))
-        pf_fail(cx, "its library %s is missing", library);
-    if (found->rule_file && !is_file(found->rule_file))
-        pf_fail(cx, "its rule file %s is missing", rules);
+    check_files(cx, found);
+    if (pf_locate_error(cx, "plugin.json"))
+        reject_plugin(cx, found);
 }
 
 void add_plugin(pf_ctx *cx, const char *folder, size_t search_rank)
@@ -141,7 +182,9 @@ void add_plugin(pf_ctx *cx, const char *folder, size_t search_rank)
     if (pf_check(cx) || !PUSH(cx, known->plugins, found))
         return;
     *found = (plugin){.name = base_name(kept), .folder = kept, .search_rank = search_rank};
-    read_manifest(cx, found);
+    found->manifest =
+        read_versioned_json(cx, pf_text(cx, "%s/plugin.json", folder), "manifest", MANIFEST_VERSION);
+    list_languages(cx, found->manifest);
     if (pf_locate_error(cx, "plugin.json"))
         reject_plugin(cx, found);
 }

@@ -30,10 +30,11 @@ static mapping *new_list(pf_ctx *cx, map *lists, const char *key)
 void sdk_add_op_mappings(pf_ctx *cx, const char *format, const pf_op_mapping *mappings, size_t count)
 {
     for (size_t i = 0; i < count && !pf_check(cx); i++) {
-        registration *claimed = claim(cx, KIND_OP_MAPPINGS, format, mappings[i].op && mappings[i].text);
-        mapping *list = claimed ? map_get(&claimed->op_mappings, mappings[i].op) : NULL;
-        if (claimed && !list)
-            list = new_list(cx, &claimed->op_mappings, mappings[i].op);
+        registration *filled =
+            registration_to_fill(cx, KIND_OP_MAPPINGS, format, mappings[i].op && mappings[i].text);
+        mapping *list = filled ? map_get(&filled->op_mappings, mappings[i].op) : NULL;
+        if (filled && !list)
+            list = new_list(cx, &filled->op_mappings, mappings[i].op);
         if (list)
             append(cx, list, mappings[i].text, strlen(mappings[i].text));
     }

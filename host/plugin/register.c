@@ -1,9 +1,11 @@
-/* The calls through which an opening library fills the offers that its manifest made. */
+/* The pf_add_* calls, by which a plugin that is being opened fills the registrations that its manifest lists.
+ */
 #include "base/api.h"
 #include "ir/graph.h"
 #include "plugin/registry.h"
 
-registration *own_registration(pf_ctx *cx, registration_kind kind, const char *name)
+/* What the manifest of the plugin being opened lists under a name, or NULL. */
+static registration *own_registration(pf_ctx *cx, registration_kind kind, const char *name)
 {
     const registry *known = host(cx)->registry;
     registration *listed = map_get(&known->by_name[kind], name);
@@ -12,20 +14,31 @@ registration *own_registration(pf_ctx *cx, registration_kind kind, const char *n
     return listed;
 }
 
-registration *claim(pf_ctx *cx, registration_kind kind, const char *name, bool complete)
+/* An op's plugin is open before any lowering of the op is looked for, so a source file's need no listing. */
+static bool needs_listing(pf_ctx *cx, registration_kind kind, const char *name)
 {
-    registry *known = host(cx)->registry;
-    if (!known->opening)
+    const registry *known = host(cx)->registry;
+    if (kind == KIND_LOWERING && known->opening->loading)
+        return !own_registration(cx, KIND_OP, strchr(name, '/') + 1);
+    return known->opening != &known->built_in;
+}
+
+registration *registration_to_fill(pf_ctx *cx, registration_kind kind, const char *name, bool complete)
+{
+    plugin *opening = host(cx)->registry->opening;
+    if (!opening)
         pf_fail(cx, "a plugin registers only inside PF_PLUGIN");
-    if (!name || !complete)
-        pf_fail(cx, "its library registers an incomplete %s %s", KIND_NAMES[kind].noun, name ? name : "");
-    if (pf_check(cx))
+    else if (!name || !complete)
+        pf_fail(cx, "it registers an incomplete %s %s", KIND_NAMES[kind].noun, name ? name : "");
+    if (!opening || !name || pf_check(cx))
         return NULL;
-    registration *listed = known->opening == &known->built_in
-                               ? add_registration(cx, known->opening, kind, name, NULL)
-                               : own_registration(cx, kind, name);
+    registration *listed = own_registration(cx, kind, name);
+    if (!listed && !needs_listing(cx, kind, name))
+        listed = add_registration(cx, opening, kind, name, NULL);
     if (listed)
         listed->registered = true;
+    else if (opening->loading)
+        pf_fail(cx, "plugin.json does not list %s under \"%s\"", name, KIND_NAMES[kind].manifest_key);
     else
         pf_fail(cx, "its library registers the %s %s, which its manifest does not list",
                 KIND_NAMES[kind].noun, name);
@@ -59,9 +72,9 @@ void sdk_add_ops(pf_ctx *cx, const pf_op_def *defs, size_t count, size_t size)
     for (size_t i = 0; i < count; i++) {
         pf_op_def def;
         copy_sized(&def, sizeof def, (const char *)defs + i * size, size);
-        registration *op = claim(cx, KIND_OP, def.name, def.signature);
+        registration *op = registration_to_fill(cx, KIND_OP, def.name, def.signature);
         if (op && op->schema) /* it would follow itself in its plugin's list */
-            pf_fail(cx, "its library registers the op %s twice", def.name);
+            pf_fail(cx, "it defines the op %s twice", def.name);
         if (!op || op->schema)
             continue;
         op->schema = parse_schema(cx, &host(cx)->registry->memory, &def, next_user_data(cx));
@@ -72,37 +85,33 @@ void sdk_add_ops(pf_ctx *cx, const pf_op_def *defs, size_t count, size_t size)
 
 void sdk_add_format(pf_ctx *cx, const pf_format *format, size_t size)
 {
-    registration *claimed = claim(cx, KIND_FORMAT, format->name, !format->sniff == !format->read);
-    if (!claimed)
+    registration *filled =
+        registration_to_fill(cx, KIND_FORMAT, format->name, !format->sniff == !format->read);
+    if (!filled)
         return;
-    copy_sized(&claimed->format.def, sizeof claimed->format.def, format, size);
-    claimed->format.user_data = next_user_data(cx);
+    copy_sized(&filled->format.def, sizeof filled->format.def, format, size);
+    filled->format.user_data = next_user_data(cx);
 }
 
 void sdk_add_pattern(pf_ctx *cx, const char *pass, const char *op, pf_op_fn apply)
 {
-    registration *claimed = claim(cx, KIND_PASS, pass, apply);
-    if (claimed)
-        (void)PUSH(cx, claimed->patterns, (pattern){op, apply, next_user_data(cx)});
-}
-
-void add_rule(pf_ctx *cx, registration *pass, const char *op, const struct rule *added)
-{
-    size_t i = pass->patterns.len;
-    if (!PUSH(cx, pass->patterns, (pattern){0}))
+    registration *filled = registration_to_fill(cx, KIND_PASS, pass, apply);
+    if (!filled || !PUSH(cx, filled->patterns, (pattern){0}))
         return;
-    for (; i && !pass->patterns.at[i - 1].rule; i--)
-        pass->patterns.at[i] = pass->patterns.at[i - 1];
-    pass->patterns.at[i] = (pattern){op, .rule = added};
+    const pf_plugin_source *source = filled->owner->loading;
+    pattern *slot = &filled->patterns.at[filled->patterns.len - 1];
+    for (; source && slot > filled->patterns.at && !slot[-1].source; slot--) /* before the library's */
+        slot[0] = slot[-1];
+    *slot = (pattern){op, apply, next_user_data(cx), source ? source->path : NULL, source ? source->line : 0};
 }
 
 void sdk_add_pass(pf_ctx *cx, const char *pass, pf_op_fn run)
 {
-    registration *claimed = claim(cx, KIND_PASS, pass, run);
-    if (!claimed)
+    registration *filled = registration_to_fill(cx, KIND_PASS, pass, run);
+    if (!filled)
         return;
-    claimed->pass = run;
-    claimed->user_data = next_user_data(cx);
+    filled->pass = run;
+    filled->user_data = next_user_data(cx);
 }
 
 void sdk_add_lowerings(pf_ctx *cx, const pf_lowering *lowerings, size_t count, size_t size)
@@ -111,9 +120,9 @@ void sdk_add_lowerings(pf_ctx *cx, const pf_lowering *lowerings, size_t count, s
         pf_lowering one;
         copy_sized(&one, sizeof one, (const char *)lowerings + i * size, size);
         const char *name = one.op && one.device ? pf_text(cx, "%s/%s", one.device, one.op) : NULL;
-        registration *claimed = claim(cx, KIND_LOWERING, name, one.score > 0);
-        if (claimed)
-            (void)PUSH(cx, claimed->lowerings, (registered_lowering){one, next_user_data(cx)});
+        registration *filled = registration_to_fill(cx, KIND_LOWERING, name, one.score > 0);
+        if (filled)
+            (void)PUSH(cx, filled->lowerings, (registered_lowering){one, next_user_data(cx)});
     }
 }
 
@@ -122,25 +131,27 @@ void sdk_add_device(pf_ctx *cx, const pf_device *device, size_t size)
     bool complete = device->allocate && device->release && !device->upload == !device->download &&
                     !device->allocate_pinned == !device->release_pinned &&
                     !device->record == !device->replay && !device->record == !device->forget;
-    registration *claimed = claim(cx, KIND_DEVICE, device->name, complete);
-    if (!claimed)
+    registration *filled = registration_to_fill(cx, KIND_DEVICE, device->name, complete);
+    if (!filled)
         return;
-    copy_sized(&claimed->device.def, sizeof claimed->device.def, device, size);
-    claimed->device.user_data = next_user_data(cx);
+    copy_sized(&filled->device.def, sizeof filled->device.def, device, size);
+    filled->device.user_data = next_user_data(cx);
 }
 
 void sdk_add_command(pf_ctx *cx, const char *name, pf_command_fn run)
 {
-    registration *claimed = claim(cx, KIND_COMMAND, name, run);
-    if (!claimed)
+    registration *filled = registration_to_fill(cx, KIND_COMMAND, name, run);
+    if (!filled)
         return;
-    claimed->command = run;
-    claimed->user_data = next_user_data(cx);
+    filled->command = run;
+    filled->user_data = next_user_data(cx);
 }
 
 void sdk_add_extension(pf_ctx *cx, const char *name, const void *functions)
 {
-    registration *claimed = claim(cx, KIND_EXTENSION, name, functions);
-    if (claimed)
-        claimed->extension = functions;
+    registration *filled = registration_to_fill(cx, KIND_EXTENSION, name, functions);
+    if (!filled)
+        return;
+    filled->extension = functions;
+    filled->user_data = next_user_data(cx);
 }

@@ -3,6 +3,7 @@
 
 #include "base/api.h"
 #include "base/suggest.h"
+#include "base/system.h"
 #include "ir/graph.h"
 
 #include <dlfcn.h>
@@ -38,10 +39,11 @@ void registry_free(registry *known)
     }
     for (size_t i = 0; i < known->plugins.len; i++) {
         json_decref(known->plugins.at[i]->manifest);
+        free(known->plugins.at[i]->sources.at);
         if (known->plugins.at[i]->handle)
             dlclose(known->plugins.at[i]->handle);
     }
-    json_decref(known->built_in.manifest);
+    free(known->languages.at);
     free(known->plugins.at);
     free(known->schemas.at);
     free(known->user_data.at);
@@ -83,7 +85,7 @@ static void check_all_registered(pf_ctx *cx, const plugin *opened)
             const registration *listed = known->registrations[kind].at[i];
             if (listed->owner == opened && !listed->registered)
                 pf_fail(cx, "its manifest lists the %s %s, which its %s", KIND_NAMES[kind].noun, listed->name,
-                        opened->library ? "library does not register" : "rule file does not define");
+                        opened->library ? "library does not register" : "source file does not define");
         }
 }
 
@@ -99,17 +101,19 @@ void run_entry_point(pf_ctx *cx, plugin *opened)
         pf_fail(cx, "%s", dlerror());
 }
 
-/* The library comes first, since the rules may hold its ops. */
+/* The library comes first, since the source files may use its ops. */
 static void run_registration(pf_ctx *cx, plugin *opened)
 {
     registry *known = host(cx)->registry;
     plugin *outer = known->opening;
+    locale_t locale = use_c_locale();
     known->opening = opened;
     if (opened->library)
         run_entry_point(cx, opened);
-    if (opened->rule_file && !pf_check(cx))
-        read_rules(cx, opened->rule_file);
+    for (size_t i = 0; i < opened->sources.len && !pf_check(cx); i++)
+        load_source_file(cx, opened, &opened->sources.at[i]);
     known->opening = outer;
+    uselocale(locale);
     check_all_registered(cx, opened);
 }
 

@@ -7,6 +7,8 @@
 #include "base/map.h"
 
 #include <jansson.h>
+#include <pf_ir.h>
+#include <pf_language.h>
 
 enum { MANIFEST_VERSION = 1 };
 
@@ -30,8 +32,14 @@ typedef struct {
 extern const registration_kind_names KIND_NAMES[KIND_COUNT];
 
 typedef struct {
+    const char *language, *path;
+} source_file;
+
+typedef struct {
     const char *name, *folder;
-    const char *library, *rule_file; /* either may be NULL */
+    const char *library; /* or NULL */
+    LIST(source_file) sources;
+    const pf_plugin_source *loading; /* the source file that a language is loading now, or NULL */
     json_t *manifest;
     size_t search_rank; /* of the folder that it was found in */
     bool opened;
@@ -45,7 +53,8 @@ typedef struct {
     const char *op; /* NULL: any */
     pf_op_fn apply;
     void *user_data;
-    const struct rule *rule; /* in its place */
+    const char *source; /* the source file that defines it, or NULL for a library */
+    int line;
 } pattern;
 
 typedef WITH_USER_DATA(pf_lowering) registered_lowering;
@@ -65,11 +74,10 @@ typedef struct registration {
     struct registration *next_op;
     bool registered;
     const pf_schema *schema;
-    const struct rule *meaning; /* of an op that a rule file defines */
     WITH_USER_DATA(pf_format) format;
     WITH_USER_DATA(pf_device) device;
     const void *extension;
-    void *user_data; /* of the command or the pass */
+    void *user_data; /* of the command, pass or extension */
     pf_command_fn command;
     pf_op_fn pass;
     LIST(pattern) patterns;
@@ -84,9 +92,9 @@ typedef struct registry {
     map by_name[KIND_COUNT];
     LIST(const pf_schema *) schemas; /* filled when first asked for */
     LIST(owned_data) user_data;
+    LIST(const char *) languages; /* that some manifest provides */
     plugin built_in;
     plugin *opening;
-    bool has_meanings; /* some op has one */
 } registry;
 
 /* The bundled plugins are searched last. */
@@ -98,20 +106,24 @@ static inline bool is_bundled(const registry *known, const plugin *one)
 /* discover.c */
 void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count);
 
-/* manifest.c: reads FOLDER/plugin.json. A plugin with a bad manifest is listed as rejected. */
+/* manifest.c. A plugin with a bad manifest is listed as rejected. */
+/* Parses FOLDER/plugin.json. */
 void add_plugin(pf_ctx *cx, const char *folder, size_t search_rank);
+/* Checks a parsed manifest, and adds the registrations that it lists. All languages must be known by now. */
+void declare_plugin(pf_ctx *cx, plugin *found);
 
-/* register.c */
-/* The registration that the opening plugin is about to fill. Fails unless its manifest lists it. */
-registration *claim(pf_ctx *cx, registration_kind kind, const char *name, bool complete);
-/* What the manifest of the plugin being opened lists under a name, or NULL. */
-registration *own_registration(pf_ctx *cx, registration_kind kind, const char *name);
-/* A pass tries its rules in order, and then its patterns in C. */
-void add_rule(pf_ctx *cx, registration *pass, const char *op, const struct rule *added);
+/* languages.c */
+/* Adds the languages that a manifest provides to the registry's. */
+void list_languages(pf_ctx *cx, const json_t *manifest);
+/* Has the language's provider register what the file defines, for the plugin that is being opened. */
+void load_source_file(pf_ctx *cx, plugin *owner, const source_file *file);
 
-/* rules/read.c, the one call from here to a higher layer: registers what a rule file offers, for the plugin
- * that is being opened. */
-void read_rules(pf_ctx *cx, const char *path);
+/* register.c: the registration that the plugin being opened is about to fill. Fails unless its manifest lists
+ * the name, or if what the plugin gave is not `complete`. */
+registration *registration_to_fill(pf_ctx *cx, registration_kind kind, const char *name, bool complete);
+
+/* ir_extension.c */
+extern const pf_ir IR_EXTENSION;
 
 /* registry.c */
 void registry_free(registry *known);
@@ -119,8 +131,7 @@ registration *add_registration(pf_ctx *cx, plugin *owner, registration_kind kind
                                const json_t *entry);
 /* Turns the context's error into the plugin's rejection, so that the others go on working. */
 void reject_plugin(pf_ctx *cx, plugin *rejected);
-/* Opens a plugin's library and reads its rules unless that is done, and says whether the plugin can be used.
- */
+/* Runs a plugin's library and loads its source files, once. Returns whether the plugin can be used. */
 bool open_plugin(pf_ctx *cx, plugin *wanted);
 /* Loads the library, and calls its PF_PLUGIN. */
 void run_entry_point(pf_ctx *cx, plugin *opened);

@@ -1,8 +1,9 @@
 /* Rule files, which docs/rules.md describes: rewrites as data, and ops that are defined by other ops. */
-#ifndef HOST_RULES_H
-#define HOST_RULES_H
+#ifndef RULES_H
+#define RULES_H
 
-#include "plugin/registry.h"
+#include <pf_ir.h>
+#include <pf_language.h>
 
 enum { MOST_RULE_OPS = 48, MOST_RULE_VALUES = 192, MOST_RULE_VARIABLES = 32, MOST_RULE_PORTS = 30 };
 
@@ -17,9 +18,9 @@ typedef struct {
 
 typedef struct {
     const char *text;
-    bool whole; /* `dtype` is a variable that stands for all of the type */
+    bool is_variable; /* `dtype` is a variable that stands for the entire type */
     term dtype;
-    bool more_axes; /* may come before these */
+    bool more_axes; /* any number of axes may come before `dims` */
     int rank;
     term dims[PF_MAX_RANK];
 } type_pattern;
@@ -27,14 +28,14 @@ typedef struct {
 /* Value 0 of a rule is the omitted operand. */
 typedef struct {
     const char *label;        /* for messages */
-    term elements;            /* of a constant that is spelt out */
+    term elements;            /* if it is a constant that the rule writes out */
     const type_pattern *type; /* or NULL */
     bool is_new;              /* the replacement makes it */
     bool is_result;           /* of an op of the rule */
     bool needed;              /* the replacement reads it */
-    bool may_be_shared;       /* with readers outside the pattern */
-    size_t reads;             /* by the pattern */
-    size_t replacement;       /* or 0 */
+    bool may_be_shared;       /* it may have users outside the pattern */
+    size_t reads;             /* its uses inside the pattern */
+    size_t replacement;       /* the value that replaces it, or 0 */
 } rule_value;
 
 typedef struct {
@@ -43,8 +44,8 @@ typedef struct {
     size_t first_result, result_count;
     const term *attrs; /* one for each of the schema's */
     size_t offset;     /* in the file */
-    bool replaced;     /* it has a result that is */
-    bool stays;        /* in the graph, after the rewrite */
+    bool replaced;     /* one of its results is replaced */
+    bool stays;        /* it is still in the graph after the rewrite */
 } rule_op;
 
 typedef enum { EQUAL, UNEQUAL, AT_MOST, AT_LEAST, BELOW, ABOVE } relation;
@@ -55,14 +56,14 @@ typedef struct {
     relation test;
 } condition;
 
-/* The search finds an op as the producer, or else as a reader, of a value that it has found before. */
+/* The search finds an op as the producer, or else as a user, of a value that it has found before. */
 typedef struct {
     size_t op, value;
     bool produces;
 } search_step;
 
-/* An op's definition is a rule with no pattern. Its operands are the values from 1 on, each followed in turn
- * by its results, which are the ones replaced; its attributes are the first variables. */
+/* An op's decomposition is a rule with no pattern. The op's operands are the values from 1 on, and then come
+ * its results, which the rule replaces. Its attributes are the first variables. */
 typedef struct rule {
     const char *place; /* FILE:LINE */
     rule_value *values;
@@ -71,14 +72,14 @@ typedef struct rule {
     condition *conditions;
     search_step *search; /* for each op of the pattern, starting with its last */
     size_t value_count, op_count, pattern_size, variable_count, condition_count;
-    size_t expanded_size; /* the replacement's ops, with each defined op spelt out */
+    size_t expanded_size; /* the replacement's ops, with each defined op expanded */
 } rule;
 
 typedef struct {
     bool bound;
     pf_attr value;
-    pf_type type; /* if it stands for a whole type */
-    bool is_open; /* a size that only a run will tell */
+    pf_type type;    /* if it stands for a whole type */
+    bool is_dynamic; /* it stands for a dynamic dimension */
 } binding;
 
 /* What a rule's ops, values and variables stand for in a graph. */
@@ -87,10 +88,17 @@ typedef struct {
     pf_op ops[MOST_RULE_OPS];
     pf_value values[MOST_RULE_VALUES];
     binding variables[MOST_RULE_VARIABLES];
+    char mismatch[256]; /* why the latest attempt failed */
 } match;
 
-/* search.c: as a pattern in C does. It gives a reason only if the op came close. */
-pf_status apply_rule(pf_ctx *cx, const rule *tried, pf_op op);
+/* read.c */
+pf_status load_rule_file(pf_ctx *cx, pf_plugin_source *source);
+
+/* search.c */
+/* The pattern of every rule, which is its user data. It gives a reason only if the op nearly matched. */
+pf_status apply_rule(pf_ctx *cx, pf_op op);
+/* Records why a match failed, and returns PF_SKIPPED. */
+PF_PRINTF(2) pf_status mismatch(match *found, const char *format, ...);
 
 /* conditions.c: binds the variables of a match whose ops are found, or skips. */
 pf_status check_conditions(pf_ctx *cx, match *found);
@@ -101,9 +109,8 @@ pf_attr value_of_term(const match *found, const term *given);
 /* Whether the term allows the value. A free variable is bound to it. */
 bool unify(match *found, const term *wanted, pf_attr actual);
 bool same_literals(const pf_attr *a, const pf_attr *b);
-/* A number is a list of one, and a whole number a float. Anything else is left as it is. */
+/* Converts between a number and a list of one, and from integers to floats. Anything else is unchanged. */
 pf_attr literal_as(pf_ctx *cx, pf_attr literal, pf_attr_kind kind);
-const char *literal_text(pf_ctx *cx, const pf_attr *literal);
 
 /* replace.c: rewrites the graph, or skips. */
 pf_status replace_match(pf_ctx *cx, match *found);
@@ -111,26 +118,24 @@ pf_status replace_match(pf_ctx *cx, match *found);
 /* build.c: makes the replacement at the insertion point, and adds its values to the match. */
 pf_status build_replacement(pf_ctx *cx, match *found);
 
-/* sketch.c: a small graph apart, in which to try a replacement at any time. */
-typedef struct {
-    struct graph *graph;
-    struct session *session;
-    bool writing;
-} sketch;
+/* scratch_graph.c */
+pf_value add_graph_input(pf_ctx *cx, pf_type type);
+/* The types that the replacement would give the values that it replaces, indexed by value. Scratch. If it
+ * cannot be built, returns NULL with the cause in `error`, and leaves the context usable. */
+const pf_type *infer_replacement(pf_ctx *cx, const match *found, const char **error);
 
-/* Makes a sketch current. Each begin needs its end, which frees it. */
-sketch begin_sketch(pf_ctx *cx);
-void end_sketch(pf_ctx *cx, sketch outer);
-pf_value sketch_input(pf_ctx *cx, pf_type type);
-/* The type that the replacement would give each value that it replaces, by value. Scratch; NULL on failure.
- */
-const pf_type *foresee_types(pf_ctx *cx, const match *found);
-
-/* meaning.c */
-void add_defined_op(pf_ctx *cx, pf_op_def def, const rule *meaning);
+/* defined_ops.c */
+pf_status add_defined_op(pf_ctx *cx, const pf_plugin_source *source, pf_op_def def,
+                         const rule *decomposition);
 /* NULL unless a rule file defines the op. */
-const rule *meaning_of(pf_ctx *cx, const pf_schema *schema);
-/* The host's own pass, expand_ops. */
-void add_expanding_pass(pf_ctx *cx);
+const rule *decomposition_of(const pf_schema *schema);
+/* Binds a defined op's operands and attributes to its decomposition. */
+match match_definition(pf_ctx *cx, pf_op op);
+/* Result i of a defined op, once its decomposition has been built. */
+pf_value decomposed_result(const match *found, size_t operand_count, size_t i);
+
+/* expand_ops.c */
+pf_status expand_if_defined(pf_ctx *cx, pf_op op);
+pf_status expand_all(pf_ctx *cx, pf_op root);
 
 #endif

@@ -1,21 +1,21 @@
 /* What the parts of the rule file's reader share. */
-#ifndef HOST_RULES_READER_H
-#define HOST_RULES_READER_H
+#ifndef RULES_READER_H
+#define RULES_READER_H
 
-#include "ir/scan.h"
-#include "rules/rules.h"
+#include "kit/text/scan.h"
+#include "rules.h"
 
 typedef struct {
     const char *name;
     size_t value;
-    bool settled; /* it may not be defined again */
+    bool is_final; /* it may not be defined again */
 } value_name;
 
-/* The rule being read has scratch tables of the largest size, until it is kept. */
+/* The rule being read has scratch tables of the largest size, until keep_rule copies them. */
 typedef struct {
     pf_ctx *cx;
     scanner in;
-    arena *memory;
+    pf_plugin_source *source;
     rule rule;
     value_name names[MOST_RULE_VALUES];
     size_t name_count;
@@ -27,12 +27,15 @@ typedef struct {
 } reader;
 
 /* read_terms.c */
+/* Copies that live as long as the host. A zero byte follows each. NULL on failure. */
+void *keep_bytes(reader *r, const void *bytes, size_t size);
+const char *keep_text(reader *r, const char *text);
 /* Where the next token starts. */
 const char *next_token(reader *r);
 /* Fails, and leaves the scanner at the fault. */
 PF_PRINTF(3) void fail_at(reader *r, const char *token, const char *format, ...);
-/* Whether a table of the rule has room for another. If not, it fails. */
-bool has_room(reader *r, size_t count, size_t most, const char *what);
+/* Fails if a table of the rule is full. Returns whether another item may be added. */
+bool check_limit(reader *r, size_t count, size_t most, const char *what);
 size_t add_variable(reader *r, const char *name, bool is_type);
 /* A literal, a variable or `_`. */
 term read_term(reader *r);
@@ -48,7 +51,7 @@ void add_name(reader *r, value_name named);
 size_t read_side(reader *r);
 void replace_value_by(reader *r, size_t old, size_t replacement, const char *token);
 
-/* plan.c: works out which ops go, and how to search for the pattern. */
+/* plan.c: works out which ops the rewrite removes, and how to search for the pattern. */
 void plan_rule(reader *r);
 
 #endif

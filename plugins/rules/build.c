@@ -1,31 +1,31 @@
 /* Makes the ops and constants of a rule's replacement. */
-#include "ir/graph.h"
-#include "rules/rules.h"
+#include "kit/text/print.h"
+#include "rules.h"
 
 enum { MOST_ELEMENTS = 1 << 24 };
 
-static pf_attr settled_value(pf_ctx *cx, const match *found, const term *given)
+static pf_attr known_value(pf_ctx *cx, const match *found, const term *given)
 {
-    if (given->kind == TERM_VARIABLE && found->variables[given->index].is_open)
+    if (given->kind == TERM_VARIABLE && found->variables[given->index].is_dynamic)
         pf_fail(cx, "the size $%s is not known", found->rule->variables[given->index]);
     return value_of_term(found, given);
 }
 
 static pf_type given_type(pf_ctx *cx, const match *found, const type_pattern *given)
 {
-    if (given->whole)
+    if (given->is_variable)
         return found->variables[given->dtype.index].type;
     pf_attr dtype = value_of_term(found, &given->dtype);
     pf_type type = pf_tensor_type(dtype.kind == PF_ATTR_DTYPE ? (pf_dtype)dtype.integer : PF_NO_DTYPE,
                                   given->rank, NULL);
     for (int i = 0; i < given->rank; i++) {
-        pf_attr size = settled_value(cx, found, &given->dims[i]);
+        pf_attr size = known_value(cx, found, &given->dims[i]);
         type.dims[i] = size.kind == PF_ATTR_INT ? size.integer : PF_UNKNOWN;
     }
     return type;
 }
 
-/* `peer` is the operand beside it, of an op that is `elementwise` or not. */
+/* The type of a constant that the rule gives none. `peer` is the type of the op's other operand. */
 static pf_type natural_type(const pf_attr *elements, const pf_type *peer, bool elementwise)
 {
     bool real = elements->kind == PF_ATTR_FLOAT || elements->kind == PF_ATTR_FLOATS;
@@ -44,7 +44,7 @@ static pf_type natural_type(const pf_attr *elements, const pf_type *peer, bool e
 static pf_value build_constant(pf_ctx *cx, const match *found, const rule_value *wanted, const pf_type *peer,
                                bool elementwise)
 {
-    pf_attr given = settled_value(cx, found, &wanted->elements);
+    pf_attr given = known_value(cx, found, &wanted->elements);
     pf_tensor tensor = {wanted->type ? given_type(cx, found, wanted->type)
                                      : natural_type(&given, peer, elementwise)};
     pf_attr list = literal_as(cx, given, PF_ATTR_INTS);
@@ -85,7 +85,7 @@ static void build_op(pf_ctx *cx, match *found, const rule_op *wanted)
     pf_attr *attrs = pf_alloc(cx, schema->attr_count, sizeof *attrs);
     size_t count = 0;
     for (size_t i = 0; attrs && i < schema->attr_count; i++) {
-        attrs[count] = literal_as(cx, settled_value(cx, found, &wanted->attrs[i]), schema->attrs[i].kind);
+        attrs[count] = literal_as(cx, known_value(cx, found, &wanted->attrs[i]), schema->attrs[i].kind);
         attrs[count].name = schema->attrs[i].name;
         const pf_attr *fallback = schema->required_attrs >> i & 1 ? NULL : &schema->attrs[i];
         count += !fallback || !same_literals(&attrs[count], fallback);
@@ -103,9 +103,10 @@ pf_status build_replacement(pf_ctx *cx, match *found)
     for (size_t i = applied->pattern_size; i < applied->op_count && !pf_check(cx); i++)
         build_op(cx, found, &applied->ops[i]);
     for (size_t i = 1; i < applied->value_count && !pf_check(cx); i++) {
-        size_t heir = applied->values[i].replacement;
-        if (is_new_constant(&applied->values[heir]))
-            found->values[heir] = build_constant(cx, found, &applied->values[heir], &(pf_type){0}, false);
+        size_t replacement = applied->values[i].replacement;
+        if (is_new_constant(&applied->values[replacement]))
+            found->values[replacement] =
+                build_constant(cx, found, &applied->values[replacement], &(pf_type){0}, false);
     }
     return pf_check(cx);
 }

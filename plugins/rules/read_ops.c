@@ -1,13 +1,12 @@
 /* Reads a side of a rule: ops as the text form has them, whose operands may also be ops or constants. */
-#include "base/suggest.h"
-#include "ir/graph.h"
-#include "rules/reader.h"
+#include "kit/base/containers.h"
+#include "reader.h"
 
 size_t add_value(reader *r, rule_value value)
 {
-    if (!has_room(r, r->rule.value_count, MOST_RULE_VALUES, "values in a rule"))
+    if (!check_limit(r, r->rule.value_count, MOST_RULE_VALUES, "values in a rule"))
         return 0;
-    value.label = arena_string(r->cx, r->memory, value.label);
+    value.label = keep_text(r, value.label);
     r->rule.values[r->rule.value_count] = value;
     return r->rule.value_count++;
 }
@@ -22,7 +21,7 @@ value_name *find_name(reader *r, const char *name)
 
 void add_name(reader *r, value_name named)
 {
-    if (has_room(r, r->name_count, MOST_RULE_VALUES, "names in a rule"))
+    if (check_limit(r, r->name_count, MOST_RULE_VALUES, "names in a rule"))
         r->names[r->name_count++] = named;
 }
 
@@ -64,35 +63,30 @@ static void read_type_of(reader *r, size_t index, const char *token)
 
 static const pf_schema *schema_named(reader *r, const char *name, const char *token)
 {
-    const pf_schema *schema = find_schema(r->cx, name);
-    const registration *listed = find_registration(r->cx, KIND_OP, name);
-    const registry *known = host(r->cx)->registry;
-    if (schema && (listed->owner == &known->built_in || schema->def->traits & PF_OP_EFFECTS))
-        fail_at(r, token, "a rule cannot hold %s, which has blocks or effects", name);
-    r->left_out |= !schema && r->optional;
-    if (schema || r->optional || pf_check(r->cx))
-        return schema;
-    if (listed && listed->owner->rejection)
-        fail_at(r, token, "the plugin that defines %s was rejected", name);
-    else if (listed)
-        fail_at(r, token, "the op %s is used before it is defined", name);
-    else
-        expect_registration(r->cx, KIND_OP, name);
-    r->in.at = token;
-    return NULL;
+    if (pf_check(r->cx))
+        return NULL;
+    const pf_ir *ir = pf_ir_of(r->cx);
+    const pf_schema *schema = r->optional ? ir->find_schema(r->cx, name) : ir->require_schema(r->cx, name);
+    if (schema && (has_word("constant if while", name) || schema->def->traits & PF_OP_EFFECTS))
+        pf_fail(r->cx, "a rule cannot hold %s, which has blocks or effects", name);
+    if (pf_check(r->cx))
+        r->in.at = token;
+    r->left_out |= !schema;
+    return schema;
 }
 
 static size_t attr_named(reader *r, const pf_schema *schema, const char *name, const char *token)
 {
-    suggestion best = {.typed = name};
+    LIST(const char *) names = {0};
     for (size_t i = 0; i < schema->attr_count; i++) {
         if (strcmp(schema->attrs[i].name, name) == 0)
             return i;
-        suggestion_offer(&best, schema->attrs[i].name);
+        PUSH(r->cx, names, schema->attrs[i].name);
     }
     if (!pf_check(r->cx))
         r->in.at = token;
-    fail_unknown(r->cx, pf_text(r->cx, "attribute of %s", schema->def->name), &best);
+    pf_fail_unknown(r->cx, pf_text(r->cx, "attribute of %s", schema->def->name), name,
+                    (pf_words){names.at, names.len});
     return 0;
 }
 
@@ -109,8 +103,8 @@ static void read_attr(reader *r, const pf_schema *schema, term *attrs, uint32_t 
         return;
     pf_attr_kind kind = schema->attrs[i].kind;
     if (value.kind == TERM_LITERAL && literal_as(r->cx, value.literal, kind).kind != kind)
-        fail_at(r, token, "%s is of kind %s, not %s", name, attr_kind_name(kind),
-                attr_kind_name(value.literal.kind));
+        fail_at(r, token, "%s is of kind %s, not %s", name, pf_attr_kind_name(kind),
+                pf_attr_kind_name(value.literal.kind));
     attrs[i] = value;
     *given |= 1U << i;
 }
@@ -119,7 +113,7 @@ static void read_attr(reader *r, const pf_schema *schema, term *attrs, uint32_t 
 static const term *read_attrs(reader *r, const pf_schema *schema, const char *token)
 {
     size_t count = schema ? schema->attr_count : 0;
-    term *attrs = checked(r->cx, arena_alloc(r->memory, count * sizeof *attrs));
+    term *attrs = r->source->allocate(r->cx, count * sizeof *attrs);
     uint32_t given = 0;
     bool open = false, braced = scan_accept(&r->in, "{");
     for (size_t i = 0; attrs && braced && scan_more(&r->in, i, "}"); i++)
@@ -133,7 +127,7 @@ static const term *read_attrs(reader *r, const pf_schema *schema, const char *to
         if (schema->required_attrs >> i & 1)
             fail_at(r, token, "%s needs the attribute %s%s", schema->def->name, schema->attrs[i].name,
                     r->binding ? ", which may be a variable or _" : "");
-        /* Which release of Paddle an op came from is no setting, and a pattern takes any. */
+        /* `release` only records which Paddle wrote the op, so a pattern matches any value of it. */
         if (!r->binding || strcmp(schema->attrs[i].name, "release") != 0)
             attrs[i] = (term){TERM_LITERAL, schema->attrs[i]};
     }
@@ -141,7 +135,7 @@ static const term *read_attrs(reader *r, const pf_schema *schema, const char *to
 }
 
 /* Operands that are optional, and results, may be left off the end. */
-static void fit_to_signature(reader *r, rule_op *op, const char *token)
+static void complete_from_signature(reader *r, rule_op *op, const char *token)
 {
     const pf_schema *schema = op->schema;
     while (!schema->operand_lists && op->operand_count < schema->operand_count &&
@@ -169,16 +163,16 @@ static size_t read_op(reader *r, size_t result_count, const char *token)
                   .offset = (size_t)(token - r->in.start)};
     scan_expect(&r->in, "(");
     while (scan_more(&r->in, op.operand_count, ")") &&
-           has_room(r, op.operand_count, MOST_RULE_PORTS, "operands"))
+           check_limit(r, op.operand_count, MOST_RULE_PORTS, "operands"))
         op.operands[op.operand_count++] = read_expression(r, 1);
     op.attrs = read_attrs(r, op.schema, token);
     if (op.schema)
-        fit_to_signature(r, &op, token);
+        complete_from_signature(r, &op, token);
     op.first_result = r->rule.value_count;
     for (size_t i = 0; i < op.result_count; i++)
         add_value(r, (rule_value){pf_text(r->cx, "the result of %s", name), .is_new = !r->binding,
                                   .is_result = true});
-    if (!has_room(r, r->rule.op_count, MOST_RULE_OPS, "ops in a rule"))
+    if (!check_limit(r, r->rule.op_count, MOST_RULE_OPS, "ops in a rule"))
         return 0;
     r->rule.ops[r->rule.op_count++] = op;
     return op.first_result;
@@ -196,7 +190,7 @@ static size_t read_expression(reader *r, size_t result_count)
 {
     const char *token = next_token(r);
     size_t value = 0, ops = r->rule.op_count;
-    if (!has_room(r, (size_t)r->depth, MOST_RULE_OPS, "ops in a rule"))
+    if (!check_limit(r, (size_t)r->depth, MOST_RULE_OPS, "ops in a rule"))
         return 0;
     r->depth++;
     if (scan_accept(&r->in, "%"))
@@ -229,8 +223,8 @@ static void define(reader *r, const char *name, size_t value, const char *token)
     value_name *named = find_name(r, name);
     if (!named) {
         add_name(r, (value_name){name, value, !r->binding || !r->rule.values[value].is_result});
-        r->rule.values[value].label = arena_string(r->cx, r->memory, pf_text(r->cx, "%%%s", name));
-    } else if (r->binding || named->settled) {
+        r->rule.values[value].label = keep_text(r, pf_text(r->cx, "%%%s", name));
+    } else if (r->binding || named->is_final) {
         fail_at(r, token, "%%%s already stands for another value", name);
     } else {
         replace_value_by(r, named->value, value, token);
@@ -260,7 +254,7 @@ static void read_definition(reader *r)
 {
     const char *names[MOST_RULE_PORTS], *tokens[MOST_RULE_PORTS];
     size_t count = 0;
-    for (; scan_more(&r->in, count, "=") && has_room(r, count, MOST_RULE_PORTS, "results"); count++) {
+    for (; scan_more(&r->in, count, "=") && check_limit(r, count, MOST_RULE_PORTS, "results"); count++) {
         tokens[count] = next_token(r);
         scan_expect(&r->in, "%");
         names[count] = scan_name(&r->in);

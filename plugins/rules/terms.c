@@ -1,7 +1,7 @@
 /* Compares, binds and converts the values of terms. */
-#include "ir/scan.h"
-#include "ir/text.h"
-#include "rules/rules.h"
+#include "kit/base/containers.h"
+#include "kit/text/scan.h"
+#include "rules.h"
 
 static bool is_list(const pf_attr *literal)
 {
@@ -20,7 +20,7 @@ static pf_attr element_of(const pf_attr *literal, size_t i)
     return is_list(literal) ? pf_float_attr(literal->name, ((const double *)literal->items)[i]) : *literal;
 }
 
-/* Files keep most floats in 32 bits, and 1e-5 should still match what became of it. */
+/* Model files store most floats in 32 bits, so a rule's 1e-5 must match its float32 rounding too. */
 static bool same_numbers(pf_attr a, pf_attr b)
 {
     if (a.kind != PF_ATTR_FLOAT && b.kind != PF_ATTR_FLOAT)
@@ -62,23 +62,11 @@ bool unify(match *found, const term *wanted, pf_attr actual)
 pf_attr literal_as(pf_ctx *cx, pf_attr literal, pf_attr_kind kind)
 {
     bool wants_list = kind == PF_ATTR_INTS || kind == PF_ATTR_FLOATS;
-    arena *scratch = &host(cx)->scratch;
     if (!wants_list && is_list(&literal) && literal.len == 1)
         literal = element_of(&literal, 0);
     else if (wants_list && literal.kind == PF_ATTR_FLOAT)
-        literal = pf_floats_attr(literal.name, arena_copy(cx, scratch, &literal.real, sizeof(double)), 1);
+        literal = pf_floats_attr(literal.name, scratch_copy(cx, &literal.real, sizeof(double)), 1);
     else if (wants_list && (literal.kind == PF_ATTR_INT || literal.kind == PF_ATTR_BOOL))
-        literal = pf_ints_attr(literal.name, arena_copy(cx, scratch, &literal.integer, sizeof(int64_t)), 1);
+        literal = pf_ints_attr(literal.name, scratch_copy(cx, &literal.integer, sizeof(int64_t)), 1);
     return pf_check(cx) ? pf_ints_attr(literal.name, NULL, 0) : convert_literal(cx, literal, kind);
-}
-
-const char *literal_text(pf_ctx *cx, const pf_attr *literal)
-{
-    char text[100] = "";
-    FILE *out = fmemopen(text, sizeof text - 1, "w");
-    if (out) {
-        print_literal(out, literal);
-        fclose(out);
-    }
-    return pf_text(cx, "%s", text);
 }

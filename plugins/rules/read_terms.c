@@ -1,7 +1,18 @@
 /* Reads the parts of a rule that are not ops: literals, variables, types and conditions. */
-#include "base/api.h"
-#include "ir/graph.h"
-#include "rules/reader.h"
+#include "reader.h"
+
+#include <stdio.h>
+
+void *keep_bytes(reader *r, const void *bytes, size_t size)
+{
+    void *copy = r->source->allocate(r->cx, size + 1);
+    return copy && size ? memcpy(copy, bytes, size) : copy;
+}
+
+const char *keep_text(reader *r, const char *text)
+{
+    return keep_bytes(r, text, strlen(text));
+}
 
 const char *next_token(reader *r)
 {
@@ -13,14 +24,16 @@ void fail_at(reader *r, const char *token, const char *format, ...)
 {
     if (pf_check(r->cx))
         return;
+    char message[1024];
     va_list args;
     va_start(args, format);
-    sdk_set_error(r->cx, format, args);
+    vsnprintf(message, sizeof message, format, args);
     va_end(args);
+    pf_fail(r->cx, "%s", message);
     r->in.at = token;
 }
 
-bool has_room(reader *r, size_t count, size_t most, const char *what)
+bool check_limit(reader *r, size_t count, size_t most, const char *what)
 {
     if (count >= most)
         pf_fail(r->cx, "there may be at most %zu %s", most, what);
@@ -34,15 +47,15 @@ static const char *text_since(reader *r, const char *token)
     size_t length = strcspn(text, ";\r\n");
     while (length && text[length - 1] == ' ')
         length--;
-    return arena_copy(r->cx, r->memory, text, length);
+    return keep_bytes(r, text, length);
 }
 
 size_t add_variable(reader *r, const char *name, bool is_type)
 {
-    if (!has_room(r, r->rule.variable_count, MOST_RULE_VARIABLES, "variables in a rule"))
+    if (!check_limit(r, r->rule.variable_count, MOST_RULE_VARIABLES, "variables in a rule"))
         return 0;
     r->is_type[r->rule.variable_count] = is_type;
-    r->rule.variables[r->rule.variable_count] = arena_string(r->cx, r->memory, name);
+    r->rule.variables[r->rule.variable_count] = keep_text(r, name);
     return r->rule.variable_count++;
 }
 
@@ -74,7 +87,7 @@ term read_term(reader *r)
         return variable_named(r, scan_name(&r->in), false, token);
     pf_attr literal = scan_literal(&r->in);
     if (literal.kind >= PF_ATTR_STRING && !pf_check(r->cx))
-        literal.items = arena_copy(r->cx, r->memory, literal.items, attr_items_size(&literal));
+        literal.items = keep_bytes(r, literal.items, pf_attr_byte_count(&literal));
     return (term){TERM_LITERAL, literal};
 }
 
@@ -87,7 +100,7 @@ static term read_size(reader *r)
         return variable_named(r, scan_name(&r->in), false, token);
     term size = read_term(r);
     if (size.kind == TERM_LITERAL && (size.literal.kind != PF_ATTR_INT || size.literal.integer < 0))
-        fail_at(r, token, "a size is a whole number, '?' or a variable");
+        fail_at(r, token, "a size is a non-negative integer, '?' or a variable");
     return size;
 }
 
@@ -99,7 +112,7 @@ static void read_sizes(reader *r, type_pattern *type)
     if (type->more_axes)
         wildcard(r, token);
     while (scan_more(&r->in, (size_t)type->rank + type->more_axes, "]") &&
-           has_room(r, (size_t)type->rank, PF_MAX_RANK, "axes"))
+           check_limit(r, (size_t)type->rank, PF_MAX_RANK, "axes"))
         type->dims[type->rank++] = read_size(r);
 }
 
@@ -109,23 +122,24 @@ const type_pattern *read_type(reader *r)
     const char *token = next_token(r);
     if (scan_accept(&r->in, "$")) {
         const char *name = scan_name(&r->in);
-        type.whole = scan_peek(&r->in) != '[';
-        type.dtype = variable_named(r, name, type.whole, token);
+        type.is_variable = scan_peek(&r->in) != '[';
+        type.dtype = variable_named(r, name, type.is_variable, token);
     } else if (scan_keyword(&r->in, "_")) {
         type.dtype = wildcard(r, token);
     } else {
-        const char *name = scan_name(&r->in);
-        type.dtype = (term){TERM_LITERAL, pf_dtype_attr("", dtype_named(name, strlen(name)))};
-        if (!type.dtype.literal.integer)
+        pf_dtype dtype;
+        const char *name = scan_dtype(&r->in, &dtype) ? pf_dtype_name(dtype) : scan_name(&r->in);
+        type.dtype = (term){TERM_LITERAL, pf_dtype_attr("", dtype)};
+        if (!dtype)
             fail_at(r, token, "expected a type such as f32[?,3], found '%s'", name);
     }
-    if (!type.whole)
+    if (!type.is_variable)
         read_sizes(r, &type);
     type.text = text_since(r, token);
-    return arena_copy(r->cx, r->memory, &type, sizeof type);
+    return keep_bytes(r, &type, sizeof type);
 }
 
-static term read_question(reader *r, term_kind kind)
+static term read_value_query(reader *r, term_kind kind)
 {
     scan_expect(&r->in, "(");
     const char *token = next_token(r);
@@ -143,9 +157,9 @@ static term read_question(reader *r, term_kind kind)
 static term read_comparand(reader *r)
 {
     if (scan_keyword(&r->in, "uses"))
-        return read_question(r, TERM_USES);
+        return read_value_query(r, TERM_USES);
     if (scan_keyword(&r->in, "rank"))
-        return read_question(r, TERM_RANK);
+        return read_value_query(r, TERM_RANK);
     scanner ahead = r->in;
     const char *name = is_plain_name((char[]){scan_peek(&ahead), 0}) ? scan_name(&ahead) : NULL;
     if (name && scan_peek(&ahead) == '(')
@@ -158,7 +172,7 @@ static condition read_condition(reader *r)
     static const char *const RELATIONS[] = {"==", "!=", "<=", ">=", "<", ">"};
     bool negated = scan_keyword(&r->in, "not");
     if (scan_keyword(&r->in, "constant"))
-        return (condition){.left = read_question(r, TERM_IS_CONSTANT),
+        return (condition){.left = read_value_query(r, TERM_IS_CONSTANT),
                            .right = {TERM_LITERAL, pf_bool_attr("", !negated)}};
     if (negated)
         scan_fail(&r->in, "'constant'");
@@ -177,7 +191,7 @@ void read_conditions(reader *r)
         const char *token = next_token(r);
         condition made = read_condition(r);
         made.text = text_since(r, token);
-        if (has_room(r, r->rule.condition_count, MOST_RULE_OPS, "conditions in a rule"))
+        if (check_limit(r, r->rule.condition_count, MOST_RULE_OPS, "conditions in a rule"))
             r->rule.conditions[r->rule.condition_count++] = made;
     } while (scan_accept(&r->in, ","));
 }

@@ -1,13 +1,13 @@
-/* Works out from a rule alone which of its ops go, and in what order to search for them. */
-#include "rules/reader.h"
+/* Works out from a rule alone which of its ops the rewrite removes, and in what order to search for them. */
+#include "reader.h"
 
 static const char *token_of(const reader *r, const rule_op *op)
 {
     return r->in.start + op->offset;
 }
 
-/* Backwards, so that an op's readers are settled before it is. */
-static void settle_fates(reader *r)
+/* Backwards, so that an op's users are decided before the op is. */
+static void mark_surviving_ops(reader *r)
 {
     rule *made = &r->rule;
     for (size_t i = made->pattern_size; i--;) {
@@ -31,10 +31,10 @@ static void settle_fates(reader *r)
     }
 }
 
-/* A producer is taken before a reader, since a value has only one. */
+/* A producer is preferred to a user, since a value has only one. */
 static bool find_next_step(const rule *made, const bool *placed, const bool *found, search_step *step)
 {
-    bool has_reader = false;
+    bool has_user = false;
     for (size_t i = 0; i < made->pattern_size; i++) {
         const rule_op *op = &made->ops[i];
         for (size_t j = 0; !placed[i] && j < op->result_count; j++)
@@ -43,10 +43,10 @@ static bool find_next_step(const rule *made, const bool *placed, const bool *fou
         for (size_t j = 0; !placed[i] && j < op->operand_count; j++)
             if (op->operands[j] && found[op->operands[j]]) {
                 *step = (search_step){i, op->operands[j], false};
-                has_reader = true;
+                has_user = true;
             }
     }
-    return has_reader;
+    return has_user;
 }
 
 static void order_search(reader *r)
@@ -71,7 +71,7 @@ static void order_search(reader *r)
 
 void plan_rule(reader *r)
 {
-    settle_fates(r);
+    mark_surviving_ops(r);
     order_search(r);
     for (size_t i = 1; i < r->rule.value_count; i++) {
         const rule_value *value = &r->rule.values[i];

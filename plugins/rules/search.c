@@ -1,7 +1,9 @@
-/* Searches around an op for the ops of a pattern, trying each way that they could be joined. */
-#include "rules/rules.h"
+/* Searches span an op for the ops of a pattern, trying each way that they could be joined. */
+#include "rules.h"
 
-/* Each op that commutes doubles the ways, and each that is found as a reader multiplies them. */
+#include <stdio.h>
+
+/* Each op that commutes doubles the ways, and each that is found as a user multiplies them. */
 enum { MOST_TRIES = 10000 };
 
 typedef struct {
@@ -9,15 +11,24 @@ typedef struct {
     match found;
     size_t tries;
     size_t furthest; /* how many ops the closest miss had, or one more if it had all */
-    char reason[sizeof((context *)0)->skip_reason];
+    char reason[sizeof((match *)0)->mismatch];
 } search;
 
-/* Keeps the reason of the latest skip if no miss has come as close. */
+pf_status mismatch(match *found, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(found->mismatch, sizeof found->mismatch, format, args);
+    va_end(args);
+    return PF_SKIPPED;
+}
+
+/* Keeps the latest mismatch as the reason, if no earlier attempt got as far. */
 static pf_status missed(search *s, size_t closeness)
 {
     if (closeness > s->furthest) {
         s->furthest = closeness;
-        memcpy(s->reason, host(s->cx)->skip_reason, sizeof s->reason);
+        memcpy(s->reason, s->found.mismatch, sizeof s->reason);
     }
     return pf_check(s->cx) ? PF_FAILED : PF_SKIPPED;
 }
@@ -37,12 +48,12 @@ static pf_status bind_ports(search *s, const rule_op *wanted, pf_op op, bool swa
     for (size_t i = 0; i < wanted->operand_count; i++) {
         size_t index = wanted->operands[i];
         if (!bind(&s->found, index, pf_operand(cx, op, swapped ? 1 - i : i)))
-            return pf_skip(cx, "operand %zu of %s is not %s", i, pf_op_name(cx, op),
-                           index ? values[index].label : "omitted");
+            return mismatch(&s->found, "operand %zu of %s is not %s", i, pf_op_name(cx, op),
+                            index ? values[index].label : "omitted");
     }
     for (size_t i = 0; i < wanted->result_count; i++)
         if (!bind(&s->found, wanted->first_result + i, pf_result(cx, op, i)))
-            return pf_skip(cx, "another result of %s is read", pf_op_name(cx, op));
+            return mismatch(&s->found, "another result of %s is read", pf_op_name(cx, op));
     return PF_OK;
 }
 
@@ -64,7 +75,7 @@ static pf_status try_op(search *s, size_t step, pf_op op)
     pf_value before[MOST_RULE_VALUES];
     if (pf_operand_count(s->cx, op) != wanted->operand_count ||
         pf_result_count(s->cx, op) != wanted->result_count) {
-        pf_skip(s->cx, "%s has another number of operands or results", pf_op_name(s->cx, op));
+        mismatch(&s->found, "%s has another number of operands or results", pf_op_name(s->cx, op));
         return missed(s, step);
     }
     memcpy(before, s->found.values, tried->value_count * sizeof *before);
@@ -96,33 +107,34 @@ static pf_status search_from(search *s, size_t step)
         pf_op producer = pf_producer(cx, value);
         if (pf_op_is(cx, producer, name) && !is_taken(s, step, producer))
             return try_op(s, step, producer);
-        pf_skip(cx, "it has %s where the pattern has %s%s",
-                producer.id ? pf_op_name(cx, producer) : "a block's argument",
-                pf_op_is(cx, producer, name) ? "a second " : "", name);
+        mismatch(&s->found, "it has %s where the pattern has %s%s",
+                 producer.id ? pf_op_name(cx, producer) : "a block's argument",
+                 pf_op_is(cx, producer, name) ? "a second " : "", name);
         return missed(s, step);
     }
     for (pf_use use = pf_first_use(cx, value); use.id && s->tries++ < MOST_TRIES;
          use = pf_next_use(cx, use)) {
-        pf_op reader = pf_user(cx, use, NULL);
+        pf_op user = pf_user(cx, use, NULL);
         pf_status status =
-            pf_op_is(cx, reader, name) && !is_taken(s, step, reader) ? try_op(s, step, reader) : PF_SKIPPED;
+            pf_op_is(cx, user, name) && !is_taken(s, step, user) ? try_op(s, step, user) : PF_SKIPPED;
         if (status != PF_SKIPPED)
             return status;
     }
-    pf_skip(cx, "no %s reads %s", name, tried->values[next->value].label);
+    mismatch(&s->found, "no %s reads %s", name, tried->values[next->value].label);
     return missed(s, step);
 }
 
-pf_status apply_rule(pf_ctx *cx, const rule *tried, pf_op op)
+pf_status apply_rule(pf_ctx *cx, pf_op op)
 {
+    const rule *tried = pf_user_data(cx);
+    if (!tried) /* an optional rule that was left out */
+        return PF_SKIPPED;
     search s = {cx, {tried}};
-    arena mark = host(cx)->scratch;
     pf_status status = try_op(&s, 0, op);
-    arena_rewind(&host(cx)->scratch, mark);
     if (status != PF_SKIPPED)
         return pf_locate_error(cx, "%s", tried->place);
     if (s.tries > MOST_TRIES)
         return pf_skip(cx, "%s: there are too many ways to match", tried->place);
     bool close = 2 * s.furthest > tried->pattern_size;
-    return close ? pf_skip(cx, "%s: %s", tried->place, s.reason) : pf_skip(cx, "%s", "");
+    return close ? pf_skip(cx, "%s: %s", tried->place, s.reason) : PF_SKIPPED;
 }
