@@ -7,7 +7,7 @@ add_subdirectory(fuzz)
 add_subdirectory(outside)
 
 # Plugins as a stranger would build them: against pf.h alone, linking nothing, in a folder of their own.
-foreach(name faulty stranger unruly)
+foreach(name faulty layouts stranger unruly)
     set(home ${CMAKE_CURRENT_BINARY_DIR}/plugins/${name})
     file(MAKE_DIRECTORY ${home})
     add_library(${name} MODULE plugins/${name}/${name}.c)
@@ -57,6 +57,8 @@ file(GLOB_RECURSE tested CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/*.pfir)
 list(TRANSFORM tested REPLACE "/cases/[^/]*$" "")
 list(REMOVE_DUPLICATES tested)
 add_test(NAME pass_cases COMMAND ${command} test ${tested} $<$<BOOL:${PF_SANITIZE}>:--in-process> COMMAND_EXPAND_LISTS)
+add_test(NAME any_layout COMMAND ${command} test ${CMAKE_CURRENT_SOURCE_DIR}/plugins/layouts
+                                 --plugin-path ${CMAKE_CURRENT_BINARY_DIR}/plugins/layouts)
 
 if(NOT PF_HAS_CUDA)
     set(unbuilt "s/, cuda |$/ |/")

@@ -2,7 +2,7 @@
 #include "pool_means.h"
 
 #include "kit/ops/shapes.h"
-#include "twins.h"
+#include "nhwc_values.h"
 
 /* mean(x, [2, 3]) -> a global pool2d, flattened unless the axes are kept. */
 pf_status pool_instead_of_mean(pf_ctx *cx, pf_op op)

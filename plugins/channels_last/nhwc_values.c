@@ -1,9 +1,9 @@
-/* Transposes a value into its twin, once, straight after it is defined. */
-#include "twins.h"
+/* Transposes a value to NHWC, once, straight after it is defined. */
+#include "nhwc_values.h"
 
 #include "kit/passes/build.h"
 
-const int64_t TWIN_AXIS[IMAGE_RANK] = {0, 3, 1, 2};
+const int64_t NHWC_AXIS[IMAGE_RANK] = {0, 3, 1, 2};
 
 static const int64_t TO_CHANNELS_LAST[IMAGE_RANK] = {0, 2, 3, 1};
 
@@ -15,9 +15,9 @@ static void insert_after_definition(pf_ctx *cx, pf_value value)
                      producer.id ? pf_next_op(cx, producer) : pf_first_op(cx, pf_defining_block(cx, value)));
 }
 
-pf_value twin_of(pf_ctx *cx, twin_table *twins, pf_value value)
+pf_value nhwc_of(pf_ctx *cx, nhwc_table *table, pf_value value)
 {
-    twin *entry = &twins->at[value.id];
+    nhwc_value *entry = &table->at[value.id];
     if (entry->value.id)
         return entry->value;
     insert_after_definition(cx, value);
