@@ -4,6 +4,7 @@
 #include "base/accidents.h"
 #include "base/context.h"
 #include "base/suggest.h"
+#include "base/system.h"
 
 #include <errno.h>
 #include <pf_json.h>
@@ -105,4 +106,16 @@ bool has_string(const json_t *array, const char *text)
         if (json_is_string(item) && strcmp(json_string_value(item), text) == 0)
             return true;
     return false;
+}
+
+const char *json_text(pf_ctx *cx, const json_t *value)
+{
+    if (!value)
+        return NULL;
+    locale_t own = use_c_locale();
+    char *dumped = checked(cx, json_dumps(value, JSON_INDENT(2) | JSON_ENCODE_ANY));
+    uselocale(own);
+    const char *text = dumped ? arena_string(cx, &host(cx)->scratch, dumped) : NULL;
+    free(dumped);
+    return text;
 }

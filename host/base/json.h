@@ -14,5 +14,7 @@ const char *string_member(pf_ctx *cx, const json_t *object, const char *key, con
 /* The array under `key`, or NULL, over which jansson loops no times. Fails on anything else. */
 json_t *array_member(pf_ctx *cx, const json_t *object, const char *key);
 bool has_string(const json_t *array, const char *text);
+/* Scratch. NULL for NULL, and on failure. */
+const char *json_text(pf_ctx *cx, const json_t *value);
 
 #endif

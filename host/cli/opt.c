@@ -15,13 +15,13 @@ typedef struct {
     json_t *why; /* the near misses of each pass that is asked for, from its last run */
 } progress;
 
-static void report_pass(pf_ctx *cx, void *arg, const pass_report *report)
+static void report_pass(pf_ctx *cx, void *arg, const pf_pass_report *report)
 {
     const progress *seen = arg;
     json_t *added = json_object(), *removed = json_object();
     const char *changes = report->moved ? pf_text(cx, "  moved %zu", report->moved) : "";
-    for (size_t i = 0; i < report->tallies.len; i++) {
-        const op_tally *tally = &report->tallies.at[i];
+    for (size_t i = 0; i < report->tally_count; i++) {
+        const pf_op_tally *tally = &report->tallies[i];
         changes = pf_text(cx, "%s  %s%s%s", changes, tally->op,
                           tally->removed ? pf_text(cx, " -%ld", tally->removed) : "",
                           tally->added ? pf_text(cx, " +%ld", tally->added) : "");
@@ -39,7 +39,7 @@ static void report_pass(pf_ctx *cx, void *arg, const pass_report *report)
                                     report->milliseconds, "changed", report->changed, "added", added,
                                     "removed", removed, "moved", (int)report->moved));
     if (has_word(seen->asked->why, report->pass))
-        json_object_set_new(seen->why, report->pass, json_of_near_misses(cx, &report->misses));
+        json_object_set_new(seen->why, report->pass, json_of_near_misses(cx, report));
     if (has_word(seen->asked->print_after, "all") || has_word(seen->asked->print_after, report->pass)) {
         pf_say(stderr, "; after %s", report->pass);
         print_graph(cx, stderr, NULL);
@@ -89,19 +89,20 @@ static bool lacks_weights(pf_ctx *cx)
 
 typedef struct {
     int ops;
-    model_size bytes;
+    pf_model_files bytes;
 } summary;
 
 static void print_summary(const char *output, summary before, summary after)
 {
     pf_say(stderr, "wrote %s: %d ops, from %d", output, after.ops, before.ops);
-    pf_say(stderr, "        graph %zu bytes, from %zu; weights %zu bytes, from %zu", after.bytes.graph,
-           before.bytes.graph, after.bytes.weights, before.bytes.weights);
+    pf_say(stderr, "        graph %zu bytes, from %zu; weights %zu bytes, from %zu", after.bytes.graph_bytes,
+           before.bytes.graph_bytes, after.bytes.weight_bytes, before.bytes.weight_bytes);
 }
 
-static json_t *json_of_size(model_size bytes)
+static json_t *json_of_size(pf_model_files bytes)
 {
-    return json_pack("{s:I, s:I}", "graph", (json_int_t)bytes.graph, "weights", (json_int_t)bytes.weights);
+    return json_pack("{s:I, s:I}", "graph", (json_int_t)bytes.graph_bytes, "weights",
+                     (json_int_t)bytes.weight_bytes);
 }
 
 /* --input-shape has made this check already. The comparison after it starts from the graph that passed. */
@@ -141,12 +142,12 @@ static int optimise(pf_ctx *cx, pf_graph original, const json_t *steps, progress
         pf_clone(cx);
     if (pf_check(cx))
         return PF_EXIT_FAILED;
-    summary before = {count_compute_ops(cx), size_as_read(host(cx)->graph)};
+    summary before = {count_compute_ops(cx), source_files(host(cx)->graph)};
     if (lacks_weights(cx))
         pf_say(
             stderr,
             "no weight file was found, so passes that need the weights' values will leave those ops alone");
-    run_steps(cx, steps, &(pipeline_watcher){report_pass, seen, asked->why});
+    run_steps(cx, steps, &(pf_pass_observer){report_pass, seen, asked->why});
     if (pf_locate_error(cx, "%s", graph_path(host(cx)->graph)))
         return PF_EXIT_FAILED;
     for (size_t i = 0; i < asked->why.len; i++)

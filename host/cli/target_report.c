@@ -4,10 +4,10 @@
 #include "ir/graph.h"
 #include "pipeline/target.h"
 
-static void note_changes(pf_ctx *cx, void *report, const pass_report *pass)
+static void note_changes(pf_ctx *cx, void *report, const pf_pass_report *pass)
 {
     (void)cx;
-    for (const op_tally *one = pass->tallies.at; one && one < pass->tallies.at + pass->tallies.len; one++)
+    for (const pf_op_tally *one = pass->tallies; one && one < pass->tallies + pass->tally_count; one++)
         if (one->added != one->removed && strcmp(one->op, "constant") != 0)
             json_object_set_new(json_object_get(report, one->added > one->removed ? "added" : "removed"),
                                 one->op, json_integer(labs(one->added - one->removed)));
@@ -37,7 +37,7 @@ json_t *try_target(pf_ctx *cx, const char *name_or_file)
         checked(cx, json_pack("{s:o, s:{}, s:{}}", "name", pf_json_text(name_or_file), "removed", "added"));
     if (!append_target_step(cx, steps, name_or_file, NULL) &&
         !set_pass_option(cx, steps, TARGET_PASS ".refuse=false") && pf_clone(cx).id &&
-        !run_steps(cx, steps, &(pipeline_watcher){note_changes, report})) {
+        !run_steps(cx, steps, &(pf_pass_observer){note_changes, report})) {
         json_t *lacks = objections_in(cx, pf_attr_string(cx, pf_root(cx), "target_lacks"));
         json_object_set_new(report, "fits", json_boolean(!json_array_size(lacks)));
         json_object_set_new(report, "lacks", lacks);

@@ -5,16 +5,16 @@
 
 #include <pf_report.h>
 
-json_t *json_of_near_misses(pf_ctx *cx, const near_misses *misses)
+json_t *json_of_near_misses(pf_ctx *cx, const pf_pass_report *report)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < misses->list.len; i++) {
-        pf_op op = misses->list.at[i].op;
+    for (size_t i = 0; i < report->near_miss_count; i++) {
+        pf_op op = report->near_misses[i].op;
         const char *result = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
         json_array_append_new(list, json_pack("{s:o, s:o, s:o, s:o}", "op", pf_json_text(pf_op_name(cx, op)),
                                               "result", pf_json_text(result), "description",
                                               pf_json_text(pf_describe(cx, op)), "reason",
-                                              pf_json_text(misses->list.at[i].reason)));
+                                              pf_json_text(report->near_misses[i].reason)));
     }
     return list;
 }

@@ -84,7 +84,7 @@ static bool differ(pf_ctx *cx, inquiry *in, bool *compared)
     return *compared && outcome.outcome == DIFFER;
 }
 
-static void check_pass(pf_ctx *cx, void *arg, const pass_report *report)
+static void check_pass(pf_ctx *cx, void *arg, const pf_pass_report *report)
 {
     inquiry *in = arg;
     bool compared;
@@ -94,7 +94,7 @@ static void check_pass(pf_ctx *cx, void *arg, const pass_report *report)
         in->found->kind = A_PASS;
         in->found->pass = report->pass;
         in->found->round = report->round;
-        in->steps = checked(cx, json_pack("[{s:s, s:O*}]", "pass", report->pass, "options", report->options));
+        in->steps = checked(cx, json_deep_copy((const json_t *)report->step));
     } else if (compared) {
         pf_close(cx, in->between.expected);
         in->between.expected = pf_clone(cx);
@@ -118,7 +118,7 @@ static void find_culprit(pf_ctx *cx, const request *asked, contest whole, const 
     pf_select(cx, whole.expected);
     in.between.expected = pf_clone(cx);
     in.between.actual = pf_clone(cx);
-    run_steps(cx, steps, &(pipeline_watcher){check_pass, &in});
+    run_steps(cx, steps, &(pf_pass_observer){check_pass, &in});
     if (!in.steps && !pf_check(cx)) {
         in.between.expected = in.between.actual;
         in.between.actual = whole.actual;

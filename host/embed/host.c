@@ -6,6 +6,7 @@
 #include "exec/session.h"
 #include "io/io.h"
 #include "ir/handles.h"
+#include "pipeline/pipeline.h"
 #include "plugin/registry.h"
 
 #include <pf_host.h>
@@ -60,6 +61,9 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     add_structural_ops(cx);
     pf_add_extension(cx, PF_IR_EXTENSION, &IR_EXTENSION);
     pf_add_extension(cx, PF_CUDA_EXTENSION, &CUDA_EXTENSION);
+    pf_add_extension(cx, PF_FILES_EXTENSION, &FILES_EXTENSION);
+    pf_add_extension(cx, PF_PIPELINE_EXTENSION, &PIPELINE_EXTENSION);
+    pf_add_extension(cx, PF_REGISTRY_EXTENSION, &REGISTRY_EXTENSION);
     state->registry->opening = NULL;
     keep_folders(cx, plugin_folders, count);
     discover_plugins(cx, plugin_folders, count);

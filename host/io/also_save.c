@@ -2,7 +2,7 @@
 #include "io/io.h"
 #include "plugin/registry.h"
 
-pf_status save_with_extras(pf_ctx *cx, const char *path, model_size *shipped)
+pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *shipped)
 {
     pf_attr also = pf_note(cx, PF_WHOLE_GRAPH, PF_ALSO_SAVE);
     if (also.kind != PF_ATTR_STRING || !also.len)

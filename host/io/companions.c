@@ -148,7 +148,7 @@ pf_status stage_companions(pf_ctx *cx, const char *path, const char *weights, bo
     const store *source = host(cx)->graph->store;
     if (!source->files.len || pf_check(cx))
         return pf_check(cx);
-    model_files old = {source->files.at[0].path, size_as_read(host(cx)->graph).only_weights},
+    model_files old = {source->files.at[0].path, source_files(host(cx)->graph).weights},
                 now = {path, weights};
     stage_weight_list(cx, old, now, unchanged);
     pf_words beside = list_folder(cx, folder_of(cx, old.graph));

@@ -5,12 +5,12 @@
 #include "ir/graph.h"
 #include "plugin/registry.h"
 
+#include <pf_files.h>
+
 #define TEXT_WEIGHTS ".pfweights"
 
-typedef struct {
-    size_t graph, weights;    /* bytes */
-    const char *only_weights; /* the path of the weights' file, if there is just one */
-} model_size;
+/* extension.c */
+extern const pf_files_api FILES_EXTENSION;
 
 /* names.c */
 /* The plugin's format that a file's name stands for, opened, or NULL. */
@@ -29,7 +29,7 @@ bool is_graph_file(pf_ctx *cx, const char *path);
 /* The file that a graph was read from, for messages. */
 const char *graph_path(const graph *g);
 /* Of the files that a graph was read from. */
-model_size size_as_read(const graph *g);
+pf_model_files source_files(const graph *g);
 /* Reads a file into a graph that has no handle, as far as it can be read, and reports only a lack of memory.
  * NULL if the file is no graph. */
 graph *read_aside(pf_ctx *cx, const char *path, bool *whole);
@@ -38,14 +38,14 @@ const char *weights_named_by(pf_ctx *cx, const char *path);
 
 /* save.c */
 /* As pf_save, and in the same staged write copies the files that go with the model. NULL leaves them. */
-pf_status save_with_companions(pf_ctx *cx, const char *path, model_size *shipped);
+pf_status save_with_companions(pf_ctx *cx, const char *path, pf_model_files *shipped);
 pf_status call_writer(pf_ctx *cx, const pf_format *format, const char *path);
 pf_status write_text_form(pf_ctx *cx, const char *path);
 /* The format that would write this path. Fails if there is none. */
 const pf_format *expect_writer(pf_ctx *cx, const char *path);
 
 /* also_save.c: as save_with_companions, with whatever PF_ALSO_SAVE asks for. */
-pf_status save_with_extras(pf_ctx *cx, const char *path, model_size *shipped);
+pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *shipped);
 
 /* companions.c: stages them beside `path`, after its writer. `unchanged`: the model is as it was read. */
 pf_status stage_companions(pf_ctx *cx, const char *path, const char *weights, bool unchanged);
@@ -58,7 +58,7 @@ size_t staged_count(pf_ctx *cx);
 /* Says that the files from `first` on are a model's, so that other graphs in its folder are protected. */
 void belong_to_model(pf_ctx *cx, size_t first, const char *graph_file);
 /* What has been staged, taking all but the graph's file for weights. */
-model_size staged_beside(pf_ctx *cx, const char *graph_file);
+pf_model_files staged_beside(pf_ctx *cx, const char *graph_file);
 /* Gives every file its name, `last` last, or after any failure none. After pf_begin_files, that waits for the
  * end. */
 pf_status staging_finish(pf_ctx *cx, const char *last);

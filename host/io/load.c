@@ -256,12 +256,13 @@ const char *sdk_source_path(pf_ctx *cx)
     return graph_path(host(cx)->graph);
 }
 
-model_size size_as_read(const graph *g)
+pf_model_files source_files(const graph *g)
 {
     const store *source = g->store;
-    model_size size = {.only_weights = source->files.len == 2 ? source->files.at[1].path : NULL};
+    pf_model_files size = {source->format, source->files.len ? source->files.at[0].path : NULL,
+                           source->files.len == 2 ? source->files.at[1].path : NULL};
     for (size_t i = 0; i < source->files.len; i++)
-        *(i ? &size.weights : &size.graph) += source->files.at[i].content.len;
+        *(i ? &size.weight_bytes : &size.graph_bytes) += source->files.at[i].content.len;
     return size;
 }
 

@@ -70,7 +70,7 @@ const pf_format *expect_writer(pf_ctx *cx, const char *path)
 }
 
 /* With `shipped`, the model's companions go along, and it is told the model's size. */
-static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *path, model_size *shipped)
+static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *path, pf_model_files *shipped)
 {
     bool unchanged = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
     if (staging_begin(cx))
@@ -81,8 +81,10 @@ static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *p
     belong_to_model(cx, first, path);
     if (shipped) {
         *shipped = staged_beside(cx, path);
-        stage_companions(cx, path, shipped->only_weights, unchanged);
-        shipped->only_weights = NULL; /* it is scratch */
+        stage_companions(cx, path, shipped->weights, unchanged);
+        shipped->format = format->name;
+        if (shipped->weights) /* the staged path is about to be freed */
+            shipped->weights = arena_string(cx, &host(cx)->graph->store->memory, shipped->weights);
     }
     return staging_finish(cx, path);
 }
@@ -100,7 +102,7 @@ static pf_status fit_for_writer(pf_ctx *cx, const pf_format *format)
 }
 
 /* Fitting is for this file alone, so it is done to a copy. */
-static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path, model_size *shipped)
+static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path, pf_model_files *shipped)
 {
     graph *own = host(cx)->graph, *copy = ensure_sorted(cx) ? NULL : graph_clone(cx, own);
     if (!copy)
@@ -112,7 +114,7 @@ static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path, 
     graph_free(copy);
 }
 
-pf_status save_with_companions(pf_ctx *cx, const char *path, model_size *shipped)
+pf_status save_with_companions(pf_ctx *cx, const char *path, pf_model_files *shipped)
 {
     arena mark = host(cx)->scratch;
     const pf_format *format = check_idle(cx) ? NULL : expect_writer(cx, path);

@@ -199,17 +199,17 @@ void belong_to_model(pf_ctx *cx, size_t first, const char *graph_file)
         host(cx)->staging->files.at[i].model = model;
 }
 
-model_size staged_beside(pf_ctx *cx, const char *graph_file)
+pf_model_files staged_beside(pf_ctx *cx, const char *graph_file)
 {
     const staging *stage = host(cx)->staging;
-    model_size size = {0};
+    pf_model_files size = {.graph = graph_file};
     size_t others = 0;
     for (size_t i = stage->first_of_writer; i < stage->files.len; i++) {
         const staged_file *file = &stage->files.at[i];
         bool is_graph = strcmp(file->path, graph_file) == 0;
-        *(is_graph ? &size.graph : &size.weights) += file->size;
+        *(is_graph ? &size.graph_bytes : &size.weight_bytes) += file->size;
         if (!is_graph && file->temporary)
-            size.only_weights = others++ ? NULL : file->path;
+            size.weights = others++ ? NULL : file->path;
     }
     return size;
 }

@@ -7,10 +7,7 @@
 
 #include <pf_json.h>
 
-enum { PIPELINE_VERSION = 1, DEFAULT_MAX_ROUNDS = 10, MAX_DEPTH = 16 };
-
-static void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder,
-                            int depth);
+enum { DEFAULT_MAX_ROUNDS = 10, MAX_DEPTH = 16 };
 
 static void append_step(pf_ctx *cx, json_t *steps, json_t *step)
 {
@@ -71,7 +68,7 @@ pf_attr sdk_option(pf_ctx *cx, const char *name, pf_attr_kind kind)
     return value;
 }
 
-static void append_pass(pf_ctx *cx, json_t *steps, const char *name, json_t *options)
+void append_pass(pf_ctx *cx, json_t *steps, const char *name, json_t *options)
 {
     const registration *pass = expect_registration(cx, KIND_PASS, name);
     if (options && !json_is_object(options))
@@ -130,20 +127,7 @@ static void append_steps(pf_ctx *cx, json_t *steps, const json_t *written, const
     }
 }
 
-const char *path_of_data(pf_ctx *cx, registration_kind kind, const char *name_or_file, const char *folder)
-{
-    const char *path =
-        folder && *name_or_file != '/' ? pf_text(cx, "%s/%s", folder, name_or_file) : name_or_file;
-    bool is_path = is_file(path) || strchr(name_or_file, '/') || has_suffix(name_or_file, ".json");
-    if (is_path && !find_registration(cx, kind, name_or_file))
-        return path;
-    const registration *named = open_registration(cx, kind, name_or_file);
-    return named ? pf_text(cx, "%s/%s", named->owner->folder, string_member(cx, named->entry, "file", NULL))
-                 : NULL;
-}
-
-static void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder,
-                            int depth)
+void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder, int depth)
 {
     const char *path = pf_check(cx) ? NULL : path_of_data(cx, KIND_PIPELINE, name_or_file, folder);
     if (!path)

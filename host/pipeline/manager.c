@@ -7,10 +7,8 @@
 #include "pipeline/declared_sizes.h"
 #include "pipeline/pipeline.h"
 
-#include <errno.h>
-
 typedef struct {
-    const pipeline_watcher *watcher;
+    const pf_pass_observer *observer;
     LIST(const char *) properties; /* that passes have provided, and none has lost since */
     int providers_running;
     long round;
@@ -67,36 +65,42 @@ static void update_properties(pf_ctx *cx, pipeline_run *run, const registration 
         (void)PUSH(cx, run->properties, json_string_value(property));
 }
 
-static void tally(pf_ctx *cx, pass_report *report, const char *op, bool added)
+typedef LIST(pf_op_tally) tally_list;
+
+static void tally(pf_ctx *cx, tally_list *tallies, const char *op, bool added)
 {
     size_t i = 0;
-    while (i < report->tallies.len && strcmp(report->tallies.at[i].op, op) != 0)
+    while (i < tallies->len && strcmp(tallies->at[i].op, op) != 0)
         i++;
-    if (i < report->tallies.len || PUSH(cx, report->tallies, (op_tally){op, 0, 0}))
-        ++*(added ? &report->tallies.at[i].added : &report->tallies.at[i].removed);
+    if (i < tallies->len || PUSH(cx, *tallies, (pf_op_tally){op, 0, 0}))
+        ++*(added ? &tallies->at[i].added : &tallies->at[i].removed);
 }
 
 static int by_op_name(const void *a, const void *b)
 {
-    return strcmp(((const op_tally *)a)->op, ((const op_tally *)b)->op);
+    return strcmp(((const pf_op_tally *)a)->op, ((const pf_op_tally *)b)->op);
 }
 
-static void tally_changes(pf_ctx *cx, pass_report *report)
+/* The caller frees report->tallies. */
+static void tally_changes(pf_ctx *cx, pf_pass_report *report)
 {
     const graph *g = host(cx)->graph;
     const transaction *open = g->transaction;
+    tally_list tallies = {0};
     for (size_t i = 0; i < open->log.len; i++)
         if (open->log.at[i].kind == OPS && !op_at(g, open->log.at[i].id)->alive)
-            tally(cx, report, op_at(g, open->log.at[i].id)->name, false);
+            tally(cx, &tallies, op_at(g, open->log.at[i].id)->name, false);
     for (uint32_t id = open->lengths[OPS]; id < g->tables[OPS].len; id++)
         if (op_at(g, id)->alive)
-            tally(cx, report, op_at(g, id)->name, true);
-    if (report->tallies.len)
-        qsort(report->tallies.at, report->tallies.len, sizeof(op_tally), by_op_name);
+            tally(cx, &tallies, op_at(g, id)->name, true);
+    if (tallies.len)
+        qsort(tallies.at, tallies.len, sizeof *tallies.at, by_op_name);
+    report->tallies = tallies.at;
+    report->tally_count = tallies.len;
     report->moved = open->moves;
 }
 
-static void transact(pf_ctx *cx, const pipeline_step *step, pass_report *report)
+static void run_in_transaction(pf_ctx *cx, const pipeline_step *step, pf_pass_report *report)
 {
     graph *g = host(cx)->graph;
     transaction open;
@@ -116,6 +120,26 @@ static void transact(pf_ctx *cx, const pipeline_step *step, pass_report *report)
     pf_check(cx) ? transaction_undo(g) : transaction_commit(g);
 }
 
+json_t *pipeline_of_step(pf_ctx *cx, const pipeline_step *step)
+{
+    return checked(cx, json_pack("[{s:s, s:O*}]", "pass", step->pass->name, "options", step->options));
+}
+
+static void notify(pf_ctx *cx, const pf_pass_observer *observer, const pipeline_step *step,
+                   pf_pass_report report)
+{
+    json_t *alone = pipeline_of_step(cx, step);
+    report.step = (const pf_pipeline *)alone;
+    if (step->misses) {
+        settle_near_misses(cx, step->misses);
+        report.near_misses = step->misses->list.at;
+        report.near_miss_count = step->misses->list.len;
+    }
+    if (!pf_check(cx))
+        observer->after_pass(cx, observer->arg, &report);
+    json_decref(alone);
+}
+
 static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const json_t *options)
 {
     const registration *pass = open_registration(cx, KIND_PASS, name);
@@ -127,22 +151,22 @@ static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const
         establish(cx, run, json_string_value(property));
     if (pass->patterns.len)
         establish(cx, run, "sorted");
-    bool asked_why = run->watcher && has_word(run->watcher->why, name);
-    pass_report report = {
-        .pass = pass->name, .options = options, .round = run->round, .milliseconds = -now_ms()};
+    near_misses misses = {0};
+    pipeline_step step = {pass, options, NULL,
+                          run->observer && has_word(run->observer->near_misses_of, name) ? &misses : NULL};
+    pf_pass_report report = {.pass = pass->name, .round = run->round, .milliseconds = -now_ms()};
     if (!pf_check(cx))
-        transact(cx, &(pipeline_step){pass, options, NULL, asked_why ? &report.misses : NULL}, &report);
+        run_in_transaction(cx, &step, &report);
     report.milliseconds += now_ms();
     if (!pf_locate_error(cx, "pass %s", name)) {
         update_properties(cx, run, pass, report.changed);
-        settle_near_misses(cx, &report.misses);
-        if (run->watcher)
-            run->watcher->passed(cx, run->watcher->arg, &report);
+        if (run->observer)
+            notify(cx, run->observer, &step, report);
     }
     if (pf_check(cx) && has_opaque_op(host(cx)->graph))
         name_rejected_plugins(cx);
-    free(report.tallies.at);
-    free_near_misses(&report.misses);
+    free((void *)report.tallies);
+    free_near_misses(&misses);
     return pf_check(cx);
 }
 
@@ -170,45 +194,64 @@ static void run_step(pf_ctx *cx, pipeline_run *run, const json_t *step)
         run_pass(cx, run, string_member(cx, step, "pass", NULL), json_object_get(step, "options"));
 }
 
-static void run_unwatched(pf_ctx *cx, const void *step)
+static void run_unobserved(pf_ctx *cx, const void *step)
 {
     pipeline_run run = {0};
     run_step(cx, &run, step);
     free(run.properties.at);
 }
 
-/* A pass with the option any_input_size runs without the declared sizes first, and is undone if that fails.
- * A note then tells it so. */
-static void try_with_dynamic_inputs(pf_ctx *cx, pipeline_run *run, const json_t *step)
+static void call_in_transaction(pf_ctx *cx, pf_op_fn run)
 {
-    declarations hidden = hide_declared_sizes(cx, run_unwatched, step);
-    if (hidden.len) {
-        errno = 0;
-        run_step(cx, run, step);
-        bool failed = pf_check(cx);
-        if (errno != ENOMEM) /* a plugin reports the C library's lack of memory as any other failure */
-            clear_error(cx);
-        pf_set_note(cx, PF_WHOLE_GRAPH, pf_bool_attr("needs_declared_sizes", failed));
+    call_on_op(cx, run, host(cx)->user_data, pf_root(cx));
+    erase_orphans(cx);
+    if (!pf_check(cx))
+        verify_graph(cx);
+}
+
+static void call_on_copy(pf_ctx *cx, const void *run)
+{
+    transaction open;
+    transaction_begin(host(cx)->graph, &open);
+    call_in_transaction(cx, *(const pf_op_fn *)run);
+    transaction_commit(host(cx)->graph);
+}
+
+pf_status try_with_dynamic_inputs(pf_ctx *cx, pf_op_fn run)
+{
+    graph *g = host(cx)->graph;
+    transaction *open = g->transaction;
+    if (!open || open->edits != g->edits)
+        return pf_fail(cx, "only a pass that has edited nothing yet may try dynamic inputs");
+    if (pf_check(cx))
+        return PF_FAILED;
+    declarations hidden = hide_declared_sizes(cx, call_on_copy, &run);
+    if (hidden.len && !pf_check(cx))
+        call_in_transaction(cx, run);
+    bool failed = pf_check(cx);
+    if (failed) {
+        transaction_undo(g);
+        transaction_begin(g, open);
+        clear_error(cx);
     }
     restore_declared_sizes(cx, hidden);
+    return pf_check(cx) ? PF_FAILED : failed ? PF_SKIPPED : PF_OK;
 }
 
 static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
 {
     for (size_t i = 0; i < json_array_size(steps) && !pf_check(cx); i++) {
         const json_t *step = json_array_get(steps, i);
-        if (json_is_true(json_object_get(json_object_get(step, "options"), "any_input_size")))
-            try_with_dynamic_inputs(cx, run, step);
         bool dynamic = json_is_true(json_object_get(step, "dynamic_inputs"));
-        declarations hidden = dynamic ? hide_declared_sizes(cx, run_unwatched, step) : (declarations){0};
+        declarations hidden = dynamic ? hide_declared_sizes(cx, run_unobserved, step) : (declarations){0};
         run_step(cx, run, step);
         restore_declared_sizes(cx, hidden);
     }
 }
 
-pf_status run_steps(pf_ctx *cx, const json_t *steps, const pipeline_watcher *watcher)
+pf_status run_steps(pf_ctx *cx, const json_t *steps, const pf_pass_observer *observer)
 {
-    pipeline_run run = {.watcher = watcher};
+    pipeline_run run = {.observer = observer};
     run_list(cx, &run, steps);
     free(run.properties.at);
     return pf_check(cx);

@@ -13,14 +13,14 @@ void note_near_miss(pf_ctx *cx, pf_op op)
     near_misses *misses = wanted_misses(cx);
     const char *reason = host(cx)->skip_reason;
     if (misses && *reason)
-        (void)PUSH(cx, misses->list, (near_miss){op, arena_string(cx, &misses->reasons, reason)});
+        (void)PUSH(cx, misses->list, (pf_near_miss){op, arena_string(cx, &misses->reasons, reason)});
 }
 
 void forget_near_misses(pf_ctx *cx, pf_op op)
 {
     near_misses *misses = wanted_misses(cx);
     if (misses)
-        (void)PUSH(cx, misses->list, (near_miss){op, NULL});
+        (void)PUSH(cx, misses->list, (pf_near_miss){op, NULL});
 }
 
 pf_status sdk_skip_op(pf_ctx *cx, pf_op op, const char *reason)
@@ -37,7 +37,7 @@ void settle_near_misses(pf_ctx *cx, near_misses *misses)
     bool *forgotten = misses->list.len ? heap_alloc(cx, pf_id_limit(cx), sizeof *forgotten) : NULL;
     size_t kept = 0;
     for (size_t i = misses->list.len; forgotten && i--;) {
-        near_miss *one = &misses->list.at[i];
+        pf_near_miss *one = &misses->list.at[i];
         forgotten[one->op.id] |= !one->reason || !pf_op_exists(cx, one->op);
         one->reason = forgotten[one->op.id] ? NULL : one->reason;
     }

@@ -4,13 +4,12 @@
 
 #include "plugin/registry.h"
 
-typedef struct {
-    pf_op op;
-    const char *reason; /* NULL voids the op's earlier ones */
-} near_miss;
+#include <pf_pipeline.h>
+
+enum { PIPELINE_VERSION = 1 };
 
 typedef struct {
-    LIST(near_miss) list;
+    LIST(pf_near_miss) list; /* an entry without a reason cancels the op's earlier ones */
     arena reasons;
 } near_misses;
 
@@ -21,35 +20,14 @@ typedef struct pipeline_step {
     near_misses *misses;                /* NULL unless they were asked for */
 } pipeline_step;
 
-typedef struct {
-    const char *op;
-    long added, removed;
-} op_tally;
-
-typedef struct {
-    const char *pass;
-    const json_t *options; /* or NULL */
-    long round;            /* of the innermost repeat around it, from 1; 0 outside any */
-    bool changed;
-    double milliseconds;
-    size_t moved;
-    LIST(op_tally) tallies; /* in order of name */
-    near_misses
-        misses; /* if the watcher asks why: of the ops that are left, in the order of the last tries */
-} pass_report;
-
-/* Told of each pass that has run, with the graph as the pass left it. */
-typedef struct {
-    void (*passed)(pf_ctx *cx, void *arg, const pass_report *report);
-    void *arg;
-    pf_words why; /* the passes whose near misses are wanted */
-} pipeline_watcher;
-
 /* load.c. Steps are checked JSON, with included pipelines spelt out: {"pass": NAME, "options": {...}} or
  * {"repeat": [STEP...], "max_rounds": N, "dynamic_inputs": BOOL}. The caller frees them. NULL on failure. */
 json_t *load_pipeline(pf_ctx *cx, const char *name_or_file);
-/* The file of a pipeline or a target. A relative path counts from `folder`, if any. NULL on failure. */
-const char *path_of_data(pf_ctx *cx, registration_kind kind, const char *name_or_file, const char *folder);
+/* A relative path counts from `folder`, unless that is NULL. `depth` counts the groups and files around it.
+ */
+void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder, int depth);
+/* `options` is copied, and may be NULL. */
+void append_pass(pf_ctx *cx, json_t *steps, const char *name, json_t *options);
 json_t *pipeline_of_passes(pf_ctx *cx, const char *comma_separated);
 pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass);
 /* `assignment` is PASS.OPTION=VALUE. */
@@ -57,10 +35,18 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
 /* The same, but a pass that is not among the steps is no error. */
 pf_status offer_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
 
-/* manager.c. `watcher` may be NULL. */
-pf_status run_steps(pf_ctx *cx, const json_t *steps, const pipeline_watcher *watcher);
+/* manager.c. `observer` may be NULL. */
+pf_status run_steps(pf_ctx *cx, const json_t *steps, const pf_pass_observer *observer);
+/* That pass alone, with its options. The caller frees it. */
+json_t *pipeline_of_step(pf_ctx *cx, const pipeline_step *step);
 /* Sorts the current graph, if it is not, with whichever pass provides that. */
 pf_status ensure_sorted(pf_ctx *cx);
+/* As pf_try_with_dynamic_inputs. */
+pf_status try_with_dynamic_inputs(pf_ctx *cx, pf_op_fn run);
+
+/* extension.c */
+extern const pf_pipeline_api PIPELINE_EXTENSION;
+const char *pipeline_text(pf_ctx *cx, const pf_pipeline *pipeline);
 
 /* near_misses.c. The first two do nothing unless the running pass is asked why. */
 /* With the reason of the latest skip, if it gave one. */

@@ -9,6 +9,7 @@
 #include <jansson.h>
 #include <pf_ir.h>
 #include <pf_language.h>
+#include <pf_registry.h>
 
 enum { MANIFEST_VERSION = 1 };
 
@@ -117,6 +118,11 @@ void declare_plugin(pf_ctx *cx, plugin *found);
 void list_languages(pf_ctx *cx, const json_t *manifest);
 /* Has the language's provider register what the file defines, for the plugin that is being opened. */
 void load_source_file(pf_ctx *cx, plugin *owner, const source_file *file);
+
+/* listing.c */
+extern const pf_registry_api REGISTRY_EXTENSION;
+/* As pf_data_file. */
+const char *path_of_data(pf_ctx *cx, registration_kind kind, const char *name_or_file, const char *folder);
 
 /* register.c: the registration that the plugin being opened is about to fill. Fails unless its manifest lists
  * the name, or if what the plugin gave is not `complete`. */

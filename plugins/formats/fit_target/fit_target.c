@@ -6,6 +6,7 @@
 #include "traits.h"
 
 #include <ctype.h>
+#include <pf_pipeline.h>
 #include <stdio.h>
 
 enum { MOST_ROUNDS = 32, PADDLE_2_VERSION = 2000000, PATCH_LEVELS = 1000 };
@@ -73,7 +74,7 @@ static bool will_be_copied(const target *t)
     return pf_is_untouched(t->cx) && pf_source_file(t->cx, t->format).at;
 }
 
-static pf_status fit(pf_ctx *cx, pf_op root)
+static pf_status legalise_for_target(pf_ctx *cx, pf_op root, bool guards_sizes)
 {
     target t = target_of_options(cx);
     if (*t.name)
@@ -92,7 +93,7 @@ static pf_status fit(pf_ctx *cx, pf_op root)
         legalise_graph(&t);
     if (is_paddle(&t) && guard_empty_rows(&t)) /* for the ops that rewrites made */
         legalise_graph(&t);
-    if (pf_option_bool(cx, "any_input_size") && pf_note(cx, PF_WHOLE_GRAPH, "needs_declared_sizes").integer)
+    if (guards_sizes)
         guard_declared_sizes(cx);
     if (avoids(&t, "faulty_fusions"))
         insert_fusion_barriers(cx);
@@ -119,6 +120,20 @@ static pf_status fit(pf_ctx *cx, pf_op root)
                            *t.name ? t.name : pf_text(cx, "the %s format", t.format), left,
                            remedy_for_objections(&t))
                  : pf_check(cx);
+}
+
+static pf_status legalise_at_any_size(pf_ctx *cx, pf_op root)
+{
+    return legalise_for_target(cx, root, false);
+}
+
+/* Rewrites that hold at any input size are tried first. If the graph needs its declared sizes, guards make
+ * the reader refuse other sizes. The declared sizes may rule out more forms, so they are always checked. */
+static pf_status fit(pf_ctx *cx, pf_op root)
+{
+    bool needs_declared_sizes = pf_option_bool(cx, "any_input_size") &&
+                                pf_try_with_dynamic_inputs(cx, legalise_at_any_size) == PF_SKIPPED;
+    return pf_check(cx) ? PF_FAILED : legalise_for_target(cx, root, needs_declared_sizes);
 }
 
 static const char *printable(pf_ctx *cx, const char *name)
