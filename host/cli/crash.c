@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <pf_report.h>
+#include <pf_text_form.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -62,7 +63,7 @@ static pf_words save_pass(pf_ctx *cx, const char *folder)
     write_file(cx, pipeline, json_dumps(steps, JSON_INDENT(2)));
     transaction_undo(host(cx)->graph);
     if (!staging_begin(cx)) {
-        write_text_form(cx, model);
+        pf_write_text_form(cx, model);
         staging_finish(cx, model);
     }
     const char *start[] = {

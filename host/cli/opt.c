@@ -5,9 +5,10 @@
 #include "cli/why.h"
 #include "compare/blame.h"
 #include "io/io.h"
-#include "ir/text.h"
 #include "pipeline/target.h"
 #include "request/input_shapes.h"
+
+#include <pf_text_form.h>
 
 typedef struct {
     const request *asked;
@@ -42,7 +43,7 @@ static void report_pass(pf_ctx *cx, void *arg, const pf_pass_report *report)
         json_object_set_new(seen->why, report->pass, json_of_near_misses(cx, report));
     if (has_word(seen->asked->print_after, "all") || has_word(seen->asked->print_after, report->pass)) {
         pf_say(stderr, "; after %s", report->pass);
-        print_graph(cx, stderr, NULL);
+        fputs(pf_print_graph(cx), stderr);
     }
 }
 

@@ -54,7 +54,7 @@ static pf_graph as_written(pf_ctx *cx, const char *path)
 {
     graph *result = host(cx)->graph;
     const pf_format *format = expect_writer(cx, path);
-    bool renamed = format && format->write != write_text_form && !pf_source_file(cx, format->name).at;
+    bool renamed = format && !is_lossless(cx, format) && !pf_source_file(cx, format->name).at;
     pf_graph copy = pf_clone(cx);
     if (renamed)
         number_values(cx);

@@ -9,6 +9,8 @@
 #include <pf_report.h>
 #include <unistd.h>
 
+#include <pf_text_form.h>
+
 static const char *absolute(pf_ctx *cx, const char *path)
 {
     char *here = *path == '/' ? NULL : getcwd(NULL, 0);
@@ -91,7 +93,7 @@ void save_reproducer(pf_ctx *cx, const request *asked, const json_t *steps, culp
         found->command = arena_copy(cx, &host(cx)->scratch, words.at, words.len * sizeof *words.at);
     free(words.at);
     stage_pipeline(cx, pipeline, steps);
-    write_text_form(cx, before);
+    pf_write_text_form(cx, before);
     if (!pf_check(cx))
         stage_text(cx, pf_text(cx, "%s/README.txt", folder),
                    pf_text(cx,

@@ -7,14 +7,16 @@
 
 #include <pf_files.h>
 
-#define TEXT_WEIGHTS ".pfweights"
-
 /* extension.c */
 extern const pf_files_api FILES_EXTENSION;
 
 /* names.c */
 /* The plugin's format that a file's name stands for, opened, or NULL. */
 const registration *claimant_of(pf_ctx *cx, const char *path);
+/* Whether its manifest says that the format holds any graph as it is, so that nothing is legalised for it. */
+bool is_lossless(pf_ctx *cx, const pf_format *format);
+/* Whether a format whose graphs name their weight files lists the file's extension under `key`. */
+bool belongs_to_naming_format(pf_ctx *cx, const char *path, const char *key);
 const char *known_extensions(pf_ctx *cx);
 /* Whether a file has the extension of a graph or of weights, as m.json and m.pdiparams do. */
 bool has_model_extension(pf_ctx *cx, const char *path);
@@ -33,14 +35,13 @@ pf_model_files source_files(const graph *g);
 /* Reads a file into a graph that has no handle, as far as it can be read, and reports only a lack of memory.
  * NULL if the file is no graph. */
 graph *read_aside(pf_ctx *cx, const char *path, bool *whole);
-/* The weight file that a file in the text form names, or NULL. */
+/* The weight file that a graph file names, in a format that does so; or NULL. */
 const char *weights_named_by(pf_ctx *cx, const char *path);
 
 /* save.c */
 /* As pf_save, and in the same staged write copies the files that go with the model. NULL leaves them. */
 pf_status save_with_companions(pf_ctx *cx, const char *path, pf_model_files *shipped);
 pf_status call_writer(pf_ctx *cx, const pf_format *format, const char *path);
-pf_status write_text_form(pf_ctx *cx, const char *path);
 /* The format that would write this path. Fails if there is none. */
 const pf_format *expect_writer(pf_ctx *cx, const char *path);
 

@@ -5,12 +5,9 @@
 #include "base/system.h"
 #include "io/io.h"
 #include "ir/handles.h"
-#include "ir/text.h"
 #include "plugin/registry.h"
 
 #include <unistd.h>
-
-static const WITH_USER_DATA(pf_format) TEXT_FORMAT = {{"pfir", is_text_form, parse_graph, write_text_form}};
 
 static pf_status call_reader(pf_ctx *cx, const pf_format *format, const pf_source *source)
 {
@@ -22,8 +19,6 @@ static pf_status call_reader(pf_ctx *cx, const pf_format *format, const pf_sourc
 
 const pf_format *format_for_name(pf_ctx *cx, const char *path)
 {
-    if (has_suffix(path, ".pfir"))
-        return &TEXT_FORMAT.def;
     const registration *claimant = claimant_of(cx, path);
     return claimant ? &claimant->format.def : NULL;
 }
@@ -35,8 +30,6 @@ static const pf_format *format_for_content(pf_ctx *cx, const char *path, pf_byte
     const pf_format *likely = format_for_name(cx, path);
     if (likely && likely->sniff && likely->sniff(content))
         return likely;
-    if (is_text_form(content))
-        return &TEXT_FORMAT.def;
     for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {
         const registration *format = known->registrations[KIND_FORMAT].at[i];
         if (open_plugin(cx, format->owner) && format->format.def.sniff && format->format.def.sniff(content))
@@ -238,8 +231,10 @@ const char *weights_named_by(pf_ctx *cx, const char *path)
         return NULL;
     scratch->store->maps_in_place = true;
     pf_source source = {path, pf_map_file(cx, path)};
-    const char *weights =
-        source.content.at && is_text_form(source.content) ? parse_weight_file(cx, &source) : NULL;
+    const pf_format *format = source.content.at ? format_for_content(cx, path, source.content) : NULL;
+    void *outer = swap_user_data(cx, format ? USER_DATA_OF(format) : NULL);
+    const char *weights = format && format->weight_file ? format->weight_file(cx, &source) : NULL;
+    swap_user_data(cx, outer);
     clear_error(cx);
     host(cx)->graph = current;
     graph_free(scratch);

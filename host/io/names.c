@@ -6,7 +6,6 @@
 #include "pipeline/target.h"
 
 #define STEM "model"
-#define TEXT_FORM "pfir"
 
 typedef LIST(const char *) name_list;
 
@@ -34,10 +33,41 @@ bool has_model_extension(pf_ctx *cx, const char *path)
     for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {
         const registration *format = known->registrations[KIND_FORMAT].at[i];
         if (!format->owner->rejection &&
-            (has_extension_under(format, "extensions", path) || has_extension_under(format, "weights", path)))
+            (has_extension_under(format, "extensions", path) ||
+             has_extension_under(format, "weights", path) || has_extension_under(format, "beside", path)))
             return true;
     }
-    return has_suffix(path, "." TEXT_FORM) || has_suffix(path, TEXT_WEIGHTS);
+    return false;
+}
+
+bool belongs_to_naming_format(pf_ctx *cx, const char *path, const char *key)
+{
+    const registry *known = host(cx)->registry;
+    for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {
+        const registration *format = known->registrations[KIND_FORMAT].at[i];
+        if (has_extension_under(format, key, path) && open_plugin(cx, format->owner) &&
+            format->format.def.weight_file)
+            return true;
+    }
+    return false;
+}
+
+bool is_lossless(pf_ctx *cx, const pf_format *format)
+{
+    return json_is_true(json_object_get(find_registration(cx, KIND_FORMAT, format->name)->entry, "lossless"));
+}
+
+/* For a graph that no format has read. */
+static const char *first_lossless_format(pf_ctx *cx)
+{
+    const registry *known = host(cx)->registry;
+    for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {
+        const registration *format = known->registrations[KIND_FORMAT].at[i];
+        if (!format->owner->rejection && json_is_true(json_object_get(format->entry, "lossless")))
+            return format->name;
+    }
+    pf_fail(cx, "the graph was not read from a file, so a format must be named");
+    return "";
 }
 
 const registration *claimant_of(pf_ctx *cx, const char *path)
@@ -54,7 +84,7 @@ const registration *claimant_of(pf_ctx *cx, const char *path)
 const char *known_extensions(pf_ctx *cx)
 {
     const registry *known = host(cx)->registry;
-    const char *list = ".pfir";
+    const char *list = "";
     for (size_t i = known->registrations[KIND_FORMAT].len; i--;) {
         const json_t *extensions =
             json_object_get(known->registrations[KIND_FORMAT].at[i]->entry, "extensions");
@@ -62,9 +92,9 @@ const char *known_extensions(pf_ctx *cx)
         for (size_t j = 0; !extensions && j < json_array_size(files); j++)
             list = pf_text(cx, "%s /%s", list, json_string_value(json_array_get(files, j)));
         for (size_t j = json_array_size(extensions); j--;)
-            list = pf_text(cx, "%s %s", json_string_value(json_array_get(extensions, j)), list);
+            list = pf_text(cx, " %s%s", json_string_value(json_array_get(extensions, j)), list);
     }
-    return list;
+    return *list ? list + 1 : list;
 }
 
 static const char *first_under(const registration *format, const char *key)
@@ -85,8 +115,7 @@ static const char *file_name_for(pf_ctx *cx, const char *wanted, name_list *know
             return extension ? pf_text(cx, STEM "%s", extension) : file;
         (void)PUSH(cx, *known, extension && *extension ? extension + 1 : format->name);
     }
-    (void)PUSH(cx, *known, TEXT_FORM);
-    return strcmp(wanted, TEXT_FORM) == 0 ? STEM "." TEXT_FORM : NULL;
+    return NULL;
 }
 
 const char *sdk_file_name_for(pf_ctx *cx, const char *format, const char *target)
@@ -94,7 +123,7 @@ const char *sdk_file_name_for(pf_ctx *cx, const char *format, const char *target
     const char *taken = target ? format_of_target(cx, target) : host(cx)->graph->store->format,
                *wanted = format  ? format
                          : taken ? taken
-                                 : TEXT_FORM;
+                                 : first_lossless_format(cx);
     name_list known = {0};
     const char *name = file_name_for(cx, wanted, &known);
     if (!name && !pf_check(cx)) {
@@ -125,8 +154,6 @@ pf_status sdk_remove_model(pf_ctx *cx, const char *path)
     if (!format)
         return pf_check(cx);
     size_t first = staged_count(cx);
-    if (format->write == write_text_form)
-        pf_remove_file(cx, path_beside(cx, path, TEXT_WEIGHTS));
     const registration *claimant = claimant_of(cx, path);
     size_t i;
     const json_t *name;

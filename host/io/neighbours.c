@@ -1,5 +1,5 @@
 /* Keeps a write from changing what another graph computes. Graphs share weight files by their names (m.json
- * and m.pdmodel), by a fallback name, by a line in the text form, or through symbolic links. */
+ * and m.pdmodel), by a fallback name, by naming the file, or through symbolic links. */
 #include "base/system.h"
 #include "io/staged.h"
 
@@ -195,16 +195,16 @@ static pf_words paths_changed(const guard *in, const char *model, pf_words entri
 }
 
 /* Spares loading every model of a large folder: a file with an extension for weights belongs to the graphs of
- * its own stem, or to a text form that names it. */
+ * its own stem, or to a graph that names it. */
 static bool may_read_any(const guard *in, const char *path, pf_words changed)
 {
-    bool may_be_text = has_suffix(path, ".pfir");
+    bool may_name_one = belongs_to_naming_format(in->cx, path, "extensions");
     for (size_t i = 0; i < changed.len; i++) {
         if (have_one_stem(changed.at[i], path) || !has_model_extension(in->cx, changed.at[i]))
             return true;
-        may_be_text |= has_suffix(changed.at[i], TEXT_WEIGHTS) && is_file(changed.at[i]);
+        may_name_one |= belongs_to_naming_format(in->cx, changed.at[i], "beside") && is_file(changed.at[i]);
     }
-    const char *weights = may_be_text ? weights_named_by(in->cx, path) : NULL;
+    const char *weights = may_name_one ? weights_named_by(in->cx, path) : NULL;
     return weights && staged_behind(in, weights);
 }
 

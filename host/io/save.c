@@ -3,50 +3,7 @@
 #include "base/system.h"
 #include "io/io.h"
 #include "ir/handles.h"
-#include "ir/text.h"
 #include "pipeline/target.h"
-
-static pf_bytes stored_weight(pf_ctx *cx, pf_op op)
-{
-    return pf_is_weight_op(cx, op) ? pf_constant_bytes(cx, pf_result(cx, op, 0)) : (pf_bytes){0};
-}
-
-/* Lays the weights out as print_graph says they are. Returns whether there were any. */
-static bool write_weights(pf_ctx *cx, const char *path)
-{
-    static const char PADDING[TEXT_WEIGHT_ALIGNMENT];
-    bool started = false;
-    size_t written = 0;
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        pf_bytes weight = stored_weight(cx, op);
-        if (!weight.at)
-            continue;
-        if (!started)
-            pf_create_file(cx, path);
-        started = true;
-        size_t padding = (sizeof PADDING - written % sizeof PADDING) % sizeof PADDING;
-        pf_write(cx, PADDING, padding);
-        pf_write(cx, weight.at, weight.len);
-        written += padding + weight.len;
-    }
-    return started;
-}
-
-pf_status write_text_form(pf_ctx *cx, const char *path)
-{
-    const char *weights = path_beside(cx, path, TEXT_WEIGHTS);
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = checked(cx, open_memstream(&text, &size));
-    if (!out)
-        return PF_FAILED;
-    print_graph(cx, out, write_weights(cx, weights) ? base_name(weights) : NULL);
-    checked(cx, ferror(out) | fclose(out) ? NULL : text);
-    pf_create_file(cx, path);
-    pf_write(cx, text, size);
-    free(text);
-    return pf_check(cx);
-}
 
 pf_status call_writer(pf_ctx *cx, const pf_format *format, const char *path)
 {
@@ -122,7 +79,7 @@ pf_status save_with_companions(pf_ctx *cx, const char *path, pf_model_files *shi
         verify_graph(cx);
     if (format && !pf_locate_error(cx, "%s", graph_path(host(cx)->graph))) {
         bool copied = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
-        if (copied || format->write == write_text_form)
+        if (copied || is_lossless(cx, format))
             write_staged(cx, format, path, shipped);
         else
             write_fitted(cx, format, path, shipped);

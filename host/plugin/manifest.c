@@ -7,9 +7,9 @@
 /* Besides these, a manifest may have the key of each kind of registration, and the name of each language. */
 static const char *const TOP_KEYS[] = {"manifest", "name", "version", "summary", "abi", "library", "$schema"};
 
-static const char *const ENTRY_KEYS[KIND_COUNT][8] = {
+static const char *const ENTRY_KEYS[KIND_COUNT][9] = {
     [KIND_OP] = {"name", "summary"},
-    [KIND_FORMAT] = {"name", "summary", "extensions", "files", "beside", "weights", "target"},
+    [KIND_FORMAT] = {"name", "summary", "extensions", "files", "beside", "weights", "target", "lossless"},
     [KIND_PASS] = {"name", "summary", "options", "requires", "provides", "keeps"},
     [KIND_LOWERING] = {"device", "summary", "ops"},
     [KIND_DEVICE] = {"name", "summary"},
@@ -50,6 +50,8 @@ static void check_entry(pf_ctx *cx, registration_kind kind, json_t *entry)
     check_keys(cx, entry, ENTRY_KEYS[kind]);
     string_member(cx, entry, "summary", "");
     string_member(cx, entry, "target", "");
+    if (json_object_get(entry, "lossless") && !json_is_boolean(json_object_get(entry, "lossless")))
+        pf_fail(cx, "expected true or false under \"lossless\"");
     if (kind >= KIND_PIPELINE)
         string_member(cx, entry, "file", NULL);
     check_options(cx, entry);

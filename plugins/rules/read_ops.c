@@ -67,7 +67,8 @@ static const pf_schema *schema_named(reader *r, const char *name, const char *to
         return NULL;
     const pf_ir *ir = pf_ir_of(r->cx);
     const pf_schema *schema = r->optional ? ir->find_schema(r->cx, name) : ir->require_schema(r->cx, name);
-    if (schema && (has_word("constant if while", name) || schema->def->traits & PF_OP_EFFECTS))
+    if (schema &&
+        (has_word("constant if while", name) || schema->def->traits & (PF_OP_EFFECTS | PF_OP_REGION)))
         pf_fail(r->cx, "a rule cannot hold %s, which has blocks or effects", name);
     if (pf_check(r->cx))
         r->in.at = token;

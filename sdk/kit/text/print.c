@@ -4,6 +4,7 @@
 #include "kit/text/scan.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <pf_ir.h>
 #include <stdlib.h>
 
@@ -62,13 +63,17 @@ void print_literal(FILE *out, const pf_attr *attr)
     }
 }
 
-pf_bytes printed_text(pf_ctx *cx, void (*print)(FILE *out, const void *arg), const void *arg)
+pf_bytes printed_text(pf_ctx *cx, void (*print)(FILE *out, void *arg), void *arg)
 {
     char *text = NULL;
     size_t size = 0;
     FILE *out = checked(cx, open_memstream(&text, &size));
     if (out) {
+        locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL), outer = uselocale(c_locale);
         print(out, arg);
+        uselocale(outer);
+        if (checked(cx, c_locale))
+            freelocale(c_locale);
         checked(cx, ferror(out) | fclose(out) ? NULL : text);
     }
     const char *copy = pf_check(cx) ? NULL : scratch_copy(cx, text, size + 1);
@@ -76,12 +81,12 @@ pf_bytes printed_text(pf_ctx *cx, void (*print)(FILE *out, const void *arg), con
     return copy ? (pf_bytes){copy, size} : (pf_bytes){"", 0};
 }
 
-static void print_given_literal(FILE *out, const void *literal)
+static void print_given_literal(FILE *out, void *literal)
 {
     print_literal(out, literal);
 }
 
 const char *literal_text(pf_ctx *cx, const pf_attr *literal)
 {
-    return printed_text(cx, print_given_literal, literal).at;
+    return printed_text(cx, print_given_literal, (void *)literal).at;
 }

@@ -14,8 +14,8 @@ void print_float(FILE *out, double number, bool single);
 /* An attribute's value. */
 void print_literal(FILE *out, const pf_attr *attr);
 
-/* All that `print` writes to its stream, as a scratch string. Empty on failure. */
-pf_bytes printed_text(pf_ctx *cx, void (*print)(FILE *out, const void *arg), const void *arg);
+/* All that `print` writes to its stream, as a scratch string. It runs in the C locale. Empty on failure. */
+pf_bytes printed_text(pf_ctx *cx, void (*print)(FILE *out, void *arg), void *arg);
 /* As print_literal. Scratch. */
 const char *literal_text(pf_ctx *cx, const pf_attr *literal);
 

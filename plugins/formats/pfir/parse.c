@@ -1,14 +1,14 @@
 /* Parses the text form. Ops may come in any order, and types that inference can find may be left out. */
-#include "base/map.h"
-#include "base/system.h"
-#include "ir/graph.h"
-#include "ir/scan.h"
-#include "ir/text.h"
+#include "kit/base/containers.h"
+#include "kit/base/text_files.h"
+#include "kit/text/scan.h"
+#include "pfir.h"
 
 #include <ctype.h>
+#include <pf_ir.h>
 
 typedef struct {
-    const char *name; /* the value's own */
+    const char *name; /* the value's name; "" for a numbered value */
     pf_value value;
     bool defined;
 } label;
@@ -16,7 +16,8 @@ typedef struct {
 typedef struct {
     scanner in;
     pf_ctx *cx;
-    map labels;
+    const pf_ir *ir;
+    table labels;
     pf_bytes weights;
     /* The op being read. An op is made before its blocks are read, so nested ones reuse these. */
     LIST(label *) results;
@@ -32,10 +33,10 @@ static label *parse_label(parser *p)
     const char *name = scan_name(&p->in);
     const char *key =
         pf_text(p->cx, "%d%s#%s", numbered, name, scan_accept(&p->in, "#") ? scan_name(&p->in) : "1");
-    label *found = map_get(&p->labels, key);
+    label *found = table_get(&p->labels, key);
     if (!found && (found = pf_alloc(p->cx, 1, sizeof *found))) {
         found->name = numbered ? "" : name;
-        map_put(p->cx, &p->labels, key, found);
+        table_put(p->cx, &p->labels, key, found);
     }
     return pf_check(p->cx) ? NULL : found;
 }
@@ -75,7 +76,7 @@ static void parse_attrs(parser *p, const pf_schema *schema)
         for (size_t i = 0; schema && i < schema->attr_count; i++)
             if (strcmp(schema->attrs[i].name, name) == 0)
                 attr = convert_literal(p->cx, attr, schema->attrs[i].kind);
-        (void)PUSH(p->cx, p->attrs, attr);
+        PUSH(p->cx, p->attrs, attr);
     }
 }
 
@@ -119,10 +120,11 @@ static pf_value parse_constant(parser *p, bool weight)
     pf_attr given = absent ? (pf_attr){0} : scan_literal(&p->in);
     scan_expect(&p->in, ":");
     pf_type type = scan_type(&p->in);
-    if (check_type(p->cx, &type))
+    if (pf_set_type(p->cx, pf_no_value(), type)) /* only checks the type, before its sizes are multiplied */
         return (pf_value){0};
     elements.reads_unsigned = true;
-    if (type.dtype == PF_U64 && given.kind == PF_ATTR_FLOATS) /* what is beyond an int64 was rounded */
+    if (type.dtype == PF_U64 &&
+        given.kind == PF_ATTR_FLOATS) /* elements above INT64_MAX were read as floats */
         given = scan_literal(&elements);
     if (!mapped)
         return absent ? pf_mapped_weight(p->cx, type, NULL) : constant_from(p->cx, type, given, weight);
@@ -148,14 +150,13 @@ static void parse_block(parser *p, pf_op op)
             argument one = {parse_label(p), {.rank = PF_UNKNOWN}};
             if (scan_accept(&p->in, ":"))
                 one.type = scan_type(&p->in);
-            (void)PUSH(p->cx, arguments, one);
+            PUSH(p->cx, arguments, one);
         }
     pf_block block = pf_add_block(p->cx, op, arguments.len);
     for (size_t i = 0; i < arguments.len; i++) {
         define(p, arguments.at[i].named, pf_argument(p->cx, block, i));
         pf_set_type(p->cx, pf_argument(p->cx, block, i), arguments.at[i].type);
     }
-    free(arguments.at);
     scan_expect(&p->in, "{");
     parse_ops(p, block);
     scan_expect(&p->in, "}");
@@ -168,7 +169,7 @@ static void parse_op(parser *p)
     if (scan_peek(&p->in) == '%')
         while (scan_more(&p->in, p->results.len, "=")) {
             label *named = parse_label(p);
-            (void)PUSH(cx, p->results, named);
+            PUSH(cx, p->results, named);
         }
     const char *name = scan_name(&p->in);
     if (p->results.len == 1 && (strcmp(name, "constant") == 0 || strcmp(name, "weight") == 0)) {
@@ -178,9 +179,9 @@ static void parse_op(parser *p)
     if (scan_accept(&p->in, "("))
         while (scan_more(&p->in, p->operands.len, ")")) {
             pf_value operand = parse_operand(p);
-            (void)PUSH(cx, p->operands, operand);
+            PUSH(cx, p->operands, operand);
         }
-    parse_attrs(p, find_schema(cx, name));
+    parse_attrs(p, p->ir->find_schema(cx, name));
     pf_op op =
         pf_create(cx, name, p->operands.at, p->operands.len, p->attrs.at, p->attrs.len, p->results.len);
     bool typed = scan_accept(&p->in, ":");
@@ -220,14 +221,14 @@ static const char *parse_header(parser *p, const pf_source *source)
     const char *file = scan_name(&p->in);
     if (strchr(file, '/'))
         pf_fail(cx, "the weight file must lie beside this one");
-    return source->params ? source->params : pf_text(cx, "%s/%s", folder_of(cx, source->path), file);
+    return source->params ? source->params : path_beside(cx, source->path, file);
 }
 
 const char *parse_weight_file(pf_ctx *cx, const pf_source *source)
 {
-    parser p = {.in = scanner_over(cx, source->content.at, source->content.len), .cx = cx};
+    parser p = {
+        .in = scanner_over(cx, source->content.at, source->content.len), .cx = cx, .ir = pf_ir_of(cx)};
     const char *path = parse_header(&p, source);
-    free(p.attrs.at);
     return pf_check(cx) ? NULL : path;
 }
 
@@ -243,16 +244,13 @@ bool is_text_form(pf_bytes content)
 
 pf_status parse_graph(pf_ctx *cx, const pf_source *source)
 {
-    parser p = {.in = scanner_over(cx, source->content.at, source->content.len), .cx = cx};
+    parser p = {
+        .in = scanner_over(cx, source->content.at, source->content.len), .cx = cx, .ir = pf_ir_of(cx)};
     const char *weights = parse_header(&p, source);
     if (weights)
         p.weights = pf_map_file(cx, weights);
     parse_ops(&p, pf_body(cx));
     if (p.in.at < p.in.end)
         scan_fail(&p.in, "an op");
-    map_free(&p.labels);
-    free(p.results.at);
-    free(p.operands.at);
-    free(p.attrs.at);
     return pf_check(cx) ? pf_locate_error(cx, "line %d", scanner_line(&p.in)) : PF_OK;
 }
