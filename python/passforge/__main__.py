@@ -12,6 +12,7 @@ def main() -> NoReturn:
     # Python ignores these, and the command would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    os.environ.setdefault("PASSFORGE_PYTHON", sys.executable)  # for passes in Python
     command = str(prefix() / "bin" / "passforge")
     os.execv(command, [command, *sys.argv[1:]])
 

@@ -27,8 +27,12 @@ pf_outside_test(packages ${CMAKE_CURRENT_SOURCE_DIR}/packages ${PROJECT_BINARY_D
 
 set(with_python ${CMAKE_CURRENT_SOURCE_DIR}/with-python ${prefix})
 pf_outside_test(embed ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/guide ${prefix} ${PROJECT_SOURCE_DIR}/docs/embed.md)
-foreach(suite module schemas)
+pf_outside_test(python_guide ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/guide ${prefix}
+                ${PROJECT_SOURCE_DIR}/docs/python_passes.md)
+pf_outside_test(python_pass ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/example ${prefix} python_pass)
+foreach(suite module python_passes schemas)
     pf_outside_test(${suite} ${with_python} python3 -m pytest -q -p no:cacheprovider
                     ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
 endforeach()
-set_tests_properties(outside.embed outside.module outside.schemas PROPERTIES LABELS python)
+set_tests_properties(outside.embed outside.python_guide outside.python_pass outside.module outside.python_passes
+                     outside.schemas PROPERTIES LABELS python)
