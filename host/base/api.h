@@ -29,6 +29,7 @@
     X(sort) X(declare_input_shapes) X(make_inputs) X(compare) X(file_name_for) X(is_graph_file_name) \
     X(remove_model) X(fit_target) X(begin_files) X(end_files) X(read_npy) X(write_npy) X(keep) X(skip_op) \
     X(add_extension) X(require_extension) X(set_user_data) X(user_data) X(add_op_mappings) X(op_mapping) \
+    X(pack_once) X(device_option) \
     X(fail_out_of_memory) X(with_scratch) X(current_graph) X(source_path)
 // clang-format on
 

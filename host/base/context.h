@@ -34,6 +34,7 @@ typedef struct {
     pf_op current_op;                 /* that a plugin was called for, should it crash */
     void *user_data;                  /* of the callback that is running */
     struct session *session;          /* the session being planned or run */
+    const struct pf_plan *preparing;  /* the plan whose device is being opened, or whose passes are running */
     struct staging *staging;          /* the files being written */
     unsigned open_file_sets;          /* begun and not ended */
     bool writing;                     /* a format's writer, or the like, is at work */

@@ -1,36 +1,38 @@
 /* `run --explain`, and the placement that `inspect --device` shows. */
 #include "cli/explain.h"
 
-static const char *device_of(const session *s, const step *planned)
+typedef struct {
+    const pf_device *device;
+    bool has_run;
+    json_t *list;
+} placement_report;
+
+static void add_placement(pf_ctx *cx, void *arg, const pf_placement *placed)
 {
-    return planned->lowering->run      ? planned->lowering->device
-           : has_own_memory(s->device) ? "either"
-                                       : s->device->name;
+    const placement_report *report = arg;
+    pf_op op = placed->op;
+    const char *name = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
+    const char *device = placed->lowering->run    ? placed->lowering->device
+                         : report->device->upload ? "either"
+                                                  : report->device->name;
+    json_array_append_new(report->list,
+                          json_pack("{s:o, s:o, s:s, s:o, s:o*}", "op", pf_json_text(pf_op_name(cx, op)),
+                                    "name", pf_json_text(name), "device", device, "reason",
+                                    pf_json_text(placed->reason), "runs",
+                                    report->has_run ? json_integer((json_int_t)placed->runs) : NULL));
 }
 
-json_t *json_of_placement(pf_ctx *cx, const session *s)
+json_t *json_of_placement(pf_ctx *cx, pf_session session, bool has_run)
 {
-    json_t *list = json_array();
-    graph *current = host(cx)->graph;
-    host(cx)->graph = s->graph;
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        const step *planned = &s->steps[op.id];
-        if (planned->kind != STEP_KERNEL)
-            continue;
-        const char *name = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
-        json_array_append_new(list,
-                              json_pack("{s:o, s:o, s:s, s:o, s:o*}", "op", pf_json_text(pf_op_name(cx, op)),
-                                        "name", pf_json_text(name), "device", device_of(s, planned), "reason",
-                                        pf_json_text(planned->why), "runs",
-                                        planned->created ? json_integer((json_int_t)planned->runs) : NULL));
-    }
-    host(cx)->graph = current;
-    return list;
+    const pf_exec *exec = pf_exec_of(cx);
+    placement_report report = {exec->info(cx, session)->device, has_run, json_array()};
+    exec->visit_placements(cx, session, add_placement, &report);
+    return report.list;
 }
 
-json_t *json_of_traffic(const session *s)
+json_t *json_of_traffic(const pf_session_info *s)
 {
-    const traffic *t = &s->counted;
+    const pf_traffic *t = &s->traffic;
     return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:I}", "uploads", (json_int_t)t->uploads,
                      "uploaded_bytes", (json_int_t)t->uploaded_bytes, "downloads", (json_int_t)t->downloads,
                      "downloaded_bytes", (json_int_t)t->downloaded_bytes, "constant_bytes",
@@ -86,23 +88,28 @@ void print_placement_summary(const json_t *placement)
     json_decref(devices);
 }
 
-void print_traffic(const session *s)
+void print_traffic(const pf_session_info *s)
 {
-    const traffic *t = &s->counted;
-    if (has_own_memory(s->device))
+    const pf_traffic *t = &s->traffic;
+    if (s->device->upload)
         pf_say(stdout, "uploads %zu (%zu bytes), downloads %zu (%zu bytes), waits %zu, replays %zu (%zu ops)",
                t->uploads, t->uploaded_bytes, t->downloads, t->downloaded_bytes, t->waits, t->replays,
                t->replayed_ops);
 }
 
-void warn_if_device_idle(const session *s)
+static void count_kernel(pf_ctx *cx, void *counts, const pf_placement *placed)
 {
-    size_t on_device = 0, on_cpu = 0;
-    for (size_t i = 0; i < s->step_count; i++) {
-        on_device += s->steps[i].on_device;
-        on_cpu += s->steps[i].lowering && s->steps[i].lowering->run && !s->steps[i].on_device;
-    }
-    if (has_own_memory(s->device) && on_cpu && !on_device)
-        pf_say(stderr, "warning: no op runs on %s, and %zu on the CPU; --explain says why", s->device->name,
-               on_cpu);
+    (void)cx;
+    ((size_t *)counts)[placed->in_device_memory] += placed->lowering->run != NULL;
+}
+
+void warn_if_device_idle(pf_ctx *cx, pf_session session)
+{
+    enum { ON_CPU, ON_DEVICE };
+    size_t counts[2] = {0};
+    const pf_device *device = pf_exec_of(cx)->info(cx, session)->device;
+    pf_exec_of(cx)->visit_placements(cx, session, count_kernel, counts);
+    if (device->upload && counts[ON_CPU] && !counts[ON_DEVICE])
+        pf_say(stderr, "warning: no op runs on %s, and %zu on the CPU; --explain says why", device->name,
+               counts[ON_CPU]);
 }

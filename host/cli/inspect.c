@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 #include "cli/explain.h"
 #include "cli/target_report.h"
-#include "exec/session.h"
 #include "io/io.h"
 #include "request/input_shapes.h"
 
@@ -12,8 +11,13 @@ typedef struct {
 } op_count;
 
 typedef struct {
+    const char *op, *reason;
+    size_t count;
+} missing_op;
+
+typedef struct {
     LIST(op_count) ops;
-    missing_ops missing;
+    LIST(missing_op) missing;
     size_t blocks, weights, weight_bytes;
     bool weights_absent;
     json_t *placement; /* for a device with its own memory */
@@ -37,10 +41,19 @@ static void count_op(pf_ctx *cx, census *found, pf_op op)
 static json_t *preview_placement(pf_ctx *cx, const request *asked)
 {
     pf_run_options options = run_options_of(asked);
-    session *preview = session_preview(cx, &options);
-    json_t *placement = preview ? json_of_placement(cx, preview) : NULL;
-    session_free(preview);
+    pf_session preview = pf_exec_of(cx)->open(cx, &options, sizeof options, PF_PLAN_PREVIEW, NULL);
+    json_t *placement = preview.id ? json_of_placement(cx, preview, false) : NULL;
+    pf_session_close(cx, preview);
     return placement;
+}
+
+static void count_missing(pf_ctx *cx, census *found, pf_op op, const char *reason)
+{
+    size_t i = 0;
+    while (i < found->missing.len && !pf_op_is(cx, op, found->missing.at[i].op))
+        i++;
+    if (i < found->missing.len || PUSH(cx, found->missing, (missing_op){pf_op_name(cx, op), reason, 0}))
+        found->missing.at[i].count++;
 }
 
 static census take_census(pf_ctx *cx, const pf_device *device)
@@ -56,8 +69,9 @@ static census take_census(pf_ctx *cx, const pf_device *device)
         }
         if (needs_lowering(node) || node->block_count)
             count_op(cx, &found, op);
-        if (needs_lowering(node) && !select_lowering(cx, device, op, false))
-            note_missing(cx, &found.missing, op);
+        const char *reason;
+        if (needs_lowering(node) && !pf_exec_of(cx)->select_lowering(cx, device, op, false, &reason))
+            count_missing(cx, &found, op, reason);
     }
     if (found.ops.len)
         qsort(found.ops.at, found.ops.len, sizeof(op_count), commonest_first);
@@ -166,11 +180,11 @@ static void print_as_text(pf_ctx *cx, const census *found, const char *device)
 static int inspect(pf_ctx *cx, const request *asked)
 {
     load_model(cx, asked, asked->models[0]);
-    const pf_device *device = find_device(cx, asked->device, NULL);
+    const pf_device *device = pf_exec_of(cx)->find_device(cx, asked->device);
     if (!device)
         return PF_EXIT_FAILED;
     census found = take_census(cx, device);
-    found.placement = has_own_memory(device) ? preview_placement(cx, asked) : NULL;
+    found.placement = device->upload ? preview_placement(cx, asked) : NULL;
     json_t *target = asked->target && !pf_check(cx) ? try_target(cx, asked->target) : NULL;
     if (!pf_check(cx))
         asked->json ? print_as_json(cx, &found, asked->values, target)

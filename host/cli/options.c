@@ -47,6 +47,8 @@ static const flag FLAGS[] = {
      "list every named value, with its type and producer"},
     {"--device", "NAME", PF_FLAG_TEXT, RUNNERS | INSPECT, FIELD(device),
      "where to run: cpu (default), cuda, cuda:1"},
+    {"--device-option", "NAME=VALUE", PF_FLAG_NAMED_TEXTS, RUNNERS | INSPECT, FIELD(device_options),
+     "set an option of the device; may be repeated"},
     {"--tf32", NULL, PF_FLAG_SWITCH, RUNNERS, FIELD(tf32),
      "let a GPU round the factors of products to 10 bits"},
     {"--explain", NULL, PF_FLAG_SWITCH, RUN | BENCH, FIELD(explain), "show where each op ran, and why"},

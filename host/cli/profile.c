@@ -48,16 +48,17 @@ static void note_kernel(pf_ctx *cx, void *observer, const pf_call *call, const p
     (void)PUSH(cx, taken->events, ((kernel_event){call->op.id, *cost}));
 }
 
-void begin_profile(pf_ctx *cx, session *s, profile *taken)
+void begin_profile(pf_ctx *cx, pf_session session, profile *taken)
 {
-    *taken = (profile){s, heap_alloc(cx, s->step_count, sizeof *taken->ops)};
-    s->options.profile = note_kernel;
-    s->options.observer = taken;
+    size_t id_limit = pf_exec_of(cx)->info(cx, session)->id_limit;
+    *taken = (profile){id_limit, heap_alloc(cx, id_limit, sizeof *taken->ops)};
+    pf_run_options watching = {.profile = note_kernel, .observer = taken};
+    pf_exec_of(cx)->set_observers(cx, session, &watching, sizeof watching);
 }
 
 void end_profiled_run(profile *taken)
 {
-    for (op_profile *op = taken->ops; op < taken->ops + taken->watched->step_count; op++) {
+    for (op_profile *op = taken->ops; op < taken->ops + taken->id_limit; op++) {
         if (op->latest.calls && (!op->fastest.calls || op->latest.ms < op->fastest.ms))
             op->fastest = op->latest;
         op->latest = (total){0};
@@ -65,10 +66,10 @@ void end_profiled_run(profile *taken)
     taken->run_ended = true;
 }
 
-void end_profile(profile *taken)
+void end_profile(pf_ctx *cx, pf_session session, profile *taken)
 {
-    taken->watched->options.profile = NULL;
-    for (size_t i = 0; taken->ops && i < taken->watched->step_count; i++) {
+    pf_exec_of(cx)->set_observers(cx, session, &(pf_run_options){0}, sizeof(pf_run_options));
+    for (size_t i = 0; taken->ops && i < taken->id_limit; i++) {
         free(taken->ops[i].name);
         free(taken->ops[i].shapes);
     }
@@ -112,7 +113,7 @@ static json_t *json_of_rows(op_profile *rows, size_t count)
 
 json_t *json_of_profile(pf_ctx *cx, const profile *taken)
 {
-    size_t most = taken->watched->step_count, op_count = 0, kind_count = 0;
+    size_t most = taken->id_limit, op_count = 0, kind_count = 0;
     op_profile *ops = pf_alloc(cx, most, sizeof *ops), *kinds = pf_alloc(cx, most, sizeof *kinds);
     if (!ops || !kinds)
         return NULL;

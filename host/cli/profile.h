@@ -3,7 +3,8 @@
 #define HOST_PROFILE_H
 
 #include "cli/cli.h"
-#include "exec/session.h"
+
+#include <pf_exec.h>
 
 typedef struct {
     uint32_t op;
@@ -11,16 +12,16 @@ typedef struct {
 } kernel_event;
 
 typedef struct {
-    session *watched;
+    size_t id_limit;
     struct op_profile *ops;    /* by op */
     LIST(kernel_event) events; /* of the latest run */
     bool run_ended;
 } profile;
 
 /* Watches the session's runs until end_profile, which must be called even if this fails. */
-void begin_profile(pf_ctx *cx, session *s, profile *taken);
+void begin_profile(pf_ctx *cx, pf_session session, profile *taken);
 void end_profiled_run(profile *taken);
-void end_profile(profile *taken);
+void end_profile(pf_ctx *cx, pf_session session, profile *taken);
 
 /* {"ops", "kinds"}: lists, slowest first, of each op's least time in a run and of their sums by kind. */
 json_t *json_of_profile(pf_ctx *cx, const profile *taken);

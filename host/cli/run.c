@@ -5,7 +5,6 @@
 #include "cli/dump.h"
 #include "cli/explain.h"
 #include "cli/profile.h"
-#include "exec/threads.h"
 #include "io/io.h"
 #include "request/input_shapes.h"
 
@@ -39,7 +38,7 @@ static pf_status open_job(pf_ctx *cx, const request *asked, job *work)
     work->session = pf_session_open(cx, &options);
     work->load_ms += now_ms() - start;
     if (!pf_check(cx))
-        warn_if_device_idle(find_session(cx, work->session));
+        warn_if_device_idle(cx, work->session);
     return pf_check(cx);
 }
 
@@ -131,8 +130,8 @@ static void print_inputs(pf_ctx *cx, const job *work)
 static json_t *with_explanation(pf_ctx *cx, const request *asked, const job *work, json_t *report)
 {
     if (asked->explain) {
-        json_object_set_new(report, "placement", json_of_placement(cx, find_session(cx, work->session)));
-        json_object_set_new(report, "traffic", json_of_traffic(find_session(cx, work->session)));
+        json_object_set_new(report, "placement", json_of_placement(cx, work->session, true));
+        json_object_set_new(report, "traffic", json_of_traffic(pf_exec_of(cx)->info(cx, work->session)));
     }
     return report;
 }
@@ -141,9 +140,9 @@ static void print_explanation(pf_ctx *cx, const request *asked, const job *work)
 {
     if (!asked->explain)
         return;
-    json_t *placement = json_of_placement(cx, find_session(cx, work->session));
+    json_t *placement = json_of_placement(cx, work->session, true);
     print_each_placement(placement);
-    print_traffic(find_session(cx, work->session));
+    print_traffic(pf_exec_of(cx)->info(cx, work->session));
     json_decref(placement);
 }
 
@@ -180,7 +179,7 @@ static json_t *profile_job(pf_ctx *cx, const request *asked, const job *work, si
     if (pf_check(cx) || (!asked->profile && !asked->trace))
         return NULL;
     profile taken;
-    begin_profile(cx, find_session(cx, work->session), &taken);
+    begin_profile(cx, work->session, &taken);
     for (size_t i = 0; i < repeat && !pf_check(cx); i++) {
         run_job(cx, work);
         end_profiled_run(&taken);
@@ -188,7 +187,7 @@ static json_t *profile_job(pf_ctx *cx, const request *asked, const job *work, si
     if (asked->trace)
         write_trace(cx, &taken, asked->trace);
     json_t *report = asked->profile && !pf_check(cx) ? json_of_profile(cx, &taken) : NULL;
-    end_profile(&taken);
+    end_profile(cx, work->session, &taken);
     return report;
 }
 
@@ -210,7 +209,7 @@ static int bench(pf_ctx *cx, const request *asked)
         return PF_EXIT_FAILED;
     sort_doubles(times, repeat);
     double median = (times[(repeat - 1) / 2] + times[repeat / 2]) / 2;
-    int threads = asked->threads ? (int)asked->threads : (int)processor_count();
+    int threads = (int)pf_exec_of(cx)->info(cx, work.session)->threads;
     if (asked->json) {
         json_t *report = json_pack("{s:f, s:f, s:f, s:f, s:f, s:i, s:i, s:o}", "median_ms", median, "min_ms",
                                    times[0], "max_ms", times[repeat - 1], "first_ms", first, "load_ms",

@@ -2,8 +2,9 @@
  * thread to keep its place, but the two take turns, and so can share a context. */
 #include "compare/lockstep.h"
 
-#include "exec/session.h"
+#include "base/context.h"
 
+#include <pf_exec.h>
 #include <pthread.h>
 #include <semaphore.h>
 
@@ -21,7 +22,7 @@ typedef struct {
 
 typedef struct {
     lane *asked;
-    session *running;
+    const pf_session_info *running;
     pf_tensor *outputs;
     size_t values_seen;
     sem_t turn;
@@ -54,14 +55,17 @@ static void await_turn(runner *own)
         continue;
 }
 
+static void swap_turns(pf_ctx *cx, void *pair)
+{
+    (void)cx;
+    runner **own_and_other = pair;
+    sem_post(&own_and_other[1]->turn);
+    await_turn(own_and_other[0]);
+}
+
 static void hand_over(pf_ctx *cx, runner *own, runner *other)
 {
-    graph *current = host(cx)->graph;
-    session *running = host(cx)->session;
-    sem_post(&other->turn);
-    await_turn(own);
-    host(cx)->graph = current;
-    host(cx)->session = running;
+    pf_exec_of(cx)->suspend(cx, swap_turns, (runner *[]){own, other});
 }
 
 static void advance_first(race *r, const queue *wanted)
@@ -118,8 +122,7 @@ static void meet_value(pf_ctx *cx, void *observer, const char *name, const pf_te
     else if (!value->type.layout && (!line || line->oldest))
         r->stopped = !r->asked->meet(cx, r->asked->arg, line ? (size_t)(line - r->queues) : 0,
                                      line ? &line->oldest->tensor : NULL, value,
-                                     !has_own_memory(r->second.running->device) &&
-                                         memory_holds(&r->second.running->memory, value->data));
+                                     pf_exec_of(cx)->is_writable(cx, r->second.asked->session, value->data));
     if (line && line->oldest)
         drop_oldest(line);
     if (r->stopped)
@@ -133,7 +136,7 @@ static void run_to_end(race *r, runner *own)
                         r->asked->output_count))
         return;
     own->asked->failure = r->stopped ? NULL : pf_text(cx, "%s", host(cx)->error);
-    own->asked->failed_op = own->running->failed_op;
+    own->asked->failed_op = own->running->failed_op.id;
     clear_error(cx);
 }
 
@@ -171,27 +174,23 @@ static void open_runner(race *r, runner *own, lane *asked,
     pf_ctx *cx = r->cx;
     asked->failure = NULL;
     asked->failed_op = 0;
+    const pf_exec *exec = pf_exec_of(cx);
     if (!asked->session.id && !pf_select(cx, asked->graph))
-        asked->session = asked->optimised ? pf_session_open(cx, &asked->options)
-                                          : session_open_as_stored(cx, &asked->options, asked->on_reference);
-    *own = (runner){asked, asked->session.id ? find_session(cx, asked->session) : NULL,
+        asked->session = exec->open(cx, &asked->options, sizeof asked->options,
+                                    asked->optimised ? 0 : PF_PLAN_AS_STORED, asked->optimised ? NULL : asked->on_reference);
+    *own = (runner){asked, asked->session.id ? exec->info(cx, asked->session) : NULL,
                     pf_alloc(cx, r->asked->output_count, sizeof(pf_tensor))};
-    if (own->running) {
-        own->running->options.observe = observe;
-        own->running->options.observer = r;
-        own->running->options.observe_nested = true;
-    }
+    pf_run_options watching = {.observe = observe, .observer = r, .observe_nested = true};
+    if (own->running)
+        exec->set_observers(cx, asked->session, &watching, sizeof watching);
     sem_init(&own->turn, 0, 0);
 }
 
-static void note_entered(const runner *own, bool counts)
+static void note_entered(pf_ctx *cx, const runner *own, bool counts)
 {
-    const session *s = own->running;
-    for (uint32_t block = BODY_ID; own->asked->entered && block < s->graph->tables[BLOCKS].len; block++) {
-        step *first = &s->steps[block_at(s->graph, block)->first_op];
-        own->asked->entered[block] |= counts && first->entered;
-        first->entered = false;
-    }
+    for (uint32_t block = 1; counts && own->asked->entered && block < own->running->id_limit; block++)
+        if (pf_exec_of(cx)->block_ran(cx, own->asked->session, (pf_block){block}))
+            own->asked->entered[block] = true;
 }
 
 pf_status run_lockstep(pf_ctx *cx, lockstep *runs)
@@ -200,13 +199,9 @@ pf_status run_lockstep(pf_ctx *cx, lockstep *runs)
     open_runner(&r, &r.first, &runs->first, hold_value);
     open_runner(&r, &r.second, &runs->second, meet_value);
     if (r.queues && r.first.running && r.second.running && !pf_check(cx)) {
-        thread_pool *unused =
-            r.second.running->threads; /* one pool's idle workers would spin on the other's */
-        r.second.running->threads = r.first.running->threads;
         run_both(&r);
-        r.second.running->threads = unused;
-        note_entered(&r.first, !runs->first.failure);
-        note_entered(&r.second, !runs->first.failure);
+        note_entered(cx, &r.first, !runs->first.failure);
+        note_entered(cx, &r.second, !runs->first.failure);
     }
     for (size_t i = 0; r.queues && i < runs->label_count; i++)
         while (r.queues[i].oldest)

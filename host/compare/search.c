@@ -3,9 +3,10 @@
  * probe runs the graph only as far as the condition. */
 #include "compare/search.h"
 
-#include "exec/session.h"
+#include "ir/graph.h"
 
 #include <math.h>
+#include <pf_exec.h>
 
 #define LEFT "left"
 #define RIGHT "right"
@@ -145,8 +146,8 @@ static void open_prober(pf_ctx *cx, prober *p, const lane *in, condition sought)
     if (!options.max_memory)
         options.max_memory = SPARE_BYTES + (size_t)in->work;
     p->session =
-        session_open_as_stored(cx, &options, pf_alloc(cx, host(cx)->graph->tables[OPS].len, sizeof(bool)));
-    p->output_count = p->session.id ? find_session(cx, p->session)->outputs.len : 0;
+        pf_exec_of(cx)->open(cx, &options, sizeof options, PF_PLAN_AS_STORED, NULL);
+    p->output_count = p->session.id ? pf_exec_of(cx)->info(cx, p->session)->output_count : 0;
     clear_error(cx); /* a side may be of a type that cannot be cast */
     pf_close(cx, copy);
 }

@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "cuda/extension.h"
 #include "embed/c_locale.h"
+#include "exec/extension.h"
 #include "exec/session.h"
 #include "io/io.h"
 #include "ir/handles.h"
@@ -60,6 +61,7 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     state->registry->opening = &state->registry->built_in;
     add_structural_ops(cx);
     pf_add_extension(cx, PF_IR_EXTENSION, &IR_EXTENSION);
+    pf_add_extension(cx, PF_EXEC_EXTENSION, &EXEC_EXTENSION);
     pf_add_extension(cx, PF_CUDA_EXTENSION, &CUDA_EXTENSION);
     pf_add_extension(cx, PF_FILES_EXTENSION, &FILES_EXTENSION);
     pf_add_extension(cx, PF_PIPELINE_EXTENSION, &PIPELINE_EXTENSION);
@@ -83,7 +85,7 @@ void pf_host_close(pf_ctx *cx)
         graph_free(state->graphs.at[i]);
     free(state->sessions.at);
     free(state->graphs.at);
-    registry_free(state->registry);
+    registry_release(state->registry);
     arena_free(&state->scratch);
     free(state);
 }

@@ -6,7 +6,7 @@ static buffer *node_at(const buffer_set *set, uint32_t id)
     return id ? &set->nodes.at[id - 1] : NULL;
 }
 
-/* A hash stands for the random number, so that every run builds the same tree. */
+/* A hash replaces the treap's random priority, so that every run builds the same tree. */
 static uint32_t priority(uint32_t id)
 {
     id *= 0x9E3779B1U;

@@ -10,7 +10,7 @@ static pf_status check_foldable(pf_ctx *cx, pf_op op)
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
         if (pf_operand(cx, op, i).id && !pf_constant_bytes(cx, pf_operand(cx, op, i)).at)
             return pf_skip(cx, "operand %zu is not known", i);
-    pf_infer(cx, op); /* operands that were folded since the last inference may settle its sizes */
+    pf_infer(cx, op); /* operands that were folded since the last inference may have fixed its shapes */
     for (size_t i = 0; i < pf_result_count(cx, op); i++) {
         pf_type type = pf_type_of(cx, pf_result(cx, op, i));
         if (type.kind != PF_TENSOR || pf_element_count(&type) == PF_UNKNOWN)
@@ -20,13 +20,13 @@ static pf_status check_foldable(pf_ctx *cx, pf_op op)
 }
 
 /* Leaves the results in scratch memory. */
-static pf_status compute(pf_ctx *cx, pf_op op, const pf_lowering *lowering, step *kernel)
+static pf_status compute(pf_ctx *cx, pf_op op, const pf_lowering *lowering, kernel *k)
 {
-    pf_call *call = &kernel->call;
-    if (prepare_step(cx, &host(cx)->scratch, kernel, op, lowering))
+    pf_call *call = &k->call;
+    if (create_kernel(cx, &host(cx)->scratch, k, op, lowering, NULL))
         return PF_FAILED;
     for (size_t i = 0; i < call->in_count; i++)
-        pf_known(cx, pf_operand(cx, op, i), &kernel->operands[i]);
+        pf_known(cx, pf_operand(cx, op, i), &k->operands[i]);
     call_lowering(cx, lowering->reshape, call);
     for (size_t i = 0; i < call->out_count; i++)
         call->out[i].data =
@@ -42,8 +42,8 @@ pf_status sdk_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
     const pf_lowering *lowering = status ? NULL : best_lowering(cx, "cpu", op, true);
     if (!lowering)
         return pf_check(cx) ? PF_FAILED : PF_SKIPPED;
-    step kernel = {0};
-    if (compute(cx, op, lowering, &kernel)) { /* the op may lie in a branch that is never taken */
+    kernel k = {0};
+    if (compute(cx, op, lowering, &k)) { /* the op may lie in a branch that is never taken */
         const char *cause = pf_text(cx, "%s", host(cx)->error);
         clear_error(cx);
         status = pf_skip(cx, "%s", cause);
@@ -51,12 +51,12 @@ pf_status sdk_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
     bool weight = false;
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
         weight |= pf_is_weight(cx, pf_operand(cx, op, i));
-    for (size_t i = 0; !status && i < kernel.call.out_count; i++) {
-        pf_tensor constant = {kernel.call.out[i].type, NULL};
+    for (size_t i = 0; !status && i < k.call.out_count; i++) {
+        pf_tensor constant = {k.call.out[i].type, NULL};
         results[i] = pf_new_constant(cx, &constant, weight);
         if (constant.data)
-            memcpy(constant.data, kernel.call.out[i].data, pf_byte_count(&constant.type));
+            memcpy(constant.data, k.call.out[i].data, pf_byte_count(&constant.type));
     }
-    destroy_step(&kernel);
+    destroy_kernel(&k);
     return pf_check(cx) ? PF_FAILED : status;
 }

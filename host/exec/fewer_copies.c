@@ -1,34 +1,34 @@
-/* Takes ops off a device with its own memory where running them there would only cost copies and waits. */
-#include "exec/session.h"
+/* Moves ops from a device with its own memory to the CPU, where the device would only add copies and waits. */
+#include "exec/plan.h"
 
-enum { FEW_ELEMENTS = 16 };
+enum { SMALL_ELEMENT_COUNT = 16 };
 
 typedef struct {
-    bool bulk;                 /* it is, or comes from, more than sizes, counts and flags */
+    bool is_data;                 /* it is large or a float input, or depends on such a value */
     bool for_host, for_device; /* where it is read */
-    uint32_t island;           /* a value that light ops join it to, towards the island's root */
-    bool anchored, beside_cpu; /* of a root: the island touches the device's other work, or the CPU's */
-} facts;
+    uint32_t component;           /* union-find parent; light ops and views connect their values */
+    bool touches_device, touches_cpu; /* on a root: whose other ops use or make the component's values */
+} value_facts;
 
 typedef struct {
     pf_ctx *cx;
-    session *s;
+    pf_plan *plan;
     const graph *g;
     id_list order;
-    facts *of; /* by value */
+    value_facts *of; /* by value */
     bool changed;
-} survey;
+} analysis;
 
-/* Or none. */
+/* 0 for an op without results. */
 static uint32_t first_result(const op_node *node)
 {
     return node->results.count ? node->results.first : 0;
 }
 
-static bool is_few(const survey *in, uint32_t value)
+static bool is_small(const analysis *in, uint32_t value)
 {
     int64_t count = pf_element_count(&value_at(in->g, value)->type);
-    return count != PF_UNKNOWN && count <= FEW_ELEMENTS;
+    return count != PF_UNKNOWN && count <= SMALL_ELEMENT_COUNT;
 }
 
 static bool is_view(const step *planned)
@@ -41,167 +41,164 @@ static bool is_light(const step *planned)
     return planned->on_device && planned->lowering->score < PF_SCORE_TUNED;
 }
 
-static void move_to_cpu(const survey *in, uint32_t op, const char *why)
+static void move_to_cpu(const analysis *in, uint32_t op, const char *reason)
 {
-    step *planned = &in->s->steps[op];
+    step *planned = &in->plan->steps[op];
     bool movable = planned->on_device && !is_region(op_at(in->g, op)); /* the partitioner has placed it */
     const pf_lowering *lowering = movable ? best_lowering(in->cx, "cpu", (pf_op){op}, false) : NULL;
     if (!lowering)
         return;
     planned->lowering = lowering;
     planned->on_device = false;
-    planned->why = why;
+    planned->reason = reason;
 }
 
-static void mark_bulk(survey *in, uint32_t value, bool bulk)
+static void mark_data(analysis *in, uint32_t value, bool is_data)
 {
-    in->changed |= bulk && !in->of[value].bulk;
-    in->of[value].bulk |= bulk;
+    in->changed |= is_data && !in->of[value].is_data;
+    in->of[value].is_data |= is_data;
 }
 
-/* From the last operands of `source`. */
-static void carry_bulk(survey *in, const op_node *source, id_range targets)
+/* From the last operands of `source` to `targets`. */
+static void propagate_across_blocks(analysis *in, const op_node *source, id_range targets)
 {
     for (uint32_t i = 0; i < targets.count; i++)
-        mark_bulk(in, targets.first + i,
-                  in->of[operand_id(in->g, source, source->operands.count - targets.count + i)].bulk);
+        mark_data(in, targets.first + i,
+                  in->of[operand_id(in->g, source, source->operands.count - targets.count + i)].is_data);
 }
 
-static void spread_bulk(survey *in, uint32_t op)
+static void propagate_data(analysis *in, uint32_t op)
 {
     const op_node *node = op_at(in->g, op);
     if (node->block_count && !needs_lowering(node)) { /* a branch or a loop */
         for (uint32_t block = node->first_block; block; block = block_at(in->g, block)->next) {
             const op_node *yield = op_at(in->g, block_at(in->g, block)->last_op);
-            carry_bulk(in, yield, node->results);
-            carry_bulk(in, yield, block_at(in->g, block)->arguments);
+            propagate_across_blocks(in, yield, node->results);
+            propagate_across_blocks(in, yield, block_at(in->g, block)->arguments);
         }
         if (node->block_count == 1) {
-            carry_bulk(in, node, node->results);
-            carry_bulk(in, node, block_at(in->g, node->first_block)->arguments);
+            propagate_across_blocks(in, node, node->results);
+            propagate_across_blocks(in, node, block_at(in->g, node->first_block)->arguments);
         }
         return;
     }
-    bool bulk = false;
+    bool is_data = false;
     for (uint32_t i = 0; i < node->operands.count; i++)
-        bulk |= reading_of(in->s, op, i) != READ_NOWHERE && in->of[operand_id(in->g, node, i)].bulk;
+        is_data |= access_of(in->plan, op, i) != READ_NOWHERE && in->of[operand_id(in->g, node, i)].is_data;
     for (uint32_t value = node->results.first; value < node->results.first + node->results.count; value++) {
-        bool real_input =
+        bool float_input =
             strcmp(node->name, "input") == 0 && !pf_is_integer(value_at(in->g, value)->type.dtype);
-        mark_bulk(in, value, bulk || real_input || !is_few(in, value));
+        mark_data(in, value, is_data || float_input || !is_small(in, value));
     }
 }
 
-/* What comes only from shapes, counters and small constants never needs to leave the processor. */
-static void keep_shape_arithmetic(survey *in)
+/* Values that depend only on shapes, counters and small constants never need to leave the host. */
+static void move_shape_arithmetic(analysis *in)
 {
     do {
         in->changed = false;
         for (size_t i = 0; i < in->order.len; i++)
-            spread_bulk(in, in->order.at[i]);
+            propagate_data(in, in->order.at[i]);
     } while (in->changed);
     for (size_t i = 0; i < in->order.len; i++) {
         id_range results = op_at(in->g, in->order.at[i])->results;
-        bool bulk = false;
+        bool is_data = false;
         for (uint32_t value = results.first; value < results.first + results.count; value++)
-            bulk |= in->of[value].bulk;
-        if (!bulk)
+            is_data |= in->of[value].is_data;
+        if (!is_data)
             move_to_cpu(in, in->order.at[i], "it is arithmetic on sizes, counts or flags");
     }
 }
 
-/* Whether an op makes a few numbers that only the host reads, out of at most one small tensor of the
- * device's. */
-static bool only_informs_host(const survey *in, uint32_t op)
+/* Whether an op's one result is small and read only on the host, and moving the op would download at most
+ * one small tensor. */
+static bool is_only_for_host(const analysis *in, uint32_t op)
 {
     const op_node *node = op_at(in->g, op);
     size_t copies = 0;
     for (uint32_t i = 0; i < node->operands.count; i++) {
         uint32_t operand = operand_id(in->g, node, i);
-        if (reading_of(in->s, op, i) == READ_ON_DEVICE && in->of[operand].bulk)
-            copies += is_few(in, operand) ? 1 : 2;
+        if (access_of(in->plan, op, i) == READ_ON_DEVICE && in->of[operand].is_data)
+            copies += is_small(in, operand) ? 1 : 2;
     }
-    const facts *result = &in->of[first_result(node)];
-    return copies <= 1 && node->results.count == 1 && is_few(in, first_result(node)) && result->for_host &&
+    const value_facts *result = &in->of[first_result(node)];
+    return copies <= 1 && node->results.count == 1 && is_small(in, first_result(node)) && result->for_host &&
            !result->for_device;
 }
 
-static void keep_conditions(survey *in)
+static void move_conditions(analysis *in)
 {
     for (size_t at = in->order.len; at--;) {
         uint32_t op = in->order.at[at];
         const op_node *node = op_at(in->g, op);
-        if (is_light(&in->s->steps[op]) && only_informs_host(in, op))
+        if (is_light(&in->plan->steps[op]) && is_only_for_host(in, op))
             move_to_cpu(in, op, "only the CPU reads its few results");
         for (uint32_t i = 0; i < node->operands.count; i++) {
-            facts *operand = &in->of[operand_id(in->g, node, i)];
-            const facts *viewed = i == 0 && is_view(&in->s->steps[op]) ? &in->of[first_result(node)] : NULL;
-            operand->for_host |= viewed ? viewed->for_host : reading_of(in->s, op, i) == READ_ON_HOST;
-            operand->for_device |= viewed ? viewed->for_device : reading_of(in->s, op, i) == READ_ON_DEVICE;
+            value_facts *operand = &in->of[operand_id(in->g, node, i)];
+            const value_facts *viewed = i == 0 && is_view(&in->plan->steps[op]) ? &in->of[first_result(node)] : NULL;
+            operand->for_host |= viewed ? viewed->for_host : access_of(in->plan, op, i) == READ_ON_HOST;
+            operand->for_device |= viewed ? viewed->for_device : access_of(in->plan, op, i) == READ_ON_DEVICE;
         }
     }
 }
 
-static facts *island_of(const survey *in, uint32_t value)
+static value_facts *component_of(const analysis *in, uint32_t value)
 {
-    for (; in->of[value].island; value = in->of[value].island)
-        if (in->of[in->of[value].island].island)
-            in->of[value].island = in->of[in->of[value].island].island;
+    for (; in->of[value].component; value = in->of[value].component)
+        if (in->of[in->of[value].component].component)
+            in->of[value].component = in->of[in->of[value].component].component;
     return &in->of[value];
 }
 
-static void touch_island(const survey *in, const step *by, const op_node *node, uint32_t value)
+static void connect(const analysis *in, const step *by, const op_node *node, uint32_t value)
 {
     const op_node *producer = op_at(in->g, value_at(in->g, value)->op);
-    if (!in->of[value].bulk || producer->constant)
+    if (!in->of[value].is_data || producer->constant)
         return;
-    facts *island = island_of(in, value), *joined = island_of(in, first_result(node));
+    value_facts *component = component_of(in, value), *joined = component_of(in, first_result(node));
     if (!is_light(by) && !is_view(by)) {
         bool crosses_blocks = (node->block_count && !is_region(node)) || strcmp(node->name, "yield") == 0;
-        island->anchored |= by->on_device || crosses_blocks;
-        island->beside_cpu |= by->lowering && !by->on_device;
-    } else if (island != joined) {
-        joined->anchored |= island->anchored || !value_at(in->g, value)->op;
-        joined->beside_cpu |= island->beside_cpu;
-        island->island = (uint32_t)(joined - in->of);
+        component->touches_device |= by->on_device || crosses_blocks;
+        component->touches_cpu |= by->lowering && !by->on_device;
+    } else if (component != joined) {
+        joined->touches_device |= component->touches_device || !value_at(in->g, value)->op;
+        joined->touches_cpu |= component->touches_cpu;
+        component->component = (uint32_t)(joined - in->of);
     }
 }
 
-/* Light ops that lie among the CPU's, and touch none of the device's real work, would be an upload and a
- * download for nothing. */
-static void keep_stranded_ops(survey *in)
+/* A connected group of light ops that touches CPU ops and no heavier device op is not worth an upload and
+ * a download. */
+static void move_isolated_ops(analysis *in)
 {
     for (size_t at = 0; at < in->order.len; at++) {
         uint32_t op = in->order.at[at];
         const op_node *node = op_at(in->g, op);
         for (uint32_t i = 0; i < node->operands.count; i++) {
-            reading where = reading_of(in->s, op, i);
-            bool setting =
-                where == READ_ON_HOST && (in->s->steps[op].on_device || is_view(&in->s->steps[op]));
-            if (where != READ_NOWHERE && !setting)
-                touch_island(in, &in->s->steps[op], node, operand_id(in->g, node, i));
+            operand_access access = access_of(in->plan, op, i);
+            bool host_operand =
+                access == READ_ON_HOST && (in->plan->steps[op].on_device || is_view(&in->plan->steps[op]));
+            if (access != READ_NOWHERE && !host_operand)
+                connect(in, &in->plan->steps[op], node, operand_id(in->g, node, i));
         }
         for (uint32_t i = 0; i < node->results.count; i++)
-            touch_island(in, &in->s->steps[op], node, node->results.first + i);
+            connect(in, &in->plan->steps[op], node, node->results.first + i);
     }
     for (size_t at = 0; at < in->order.len; at++) {
         uint32_t op = in->order.at[at];
-        const facts *island = island_of(in, first_result(op_at(in->g, op)));
-        if (is_light(&in->s->steps[op]) && island->beside_cpu && !island->anchored)
+        const value_facts *component = component_of(in, first_result(op_at(in->g, op)));
+        if (is_light(&in->plan->steps[op]) && component->touches_cpu && !component->touches_device)
             move_to_cpu(in, op, "its neighbours are on the CPU, and it is not worth a copy");
     }
 }
 
-void spare_copies(pf_ctx *cx, session *s)
+void avoid_copies(pf_ctx *cx, pf_plan *plan)
 {
-    survey in = {cx, s, s->graph, .of = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *in.of)};
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
-        (void)PUSH(cx, in.order, op.id);
-    if (in.of && !pf_check(cx)) {
-        keep_shape_arithmetic(&in);
-        keep_conditions(&in);
-        keep_stranded_ops(&in);
+    analysis in = {cx, plan, plan->graph, plan->schedule, heap_alloc(cx, plan->graph->tables[VALUES].len, sizeof *in.of)};
+    if (in.of) {
+        move_shape_arithmetic(&in);
+        move_conditions(&in);
+        move_isolated_ops(&in);
     }
-    free(in.order.at);
     free(in.of);
 }

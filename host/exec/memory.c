@@ -8,42 +8,51 @@
 #define ASAN_UNPOISON_MEMORY_REGION(at, size) ((void)(size), (void)(at))
 #endif
 
-enum { CACHE_LINE = 64, REMOTE_ALIGNMENT = 256, FIRST_CHUNK = 64 << 20 };
+enum { CACHE_LINE = 64, DEVICE_ALIGNMENT = 256, FIRST_CHUNK = 64 << 20 };
 
 memory_pool memory_of(const pf_device *kind, void *device)
 {
-    bool remote = kind->upload;
+    bool on_device = kind->upload;
     return (memory_pool){kind->name, kind->allocate, kind->release,
-                         device,     remote,         remote && getenv("PASSFORGE_SEPARATE_BUFFERS"),
+                         device,     on_device, on_device && kind->opaque_memory, on_device && getenv("PASSFORGE_SEPARATE_BUFFERS"),
                          FIRST_CHUNK};
 }
 
 /* Lets AddressSanitizer see a kernel that overruns its tensor, or reads a dropped one. */
-static void set_usable(const memory_pool *pool, char *at, size_t size, bool usable)
+static void set_usable(const memory_pool *pool, const chunk *in, size_t offset, size_t size, bool usable)
 {
-    if (pool->remote)
+    if (pool->on_device)
         return;
+    const char *at = in->base + offset;
     if (usable)
         ASAN_UNPOISON_MEMORY_REGION(at, size);
     else
         ASAN_POISON_MEMORY_REGION(at, size);
 }
 
-/* Never 0, so that every buffer has an address of its own. */
+/* Never 0, so that every buffer has an address of its own. Opaque buffers come in powers of two, so that
+ * tensors of nearby sizes can reuse them. */
 static size_t padded(const memory_pool *pool, size_t size)
 {
-    size_t alignment = pool->remote ? REMOTE_ALIGNMENT : CACHE_LINE;
-    return pool->separate ? size + !size : size / alignment * alignment + alignment;
+    size_t unit = pool->on_device ? DEVICE_ALIGNMENT : CACHE_LINE;
+    if (pool->separate)
+        return size + !size;
+    if (!pool->opaque)
+        return size / unit * unit + unit;
+    while (unit < size)
+        unit *= 2;
+    return unit;
 }
 
 static void *place_in(pf_ctx *cx, memory_pool *pool, chunk *in, size_t size)
 {
     size_t length = padded(pool, size), offset = buffers_first_fit(&in->buffers, length);
-    if (in->size - offset < length || !buffers_add(cx, &in->buffers, offset, size, length))
+    bool fits = pool->opaque ? !offset && in->size == length : in->size - offset >= length;
+    if (!fits || !buffers_add(cx, &in->buffers, offset, size, length))
         return NULL;
     pool->used += size;
-    set_usable(pool, in->base + offset, size, true);
-    return in->base + offset;
+    set_usable(pool, in, offset, size, true);
+    return pool->opaque ? in->base : in->base + offset;
 }
 
 static pf_status check_limit(pf_ctx *cx, const memory_pool *pool, size_t size)
@@ -75,7 +84,7 @@ void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size)
     }
     /* Doubling keeps the chunks few, and pages that are never touched cost nothing. */
     chunk fresh = {.size = held > pool->first_chunk ? held : pool->first_chunk};
-    if (pool->separate || fresh.size < padded(pool, size))
+    if (pool->separate || pool->opaque || fresh.size < padded(pool, size))
         fresh.size = padded(pool, size);
     fresh.base = pool->allocate(cx, pool->device, fresh.size);
     if (!fresh.base && fresh.size > padded(pool, size)) {
@@ -88,7 +97,7 @@ void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size)
         pool->release(pool->device, fresh.base, fresh.size);
         return NULL;
     }
-    set_usable(pool, fresh.base, fresh.size, false);
+    set_usable(pool, &fresh, 0, fresh.size, false);
     return place_in(cx, pool, &pool->chunks.at[pool->chunks.len - 1], size);
 }
 
@@ -97,7 +106,7 @@ static buffer *find_buffer(memory_pool *pool, const void *data, chunk **owner)
     for (size_t i = 0; i < pool->chunks.len; i++) {
         *owner = &pool->chunks.at[i];
         size_t offset = (uintptr_t)data - (uintptr_t)(*owner)->base;
-        if (offset < (*owner)->size)
+        if (pool->opaque ? data == (*owner)->base : offset < (*owner)->size)
             return buffers_find(&(*owner)->buffers, offset);
     }
     return NULL;
@@ -105,7 +114,7 @@ static buffer *find_buffer(memory_pool *pool, const void *data, chunk **owner)
 
 static void release_chunk(memory_pool *pool, chunk *unwanted)
 {
-    set_usable(pool, unwanted->base, unwanted->size, true);
+    set_usable(pool, unwanted, 0, unwanted->size, true);
     pool->release(pool->device, unwanted->base, unwanted->size);
     free(unwanted->buffers.nodes.at);
     *unwanted = pool->chunks.at[--pool->chunks.len];
@@ -131,7 +140,7 @@ void memory_drop(memory_pool *pool, const void *data)
     buffer *found = find_buffer(pool, data, &owner);
     if (!found || --found->references)
         return;
-    set_usable(pool, owner->base + found->offset, found->size, false);
+    set_usable(pool, owner, found->offset, found->size, false);
     pool->used -= found->size;
     buffers_remove(&owner->buffers, found->offset);
     if (pool->separate)
@@ -166,7 +175,7 @@ void memory_reset(memory_pool *pool)
     for (size_t i = 0; i < pool->chunks.len; i++) {
         chunk *in = &pool->chunks.at[i];
         for (size_t j = 0; j < in->buffers.nodes.len; j++)
-            set_usable(pool, in->base + in->buffers.nodes.at[j].offset, in->buffers.nodes.at[j].size, false);
+            set_usable(pool, in, in->buffers.nodes.at[j].offset, in->buffers.nodes.at[j].size, false);
         buffers_clear(&in->buffers);
     }
     pool->used = 0;

@@ -1,4 +1,4 @@
-/* A run's memory: counted buffers, placed first-fit in chunks from the device.
+/* A run's memory: reference-counted buffers, placed first-fit in chunks from the device.
  *
  * Placement depends only on the order and sizes of requests, and chunks are tried oldest first. So a run that
  * repeats the last one's sizes gets the same addresses and asks the device for nothing. */
@@ -18,7 +18,8 @@ typedef struct {
     void *(*allocate)(pf_ctx *cx, void *device, size_t size);
     void (*release)(void *device, void *memory, size_t size);
     void *device;
-    bool remote;   /* the processor cannot use it */
+    bool on_device;   /* the host CPU cannot address it */
+    bool opaque; /* a chunk's base is a handle, so a chunk holds one buffer at a time */
     bool separate; /* each buffer is a chunk of just its size, so that a memory checker sees its ends */
     size_t first_chunk;
     size_t limit; /* on the sum of its buffers, or 0 */
@@ -26,10 +27,10 @@ typedef struct {
     size_t used; /* the sum of its buffers */
 } memory_pool;
 
-/* An empty pool of a device's own memory. PASSFORGE_SEPARATE_BUFFERS makes a remote one separate. */
+/* An empty pool of a device's own memory. PASSFORGE_SEPARATE_BUFFERS makes device memory separate. */
 memory_pool memory_of(const pf_device *kind, void *device);
 
-/* With one reference; 64-byte aligned, or 256 if remote. NULL on failure. */
+/* With one reference; 64-byte aligned, or 256 in device memory. NULL on failure. */
 void *memory_take(pf_ctx *cx, memory_pool *pool, size_t size);
 /* These four ignore memory that is not the pool's, such as inputs and constants. */
 void memory_share(memory_pool *pool, const void *data);

@@ -1,23 +1,30 @@
-/* Decides which lowering runs each op, and so on which side. */
-#include "exec/session.h"
-#include "plugin/registry.h"
+/* Decides which lowering runs each op, and so whether it runs in host or in device memory. */
+#include "exec/plan.h"
 
-reading reading_of(const session *s, uint32_t op, size_t operand)
+typedef struct {
+    const char *op, *reason; /* the reason is the first such op's */
+    size_t count;
+} missing_op;
+typedef LIST(missing_op) missing_ops;
+
+operand_access access_of(const pf_plan *plan, uint32_t op, size_t operand)
 {
-    const step *user = &s->steps[op];
-    const op_node *node = op_at(s->graph, op);
+    const graph *g = plan->graph;
+    const step *user = &plan->steps[op];
+    const op_node *node = op_at(g, op);
     const pf_lowering *lowering = user->lowering;
     size_t count = node->operands.count;
     if (!lowering) {
-        const op_node *holder = op_at(s->graph, block_at(s->graph, node->parent)->parent);
-        bool ends_round = node->parent != BODY_ID && !node->next && holder->block_count == 1;
-        return operand == 0 && (node->block_count || ends_round) ? READ_ON_HOST : PASSED_ON;
+        const op_node *parent = op_at(g, block_at(g, node->parent)->parent);
+        bool ends_loop_body = node->parent != BODY_ID && !node->next && parent->block_count == 1;
+        bool is_condition = operand == 0 && (node->block_count || ends_loop_body);
+        return is_condition ? READ_ON_HOST : FORWARDED;
     }
-    if (!operand_id(s->graph, node, operand) ||
+    if (!operand_id(g, node, operand) ||
         has_operand(lowering->packed | lowering->measured, operand, count))
         return READ_NOWHERE;
     if (!lowering->run)
-        return operand == 0 ? PASSED_ON : READ_ON_HOST;
+        return operand == 0 ? FORWARDED : READ_ON_HOST;
     return user->on_device && !has_operand(lowering->on_host, operand, count) ? READ_ON_DEVICE : READ_ON_HOST;
 }
 
@@ -33,43 +40,62 @@ static pf_status check_lowerings_exist(pf_ctx *cx, const char *device)
     return name_rejected_plugins(cx);
 }
 
-static void place_kernel(pf_ctx *cx, session *s, step *planned)
+static void count_missing(pf_ctx *cx, missing_ops *missing, pf_op op)
 {
+    for (size_t i = 0; i < missing->len; i++)
+        if (pf_op_is(cx, op, missing->at[i].op)) {
+            missing->at[i].count++;
+            return;
+        }
+    (void)PUSH(cx, *missing, (missing_op){pf_op_name(cx, op), pf_text(cx, "%s", host(cx)->skip_reason), 1});
+}
+
+static void fail_missing(pf_ctx *cx, const pf_plan *plan, const missing_ops *missing)
+{
+    const char *list = "";
+    for (size_t i = 0; i < missing->len; i++)
+        list = pf_text(cx, "%s\n  %s (%zu): %s", list, missing->at[i].op, missing->at[i].count,
+                       missing->at[i].reason);
+    pf_fail(cx, "these ops cannot run on %s:%s", plan->device->name, list);
+    name_rejected_plugins(cx);
+}
+
+static void place_kernel(pf_ctx *cx, pf_plan *plan, step *planned)
+{
+    const pf_device *device = plan->device;
+    bool own = strcmp(planned->lowering->device, device->name) == 0;
     planned->kind = STEP_KERNEL;
-    bool own = strcmp(planned->lowering->device, s->device->name) == 0;
-    planned->on_device = own && has_own_memory(s->device) && planned->lowering->run;
+    planned->on_device = own && has_own_memory(device) && planned->lowering->run;
     if (!planned->lowering->run)
-        planned->why = "it is a view, and moves nothing";
+        planned->reason = "it is a view, and moves nothing";
     else if (own)
-        planned->why = "it has a lowering there";
+        planned->reason = "it has a lowering there";
     else
-        planned->why =
-            arena_string(cx, &s->plan, pf_text(cx, "on %s, %s", s->device->name, host(cx)->skip_reason));
+        planned->reason =
+            arena_string(cx, &plan->memory, pf_text(cx, "on %s, %s", device->name, host(cx)->skip_reason));
 }
 
-static bool wants_reference(const session *s, pf_op op)
+pf_status place_ops(pf_ctx *cx, pf_plan *plan, const bool *use_reference)
 {
-    return s->options.reference || (s->on_reference && s->on_reference[op.id]);
-}
-
-pf_status place_ops(pf_ctx *cx, session *s, missing_ops *missing)
-{
-    s->steps = heap_alloc(cx, s->graph->tables[OPS].len, sizeof *s->steps);
-    if (!s->steps || check_lowerings_exist(cx, s->device->name))
+    if (pf_check(cx) || check_lowerings_exist(cx, plan->device->name))
         return PF_FAILED;
-    s->step_count = s->graph->tables[OPS].len;
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        const op_node *node = op_at(s->graph, op.id);
-        step *planned = &s->steps[op.id];
-        if (needs_lowering(node) &&
-            (planned->lowering = select_lowering(cx, s->device, op, wants_reference(s, op))))
-            place_kernel(cx, s, planned);
-        else if (needs_lowering(node))
-            note_missing(cx, missing, op);
-        else if (node->block_count)
-            planned->kind = node->block_count == 2 ? STEP_IF : STEP_WHILE;
+    missing_ops missing = {0};
+    for (size_t i = 0; i < plan->schedule.len; i++) {
+        pf_op op = {plan->schedule.at[i]};
+        const op_node *node = op_at(plan->graph, op.id);
+        step *planned = &plan->steps[op.id];
+        bool reference = plan->options.reference || (use_reference && use_reference[op.id]);
+        if (!needs_lowering(node))
+            planned->kind = node->block_count == 2 ? STEP_IF : node->block_count ? STEP_WHILE : STEP_NOTHING;
+        else if ((planned->lowering = select_lowering(cx, plan->device, op, reference)))
+            place_kernel(cx, plan, planned);
+        else
+            count_missing(cx, &missing, op);
     }
-    if (has_own_memory(s->device) && !pf_check(cx))
-        spare_copies(cx, s);
+    if (missing.len && !(plan->flags & PF_PLAN_PREVIEW) && !pf_check(cx))
+        fail_missing(cx, plan, &missing);
+    free(missing.at);
+    if (has_own_memory(plan->device) && !pf_check(cx))
+        avoid_copies(cx, plan);
     return pf_check(cx);
 }

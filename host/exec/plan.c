@@ -1,115 +1,147 @@
-/* Plans a session once: a lowering for each op, its constants in place, and the step at which each value
- * dies. */
-#include "exec/session.h"
-#include "plugin/registry.h"
+/* Makes and frees plans. */
+#include "exec/plan.h"
 
-static pf_status fail_missing(pf_ctx *cx, const session *s, const missing_ops *missing)
+#include "base/api.h"
+#include "exec/threads.h"
+#include "io/io.h"
+#include "pipeline/declared_sizes.h"
+#include "pipeline/pipeline.h"
+
+void plan_release(pf_plan *plan)
 {
-    const char *list = "";
-    for (size_t i = 0; i < missing->len; i++)
-        list = pf_text(cx, "%s\n  %s (%zu): %s", list, missing->at[i].op, missing->at[i].count,
-                       missing->at[i].reason);
-    pf_fail(cx, "these ops cannot run on %s:%s", s->device->name, list);
-    return name_rejected_plugins(cx);
+    if (!plan || --plan->references)
+        return;
+    for (step *planned = plan->steps; planned < plan->steps + plan->step_count; planned++) {
+        free_packed_weights(planned);
+        free(planned->last_uses.at);
+        free(planned->unused_in_block.at);
+        free(planned->loop_inputs.at);
+    }
+    memory_free(&plan->packed_memory);
+    arena_free(&plan->memory);
+    free(plan->device_options.at);
+    free(plan->steps);
+    free(plan->schedule.at);
+    free(plan->inputs.at);
+    free(plan->outputs.at);
+    graph_free(plan->graph);
+    registry_release(plan->plugins);
+    free(plan);
 }
 
-static pf_status place_all_ops(pf_ctx *cx, session *s)
+static const char *copy_unless_null(pf_ctx *cx, pf_plan *plan, const char *text)
 {
-    missing_ops missing = {0};
-    if (!place_ops(cx, s, &missing) && missing.len)
-        fail_missing(cx, s, &missing);
-    free(missing.at);
+    return text ? arena_string(cx, &plan->memory, text) : NULL;
+}
+
+/* Later sessions give the options to the device's `open`, when the caller's strings may be gone. */
+static void copy_option_strings(pf_ctx *cx, pf_plan *plan)
+{
+    pf_run_options *options = &plan->options;
+    options->device = copy_unless_null(cx, plan, options->device);
+    options->pipeline = copy_unless_null(cx, plan, options->pipeline);
+    const char **copies = checked(cx, arena_alloc(&plan->memory, options->device_options.len * sizeof *copies));
+    for (size_t i = 0; copies && i < options->device_options.len; i++)
+        copies[i] = copy_unless_null(cx, plan, options->device_options.at[i]);
+    options->device_options.at = copies;
+}
+
+pf_plan *plan_new(pf_ctx *cx, const pf_run_options *options, size_t size, unsigned flags)
+{
+    unsigned index = 0;
+    const registration *device = find_device(cx, options->device, &index);
+    if (options->threads > MAX_THREADS)
+        pf_fail(cx, "at most %d threads can be used", MAX_THREADS);
+    pf_plan *plan = device && !pf_check(cx) ? heap_alloc(cx, 1, sizeof *plan) : NULL;
+    if (!plan)
+        return NULL;
+    *plan = (pf_plan){.references = 1,
+                      .plugins = host(cx)->registry,
+                      .flags = flags,
+                      .device_entry = device,
+                      .device = &device->device.def,
+                      .device_index = index};
+    plan->plugins->plans++;
+    copy_sized(&plan->options, sizeof plan->options, options, size);
+    plan->options.threads = options->threads ? options->threads : cpu_count();
+    plan->path = arena_string(cx, &plan->memory, pf_source_path(cx));
+    copy_option_strings(cx, plan);
+    if (!pf_check(cx) && !set_device_options(cx, plan, plan->options.device_options))
+        return plan;
+    plan_release(plan);
+    return NULL;
+}
+
+static void run_default_pipeline(pf_ctx *cx, const pf_device *device)
+{
+    json_t *steps = load_pipeline(cx, "default");
+    for (const char *const *option = device->default_options; steps && option && *option; option++)
+        offer_pass_option(cx, steps, *option);
+    if (steps && !verify_graph(cx))
+        run_steps(cx, steps, NULL);
+    json_decref(steps);
+}
+
+pf_status prepare_graph(pf_ctx *cx, pf_plan *plan)
+{
+    plan->graph = graph_clone(cx, host(cx)->graph);
+    if (!plan->graph)
+        return PF_FAILED;
+    host(cx)->graph = plan->graph;
+    if (plan->options.reference || plan->flags & PF_PLAN_AS_STORED) {
+        verify_graph(cx);
+    } else {
+        pf_set_note(cx, PF_WHOLE_GRAPH, pf_string_attr(PF_DEVICE_NOTE, plan->device->name));
+        trust_all_input_sizes(cx);
+        if (plan->options.pipeline)
+            pf_run_pipeline(cx, plan->options.pipeline);
+        else
+            run_default_pipeline(cx, plan->device);
+        if (plan->device->pipeline)
+            pf_run_pipeline(cx, plan->device->pipeline);
+    }
+    ensure_sorted(cx);
+    plan->graph->inferring = true; /* no more edits */
     return pf_check(cx);
 }
 
-static pf_status check_weights_present(pf_ctx *cx)
+/* Looks inside regions too. */
+static pf_status check_weights_present(pf_ctx *cx, const graph *g)
 {
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        pf_value value = pf_op_is(cx, op, "constant") ? pf_result(cx, op, 0) : (pf_value){0};
-        if (pf_use_count(cx, value) && !pf_constant_bytes(cx, value).at)
+    for (uint32_t id = 0; id < g->tables[OPS].len; id++) {
+        const op_node *op = op_at(g, id);
+        pf_value value = {op->results.first};
+        if (op->alive && op->constant && pf_use_count(cx, value) && !pf_constant_bytes(cx, value).at)
             return pf_fail(cx,
                            "running needs the weights, and no weight file was found; name it with --params");
     }
     return PF_OK;
 }
 
-static bool is_packed(const session *s, pf_op user, size_t operand)
-{
-    const pf_lowering *lowering = s->steps[user.id].lowering;
-    return lowering && has_operand(lowering->packed, operand, op_at(s->graph, user.id)->operands.count);
-}
-
-/* Frees a constant as soon as its last reader has packed it, so that weights are not all held twice. */
-static void release_if_packed(pf_ctx *cx, session *s, pf_value value)
-{
-    op_node *producer = record_at(&s->graph->tables[OPS], pf_producer(cx, value).id);
-    size_t operand;
-    for (pf_use use = pf_first_use(cx, value); use.id; use = pf_next_use(cx, use)) {
-        pf_op user = pf_user(cx, use, &operand);
-        if (!is_packed(s, user, operand) || !s->steps[user.id].created)
-            return;
-    }
-    constant_page_out(producer->constant);
-    constant_release(producer->constant);
-    producer->constant = NULL;
-}
-
-static void create_kernel(pf_ctx *cx, session *s, pf_op op)
-{
-    step *kernel = &s->steps[op.id];
-    kernel->call.device = strcmp(kernel->lowering->device, s->device->name) == 0 ? s->opened : NULL;
-    if (prepare_step(cx, &s->plan, kernel, op, kernel->lowering))
-        pf_locate_error(cx, "op %s", pf_describe(cx, op));
-    for (size_t i = 0; i < pf_operand_count(cx, op) && !pf_check(cx); i++)
-        if (is_packed(s, op, i) && pf_constant_bytes(cx, pf_operand(cx, op, i)).at)
-            release_if_packed(cx, s, pf_operand(cx, op, i));
-}
-
-/* Where it is read is known beforehand, unless it is passed on. */
-static void place_constant(pf_ctx *cx, session *s, pf_value value)
-{
-    size_t operand;
-    s->homes[value.id].constant = value.id;
-    for (pf_use use = pf_first_use(cx, value); use.id; use = pf_next_use(cx, use)) {
-        pf_op user = pf_user(cx, use, &operand);
-        if (reading_of(s, user.id, operand) == READ_ON_DEVICE)
-            elements_on_device(cx, s, value.id);
-        else if (reading_of(s, user.id, operand) == READ_ON_HOST)
-            elements_on_host(cx, s, value.id);
-        if (pf_locate_error(cx, "op %s", pf_check(cx) ? pf_describe(cx, user) : ""))
-            return;
-    }
-}
-
-static void list_inputs_and_outputs(pf_ctx *cx, session *s)
+static pf_status list_inputs_and_outputs(pf_ctx *cx, pf_plan *plan)
 {
     PF_EACH_OP(cx, op, pf_body(cx)) {
         if (pf_op_is(cx, op, "input"))
-            (void)PUSH(cx, s->inputs, pf_result(cx, op, 0).id);
+            (void)PUSH(cx, plan->inputs, pf_result(cx, op, 0).id);
         if (pf_op_is(cx, op, "output") && pf_operand_type(cx, op, 0).kind != PF_TENSOR)
             pf_fail(cx, "output %s is %s, and only a tensor can be returned", pf_attr_string(cx, op, "name"),
                     pf_type_text(cx, pf_operand_type(cx, op, 0)));
         if (pf_op_is(cx, op, "output"))
-            (void)PUSH(cx, s->outputs, pf_operand(cx, op, 0).id);
+            (void)PUSH(cx, plan->outputs, pf_operand(cx, op, 0).id);
     }
-    s->input_types = checked(cx, arena_alloc(&s->plan, s->inputs.len * sizeof(pf_type)));
-    for (size_t i = 0; s->input_types && i < s->inputs.len; i++)
-        s->input_types[i] = value_at(s->graph, s->inputs.at[i])->type;
+    return pf_check(cx);
 }
 
-pf_status plan_session(pf_ctx *cx, session *s)
+pf_status plan_steps(pf_ctx *cx, pf_plan *plan, const bool *use_reference)
 {
-    s->homes = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *s->homes);
-    s->offsets = heap_alloc(cx, s->graph->tables[VALUES].len, sizeof *s->offsets);
-    if (!s->homes || !s->offsets || place_all_ops(cx, s) || check_weights_present(cx))
+    plan->steps = heap_alloc(cx, plan->graph->tables[OPS].len, sizeof *plan->steps);
+    if (!plan->steps)
         return PF_FAILED;
-    list_inputs_and_outputs(cx, s);
-    plan_deaths(cx, s);
+    plan->step_count = plan->graph->tables[OPS].len;
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
-        if (s->steps[op.id].kind == STEP_KERNEL && !pf_check(cx))
-            create_kernel(cx, s, op);
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
-        if (op_at(s->graph, op.id)->constant && !pf_check(cx))
-            place_constant(cx, s, pf_result(cx, op, 0));
+        (void)PUSH(cx, plan->schedule, op.id);
+    if (!place_ops(cx, plan, use_reference) && !(plan->flags & PF_PLAN_PREVIEW) &&
+        !check_weights_present(cx, plan->graph) && !list_inputs_and_outputs(cx, plan))
+        plan_liveness(cx, plan);
     return pf_check(cx);
 }

@@ -1,16 +1,12 @@
-/* Gives an op's results their memory and their sequence offsets. */
+/* Allocates an op's results, and sets their sequence offsets. */
 #include "base/api.h"
 #include "exec/session.h"
 
-memory_pool *pool_of(session *s, const step *kernel)
+static bool is_last_use(const session *s, pf_op op, uint32_t value)
 {
-    return kernel->on_device ? &s->device_memory : &s->memory;
-}
-
-static bool dies_here(const step *kernel, uint32_t value)
-{
-    for (size_t i = 0; i < kernel->deaths.len; i++)
-        if (kernel->deaths.at[i] == value)
+    const id_list *last_uses = &s->plan->steps[op.id].last_uses;
+    for (size_t i = 0; i < last_uses->len; i++)
+        if (last_uses->at[i] == value)
             return true;
     return false;
 }
@@ -21,19 +17,19 @@ static bool can_hold(const pf_type *operand, const pf_type *result)
            (result->kind != PF_TENSOR || pf_byte_count(operand) == pf_byte_count(result));
 }
 
-/* The memory of an operand that the lowering may overwrite and that nothing else will read, or NULL. */
-static void *spare_operand(session *s, const step *kernel)
+/* The buffer of an operand that the lowering may overwrite and that nothing else will read, or NULL. */
+static void *reusable_operand(session *s, const kernel *k)
 {
-    const pf_call *call = &kernel->call;
+    const pf_call *call = &k->call;
     const op_node *op = op_at(s->graph, call->op.id);
     for (uint32_t i = 0; i < call->in_count; i++) {
-        bool spare = has_operand(kernel->lowering->in_place, i, call->in_count) &&
+        bool reusable = has_operand(k->lowering->in_place, i, call->in_count) &&
                      can_hold(&call->in[i].type, &call->out[0].type) &&
-                     dies_here(kernel, operand_id(s->graph, op, i)) &&
-                     memory_is_unshared(pool_of(s, kernel), call->in[i].data);
-        for (size_t other = 0; spare && other < call->in_count; other++)
-            spare = other == i || call->in[other].data != call->in[i].data;
-        if (spare)
+                     is_last_use(s, call->op, operand_id(s->graph, op, i)) &&
+                     memory_is_unshared(pool_of(s, k), call->in[i].data);
+        for (size_t other = 0; reusable && other < call->in_count; other++)
+            reusable = other == i || call->in[other].data != call->in[i].data;
+        if (reusable)
             return call->in[i].data;
     }
     return NULL;
@@ -47,18 +43,18 @@ static pf_ints inherited_offsets(const pf_call *call, const pf_type *type)
     return (pf_ints){NULL, 0};
 }
 
-void give_memory(pf_ctx *cx, session *s, step *kernel)
+void allocate_results(pf_ctx *cx, session *s, kernel *k)
 {
-    pf_call *call = &kernel->call;
-    memory_pool *pool = pool_of(s, kernel);
+    pf_call *call = &k->call;
+    memory_pool *pool = pool_of(s, k);
     for (size_t i = 0; i < call->out_count; i++) {
         pf_tensor *out = &call->out[i];
-        *out = (pf_tensor){kernel->inferred[i], NULL, inherited_offsets(call, &kernel->inferred[i])};
+        *out = (pf_tensor){k->inferred[i], NULL, inherited_offsets(call, &k->inferred[i])};
         bool tensor = out->type.kind == PF_TENSOR;
         if (tensor && pf_element_count(&out->type) == PF_UNKNOWN)
             continue;
         if (i == 0)
-            out->data = spare_operand(s, kernel);
+            out->data = reusable_operand(s, k);
         if (out->data)
             memory_share(pool, out->data);
         else if (tensor)
@@ -67,23 +63,23 @@ void give_memory(pf_ctx *cx, session *s, step *kernel)
     call->workspace = call->workspace_size ? memory_take(cx, pool, call->workspace_size) : NULL;
 }
 
-pf_status make_view(pf_ctx *cx, session *s, step *kernel)
+pf_status make_view(pf_ctx *cx, session *s, kernel *k)
 {
-    const op_node *op = op_at(s->graph, kernel->call.op.id);
-    const pf_type *type = &kernel->inferred[0];
+    const op_node *op = op_at(s->graph, k->call.op.id);
+    const pf_type *type = &k->inferred[0];
     if (type->kind == PF_TENSOR && pf_element_count(type) == PF_UNKNOWN)
         return pf_fail(cx, "the size of its result is unknown");
-    if (!can_hold(&kernel->call.in[0].type, type))
+    if (!can_hold(&k->call.in[0].type, type))
         return pf_fail(cx, "a view cannot change the number of bytes");
     share_value(s, op->results.first, type, operand_id(s->graph, op, 0));
-    s->offsets[op->results.first] = inherited_offsets(&kernel->call, type);
+    s->offsets[op->results.first] = inherited_offsets(&k->call, type);
     return PF_OK;
 }
 
 static memory_pool *running_pool(pf_ctx *cx, const pf_call *call)
 {
     session *s = host(cx)->session;
-    return pool_of(s, &s->steps[call->op.id]);
+    return pool_of(s, &s->kernels[call->op.id]);
 }
 
 /* NULL on failure. */
@@ -119,11 +115,11 @@ pf_status check_offsets(pf_ctx *cx, const pf_tensor *tensor)
     pf_ints offsets = tensor->offsets;
     if (!offsets.len)
         return PF_OK;
-    bool sound =
+    bool valid =
         tensor->type.rank > 0 && offsets.at[0] == 0 && offsets.at[offsets.len - 1] == tensor->type.dims[0];
-    for (size_t i = 1; sound && i < offsets.len; i++)
-        sound = offsets.at[i - 1] <= offsets.at[i];
-    return sound ? PF_OK
+    for (size_t i = 1; valid && i < offsets.len; i++)
+        valid = offsets.at[i - 1] <= offsets.at[i];
+    return valid ? PF_OK
                  : pf_fail(cx, "the sequence offsets of %s must rise from 0 to its number of rows",
                            pf_type_text(cx, tensor->type));
 }
@@ -131,7 +127,7 @@ pf_status check_offsets(pf_ctx *cx, const pf_tensor *tensor)
 pf_status sdk_set_offsets(pf_ctx *cx, pf_call *call, size_t i, const int64_t *at, size_t len)
 {
     pf_tensor *out = running_result(cx, call, i, true);
-    const int64_t *copy = out ? arena_copy(cx, &host(cx)->session->set_offsets, at, len * sizeof *at) : NULL;
+    const int64_t *copy = out ? arena_copy(cx, &host(cx)->session->run_offsets, at, len * sizeof *at) : NULL;
     if (!copy)
         return PF_FAILED;
     out->offsets = (pf_ints){copy, len};

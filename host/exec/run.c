@@ -1,18 +1,18 @@
-/* Walks a planned graph: blocks, branches and loops. Values pass between blocks by sharing their memory. */
+/* Walks a planned graph: blocks, branches and loops. Values pass between blocks by sharing their buffers. */
 #include "base/system.h"
-#include "exec/cost.h"
+#include "exec/session.h"
 
 static pf_status run_block(pf_ctx *cx, session *s, uint32_t block);
 
 static pf_tensor tensor_of(const session *s, uint32_t value)
 {
-    return (pf_tensor){value_at(s->graph, value)->type, s->homes[value].host, s->offsets[value]};
+    return (pf_tensor){value_at(s->graph, value)->type, s->bindings[value].host, s->offsets[value]};
 }
 
-static void bury(session *s, const id_list *deaths)
+static void release_values(session *s, const id_list *values)
 {
-    for (size_t i = 0; i < deaths->len; i++)
-        drop_value(s, deaths->at[i]);
+    for (size_t i = 0; i < values->len; i++)
+        release_value(s, values->at[i]);
 }
 
 static pf_status check_deadline(pf_ctx *cx, const session *s)
@@ -48,7 +48,7 @@ static bool run_nested(pf_ctx *cx, session *s, uint32_t block, id_range results)
         return false;
     bool again = yield->operands.count > results.count && is_true(cx, s, operand_id(s->graph, yield, 0));
     share_operands(s, yield, results);
-    bury(s, &s->steps[last].deaths);
+    release_values(s, &s->plan->steps[last].last_uses);
     return again;
 }
 
@@ -58,26 +58,26 @@ static void run_if(pf_ctx *cx, session *s, const op_node *op)
     run_nested(cx, s, taken ? op->first_block : block_at(s->graph, op->first_block)->next, op->results);
 }
 
-/* Carried values wait in the results between rounds, so that a yield may swap them. */
+/* Between iterations the loop's results hold the carried values, so that a yield may swap them. */
 static void run_while(pf_ctx *cx, session *s, const op_node *op, const step *loop)
 {
     id_range arguments = block_at(s->graph, op->first_block)->arguments;
     bool again = is_true(cx, s, operand_id(s->graph, op, 0));
     share_operands(s, op, op->results);
-    bury(s, &loop->handed_over);
+    release_values(s, &loop->loop_inputs);
     while (again && !check_deadline(cx, s) &&
-           !queue_held_back(cx, s)) { /* a step is held back only once at a time */
+           !flush_launches(cx, s)) { /* a kernel can have only one deferred launch */
         for (uint32_t i = 0; i < arguments.count; i++) {
             uint32_t carried = op->results.first + i;
-            bind_value(s, arguments.first + i, &value_at(s->graph, carried)->type, s->homes[carried],
+            bind_value(s, arguments.first + i, &value_at(s->graph, carried)->type, s->bindings[carried],
                        s->offsets[carried]);
         }
         again = run_nested(cx, s, op->first_block, op->results);
     }
-    queue_held_back(cx, s);
+    flush_launches(cx, s);
 }
 
-static void show_results(pf_ctx *cx, session *s, const op_node *op)
+static void observe_results(pf_ctx *cx, session *s, const op_node *op)
 {
     for (uint32_t value = op->results.first; value < op->results.first + op->results.count; value++) {
         pf_tensor tensor = tensor_of(s, value);
@@ -92,28 +92,28 @@ static void show_results(pf_ctx *cx, session *s, const op_node *op)
 /* Leaves a nested block's yield to the caller. */
 static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
 {
-    step *first = &s->steps[block_at(s->graph, block)->first_op];
-    first->entered = true;
-    bury(s, &first->unread);
+    const step *steps = s->plan->steps;
+    s->entered_in[block] = s->run_number;
+    release_values(s, &steps[block_at(s->graph, block)->first_op].unused_in_block);
     EACH_OP(s->graph, id, block) {
         const op_node *op = op_at(s->graph, id);
-        step *next = &s->steps[id];
+        const step *next = &steps[id];
         if (pf_check(cx) || (block != BODY_ID && !op->next))
             break;
         if (next->kind == STEP_KERNEL && s->options.profile)
-            profile_kernel(cx, s, next);
-        else if (next->kind == STEP_KERNEL && run_kernel(cx, s, next))
-            s->failed_op = id;
+            profile_kernel(cx, s, &s->kernels[id]);
+        else if (next->kind == STEP_KERNEL && run_kernel(cx, s, &s->kernels[id]))
+            s->info.failed_op.id = id;
         else if (next->kind == STEP_IF)
             run_if(cx, s, op);
         else if (next->kind == STEP_WHILE)
             run_while(cx, s, op, next);
         if (s->options.observe && (block == BODY_ID || s->options.observe_nested) &&
             next->kind != STEP_NOTHING && !pf_check(cx))
-            show_results(cx, s, op);
+            observe_results(cx, s, op);
         if (check_deadline(cx, s))
-            return s->blamed ? PF_FAILED : pf_locate_error(cx, "op %s", pf_describe(cx, (pf_op){id}));
-        bury(s, &next->deaths);
+            return s->error_located ? PF_FAILED : pf_locate_error(cx, "op %s", pf_describe(cx, (pf_op){id}));
+        release_values(s, &next->last_uses);
     }
     return pf_check(cx);
 }
@@ -121,7 +121,7 @@ static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
 static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
 {
     static max_align_t no_elements;
-    const pf_type *declared = &s->input_types[i];
+    const pf_type *declared = &value_at(s->plan->graph, s->plan->inputs.at[i])->type;
     if (!check_type(cx, &tensor.type) &&
         (!types_compatible(declared, &tensor.type) || !tensor.type.dtype || tensor.type.kind != PF_TENSOR ||
          pf_element_count(&tensor.type) == PF_UNKNOWN))
@@ -130,23 +130,23 @@ static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
     size_t size = pf_byte_count(&tensor.type);
     if (!tensor.data && size)
         pf_fail(cx, "has no elements");
-    if (size && memory_spans(&s->memory, tensor.data))
+    if (size && memory_spans(&s->host_memory, tensor.data))
         pf_fail(cx, "lies in an output of the last run, which this run overwrites; copy it first");
     if (pf_check(cx) || check_offsets(cx, &tensor))
         return pf_locate_error(cx, "input %s",
-                               pf_attr_string(cx, pf_producer(cx, (pf_value){s->inputs.at[i]}), "name"));
-    bind_value(s, s->inputs.at[i], &tensor.type, (homes){.host = size ? tensor.data : &no_elements},
+                               pf_attr_string(cx, pf_producer(cx, (pf_value){s->plan->inputs.at[i]}), "name"));
+    bind_value(s, s->plan->inputs.at[i], &tensor.type, (binding){.host = size ? tensor.data : &no_elements},
                tensor.offsets);
     return PF_OK;
 }
 
-/* Before the work begins, so that no upload splits a stretch of it. */
+/* Inputs are uploaded before the first launch, so that no upload splits a sequence that could be captured. */
 static void upload_if_wanted(pf_ctx *cx, session *s, uint32_t input)
 {
     size_t operand;
     for (pf_use use = pf_first_use(cx, (pf_value){input}); use.id; use = pf_next_use(cx, use)) {
         pf_op user = pf_user(cx, use, &operand);
-        if (reading_of(s, user.id, operand) == READ_ON_DEVICE && !elements_on_device(cx, s, input)) {
+        if (access_of(s->plan, user.id, operand) == READ_ON_DEVICE && !elements_on_device(cx, s, input)) {
             pf_locate_error(cx, "op %s", pf_describe(cx, user));
             return;
         }
@@ -157,20 +157,21 @@ pf_status run_session(pf_ctx *cx, session *s, const pf_tensor *inputs, pf_tensor
 {
     if (s->device->enter)
         s->device->enter(s->opened);
-    memory_reset(&s->memory);
+    memory_reset(&s->host_memory);
     memory_reset(&s->device_memory);
-    arena_free(&s->set_offsets);
-    s->counted = (traffic){.constant_bytes = s->counted.constant_bytes};
-    s->blamed = false;
-    s->failed_op = 0;
+    arena_free(&s->run_offsets);
+    s->info.traffic = (pf_traffic){.constant_bytes = s->info.traffic.constant_bytes};
+    s->error_located = false;
+    s->info.failed_op.id = 0;
+    s->run_number++;
     s->deadline_ms = now_ms() + 1e3 * s->options.timeout;
-    for (size_t i = 0; i < s->inputs.len && !pf_check(cx); i++)
+    for (size_t i = 0; i < s->plan->inputs.len && !pf_check(cx); i++)
         if (!bind_input(cx, s, i, inputs[i]) && has_own_memory(s->device))
-            upload_if_wanted(cx, s, s->inputs.at[i]);
+            upload_if_wanted(cx, s, s->plan->inputs.at[i]);
     run_block(cx, s, BODY_ID);
-    for (size_t i = 0; i < s->outputs.len && !pf_check(cx); i++) {
-        request_on_host(cx, s, s->outputs.at[i]);
-        outputs[i] = tensor_of(s, s->outputs.at[i]);
+    for (size_t i = 0; i < s->plan->outputs.len && !pf_check(cx); i++) {
+        request_on_host(cx, s, s->plan->outputs.at[i]);
+        outputs[i] = tensor_of(s, s->plan->outputs.at[i]);
     }
     return wait_for_device(cx, s);
 }

@@ -1,22 +1,21 @@
-/* Lets lowerings bid for an op. */
-#include "exec/session.h"
-#include "plugin/registry.h"
+/* Selects an op's lowering: the one with the highest score that accepts it. */
+#include "exec/plan.h"
 
-/* Of equal bids, that of the plugin found first wins. */
-static const pf_lowering *best_bid(pf_ctx *cx, const char *device, pf_op op, bool reference)
+/* Among equal scores, the plugin that was found first wins. */
+static const pf_lowering *highest_score(pf_ctx *cx, const char *device, pf_op op, bool reference)
 {
     const pf_lowering *best = NULL;
-    const registration *bidder =
+    const registration *provider =
         find_registration(cx, KIND_LOWERING, pf_text(cx, "%s/%s", device, pf_op_name(cx, op)));
-    for (; bidder; bidder = bidder->next_provider) {
-        if (!open_plugin(cx, bidder->owner) && !pf_check(cx))
-            pf_skip(cx, "the plugin %s was rejected: %s", bidder->owner->name, bidder->owner->rejection);
-        for (size_t i = 0; !bidder->owner->rejection && i < bidder->lowerings.len; i++) {
-            const pf_lowering *bid = &bidder->lowerings.at[i].def;
+    for (; provider; provider = provider->next_provider) {
+        if (!open_plugin(cx, provider->owner) && !pf_check(cx))
+            pf_skip(cx, "the plugin %s was rejected: %s", provider->owner->name, provider->owner->rejection);
+        for (size_t i = 0; !provider->owner->rejection && i < provider->lowerings.len; i++) {
+            const pf_lowering *candidate = &provider->lowerings.at[i].def;
             bool wanted =
-                (!reference || bid->score == PF_SCORE_REFERENCE) && (!best || bid->score > best->score);
-            if (wanted && (!bid->accept || call_on_op(cx, bid->accept, USER_DATA_OF(bid), op) == PF_OK))
-                best = bid;
+                (!reference || candidate->score == PF_SCORE_REFERENCE) && (!best || candidate->score > best->score);
+            if (wanted && (!candidate->accept || call_on_op(cx, candidate->accept, USER_DATA_OF(candidate), op) == PF_OK))
+                best = candidate;
         }
     }
     return best;
@@ -36,9 +35,9 @@ const pf_lowering *best_lowering(pf_ctx *cx, const char *device, pf_op op, bool 
     }
     pf_skip(cx, "it has no %slowering", reference ? "reference " : "");
     arena mark = host(cx)->scratch;
-    const pf_lowering *best = best_bid(cx, device, op, reference);
-    if (!best && !reference) /* the reference lowering takes the most, so its reason is the one to give */
-        best_bid(cx, device, op, true);
+    const pf_lowering *best = highest_score(cx, device, op, reference);
+    if (!best && !reference) /* the reference lowering accepts the most, so its reason is the most useful */
+        highest_score(cx, device, op, true);
     arena_rewind(&host(cx)->scratch, mark);
     return best;
 }
@@ -54,14 +53,4 @@ const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op
     if (best || !find_registration(cx, KIND_LOWERING, pf_text(cx, "cpu/%s", pf_op_name(cx, op))))
         pf_skip(cx, "%s", reason);
     return best;
-}
-
-void note_missing(pf_ctx *cx, missing_ops *missing, pf_op op)
-{
-    for (size_t i = 0; i < missing->len; i++)
-        if (pf_op_is(cx, op, missing->at[i].op)) {
-            missing->at[i].count++;
-            return;
-        }
-    (void)PUSH(cx, *missing, (missing_op){pf_op_name(cx, op), pf_text(cx, "%s", host(cx)->skip_reason), 1});
 }

@@ -1,6 +1,6 @@
-/* Each thread starts on its own run of the tasks, so that from one op to the next it works on the same part
- * of a tensor, which it has in its cache. It then claims what others have left, so a worker that has lost its
- * core holds nobody up. */
+/* A work-stealing pool. Each thread starts on its own range of the tasks, so that from one op to the next it
+ * works on the part of a tensor that is in its cache. It then steals from its neighbours, so a worker that
+ * has been descheduled delays nobody. */
 #include "exec/threads.h"
 
 #include "base/context.h"
@@ -13,11 +13,11 @@
 
 #define SPIN_MS 2.0
 
-enum { NEIGHBOURS_HELPED = 3 }; /* by a worker; the caller helps them all */
+enum { NEIGHBOURS_STOLEN_FROM = 3 }; /* by a worker; the caller steals from all */
 
-/* A cache line, on which the worker spins. The first is the caller's. */
+/* One cache line, on which the worker spins. Worker 0 is the calling thread. */
 typedef struct {
-    alignas(64) atomic_size_t unclaimed; /* a claim can succeed only while the job below stands */
+    alignas(64) atomic_size_t unclaimed; /* nonzero only while the three fields below are valid */
     pf_task_fn task;
     void *arg;
     size_t end;
@@ -29,14 +29,14 @@ struct thread_pool {
     alignas(64) atomic_size_t unfinished;
     alignas(64) atomic_uint sleepers;
     atomic_bool stopping;
-    unsigned threads, started;
+    unsigned threads, started, references;
     unsigned started_at; /* a fork_depth: a child has none of the threads */
     pthread_mutex_t lock;
     pthread_cond_t wake;
     worker workers[MAX_THREADS];
 };
 
-unsigned processor_count(void)
+unsigned cpu_count(void)
 {
     cpu_set_t allowed;
     int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
@@ -55,10 +55,10 @@ static bool relax(unsigned *spins)
     return true;
 }
 
-static void claim_tasks(thread_pool *pool, unsigned number, unsigned helped)
+static void claim_tasks(thread_pool *pool, unsigned number, unsigned neighbours)
 {
     size_t done = 0;
-    for (unsigned i = 0; i <= helped && i < pool->threads; i++) {
+    for (unsigned i = 0; i <= neighbours && i < pool->threads; i++) {
         worker *owner = &pool->workers[(number + i) % pool->threads];
         for (size_t left = atomic_load(&owner->unclaimed); left; left = atomic_load(&owner->unclaimed))
             if (atomic_compare_exchange_weak(&owner->unclaimed, &left, left - 1)) {
@@ -70,21 +70,21 @@ static void claim_tasks(thread_pool *pool, unsigned number, unsigned helped)
         atomic_fetch_sub(&pool->unfinished, done);
 }
 
-static bool is_called(worker *self)
+static bool has_work(worker *self)
 {
     return atomic_load(&self->unclaimed) || atomic_load(&self->pool->stopping);
 }
 
-static void wait_for_call(worker *self)
+static void wait_for_work(worker *self)
 {
     thread_pool *pool = self->pool;
     double deadline = now_ms() + SPIN_MS;
     for (unsigned spins = 0; !relax(&spins) || now_ms() < deadline;)
-        if (is_called(self))
+        if (has_work(self))
             return;
     pthread_mutex_lock(&pool->lock);
     atomic_fetch_add(&pool->sleepers, 1);
-    if (!is_called(self))
+    if (!has_work(self))
         pthread_cond_wait(&pool->wake, &pool->lock);
     atomic_fetch_sub(&pool->sleepers, 1);
     pthread_mutex_unlock(&pool->lock);
@@ -104,15 +104,16 @@ static void *work(void *arg)
     worker *self = arg;
     use_c_locale();
     while (!atomic_load(&self->pool->stopping)) {
-        wait_for_call(self);
-        claim_tasks(self->pool, (unsigned)(self - self->pool->workers), NEIGHBOURS_HELPED);
+        wait_for_work(self);
+        claim_tasks(self->pool, (unsigned)(self - self->pool->workers), NEIGHBOURS_STOLEN_FROM);
     }
     return NULL;
 }
 
-static pf_status start_workers(pf_ctx *cx, thread_pool *pool, unsigned threads)
+static pf_status start_workers(pf_ctx *cx, thread_pool *pool, unsigned threads, unsigned references)
 {
     *pool = (thread_pool){.threads = threads,
+.references = references,
                           .started_at = fork_depth(),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .wake = PTHREAD_COND_INITIALIZER};
@@ -129,15 +130,15 @@ static pf_status start_workers(pf_ctx *cx, thread_pool *pool, unsigned threads)
 thread_pool *pool_start(pf_ctx *cx, unsigned threads)
 {
     thread_pool *pool = checked(cx, aligned_alloc(alignof(thread_pool), sizeof *pool));
-    if (!pool || start_workers(cx, pool, threads) == PF_OK)
+    if (!pool || start_workers(cx, pool, threads, 1) == PF_OK)
         return pool;
-    pool_stop(pool);
+    pool_release(pool);
     return NULL;
 }
 
 pf_status pool_restart_if_forked(pf_ctx *cx, thread_pool *pool)
 {
-    return pool->started_at == fork_depth() ? PF_OK : start_workers(cx, pool, pool->threads);
+    return pool->started_at == fork_depth() ? PF_OK : start_workers(cx, pool, pool->threads, pool->references);
 }
 
 void pool_run(thread_pool *pool, size_t count, pf_task_fn task, void *arg)
@@ -163,9 +164,17 @@ void pool_run(thread_pool *pool, size_t count, pf_task_fn task, void *arg)
         relax(&spins);
 }
 
-void pool_stop(thread_pool *pool)
+thread_pool *pool_share(thread_pool *pool)
 {
-    if (pool && pool->started_at == fork_depth()) {
+    pool->references++;
+    return pool;
+}
+
+void pool_release(thread_pool *pool)
+{
+    if (!pool || --pool->references)
+        return;
+    if (pool->started_at == fork_depth()) {
         atomic_store(&pool->stopping, true);
         wake_sleepers(pool);
         for (unsigned i = 0; i < pool->started; i++)

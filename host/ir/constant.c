@@ -67,9 +67,9 @@ static void *aligned_elements(pf_ctx *cx, constant_data *data, pf_dtype dtype)
 {
     if (data->owned || ((uintptr_t)data->mapped & (pf_dtype_size(dtype) - 1)) == 0)
         return data->owned ? data->owned : (void *)data->mapped;
-    data->owned = checked(cx, malloc(data->size + 1));
-    if (data->owned)
-        memcpy(data->owned, data->mapped, data->size);
+    void *copy = checked(cx, malloc(data->size + 1)), *none = NULL;
+    if (copy && !atomic_compare_exchange_strong(&data->owned, &none, memcpy(copy, data->mapped, data->size)))
+        free(copy); /* another thread made a copy first */
     constant_page_out(data);
     return data->owned;
 }

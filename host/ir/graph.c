@@ -84,13 +84,38 @@ graph *graph_clone(pf_ctx *cx, const graph *original)
     return g;
 }
 
+graph *graph_view(pf_ctx *cx, const graph *original)
+{
+    store *own = heap_alloc(cx, 1, sizeof *own);
+    graph *g = own ? graph_around(cx, own) : NULL;
+    if (!g)
+        return NULL;
+    *g = *original;
+    g->store = own;
+    g->is_view = g->inferring = true;
+    table *values = &g->tables[VALUES];
+    *values = (table){.record_size = RECORD_SIZES[VALUES]};
+    append_records(cx, values, original->tables[VALUES].len);
+    for (uint32_t id = 0; id < values->len; id++) {
+        value_node *value = memcpy(record_at(values, id), value_at(original, id), sizeof *value);
+        value->type.layout = intern_label(cx, g, value->type.layout);
+        value->type.device = intern_label(cx, g, value->type.device);
+    }
+    if (!pf_check(cx))
+        return g;
+    graph_free(g);
+    return NULL;
+}
+
 void graph_free(graph *g)
 {
     if (!g)
         return;
-    for (uint32_t id = 0; id < g->tables[OPS].len; id++)
+    for (uint32_t id = 0; !g->is_view && id < g->tables[OPS].len; id++)
         constant_release(op_at(g, id)->constant);
     for (int kind = 0; kind < TABLE_COUNT; kind++) {
+        if (g->is_view && kind != VALUES)
+            continue;
         for (size_t page = 0; page < g->tables[kind].pages.len; page++)
             free(g->tables[kind].pages.at[page]);
         free(g->tables[kind].pages.at);

@@ -69,6 +69,7 @@ typedef struct graph {
     } insertion;
     struct transaction *transaction;
     uint32_t transactions;
+    bool is_view;   /* see graph_view */
     bool inferring; /* types being set follow from the graph, and are no edit */
     enum { SHARP, ONLY_CONSTANTS_SHOW, NOTHING_SHOWS } blur; /* what is hidden has an unknown rank */
 } graph;
@@ -109,6 +110,9 @@ static inline uint32_t operand_id(const graph *g, const op_node *op, uint32_t i)
 /* graph.c */
 graph *graph_new(pf_ctx *cx);
 graph *graph_clone(pf_ctx *cx, const graph *original);
+/* A graph that cannot be edited, with its own types and the ops, blocks and constants of `original`. That must
+ * outlive it and stay unchanged. Views of one graph may be used by different threads. */
+graph *graph_view(pf_ctx *cx, const graph *original);
 void graph_free(graph *g);
 /* Appends blank records, and returns the first one's id; 0 on failure. */
 uint32_t append_records(pf_ctx *cx, table *records, size_t count);
@@ -135,6 +139,8 @@ size_t attr_items_size(const pf_attr *attr);
 const pf_attr *copy_attrs(pf_ctx *cx, const pf_attr *attrs, size_t count);
 
 /* type.c */
+/* The copy of a layout's or a device's name in the graph's store, so that types compare by pointer. */
+const char *intern_label(pf_ctx *cx, const graph *g, const char *label);
 const char *dtype_name(pf_dtype dtype);
 pf_dtype dtype_named(const char *name, size_t length);
 pf_status check_type(pf_ctx *cx, const pf_type *type);
@@ -165,8 +171,7 @@ bool needs_lowering(const op_node *op);
 /* The two questions that the graph asks of higher layers. */
 /* plugin/registry.c: NULL for an op that no usable plugin defines. */
 const pf_schema *find_schema(pf_ctx *cx, const char *name);
-/* exec/kernel.c: a value's elements in the processor's memory while a step is being shaped, and otherwise
- * NULL. */
+/* exec/kernel.c: a value's elements in host memory during a kernel's shape inference, and otherwise NULL. */
 void *running_elements(pf_ctx *cx, pf_value value);
 
 #endif

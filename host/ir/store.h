@@ -4,6 +4,7 @@
 
 #include "base/context.h"
 
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 typedef struct {
@@ -12,8 +13,9 @@ typedef struct {
     struct stat info; /* when it was read */
 } mapped_file;
 
+/* Threads that share a plan hold references to its store and its constants, so the counts are atomic. */
 typedef struct {
-    size_t references;
+    atomic_size_t references;
     arena memory;
     LIST(mapped_file) files;   /* the graph's own file is the first */
     LIST(const char *) labels; /* the layouts and devices of types */
@@ -22,10 +24,10 @@ typedef struct {
 } store;
 
 typedef struct {
-    size_t references;
+    atomic_size_t references;
     size_t size;
     const void *mapped; /* in a file, perhaps unaligned */
-    void *owned;        /* on the heap: a constant made here, or the aligned copy of a mapped one */
+    void *_Atomic owned; /* on the heap: a constant made here, or the aligned copy of a mapped one */
 } constant_data;
 
 /* mapping.c */

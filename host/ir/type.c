@@ -69,9 +69,9 @@ pf_type sdk_type_of(pf_ctx *cx, pf_value value)
     return type;
 }
 
-static const char *intern_label(pf_ctx *cx, const char *label)
+const char *intern_label(pf_ctx *cx, const graph *g, const char *label)
 {
-    store *shared = host(cx)->graph->store;
+    store *shared = g->store;
     if (!label)
         return NULL;
     for (size_t i = 0; i < shared->labels.len; i++)
@@ -88,8 +88,8 @@ pf_status sdk_set_type(pf_ctx *cx, pf_value value, const pf_type *type)
     if (check_type(cx, type) || !value.id)
         return pf_check(cx);
     pf_type own = *type;
-    own.layout = intern_label(cx, type->layout);
-    own.device = intern_label(cx, type->device);
+    own.layout = intern_label(cx, g, type->layout);
+    own.device = intern_label(cx, g, type->device);
     if (op_at(g, node->op)->constant && (own.dtype != node->type.dtype || own.kind != PF_TENSOR ||
                                          pf_element_count(&own) != pf_element_count(&node->type)))
         return pf_fail(cx, "a constant cannot change its element type or count");

@@ -1,9 +1,9 @@
 /* Reads pipeline files, checking each pass and option against the manifests before anything runs. */
 #include "base/api.h"
 #include "base/json.h"
-#include "base/suggest.h"
 #include "base/system.h"
 #include "pipeline/pipeline.h"
+#include "plugin/options.h"
 
 #include <pf_json.h>
 
@@ -12,49 +12,6 @@ enum { DEFAULT_MAX_ROUNDS = 10, MAX_DEPTH = 16 };
 static void append_step(pf_ctx *cx, json_t *steps, json_t *step)
 {
     checked(cx, json_array_append_new(steps, step) == 0 ? steps : NULL);
-}
-
-static const json_t *option_default(pf_ctx *cx, const registration *pass, const char *name)
-{
-    size_t i;
-    const json_t *option;
-    suggestion best = {.typed = name};
-    json_array_foreach(json_object_get(pass->entry, "options"), i, option) {
-        if (strcmp(string_member(cx, option, "name", NULL), name) == 0)
-            return json_object_get(option, "default");
-        suggestion_offer(&best, string_member(cx, option, "name", NULL));
-    }
-    fail_unknown(cx, "option", &best);
-    return NULL;
-}
-
-static pf_attr option_value(const json_t *value)
-{
-    if (json_is_boolean(value))
-        return pf_bool_attr("", json_is_true(value));
-    if (json_is_string(value))
-        return pf_string_attr("", json_string_value(value));
-    pf_attr number = {"", PF_ATTR_NONE, json_integer_value(value), json_number_value(value), "", 0};
-    if (json_is_number(value))
-        number.kind = json_is_integer(value) ? PF_ATTR_INT : PF_ATTR_FLOAT;
-    return number;
-}
-
-static bool serves_as(pf_attr_kind given, pf_attr_kind wanted)
-{
-    return given == wanted || (given == PF_ATTR_INT && wanted == PF_ATTR_FLOAT);
-}
-
-static pf_status check_option(pf_ctx *cx, const registration *pass, const char *name, const json_t *value)
-{
-    static const char *const KINDS[] = {[PF_ATTR_BOOL] = "true or false",
-                                        [PF_ATTR_INT] = "a whole number",
-                                        [PF_ATTR_FLOAT] = "a number",
-                                        [PF_ATTR_STRING] = "a string"};
-    pf_attr_kind wanted = option_value(option_default(cx, pass, name)).kind;
-    if (!pf_check(cx) && !serves_as(option_value(value).kind, wanted))
-        pf_fail(cx, "option %s takes %s", name, KINDS[wanted]);
-    return pf_locate_error(cx, "pass %s", pass->name);
 }
 
 pf_attr sdk_option(pf_ctx *cx, const char *name, pf_attr_kind kind)
@@ -200,10 +157,8 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
     if (!pass)
         return PF_FAILED;
     const char *option = pf_text(cx, "%.*s", (int)(equals - dot - 1), dot + 1);
-    json_t *value = json_is_string(option_default(cx, pass, option))
-                        ? json_string(equals + 1)
-                        : pf_json_parse(equals + 1, strlen(equals + 1), JSON_DECODE_ANY, NULL);
-    if (!check_option(cx, pass, option, value) && !amend(steps, pass->name, option, value))
+    json_t *value = parse_option(cx, pass, option, equals + 1);
+    if (value && !amend(steps, pass->name, option, value))
         pf_fail(cx, "pass %s is given an option, but is not in the pipeline", pass->name);
     json_decref(value);
     return pf_check(cx);

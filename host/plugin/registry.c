@@ -22,9 +22,9 @@ const registration_kind_names KIND_NAMES[KIND_COUNT] = {
     {"target", "targets"},
 };
 
-void registry_free(registry *known)
+void registry_release(registry *known)
 {
-    if (!known)
+    if (!known || atomic_fetch_sub(&known->plans, 1))
         return;
     for (size_t i = known->user_data.len; i--;)
         known->user_data.at[i].release(known->user_data.at[i].data);

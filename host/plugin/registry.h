@@ -10,6 +10,7 @@
 #include <pf_ir.h>
 #include <pf_language.h>
 #include <pf_registry.h>
+#include <stdatomic.h>
 
 enum { MANIFEST_VERSION = 1 };
 
@@ -87,6 +88,7 @@ typedef struct registration {
 } registration;
 
 typedef struct registry {
+    atomic_size_t plans; /* that hold a reference to it, beside its host's; they may outlive the host */
     arena memory;
     LIST(plugin *) plugins; /* in search order */
     LIST(registration *) registrations[KIND_COUNT];
@@ -132,7 +134,8 @@ registration *registration_to_fill(pf_ctx *cx, registration_kind kind, const cha
 extern const pf_ir IR_EXTENSION;
 
 /* registry.c */
-void registry_free(registry *known);
+/* Drops one reference. The last one closes the plugins. */
+void registry_release(registry *known);
 registration *add_registration(pf_ctx *cx, plugin *owner, registration_kind kind, const char *name,
                                const json_t *entry);
 /* Turns the context's error into the plugin's rejection, so that the others go on working. */

@@ -11,7 +11,7 @@ typedef LIST(const char *) word_list;
 typedef struct {
     const char *models[2];
     const char *output, *params, *passes, *pipeline, *output_dir, *device, *dump, *target, *trace;
-    pf_words inputs, input_shapes, lods, skips, print_after, why, pass_options;
+    pf_words inputs, input_shapes, lods, skips, print_after, why, pass_options, device_options;
     long threads, repeat, seed, max_memory;
     double timeout;
     double tolerance; /* NaN unless it is given */
@@ -26,7 +26,8 @@ static inline pf_run_options run_options_of(const request *asked)
                             .reference = asked->reference,
                             .tf32 = asked->tf32,
                             .timeout = asked->timeout,
-                            .max_memory = (size_t)asked->max_memory << 20};
+                            .max_memory = (size_t)asked->max_memory << 20,
+                            .device_options = asked->device_options};
 }
 
 #endif

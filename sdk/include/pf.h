@@ -58,6 +58,7 @@ typedef struct { uint32_t id; } pf_session;          /* a graph planned for a de
 typedef struct { const void *at; size_t len; } pf_bytes;
 typedef struct { const int64_t *at; size_t len; } pf_ints;
 typedef struct { const double *at; size_t len; } pf_floats;
+typedef struct { const char **at; size_t len; } pf_words;
 typedef struct { size_t first, count; } pf_range;
 
 typedef enum { PF_OK, PF_SKIPPED, PF_FAILED } pf_status;
@@ -202,6 +203,8 @@ typedef struct {
 } pf_call;
 
 typedef pf_status (*pf_call_fn)(pf_ctx *cx, pf_call *call);
+/* Since 1.1. Fills `packed` from the op's constants, for pf_pack_once. */
+typedef pf_status (*pf_pack_fn)(pf_ctx *cx, const pf_call *call, size_t key, void *packed);
 
 /* Plain kernels that define an op's meaning; used for folding and --reference. */
 #define PF_SCORE_REFERENCE 1
@@ -216,21 +219,24 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): fields are
     const char *device;
     int score;          /* the highest that accepts the op wins */
     pf_op_fn accept;    /* PF_OK, or pf_skip with the reason; NULL accepts all. Sizes may be unknown. */
-    pf_call_fn create;  /* once; may allocate, and pack constants, which it reads through the graph */
+    pf_call_fn create;  /* once in each session; may allocate, and pack constants, which it reads through the graph */
     pf_call_fn reshape; /* before the first run and whenever sizes change; sees types, and pf_known values */
     pf_call_fn run;     /* must not allocate. NULL makes result 0 a view of operand 0, on any device. */
     void (*destroy)(void *state);
     size_t state_size;
     uint32_t in_place; /* a bit for each operand whose memory result 0 may take over, if as large */
     uint32_t packed;   /* a bit for each constant operand that only create reads; run gets no data for it */
-    uint32_t measured; /* a bit for each operand of which only the type and offsets are read */
-    /* For a device with its own memory. A bit for each operand, such as an axis, that is wanted in the
-     * processor's memory. When its elements change, reshape is called again. */
+    uint32_t measured; /* a bit for each shape-only operand: only its type and offsets are read */
+    /* For a device with its own memory. A bit for each operand, such as an axis, that is wanted in host
+     * memory. When its elements change, reshape is called again. */
     uint32_t on_host;
     /* Likewise. `run` only queues work, which depends on nothing but its state, types, addresses and
      * `on_host` operands. The host may then call it late, or replay what it queued instead. */
     bool replayable;
     const void *detail; /* handed on to each call, so that one function can serve several rows */
+    /* Since 1.1. Only pf_pack_once's callbacks, during `create`, read the elements of the `packed` operands. The
+     * host then frees those constants even if other sessions may share the plan. */
+    bool packs_once;
 } pf_lowering;
 
 /* What one run of a kernel cost. */
@@ -244,17 +250,18 @@ typedef struct {
 typedef struct {
     const char *device;   /* NULL: "cpu". "NAME:1" is the second of its kind. */
     const char *pipeline; /* a name or a file, run before the device's own; NULL: "default" */
-    unsigned threads;     /* 0: one for each processor */
+    unsigned threads;     /* 0: one for each CPU core */
     bool reference;       /* no passes, and reference kernels only */
     /* Shown each result in the outermost block that has a name, as soon as it is computed. May be NULL. */
     void (*observe)(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value);
     void *observer;
     bool observe_nested; /* results in loops and branches too, each time that they are computed */
-    bool tf32;           /* products may round their float32 factors to 10 bits, where that is faster */
+    bool tf32;           /* matmuls and convolutions may round float32 inputs to 10 bits, if faster */
     /* Told of each kernel that has run, with the `observer`. The device is then waited for after each. */
     void (*profile)(pf_ctx *cx, void *observer, const pf_call *call, const pf_cost *cost);
     double timeout;    /* seconds after which a run fails, once the op at work has ended; 0: never */
     size_t max_memory; /* bytes that a run's tensors and workspaces may hold at once on each side; 0: any */
+    pf_words device_options; /* Since 1.1. Each is NAME=VALUE, of an option that the device's manifest declares. */
 } pf_run_options;
 
 /* Only `name`, `allocate` and `release` are needed. Each `device` argument is what `open` made. */
@@ -263,7 +270,7 @@ typedef struct {
     const char *pipeline;                                     /* prepares a graph for the device */
     void *(*allocate)(pf_ctx *cx, void *device, size_t size); /* 256-byte aligned, or NULL */
     void (*release)(void *device, void *memory, size_t size); /* once the queued work has done with it */
-    /* Both NULL where the processor can use the device's memory. Either may just queue its copy, but `upload`
+    /* Both NULL where the host CPU can address the device's memory. Either may just queue its copy, but `upload`
      * has done with `from` when it returns. */
     pf_status (*upload)(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
     pf_status (*download)(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
@@ -274,16 +281,20 @@ typedef struct {
     /* Returns once all queued work is done, even if the context has failed. An op at fault goes in `culprit`.
      */
     pf_status (*wait)(pf_ctx *cx, void *device, pf_op *culprit);
-    /* The processor's memory, where `download` wants a special kind. */
+    /* Host memory, where `download` wants a special kind. */
     void *(*allocate_pinned)(pf_ctx *cx, void *device, size_t size);
     void (*release_pinned)(void *device, void *memory, size_t size);
-    /* Keeps the work that `queue` queues, without doing it. NULL, with no error, if it will not. */
-    void *(*record)(pf_ctx *cx, void *device, void (*queue)(pf_ctx *cx, void *arg), void *arg);
+    /* Captures `enqueue`'s commands for replay, without running them. NULL, with no error, if it cannot. */
+    void *(*record)(pf_ctx *cx, void *device, void (*enqueue)(pf_ctx *cx, void *arg), void *arg);
     pf_status (*replay)(pf_ctx *cx, void *device, void *recording);
     void (*forget)(void *device, void *recording);
     /* "PASS.OPTION=VALUE"s, ending in NULL, for `default` when it runs before the device's pipeline. Those of
      * passes that are not in it are ignored. */
     const char *const *default_options;
+    /* Since 1.1. For a device with `upload`. What `allocate` gives is a handle, such as a cl_mem, and not an
+     * address. Each tensor and workspace then has a whole buffer, whose handle is its `data`; the host adds no
+     * offset to it. A buffer may be larger than its tensor. */
+    bool opaque_memory;
 } pf_device;
 
 /* argv[0] is the command's name. Returns the exit status; a failed context is reported and gives 1. */
@@ -294,11 +305,6 @@ typedef void (*pf_task_fn)(void *arg, size_t index, unsigned worker);
 /* ---- What a command is told, and asks for ---- */
 
 enum { PF_EXIT_DONE, PF_EXIT_FAILED, PF_EXIT_USAGE, PF_EXIT_INCONCLUSIVE };
-
-typedef struct {
-    const char **at;
-    size_t len;
-} pf_words;
 
 typedef enum {
     PF_FLAG_SWITCH,      /* sets a bool */
@@ -485,6 +491,8 @@ struct pf_api {
     pf_status (*with_scratch)(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg);
     pf_graph (*current_graph)(pf_ctx *cx);
     const char *(*source_path)(pf_ctx *cx);
+    const void *(*pack_once)(pf_ctx *cx, const pf_call *call, size_t key, size_t size, pf_pack_fn pack);
+    pf_attr (*device_option)(pf_ctx *cx, const char *device, const char *name, pf_attr_kind kind);
 };
 
 // clang-format off
@@ -497,7 +505,7 @@ struct pf_api {
 /* Fails the context with the cause, and returns PF_FAILED. */
 PF_PRINTF(2) static inline pf_status pf_fail(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, set_error); }
-/* Declines a pattern or a bid with the reason, and returns PF_SKIPPED. Nothing may have been edited.
+/* Declines an op, in a pattern or an `accept`, with the reason, and returns PF_SKIPPED. Nothing may have been edited.
  * `opt --why` shows the reason, so for an op that was never close a pattern just returns PF_SKIPPED. */
 PF_PRINTF(2) static inline pf_status pf_skip(pf_ctx *cx, const char *format, ...)
     { PF_FORWARD_ARGS(pf_status, skip); }
@@ -537,7 +545,7 @@ static inline void pf_add_pattern(pf_ctx *cx, const char *pass, const char *op, 
 /* Calls `run` once, with the root, before any patterns of the same pass. */
 static inline void pf_add_pass(pf_ctx *cx, const char *pass, pf_op_fn run)
     { cx->api->add_pass(cx, pass, run); }
-/* An op may have several on one device, here or in other plugins. They bid for each op of that name. */
+/* An op may have several on one device, here or in other plugins. The highest score that accepts an op wins. */
 static inline void pf_add_lowerings(pf_ctx *cx, const pf_lowering *lowerings, size_t count)
     { cx->api->add_lowerings(cx, lowerings, count, sizeof *lowerings); }
 /* `--device NAME` then chooses it. Ops for which it has no lowering run on the CPU. */
@@ -588,6 +596,17 @@ static inline double pf_option_float(pf_ctx *cx, const char *name)
     { return cx->api->option(cx, name, PF_ATTR_FLOAT).real; }
 static inline const char *pf_option_string(pf_ctx *cx, const char *name)
     { return (const char *)cx->api->option(cx, name, PF_ATTR_STRING).items; }
+
+/* Since 1.1. A device's options: the value in pf_run_options while a session for that device is opened or run, and
+ * otherwise the manifest's default. So its `open`, its pipeline's passes and its lowerings can all read them. */
+static inline bool pf_device_option_bool(pf_ctx *cx, const char *device, const char *name)
+    { return cx->api->device_option(cx, device, name, PF_ATTR_BOOL).integer != 0; }
+static inline int64_t pf_device_option_int(pf_ctx *cx, const char *device, const char *name)
+    { return cx->api->device_option(cx, device, name, PF_ATTR_INT).integer; }
+static inline double pf_device_option_float(pf_ctx *cx, const char *device, const char *name)
+    { return cx->api->device_option(cx, device, name, PF_ATTR_FLOAT).real; }
+static inline const char *pf_device_option_string(pf_ctx *cx, const char *device, const char *name)
+    { return (const char *)cx->api->device_option(cx, device, name, PF_ATTR_STRING).items; }
 
 /* ---- Reading the graph ----
  *
@@ -1012,10 +1031,14 @@ static inline unsigned pf_thread_count(pf_ctx *cx) { return cx->api->thread_coun
 /* Calls `task` for each index below `count` on the host's threads, and waits. `worker` is below pf_thread_count. */
 static inline void pf_parallel(pf_ctx *cx, size_t count, pf_task_fn task, void *arg)
     { cx->api->parallel(cx, count, task, arg); }
-/* Memory for `create` to pack into: 64-byte aligned, not zeroed, and the processor's. It lasts as long as the
- * session, and lies beside the other ops', so that large pages can hold it. NULL on failure. Reference lowerings,
- * which also run outside sessions, may not use it. */
+/* Host memory that lasts as long as the session: 64-byte aligned, not zeroed, and beside the other ops', so that
+ * large pages can hold it. NULL on failure. Reference lowerings, which also run outside sessions, may not use it. */
 static inline void *pf_keep(pf_ctx *cx, size_t size) { return cx->api->keep(cx, size); }
+/* Since 1.1. For `create` and `reshape`: read-only memory like pf_keep's, which all sessions of a plan share. The first
+ * call with this op and `key` has `pack` fill `size` bytes, and later calls get the same bytes. If two threads ask at
+ * once, both may pack, and one result is kept. NULL on failure. */
+static inline const void *pf_pack_once(pf_ctx *cx, const pf_call *call, size_t key, size_t size, pf_pack_fn pack)
+    { return cx->api->pack_once(cx, call, key, size, pack); }
 /* Gives memory, during run, to a result whose sizes depend on data and so were left unknown by inference. The op
  * needs the trait PF_OP_DATA_SIZED. */
 static inline pf_status pf_size_result(pf_ctx *cx, pf_call *call, size_t i, pf_type type)

@@ -1,7 +1,6 @@
 /* Times a kernel, and counts its arithmetic and its bytes from the types that it ran on. */
-#include "exec/cost.h"
-
 #include "base/system.h"
+#include "exec/session.h"
 
 static bool is_given(const pf_tensor *tensor)
 {
@@ -16,12 +15,12 @@ static bool is_read_earlier(const session *s, const op_node *op, uint32_t operan
     return false;
 }
 
-static void count_work(pf_ctx *cx, const session *s, const step *kernel, pf_cost *cost)
+static void count_work(pf_ctx *cx, const session *s, const kernel *k, pf_cost *cost)
 {
-    const pf_call *call = &kernel->call;
+    const pf_call *call = &k->call;
     const op_node *op = op_at(s->graph, call->op.id);
     for (uint32_t i = 0; i < call->in_count; i++)
-        if (is_given(&call->in[i]) && !has_operand(kernel->lowering->measured, i, call->in_count) &&
+        if (is_given(&call->in[i]) && !has_operand(k->lowering->measured, i, call->in_count) &&
             !is_read_earlier(s, op, i))
             cost->bytes += (double)pf_byte_count(&call->in[i].type);
     for (const pf_tensor *out = call->out; out < call->out + call->out_count; out++)
@@ -33,14 +32,14 @@ static void count_work(pf_ctx *cx, const session *s, const step *kernel, pf_cost
         cost->operations = 2 * op->schema->def->multiply_adds(cx, call->op);
 }
 
-pf_status profile_kernel(pf_ctx *cx, session *s, step *kernel)
+pf_status profile_kernel(pf_ctx *cx, session *s, kernel *k)
 {
     pf_cost cost = {.start_ms = now_ms()};
-    if (run_kernel(cx, s, kernel) || (kernel->on_device && wait_for_device(cx, s)))
+    if (run_kernel(cx, s, k) || (k->on_device && wait_for_device(cx, s)))
         return PF_FAILED;
     cost.ms = now_ms() - cost.start_ms;
-    if (kernel->lowering->run) /* a view moves nothing */
-        count_work(cx, s, kernel, &cost);
-    s->options.profile(cx, s->options.observer, &kernel->call, &cost);
+    if (k->lowering->run) /* a view moves nothing */
+        count_work(cx, s, k, &cost);
+    s->options.profile(cx, s->options.observer, &k->call, &cost);
     return pf_check(cx);
 }
