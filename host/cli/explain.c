@@ -15,11 +15,10 @@ static void add_placement(pf_ctx *cx, void *arg, const pf_placement *placed)
     const char *device = placed->lowering->run    ? placed->lowering->device
                          : report->device->upload ? "either"
                                                   : report->device->name;
-    json_array_append_new(report->list,
-                          json_pack("{s:o, s:o, s:s, s:o, s:o*}", "op", pf_json_text(pf_op_name(cx, op)),
-                                    "name", pf_json_text(name), "device", device, "reason",
-                                    pf_json_text(placed->reason), "runs",
-                                    report->has_run ? json_integer((json_int_t)placed->runs) : NULL));
+    json_array_append_new(
+        report->list, json_pack("{s:o, s:o, s:s, s:o, s:o*}", "op", pf_json_text(pf_op_name(cx, op)), "name",
+                                pf_json_text(name), "device", device, "reason", pf_json_text(placed->reason),
+                                "runs", report->has_run ? json_integer((json_int_t)placed->runs) : NULL));
 }
 
 json_t *json_of_placement(pf_ctx *cx, pf_session session, bool has_run)

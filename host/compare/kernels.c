@@ -8,7 +8,8 @@
 
 static bool has_reference(pf_ctx *cx, uint32_t op)
 {
-    return needs_lowering(op_at(host(cx)->graph, op)) && pf_exec_of(cx)->select_lowering(cx, NULL, (pf_op){op}, true, NULL);
+    return needs_lowering(op_at(host(cx)->graph, op)) &&
+           pf_exec_of(cx)->select_lowering(cx, NULL, (pf_op){op}, true, NULL);
 }
 
 /* Such a plugin may hold the pass under test too, and its kernels have not been tested with ours. */
@@ -85,7 +86,8 @@ bool use_reference(pf_ctx *cx, lane *in, uint32_t op, const bool *boundary)
         uint32_t id = c.pending.at[--c.pending.len];
         if (has_reference(cx, id) && !in->on_reference[id]) {
             in->on_reference[id] = true;
-            moved |= pf_exec_of(cx)->select_lowering(cx, NULL, (pf_op){id}, false, NULL)->score != PF_SCORE_REFERENCE;
+            moved |= pf_exec_of(cx)->select_lowering(cx, NULL, (pf_op){id}, false, NULL)->score !=
+                     PF_SCORE_REFERENCE;
         }
         if (boundary)
             add_sources(&c, g, op_at(g, id), boundary);

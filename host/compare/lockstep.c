@@ -176,8 +176,9 @@ static void open_runner(race *r, runner *own, lane *asked,
     asked->failed_op = 0;
     const pf_exec *exec = pf_exec_of(cx);
     if (!asked->session.id && !pf_select(cx, asked->graph))
-        asked->session = exec->open(cx, &asked->options, sizeof asked->options,
-                                    asked->optimised ? 0 : PF_PLAN_AS_STORED, asked->optimised ? NULL : asked->on_reference);
+        asked->session =
+            exec->open(cx, &asked->options, sizeof asked->options, asked->optimised ? 0 : PF_PLAN_AS_STORED,
+                       asked->optimised ? NULL : asked->on_reference);
     *own = (runner){asked, asked->session.id ? exec->info(cx, asked->session) : NULL,
                     pf_alloc(cx, r->asked->output_count, sizeof(pf_tensor))};
     pf_run_options watching = {.observe = observe, .observer = r, .observe_nested = true};

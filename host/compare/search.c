@@ -145,8 +145,7 @@ static void open_prober(pf_ctx *cx, prober *p, const lane *in, condition sought)
     options.observe_nested = true;
     if (!options.max_memory)
         options.max_memory = SPARE_BYTES + (size_t)in->work;
-    p->session =
-        pf_exec_of(cx)->open(cx, &options, sizeof options, PF_PLAN_AS_STORED, NULL);
+    p->session = pf_exec_of(cx)->open(cx, &options, sizeof options, PF_PLAN_AS_STORED, NULL);
     p->output_count = p->session.id ? pf_exec_of(cx)->info(cx, p->session)->output_count : 0;
     clear_error(cx); /* a side may be of a type that cannot be cast */
     pf_close(cx, copy);

@@ -1,7 +1,7 @@
 /* Binds values to buffers, and copies elements between host and device memory when an op needs them there. */
 #include "exec/session.h"
 
-void bind_value(session *s, uint32_t value, const pf_type *type, binding at, pf_ints offsets)
+void bind_value(session *s, uint32_t value, const pf_type *type, value_binding at, pf_ints offsets)
 {
     ((value_node *)record_at(&s->graph->tables[VALUES], value))->type = *type;
     s->bindings[value] = at;
@@ -19,7 +19,7 @@ void release_value(session *s, uint32_t value)
 {
     memory_drop(&s->host_memory, s->bindings[value].host);
     memory_drop(&s->device_memory, s->bindings[value].device);
-    s->bindings[value] = (binding){0};
+    s->bindings[value] = (value_binding){0};
 }
 
 static size_t size_of(const session *s, uint32_t value)
@@ -38,11 +38,11 @@ static void *upload(pf_ctx *cx, session *s, memory_pool *pool, const void *from,
 
 static void *constant_on_device(pf_ctx *cx, session *s, uint32_t constant)
 {
-    binding *at = &s->bindings[constant];
+    value_binding *at = &s->bindings[constant];
     if (at->device)
         return at->device;
-    at->device =
-        upload(cx, s, &s->device_constants, pf_constant_bytes(cx, (pf_value){constant}).at, size_of(s, constant));
+    at->device = upload(cx, s, &s->device_constants, pf_constant_bytes(cx, (pf_value){constant}).at,
+                        size_of(s, constant));
     s->info.traffic.constant_bytes += size_of(s, constant);
     constant_page_out(op_at(s->graph, value_at(s->graph, constant)->op)->constant);
     return at->device;
@@ -50,7 +50,7 @@ static void *constant_on_device(pf_ctx *cx, session *s, uint32_t constant)
 
 void *elements_on_device(pf_ctx *cx, session *s, uint32_t value)
 {
-    binding *at = &s->bindings[value];
+    value_binding *at = &s->bindings[value];
     if (at->device || pf_check(cx))
         return at->device;
     if (at->constant)
@@ -62,7 +62,7 @@ void *elements_on_device(pf_ctx *cx, session *s, uint32_t value)
 
 void *request_on_host(pf_ctx *cx, session *s, uint32_t value)
 {
-    binding *at = &s->bindings[value];
+    value_binding *at = &s->bindings[value];
     pf_tensor constant;
     if (!at->host && at->constant && pf_known(cx, (pf_value){at->constant}, &constant))
         at->host = constant.data;

@@ -1,12 +1,13 @@
-/* Moves ops from a device with its own memory to the CPU, where the device would only add copies and waits. */
+/* Moves ops from a device with its own memory to the CPU, where the device would only add copies and waits.
+ */
 #include "exec/plan.h"
 
 enum { SMALL_ELEMENT_COUNT = 16 };
 
 typedef struct {
-    bool is_data;                 /* it is large or a float input, or depends on such a value */
-    bool for_host, for_device; /* where it is read */
-    uint32_t component;           /* union-find parent; light ops and views connect their values */
+    bool is_data;                     /* it is large or a float input, or depends on such a value */
+    bool for_host, for_device;        /* where it is read */
+    uint32_t component;               /* union-find parent; light ops and views connect their values */
     bool touches_device, touches_cpu; /* on a root: whose other ops use or make the component's values */
 } value_facts;
 
@@ -135,7 +136,8 @@ static void move_conditions(analysis *in)
             move_to_cpu(in, op, "only the CPU reads its few results");
         for (uint32_t i = 0; i < node->operands.count; i++) {
             value_facts *operand = &in->of[operand_id(in->g, node, i)];
-            const value_facts *viewed = i == 0 && is_view(&in->plan->steps[op]) ? &in->of[first_result(node)] : NULL;
+            const value_facts *viewed =
+                i == 0 && is_view(&in->plan->steps[op]) ? &in->of[first_result(node)] : NULL;
             operand->for_host |= viewed ? viewed->for_host : access_of(in->plan, op, i) == READ_ON_HOST;
             operand->for_device |= viewed ? viewed->for_device : access_of(in->plan, op, i) == READ_ON_DEVICE;
         }
@@ -194,7 +196,8 @@ static void move_isolated_ops(analysis *in)
 
 void avoid_copies(pf_ctx *cx, pf_plan *plan)
 {
-    analysis in = {cx, plan, plan->graph, plan->schedule, heap_alloc(cx, plan->graph->tables[VALUES].len, sizeof *in.of)};
+    analysis in = {cx, plan, plan->graph, plan->schedule,
+                   heap_alloc(cx, plan->graph->tables[VALUES].len, sizeof *in.of)};
     if (in.of) {
         move_shape_arithmetic(&in);
         move_conditions(&in);

@@ -1,4 +1,5 @@
-/* Runs one op on its lowering: infers its shapes if they may have changed, allocates its results, and calls it. */
+/* Runs one op on its lowering: infers its shapes if they may have changed, allocates its results, and calls
+ * it. */
 #include "base/api.h"
 #include "exec/session.h"
 
@@ -14,7 +15,8 @@ pf_status call_lowering(pf_ctx *cx, pf_call_fn function, pf_call *call)
     return pf_check(cx);
 }
 
-pf_status create_kernel(pf_ctx *cx, arena *memory, kernel *k, pf_op op, const pf_lowering *lowering, void *device)
+pf_status create_kernel(pf_ctx *cx, arena *memory, kernel *k, pf_op op, const pf_lowering *lowering,
+                        void *device)
 {
     pf_call call = {op, lowering->detail, .in_count = pf_operand_count(cx, op),
                     .out_count = pf_result_count(cx, op), .device = device};
@@ -83,11 +85,9 @@ static pf_status reshape_kernel(pf_ctx *cx, session *s, kernel *k)
     if (op->schema->def->infer)
         call_on_op(cx, op->schema->def->infer, USER_DATA_OF(op->schema->def), call->op);
     for (uint32_t i = 0; i < op->results.count; i++)
-        call->out[i] =
-            (pf_tensor){k->inferred[i] = value_at(s->graph, op->results.first + i)->type, NULL};
+        call->out[i] = (pf_tensor){k->inferred[i] = value_at(s->graph, op->results.first + i)->type, NULL};
     call->workspace_size = 0;
-    k->shaped =
-        !check_sized(cx, op->schema->def, call) && !call_lowering(cx, k->lowering->reshape, call);
+    k->shaped = !check_sized(cx, op->schema->def, call) && !call_lowering(cx, k->lowering->reshape, call);
     s->reshaping = NULL;
     return pf_check(cx);
 }
@@ -118,8 +118,8 @@ static void fetch_operands(pf_ctx *cx, session *s, kernel *k, const op_node *op)
         uint32_t value = operand_id(s->graph, op, i);
         operand_access access = access_of(s->plan, k->call.op.id, i);
         k->operands[i].data = access == READ_ON_HOST     ? request_on_host(cx, s, value)
-                                   : access == READ_ON_DEVICE ? elements_on_device(cx, s, value)
-                                                             : NULL;
+                              : access == READ_ON_DEVICE ? elements_on_device(cx, s, value)
+                                                         : NULL;
     }
     finish_downloads(cx, s);
 }
@@ -130,7 +130,8 @@ static size_t slots_for_host_operand(const kernel *k, size_t operand)
     return given ? pf_byte_count(&k->operands[operand].type) / sizeof(max_align_t) + 1 : 0;
 }
 
-/* A deferred launch may run after its operands are released, so it reads copies. Returns whether they changed. */
+/* A deferred launch may run after its operands are released, so it reads copies. Returns whether they
+ * changed. */
 static bool copy_host_operands(pf_ctx *cx, kernel *k)
 {
     size_t slots = 0;
@@ -158,7 +159,7 @@ static void bind_results(pf_ctx *cx, session *s, const kernel *k, const op_node 
         if (!out->data)
             pf_fail(cx, "the size of its result %u is unknown", i);
         bind_value(s, op->results.first + i, &out->type,
-                   k->on_device ? (binding){.device = out->data} : (binding){.host = out->data},
+                   k->on_device ? (value_binding){.device = out->data} : (value_binding){.host = out->data},
                    out->offsets);
     }
 }

@@ -13,8 +13,13 @@ enum { CACHE_LINE = 64, DEVICE_ALIGNMENT = 256, FIRST_CHUNK = 64 << 20 };
 memory_pool memory_of(const pf_device *kind, void *device)
 {
     bool on_device = kind->upload;
-    return (memory_pool){kind->name, kind->allocate, kind->release,
-                         device,     on_device, on_device && kind->opaque_memory, on_device && getenv("PASSFORGE_SEPARATE_BUFFERS"),
+    return (memory_pool){kind->name,
+                         kind->allocate,
+                         kind->release,
+                         device,
+                         on_device,
+                         on_device && kind->opaque_memory,
+                         on_device && getenv("PASSFORGE_SEPARATE_BUFFERS"),
                          FIRST_CHUNK};
 }
 

@@ -18,9 +18,9 @@ typedef struct {
     void *(*allocate)(pf_ctx *cx, void *device, size_t size);
     void (*release)(void *device, void *memory, size_t size);
     void *device;
-    bool on_device;   /* the host CPU cannot address it */
-    bool opaque; /* a chunk's base is a handle, so a chunk holds one buffer at a time */
-    bool separate; /* each buffer is a chunk of just its size, so that a memory checker sees its ends */
+    bool on_device; /* the host CPU cannot address it */
+    bool opaque;    /* a chunk's base is a handle, so a chunk holds one buffer at a time */
+    bool separate;  /* each buffer is a chunk of just its size, so that a memory checker sees its ends */
     size_t first_chunk;
     size_t limit; /* on the sum of its buffers, or 0 */
     LIST(chunk) chunks;

@@ -92,6 +92,7 @@ const void *sdk_pack_once(pf_ctx *cx, const pf_call *call, size_t key, size_t si
         found = publish(planned, entry);
     }
     if (found->size != size)
-        pf_fail(cx, "key %zu was packed into %zu bytes, and is now asked for with %zu", key, found->size, size);
+        pf_fail(cx, "key %zu was packed into %zu bytes, and is now asked for with %zu", key, found->size,
+                size);
     return pf_check(cx) ? NULL : found->data;
 }

@@ -20,8 +20,7 @@ operand_access access_of(const pf_plan *plan, uint32_t op, size_t operand)
         bool is_condition = operand == 0 && (node->block_count || ends_loop_body);
         return is_condition ? READ_ON_HOST : FORWARDED;
     }
-    if (!operand_id(g, node, operand) ||
-        has_operand(lowering->packed | lowering->measured, operand, count))
+    if (!operand_id(g, node, operand) || has_operand(lowering->packed | lowering->measured, operand, count))
         return READ_NOWHERE;
     if (!lowering->run)
         return operand == 0 ? FORWARDED : READ_ON_HOST;

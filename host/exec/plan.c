@@ -40,7 +40,8 @@ static void copy_option_strings(pf_ctx *cx, pf_plan *plan)
     pf_run_options *options = &plan->options;
     options->device = copy_unless_null(cx, plan, options->device);
     options->pipeline = copy_unless_null(cx, plan, options->pipeline);
-    const char **copies = checked(cx, arena_alloc(&plan->memory, options->device_options.len * sizeof *copies));
+    const char **copies =
+        checked(cx, arena_alloc(&plan->memory, options->device_options.len * sizeof *copies));
     for (size_t i = 0; copies && i < options->device_options.len; i++)
         copies[i] = copy_unless_null(cx, plan, options->device_options.at[i]);
     options->device_options.at = copies;

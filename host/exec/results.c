@@ -24,9 +24,9 @@ static void *reusable_operand(session *s, const kernel *k)
     const op_node *op = op_at(s->graph, call->op.id);
     for (uint32_t i = 0; i < call->in_count; i++) {
         bool reusable = has_operand(k->lowering->in_place, i, call->in_count) &&
-                     can_hold(&call->in[i].type, &call->out[0].type) &&
-                     is_last_use(s, call->op, operand_id(s->graph, op, i)) &&
-                     memory_is_unshared(pool_of(s, k), call->in[i].data);
+                        can_hold(&call->in[i].type, &call->out[0].type) &&
+                        is_last_use(s, call->op, operand_id(s->graph, op, i)) &&
+                        memory_is_unshared(pool_of(s, k), call->in[i].data);
         for (size_t other = 0; reusable && other < call->in_count; other++)
             reusable = other == i || call->in[other].data != call->in[i].data;
         if (reusable)

@@ -133,10 +133,10 @@ static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
     if (size && memory_spans(&s->host_memory, tensor.data))
         pf_fail(cx, "lies in an output of the last run, which this run overwrites; copy it first");
     if (pf_check(cx) || check_offsets(cx, &tensor))
-        return pf_locate_error(cx, "input %s",
-                               pf_attr_string(cx, pf_producer(cx, (pf_value){s->plan->inputs.at[i]}), "name"));
-    bind_value(s, s->plan->inputs.at[i], &tensor.type, (binding){.host = size ? tensor.data : &no_elements},
-               tensor.offsets);
+        return pf_locate_error(
+            cx, "input %s", pf_attr_string(cx, pf_producer(cx, (pf_value){s->plan->inputs.at[i]}), "name"));
+    bind_value(s, s->plan->inputs.at[i], &tensor.type,
+               (value_binding){.host = size ? tensor.data : &no_elements}, tensor.offsets);
     return PF_OK;
 }
 

@@ -12,9 +12,10 @@ static const pf_lowering *highest_score(pf_ctx *cx, const char *device, pf_op op
             pf_skip(cx, "the plugin %s was rejected: %s", provider->owner->name, provider->owner->rejection);
         for (size_t i = 0; !provider->owner->rejection && i < provider->lowerings.len; i++) {
             const pf_lowering *candidate = &provider->lowerings.at[i].def;
-            bool wanted =
-                (!reference || candidate->score == PF_SCORE_REFERENCE) && (!best || candidate->score > best->score);
-            if (wanted && (!candidate->accept || call_on_op(cx, candidate->accept, USER_DATA_OF(candidate), op) == PF_OK))
+            bool wanted = (!reference || candidate->score == PF_SCORE_REFERENCE) &&
+                          (!best || candidate->score > best->score);
+            if (wanted && (!candidate->accept ||
+                           call_on_op(cx, candidate->accept, USER_DATA_OF(candidate), op) == PF_OK))
                 best = candidate;
         }
     }

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     void *host, *device;
     uint32_t constant; /* the constant that has these elements, if any; its copies outlive the run */
-} binding;
+} value_binding;
 
 typedef struct session {
     pf_plan *plan;
@@ -37,13 +37,13 @@ typedef struct session {
     thread_pool *threads;
 
     memory_pool host_memory, device_memory, device_constants;
-    memory_pool kept;   /* for pf_keep */
-    arena memory;       /* for the kernels' calls and states */
-    arena run_offsets;  /* from pf_set_offsets; freed by the next run */
-    kernel *kernels;    /* by op */
-    binding *bindings;  /* by value */
-    pf_ints *offsets;   /* by value */
-    size_t *entered_in; /* by block: the number of the last run that entered it */
+    memory_pool kept;        /* for pf_keep */
+    arena memory;            /* for the kernels' calls and states */
+    arena run_offsets;       /* from pf_set_offsets; freed by the next run */
+    kernel *kernels;         /* by op */
+    value_binding *bindings; /* by value */
+    pf_ints *offsets;        /* by value */
+    size_t *entered_in;      /* by block: the number of the last run that entered it */
     size_t run_number;
 
     kernel *reshaping;                  /* whose shapes are being inferred */
@@ -79,7 +79,7 @@ void *request_on_host(pf_ctx *cx, session *s, uint32_t value);
 pf_status finish_downloads(pf_ctx *cx, session *s);
 void *elements_on_host(pf_ctx *cx, session *s, uint32_t value);
 /* The value takes over the references to the buffers. */
-void bind_value(session *s, uint32_t value, const pf_type *type, binding buffers, pf_ints offsets);
+void bind_value(session *s, uint32_t value, const pf_type *type, value_binding buffers, pf_ints offsets);
 /* Binds a value to another's buffers, with references of its own. */
 void share_value(session *s, uint32_t value, const pf_type *type, uint32_t source);
 void release_value(session *s, uint32_t value);

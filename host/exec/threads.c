@@ -113,7 +113,7 @@ static void *work(void *arg)
 static pf_status start_workers(pf_ctx *cx, thread_pool *pool, unsigned threads, unsigned references)
 {
     *pool = (thread_pool){.threads = threads,
-.references = references,
+                          .references = references,
                           .started_at = fork_depth(),
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .wake = PTHREAD_COND_INITIALIZER};
@@ -138,7 +138,8 @@ thread_pool *pool_start(pf_ctx *cx, unsigned threads)
 
 pf_status pool_restart_if_forked(pf_ctx *cx, thread_pool *pool)
 {
-    return pool->started_at == fork_depth() ? PF_OK : start_workers(cx, pool, pool->threads, pool->references);
+    return pool->started_at == fork_depth() ? PF_OK
+                                            : start_workers(cx, pool, pool->threads, pool->references);
 }
 
 void pool_run(thread_pool *pool, size_t count, pf_task_fn task, void *arg)

@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     atomic_size_t references;
     size_t size;
-    const void *mapped; /* in a file, perhaps unaligned */
+    const void *mapped;  /* in a file, perhaps unaligned */
     void *_Atomic owned; /* on the heap: a constant made here, or the aligned copy of a mapped one */
 } constant_data;
 

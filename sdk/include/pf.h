@@ -217,9 +217,10 @@ typedef pf_status (*pf_pack_fn)(pf_ctx *cx, const pf_call *call, size_t key, voi
 typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): fields are in the order of their use */
     const char *op;
     const char *device;
-    int score;          /* the highest that accepts the op wins */
-    pf_op_fn accept;    /* PF_OK, or pf_skip with the reason; NULL accepts all. Sizes may be unknown. */
-    pf_call_fn create;  /* once in each session; may allocate, and pack constants, which it reads through the graph */
+    int score;       /* the highest that accepts the op wins */
+    pf_op_fn accept; /* PF_OK, or pf_skip with the reason; NULL accepts all. Sizes may be unknown. */
+    pf_call_fn
+        create; /* once in each session; may allocate, and pack constants, which it reads through the graph */
     pf_call_fn reshape; /* before the first run and whenever sizes change; sees types, and pf_known values */
     pf_call_fn run;     /* must not allocate. NULL makes result 0 a view of operand 0, on any device. */
     void (*destroy)(void *state);
@@ -234,8 +235,8 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): fields are
      * `on_host` operands. The host may then call it late, or replay what it queued instead. */
     bool replayable;
     const void *detail; /* handed on to each call, so that one function can serve several rows */
-    /* Since 1.1. Only pf_pack_once's callbacks, during `create`, read the elements of the `packed` operands. The
-     * host then frees those constants even if other sessions may share the plan. */
+    /* Since 1.1. Only pf_pack_once's callbacks, during `create`, read the elements of the `packed` operands.
+     * The host then frees those constants even if other sessions may share the plan. */
     bool packs_once;
 } pf_lowering;
 
@@ -261,7 +262,8 @@ typedef struct {
     void (*profile)(pf_ctx *cx, void *observer, const pf_call *call, const pf_cost *cost);
     double timeout;    /* seconds after which a run fails, once the op at work has ended; 0: never */
     size_t max_memory; /* bytes that a run's tensors and workspaces may hold at once on each side; 0: any */
-    pf_words device_options; /* Since 1.1. Each is NAME=VALUE, of an option that the device's manifest declares. */
+    pf_words
+        device_options; /* Since 1.1. Each is NAME=VALUE, of an option that the device's manifest declares. */
 } pf_run_options;
 
 /* Only `name`, `allocate` and `release` are needed. Each `device` argument is what `open` made. */
@@ -270,8 +272,8 @@ typedef struct {
     const char *pipeline;                                     /* prepares a graph for the device */
     void *(*allocate)(pf_ctx *cx, void *device, size_t size); /* 256-byte aligned, or NULL */
     void (*release)(void *device, void *memory, size_t size); /* once the queued work has done with it */
-    /* Both NULL where the host CPU can address the device's memory. Either may just queue its copy, but `upload`
-     * has done with `from` when it returns. */
+    /* Both NULL where the host CPU can address the device's memory. Either may just queue its copy, but
+     * `upload` has done with `from` when it returns. */
     pf_status (*upload)(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
     pf_status (*download)(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
     /* For each session. If `open` fails, `close` is still called on what it made. */
@@ -292,8 +294,8 @@ typedef struct {
      * passes that are not in it are ignored. */
     const char *const *default_options;
     /* Since 1.1. For a device with `upload`. What `allocate` gives is a handle, such as a cl_mem, and not an
-     * address. Each tensor and workspace then has a whole buffer, whose handle is its `data`; the host adds no
-     * offset to it. A buffer may be larger than its tensor. */
+     * address. Each tensor and workspace then has a whole buffer, whose handle is its `data`; the host adds
+     * no offset to it. A buffer may be larger than its tensor. */
     bool opaque_memory;
 } pf_device;
 

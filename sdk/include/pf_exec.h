@@ -22,7 +22,8 @@ typedef struct pf_plan pf_plan;
 
 /* Flags for `open`. */
 enum {
-    /* Runs no pass, so the session's ops, values and blocks have the ids that they have in the current graph. */
+    /* Runs no pass, so the session's ops, values and blocks have the ids that they have in the current graph.
+     */
     PF_PLAN_AS_STORED = 1,
     /* For reports: runs the passes and selects lowerings, but opens no device and needs no weights. Ops that
      * have no lowering are no error. The session cannot run. */
@@ -60,8 +61,8 @@ typedef struct {
 typedef struct {
     uint32_t size;
 
-    /* As pf_session_open, with PF_PLAN_* flags. `use_reference` is NULL or, with PF_PLAN_AS_STORED, has a flag
-     * for each op id, which restricts that op to its reference lowering. */
+    /* As pf_session_open, with PF_PLAN_* flags. `use_reference` is NULL or, with PF_PLAN_AS_STORED, has a
+     * flag for each op id, which restricts that op to its reference lowering. */
     pf_session (*open)(pf_ctx *cx, const pf_run_options *options, size_t size, unsigned flags,
                        const bool *use_reference);
     /* Replaces the session's `observe`, `observer`, `observe_nested` and `profile` by those of `options`. */
@@ -87,17 +88,18 @@ typedef struct {
     /* For an observer: whether elements that it was shown lie in the session's own buffers, so that later ops
      * would read what it writes there. False for inputs, constants and copies from a device. */
     bool (*is_writable)(pf_ctx *cx, pf_session session, const void *elements);
-    /* Calls `call` as if no session were running, and then restores the running session and the current graph.
-     * Inside `call`, an observer may run another session, or block while another thread uses the context. */
+    /* Calls `call` as if no session were running, and then restores the running session and the current
+     * graph. Inside `call`, an observer may run another session, or block while another thread uses the
+     * context. */
     void (*suspend)(pf_ctx *cx, void (*call)(pf_ctx *cx, void *arg), void *arg);
 
     /* The device of a name such as "cuda" or "cuda:1"; NULL names the CPU. NULL on failure. */
     const pf_device *(*find_device)(pf_ctx *cx, const char *name);
     /* False for the structural ops, which the host runs itself. */
     bool (*needs_lowering)(pf_ctx *cx, pf_op op);
-    /* The highest-scoring lowering that accepts an op of the current graph: the device's, or else the CPU's. A
-     * NULL `device` is the CPU. With `reference`, only reference lowerings count. If there is none, the result
-     * is NULL, with no error, and `reason`, unless it is NULL, gets the reason as scratch. */
+    /* The highest-scoring lowering that accepts an op of the current graph: the device's, or else the CPU's.
+     * A NULL `device` is the CPU. With `reference`, only reference lowerings count. If there is none, the
+     * result is NULL, with no error, and `reason`, unless it is NULL, gets the reason as scratch. */
     const pf_lowering *(*select_lowering)(pf_ctx *cx, const pf_device *device, pf_op op, bool reference,
                                           const char **reason);
 } pf_exec;

@@ -159,24 +159,29 @@ static pf_status accept(pf_ctx *cx, pf_op op)
     return accept_float_input(cx, op);
 }
 
+static pf_status pack_layer(pf_ctx *cx, const pf_call *call, size_t layer, void *packed)
+{
+    const chain_state *state = call->state;
+    pf_op op = call->op;
+    pfk_weights filter =
+        layer_weights(cx, layer_operand(cx, op, layer, CHAIN_FILTER),
+                      layer_operand(cx, op, layer, CHAIN_FACTORS), layer_operand(cx, op, layer, CHAIN_BIAS));
+    if (!pf_check(cx))
+        pfk_conv_pack(&state->cpu, &state->chain.layers[layer].conv, &filter, packed);
+    return pf_check(cx);
+}
+
 static pf_status create(pf_ctx *cx, pf_call *call)
 {
     chain_state *state = call->state;
-    pf_op op = call->op;
-    if (choose_cpu(cx, call) || describe_chain(cx, op, &state->chain))
+    if (choose_cpu(cx, call) || describe_chain(cx, call->op, &state->chain))
         return PF_FAILED;
     for (size_t i = 0; i < state->chain.count; i++) {
         pfk_chain_layer *layer = &state->chain.layers[i];
-        pfk_weights filter =
-            layer_weights(cx, layer_operand(cx, op, i, CHAIN_FILTER), layer_operand(cx, op, i, CHAIN_FACTORS),
-                          layer_operand(cx, op, i, CHAIN_BIAS));
-        float *packed = pf_keep(cx, pfk_conv_packed_size(&state->cpu, &layer->conv));
-        if (pf_check(cx))
-            return PF_FAILED;
-        pfk_conv_pack(&state->cpu, &layer->conv, &filter, packed);
-        layer->packed = packed;
+        layer->packed =
+            pf_pack_once(cx, call, i, pfk_conv_packed_size(&state->cpu, &layer->conv), pack_layer);
     }
-    return PF_OK;
+    return pf_check(cx);
 }
 
 static pf_status reshape(pf_ctx *cx, pf_call *call)
@@ -222,7 +227,8 @@ void add_chains(pf_ctx *cx)
                                          .reshape = reshape,
                                          .run = run,
                                          .in_place = 1 << CHAIN_RESIDUAL,
-                                         .packed = (1 << CHAIN_RESIDUAL) - (1 << CHAIN_FILTER)};
+                                         .packed = (1 << CHAIN_RESIDUAL) - (1 << CHAIN_FILTER),
+                                         .packs_once = true};
     pf_add_ops(cx, &OP, 1);
     pf_add_lowerings(cx, &LOWERING, 1);
 }

@@ -8,7 +8,7 @@
 typedef struct {
     pfk_cpu cpu;
     pfk_conv conv;
-    float *packed;
+    const float *packed;
     pfk_extent extent;
     late_sum late;
 } conv_state;
@@ -32,18 +32,25 @@ pfk_conv describe_conv(pf_ctx *cx, pf_op op)
     return conv;
 }
 
+static pf_status pack(pf_ctx *cx, const pf_call *call, size_t key, void *packed)
+{
+    (void)key;
+    const conv_state *state = call->state;
+    pfk_weights filter =
+        layer_weights(cx, pf_operand(cx, call->op, CONV_FILTER), pf_operand(cx, call->op, CONV_FACTORS),
+                      pf_operand(cx, call->op, CONV_BIAS));
+    if (!pf_check(cx))
+        pfk_conv_pack(&state->cpu, &state->conv, &filter, packed);
+    return pf_check(cx);
+}
+
 static pf_status create(pf_ctx *cx, pf_call *call)
 {
     conv_state *state = call->state;
     if (choose_cpu(cx, call))
         return PF_FAILED;
     state->conv = describe_conv(cx, call->op);
-    pfk_weights filter =
-        layer_weights(cx, pf_operand(cx, call->op, CONV_FILTER), pf_operand(cx, call->op, CONV_FACTORS),
-                      pf_operand(cx, call->op, CONV_BIAS));
-    state->packed = pf_keep(cx, pfk_conv_packed_size(&state->cpu, &state->conv));
-    if (!pf_check(cx))
-        pfk_conv_pack(&state->cpu, &state->conv, &filter, state->packed);
+    state->packed = pf_pack_once(cx, call, 0, pfk_conv_packed_size(&state->cpu, &state->conv), pack);
     return pf_check(cx);
 }
 
@@ -84,7 +91,7 @@ static pf_status fuse(pf_ctx *cx, pf_op op)
 // clang-format off
 #define LOWERING(name) \
     {TUNED(name, conv_state), .accept = accept_fused_conv, .create = create, .reshape = reshape, .run = run, \
-     .in_place = 1 << CONV_RESIDUAL, .packed = CONV_CONSTANTS}
+     .in_place = 1 << CONV_RESIDUAL, .packed = CONV_CONSTANTS, .packs_once = true}
 // clang-format on
 
 void add_convolutions(pf_ctx *cx)

@@ -8,8 +8,8 @@
 typedef struct {
     pfk_cpu cpu;
     pfk_conv conv;
-    float *packed;
-    bool constant_filter, is_packed;
+    const float *packed;
+    float *repacked; /* the same, where the filter is computed and so is packed on each run; else NULL */
     pfk_extent extent;
     planar_copies copies;
 } unfused_state;
@@ -31,9 +31,17 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     if (choose_cpu(cx, call))
         return PF_FAILED;
     state->conv = describe_product(cx, call->op);
-    state->constant_filter = is_settled(cx, pf_operand(cx, call->op, CONV_FILTER));
-    state->packed = pf_keep(cx, pfk_conv_packed_size(&state->cpu, &state->conv));
+    if (!is_settled(cx, pf_operand(cx, call->op, CONV_FILTER)))
+        state->packed = state->repacked = pf_keep(cx, pfk_conv_packed_size(&state->cpu, &state->conv));
     return pf_check(cx);
+}
+
+static pf_status pack(pf_ctx *cx, const pf_call *call, size_t key, void *packed)
+{
+    (void)cx, (void)key;
+    const unfused_state *state = call->state;
+    pfk_conv_pack(&state->cpu, &state->conv, &(pfk_weights){call->in[CONV_FILTER].data}, packed);
+    return PF_OK;
 }
 
 static pf_status reshape(pf_ctx *cx, pf_call *call)
@@ -50,16 +58,16 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     state->extent = extent_of(&shape);
     call->workspace_size = pfk_conv_workspace_size(&state->cpu, &state->conv, &state->extent);
     state->copies = plan_planar_copies(call, &shape);
-    return PF_OK;
+    if (!state->packed) /* not in `create`, so that a branch that never runs packs nothing */
+        state->packed = pf_pack_once(cx, call, 0, pfk_conv_packed_size(&state->cpu, &state->conv), pack);
+    return pf_check(cx);
 }
 
 static pf_status run(pf_ctx *cx, pf_call *call)
 {
-    (void)cx;
-    unfused_state *state = call->state;
-    if (!state->is_packed)
-        pfk_conv_pack(&state->cpu, &state->conv, &(pfk_weights){call->in[CONV_FILTER].data}, state->packed);
-    state->is_packed = state->constant_filter;
+    const unfused_state *state = call->state;
+    if (state->repacked)
+        pack(cx, call, 0, state->repacked);
     pfk_conv_run(&state->cpu, &state->conv, &state->extent,
                  &(pfk_conv_buffers){channels_last_input(call, &state->copies), state->packed, NULL,
                                      channels_last_output(call, &state->copies), call->workspace});

@@ -10,33 +10,39 @@
 typedef struct {
     pfk_cpu cpu;
     pfk_linear linear;
-    float *packed;
+    const float *packed;
     size_t rows;
     late_sum late;
 } linear_state;
 
-static pf_status pack(pf_ctx *cx, pf_call *call, const pfk_weights *weights)
+static pf_status create_with(pf_ctx *cx, pf_call *call, pf_pack_fn pack)
 {
     linear_state *state = call->state;
-    pfk_linear *linear = &state->linear;
     pf_op op = call->op;
-    *linear = (pfk_linear){linear_input_width(cx, op), linear_output_width(cx, op),
-                           pf_attr_bool(cx, op, "transpose_y")};
-    if (choose_cpu(cx, call))
-        return PF_FAILED;
-    state->packed = pf_keep(cx, pfk_linear_packed_size(&state->cpu, linear));
+    state->linear = (pfk_linear){linear_input_width(cx, op), linear_output_width(cx, op),
+                                 pf_attr_bool(cx, op, "transpose_y")};
+    if (!choose_cpu(cx, call))
+        state->packed = pf_pack_once(cx, call, 0, pfk_linear_packed_size(&state->cpu, &state->linear), pack);
+    return pf_check(cx);
+}
+
+static pf_status pack_fused(pf_ctx *cx, const pf_call *call, size_t key, void *packed)
+{
+    (void)key;
+    const linear_state *state = call->state;
+    pf_op op = call->op;
+    pfk_weights weights = layer_weights(cx, pf_operand(cx, op, LINEAR_WEIGHTS),
+                                        pf_operand(cx, op, LINEAR_FACTORS), pf_operand(cx, op, LINEAR_BIAS));
     if (!pf_check(cx))
-        pfk_linear_pack(&state->cpu, linear, weights, state->packed);
+        pfk_linear_pack(&state->cpu, &state->linear, &weights, packed);
     return pf_check(cx);
 }
 
 static pf_status create(pf_ctx *cx, pf_call *call)
 {
-    pf_op op = call->op;
-    pfk_weights weights = layer_weights(cx, pf_operand(cx, op, LINEAR_WEIGHTS),
-                                        pf_operand(cx, op, LINEAR_FACTORS), pf_operand(cx, op, LINEAR_BIAS));
-    return pack(cx, call, &weights) ? PF_FAILED
-                                    : read_epilogue(cx, op, &((linear_state *)call->state)->linear.epilogue);
+    linear_state *state = call->state;
+    return create_with(cx, call, pack_fused) ? PF_FAILED
+                                             : read_epilogue(cx, call->op, &state->linear.epilogue);
 }
 
 static pf_status reshape(pf_ctx *cx, pf_call *call)
@@ -71,9 +77,18 @@ static pf_status accept_unfused(pf_ctx *cx, pf_op op)
     return accept_float_input(cx, op);
 }
 
+static pf_status pack_unfused(pf_ctx *cx, const pf_call *call, size_t key, void *packed)
+{
+    (void)key;
+    const linear_state *state = call->state;
+    pfk_weights weights = {pf_constant_bytes(cx, pf_operand(cx, call->op, LINEAR_WEIGHTS)).at};
+    pfk_linear_pack(&state->cpu, &state->linear, &weights, packed);
+    return PF_OK;
+}
+
 static pf_status create_unfused(pf_ctx *cx, pf_call *call)
 {
-    return pack(cx, call, &(pfk_weights){pf_constant_bytes(cx, pf_operand(cx, call->op, LINEAR_WEIGHTS)).at});
+    return create_with(cx, call, pack_unfused);
 }
 
 static pf_status run_unfused(pf_ctx *cx, pf_call *call)
@@ -100,10 +115,11 @@ void add_linear(pf_ctx *cx)
                                          .reshape = reshape,
                                          .run = run,
                                          .in_place = 1 << LINEAR_RESIDUAL,
-                                         .packed = LINEAR_CONSTANTS};
+                                         .packed = LINEAR_CONSTANTS,
+                                         .packs_once = true};
     static const pf_lowering UNFUSED = {TUNED("matmul", linear_state), .accept = accept_unfused,
-                                        .create = create_unfused, .run = run_unfused,
-                                        .packed = 1 << LINEAR_WEIGHTS};
+                                        .create = create_unfused,      .run = run_unfused,
+                                        .packed = 1 << LINEAR_WEIGHTS, .packs_once = true};
     pf_add_ops(cx, &OP, 1);
     pf_add_lowerings(cx, &LOWERING, 1);
     pf_add_lowerings(cx, &UNFUSED, 1);

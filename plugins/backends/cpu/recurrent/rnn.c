@@ -11,14 +11,14 @@
 
 typedef struct {
     pfk_linear linear;
-    float *packed;
-} product;
+    const float *packed;
+} packed_matmul;
 
 typedef struct {
     pfk_cpu cpu;
     rnn_stack stack;
-    pfk_activation simple; /* of a cell without gates */
-    product *products;     /* for each cell, the input's and the state's */
+    pfk_activation simple;  /* of a cell without gates */
+    packed_matmul *matmuls; /* for each cell, the input's and the state's */
 } tuned_rnn;
 
 static pf_status accept_tuned(pf_ctx *cx, pf_op op)
@@ -35,14 +35,19 @@ static pf_status accept_tuned(pf_ctx *cx, pf_op op)
     return PF_OK;
 }
 
-static void pack(pf_ctx *cx, const pfk_cpu *cpu, pf_value weights, pf_value bias, product *made)
+static pf_value weights_of(pf_ctx *cx, const pf_call *call, size_t i)
 {
-    pf_type type = pf_type_of(cx, weights);
-    made->linear = (pfk_linear){(size_t)type.dims[1], (size_t)type.dims[0], .transposed = true};
-    made->packed = pf_keep(cx, pfk_linear_packed_size(cpu, &made->linear));
-    pfk_weights given = layer_weights(cx, weights, (pf_value){0}, bias);
+    return pf_operand(cx, call->op, ((const tuned_rnn *)call->state)->stack.first_weight + i);
+}
+
+static pf_status pack(pf_ctx *cx, const pf_call *call, size_t i, void *packed)
+{
+    const tuned_rnn *rnn = call->state;
+    pf_value bias = pf_operand(cx, call->op, rnn_parameter_at(&rnn->stack, 0, INPUT_BIAS) + i);
+    pfk_weights given = layer_weights(cx, weights_of(cx, call, i), pf_no_value(), bias);
     if (!pf_check(cx))
-        pfk_linear_pack(cpu, &made->linear, &given, made->packed);
+        pfk_linear_pack(&rnn->cpu, &rnn->matmuls[i].linear, &given, packed);
+    return pf_check(cx);
 }
 
 static pf_status create(pf_ctx *cx, pf_call *call)
@@ -52,18 +57,20 @@ static pf_status create(pf_ctx *cx, pf_call *call)
         return PF_FAILED;
     rnn->simple = pf_attr_is(cx, call->op, "mode", "RNN_RELU") ? PFK_RELU : PFK_TANH;
     size_t count = 2 * (size_t)(rnn->stack.layers * rnn->stack.directions);
-    size_t first_bias = rnn_parameter_at(&rnn->stack, 0, INPUT_BIAS);
-    if (!(rnn->products = calloc(count, sizeof *rnn->products)))
+    if (!(rnn->matmuls = calloc(count, sizeof *rnn->matmuls)))
         return pf_fail(cx, "out of memory");
-    for (size_t i = 0; i < count; i++)
-        pack(cx, &rnn->cpu, pf_operand(cx, call->op, rnn->stack.first_weight + i),
-             pf_operand(cx, call->op, first_bias + i), &rnn->products[i]);
+    for (size_t i = 0; i < count; i++) {
+        packed_matmul *made = &rnn->matmuls[i];
+        pf_type type = pf_type_of(cx, weights_of(cx, call, i));
+        made->linear = (pfk_linear){(size_t)type.dims[1], (size_t)type.dims[0], .transposed = true};
+        made->packed = pf_pack_once(cx, call, i, pfk_linear_packed_size(&rnn->cpu, &made->linear), pack);
+    }
     return pf_check(cx);
 }
 
 static void destroy(void *state)
 {
-    free(((tuned_rnn *)state)->products);
+    free(((tuned_rnn *)state)->matmuls);
 }
 
 /* For each direction, the gates of every step and of the state. Twice as many floats fit as are asked for. */
@@ -157,7 +164,7 @@ static void run_samples(void *arg, size_t task, unsigned worker)
     int64_t direction = (int64_t)task % stack->directions, size = stack->cell.size;
     int64_t first = (int64_t)task / stack->directions * job->samples_per_task;
     int64_t end = first + job->samples_per_task < job->batch ? first + job->samples_per_task : job->batch;
-    const product *of_state = &job->rnn->products[2 * (job->layer * stack->directions + direction) + 1];
+    const packed_matmul *of_state = &job->rnn->matmuls[2 * (job->layer * stack->directions + direction) + 1];
     pfk_row lengths = as_one_row(&job->call->in[stack->lengths]);
     for (int64_t done = 0; done < job->steps; done++) {
         int64_t t = direction ? job->steps - 1 - done : done;
@@ -194,7 +201,7 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     /* A layer has read all of its input before it writes, so each can overwrite the last one's result. */
     for (; job.layer < stack->layers; job.layer++) {
         for (int64_t direction = 0; direction < stack->directions; direction++) {
-            const product *of_input = &rnn->products[2 * (job.layer * stack->directions + direction)];
+            const packed_matmul *of_input = &rnn->matmuls[2 * (job.layer * stack->directions + direction)];
             pfk_linear_run(&rnn->cpu, &of_input->linear, (size_t)(job.steps * job.batch),
                            job.layer ? call->out[0].data : call->in[0].data, of_input->packed, NULL,
                            gates_at(&job, direction, 0, 0));
