@@ -22,6 +22,8 @@ const registration *find_device(pf_ctx *cx, const char *name, unsigned *index)
 memory_pool cpu_memory(pf_ctx *cx)
 {
     const registration *cpu = find_device(cx, NULL, NULL);
+    if (cpu && !cpu->device.def.allocate)
+        pf_fail(cx, "the device cpu has no `allocate`");
     return cpu ? memory_of(&cpu->device.def, NULL) : (memory_pool){0};
 }
 
@@ -76,10 +78,8 @@ static void set_up_pools(pf_ctx *cx, session *s)
     if (has_own_memory(device)) {
         s->device_memory = s->device_constants = memory_of(device, s->opened);
         s->device_constants.separate |= device->opaque_memory; /* they are never reused, so exact sizes do */
-        s->kept = cpu_memory(cx);
-    } else {
-        s->kept = memory_of(device, s->opened);
     }
+    s->kept = device->allocate && !has_own_memory(device) ? memory_of(device, s->opened) : cpu_memory(cx);
     s->host_memory = has_own_memory(device) && device->allocate_pinned
                          ? (memory_pool){"the host", device->allocate_pinned, device->release_pinned,
                                          s->opened, .first_chunk = FIRST_PINNED_CHUNK}

@@ -128,7 +128,8 @@ void sdk_add_lowerings(pf_ctx *cx, const pf_lowering *lowerings, size_t count, s
 
 void sdk_add_device(pf_ctx *cx, const pf_device *device, size_t size)
 {
-    bool complete = device->allocate && device->release && !device->upload == !device->download &&
+    bool complete = !device->allocate == !device->release && (device->allocate || !device->upload) &&
+                    !device->upload == !device->download &&
                     !device->allocate_pinned == !device->release_pinned &&
                     !device->record == !device->replay && !device->record == !device->forget;
     registration *filled = registration_to_fill(cx, KIND_DEVICE, device->name, complete);

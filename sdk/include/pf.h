@@ -266,7 +266,8 @@ typedef struct {
         device_options; /* Since 1.1. Each is NAME=VALUE, of an option that the device's manifest declares. */
 } pf_run_options;
 
-/* Only `name`, `allocate` and `release` are needed. Each `device` argument is what `open` made. */
+/* Only `name` is needed: since 1.1, a device without `allocate` and `release` uses the CPU's memory. Each
+ * `device` argument is what `open` made. */
 typedef struct {
     const char *name;
     const char *pipeline;                                     /* prepares a graph for the device */
