@@ -35,7 +35,7 @@ static pf_status run_gap(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-static pf_status spell_as_pool(pf_ctx *cx, pf_op op)
+static pf_status replace_by_pool(pf_ctx *cx, pf_op op)
 {
     pf_value operands[] = {pf_operand(cx, op, 0), pf_constant_ints(cx, (int64_t[]){1, 1}, 2)};
     pf_attr attrs[] = {pf_string_attr("pooling_type", "avg"), pf_bool_attr("adaptive", true)};
@@ -56,5 +56,5 @@ PF_PLUGIN(cx)
         .op = "gap", .device = "cpu", .score = PF_SCORE_REFERENCE, .accept = accept_float32, .run = run_gap};
     pf_add_ops(cx, &GAP, 1);
     pf_add_lowerings(cx, &ON_CPU, 1);
-    pf_add_pattern(cx, "gap_to_pool", "gap", spell_as_pool);
+    pf_add_pattern(cx, "gap_to_pool", "gap", replace_by_pool);
 }

@@ -16,7 +16,7 @@ bool has_word(pf_words words, const char *word);
 /* The paths of a folder's entries that are not hidden, sorted. Empty if it cannot be listed. */
 pf_words list_folder(pf_ctx *cx, const char *folder);
 
-/* A name in a folder, however the folder is spelt. A symbolic or a hard link is an entry of its own. */
+/* A name in a folder, whatever path leads to the folder. A symbolic or a hard link is an entry of its own. */
 typedef struct {
     const char *path;
     dev_t device;

@@ -105,8 +105,8 @@ static bool is_named(const guard *in, const char *path, const char *graph_file, 
 {
     if (!has_suffix(path, listed))
         return false;
-    const char *as_spelt = path + strlen(path) - strlen(listed);
-    return is_same_entry(entry_at(path), entry_at(path_beside(in->cx, graph_file, as_spelt)));
+    const char *as_given = path + strlen(path) - strlen(listed);
+    return is_same_entry(entry_at(path), entry_at(path_beside(in->cx, graph_file, as_given)));
 }
 
 /* The names that a reader tries before the file that it found, or all of them if it found none. */

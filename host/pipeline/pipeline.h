@@ -20,7 +20,7 @@ typedef struct pipeline_step {
     near_misses *misses;                /* NULL unless they were asked for */
 } pipeline_step;
 
-/* load.c. Steps are checked JSON, with included pipelines spelt out: {"pass": NAME, "options": {...}} or
+/* load.c. Steps are checked JSON, with included pipelines expanded: {"pass": NAME, "options": {...}} or
  * {"repeat": [STEP...], "max_rounds": N, "dynamic_inputs": BOOL}. The caller frees them. NULL on failure. */
 json_t *load_pipeline(pf_ctx *cx, const char *name_or_file);
 /* A relative path counts from `folder`, unless that is NULL. `depth` counts the groups and files around it.

@@ -1,4 +1,4 @@
-/* Adding 0 and multiplying by 1, in all their spellings. Adding 0 turns -0.0 into 0.0, so it stays where that
+/* Adding 0 and multiplying by 1, in all their forms. Adding 0 turns -0.0 into 0.0, so it stays where that
  * shows. */
 #include "kit/ops/constants.h"
 #include "kit/ops/layers.h"

@@ -12,11 +12,11 @@ typedef struct {
     int first_axis; /* 0 until a mean is found */
     double epsilon;
     bool has_deviation, has_spread;
-    pf_op ops[MOST_OPS]; /* all that it is spelt in, the last one first */
+    pf_op ops[MOST_OPS]; /* all that it is made of, the last one first */
     size_t op_count;
-} spelling;
+} decomposed_norm;
 
-static bool is_noted(const spelling *s, pf_op op)
+static bool is_noted(const decomposed_norm *s, pf_op op)
 {
     for (size_t i = 0; i < s->op_count; i++)
         if (s->ops[i].id == op.id)
@@ -24,7 +24,7 @@ static bool is_noted(const spelling *s, pf_op op)
     return false;
 }
 
-static bool note(spelling *s, pf_op op)
+static bool note(decomposed_norm *s, pf_op op)
 {
     if (!is_noted(s, op) && s->op_count < MOST_OPS)
         s->ops[s->op_count++] = op;
@@ -32,7 +32,7 @@ static bool note(spelling *s, pf_op op)
 }
 
 /* Steps back from `value` over arithmetic with single numbers, which comes to value * factor + shift. */
-static bool read_line(pf_ctx *cx, spelling *s, pf_value *value, double *factor, double *shift)
+static bool read_line(pf_ctx *cx, decomposed_norm *s, pf_value *value, double *factor, double *shift)
 {
     affine_chain chain = empty_chain(*value, NO_AXIS, 1);
     while (prepend_to_chain(cx, &chain))
@@ -48,7 +48,7 @@ static bool read_line(pf_ctx *cx, spelling *s, pf_value *value, double *factor, 
 
 /* Whether a reduction is over the same last axes as any before it. Paddle's layer_norm leaves out the first.
  */
-static bool reduces_last_axes(pf_ctx *cx, spelling *s, pf_op op)
+static bool reduces_last_axes(pf_ctx *cx, decomposed_norm *s, pf_op op)
 {
     int rank = pf_operand_type(cx, op, 0).rank;
     unsigned axes;
@@ -62,7 +62,7 @@ static bool reduces_last_axes(pf_ctx *cx, spelling *s, pf_op op)
 }
 
 /* Whether `factor` times the op's result is a mean of its operand. */
-static bool is_mean(pf_ctx *cx, spelling *s, pf_op op, double factor)
+static bool is_mean(pf_ctx *cx, decomposed_norm *s, pf_op op, double factor)
 {
     bool sums = pf_op_is(cx, op, "sum");
     if ((!sums && !pf_op_is(cx, op, "mean")) || !reduces_last_axes(cx, s, op))
@@ -72,7 +72,7 @@ static bool is_mean(pf_ctx *cx, spelling *s, pf_op op, double factor)
     return count > 0 && is_near(type.dtype, factor * (double)count, 1);
 }
 
-static bool is_x(spelling *s, pf_value value)
+static bool is_x(decomposed_norm *s, pf_value value)
 {
     if (!s->x.id)
         s->x = value;
@@ -80,7 +80,7 @@ static bool is_x(spelling *s, pf_value value)
 }
 
 /* x - mean(x) */
-static bool is_deviation(pf_ctx *cx, spelling *s, pf_value value)
+static bool is_deviation(pf_ctx *cx, decomposed_norm *s, pf_value value)
 {
     pf_op op = pf_producer(cx, value);
     if (!pf_op_is(cx, op, "subtract"))
@@ -92,7 +92,7 @@ static bool is_deviation(pf_ctx *cx, spelling *s, pf_value value)
            is_x(s, pf_operand(cx, pf_producer(cx, mean), 0));
 }
 
-static bool is_squared_deviation(pf_ctx *cx, spelling *s, pf_op op)
+static bool is_squared_deviation(pf_ctx *cx, decomposed_norm *s, pf_op op)
 {
     double exponent;
     bool squares = pf_op_is(cx, op, "multiply") ? is_deviation(cx, s, pf_operand(cx, op, 1))
@@ -101,7 +101,7 @@ static bool is_squared_deviation(pf_ctx *cx, spelling *s, pf_op op)
 }
 
 /* The variance plus epsilon. */
-static bool is_spread(pf_ctx *cx, spelling *s, pf_value value)
+static bool is_spread(pf_ctx *cx, decomposed_norm *s, pf_value value)
 {
     const double largest_epsilon = 0.001F; /* that Paddle accepts */
     pf_dtype dtype = pf_type_of(cx, value).dtype;
@@ -117,7 +117,7 @@ static bool is_spread(pf_ctx *cx, spelling *s, pf_value value)
 }
 
 /* Takes value^exponent apart into a deviation, a spread^-1/2 and perhaps a scale, once each in any order. */
-static bool read_factors(pf_ctx *cx, spelling *s, pf_value value, double exponent)
+static bool read_factors(pf_ctx *cx, decomposed_norm *s, pf_value value, double exponent)
 {
     pf_op op = pf_producer(cx, value);
     bool divides = pf_op_is(cx, op, "divide"), is_new = !is_noted(s, op);
@@ -139,7 +139,7 @@ static bool read_factors(pf_ctx *cx, spelling *s, pf_value value, double exponen
 }
 
 /* Whether nothing else reads an inner value. */
-static bool is_closed(pf_ctx *cx, const spelling *s)
+static bool is_closed(pf_ctx *cx, const decomposed_norm *s)
 {
     for (size_t i = 1; i < s->op_count; i++)
         for (pf_use use = pf_first_use(cx, pf_result(cx, s->ops[i], 0)); use.id; use = pf_next_use(cx, use))
@@ -176,7 +176,7 @@ static pf_status replace_by_layer_norm(pf_ctx *cx, pf_op op, pf_value operands[3
 
 static pf_status recognise_normalising(pf_ctx *cx, pf_op op)
 {
-    spelling s = {0};
+    decomposed_norm s = {0};
     if (!read_factors(cx, &s, pf_result(cx, op, 0), 1) || !s.has_deviation || !s.has_spread)
         return PF_SKIPPED;
     pf_type x = pf_type_of(cx, s.x), result = pf_type_of(cx, pf_result(cx, op, 0));

@@ -1,4 +1,4 @@
-/* recognise_layers: makes one op of a layer that a model spells out in several. */
+/* recognise_layers: makes one op of a layer that a model has decomposed into several. */
 #include "kit/ops/constants.h"
 #include "kit/ops/shapes.h"
 #include "rules.h"

@@ -1,4 +1,4 @@
-/* The pass: spells set_value and its gradients out in ops that every runtime has, one axis at a time.
+/* The pass: decomposes set_value and its gradients into ops that every runtime has, one axis at a time.
  * Elements are only ever moved, so -0.0, NaN and large integers come through exactly. */
 #include "kit/passes/build.h"
 #include "stretch.h"

@@ -35,7 +35,7 @@ def ints(g, *numbers):
 
 
 def times(g, x, value, factor):
-    """value * factor, in one of its spellings. `x` has value's dtype and rank."""
+    """value * factor, in one of its forms. `x` has value's dtype and rank."""
     kind = g.pick(("scale", "multiply", "divide"))
     if kind == "scale":
         return g.op("scale", value, g.constant([factor], "f32" if x.dtype == "f16" else x.dtype))
@@ -112,7 +112,7 @@ def repeated_op(g):
     return again.results + op.results
 
 
-# Layers that are spelt out
+# Decomposed layers
 
 
 def hard_gate(g, x):
@@ -146,7 +146,7 @@ def mish_gate(g, x):
 
 
 @pattern
-def spelt_activation(g):
+def decomposed_activation(g):
     x = g.tensor(dtype=(*PRECISE, "f16"))
     if g.chance(0.1):
         return [g.op("divide", x, plus(g, x, g.op("exp", times(g, x, x, -1)), 1))]
@@ -155,7 +155,7 @@ def spelt_activation(g):
 
 
 @pattern
-def spelt_layer_norm(g):
+def decomposed_layer_norm(g):
     x = g.tensor(dtype=PRECISE, ranks=(2, 5), smallest=1)
     first = g.choose(x.rank - 1, *range(x.rank))
     axes = [first] if misses(g) else list(range(first, x.rank))

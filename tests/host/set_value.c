@@ -1,4 +1,4 @@
-/* Thousands of seeded windows against a naive definition: as the kernels run them, and as the pass spells
+/* Thousands of seeded windows against a naive definition: as the kernels run them, and as the pass decomposes
  * them out. */
 #include "support/support.h"
 

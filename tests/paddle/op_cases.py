@@ -109,7 +109,7 @@ def keep_case(graph, inputs, expected, lod):
 
 
 def check_model(graph, inputs, lod=None, convert=True, rewrite=True):
-    """As the reference kernels, the tuned path and the GPU kernels run it, as the writers spell it, and converted."""
+    """As the reference kernels, the tuned path and the GPU kernels run it, as the writers write it, and converted."""
     expected = run_in_paddle(graph, inputs, lod=lod)
     assert_agree(run_in_passforge(graph, inputs, expected, "--reference", lod=lod), expected)
     assert_agree(run_in_passforge(graph, inputs, expected, lod=lod), expected)

@@ -1,4 +1,4 @@
-"""Layers spelt out in Paddle's own operators must come to the expected ops, and give what they gave, in Paddle."""
+"""Layers decomposed into Paddle's own operators must come to the expected ops, and give what they gave, in Paddle."""
 
 import math
 import re

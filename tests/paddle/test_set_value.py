@@ -95,7 +95,7 @@ def test_every_small_window(step, tmp_path):
     text, graph = tmp_path / "windows.pfir", tmp_path / f"windows{SUFFIX}"
     text.write_text(WINDOW_OPS)
     passforge("opt", text, "-o", graph, "--passes", "")
-    original, spelt_out, compared = open_in_paddle(graph), open_in_paddle(lowered(graph)), 0
+    original, decomposed, compared = open_in_paddle(graph), open_in_paddle(lowered(graph)), 0
     for start, end in bounds:
         inputs |= {"start": np.int64([start]), "end": np.int64([end])}
         try:
@@ -103,7 +103,7 @@ def test_every_small_window(step, tmp_path):
         except (ValueError, RuntimeError):
             continue
         assert_agree(run_in_passforge(graph, inputs, expected), expected)
-        assert_agree(run_in_paddle(spelt_out, inputs), expected)
+        assert_agree(run_in_paddle(decomposed, inputs), expected)
         compared += 1
     assert compared > 50
 

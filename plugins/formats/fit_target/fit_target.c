@@ -11,18 +11,18 @@
 
 enum { MOST_ROUNDS = 32, PADDLE_2_VERSION = 2000000, PATCH_LEVELS = 1000 };
 
-/* The sweep wrote each form with its operands respelt too, so the op stays shown. */
-static bool respell_operands(const target *t, pf_op op)
+/* The sweep wrote each form with its operands converted too, so the op stays shown. */
+static bool convert_operands(const target *t, pf_op op)
 {
     if (objection_to(t, op).reason || !fit_operands(t, op))
         return false;
-    table_put_number(t->cx, t->respelt, op.id, t->respelt);
+    table_put_number(t->cx, t->converted, op.id, t->converted);
     return true;
 }
 
 static void legalise_graph(const target *t)
 {
-    for (int round = 0; round < MOST_ROUNDS && (visit_ops(t, legalise) || visit_ops(t, respell_operands));
+    for (int round = 0; round < MOST_ROUNDS && (visit_ops(t, legalise) || visit_ops(t, convert_operands));
          round++)
         ;
 }
@@ -111,7 +111,7 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, bool guards_sizes)
         add_block_copies(&t);
     if (*t.name && !will_be_copied(&t))
         pf_set_attr(cx, root,
-                    pf_string_attr(excluded_types_attr(cx, t.format), *left ? "" : t.spellings.excluded));
+                    pf_string_attr(excluded_types_attr(cx, t.format), *left ? "" : t.mappings.excluded));
     if (!pf_option_bool(cx, "refuse")) {
         note_refused_ops(&t);
         return pf_set_attr(cx, root, pf_string_attr("target_lacks", left));

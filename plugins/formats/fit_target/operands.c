@@ -18,16 +18,16 @@ static bool is_gathered(pf_ctx *cx, pf_value value)
     return pf_op_is(cx, pf_producer(cx, value), "int_list");
 }
 
-static bool is_only_an_attribute(const operand_spelling *place)
+static bool is_only_an_attribute(const operand_mapping *place)
 {
     return place->attr.name && !place->slot && !place->list_slot;
 }
 
 bool needs_variable_attribute(const target *t, pf_op op)
 {
-    const spelling *way = t->legacy ? spelling_for(t->cx, &t->spellings, op) : NULL;
-    for (size_t i = 0; way && i < way->operands.len; i++) {
-        if (is_only_an_attribute(&way->operands.at[i]) &&
+    const op_mapping *mapping = t->legacy ? mapping_for(t->cx, &t->mappings, op) : NULL;
+    for (size_t i = 0; mapping && i < mapping->operands.len; i++) {
+        if (is_only_an_attribute(&mapping->operands.at[i]) &&
             !is_literal(t->cx, pf_operand(t->cx, op, pf_operands_at(t->cx, op, i).first)))
             return true;
     }
@@ -39,7 +39,7 @@ static int64_t within_32_bits(int64_t number)
     return number > INT32_MAX ? INT32_MAX : number < INT32_MIN ? INT32_MIN : number;
 }
 
-/* Open ends are spelt as the largest integer, which not every reader can take. */
+/* Open ends are written as the largest integer, which not every reader can take. */
 static pf_value narrowed_bounds(pf_ctx *cx, pf_value bounds)
 {
     int64_t items[PF_MAX_RANK];
@@ -63,7 +63,7 @@ static bool holds_only(pf_ctx *cx, pf_op list, pf_dtype dtype)
 }
 
 /* A list of tensors of shape [1], or one vector. None where the length is not known. */
-static pf_value respelt(pf_ctx *cx, pf_value list, pf_dtype dtype, bool gathered)
+static pf_value converted_list(pf_ctx *cx, pf_value list, pf_dtype dtype, bool gathered)
 {
     pf_type type = pf_type_of(cx, list);
     int64_t count = pf_element_count(&type), number;
@@ -80,7 +80,7 @@ static pf_value respelt(pf_ctx *cx, pf_value list, pf_dtype dtype, bool gathered
                     : build_concat(cx, items, (size_t)count, 0);
 }
 
-static pf_value fitted_to_legacy(const target *t, pf_op op, const operand_spelling *place, pf_value value)
+static pf_value fitted_to_legacy(const target *t, pf_op op, const operand_mapping *place, pf_value value)
 {
     pf_ctx *cx = t->cx;
     bool assigns = strncmp(pf_op_name(cx, op), "set_value", strlen("set_value")) == 0;
@@ -91,17 +91,17 @@ static pf_value fitted_to_legacy(const target *t, pf_op op, const operand_spelli
     if (place->attr.name && is_literal(cx, value))
         return bounds && generated ? narrowed_bounds(cx, value) : value;
     if (is_gathered(cx, value) && !place->list_slot && place->slot)
-        return respelt(cx, value, dtype, false);
+        return converted_list(cx, value, dtype, false);
     /* Lists keep what is known of each item, which readers that infer shapes depend on. */
     bool stacked = generated && pf_op_is(cx, pf_producer(cx, value), "stack");
     if (place->list_slot && (is_gathered(cx, value) ? generated : stacked || !place->slot))
-        return respelt(cx, value, dtype, true);
+        return converted_list(cx, value, dtype, true);
     return generated && place->slot && pf_is_integer(own) && !is_gathered(cx, value)
                ? build_cast(cx, value, dtype)
                : value;
 }
 
-static bool holds_sizes(pf_ctx *cx, pf_op op, const operand_spelling *place, size_t position)
+static bool holds_sizes(pf_ctx *cx, pf_op op, const operand_mapping *place, size_t position)
 {
     pf_attr_kind kind = place->attr.name ? kind_of_file_type(place->attr.type) : PF_ATTR_NONE;
     return kind == PF_ATTR_INT || kind == PF_ATTR_INTS || place->list_slot ||
@@ -158,7 +158,7 @@ static pf_value as_int64_vector(pf_ctx *cx, pf_op op, size_t position, pf_value 
                   operand_name(cx, op, position)))
         return value;
     if (is_gathered(cx, value) || (type.rank == 0 && !is_literal(cx, value)))
-        return respelt(cx, value, PF_I64, false);
+        return converted_list(cx, value, PF_I64, false);
     bool fits = type.dtype == PF_I64 && type.rank == 1 && !pf_is_weight(cx, value);
     if (fits || !is_literal(cx, value) || pf_element_count(&type) > (int64_t)PF_COUNT(items))
         return value;
@@ -166,17 +166,17 @@ static pf_value as_int64_vector(pf_ctx *cx, pf_op op, size_t position, pf_value 
     return count == PF_UNKNOWN ? value : pf_constant_ints(cx, items, (size_t)count);
 }
 
-static pf_value fitted(const target *t, pf_op op, const spelling *way, size_t position, pf_value value)
+static pf_value fitted(const target *t, pf_op op, const op_mapping *mapping, size_t position, pf_value value)
 {
     pf_ctx *cx = t->cx;
     if (t->legacy) {
-        const operand_spelling *place = &way->operands.at[position];
+        const operand_mapping *place = &mapping->operands.at[position];
         value = holds_sizes(cx, op, place, position) ? fitted_to_legacy(t, op, place, value) : value;
         return is_only_an_attribute(place) && !is_literal(cx, value) ? in_own_block(cx, op, value) : value;
     }
     bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
     if (listed && !is_gathered(cx, value))
-        return respelt(cx, value, PF_I32, true);
+        return converted_list(cx, value, PF_I32, true);
     if (avoids(t, "fusable_indices") && invites_fusion(cx, op, position, value))
         return build_binary(cx, "minimum", value, value);
     return avoids(t, "other_lists") ? as_int64_vector(cx, op, position, value) : value;
@@ -266,14 +266,15 @@ bool fit_operands(const target *t, pf_op op)
     if (!t->legacy && (pf_op_is(cx, op, "while") || pf_op_is(cx, op, "if")))
         return !pf_origin(cx, op, t->format).len && cast_stand_ins(cx, op);
     bool changed = pf_op_is(cx, op, "slice") && !pf_origin(cx, op, t->format).len && set_infer_flags(cx, op);
-    const spelling *way = pf_schema_of(cx, op) ? spelling_for(cx, &t->spellings, op) : NULL;
-    for (size_t i = 0; way && i < (t->legacy ? way->operands.len : way->schema->operand_count); i++) {
+    const op_mapping *mapping = pf_schema_of(cx, op) ? mapping_for(cx, &t->mappings, op) : NULL;
+    for (size_t i = 0; mapping && i < (t->legacy ? mapping->operands.len : mapping->schema->operand_count);
+         i++) {
         size_t operand = pf_operands_at(cx, op, i).first;
-        if (is_list_operand(way, i) || !pf_operand(cx, op, operand).id)
+        if (is_list_operand(mapping, i) || !pf_operand(cx, op, operand).id)
             continue;
         pf_op mark = pf_previous_op(cx, op);
         pf_insert_before(cx, op);
-        pf_value old = pf_operand(cx, op, operand), value = fitted(t, op, way, i, old);
+        pf_value old = pf_operand(cx, op, operand), value = fitted(t, op, mapping, i, old);
         pf_set_operand(cx, op, operand, value);
         erase_unused_since(cx, mark, pf_previous_op(cx, op));
         changed |= value.id != old.id;

@@ -1,5 +1,5 @@
-/* What the op table can spell, and Paddle would then refuse or misread. Each was met by converting Paddle's
- * own exports and running them in the other release. */
+/* What the op mappings can represent, and Paddle would then refuse or misread. Each was met by converting
+ * Paddle's own exports and running them in the other release. */
 #include "kit/ops/einsum.h"
 #include "kit/ops/quantization.h"
 #include "kit/ops/shapes.h"
@@ -77,7 +77,7 @@ static bool has_own_limit(pf_ctx *cx, pf_op op)
     return levels_of(cx, op).limit != ldexp(1, (int)pf_attr_int(cx, op, "bit_length") - 1) - 1;
 }
 
-/* Each release's exporter spells some of these out for its own kernel. */
+/* Each release's exporter decomposes some of these for its own kernel. */
 static bool may_broadcast_labels(pf_ctx *cx, pf_op op)
 {
     einsum_equation equation;

@@ -1,5 +1,5 @@
-/* Ops whose spelling means something else to the target's release of Paddle than their attribute `release`
- * says: when that shows, and what to write instead. */
+/* Ops whose name in the file means something else to the target's release of Paddle than their attribute
+ * `release` says: when that shows, and what to write instead. */
 #include "kit/ops/releases.h"
 
 #include "kit/ops/window.h"

@@ -13,10 +13,10 @@ static const char *excluded_types(const target *t)
     const char *excluded = "";
     const pf_schema *schema;
     for (size_t i = 0; (*t->ops || *t->without) && (schema = pf_schema_at(t->cx, i)); i++)
-        for (const spelling *way = table_get(&t->spellings.by_op, schema->def->name); way;
-             way = way->next_of_op)
-            if (!takes_type(t, way->type) && !has_word(excluded, way->type))
-                excluded = pf_text(t->cx, "%s %s", excluded, way->type);
+        for (const op_mapping *mapping = table_get(&t->mappings.by_op, schema->def->name); mapping;
+             mapping = mapping->next_of_op)
+            if (!takes_type(t, mapping->type) && !has_word(excluded, mapping->type))
+                excluded = pf_text(t->cx, "%s %s", excluded, mapping->type);
     return excluded;
 }
 
@@ -30,12 +30,12 @@ target target_of_options(pf_ctx *cx)
     t.passes = pf_option_string(cx, "passes");
     t.trusted = pf_option_string(cx, "trusted");
     t.forms = *pf_option_string(cx, "forms") ? read_forms_file(cx, pf_option_string(cx, "forms")) : NULL;
-    t.respelt = pf_alloc(cx, 1, sizeof *t.respelt);
+    t.converted = pf_alloc(cx, 1, sizeof *t.converted);
     t.converting = *t.name && !pf_source_file(cx, t.format).at &&
                    !pf_attr_of(cx, pf_root(cx), pf_text(cx, "%s_version", t.format)).kind;
-    t.spellings = index_spellings(cx, t.format);
+    t.mappings = index_op_mappings(cx, t.format);
     if (*t.name)
-        t.spellings.excluded = excluded_types(&t);
+        t.mappings.excluded = excluded_types(&t);
     if (!t.legacy && strcmp(t.format, "pir") != 0)
         pf_fail(cx, "the option format is '%s', not legacy or pir", t.format);
     check_forms(&t);
@@ -45,8 +45,9 @@ target target_of_options(pf_ctx *cx)
 static size_t count_forms(const target *t, const char *op, bool taken)
 {
     size_t count = 0;
-    for (const spelling *way = table_get(&t->spellings.by_op, op); way; way = way->next_of_op)
-        count += has_word(t->spellings.excluded, way->type) != taken;
+    for (const op_mapping *mapping = table_get(&t->mappings.by_op, op); mapping;
+         mapping = mapping->next_of_op)
+        count += has_word(t->mappings.excluded, mapping->type) != taken;
     return count;
 }
 
@@ -60,8 +61,8 @@ bool takes_every_form(const target *t, const char *op)
     return count_forms(t, op, false) == 0;
 }
 
-/* The file's name for an op that the writers spell themselves. "" if it needs none, and NULL for any other
- * op. */
+/* The file's name for an op that the writers generate without an op mapping. "" if it needs none, and NULL
+ * for any other op. */
 static const char *structural_type(const target *t, pf_op op)
 {
     static const char *const SILENT[] = {"input", "output", "constant", "yield", "undefined", "int_list"};
@@ -100,7 +101,7 @@ static const char *objection_to_opaque(const target *t, pf_op op)
                : "the target lacks it, and no plugin defines it";
 }
 
-static const char *objection_to_spelling(const target *t, pf_op op)
+static const char *objection_to_mapping(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     const char *name = pf_op_name(cx, op), *structural = structural_type(t, op),
@@ -110,7 +111,7 @@ static const char *objection_to_spelling(const target *t, pf_op op)
     const char *amiss = structural ? NULL : pitfall_of(t, op);
     if (amiss)
         return amiss;
-    if (structural || spelling_for(cx, &t->spellings, op))
+    if (structural || mapping_for(cx, &t->mappings, op))
         return form ? pf_text(cx, "the target lacks the form %s", form) : NULL;
     if (takes_some_form(t, name))
         return "the format cannot say what its attributes or operands ask for";
@@ -137,13 +138,13 @@ static objection objection_to_form(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     shown_forms *shown = table_get(&t->forms->ops, pf_op_name(cx, op));
-    const spelling *way = structural_type(t, op) ? NULL : spelling_for(cx, &t->spellings, op);
+    const op_mapping *mapping = structural_type(t, op) ? NULL : mapping_for(cx, &t->mappings, op);
     /* An op that a release wrote means what that release makes of it. */
     bool native = is_paddle(t) && pf_origin(cx, op, t->format).len;
-    if (native && (!way || has_word(t->forms->types, way->type)))
+    if (native && (!mapping || has_word(t->forms->types, mapping->type)))
         return (objection){NULL, ""};
     if (!shown)
-        return (objection){!way || trusts(t, way->type) ? NULL : "the target lacks it", ""};
+        return (objection){!mapping || trusts(t, mapping->type) ? NULL : "the target lacks it", ""};
     if (!shown->takes)
         return (objection){"the reader gets no form of it right", ""};
     const char *traits = unshown_traits(cx, shown, is_paddle(t) ? form_for_paddle(cx, op) : form_of(cx, op));
@@ -157,7 +158,7 @@ objection objection_to(const target *t, pf_op op)
         return (objection){NULL, ""};
     if (!pf_schema_of(t->cx, op))
         return (objection){objection_to_opaque(t, op), ""};
-    const char *reason = objection_to_spelling(t, op);
-    return reason || !t->forms || table_get_number(t->respelt, op.id) ? (objection){reason, ""}
-                                                                      : objection_to_form(t, op);
+    const char *reason = objection_to_mapping(t, op);
+    return reason || !t->forms || table_get_number(t->converted, op.id) ? (objection){reason, ""}
+                                                                        : objection_to_form(t, op);
 }

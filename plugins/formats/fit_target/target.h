@@ -3,7 +3,7 @@
 #define FIT_TARGET_TARGET_H
 
 #include "forms.h"
-#include "kit/paddle/spelling.h"
+#include "kit/mappings/op_mappings.h"
 
 typedef LIST(pf_op) op_list;
 
@@ -14,10 +14,10 @@ typedef struct {
     bool legacy;
     bool converting;                            /* the graph came from another format */
     const char *ops, *without, *avoid, *passes; /* words; no `ops` means all */
-    spelling_index spellings;                   /* those of other types can say nothing */
+    mapping_index mappings;                     /* those of other types can say nothing */
     forms_file *forms;                          /* NULL: every form is taken */
     const char *trusted; /* words: types that are taken although `forms` says nothing of them */
-    table *respelt;      /* by op: those that were legal before fit_operands changed them */
+    table *converted;    /* by op: those that were legal before fit_operands changed them */
 } target;
 
 typedef struct {
@@ -63,7 +63,7 @@ pf_status check_forms(const target *t);
 const char *avoided_form_of(const target *t, pf_op op);
 bool yields_in_else(pf_ctx *cx, pf_op op);
 
-/* operands.c: gives shapes, axes and the like the forms that the op's spelling has a place for. Returns
+/* operands.c: gives shapes, axes and the like the forms that the op's mapping has a place for. Returns
  * whether it changed any. */
 bool fit_operands(const target *t, pf_op op);
 bool needs_variable_attribute(const target *t, pf_op op);
@@ -71,7 +71,7 @@ bool needs_variable_attribute(const target *t, pf_op op);
 /* pitfalls.c */
 /* Whether any input of the graph has sequence offsets. */
 bool takes_sequences(pf_ctx *cx);
-/* Why Paddle would refuse or misread an op that can be spelt, or NULL. */
+/* Why Paddle would refuse or misread an op that has an op mapping, or NULL. */
 const char *pitfall_of(const target *t, pf_op op);
 /* Sets what the other format keeps elsewhere. Once for each op, when converting. */
 void carry_over(const target *t, pf_op op);

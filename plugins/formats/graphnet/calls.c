@@ -160,27 +160,28 @@ static void add_listed(pf_ctx *cx, call_form *form, const char *arguments)
             PUSH(cx, form->arguments, (argument){*word <= 'Z' ? (argument_kind)*word : ATTR_ARGUMENT, word});
 }
 
-static void add_usual(pf_ctx *cx, call_form *form, const spelling *way)
+static void add_usual(pf_ctx *cx, call_form *form, const op_mapping *mapping)
 {
-    for (size_t i = 0; i < way->schema->operand_count; i++)
+    for (size_t i = 0; i < mapping->schema->operand_count; i++)
         PUSH(cx, form->arguments, (argument){TENSOR_ARGUMENT, ""});
-    for (size_t i = 0; i < way->attrs.len; i++)
-        if (way->attrs.at[i].role != ATTR_IMPLIED)
-            PUSH(cx, form->arguments, (argument){ATTR_ARGUMENT, way->attrs.at[i].file.name});
-    form->known =
-        form->arguments.len <= way->schema->operand_count + 1 && !*way->hook && !strchr(way->type, '.');
+    for (size_t i = 0; i < mapping->attrs.len; i++)
+        if (mapping->attrs.at[i].role != ATTR_IMPLIED)
+            PUSH(cx, form->arguments, (argument){ATTR_ARGUMENT, mapping->attrs.at[i].file.name});
+    form->known = form->arguments.len <= mapping->schema->operand_count + 1 && !*mapping->hook &&
+                  !strchr(mapping->type, '.');
 }
 
-call_form call_form_of(pf_ctx *cx, const spelling *way)
+call_form call_form_of(pf_ctx *cx, const op_mapping *mapping)
 {
-    int length = (int)strlen(way->type);
+    int length = (int)strlen(mapping->type);
     call_form form = {.known = true,
-                      .function = pf_text(cx, "%.*s", length - (way->type[length - 1] == '_'), way->type),
-                      .returned = way->results.len};
+                      .function =
+                          pf_text(cx, "%.*s", length - (mapping->type[length - 1] == '_'), mapping->type),
+                      .returned = mapping->results.len};
     size_t row = 0;
     while (row < PF_COUNT(CALLS) && !has_word(CALLS[row].functions, form.function))
         row++;
-    row < PF_COUNT(CALLS) ? add_listed(cx, &form, CALLS[row].arguments) : add_usual(cx, &form, way);
+    row < PF_COUNT(CALLS) ? add_listed(cx, &form, CALLS[row].arguments) : add_usual(cx, &form, mapping);
     return form;
 }
 

@@ -1,9 +1,9 @@
-/* How `paddle._C_ops` takes an op. Its operands and attributes are those of the op's PIR spelling, so only
+/* How `paddle._C_ops` takes an op. Its operands and attributes are those of the op's PIR mapping, so only
  * their order is to be told. */
 #ifndef GRAPHNET_CALLS_H
 #define GRAPHNET_CALLS_H
 
-#include "kit/paddle/spelling.h"
+#include "kit/mappings/op_mappings.h"
 
 #define CALL_PREFIX "paddle._C_ops."
 
@@ -29,7 +29,7 @@ typedef struct {
     size_t returned;     /* Paddle keeps the results after these to itself */
 } call_form;
 
-call_form call_form_of(pf_ctx *cx, const spelling *way);
+call_form call_form_of(pf_ctx *cx, const op_mapping *mapping);
 
 /* An opaque op is named for its function. Its attribute `record` says what each argument is: the length of a
  * list of operands, or one of these. Argument N that is a literal is the attribute `argument_N`. The

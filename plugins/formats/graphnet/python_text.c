@@ -1,4 +1,4 @@
-/* Spells values in Python, so that it reads back exactly what was meant and nothing else. */
+/* Prints values as Python, so that it reads back exactly what was meant and nothing else. */
 #include "kit/paddle/dtypes.h"
 #include "python.h"
 

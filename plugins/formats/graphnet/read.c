@@ -200,7 +200,7 @@ static void read_forward(reader *r, const py_node *forward)
 
 pf_status read_sample(pf_ctx *cx, const pf_source *source)
 {
-    reader r = {.cx = cx, .spellings = index_spellings(cx, "pir")};
+    reader r = {.cx = cx, .mappings = index_op_mappings(cx, "pir")};
     if (source->params)
         return pf_fail(cx, "a sample draws its weights, so it takes no --params");
     companions files = map_companions(cx, source->path);

@@ -30,7 +30,7 @@ static pf_value make_literal(pf_ctx *cx, pf_attr shape, pf_attr dtype, pf_attr e
     return pf_build(cx, "full", (pf_value[]){number, operand_of_attr(cx, shape)}, 2, &dtype, 1);
 }
 
-/* What `full`, `full_int_array` or `assign_value` spells out, or none. */
+/* The constant that `full`, `full_int_array` or `assign_value` defines, or none. */
 static pf_value read_literal(pf_ctx *cx, const call *made)
 {
     bool filled = strcmp(made->function, "full") == 0;
@@ -86,8 +86,8 @@ static pf_value assigned_literals(pf_ctx *cx, const call *made, const call_form 
                         argument_as(cx, made, form->arguments.len - 1, PF_ATTR_NONE));
 }
 
-static value_list gather_operands(pf_ctx *cx, const call *made, const spelling *way, const call_form *form,
-                                  attr_list *attrs)
+static value_list gather_operands(pf_ctx *cx, const call *made, const op_mapping *mapping,
+                                  const call_form *form, attr_list *attrs)
 {
     value_list operands = {0};
     int64_t lengths[MOST_POSITIONS] = {0};
@@ -95,13 +95,13 @@ static value_list gather_operands(pf_ctx *cx, const call *made, const spelling *
         size_t before = operands.len;
         if (form->arguments.at[i].kind == ATTR_ARGUMENT)
             continue;
-        add_operands(cx, &made->arguments[i], is_list_operand(way, position), &operands);
+        add_operands(cx, &made->arguments[i], is_list_operand(mapping, position), &operands);
         lengths[position++] = (int64_t)(operands.len - before);
-        if (operands.len == 1 && strcmp(way->hook, "literal") == 0)
+        if (operands.len == 1 && strcmp(mapping->hook, "literal") == 0)
             PUSH(cx, operands, assigned_literals(cx, made, form, operands.at[0]));
     }
-    add_list_counts(cx, attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);
-    promote_operands(cx, way->schema, operands);
+    add_list_counts(cx, attrs, PF_OPERAND_COUNTS, mapping->schema->operand_lists, lengths);
+    promote_operands(cx, mapping->schema, operands);
     return operands;
 }
 
@@ -126,15 +126,15 @@ static object unkept_result(pf_ctx *cx, const call *made, size_t position)
                     .literal = pf_string_attr("", pf_text(cx, "result %zu of %s", position, made->function))};
 }
 
-static object make_spelled(reader *r, const call *made, const spelling *way, const call_form *form,
-                           attr_list attrs)
+static object make_mapped(reader *r, const call *made, const op_mapping *mapping, const call_form *form,
+                          attr_list attrs)
 {
     pf_ctx *cx = r->cx;
-    const pf_schema *schema = way->schema;
-    value_list operands = gather_operands(cx, made, way, form, &attrs);
+    const pf_schema *schema = mapping->schema;
+    value_list operands = gather_operands(cx, made, mapping, form, &attrs);
     int64_t lengths[MOST_POSITIONS] = {0}, total = 0;
     for (size_t i = 0; i < schema->result_count; i++)
-        total += lengths[i] = is_list_result(way, i) ? (int64_t)list_length(r, i) : 1;
+        total += lengths[i] = is_list_result(mapping, i) ? (int64_t)list_length(r, i) : 1;
     add_list_counts(cx, &attrs, PF_RESULT_COUNTS, schema->result_lists, lengths);
     pf_op op =
         pf_create(cx, schema->def->name, operands.at, operands.len, attrs.at, attrs.len, (size_t)total);
@@ -143,8 +143,9 @@ static object make_spelled(reader *r, const call *made, const spelling *way, con
     for (size_t i = 0; i < form->returned && !pf_check(cx); i++)
         PUSH(cx, results.items,
              i >= schema->result_count ? unkept_result(cx, made, i)
-             : is_list_result(way, i)  ? list_of_tensors(cx, op, pf_results_at(cx, op, i))
-                                      : tensor_object(cx, pf_result(cx, op, pf_results_at(cx, op, i).first)));
+             : is_list_result(mapping, i)
+                 ? list_of_tensors(cx, op, pf_results_at(cx, op, i))
+                 : tensor_object(cx, pf_result(cx, op, pf_results_at(cx, op, i).first)));
     pf_infer(cx, op);
     return tuple_or_only(results);
 }
@@ -198,15 +199,15 @@ static object make_opaque(reader *r, const call *made)
 static object read_op(reader *r, const call *made)
 {
     pf_ctx *cx = r->cx;
-    const spelling *way = first_spelling(cx, &r->spellings, made->function);
-    if (!way && works_in_place(made->function))
-        way = first_spelling(cx, &r->spellings,
-                             pf_text(cx, "%.*s", (int)strlen(made->function) - 1, made->function));
-    for (; way; way = next_spelling(cx, way)) {
-        call_form form = call_form_of(cx, way);
+    const op_mapping *mapping = first_mapping(cx, &r->mappings, made->function);
+    if (!mapping && works_in_place(made->function))
+        mapping = first_mapping(cx, &r->mappings,
+                                pf_text(cx, "%.*s", (int)strlen(made->function) - 1, made->function));
+    for (; mapping; mapping = next_mapping(cx, mapping)) {
+        call_form form = call_form_of(cx, mapping);
         attr_list given = {0}, attrs = {0};
-        if (gather_attrs(cx, made, &form, &given) && read_spelled_attrs(cx, way, given, &attrs))
-            return make_spelled(r, made, way, &form, attrs);
+        if (gather_attrs(cx, made, &form, &given) && read_mapped_attrs(cx, mapping, given, &attrs))
+            return make_mapped(r, made, mapping, &form, attrs);
     }
     return make_opaque(r, made);
 }

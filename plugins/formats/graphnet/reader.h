@@ -30,7 +30,7 @@ typedef struct object {
 
 typedef struct {
     pf_ctx *cx;
-    spelling_index spellings;
+    mapping_index mappings;
     table variables;          /* objects by name; NULL once deleted */
     const py_node *statement; /* being read */
     size_t unpacked;          /* how many names its list is later unpacked to, or 0 */

@@ -127,7 +127,7 @@ pf_status write_sample(pf_ctx *cx, const char *path)
     pf_bytes origin = pf_origin(cx, pf_root(cx), FORMAT);
     if (pf_is_untouched(cx) && origin.len == sizeof(companions))
         return write_as_read(cx, path, origin.at);
-    writer w = {cx, index_spellings(cx, "pir"), .variables = pf_alloc(cx, pf_id_limit(cx), sizeof(char *)),
+    writer w = {cx, index_op_mappings(cx, "pir"), .variables = pf_alloc(cx, pf_id_limit(cx), sizeof(char *)),
                 .reads = pf_alloc(cx, pf_id_limit(cx), sizeof(size_t))};
     if (!w.variables || !w.reads)
         return PF_FAILED;
@@ -140,5 +140,5 @@ pf_status write_sample(pf_ctx *cx, const char *path)
     emit(cx, "import paddle\n\n\nclass " MODEL_CLASS "(paddle.nn.Layer):\n"
              "    def __init__(self):\n" INDENT "super().__init__()\n\n");
     write_forward(&w, parameters);
-    return fail_on_unspelled(cx, w.unspelled, FORMAT) ? PF_FAILED : check_exact_sizes(cx);
+    return fail_on_unmapped(cx, w.unmapped, FORMAT) ? PF_FAILED : check_exact_sizes(cx);
 }

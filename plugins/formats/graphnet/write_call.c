@@ -95,8 +95,8 @@ static const char *list_argument(writer *w, statement *line, pf_op op, pf_range 
 /* What each operand of an op is passed as. */
 static argument_kind kind_of_operand(writer *w, pf_op op, size_t operand)
 {
-    const spelling *way = pf_schema_of(w->cx, op) ? spelling_for(w->cx, &w->spellings, op) : NULL;
-    call_form form = way ? call_form_of(w->cx, way) : (call_form){0};
+    const op_mapping *mapping = pf_schema_of(w->cx, op) ? mapping_for(w->cx, &w->mappings, op) : NULL;
+    call_form form = mapping ? call_form_of(w->cx, mapping) : (call_form){0};
     for (size_t i = 0, position = 0; form.known && i < form.arguments.len; i++) {
         pf_range taken = form.arguments.at[i].kind ? pf_operands_at(w->cx, op, position++) : (pf_range){0, 0};
         if (operand < taken.first + taken.count)
@@ -191,12 +191,12 @@ static const char *as_integers(writer *w, pf_value value, const char *variable)
     return type.rank > 1 ? pf_text(cx, CALL_PREFIX "reshape(%s, [-1])", variable) : variable;
 }
 
-static const char *operand_argument(writer *w, statement *line, pf_op op, const spelling *way,
+static const char *operand_argument(writer *w, statement *line, pf_op op, const op_mapping *mapping,
                                     size_t position, argument_kind kind)
 {
     pf_ctx *cx = w->cx;
     pf_range operands = pf_operands_at(cx, op, position);
-    if (is_list_operand(way, position))
+    if (is_list_operand(mapping, position))
         return operands.count ? list_argument(w, line, op, operands)
                               : tensor_argument(w, line, (pf_value){0});
     pf_value value = pf_operand(cx, op, operands.first);
@@ -213,15 +213,15 @@ static const char *attr_argument(pf_ctx *cx, file_attr_list attrs, const char *n
     return "";
 }
 
-static void add_spelled_targets(writer *w, statement *line, pf_op op, const spelling *way, size_t returned,
-                                statement_list *unpackings)
+static void add_mapped_targets(writer *w, statement *line, pf_op op, const op_mapping *mapping,
+                               size_t returned, statement_list *unpackings)
 {
     pf_ctx *cx = w->cx;
-    for (size_t i = 0; i < way->results.len; i++) {
-        pf_range own = i < way->schema->result_count ? pf_results_at(cx, op, i) : (pf_range){0, 0};
+    for (size_t i = 0; i < mapping->results.len; i++) {
+        pf_range own = i < mapping->schema->result_count ? pf_results_at(cx, op, i) : (pf_range){0, 0};
         if (i >= returned && own.count && pf_use_count(cx, pf_result(cx, op, own.first)))
             pf_fail(cx, "Paddle's function does not return result %zu", i);
-        else if (i < returned && is_list_result(way, i))
+        else if (i < returned && is_list_result(mapping, i))
             add_list_target(w, line, op, own, unpackings);
         else if (i < returned && own.count)
             add_target(w, line, pf_result(cx, op, own.first), line->type);
@@ -237,10 +237,10 @@ static const char *function_for(pf_ctx *cx, pf_op op, const call_form *form)
                                                                                          : form->function;
 }
 
-static void write_spelled(writer *w, pf_op op, const spelling *way, const call_form *form)
+static void write_mapped(writer *w, pf_op op, const op_mapping *mapping, const call_form *form)
 {
     pf_ctx *cx = w->cx;
-    file_attr_list attrs = spell_attrs(cx, way, op);
+    file_attr_list attrs = map_attrs(cx, mapping, op);
     statement line = {function_for(cx, op, form)};
     statement_list unpackings = {0};
     name_list arguments = {0};
@@ -252,11 +252,11 @@ static void write_spelled(writer *w, pf_op op, const spelling *way, const call_f
             continue;
         }
         PUSH(cx, arguments,
-             next.kind ? operand_argument(w, &line, op, way, position++, next.kind)
+             next.kind ? operand_argument(w, &line, op, mapping, position++, next.kind)
                        : attr_argument(cx, attrs, next.name));
     }
     line.source = pf_text(cx, CALL_PREFIX "%s(%s)", line.type, joined(cx, arguments));
-    add_spelled_targets(w, &line, op, way, form->returned, &unpackings);
+    add_mapped_targets(w, &line, op, mapping, form->returned, &unpackings);
     emit_with_unpackings(cx, &line, unpackings);
 }
 
@@ -317,10 +317,10 @@ void write_op(writer *w, pf_op op)
 {
     pf_ctx *cx = w->cx;
     const char *name = pf_op_name(cx, op);
-    const spelling *way = pf_schema_of(cx, op) ? spelling_for(cx, &w->spellings, op) : NULL;
-    call_form form = way ? call_form_of(cx, way) : (call_form){0};
+    const op_mapping *mapping = pf_schema_of(cx, op) ? mapping_for(cx, &w->mappings, op) : NULL;
+    call_form form = mapping ? call_form_of(cx, mapping) : (call_form){0};
     if (form.known)
-        write_spelled(w, op, way, &form);
+        write_mapped(w, op, mapping, &form);
     else if (has_word("constant undefined", name))
         write_constant(w, pf_result(cx, op, 0));
     else if (strcmp(name, "int_list") == 0)
@@ -329,5 +329,5 @@ void write_op(writer *w, pf_op op)
              is_usable_name(name + strlen(OPAQUE_PREFIX)))
         write_opaque(w, op, name + strlen(OPAQUE_PREFIX));
     else
-        note_unspelled(cx, &w->unspelled, op);
+        note_unmapped(cx, &w->unmapped, op);
 }

@@ -9,8 +9,8 @@
 
 typedef struct {
     pf_ctx *cx;
-    spelling_index spellings;
-    name_list unspelled;
+    mapping_index mappings;
+    name_list unmapped;
     const char **variables; /* by value */
     size_t *reads;          /* by value, in the statements so far */
     table taken;            /* the names in use */

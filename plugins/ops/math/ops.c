@@ -4,7 +4,7 @@
 #include "kit/ops/shapes.h"
 
 // clang-format off
-#define UNARY(name, attrs, spellings) {name, "x -> out " attrs, infer_like_first_operand, PF_OP_ELEMENTWISE, spellings}
+#define UNARY(name, attrs, mappings) {name, "x -> out " attrs, infer_like_first_operand, PF_OP_ELEMENTWISE, mappings}
 #define PLAIN_UNARY(name, attrs) UNARY(name, attrs, "pir " name "; legacy " name "(X) -> Out")
 #define FUNCTION(name) {name, "x -> out", infer_real_function, PF_OP_ELEMENTWISE, "pir " name "; legacy " name "(X) -> Out"}
 #define PREDICATE(name, legacy) {name, "x -> out", infer_predicate, PF_OP_ELEMENTWISE, "pir " name "; legacy " legacy "(X) -> Out"}

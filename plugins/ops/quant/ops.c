@@ -1,7 +1,7 @@
 /* ops_quant: simulated quantisation. docs/plugins.md explains the columns.
  *
  * Runtimes find a quantised model's integer weights by these ops, so none is folded. In training mode some
- * update their scales in place; no spelling fits that, which leaves them opaque. */
+ * update their scales in place; no op mapping fits that, which leaves them opaque. */
 #include "kit/lowering/reference.h"
 #include "kit/ops/quantization.h"
 #include "kit/ops/shapes.h"
@@ -64,17 +64,17 @@ static pf_status infer_dequantize_linear(pf_ctx *cx, pf_op op)
 
 // clang-format off
 #define LEVELS "bit_length: int = 8, round_type: int = 1"
-#define SPELT(name, operands, rest) "pir " name " " rest "; legacy " name operands " " rest
+#define MAPPED(name, operands, rest) "pir " name " " rest "; legacy " name operands " " rest
 #define TESTING " {+is_test:bool=true}"
 #define MEASURED(name, attrs, fixed) \
-    {name, "x -> out, scale {" LEVELS attrs "}", infer_measured, PF_OP_NO_FOLD, SPELT(name, "(X)", "-> Out, OutScale" fixed)}
+    {name, "x -> out, scale {" LEVELS attrs "}", infer_measured, PF_OP_NO_FOLD, MAPPED(name, "(X)", "-> Out, OutScale" fixed)}
 #define MOVING_AVERAGE(name) \
     {name, "x, scale, accum?, state? -> out {moving_rate: float = 0.9, " LEVELS "}", infer_quantize, PF_OP_NO_FOLD, \
-     SPELT(name, "(X, InScale, InAccum, InState)", "-> Out, ~OutScale=1, ~OutState=3, ~OutAccum=2" TESTING)}
+     MAPPED(name, "(X, InScale, InAccum, InState)", "-> Out, ~OutScale=1, ~OutState=3, ~OutAccum=2" TESTING)}
 #define LINEAR(name, infer, attrs, fixed) \
     {name, "x, scale, zero_point, accum?, state? -> out {quant_axis: int = 0, bit_length: int = 8, qmin: int = -128," \
      " qmax: int = 127, round_type: int = 0, only_observer: bool = false" attrs "}", infer, PF_OP_NO_FOLD, \
-     SPELT(name, "(X, Scale, ZeroPoint, InAccum, InState)", "-> Y, ~OutState=4, ~OutAccum=3, ~OutScale=1" fixed)}
+     MAPPED(name, "(X, Scale, ZeroPoint, InAccum, InState)", "-> Y, ~OutState=4, ~OutAccum=3, ~OutScale=1" fixed)}
 
 static const pf_op_def OPS[] = {
     MEASURED("fake_quantize_abs_max", "", ""),
@@ -85,15 +85,15 @@ static const pf_op_def OPS[] = {
     MOVING_AVERAGE("fake_quantize_moving_average_abs_max"),
     MOVING_AVERAGE("fake_quantize_dequantize_moving_average_abs_max"),
     {"fake_quantize_range_abs_max", "x, scale, iteration? -> out {window_size: int = 10000, " LEVELS "}", infer_quantize,
-     PF_OP_NO_FOLD, SPELT("fake_quantize_range_abs_max", "(X, InScale, Iter)", "-> Out, ~OutScale=1, ~OutScales:1" TESTING)},
+     PF_OP_NO_FOLD, MAPPED("fake_quantize_range_abs_max", "(X, InScale, Iter)", "-> Out, ~OutScale=1, ~OutScales:1" TESTING)},
     {"fake_dequantize_max_abs", "x, scale -> out {max_range: float}", infer_scaled, PF_OP_NO_FOLD,
-     SPELT("fake_dequantize_max_abs", "(X, Scale)", "-> Out")},
+     MAPPED("fake_dequantize_max_abs", "(X, Scale)", "-> Out")},
     {"fake_channel_wise_dequantize_max_abs",
      "x, scales... -> out {quant_bits: ints = [8], quant_axis: int = 0, x_num_col_dims: int = 1}", infer_channel_dequantize,
-     PF_OP_NO_FOLD, SPELT("fake_channel_wise_dequantize_max_abs", "(X, Scales)", "-> Out")},
+     PF_OP_NO_FOLD, MAPPED("fake_channel_wise_dequantize_max_abs", "(X, Scales)", "-> Out")},
     {"moving_average_abs_max_scale", "x, accum?, state? -> out {moving_rate: float = 0.9}", infer_like_first_operand,
      PF_OP_NO_FOLD,
-     SPELT("moving_average_abs_max_scale", "(X, InAccum, InState)", "-> Out, ~OutScale:0, ~OutState=2, ~OutAccum=1" TESTING)},
+     MAPPED("moving_average_abs_max_scale", "(X, InAccum, InState)", "-> Out, ~OutScale:0, ~OutState=2, ~OutAccum=1" TESTING)},
     LINEAR("quantize_linear", infer_quantize, "", TESTING),
     LINEAR("dequantize_linear", infer_dequantize_linear, ", is_test: bool = true", ""),
 };

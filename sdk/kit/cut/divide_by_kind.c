@@ -2,7 +2,7 @@
 #include "kit/base/metas.h"
 #include "kit/cut/division.h"
 #include "kit/cut/parent.h"
-#include "kit/paddle/spelling.h"
+#include "kit/mappings/op_mappings.h"
 
 static bool *new_unit_flags(const outline *parent)
 {
@@ -10,21 +10,22 @@ static bool *new_unit_flags(const outline *parent)
 }
 
 /* By its name here or in a file, with or without a dialect. */
-static bool has_type(pf_ctx *cx, pf_op op, const char *type, const spelling_index *formats, size_t count)
+static bool has_type(pf_ctx *cx, pf_op op, const char *type, const mapping_index *formats, size_t count)
 {
     const char *name = pf_op_name(cx, op), *dot = strchr(name, '.');
     bool found = strcmp(name, type) == 0 || (dot && strcmp(dot + 1, type) == 0);
     type += strncmp(type, "pd_op.", strlen("pd_op.")) == 0 ? strlen("pd_op.") : 0;
     for (size_t i = 0; i < count; i++)
-        for (const spelling *way = table_get(&formats[i].by_op, name); way; way = way->next_of_op)
-            found |= strcmp(way->type, type) == 0;
+        for (const op_mapping *mapping = table_get(&formats[i].by_op, name); mapping;
+             mapping = mapping->next_of_op)
+            found |= strcmp(mapping->type, type) == 0;
     return found;
 }
 
 bool *units_with_types(const outline *parent, const char *types)
 {
     pf_ctx *cx = parent->cx;
-    spelling_index formats[] = {index_spellings(cx, "legacy"), index_spellings(cx, "pir")};
+    mapping_index formats[] = {index_op_mappings(cx, "legacy"), index_op_mappings(cx, "pir")};
     pf_words wanted = split_at_commas(cx, types);
     LIST(const char *) others = {0};
     bool *flagged = new_unit_flags(parent), found = false;

@@ -1,5 +1,6 @@
-/* Some ops have one spelling and compute otherwise in Paddle 2.6 than in Paddle 3.3. Their attribute
- * `release` says which is meant. No file holds it: a reader sets it, and fit_target keeps the meaning. */
+/* Some ops have one name in the files, and compute differently in Paddle 2.6 than in Paddle 3.3. Their
+ * attribute `release` says which is meant. No file holds it: a reader sets it, and fit_target keeps the
+ * meaning. */
 #ifndef PF_KIT_RELEASES_H
 #define PF_KIT_RELEASES_H
 

@@ -54,7 +54,7 @@ static inline bool may_be_empty(pf_ctx *cx, pf_value value)
     return pf_element_count(&type) <= 0;
 }
 
-/* Spells the shape that x is to be given in numbers, with 0 and -1 for open sizes. False where those could
+/* Gives the shape that x is to have as numbers, with 0 and -1 for dynamic dimensions. False where those could
  * mean another shape. A number in `wanted` means what it does to `reshape`. */
 bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, int64_t *target);
 

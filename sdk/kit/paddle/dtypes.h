@@ -1,4 +1,4 @@
-/* How Paddle's files spell element types. */
+/* How Paddle's files encode element types. */
 #ifndef PF_KIT_PADDLE_DTYPES_H
 #define PF_KIT_PADDLE_DTYPES_H
 

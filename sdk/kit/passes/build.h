@@ -1,4 +1,4 @@
-/* Builds ordinary ops at the insertion point, for passes that spell one op out in others. A "number" is an
+/* Builds ordinary ops at the insertion point, for passes that decompose one op into others. A "number" is an
  * int64 value of shape [1]. Arithmetic on numbers that are known gives a constant, so one piece of code
  * serves fixed and open sizes alike. */
 #ifndef PF_KIT_BUILD_H

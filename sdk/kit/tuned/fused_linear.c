@@ -79,7 +79,7 @@ pf_status accept_fused_linear(pf_ctx *cx, pf_op op)
 }
 
 /* linear_v2(x, w, b) -> add(matmul(x, w), b), which is then fused like any other. */
-static pf_status spell_out(pf_ctx *cx, pf_op op)
+static pf_status decompose_linear(pf_ctx *cx, pf_op op)
 {
     pf_attr transposed = pf_bool_attr("transpose_y", pf_attr_bool(cx, op, "transpose_weight"));
     pf_value product =
@@ -99,5 +99,5 @@ void add_linear_fusion(pf_ctx *cx, const char *pass, pf_op_fn fuse)
 {
     pf_add_pattern(cx, pass, "matmul", transpose_input);
     pf_add_pattern(cx, pass, "matmul", fuse);
-    pf_add_pattern(cx, pass, "linear_v2", spell_out);
+    pf_add_pattern(cx, pass, "linear_v2", decompose_linear);
 }

@@ -69,7 +69,7 @@ static bool is_exact(pf_ctx *cx, pf_op op)
 // clang-format on
 
 /* Releases disagree on `round`, and agree on floor. */
-static bool spell_round(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_round(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
     if (on_integers(cx, op))
@@ -101,7 +101,7 @@ static bool is_out_of_range(pf_ctx *cx, pf_op op, size_t i)
     return pf_get_float(cx, &cast, 0) != trunc(bound);
 }
 
-static bool spell_clip(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_clip(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (is_out_of_range(cx, op, 1) || is_out_of_range(cx, op, 2))
         return false;
@@ -110,7 +110,7 @@ static bool spell_clip(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_scale(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_scale(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (pf_attr_float(cx, op, "bias") == 0 && is_filled_with(cx, pf_operand(cx, op, 1), 1))
         return results[0] = pf_operand(cx, op, 0), true;
@@ -123,7 +123,7 @@ static bool spell_scale(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_add_n(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_add_n(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = pf_operand(cx, op, 0);
     for (size_t i = 1; i < pf_operand_count(cx, op); i++)
@@ -132,7 +132,7 @@ static bool spell_add_n(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 /* The mask may be the larger of the two. */
-static bool spell_masked_fill(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_masked_fill(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), mask = pf_operand(cx, op, 1), value = pf_operand(cx, op, 2);
     pf_dtype dtype = pf_type_of(cx, x).dtype;
@@ -145,7 +145,7 @@ static bool spell_masked_fill(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_swiglu(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_swiglu(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value halves[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1)};
     if (!halves[1].id) {
@@ -166,7 +166,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"abs", "maximum(x, " MINUS("x") ")", .applies = on_signed_reals},
     {"ceil", MINUS("floor(" MINUS("x") ")"), .applies = on_floats},
     {"trunc", WITH_SIGN(WHOLE), .applies = on_floats},
-    {"round", .build = spell_round},
+    {"round", .build = decompose_round},
     {"sign", "subtract(cast(greater_than(x, 0)), cast(less_than(x, 0)))", .applies = on_integers},
     {"sign", "where(greater_than(x, 0), 1, where(less_than(x, 0), -1, x))", .applies = on_floats},
     {"copysign", "multiply(abs(x), subtract(1, multiply(cast(less_than(add(y, divide(1, y)), 0)), 2)))", .applies = on_floats},
@@ -181,9 +181,9 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"cosh", "multiply(add(exp(x), exp(" MINUS("x") ")), 0.5)", .applies = on_floats},
     {"sinh", "multiply(tanh(x), cosh(x))", .applies = on_floats},
     {"increment", "add(x, value)"},
-    {"scale", .build = spell_scale},
-    {"clip", .build = spell_clip},
-    {"add_n", .build = spell_add_n},
+    {"scale", .build = decompose_scale},
+    {"clip", .build = decompose_clip},
+    {"add_n", .build = decompose_add_n},
     {"lerp", "add(x, multiply(z, subtract(y, x)))"},
     {"floor_divide", "divide(x, y)", .applies = on_natural_numbers},
     {"floor_divide", "floor(add(divide(subtract(x, remainder(x, y)), y), 0.5))", .applies = on_floats},
@@ -217,7 +217,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"bitwise_xor", "logical_xor(x, y)", .applies = on_bools},
     {"bitwise_not", "logical_not(x)", .applies = on_bools},
     {"bitwise_not", "subtract(-1, x)", .applies = on_signed_reals},
-    {"masked_fill", .build = spell_masked_fill},
+    {"masked_fill", .build = decompose_masked_fill},
 
     {"relu", "maximum(x, 0)", .applies = on_integers},
     {"relu", "where(greater_than(x, 0), x, 0)"},
@@ -248,7 +248,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"tanh_shrink", "subtract(x, tanh(x))"},
     {"softshrink", "add(multiply(cast(greater_than(x, threshold)), subtract(x, threshold)),"
                    " multiply(cast(less_than(x, " MINUS("threshold") ")), add(x, threshold)))"},
-    {"swiglu", .build = spell_swiglu},
+    {"swiglu", .build = decompose_swiglu},
     {0},
 };
 // clang-format on

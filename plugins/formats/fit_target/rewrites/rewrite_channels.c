@@ -22,14 +22,14 @@ static pf_value split_into_groups(pf_ctx *cx, pf_op op, pf_value x)
     return build_split_axis(cx, x, 1, groups, build_binary(cx, "floor_divide", build_size(cx, x, 1), groups));
 }
 
-static bool spell_channel_shuffle(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_channel_shuffle(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = split_into_groups(cx, op, pf_operand(cx, op, 0));
     results[0] = build_merge_axes(cx, build_move_axis(cx, x, 1, 2), 1, 3);
     return true;
 }
 
-static bool spell_pixel_shuffle(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_pixel_shuffle(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t factor = pf_attr_int(cx, op, "upscale_factor");
     pf_value x = split_into_runs(cx, split_into_runs(cx, pf_operand(cx, op, 0), 1, factor), 1, factor);
@@ -38,7 +38,7 @@ static bool spell_pixel_shuffle(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_pixel_unshuffle(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_pixel_unshuffle(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t factor = pf_attr_int(cx, op, "downscale_factor");
     pf_value x = split_into_runs(cx, split_into_runs(cx, pf_operand(cx, op, 0), 3, factor), 2, factor);
@@ -46,7 +46,7 @@ static bool spell_pixel_unshuffle(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_maxout(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_maxout(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int axis = axis_attr(cx, op);
     pf_value groups = split_into_runs(cx, pf_operand(cx, op, 0), axis, pf_attr_int(cx, op, "groups"));
@@ -55,7 +55,7 @@ static bool spell_maxout(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 /* The first share of the channels comes from the frame before, and the second from the frame after. */
-static bool spell_temporal_shift(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_temporal_shift(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t channels = pf_operand_type(cx, op, 0).dims[1];
     if (channels <= 0)
@@ -74,7 +74,7 @@ static bool spell_temporal_shift(pf_ctx *cx, pf_op op, pf_value *results)
     return count > 0;
 }
 
-static bool spell_unfold(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_unfold(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;
     if (!has_ranked_operands(cx, op) || patch_window(cx, op, &shape))
@@ -91,7 +91,7 @@ static bool spell_unfold(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_lrn(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_lrn(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), squares = build_binary(cx, "multiply", x, x);
     int64_t size = pf_attr_int(cx, op, "n");
@@ -128,7 +128,7 @@ static pf_value build_affine(pf_ctx *cx, pf_op op, pf_value x)
     return x;
 }
 
-static bool spell_group_norm(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_group_norm(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), rows = split_into_groups(cx, op, x);
     rows = build_standardised(cx, op, build_merge_axes(cx, rows, 2, rank_of_value(cx, rows)));
@@ -148,14 +148,14 @@ static bool normalise_by_batch_statistics(pf_ctx *cx, pf_op op, pf_value *result
 }
 
 const rewrite CHANNEL_REWRITES[] = {
-    {"channel_shuffle", .build = spell_channel_shuffle, .applies = has_channels_first},
-    {"pixel_shuffle", .build = spell_pixel_shuffle, .applies = has_channels_first},
-    {"pixel_unshuffle", .build = spell_pixel_unshuffle, .applies = has_channels_first},
-    {"maxout", .build = spell_maxout, .applies = has_an_axis},
-    {"temporal_shift", .build = spell_temporal_shift, .applies = has_channels_first},
-    {"unfold", .build = spell_unfold},
-    {"lrn", .build = spell_lrn, .applies = has_channels_first},
-    {"group_norm", .build = spell_group_norm, .applies = has_channels_first},
+    {"channel_shuffle", .build = decompose_channel_shuffle, .applies = has_channels_first},
+    {"pixel_shuffle", .build = decompose_pixel_shuffle, .applies = has_channels_first},
+    {"pixel_unshuffle", .build = decompose_pixel_unshuffle, .applies = has_channels_first},
+    {"maxout", .build = decompose_maxout, .applies = has_an_axis},
+    {"temporal_shift", .build = decompose_temporal_shift, .applies = has_channels_first},
+    {"unfold", .build = decompose_unfold},
+    {"lrn", .build = decompose_lrn, .applies = has_channels_first},
+    {"group_norm", .build = decompose_group_norm, .applies = has_channels_first},
     {"batch_norm", .build = normalise_by_batch_statistics, .applies = has_channels_first},
     {0},
 };

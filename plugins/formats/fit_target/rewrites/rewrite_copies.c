@@ -122,7 +122,7 @@ static pf_value build_diagonal_numbers(pf_ctx *cx, pf_value rows, pf_value colum
     return build_binary(cx, "subtract", build_positions(cx, columns), down);
 }
 
-static bool spell_triangle(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_triangle(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), rows = build_size(cx, x, rank_of_value(cx, x) - 2);
     pf_value numbers = build_diagonal_numbers(cx, rows, build_size(cx, x, rank_of_value(cx, x) - 1));
@@ -186,7 +186,7 @@ static bool compare_with_positions(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_is_empty(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_is_empty(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value count = build_unary(cx, "numel", pf_operand(cx, op, 0));
     results[0] = build_reshape_like(cx, EXPRESSION(cx, "equal(count, 0)", count), pf_result(cx, op, 0));
@@ -201,10 +201,10 @@ const rewrite COPY_REWRITES[] = {
     {"repeat_interleave_with_tensor_index", .build = repeat_unevenly, .applies = has_an_axis},
     {"crop legacy_crop", .build = crop_by_gathers, .applies = has_an_axis},
     {"broadcast_tensors meshgrid", .build = expand_each, .applies = has_ranked_operands},
-    {"tril triu", .build = spell_triangle, .applies = has_an_axis},
+    {"tril triu", .build = decompose_triangle, .applies = has_an_axis},
     {"diag diagonal", .build = take_diagonal, .applies = has_an_axis},
     {"diag diag_embed", .build = embed_diagonal, .applies = has_an_axis},
     {"one_hot sequence_mask", .build = compare_with_positions, .applies = has_ranked_operands},
-    {"is_empty", .build = spell_is_empty},
+    {"is_empty", .build = decompose_is_empty},
     {0},
 };

@@ -59,7 +59,7 @@ static pf_value build_tolerance(pf_ctx *cx, pf_op op, size_t operand, const char
     return build_reshape(cx, build_cast(cx, given, dtype_of_value(cx, x)), NULL, 0);
 }
 
-static bool spell_isclose(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_isclose(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), y = pf_operand(cx, op, 1),
              absolute = build_tolerance(cx, op, 3, "atol_text");
@@ -73,7 +73,7 @@ static bool spell_isclose(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 /* Equal sizes are singled out for 0 / 0 and inf / inf, and 1 / y tells -0 from 0. */
-static bool spell_atan2(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_atan2(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value y = pf_operand(cx, op, 1), whole = build_binary(cx, "add", pf_operand(cx, op, 0), y);
     if (!on_floats(cx, op))
@@ -127,9 +127,9 @@ const rewrite FUNCTION_REWRITES[] = {
     {"logit", "log(divide(" BOUNDED ", subtract(1, " BOUNDED ")))", .applies = has_bounds},
     {"logit", "log(divide(x, subtract(1, x)))", .applies = lacks_bounds},
     {"fmax fmin heaviside", .build = pick_of_two, .applies = has_ranked_operands},
-    {"atan2", .build = spell_atan2, .applies = has_ranked_operands},
+    {"atan2", .build = decompose_atan2, .applies = has_ranked_operands},
     {"pow", .build = raise_by_multiplying},
-    {"isclose", .build = spell_isclose, .applies = on_floats},
+    {"isclose", .build = decompose_isclose, .applies = on_floats},
     {0},
 };
 // clang-format on

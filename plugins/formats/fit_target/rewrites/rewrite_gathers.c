@@ -8,7 +8,7 @@ static pf_value build_rotated(pf_ctx *cx, pf_value x, int axis, int64_t by)
     return build_take(cx, x, pf_constant_ints(cx, (int64_t[]){by, (by + 1) % 3, (by + 2) % 3}, 3), axis);
 }
 
-static bool spell_cross(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_cross(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), y = pf_operand(cx, op, 1);
     pf_type type = pf_type_of(cx, pf_result(cx, op, 0));
@@ -22,7 +22,7 @@ static bool spell_cross(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_multiplex(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_multiplex(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);
     if (pf_check(cx))
@@ -34,7 +34,7 @@ static bool spell_multiplex(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_frame(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_frame(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), hop = build_number(cx, pf_attr_int(cx, op, "hop_length"));
     pf_value length = build_number(cx, pf_attr_int(cx, op, "frame_length"));
@@ -50,7 +50,7 @@ static bool spell_frame(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 /* A NaN sorts last, and a clip to 0 hands just that on. */
-static bool spell_median(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_median(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
     int rank = rank_of_value(cx, x), kept = rank;
@@ -108,9 +108,9 @@ static bool gather_from_middle(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite GATHER_REWRITES[] = {
     {"gather", .build = gather_from_middle, .applies = has_an_axis},
-    {"cross", .build = spell_cross, .applies = has_an_axis},
-    {"multiplex", .build = spell_multiplex, .applies = has_an_axis},
-    {"frame", .build = spell_frame, .applies = has_an_axis},
-    {"median", .build = spell_median, .applies = has_an_axis},
+    {"cross", .build = decompose_cross, .applies = has_an_axis},
+    {"multiplex", .build = decompose_multiplex, .applies = has_an_axis},
+    {"frame", .build = decompose_frame, .applies = has_an_axis},
+    {"median", .build = decompose_median, .applies = has_an_axis},
     {0},
 };

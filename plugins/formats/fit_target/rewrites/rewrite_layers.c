@@ -64,7 +64,7 @@ static pf_value centred(pf_ctx *cx, pf_value x, pf_ints axes)
     return build_binary(cx, "subtract", x, reduced(cx, "mean", x, axes, true));
 }
 
-static bool spell_layer_norm(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_layer_norm(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int rank = rank_of(cx, op), first = checked_axis(cx, pf_attr_int(cx, op, "begin_norm_axis"), rank);
     pf_ints axes = axes_between(first, rank);
@@ -73,7 +73,7 @@ static bool spell_layer_norm(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_rms_norm(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_rms_norm(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int rank = rank_of(cx, op), first = rank - (int)pf_attr_ints(cx, op, "normalized_shape").len;
     if (first < 0 || first == rank)
@@ -84,7 +84,7 @@ static bool spell_rms_norm(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_instance_norm(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_instance_norm(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (rank_of(cx, op) < 3 || has_channels_last(cx, op))
         return false;
@@ -94,7 +94,7 @@ static bool spell_instance_norm(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_batch_norm(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_batch_norm(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (!uses_stored_statistics(cx, op))
         return false;
@@ -108,14 +108,14 @@ static bool spell_batch_norm(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_affine_channel(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_affine_channel(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int axis = pf_attr_is(cx, op, "data_layout", "NCHW") ? 1 : rank_of(cx, op) - 1;
     results[0] = scaled_and_shifted(cx, op, pf_operand(cx, op, 0), 1, axis, axis + 1);
     return true;
 }
 
-static bool spell_norm(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_norm(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
     pf_value squares = reduced(cx, "sum", build_binary(cx, "multiply", x, x),
@@ -124,7 +124,7 @@ static bool spell_norm(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_prelu(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_prelu(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int rank = rank_of(cx, op), first = pf_attr_is(cx, op, "mode", "channel") ? channel_axis(cx, op) : 1;
     int end = pf_attr_is(cx, op, "mode", "channel") ? first + 1 : rank;
@@ -136,7 +136,7 @@ static bool spell_prelu(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_log_softmax(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_log_softmax(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t axis = pf_attr_int(cx, op, "axis");
     pf_value x = pf_operand(cx, op, 0);
@@ -147,7 +147,7 @@ static bool spell_log_softmax(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_mean_all(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_mean_all(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = reduced(cx, "mean", pf_operand(cx, op, 0), axes_between(0, 0), false);
     return true;
@@ -155,7 +155,7 @@ static bool spell_mean_all(pf_ctx *cx, pf_op op, pf_value *results)
 
 #define VARIANCE "divide(x, maximum(subtract(y, correction), 0))"
 
-static bool spell_spread(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_spread(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), count = build_number(cx, 1);
     pf_ints axes =
@@ -171,7 +171,7 @@ static bool spell_spread(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_dequantize(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_dequantize(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), scale = pf_operand(cx, op, 1);
     if (pf_attr_bool(cx, op, "only_observer"))
@@ -183,14 +183,14 @@ static bool spell_dequantize(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_extreme(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_extreme(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = reduced(cx, pf_op_name(cx, op) + 1, pf_operand(cx, op, 0), pf_attr_ints(cx, op, "axis"),
                          pf_attr_bool(cx, op, "keepdim"));
     return true;
 }
 
-static bool spell_argmin(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_argmin(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1)};
     pf_dtype dtype = pf_type_of(cx, operands[0]).dtype;
@@ -204,7 +204,7 @@ static bool spell_argmin(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_linear(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_linear(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_attr transposed = pf_bool_attr("transpose_y", pf_attr_bool(cx, op, "transpose_weight"));
     pf_value product =
@@ -213,7 +213,7 @@ static bool spell_linear(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_fc(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_fc(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_attr axes[] = {pf_int_attr("start_axis", pf_attr_int(cx, op, "in_num_col_dims")),
                       pf_int_attr("stop_axis", -1)};
@@ -224,7 +224,7 @@ static bool spell_fc(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_dropout(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_dropout(pf_ctx *cx, pf_op op, pf_value *results)
 {
     double p;
     pf_value x = pf_operand(cx, op, 0);
@@ -236,7 +236,7 @@ static bool spell_dropout(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_as_plain_conv(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_as_plain_conv(pf_ctx *cx, pf_op op, pf_value *results)
 {
     size_t count = pf_operand_count(cx, op);
     pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1), pf_operand(cx, op, count - 1)};
@@ -246,26 +246,26 @@ static bool spell_as_plain_conv(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 const rewrite LAYER_REWRITES[] = {
-    {"layer_norm", .build = spell_layer_norm, .applies = has_axes},
-    {"rms_norm", .build = spell_rms_norm, .applies = has_axes},
-    {"instance_norm", .build = spell_instance_norm, .applies = has_axes},
-    {"batch_norm", .build = spell_batch_norm, .applies = has_axes},
-    {"affine_channel", .build = spell_affine_channel, .applies = has_axes},
-    {"norm", .build = spell_norm},
-    {"prelu", .build = spell_prelu, .applies = has_axes},
-    {"log_softmax", .build = spell_log_softmax, .applies = has_axes},
-    {"mean_all", .build = spell_mean_all},
-    {"std", .build = spell_spread, .applies = has_axes},
-    {"var", .build = spell_spread, .applies = has_axes},
-    {"dequantize_linear", .build = spell_dequantize, .applies = has_axes},
-    {"amax", .build = spell_extreme},
-    {"amin", .build = spell_extreme},
-    {"argmin", .build = spell_argmin},
-    {"linear_v2", .build = spell_linear},
+    {"layer_norm", .build = decompose_layer_norm, .applies = has_axes},
+    {"rms_norm", .build = decompose_rms_norm, .applies = has_axes},
+    {"instance_norm", .build = decompose_instance_norm, .applies = has_axes},
+    {"batch_norm", .build = decompose_batch_norm, .applies = has_axes},
+    {"affine_channel", .build = decompose_affine_channel, .applies = has_axes},
+    {"norm", .build = decompose_norm},
+    {"prelu", .build = decompose_prelu, .applies = has_axes},
+    {"log_softmax", .build = decompose_log_softmax, .applies = has_axes},
+    {"mean_all", .build = decompose_mean_all},
+    {"std", .build = decompose_spread, .applies = has_axes},
+    {"var", .build = decompose_spread, .applies = has_axes},
+    {"dequantize_linear", .build = decompose_dequantize, .applies = has_axes},
+    {"amax", .build = decompose_extreme},
+    {"amin", .build = decompose_extreme},
+    {"argmin", .build = decompose_argmin},
+    {"linear_v2", .build = decompose_linear},
     {"addmm", "add(multiply(matmul(y, z), alpha), multiply(x, beta))"},
-    {"fc", .build = spell_fc},
-    {"dropout", .build = spell_dropout},
-    {"depthwise_conv2d", .build = spell_as_plain_conv},
-    {"depthwise_conv2d_transpose", .build = spell_as_plain_conv},
+    {"fc", .build = decompose_fc},
+    {"dropout", .build = decompose_dropout},
+    {"depthwise_conv2d", .build = decompose_as_plain_conv},
+    {"depthwise_conv2d_transpose", .build = decompose_as_plain_conv},
     {0},
 };

@@ -10,13 +10,13 @@ static pf_value without_last_axis(pf_ctx *cx, pf_value ids)
     return build_binary(cx, "squeeze", ids, build_number(cx, -1));
 }
 
-static bool spell_lookup_table(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_lookup_table(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value operands[] = {without_last_axis(cx, pf_operand(cx, op, 1)), pf_operand(cx, op, 0)};
     return give_results(cx, op, build_like(cx, op, "embedding", operands, 2, "is_sparse", 1), results);
 }
 
-static bool spell_one_hot(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_one_hot(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1)};
     bool old = pf_op_is(cx, op, "one_hot_v1");
@@ -28,7 +28,7 @@ static bool spell_one_hot(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_pad2d(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_pad2d(pf_ctx *cx, pf_op op, pf_value *results)
 {
     bool last = has_channels_last(cx, op);
     pf_value given = pf_operand(cx, op, 1), depth = build_number(cx, last ? 1 : 2),
@@ -61,7 +61,7 @@ static pf_value scaled_sizes(pf_ctx *cx, pf_op op, pf_value factor)
 }
 
 /* The newer op samples by the ratio of the sizes too, if it is given no factor or a whole one. */
-static bool spell_resize(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_resize(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);
     pf_floats scale = pf_attr_floats(cx, op, "scale");
@@ -142,19 +142,19 @@ bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, bool with_offsets, 
     return true;
 }
 
-static bool spell_nms(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_nms(pf_ctx *cx, pf_op op, pf_value *results)
 {
     return build_newest_nms(cx, op, (pf_value){0}, true, results);
 }
 
 /* For a reader whose tensors have no sequence offsets. */
-static bool spell_bare_nms(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_bare_nms(pf_ctx *cx, pf_op op, pf_value *results)
 {
     return build_newest_nms(cx, op, (pf_value){0}, false, results);
 }
 
 /* The two differ in how they scale min_size, and neither lets it be below one pixel. */
-static bool spell_proposals(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_proposals(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);
     if (pf_attr_float(cx, op, "min_size") > 1 || operands.len != 5)
@@ -163,7 +163,7 @@ static bool spell_proposals(pf_ctx *cx, pf_op op, pf_value *results)
     return give_results(cx, op, build_like(cx, op, "generate_proposals", operands.at, 5, "", 3), results);
 }
 
-static bool spell_closeness(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_closeness(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);
     if (operands.len != 4 || (operands.at[2].id && operands.at[3].id))
@@ -176,7 +176,7 @@ static bool spell_closeness(pf_ctx *cx, pf_op op, pf_value *results)
         cx, op, build_like(cx, op, pf_op_name(cx, op), operands.at, 4, "rtol_text atol_text", 1), results);
 }
 
-static bool spell_cross_entropy(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_cross_entropy(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (pf_operand_type(cx, op, 0).rank != pf_operand_type(cx, op, 1).rank)
         return false;
@@ -230,21 +230,21 @@ static bool join_in_a_loop(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite OLD_FORM_REWRITES[] = {
     {"select_input", .build = cast_placeholders},
-    {"lookup_table", .build = spell_lookup_table},
-    {"one_hot_v1", .build = spell_one_hot},
-    {"one_hot", .build = spell_one_hot},
-    {"pad2d", .build = spell_pad2d},
-    {"nearest_interp", .build = spell_resize},
-    {"linear_interp", .build = spell_resize},
-    {"bilinear_interp", .build = spell_resize},
-    {"trilinear_interp", .build = spell_resize},
-    {"bicubic_interp", .build = spell_resize},
-    {"multiclass_nms multiclass_nms2", .build = spell_nms},
-    {"multiclass_nms multiclass_nms2", .build = spell_bare_nms},
+    {"lookup_table", .build = decompose_lookup_table},
+    {"one_hot_v1", .build = decompose_one_hot},
+    {"one_hot", .build = decompose_one_hot},
+    {"pad2d", .build = decompose_pad2d},
+    {"nearest_interp", .build = decompose_resize},
+    {"linear_interp", .build = decompose_resize},
+    {"bilinear_interp", .build = decompose_resize},
+    {"trilinear_interp", .build = decompose_resize},
+    {"bicubic_interp", .build = decompose_resize},
+    {"multiclass_nms multiclass_nms2", .build = decompose_nms},
+    {"multiclass_nms multiclass_nms2", .build = decompose_bare_nms},
     {"array_to_tensor", .build = join_in_a_loop, .applies = joins_unequal_elements},
-    {"legacy_generate_proposals", .build = spell_proposals},
-    {"isclose", .build = spell_closeness},
-    {"allclose", .build = spell_closeness},
-    {"cross_entropy", .build = spell_cross_entropy},
+    {"legacy_generate_proposals", .build = decompose_proposals},
+    {"isclose", .build = decompose_closeness},
+    {"allclose", .build = decompose_closeness},
+    {"cross_entropy", .build = decompose_cross_entropy},
     {0},
 };

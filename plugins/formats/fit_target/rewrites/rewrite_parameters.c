@@ -95,8 +95,8 @@ static pf_value as_scalar(pf_ctx *cx, pf_value parameter, pf_value *items, size_
     return count == 1 ? build_reshape(cx, as_vector(cx, parameter, items, 1), NULL, 0) : parameter;
 }
 
-static bool respell_parameters(pf_ctx *cx, pf_op op, const char *names,
-                               pf_value (*respell)(pf_ctx *, pf_value, pf_value *, size_t), pf_value *results)
+static bool convert_parameters(pf_ctx *cx, pf_op op, const char *names,
+                               pf_value (*convert)(pf_ctx *, pf_value, pf_value *, size_t), pf_value *results)
 {
     value_list operands = operands_of(cx, op);
     bool changed = false;
@@ -108,9 +108,9 @@ static bool respell_parameters(pf_ctx *cx, pf_op op, const char *names,
         pf_value items[PF_MAX_RANK];
         pf_type type = pf_type_of(cx, old);
         int64_t count = pf_element_count(&type);
-        if (count >= 1 && count <= PF_MAX_RANK && (type.rank <= 1 || respell == as_vector) &&
+        if (count >= 1 && count <= PF_MAX_RANK && (type.rank <= 1 || convert == as_vector) &&
             pf_is_integer(type.dtype) && !pf_constant_bytes(cx, old).at)
-            *operand = respell(cx, old, items, (size_t)count);
+            *operand = convert(cx, old, items, (size_t)count);
         changed |= operand->id != old.id;
     }
     return changed && give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
@@ -118,17 +118,17 @@ static bool respell_parameters(pf_ctx *cx, pf_op op, const char *names,
 
 static bool parameters_as_vectors(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    return respell_parameters(cx, op, NULL, as_vector, results);
+    return convert_parameters(cx, op, NULL, as_vector, results);
 }
 
 static bool parameters_as_lists(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    return respell_parameters(cx, op, "shape starts ends steps sections repeats offsets", as_list, results);
+    return convert_parameters(cx, op, "shape starts ends steps sections repeats offsets", as_list, results);
 }
 
 static bool parameters_as_scalars(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    return respell_parameters(cx, op, "axis k depth rows columns count max_len", as_scalar, results);
+    return convert_parameters(cx, op, "axis k depth rows columns count max_len", as_scalar, results);
 }
 
 /* A scalar of any shape is read as its one element. */

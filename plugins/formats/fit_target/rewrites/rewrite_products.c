@@ -116,7 +116,7 @@ static labelled contracted(pf_ctx *cx, const labelled *x, const labelled *y, con
     return product;
 }
 
-static bool spell_einsum(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_einsum(pf_ctx *cx, pf_op op, pf_value *results)
 {
     einsum_equation equation;
     if (!read_equation(cx, op, &equation))
@@ -145,7 +145,7 @@ static pf_value build_summed_product(pf_ctx *cx, pf_value x, pf_value y, int axi
     return build_cast(cx, total, dtype_of_value(cx, x));
 }
 
-static bool spell_dot(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_dot(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
     results[0] = build_summed_product(cx, x, pf_operand(cx, op, 1), rank_of_value(cx, x) - 1);
@@ -214,7 +214,7 @@ static bool multiply_and_sum(pf_ctx *cx, pf_op op, pf_value *results)
     return is_affordable(cx, x, y);
 }
 
-static bool spell_bilinear(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_bilinear(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value partial = build_binary(cx, "matmul", pf_operand(cx, op, 0), pf_operand(cx, op, 2));
     results[0] = build_move_axis(cx, build_summed_product(cx, partial, pf_operand(cx, op, 1), 2), 0, 1);
@@ -264,12 +264,12 @@ static bool take_part_of_spectrum(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 const rewrite PRODUCT_REWRITES[] = {
-    {"einsum", .build = spell_einsum},
-    {"dot", .build = spell_dot, .applies = has_an_axis},
+    {"einsum", .build = decompose_einsum},
+    {"dot", .build = decompose_dot, .applies = has_an_axis},
     {"matmul", .build = multiply_plain_matrices, .applies = has_an_axis},
     {"matmul", .build = multiply_equal_batches, .applies = has_an_axis},
     {"matmul", .build = multiply_and_sum, .applies = has_an_axis},
-    {"bilinear", .build = spell_bilinear, .applies = has_an_axis},
+    {"bilinear", .build = decompose_bilinear, .applies = has_an_axis},
     {"real imag abs", .build = take_part_of_spectrum},
     {0},
 };

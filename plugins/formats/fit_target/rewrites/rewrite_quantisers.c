@@ -44,7 +44,7 @@ static pf_value build_dequantised(pf_ctx *cx, pf_value levels, pf_value scale, d
 }
 
 /* An op with a second result measures its scales. Any other is given them. */
-static bool spell_quantise(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_quantise(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), scale;
     if (pf_result_count(cx, op) > 1)
@@ -58,7 +58,7 @@ static bool spell_quantise(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_dequantise(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_dequantise(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = build_cast(cx, pf_operand(cx, op, 0), dtype_of_value(cx, pf_result(cx, op, 0)));
     pf_value scale = build_scales_along(cx, op, pf_operand(cx, op, 1), x);
@@ -95,8 +95,8 @@ const rewrite QUANTISER_REWRITES[] = {
     {"quantize_linear fake_quantize_abs_max fake_channel_wise_quantize_abs_max fake_quantize_range_abs_max "
      "fake_quantize_moving_average_abs_max fake_quantize_dequantize_abs_max "
      "fake_channel_wise_quantize_dequantize_abs_max fake_quantize_dequantize_moving_average_abs_max",
-     .build = spell_quantise, .applies = changes_its_input},
+     .build = decompose_quantise, .applies = changes_its_input},
     {"dequantize_linear fake_dequantize_max_abs fake_channel_wise_dequantize_max_abs",
-     .build = spell_dequantise, .applies = changes_its_input},
+     .build = decompose_dequantise, .applies = changes_its_input},
     {0},
 };

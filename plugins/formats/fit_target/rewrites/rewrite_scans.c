@@ -69,14 +69,14 @@ static bool reduce_integers_exactly(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 /* 1, or NaN for what is not finite. */
-static bool spell_softmax_of_one(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_softmax_of_one(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
     results[0] = EXPRESSION(cx, "divide(cast(isfinite(x)), cast(isfinite(x)))", x);
     return pf_type_of(cx, x).dims[axis_attr(cx, op)] == 1;
 }
 
-static bool spell_dist(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_dist(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value difference =
         build_flat(cx, build_binary(cx, "subtract", pf_operand(cx, op, 0), pf_operand(cx, op, 1)));
@@ -124,8 +124,8 @@ static bool count_elements_before(pf_ctx *cx, pf_op op, pf_value *results)
 const rewrite SCAN_REWRITES[] = {
     {"cumsum cumprod logcumsumexp", .build = scan_by_doubling, .applies = has_an_axis},
     {"sum prod max min", .build = reduce_integers_exactly, .applies = has_ranked_operands},
-    {"softmax", .build = spell_softmax_of_one, .applies = has_an_axis},
-    {"dist", .build = spell_dist, .applies = has_ranked_operands},
+    {"softmax", .build = decompose_softmax_of_one, .applies = has_an_axis},
+    {"dist", .build = decompose_dist, .applies = has_ranked_operands},
     {"equal_all allclose", .build = compare_all_elements, .applies = has_ranked_operands},
     {"searchsorted", .build = count_elements_before, .applies = has_an_axis},
     {0},

@@ -15,7 +15,7 @@ static bool pass_through(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_shape64(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_shape64(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = build_cast(cx, build_unary(cx, "shape", pf_operand(cx, op, 0)), PF_I64);
     return true;
@@ -29,14 +29,14 @@ pf_value build_size_product(pf_ctx *cx, pf_value x, int first, int end)
     return product;
 }
 
-static bool spell_numel(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_numel(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = build_reshape(
         cx, build_size_product(cx, pf_operand(cx, op, 0), 0, pf_operand_type(cx, op, 0).rank), NULL, 0);
     return true;
 }
 
-static bool spell_flatten2(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_flatten2(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
     int rank = pf_type_of(cx, x).rank, axis = checked_axis(cx, pf_attr_int(cx, op, "axis"), rank + 1);
@@ -55,14 +55,14 @@ static pf_value filled(pf_ctx *cx, pf_op op, pf_value value, pf_value shape)
     return pf_build(cx, "full", (pf_value[]){value, shape}, 2, &dtype, 1);
 }
 
-static bool spell_full_like(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_full_like(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value value = pf_operand_count(cx, op) > 1 ? pf_operand(cx, op, 1) : pf_constant_number(cx, PF_F32, 0);
     results[0] = filled(cx, op, value, build_unary(cx, "shape", pf_operand(cx, op, 0)));
     return true;
 }
 
-static bool spell_empty(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_empty(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = filled(cx, op, pf_constant_number(cx, PF_F32, 0), pf_operand(cx, op, 0));
     return true;
@@ -74,7 +74,7 @@ static bool counts_rows(pf_ctx *cx, pf_op op)
     return !takes_sequences(cx) && has_rank(cx, op);
 }
 
-static bool spell_batch_size_like(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_batch_size_like(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_ints shape = pf_attr_ints(cx, op, "shape");
     pf_value sizes[PF_MAX_RANK];
@@ -91,7 +91,7 @@ static bool spell_batch_size_like(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 /* The legacy op makes its operands' type. Integers are counted as such only where both types are. */
-static bool spell_arange(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_arange(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_dtype made = result_dtype(cx, op), counted = made;
     pf_value bounds[3];
@@ -106,7 +106,7 @@ static bool spell_arange(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_expand_as(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_expand_as(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_ints sizes = pf_attr_ints(cx, op, "target_shape");
     pf_value like = pf_operand(cx, op, 1);
@@ -116,7 +116,7 @@ static bool spell_expand_as(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_unbind(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_unbind(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int axis = checked_axis(cx, pf_attr_int(cx, op, "axis"), pf_operand_type(cx, op, 0).rank);
     for (size_t i = 0; i < pf_result_count(cx, op); i++)
@@ -126,14 +126,14 @@ static bool spell_unbind(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_index_select(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_index_select(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int axis = checked_axis(cx, pf_attr_int(cx, op, "axis"), pf_operand_type(cx, op, 0).rank);
     results[0] = build_gather(cx, pf_operand(cx, op, 0), pf_operand(cx, op, 1), axis);
     return true;
 }
 
-static bool spell_tile_as(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_tile_as(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), repeats[PF_MAX_RANK];
     int rank = pf_type_of(cx, x).rank;
@@ -146,7 +146,7 @@ static bool spell_tile_as(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_index_sample(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_index_sample(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_attr axis = pf_int_attr("axis", 1);
     results[0] = pf_build(cx, "take_along_axis", (pf_value[]){pf_operand(cx, op, 0), pf_operand(cx, op, 1)},
@@ -154,7 +154,7 @@ static bool spell_index_sample(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static bool spell_pop(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_pop(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t index = pf_attr_int(cx, op, "index");
     pf_value array = pf_operand(cx, op, 0);
@@ -170,20 +170,20 @@ static bool spell_pop(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite SHAPE_REWRITES[] = {
     {"c_identity share_data memcpy memcpy_d2h memcpy_h2d print", .build = pass_through},
-    {"shape64", .build = spell_shape64},
-    {"numel", .build = spell_numel, .applies = has_rank},
-    {"flatten2", .build = spell_flatten2, .applies = has_rank},
-    {"full_like", .build = spell_full_like},
-    {"empty_like", .build = spell_full_like},
-    {"empty", .build = spell_empty},
-    {"full_batch_size_like", .build = spell_batch_size_like, .applies = counts_rows},
-    {"arange", .build = spell_arange},
-    {"expand_as", .build = spell_expand_as},
-    {"tile_as", .build = spell_tile_as},
-    {"unbind", .build = spell_unbind, .applies = has_rank},
-    {"unstack", .build = spell_unbind, .applies = has_rank},
-    {"index_select", .build = spell_index_select, .applies = has_rank},
-    {"index_sample", .build = spell_index_sample},
-    {"array_pop", .build = spell_pop},
+    {"shape64", .build = decompose_shape64},
+    {"numel", .build = decompose_numel, .applies = has_rank},
+    {"flatten2", .build = decompose_flatten2, .applies = has_rank},
+    {"full_like", .build = decompose_full_like},
+    {"empty_like", .build = decompose_full_like},
+    {"empty", .build = decompose_empty},
+    {"full_batch_size_like", .build = decompose_batch_size_like, .applies = counts_rows},
+    {"arange", .build = decompose_arange},
+    {"expand_as", .build = decompose_expand_as},
+    {"tile_as", .build = decompose_tile_as},
+    {"unbind", .build = decompose_unbind, .applies = has_rank},
+    {"unstack", .build = decompose_unbind, .applies = has_rank},
+    {"index_select", .build = decompose_index_select, .applies = has_rank},
+    {"index_sample", .build = decompose_index_sample},
+    {"array_pop", .build = decompose_pop},
     {0},
 };

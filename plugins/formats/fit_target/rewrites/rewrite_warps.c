@@ -100,7 +100,7 @@ static bool sample_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
 }
 
 /* The sum of each column of theta times the pixels' centres along one axis, from -1 to 1. */
-static bool spell_affine_grid(pf_ctx *cx, pf_op op, pf_value *results)
+static bool decompose_affine_grid(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value theta = pf_operand(cx, op, 0);
     pf_type type = pf_type_of(cx, theta);
@@ -129,6 +129,6 @@ static bool spell_affine_grid(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite WARP_REWRITES[] = {
     {"grid_sample", .build = sample_by_gathers, .applies = has_ranked_operands},
-    {"affine_grid", .build = spell_affine_grid},
+    {"affine_grid", .build = decompose_affine_grid},
     {0},
 };

@@ -114,7 +114,7 @@ static void replay_opaque(writer *w, pf_op op, draft *made)
     pf_attr record = pf_attr_of(cx, op, RECORD_ATTR);
     if (strncmp(pf_op_name(cx, op), OPAQUE_PREFIX, strlen(OPAQUE_PREFIX)) != 0 ||
         record.kind != PF_ATTR_STRING) {
-        note_unspelled(cx, &w->unspelled, op);
+        note_unmapped(cx, &w->unmapped, op);
         return;
     }
     made->message = pf_attr_of(cx, op, BLOCKS_ATTR).kind ? NULL : original_message(w, op);
@@ -151,17 +151,17 @@ static bool is_spare(const writer *w, pf_op op)
 
 /* Of the legacy products only `mul` hands sequence offsets on, so a model that has them gets that where it
  * can. */
-static const spelling *choose_spelling(const writer *w, pf_op op)
+static const op_mapping *choose_mapping(const writer *w, pf_op op)
 {
     pf_ctx *cx = w->cx;
-    const spelling *first = spelling_for(cx, &w->spellings, op);
+    const op_mapping *first = mapping_for(cx, &w->mappings, op);
     if (!w->has_sequences || pf_operand_count(cx, op) != 2 || pf_operand_type(cx, op, 0).rank != 2 ||
         pf_operand_type(cx, op, 1).rank != 2)
         return first;
-    const spelling *way = first;
-    while (way && strcmp(way->hook, "mul") != 0)
-        way = next_spelling_for(cx, &w->spellings, way, op);
-    return way ? way : first;
+    const op_mapping *mapping = first;
+    while (mapping && strcmp(mapping->hook, "mul") != 0)
+        mapping = next_mapping_for(cx, &w->mappings, mapping, op);
+    return mapping ? mapping : first;
 }
 
 static void draft_op(writer *w, pf_op op)
@@ -176,18 +176,18 @@ static void draft_op(writer *w, pf_op op)
     }
     if (is_spare(w, op) || (constant && !origin_of(w, op) && is_stored_as_weight(cx, pf_result(cx, op, 0))))
         return;
-    const spelling *way = choose_spelling(w, op);
+    const op_mapping *mapping = choose_mapping(w, op);
     if (!pf_schema_of(cx, op)) {
         replay_opaque(w, op, made);
     } else if (!replay(w, op, made)) {
         if (constant)
             generate_constant(w, pf_result(cx, op, 0), made);
-        else if (way && way->operands.len == way->schema->operand_count)
-            generate_spelled(w, op, way, made);
+        else if (mapping && mapping->operands.len == mapping->schema->operand_count)
+            generate_mapped(w, op, mapping, made);
         else
-            note_unspelled(cx, &w->unspelled, op);
+            note_unmapped(cx, &w->unmapped, op);
     }
-    if (way && way->operands.len && way->operands.at[0].rewritten && made->writes.len)
+    if (mapping && mapping->operands.len && mapping->operands.at[0].rewritten && made->writes.len)
         made->writes.at[0] =
             (mention){made->writes.at[0].place, made->writes.at[0].value, pf_operand(cx, op, 0)};
     for (size_t i = 0; i < made->reads.len; i++)
@@ -208,5 +208,5 @@ pf_status draft_ops(writer *w)
         if (pf_check(w->cx))
             return pf_locate_error(w->cx, "op %s", pf_describe(w->cx, ops.at[i]));
     }
-    return fail_on_unspelled(w->cx, w->unspelled, FORMAT);
+    return fail_on_unmapped(w->cx, w->unmapped, FORMAT);
 }

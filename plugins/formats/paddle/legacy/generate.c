@@ -106,7 +106,7 @@ void generate_constant(writer *w, pf_value constant, draft *made)
 }
 
 /* The constant as the attribute's literal, where that loses nothing or there is no other way to give it. */
-static bool as_literal(pf_ctx *cx, pf_value value, const operand_spelling *operand, pf_attr *literal)
+static bool as_literal(pf_ctx *cx, pf_value value, const operand_mapping *operand, pf_attr *literal)
 {
     pf_tensor tensor;
     pf_attr_kind kind = kind_of_file_type(operand->attr.type);
@@ -121,7 +121,7 @@ static bool as_literal(pf_ctx *cx, pf_value value, const operand_spelling *opera
 }
 
 /* Paddle wants the attribute even where a tensor overrides it: -1 for each element of a list. */
-static pf_attr overridden_literal(pf_ctx *cx, pf_value value, const operand_spelling *operand)
+static pf_attr overridden_literal(pf_ctx *cx, pf_value value, const operand_mapping *operand)
 {
     pf_type type = pf_type_of(cx, value);
     int64_t count = pf_element_count(&type);
@@ -139,7 +139,7 @@ static char **put_variable_attr(pf_ctx *cx, const draft *made, const char *name,
     return !attr ? NULL : list ? attr->vars : &attr->var;
 }
 
-static void spell_operand(pf_ctx *cx, pf_op op, size_t i, const operand_spelling *operand, draft *made)
+static void generate_operand(pf_ctx *cx, pf_op op, size_t i, const operand_mapping *operand, draft *made)
 {
     pf_value value = pf_operand(cx, op, i);
     pf_op producer = pf_producer(cx, value);
@@ -163,7 +163,7 @@ static void spell_operand(pf_ctx *cx, pf_op op, size_t i, const operand_spelling
                       list ? producer : op, list ? 0 : i, count);
 }
 
-static mention extra_result(pf_ctx *cx, const result_spelling *result, pf_value operand, char **place)
+static mention extra_result(pf_ctx *cx, const result_mapping *result, pf_value operand, char **place)
 {
     mention extra = {.place = place, .type = file_type_of(cx, operand)};
     if (result->role == RESULT_OPERAND)
@@ -175,7 +175,7 @@ static mention extra_result(pf_ctx *cx, const result_spelling *result, pf_value 
     return extra;
 }
 
-static void spell_extra_result(pf_ctx *cx, pf_op op, const result_spelling *result, draft *made)
+static void generate_extra_result(pf_ctx *cx, pf_op op, const result_mapping *result, draft *made)
 {
     pf_range like = result->role == RESULT_BYTES ? (pf_range){0, 1} : pf_operands_at(cx, op, result->operand);
     size_t count = result->role == RESULT_LIST ? like.count : like.count > 0;
@@ -189,17 +189,17 @@ static void spell_extra_result(pf_ctx *cx, pf_op op, const result_spelling *resu
                           &names[i]));
 }
 
-static void spell_results(pf_ctx *cx, pf_op op, const spelling *way, draft *made)
+static void generate_results(pf_ctx *cx, pf_op op, const op_mapping *mapping, draft *made)
 {
-    for (size_t i = 0; i < way->schema->result_count; i++) {
+    for (size_t i = 0; i < mapping->schema->result_count; i++) {
         pf_range own = pf_results_at(cx, op, i);
-        const char *slot = way->results.at[i].slot;
+        const char *slot = mapping->results.at[i].slot;
         char **names = slot ? put_slot(cx, made->message, true, slot, own.count) : NULL;
         for (size_t j = 0; names && j < own.count; j++)
             PUSH(cx, made->writes, (mention){.place = &names[j], .value = pf_result(cx, op, own.first + j)});
     }
-    for (size_t i = way->schema->result_count; i < way->results.len; i++)
-        spell_extra_result(cx, op, &way->results.at[i], made);
+    for (size_t i = mapping->schema->result_count; i < mapping->results.len; i++)
+        generate_extra_result(cx, op, &mapping->results.at[i], made);
 }
 
 static void apply_hook(pf_ctx *cx, pf_op op, const char *hook, draft *made)
@@ -225,25 +225,25 @@ static void apply_hook(pf_ctx *cx, pf_op op, const char *hook, draft *made)
     }
 }
 
-void generate_spelled(writer *w, pf_op op, const spelling *way, draft *made)
+void generate_mapped(writer *w, pf_op op, const op_mapping *mapping, draft *made)
 {
     pf_ctx *cx = w->cx;
-    if (!(made->message = new_op(cx, way->type)))
+    if (!(made->message = new_op(cx, mapping->type)))
         return;
-    spell_results(cx, op, way, made);
-    for (size_t i = 0; i < way->operands.len; i++) {
-        const operand_spelling *operand = &way->operands.at[i];
+    generate_results(cx, op, mapping, made);
+    for (size_t i = 0; i < mapping->operands.len; i++) {
+        const operand_mapping *operand = &mapping->operands.at[i];
         pf_range given = pf_operands_at(cx, op, i);
         if (operand->rewritten)
             continue;
-        if (!is_list_operand(way, i))
-            spell_operand(cx, op, given.first, operand, made);
+        if (!is_list_operand(mapping, i))
+            generate_operand(cx, op, given.first, operand, made);
         else if (operand->slot)
             read_operands(cx, made, put_slot(cx, made->message, false, operand->slot, given.count), op,
                           given.first, given.count);
     }
-    file_attr_list attrs = spell_attrs(cx, way, op);
+    file_attr_list attrs = map_attrs(cx, mapping, op);
     for (size_t i = 0; i < attrs.len; i++)
         encode_attr(cx, made->message, attrs.at[i]);
-    apply_hook(cx, op, way->hook, made);
+    apply_hook(cx, op, mapping->hook, made);
 }

@@ -2,7 +2,7 @@
 #ifndef LEGACY_PROGRAM_H
 #define LEGACY_PROGRAM_H
 
-#include "kit/paddle/spelling.h"
+#include "kit/mappings/op_mappings.h"
 #include "program.pb-c.h"
 
 #define FORMAT "legacy"

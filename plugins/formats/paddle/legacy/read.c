@@ -249,7 +249,7 @@ pf_status read_program(pf_ctx *cx, const pf_source *source)
     reader r = {.cx = cx, .block = pf_body(cx), .program = unpack_program(cx, source->content)};
     if (!r.program || survey_blocks(&r))
         return PF_FAILED;
-    r.spellings = index_spellings(cx, FORMAT);
+    r.mappings = index_op_mappings(cx, FORMAT);
     r.here = &r.scopes[0];
     port_list fetches = {0};
     read_persistables(&r, source);

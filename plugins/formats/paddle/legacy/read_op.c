@@ -1,60 +1,61 @@
-/* Turns one op of the file into the vocabulary's, by the first spelling that fits it, or else into an opaque
- * op. */
+/* Turns one op of the file into the vocabulary's, by the first op mapping that fits it, or else into an
+ * opaque op. */
 #include "kit/ops/releases.h"
 #include "kit/paddle/literals.h"
 #include "reader.h"
 
-static bool fits_input_slot(const op_reading *reading, const spelling *way, const Pb__Slot *slot)
+static bool fits_input_slot(const op_reading *reading, const op_mapping *mapping, const Pb__Slot *slot)
 {
     for (size_t i = 0; i < slot->n_vars; i++) {
         const variable *source = find_variable(reading->r, reading->r->here, slot->vars[i]);
-        if (!source || (source->type.kind == PF_ARRAY && !(way->schema->def->traits & PF_OP_ARRAYS)))
+        if (!source || (source->type.kind == PF_ARRAY && !(mapping->schema->def->traits & PF_OP_ARRAYS)))
             return false;
     }
-    for (size_t i = 0; i < way->operands.len; i++) {
-        const operand_spelling *operand = &way->operands.at[i];
+    for (size_t i = 0; i < mapping->operands.len; i++) {
+        const operand_mapping *operand = &mapping->operands.at[i];
         if (operand->list_slot && strcmp(operand->list_slot, slot->name) == 0)
             return true;
         if (operand->slot && strcmp(operand->slot, slot->name) == 0)
-            return slot->n_vars <= 1 || is_list_operand(way, i);
+            return slot->n_vars <= 1 || is_list_operand(mapping, i);
     }
-    const char *ignored = find_read_hook(way->hook)->ignored_slots;
+    const char *ignored = find_read_hook(mapping->hook)->ignored_slots;
     return slot->n_vars == 0 || (ignored && strncmp(slot->name, ignored, strlen(ignored)) == 0);
 }
 
 /* An extra output can be left out of the graph only if it is an input's variable again, or is never read. */
-static bool can_leave_out(const op_reading *reading, const spelling *way, const result_spelling *extra,
+static bool can_leave_out(const op_reading *reading, const op_mapping *mapping, const result_mapping *extra,
                           const char *name)
 {
     const Pb__Op *op = reading->op;
     const variable *target = find_variable(reading->r, reading->r->here, name);
-    const Pb__Slot *twin = extra->role == RESULT_OPERAND
-                               ? filled_slot(op->inputs, op->n_inputs, way->operands.at[extra->operand].slot)
-                               : NULL;
+    const Pb__Slot *twin =
+        extra->role == RESULT_OPERAND
+            ? filled_slot(op->inputs, op->n_inputs, mapping->operands.at[extra->operand].slot)
+            : NULL;
     return !target || !target->reads || (twin && strcmp(twin->vars[0], name) == 0);
 }
 
-static bool fits_output_slot(const op_reading *reading, const spelling *way, const Pb__Slot *slot)
+static bool fits_output_slot(const op_reading *reading, const op_mapping *mapping, const Pb__Slot *slot)
 {
-    for (size_t i = 0; i < way->results.len; i++) {
-        const result_spelling *result = &way->results.at[i];
+    for (size_t i = 0; i < mapping->results.len; i++) {
+        const result_mapping *result = &mapping->results.at[i];
         if (!result->slot || strcmp(result->slot, slot->name) != 0)
             continue;
-        bool fits = slot->n_vars <= 1 || is_list_result(way, i) || result->role == RESULT_LIST;
+        bool fits = slot->n_vars <= 1 || is_list_result(mapping, i) || result->role == RESULT_LIST;
         for (size_t j = 0; fits && result->role != RESULT_OWN && j < slot->n_vars; j++)
-            fits = can_leave_out(reading, way, result, slot->vars[j]);
+            fits = can_leave_out(reading, mapping, result, slot->vars[j]);
         return fits;
     }
     return slot->n_vars == 0;
 }
 
-static Pb__Slot *result_slot(const op_reading *reading, const spelling *way, size_t position)
+static Pb__Slot *result_slot(const op_reading *reading, const op_mapping *mapping, size_t position)
 {
-    return filled_slot(reading->op->outputs, reading->op->n_outputs, way->results.at[position].slot);
+    return filled_slot(reading->op->outputs, reading->op->n_outputs, mapping->results.at[position].slot);
 }
 
 /* The literal that an operand's attribute holds, or else its default. */
-static pf_attr literal_for(const op_reading *reading, const operand_spelling *operand)
+static pf_attr literal_for(const op_reading *reading, const operand_mapping *operand)
 {
     const pf_attr *given = operand->attr.name ? find_attr(reading->attrs, operand->attr.name) : NULL;
     pf_attr literal = given ? *given : operand->attr.value;
@@ -62,7 +63,7 @@ static pf_attr literal_for(const op_reading *reading, const operand_spelling *op
                                                                                          : (pf_attr){0};
 }
 
-static bool has_operand(const op_reading *reading, const operand_spelling *operand)
+static bool has_operand(const op_reading *reading, const operand_mapping *operand)
 {
     const Pb__Op *op = reading->op;
     const Pb__Attr *attr = attr_named(op, operand->attr.name);
@@ -71,21 +72,22 @@ static bool has_operand(const op_reading *reading, const operand_spelling *opera
            (attr && (attr->var || attr->n_vars)) || literal_for(reading, operand).kind != PF_ATTR_NONE;
 }
 
-static bool fits_slots(const op_reading *reading, const spelling *way)
+static bool fits_slots(const op_reading *reading, const op_mapping *mapping)
 {
     const Pb__Op *op = reading->op;
-    bool fits = way->operands.len == way->schema->operand_count;
+    bool fits = mapping->operands.len == mapping->schema->operand_count;
     for (size_t i = 0; fits && i < op->n_inputs; i++)
-        fits = fits_input_slot(reading, way, op->inputs[i]);
+        fits = fits_input_slot(reading, mapping, op->inputs[i]);
     for (size_t i = 0; fits && i < op->n_outputs; i++)
-        fits = fits_output_slot(reading, way, op->outputs[i]);
-    for (size_t i = 0; fits && i < way->operands.len; i++)
-        fits = way->operands.at[i].rewritten
-                   ? result_slot(reading, way, 0) != NULL
-                   : has_operand(reading, &way->operands.at[i]) || is_optional_operand(way, i) ||
-                         (is_placeless(&way->operands.at[i]) && find_read_hook(way->hook)->make_operand);
-    for (size_t i = 0; fits && i < way->schema->result_count; i++)
-        if (result_slot(reading, way, i))
+        fits = fits_output_slot(reading, mapping, op->outputs[i]);
+    for (size_t i = 0; fits && i < mapping->operands.len; i++)
+        fits = mapping->operands.at[i].rewritten
+                   ? result_slot(reading, mapping, 0) != NULL
+                   : has_operand(reading, &mapping->operands.at[i]) || is_optional_operand(mapping, i) ||
+                         (is_unmapped_operand(&mapping->operands.at[i]) &&
+                          find_read_hook(mapping->hook)->make_operand);
+    for (size_t i = 0; fits && i < mapping->schema->result_count; i++)
+        if (result_slot(reading, mapping, i))
             return true;
     return false;
 }
@@ -103,12 +105,12 @@ static pf_value read_int_list(reader *r, char *const *names, size_t count)
     return pf_result(r->cx, pf_create(r->cx, "int_list", items.at, items.len, NULL, 0, 1), 0);
 }
 
-static void read_operand(op_reading *reading, const spelling *way, size_t position)
+static void read_operand(op_reading *reading, const op_mapping *mapping, size_t position)
 {
-    const operand_spelling *operand = &way->operands.at[position];
+    const operand_mapping *operand = &mapping->operands.at[position];
     reader *r = reading->r;
     const Pb__Op *op = reading->op;
-    const Pb__Slot *slot = operand->rewritten ? result_slot(reading, way, 0)
+    const Pb__Slot *slot = operand->rewritten ? result_slot(reading, mapping, 0)
                                               : filled_slot(op->inputs, op->n_inputs, operand->slot);
     const Pb__Slot *list = filled_slot(op->inputs, op->n_inputs, operand->list_slot);
     const Pb__Attr *attr = attr_named(op, operand->attr.name);
@@ -121,7 +123,7 @@ static void read_operand(op_reading *reading, const spelling *way, size_t positi
         read_names(r, &attr->var, 1, &reading->operands);
     else if (attr && attr->n_vars)
         PUSH(r->cx, reading->operands, read_int_list(r, attr->vars, attr->n_vars));
-    else if (!is_list_operand(way, position))
+    else if (!is_list_operand(mapping, position))
         PUSH(r->cx, reading->operands, literal.kind ? operand_of_attr(r->cx, literal) : (pf_value){0});
 }
 
@@ -138,32 +140,32 @@ static void give(const outcome *made, char *const *place, pf_value value)
             made->values[i] = value;
 }
 
-static void make_spelled(op_reading *reading, const spelling *way, attr_list attrs, const outcome *made)
+static void make_mapped(op_reading *reading, const op_mapping *mapping, attr_list attrs, const outcome *made)
 {
     pf_ctx *cx = reading->r->cx;
-    const read_hook *hook = find_read_hook(way->hook);
+    const read_hook *hook = find_read_hook(mapping->hook);
     int64_t lengths[MOST_POSITIONS];
-    for (size_t i = 0; i < way->operands.len; i++) {
+    for (size_t i = 0; i < mapping->operands.len; i++) {
         size_t before = reading->operands.len;
-        if (hook->make_operand && is_placeless(&way->operands.at[i]))
+        if (hook->make_operand && is_unmapped_operand(&mapping->operands.at[i]))
             PUSH(cx, reading->operands, hook->make_operand(reading));
         else
-            read_operand(reading, way, i);
+            read_operand(reading, mapping, i);
         lengths[i] = (int64_t)(reading->operands.len - before);
     }
-    add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);
+    add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, mapping->schema->operand_lists, lengths);
     if (hook->adjust_operands && !pf_check(cx))
         hook->adjust_operands(reading);
     name_places results = {0};
-    for (size_t i = 0; i < way->schema->result_count; i++) {
-        Pb__Slot *slot = result_slot(reading, way, i);
-        lengths[i] = slot ? (int64_t)slot->n_vars : !is_list_result(way, i);
+    for (size_t i = 0; i < mapping->schema->result_count; i++) {
+        Pb__Slot *slot = result_slot(reading, mapping, i);
+        lengths[i] = slot ? (int64_t)slot->n_vars : !is_list_result(mapping, i);
         for (int64_t j = 0; j < lengths[i]; j++)
             PUSH(cx, results, slot && strcmp(slot->vars[j], NO_VARIABLE) != 0 ? &slot->vars[j] : NULL);
     }
-    add_list_counts(cx, &attrs, PF_RESULT_COUNTS, way->schema->result_lists, lengths);
-    pf_op op = pf_create(cx, way->schema->def->name, reading->operands.at, reading->operands.len, attrs.at,
-                         attrs.len, results.len);
+    add_list_counts(cx, &attrs, PF_RESULT_COUNTS, mapping->schema->result_lists, lengths);
+    pf_op op = pf_create(cx, mapping->schema->def->name, reading->operands.at, reading->operands.len,
+                         attrs.at, attrs.len, results.len);
     set_release(cx, op, PADDLE_2);
     for (size_t i = 0; i < results.len; i++)
         give(made, results.at[i],
@@ -181,17 +183,17 @@ static void apply_release(const reader *r, attr_list attrs)
         ties->integer = true;
 }
 
-static bool try_spellings(op_reading *reading, const outcome *made)
+static bool try_mappings(op_reading *reading, const outcome *made)
 {
     pf_ctx *cx = reading->r->cx;
     attr_list attrs = {0};
-    for (const spelling *way = first_spelling(cx, &reading->r->spellings, reading->op->type); way;
-         way = next_spelling(cx, way)) {
-        const read_hook *hook = find_read_hook(way->hook);
-        if ((!hook->prepare || hook->prepare(reading)) && fits_slots(reading, way) &&
-            read_spelled_attrs(cx, way, reading->attrs, &attrs)) {
+    for (const op_mapping *mapping = first_mapping(cx, &reading->r->mappings, reading->op->type); mapping;
+         mapping = next_mapping(cx, mapping)) {
+        const read_hook *hook = find_read_hook(mapping->hook);
+        if ((!hook->prepare || hook->prepare(reading)) && fits_slots(reading, mapping) &&
+            read_mapped_attrs(cx, mapping, reading->attrs, &attrs)) {
             apply_release(reading->r, attrs);
-            make_spelled(reading, way, attrs, made);
+            make_mapped(reading, mapping, attrs, made);
             return true;
         }
     }
@@ -258,7 +260,7 @@ void read_op(reader *r, Pb__Op *op)
     if (made.names.len == 1 && !read.len)
         made.values[0] = read_literal(&reading);
     if (!made.values[0].id &&
-        (has_fused_work(reading.attrs) || has_block_attr(op) || !try_spellings(&reading, &made)))
+        (has_fused_work(reading.attrs) || has_block_attr(op) || !try_mappings(&reading, &made)))
         make_opaque(r, op, read, &made);
     for (size_t i = 0; i < made.names.len; i++)
         if (made.values[i].id)

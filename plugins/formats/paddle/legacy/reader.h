@@ -25,7 +25,7 @@ typedef struct scope {
 typedef struct {
     pf_ctx *cx;
     Pb__Program *program;
-    spelling_index spellings;
+    mapping_index mappings;
     scope *scopes;      /* by block */
     bool *has_gradient; /* by block */
     bool has_pylayer_gradient;
@@ -66,14 +66,14 @@ typedef struct {
     bool (*prepare)(op_reading *reading); /* before anything is made; false leaves the op opaque */
     void (*adjust_operands)(op_reading *reading);
     pf_value (*adjust_result)(op_reading *reading, pf_value result);
-    pf_value (*make_operand)(op_reading *reading); /* the one that the spelling has no place for */
+    pf_value (*make_operand)(op_reading *reading); /* the one that the op mapping has no place for */
     const char *ignored_slots;                     /* how the names of inputs that make no difference start */
 } read_hook;
 
 const read_hook *find_read_hook(const char *name);
 /* Whether an attribute makes the op do more than its type says. */
 bool has_fused_work(attr_list attrs);
-/* The constant that an op spells out, or none. */
+/* The constant that an op's attributes define, or none. */
 pf_value read_literal(op_reading *reading);
 
 #endif

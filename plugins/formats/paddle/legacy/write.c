@@ -109,7 +109,7 @@ pf_status write_program(pf_ctx *cx, const char *path)
     add_spare_weight(cx);
     writer w = {.cx = cx,
                 .source = source.at ? unpack_program(cx, source) : NULL,
-                .spellings = index_spellings(cx, FORMAT)};
+                .mappings = index_op_mappings(cx, FORMAT)};
     w.drafts = pf_alloc(cx, pf_id_limit(cx), sizeof *w.drafts);
     w.variable_of = pf_alloc(cx, pf_id_limit(cx), sizeof *w.variable_of);
     w.wanted = pf_alloc(cx, pf_id_limit(cx), sizeof *w.wanted);

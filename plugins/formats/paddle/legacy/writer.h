@@ -65,10 +65,10 @@ typedef struct {
 typedef struct {
     pf_ctx *cx;
     Pb__Program *source; /* NULL unless the graph was read from this format */
-    spelling_index spellings;
+    mapping_index mappings;
     lifetimes lives;
     draft *drafts; /* by op */
-    name_list unspelled;
+    name_list unmapped;
     bool has_sequences;
 
     table variables;
@@ -96,7 +96,7 @@ Pb__Op *original_message(const writer *w, pf_op op);
 
 /* generate.c: drafts for ops that have no message to replay. */
 void generate_constant(writer *w, pf_value constant, draft *made);
-void generate_spelled(writer *w, pf_op op, const spelling *way, draft *made);
+void generate_mapped(writer *w, pf_op op, const op_mapping *mapping, draft *made);
 /* NULL on failure. */
 Pb__Op *new_op(pf_ctx *cx, const char *type);
 /* Adds a slot with room for `count` names, in place of any of that name. NULL on failure. */

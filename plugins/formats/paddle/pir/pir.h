@@ -2,7 +2,7 @@
 #ifndef PIR_PIR_H
 #define PIR_PIR_H
 
-#include "kit/paddle/spelling.h"
+#include "kit/mappings/op_mappings.h"
 
 #include <jansson.h>
 
@@ -20,16 +20,16 @@ enum { FIRST_INVENTED_ID = 1000000 };
 /* An op's origin record is its place in this list, as a uint32_t. */
 typedef LIST(json_t *) json_list;
 
-/* In a spelling with the hook "literal", this operand is held in the attributes `values` and `shape`. It is
- * read as a constant, whose origin record gives the place of the op. */
+/* In an op mapping with the hook "literal", this operand is held in the attributes `values` and `shape`. It
+ * is read as a constant, whose origin record gives the place of the op. */
 enum { LITERALS_OPERAND = 1 };
 typedef struct {
     uint32_t of, unused;
 } literals_origin;
 
-static inline bool has_literals(const spelling *way)
+static inline bool has_literals(const op_mapping *mapping)
 {
-    return strcmp(way->hook, "literal") == 0;
+    return strcmp(mapping->hook, "literal") == 0;
 }
 
 typedef struct {

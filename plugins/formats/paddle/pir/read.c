@@ -250,7 +250,7 @@ static void read_parameters(reader *r, const pf_source *source)
 
 pf_status read_pir(pf_ctx *cx, const pf_source *source)
 {
-    reader r = {.cx = cx, .spellings = index_spellings(cx, FORMAT)};
+    reader r = {.cx = cx, .mappings = index_op_mappings(cx, FORMAT)};
     if (!parse_document(cx, source->content, &r.file) && !survey_symbols(&r)) {
         const json_t *version = json_object_get(json_object_get(r.file.root, "base_code"), "version");
         pf_set_attr(cx, pf_root(cx), pf_int_attr(VERSION_ATTR, json_integer_value(version)));

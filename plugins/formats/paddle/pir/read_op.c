@@ -13,7 +13,7 @@ static pf_attr attr_or_none(pf_ctx *cx, attr_list attrs, const char *name, pf_at
     return !kind || convert_attr(cx, &attr, kind) ? attr : (pf_attr){0};
 }
 
-/* The op that makes what `full`, `full_int_array` or `assign_value` spells out, or none. */
+/* The constant op for a `full`, `full_int_array` or `assign_value`, or none. */
 static pf_op read_literal(pf_ctx *cx, const json_t *op, attr_list attrs)
 {
     bool filled = has_tag(op, "1.full"), vector = has_tag(op, "1.full_int_array");
@@ -45,11 +45,11 @@ static pf_attr literals_of(pf_ctx *cx, const json_t *op, pf_type *type)
     return attr_or_none(cx, attrs, "values", PF_ATTR_NONE);
 }
 
-static bool fits_literals(reader *r, const json_t *op, const spelling *way)
+static bool fits_literals(reader *r, const json_t *op, const op_mapping *mapping)
 {
     pf_type type;
     pf_attr literals = literals_of(r->cx, op, &type);
-    return json_array_size(json_object_get(op, "I")) + 1 == way->schema->operand_count &&
+    return json_array_size(json_object_get(op, "I")) + 1 == mapping->schema->operand_count &&
            can_be_listed(&type, literals);
 }
 
@@ -63,17 +63,17 @@ static pf_value read_literals(reader *r, const json_t *op)
     return constant;
 }
 
-static bool fits_operands(reader *r, const json_t *op, const spelling *way)
+static bool fits_operands(reader *r, const json_t *op, const op_mapping *mapping)
 {
-    const pf_schema *schema = way->schema;
+    const pf_schema *schema = mapping->schema;
     size_t count = json_array_size(json_object_get(op, "I"));
-    if (strcmp(way->hook, "flat") == 0)
+    if (strcmp(mapping->hook, "flat") == 0)
         return count + 1 >= schema->operand_count;
-    if (has_literals(way))
-        return fits_literals(r, op, way);
+    if (has_literals(mapping))
+        return fits_literals(r, op, mapping);
     for (size_t i = 0; i < count && count == schema->operand_count; i++) {
         const symbol *operand = operand_symbol(r, op, i);
-        if (operand ? is_list_operand(way, i) && !operand->is_list : !is_optional_operand(way, i))
+        if (operand ? is_list_operand(mapping, i) && !operand->is_list : !is_optional_operand(mapping, i))
             return false;
     }
     return count == schema->operand_count;
@@ -88,33 +88,35 @@ static bool is_read(const symbol *result)
 }
 
 /* An extra result can be left out of the graph only if it is never read, and so can a list that is absent. */
-static bool fits_results(reader *r, const json_t *op, const spelling *way)
+static bool fits_results(reader *r, const json_t *op, const op_mapping *mapping)
 {
-    if (result_count_of(op) < way->schema->result_count || result_count_of(op) > way->results.len)
+    if (result_count_of(op) < mapping->schema->result_count || result_count_of(op) > mapping->results.len)
         return false;
     for (size_t i = 0; i < result_count_of(op); i++) {
         const symbol *result = find_symbol(r, id_of(result_of(op, i)));
-        bool own = i < way->schema->result_count, list = result && result->is_list;
-        if (own && list ? !is_list_result(way, i) : (!own || is_list_result(way, i)) && is_read(result))
+        bool own = i < mapping->schema->result_count, list = result && result->is_list;
+        if (own && list ? !is_list_result(mapping, i)
+                        : (!own || is_list_result(mapping, i)) && is_read(result))
             return false;
     }
     return true;
 }
 
-/* How many of the graph's results a result of the file stands for. `way` is NULL for an op that has none. */
-static size_t value_count(reader *r, const json_t *op, const spelling *way, size_t position)
+/* How many of the graph's results a result of the file stands for. `mapping` is NULL for an op that has none.
+ */
+static size_t value_count(reader *r, const json_t *op, const op_mapping *mapping, size_t position)
 {
     const symbol *result = find_symbol(r, id_of(result_of(op, position)));
-    if (way && position >= way->schema->result_count)
+    if (mapping && position >= mapping->schema->result_count)
         return 0;
-    return result && result->is_list ? result->variables.len : !way || !is_list_result(way, position);
+    return result && result->is_list ? result->variables.len : !mapping || !is_list_result(mapping, position);
 }
 
-static size_t total_value_count(reader *r, const json_t *op, const spelling *way)
+static size_t total_value_count(reader *r, const json_t *op, const op_mapping *mapping)
 {
     size_t count = 0;
     for (size_t i = 0; i < result_count_of(op); i++)
-        count += value_count(r, op, way, i);
+        count += value_count(r, op, mapping, i);
     return count;
 }
 
@@ -132,13 +134,13 @@ static void read_operand(reader *r, const symbol *operand, bool as_list, value_l
 
 /* Paddle 3 runs these in the dtype of their last operand, and casts the first to that. Paddle 2 refuses a
  * mix. */
-static void cast_first_operand(pf_ctx *cx, const spelling *way, value_list operands)
+static void cast_first_operand(pf_ctx *cx, const op_mapping *mapping, value_list operands)
 {
     if (operands.len != 2 ||
         !has_word(
             "subtract multiply divide floor_divide remainder elementwise_pow maximum minimum equal not_equal "
             "less_than less_equal greater_than greater_equal",
-            way->schema->def->name))
+            mapping->schema->def->name))
         return;
     pf_dtype first = pf_type_of(cx, operands.at[0]).dtype;
     pf_attr last = pf_dtype_attr("dtype", pf_type_of(cx, operands.at[1]).dtype);
@@ -146,42 +148,42 @@ static void cast_first_operand(pf_ctx *cx, const spelling *way, value_list opera
         operands.at[0] = pf_result(cx, pf_create(cx, "cast", operands.at, 1, &last, 1, 1), 0);
 }
 
-static pf_op make_spelled(reader *r, const json_t *op, const spelling *way, attr_list attrs)
+static pf_op make_mapped(reader *r, const json_t *op, const op_mapping *mapping, attr_list attrs)
 {
     pf_ctx *cx = r->cx;
     value_list operands = {0};
     int64_t lengths[MOST_POSITIONS];
     for (size_t i = 0; i < json_array_size(json_object_get(op, "I")); i++) {
-        size_t position = i < way->schema->operand_count ? i : way->schema->operand_count - 1,
+        size_t position = i < mapping->schema->operand_count ? i : mapping->schema->operand_count - 1,
                before = operands.len;
-        read_operand(r, operand_symbol(r, op, i), is_list_operand(way, position), &operands);
+        read_operand(r, operand_symbol(r, op, i), is_list_operand(mapping, position), &operands);
         lengths[position] = (int64_t)(operands.len - before);
-        if (has_literals(way) && operands.len == LITERALS_OPERAND)
+        if (has_literals(mapping) && operands.len == LITERALS_OPERAND)
             PUSH(cx, operands, read_literals(r, op));
     }
-    cast_first_operand(cx, way, operands);
-    add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, way->schema->operand_lists, lengths);
-    for (size_t i = 0; i < way->schema->result_count; i++)
-        lengths[i] = (int64_t)value_count(r, op, way, i);
-    add_list_counts(cx, &attrs, PF_RESULT_COUNTS, way->schema->result_lists, lengths);
-    pf_op made = pf_create(cx, way->schema->def->name, operands.at, operands.len, attrs.at, attrs.len,
-                           total_value_count(r, op, way));
+    cast_first_operand(cx, mapping, operands);
+    add_list_counts(cx, &attrs, PF_OPERAND_COUNTS, mapping->schema->operand_lists, lengths);
+    for (size_t i = 0; i < mapping->schema->result_count; i++)
+        lengths[i] = (int64_t)value_count(r, op, mapping, i);
+    add_list_counts(cx, &attrs, PF_RESULT_COUNTS, mapping->schema->result_lists, lengths);
+    pf_op made = pf_create(cx, mapping->schema->def->name, operands.at, operands.len, attrs.at, attrs.len,
+                           total_value_count(r, op, mapping));
     set_release(cx, made, PADDLE_3);
     return made;
 }
 
-/* The first spelling that fits, with the vocabulary's attributes; or NULL. */
-static const spelling *find_spelling(reader *r, const json_t *op, attr_list in_file, attr_list *attrs)
+/* The first op mapping that fits, with the vocabulary's attributes; or NULL. */
+static const op_mapping *find_mapping(reader *r, const json_t *op, attr_list in_file, attr_list *attrs)
 {
     pf_ctx *cx = r->cx;
     const char *name = strncmp(tag_of(op), "1.", 2) == 0 ? tag_of(op) + 2 : tag_of(op);
-    const spelling *way = first_spelling(cx, &r->spellings, name);
-    if (!way && *name && name[strlen(name) - 1] == '_' && overwritten_operand(op) != 1)
-        way = first_spelling(cx, &r->spellings, pf_text(cx, "%.*s", (int)strlen(name) - 1, name));
-    while (way && !(fits_operands(r, op, way) && fits_results(r, op, way) &&
-                    read_spelled_attrs(cx, way, in_file, attrs)))
-        way = next_spelling(cx, way);
-    return way;
+    const op_mapping *mapping = first_mapping(cx, &r->mappings, name);
+    if (!mapping && *name && name[strlen(name) - 1] == '_' && overwritten_operand(op) != 1)
+        mapping = first_mapping(cx, &r->mappings, pf_text(cx, "%.*s", (int)strlen(name) - 1, name));
+    while (mapping && !(fits_operands(r, op, mapping) && fits_results(r, op, mapping) &&
+                        read_mapped_attrs(cx, mapping, in_file, attrs)))
+        mapping = next_mapping(cx, mapping);
+    return mapping;
 }
 
 static const char *opaque_name(pf_ctx *cx, const char *tag)
@@ -227,19 +229,19 @@ pf_op read_op(reader *r, const json_t *op)
 {
     pf_ctx *cx = r->cx;
     attr_list in_file = decode_attrs(cx, op), attrs = {0};
-    const spelling *way = NULL;
+    const op_mapping *mapping = NULL;
     pf_op made = {0};
     if (!json_object_get(op, "regions")) {
         made = overwritten_operand(op) == 1 && result_count_of(op) == 1 ? read_assign_out(r, op)
                                                                         : read_literal(cx, op, in_file);
-        way = made.id ? NULL : find_spelling(r, op, in_file, &attrs);
+        mapping = made.id ? NULL : find_mapping(r, op, in_file, &attrs);
     }
-    made = made.id ? made : way ? make_spelled(r, op, way, attrs) : make_opaque(r, op);
+    made = made.id ? made : mapping ? make_mapped(r, op, mapping, attrs) : make_opaque(r, op);
     value_list values = {0};
     for (size_t i = 0; i < pf_result_count(cx, made); i++)
         PUSH(cx, values, pf_result(cx, made, i));
     for (size_t i = 0, next = 0; i < result_count_of(op) && values.len && !pf_check(cx); i++)
-        if (value_count(r, op, way, i))
+        if (value_count(r, op, mapping, i))
             next += define_symbol(r, id_of(result_of(op, i)), values.at + next);
     return made;
 }

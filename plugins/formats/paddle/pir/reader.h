@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     pf_ctx *cx;
     document file;
-    spelling_index spellings;
+    mapping_index mappings;
     table symbols; /* by id */
     uint32_t next_op;
 } reader;

@@ -121,7 +121,7 @@ void write_ops(writer *w, pf_block block)
         }
         /* An op that cannot be said is reported with all the others, so the ops after it need something to
          * read. */
-        for (size_t i = 0; w->unspelled.len && i < pf_result_count(cx, op); i++)
+        for (size_t i = 0; w->unmapped.len && i < pf_result_count(cx, op); i++)
             w->values[pf_result(cx, op, i).id] = (written){w->next_id++, json_null()};
         if (pf_check(cx)) {
             pf_locate_error(cx, "op %s", pf_describe(cx, op));
@@ -194,7 +194,7 @@ pf_status write_pir(pf_ctx *cx, const char *path)
     add_spare_weight(cx);
     pf_attr version = pf_attr_of(cx, pf_root(cx), VERSION_ATTR);
     writer w = {.cx = cx,
-                .spellings = index_spellings(cx, FORMAT),
+                .mappings = index_op_mappings(cx, FORMAT),
                 .next_id = FIRST_INVENTED_ID,
                 .version = version.kind == PF_ATTR_INT ? version.integer : MOST_LOADABLE_VERSION,
                 .unaliased = pf_attr_of(cx, pf_root(cx), UNALIASED_ATTR).integer,
@@ -202,7 +202,7 @@ pf_status write_pir(pf_ctx *cx, const char *path)
     bool ready =
         w.values && !number_ops(cx, &w.lives) && (!source.at || !parse_document(cx, source, &w.source));
     json_t *root = ready ? build_file(&w) : NULL;
-    if (ready && !fail_on_unspelled(cx, w.unspelled, FORMAT) && !write_weights(cx, path, w.weights) &&
+    if (ready && !fail_on_unmapped(cx, w.unmapped, FORMAT) && !write_weights(cx, path, w.weights) &&
         !pf_create_file(cx, path))
         print_json(cx, root);
     json_decref(root);

@@ -140,7 +140,7 @@ static void define_list(writer *w, json_t *made, pf_op op, size_t first, size_t 
     }
 }
 
-static json_t *extra_type(writer *w, pf_op op, const result_spelling *extra)
+static json_t *extra_type(writer *w, pf_op op, const result_mapping *extra)
 {
     pf_type type = pf_tensor_type(PF_U8, 1, NULL);
     if (extra->role == RESULT_BYTES)
@@ -157,32 +157,32 @@ static json_t *extra_type(writer *w, pf_op op, const result_spelling *extra)
                  : encode_type(&(pf_type){.kind = PF_OPAQUE});
 }
 
-static void define_spelled_results(writer *w, json_t *made, pf_op op, const spelling *way,
-                                   const json_t *record)
+static void define_mapped_results(writer *w, json_t *made, pf_op op, const op_mapping *mapping,
+                                  const json_t *record)
 {
-    for (size_t i = 0; i < (record ? result_count_of(record) : way->results.len); i++) {
+    for (size_t i = 0; i < (record ? result_count_of(record) : mapping->results.len); i++) {
         json_t *declared = result_of(record, i);
-        bool extra = i >= way->schema->result_count;
+        bool extra = i >= mapping->schema->result_count;
         pf_range own = extra ? (pf_range){0, 0} : pf_results_at(w->cx, op, i);
         if (!own.count && (declared || extra))
             add_result(w, made, id_of(declared),
                        declared ? json_incref(json_object_get(declared, "TT"))
-                                : extra_type(w, op, &way->results.at[i]));
-        else if (is_list_result(way, i))
+                                : extra_type(w, op, &mapping->results.at[i]));
+        else if (is_list_result(mapping, i))
             define_list(w, made, op, own.first, own.count, declared);
         else
             define_result(w, made, pf_result(w->cx, op, own.first), declared);
     }
 }
 
-static pf_ints spelled_lists(pf_ctx *cx, pf_op op, const spelling *way)
+static pf_ints mapped_lists(pf_ctx *cx, pf_op op, const op_mapping *mapping)
 {
-    bool flat = strcmp(way->hook, "flat") == 0;
-    size_t count = flat ? pf_operand_count(cx, op) : way->schema->operand_count;
+    bool flat = strcmp(mapping->hook, "flat") == 0;
+    size_t count = flat ? pf_operand_count(cx, op) : mapping->schema->operand_count;
     int64_t *lists = pf_alloc(cx, count, sizeof *lists);
     for (size_t i = 0; lists && i < count; i++) {
-        lists[i] = !flat && is_list_operand(way, i) ? (int64_t)pf_operands_at(cx, op, i).count : PLAIN;
-        lists[i] = !lists[i] && is_optional_operand(way, i) ? ABSENT : lists[i];
+        lists[i] = !flat && is_list_operand(mapping, i) ? (int64_t)pf_operands_at(cx, op, i).count : PLAIN;
+        lists[i] = !lists[i] && is_optional_operand(mapping, i) ? ABSENT : lists[i];
     }
     return (pf_ints){lists, lists ? count : 0};
 }
@@ -212,7 +212,7 @@ static bool may_overwrite_operand(const writer *w, pf_op op)
 static const char *pure_tag(const writer *w, const char *tag)
 {
     const char *pure = pf_text(w->cx, "%.*s", (int)strlen(tag) - 1, tag);
-    return strncmp(pure, "1.", 2) == 0 && first_spelling(w->cx, &w->spellings, pure + 2) ? pure : NULL;
+    return strncmp(pure, "1.", 2) == 0 && first_mapping(w->cx, &w->mappings, pure + 2) ? pure : NULL;
 }
 
 /* Paddle 3.0 exports pow's exponent as a float, and paddle2onnx reads no other. Only a float64 power could
@@ -226,19 +226,19 @@ static bool has_float_exponent(const writer *w, pf_op op)
     return (float)exponent == exponent || pf_operand_type(w->cx, op, 0).dtype != PF_F64;
 }
 
-static json_t *write_spelled(writer *w, pf_op op, const spelling *way, json_t *record)
+static json_t *write_mapped(writer *w, pf_op op, const op_mapping *mapping, json_t *record)
 {
     pf_ctx *cx = w->cx;
-    const char *tag = record                   ? tag_of(record)
-                      : strchr(way->type, '.') ? way->type
-                                               : pf_text(cx, "1.%s", way->type);
+    const char *tag = record                       ? tag_of(record)
+                      : strchr(mapping->type, '.') ? mapping->type
+                                                   : pf_text(cx, "1.%s", mapping->type);
     if (pf_op_is(cx, op, "assign") && !record)
         tag = copying_tag(w->values[pf_operand(cx, op, 0).id]);
-    written_list operands = gather_operands(w, op, spelled_lists(cx, op, way), record);
+    written_list operands = gather_operands(w, op, mapped_lists(cx, op, mapping), record);
     if (keeps_literals(w, op) && operands.len > LITERALS_OPERAND)
         memmove(&operands.at[LITERALS_OPERAND], &operands.at[LITERALS_OPERAND + 1],
                 (--operands.len - LITERALS_OPERAND) * sizeof(written));
-    bool in_place = overwritten_operand(record) == 0 || strcmp(way->hook, "in_place") == 0;
+    bool in_place = overwritten_operand(record) == 0 || strcmp(mapping->hook, "in_place") == 0;
     if (in_place && operands.len && !may_overwrite_operand(w, op)) {
         if (pure_tag(w, tag))
             tag = pure_tag(w, tag);
@@ -247,12 +247,12 @@ static json_t *write_spelled(writer *w, pf_op op, const spelling *way, json_t *r
     }
     json_t *made = add_op_on(w, record, tag, operands);
     put_member(w, made, "#", json_string(tag));
-    file_attr_list attrs = record ? (file_attr_list){0} : spell_attrs(cx, way, op);
+    file_attr_list attrs = record ? (file_attr_list){0} : map_attrs(cx, mapping, op);
     if (attrs.len && has_float_exponent(w, op))
         attrs.at[0].type = FILE_F32;
     for (size_t i = 0; i < attrs.len; i++)
         append(w, json_object_get(made, "A"), encode_attr(cx, attrs.at[i], w->version));
-    define_spelled_results(w, made, op, way, record);
+    define_mapped_results(w, made, op, mapping, record);
     return made;
 }
 
@@ -283,7 +283,7 @@ static json_t *write_opaque(writer *w, pf_op op, json_t *original)
 {
     pf_attr text = pf_attr_of(w->cx, op, RECORD_ATTR);
     if (text.kind != PF_ATTR_STRING || pf_attr_of(w->cx, op, LISTS_ATTR).kind != PF_ATTR_INTS)
-        return note_unspelled(w->cx, &w->unspelled, op), NULL;
+        return note_unmapped(w->cx, &w->unmapped, op), NULL;
     json_t *record =
                original ? json_incref(original) : pf_json_parse(text.items, text.len, JSON_ALLOW_NUL, NULL),
            *made = NULL;
@@ -301,7 +301,7 @@ static json_t *write_undefined(writer *w, pf_op op)
     pf_value value = pf_result(w->cx, op, 0);
     pf_type type = file_type_of(w->cx, value);
     if (type.kind != PF_TENSOR)
-        return note_unspelled(w->cx, &w->unspelled, op), NULL;
+        return note_unmapped(w->cx, &w->unmapped, op), NULL;
     json_t *made = add_op(w, NULL, "1.full");
     for (int axis = 0; axis < type.rank; axis++)
         type.dims[axis] = type.dims[axis] < 0 ? 1 : type.dims[axis];
@@ -331,10 +331,11 @@ json_t *write_op(writer *w, pf_op op)
         return write_opaque(w, op, record);
     if (has_tag(record, "1.full"))
         return replay_literal(w, pf_result(cx, op, 0), record);
-    const spelling *way = spelling_for(cx, &w->spellings, op);
-    if (!way)
-        return note_unspelled(cx, &w->unspelled, op), NULL;
-    bool literals_replaced =
-        json_array_size(json_object_get(record, "I")) < way->schema->operand_count && !keeps_literals(w, op);
-    return write_spelled(w, op, way, has_tag(record, "1.assign_out_") || literals_replaced ? NULL : record);
+    const op_mapping *mapping = mapping_for(cx, &w->mappings, op);
+    if (!mapping)
+        return note_unmapped(cx, &w->unmapped, op), NULL;
+    bool literals_replaced = json_array_size(json_object_get(record, "I")) < mapping->schema->operand_count &&
+                             !keeps_literals(w, op);
+    return write_mapped(w, op, mapping,
+                        has_tag(record, "1.assign_out_") || literals_replaced ? NULL : record);
 }

@@ -17,11 +17,11 @@ typedef struct {
     document source; /* empty unless the graph was read from this format */
     table definers;  /* the source's ops, by their results' ids */
     table splitters; /* its splits, by their lists' ids */
-    spelling_index spellings;
+    mapping_index mappings;
     lifetimes lives;
     int64_t version;
     bool unaliased; /* see UNALIASED_ATTR */
-    name_list unspelled;
+    name_list unmapped;
 
     written *values;        /* by value */
     table taken;            /* the ids in use, each with its value's likeness */

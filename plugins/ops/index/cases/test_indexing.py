@@ -109,7 +109,7 @@ def sortings(x, k):
     return [result for pair in found for result in pair]
 
 
-# Spelt in arithmetic, sorts of such rows are tens of thousands of ops, which Paddle 3 takes many minutes to load.
+# Decomposed, sorts of such rows are tens of thousands of ops, which Paddle 3 takes many minutes to load.
 case("sorting", sortings, floats(3, 300), np.int32([4]), rewrite=False)
 # The old top_k breaks ties in a way of its own, and rewrites keep the order of ties only in rows of up to 511.
 case("sorting_with_ties", sortings, ints(3, 1000), np.int32([15]), convert=not LEGACY, rewrite=False)

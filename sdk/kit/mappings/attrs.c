@@ -1,6 +1,6 @@
-/* Carries attributes between a file's op and the vocabulary's, as a spelling says. */
+/* Converts attributes between a file's op and the graph's, as an op mapping says. */
+#include "kit/mappings/op_mappings.h"
 #include "kit/paddle/dtypes.h"
-#include "kit/paddle/spelling.h"
 
 pf_attr *find_attr(attr_list attrs, const char *name)
 {
@@ -24,19 +24,19 @@ pf_attr_kind kind_of_file_type(file_type type)
 
 bool convert_attr(pf_ctx *cx, pf_attr *attr, pf_attr_kind kind)
 {
-    bool whole = attr->kind == PF_ATTR_BOOL || attr->kind == PF_ATTR_INT;
+    bool integer = attr->kind == PF_ATTR_BOOL || attr->kind == PF_ATTR_INT;
     if (attr->kind == kind)
         return true;
-    if (whole && kind == PF_ATTR_BOOL)
+    if (integer && kind == PF_ATTR_BOOL)
         *attr = pf_bool_attr(attr->name, attr->integer != 0);
-    else if (whole && kind == PF_ATTR_INT)
+    else if (integer && kind == PF_ATTR_INT)
         *attr = pf_int_attr(attr->name, attr->integer);
-    else if (whole && kind == PF_ATTR_FLOAT)
+    else if (integer && kind == PF_ATTR_FLOAT)
         *attr = pf_float_attr(attr->name, (double)attr->integer);
-    else if (whole && kind == PF_ATTR_DTYPE &&
+    else if (integer && kind == PF_ATTR_DTYPE &&
              (attr->integer == -1 || paddle_dtype_coded(attr->integer)->dtype))
         *attr = pf_dtype_attr(attr->name, paddle_dtype_coded(attr->integer)->dtype);
-    else if (whole && kind == PF_ATTR_INTS)
+    else if (integer && kind == PF_ATTR_INTS)
         *attr = pf_ints_attr(attr->name, scratch_copy(cx, &attr->integer, sizeof attr->integer), 1);
     else if (attr->kind == PF_ATTR_FLOAT && kind == PF_ATTR_FLOATS)
         *attr = pf_floats_attr(attr->name, scratch_copy(cx, &attr->real, sizeof attr->real), 1);
@@ -54,14 +54,15 @@ bool attrs_equal(const pf_attr *a, const pf_attr *b)
            a->len == b->len && (!size || memcmp(a->items, b->items, size) == 0);
 }
 
-bool read_spelled_attrs(pf_ctx *cx, const spelling *way, attr_list in_file, attr_list *attrs)
+bool read_mapped_attrs(pf_ctx *cx, const op_mapping *mapping, attr_list in_file, attr_list *attrs)
 {
     attrs->len = 0;
-    for (const attr_spelling *attr = way->attrs.at; attr && attr < way->attrs.at + way->attrs.len; attr++) {
+    for (const attr_mapping *attr = mapping->attrs.at; attr && attr < mapping->attrs.at + mapping->attrs.len;
+         attr++) {
         const pf_attr *given =
             attr->role == ATTR_IMPLIED ? &attr->file.value : find_attr(in_file, attr->file.name);
         if (!given && attr->declared &&
-            way->schema->required_attrs >> (attr->declared - way->schema->attrs) & 1)
+            mapping->schema->required_attrs >> (attr->declared - mapping->schema->attrs) & 1)
             return false;
         if (!given || attr->role == ATTR_WRITTEN)
             continue;
@@ -87,22 +88,23 @@ void add_list_counts(pf_ctx *cx, attr_list *attrs, const char *name, uint32_t li
         PUSH(cx, *attrs, pf_ints_attr(name, counts.at, counts.len));
 }
 
-file_attr_list spell_attrs(pf_ctx *cx, const spelling *way, pf_op op)
+file_attr_list map_attrs(pf_ctx *cx, const op_mapping *mapping, pf_op op)
 {
     file_attr_list attrs = {0};
-    for (const attr_spelling *attr = way->attrs.at; attr && attr < way->attrs.at + way->attrs.len; attr++) {
-        file_attr spelled = attr->file;
+    for (const attr_mapping *attr = mapping->attrs.at; attr && attr < mapping->attrs.at + mapping->attrs.len;
+         attr++) {
+        file_attr written = attr->file;
         if (attr->role == ATTR_OWN)
-            spelled.value = pf_attr_of(cx, op, attr->declared->name);
-        if (attr->role == ATTR_OWN && !convert_attr(cx, &spelled.value, kind_of_file_type(spelled.type)))
+            written.value = pf_attr_of(cx, op, attr->declared->name);
+        if (attr->role == ATTR_OWN && !convert_attr(cx, &written.value, kind_of_file_type(written.type)))
             pf_fail(cx, "attribute %s does not fit its type in the file", attr->declared->name);
         if (attr->role != ATTR_IMPLIED && !pf_check(cx))
-            PUSH(cx, attrs, spelled);
+            PUSH(cx, attrs, written);
     }
     return attrs;
 }
 
-void note_unspelled(pf_ctx *cx, name_list *kinds, pf_op op)
+void note_unmapped(pf_ctx *cx, name_list *kinds, pf_op op)
 {
     for (size_t i = 0; i < kinds->len; i++)
         if (pf_op_is(cx, op, kinds->at[i]))
@@ -110,7 +112,7 @@ void note_unspelled(pf_ctx *cx, name_list *kinds, pf_op op)
     PUSH(cx, *kinds, pf_op_name(cx, op));
 }
 
-pf_status fail_on_unspelled(pf_ctx *cx, name_list kinds, const char *format)
+pf_status fail_on_unmapped(pf_ctx *cx, name_list kinds, const char *format)
 {
     const char *list = "";
     for (size_t i = 0; i < kinds.len; i++)

@@ -1,6 +1,6 @@
-/* Indexes the spellings of one format, and parses each when it is first needed:
+/* Indexes the op mappings of one format, and parses each when it is first needed:
  *     TYPE [(OPERAND, ...)] [-> RESULT, ...] [{ATTRIBUTE, ...}] [@HOOK] */
-#include "kit/paddle/spelling.h"
+#include "kit/mappings/op_mappings.h"
 
 #include "kit/ops/releases.h"
 
@@ -78,9 +78,9 @@ static file_attr parse_typed_value(cursor *in, const char *name)
 }
 
 /* Slot|ListSlot[]|attribute:TYPE[=DEFAULT], in order of precedence; or <Slot, or - */
-static operand_spelling parse_operand(cursor *in)
+static operand_mapping parse_operand(cursor *in)
 {
-    operand_spelling operand = {.rewritten = accept(in, "<")};
+    operand_mapping operand = {.rewritten = accept(in, "<")};
     if (operand.rewritten)
         word(in);
     if (operand.rewritten || accept(in, "-"))
@@ -100,12 +100,12 @@ static operand_spelling parse_operand(cursor *in)
 }
 
 /* Slot, -, ~Slot=OPERAND, ~Slot:OPERAND, ~Slot:bytes, ~Slot[] or ~XShape */
-static result_spelling parse_result(cursor *in, const pf_schema *schema)
+static result_mapping parse_result(cursor *in, const pf_schema *schema)
 {
     if (accept(in, "-"))
-        return (result_spelling){NULL, RESULT_OWN, 0};
+        return (result_mapping){NULL, RESULT_OWN, 0};
     bool extra = accept(in, "~");
-    result_spelling result = {word(in), extra ? RESULT_XSHAPE : RESULT_OWN, 0};
+    result_mapping result = {word(in), extra ? RESULT_XSHAPE : RESULT_OWN, 0};
     if (accept(in, ":bytes"))
         result.role = RESULT_BYTES;
     else if (accept(in, "[]"))
@@ -122,18 +122,19 @@ static result_spelling parse_result(cursor *in, const pf_schema *schema)
 }
 
 /* name[=file_name][:TYPE], name==VALUE, +file_name:TYPE[=VALUE] or ?file_name:TYPE[=VALUE] */
-static void parse_attr(cursor *in, spelling *way)
+static void parse_attr(cursor *in, op_mapping *mapping)
 {
     bool fixed = accept(in, "+");
     if (fixed || accept(in, "?")) {
         const char *name = word(in);
         expect(in, ":");
-        PUSH(in->cx, way->attrs,
-             (attr_spelling){fixed ? ATTR_FIXED : ATTR_WRITTEN, NULL, parse_typed_value(in, name)});
+        PUSH(in->cx, mapping->attrs,
+             (attr_mapping){fixed ? ATTR_FIXED : ATTR_WRITTEN, NULL, parse_typed_value(in, name)});
         return;
     }
     const char *name = word(in);
-    for (attr_spelling *attr = way->attrs.at; attr && attr < way->attrs.at + way->attrs.len; attr++) {
+    for (attr_mapping *attr = mapping->attrs.at; attr && attr < mapping->attrs.at + mapping->attrs.len;
+         attr++) {
         if (!attr->declared || strcmp(attr->declared->name, name) != 0)
             continue;
         if (accept(in, "==")) {
@@ -149,73 +150,73 @@ static void parse_attr(cursor *in, spelling *way)
     pf_fail(in->cx, "the op has no attribute %s", name);
 }
 
-static void add_own_attrs(pf_ctx *cx, spelling *way)
+static void add_own_attrs(pf_ctx *cx, op_mapping *mapping)
 {
     static const file_type USUAL[] = {
         [PF_ATTR_BOOL] = FILE_BOOL,   [PF_ATTR_INT] = FILE_I32,       [PF_ATTR_FLOAT] = FILE_F32,
         [PF_ATTR_DTYPE] = FILE_DTYPE, [PF_ATTR_STRING] = FILE_STRING, [PF_ATTR_INTS] = FILE_I32S,
         [PF_ATTR_FLOATS] = FILE_F32S,
     };
-    for (size_t i = 0; i < way->schema->attr_count; i++) {
-        const pf_attr *declared = &way->schema->attrs[i];
+    for (size_t i = 0; i < mapping->schema->attr_count; i++) {
+        const pf_attr *declared = &mapping->schema->attrs[i];
         if (!has_word(PF_OPERAND_COUNTS " " PF_RESULT_COUNTS " " RELEASE_ATTR, declared->name))
-            PUSH(
-                cx, way->attrs,
-                (attr_spelling){ATTR_OWN, declared, {.name = declared->name, .type = USUAL[declared->kind]}});
+            PUSH(cx, mapping->attrs,
+                 (attr_mapping){ATTR_OWN, declared, {.name = declared->name, .type = USUAL[declared->kind]}});
     }
 }
 
-static void parse_parts(cursor *in, spelling *way)
+static void parse_parts(cursor *in, op_mapping *mapping)
 {
     if (accept(in, "(") && !accept(in, ")")) {
         do
-            PUSH(in->cx, way->operands, parse_operand(in));
+            PUSH(in->cx, mapping->operands, parse_operand(in));
         while (accept(in, ","));
         expect(in, ")");
     }
     for (bool more = accept(in, "->"); more; more = accept(in, ","))
-        PUSH(in->cx, way->results, parse_result(in, way->schema));
+        PUSH(in->cx, mapping->results, parse_result(in, mapping->schema));
     if (accept(in, "{")) {
         do
-            parse_attr(in, way);
+            parse_attr(in, mapping);
         while (accept(in, ","));
         expect(in, "}");
     }
-    way->hook = accept(in, "@") ? word(in) : "";
+    mapping->hook = accept(in, "@") ? word(in) : "";
     if (!accept(in, ";") && *in->at)
         pf_fail(in->cx, "unexpected '%.20s'", in->at);
 }
 
-static const spelling *parsed(pf_ctx *cx, spelling *way)
+static const op_mapping *parsed(pf_ctx *cx, op_mapping *mapping)
 {
-    if (way && way->unparsed && !pf_check(cx)) {
-        cursor in = {cx, way->unparsed};
-        way->unparsed = NULL;
-        add_own_attrs(cx, way);
-        parse_parts(&in, way);
-        for (size_t i = way->results.len; i < way->schema->result_count; i++)
-            PUSH(cx, way->results, (result_spelling){"Out", RESULT_OWN, 0});
-        for (size_t i = 0; i < way->results.len; i++)
-            if ((way->results.at[i].role == RESULT_OWN) != (i < way->schema->result_count))
+    if (mapping && mapping->unparsed && !pf_check(cx)) {
+        cursor in = {cx, mapping->unparsed};
+        mapping->unparsed = NULL;
+        add_own_attrs(cx, mapping);
+        parse_parts(&in, mapping);
+        for (size_t i = mapping->results.len; i < mapping->schema->result_count; i++)
+            PUSH(cx, mapping->results, (result_mapping){"Out", RESULT_OWN, 0});
+        for (size_t i = 0; i < mapping->results.len; i++)
+            if ((mapping->results.at[i].role == RESULT_OWN) != (i < mapping->schema->result_count))
                 pf_fail(cx, "its results are not the signature's, followed by the extra ones");
-        if (way->operands.len && way->operands.len != way->schema->operand_count)
-            pf_fail(cx, "it has %zu operands, and the signature %zu", way->operands.len,
-                    way->schema->operand_count);
-        pf_locate_error(cx, "the spelling of %s as %s", way->schema->def->name, way->type);
+        if (mapping->operands.len && mapping->operands.len != mapping->schema->operand_count)
+            pf_fail(cx, "it has %zu operands, and the signature %zu", mapping->operands.len,
+                    mapping->schema->operand_count);
+        pf_locate_error(cx, "the op mapping of %s to %s", mapping->schema->def->name, mapping->type);
     }
-    return pf_check(cx) ? NULL : way;
+    return pf_check(cx) ? NULL : mapping;
 }
 
-static void add_spelling(pf_ctx *cx, spelling_index *index, spelling *way)
+static void add_mapping(pf_ctx *cx, mapping_index *index, op_mapping *mapping)
 {
-    spelling *last = table_get(&index->by_type, way->type);
+    op_mapping *last = table_get(&index->by_type, mapping->type);
     while (last && last->next_of_type)
         last = last->next_of_type;
-    last ? (void)(last->next_of_type = way) : table_put(cx, &index->by_type, way->type, way);
-    last = table_get(&index->by_op, way->schema->def->name);
+    last ? (void)(last->next_of_type = mapping) : table_put(cx, &index->by_type, mapping->type, mapping);
+    last = table_get(&index->by_op, mapping->schema->def->name);
     while (last && last->next_of_op)
         last = last->next_of_op;
-    last ? (void)(last->next_of_op = way) : table_put(cx, &index->by_op, way->schema->def->name, way);
+    last ? (void)(last->next_of_op = mapping)
+         : table_put(cx, &index->by_op, mapping->schema->def->name, mapping);
 }
 
 const char *excluded_types_attr(pf_ctx *cx, const char *format)
@@ -223,55 +224,56 @@ const char *excluded_types_attr(pf_ctx *cx, const char *format)
     return pf_text(cx, "%s_excluded", format);
 }
 
-spelling_index index_spellings(pf_ctx *cx, const char *format)
+mapping_index index_op_mappings(pf_ctx *cx, const char *format)
 {
     pf_attr excluded = pf_attr_of(cx, pf_root(cx), excluded_types_attr(cx, format));
-    spelling_index index = {.excluded = excluded.kind == PF_ATTR_STRING ? excluded.items : ""};
+    mapping_index index = {.excluded = excluded.kind == PF_ATTR_STRING ? excluded.items : ""};
     const pf_schema *schema;
     for (size_t i = 0; (schema = pf_schema_at(cx, i)); i++) {
         cursor in = {cx};
         for (size_t j = 0; (in.at = pf_op_mapping_at(cx, format, schema->def->name, j)); j++) {
-            spelling *way = pf_alloc(cx, 1, sizeof *way);
+            op_mapping *mapping = pf_alloc(cx, 1, sizeof *mapping);
             if (pf_check(cx))
                 return index;
-            way->schema = schema;
-            way->type = word(&in);
-            way->unparsed = in.at;
-            add_spelling(cx, &index, way);
+            mapping->schema = schema;
+            mapping->type = word(&in);
+            mapping->unparsed = in.at;
+            add_mapping(cx, &index, mapping);
         }
     }
     return index;
 }
 
-const spelling *first_spelling(pf_ctx *cx, const spelling_index *index, const char *type)
+const op_mapping *first_mapping(pf_ctx *cx, const mapping_index *index, const char *type)
 {
     return parsed(cx, table_get(&index->by_type, type));
 }
 
-const spelling *next_spelling(pf_ctx *cx, const spelling *tried)
+const op_mapping *next_mapping(pf_ctx *cx, const op_mapping *tried)
 {
     return parsed(cx, tried->next_of_type);
 }
 
-static bool has_place_for_values(pf_ctx *cx, const spelling *way, pf_op op)
+static bool has_place_for_values(pf_ctx *cx, const op_mapping *mapping, pf_op op)
 {
     bool placed = true;
-    for (size_t i = 0; i < way->operands.len; i++) {
-        pf_range given = is_placeless(&way->operands.at[i]) ? pf_operands_at(cx, op, i) : (pf_range){0, 0};
+    for (size_t i = 0; i < mapping->operands.len; i++) {
+        pf_range given =
+            is_unmapped_operand(&mapping->operands.at[i]) ? pf_operands_at(cx, op, i) : (pf_range){0, 0};
         placed &= !given.count || !pf_operand(cx, op, given.first).id;
     }
-    for (size_t i = 0; i < way->schema->result_count; i++) {
-        pf_range made = way->results.at[i].slot ? (pf_range){0, 0} : pf_results_at(cx, op, i);
+    for (size_t i = 0; i < mapping->schema->result_count; i++) {
+        pf_range made = mapping->results.at[i].slot ? (pf_range){0, 0} : pf_results_at(cx, op, i);
         for (size_t j = made.first; j < made.first + made.count; j++)
             placed &= !pf_use_count(cx, pf_result(cx, op, j));
     }
     return placed;
 }
 
-static bool can_say(pf_ctx *cx, const spelling *way, pf_op op)
+static bool can_represent(pf_ctx *cx, const op_mapping *mapping, pf_op op)
 {
-    for (size_t i = 0; i < way->attrs.len; i++) {
-        const attr_spelling *attr = &way->attrs.at[i];
+    for (size_t i = 0; i < mapping->attrs.len; i++) {
+        const attr_mapping *attr = &mapping->attrs.at[i];
         pf_attr value =
             attr->role == ATTR_IMPLIED ? pf_attr_of(cx, op, attr->declared->name) : attr->file.value;
         /* A form that names no dtype keeps its operand's. */
@@ -281,22 +283,24 @@ static bool can_say(pf_ctx *cx, const spelling *way, pf_op op)
         if (!attrs_equal(&value, &attr->file.value))
             return false;
     }
-    return has_place_for_values(cx, way, op);
+    return has_place_for_values(cx, mapping, op);
 }
 
-static const spelling *first_that_can_say(pf_ctx *cx, const spelling_index *index, spelling *way, pf_op op)
+static const op_mapping *first_representing(pf_ctx *cx, const mapping_index *index, op_mapping *mapping,
+                                            pf_op op)
 {
-    while (parsed(cx, way) && (has_word(index->excluded, way->type) || !can_say(cx, way, op)))
-        way = way->next_of_op;
-    return parsed(cx, way);
+    while (parsed(cx, mapping) &&
+           (has_word(index->excluded, mapping->type) || !can_represent(cx, mapping, op)))
+        mapping = mapping->next_of_op;
+    return parsed(cx, mapping);
 }
 
-const spelling *spelling_for(pf_ctx *cx, const spelling_index *index, pf_op op)
+const op_mapping *mapping_for(pf_ctx *cx, const mapping_index *index, pf_op op)
 {
-    return first_that_can_say(cx, index, table_get(&index->by_op, pf_op_name(cx, op)), op);
+    return first_representing(cx, index, table_get(&index->by_op, pf_op_name(cx, op)), op);
 }
 
-const spelling *next_spelling_for(pf_ctx *cx, const spelling_index *index, const spelling *tried, pf_op op)
+const op_mapping *next_mapping_for(pf_ctx *cx, const mapping_index *index, const op_mapping *tried, pf_op op)
 {
-    return first_that_can_say(cx, index, tried->next_of_op, op);
+    return first_representing(cx, index, tried->next_of_op, op);
 }
