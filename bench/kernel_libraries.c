@@ -221,9 +221,11 @@ static void race(contest *c)
     size_t pixels =
         l->transposed ? (size_t)(l->height * l->width) : c->extent.out_height * c->extent.out_width;
     double gflops = 2e-9 * (double)(filter_floats(l) * pixels) / best[OURS];
-    printf("%-17s %4ld -> %-5ld %3ldx%-3ld %8.3f %8.1f %6.1f %5.0f%% %8.2f %8.2f %17.2f\n", l->name,
-           l->inputs, l->outputs, l->height, l->width, 1e3 * best[OURS], gflops, peak, 100 * gflops / peak,
-           best[ONEDNN] / best[OURS], best[OPENBLAS] / best[OURS], 1e3 * onednn_setup);
+    printf("| %s | %ld to %ld | %ldx%ld | %.3f | %.0f%% | %.2f |", l->name, l->inputs, l->outputs, l->height,
+           l->width, 1e3 * best[OURS], 100 * gflops / peak, best[ONEDNN] / best[OURS]);
+    if (isfinite(best[OPENBLAS]))
+        printf(" %.2f", best[OPENBLAS] / best[OURS]);
+    printf(" | %.2f |\n", 1e3 * onednn_setup);
     release(c);
 }
 
@@ -248,8 +250,8 @@ int main(int argc, char **argv)
     print_library_size("cblas_sgemm");
     printf("Ours is %s and OpenBLAS is %s. A library's time is a multiple of ours.\n\n",
            pfk_isa_name(c.cpu.isa), openblas_get_corename());
-    printf("%-17s %-13s %-7s %8s %8s %6s %6s %8s %8s %17s\n", "layer", "channels", "input", "ours ms",
-           "GFLOP/s", "peak", "share", "oneDNN", "OpenBLAS", "oneDNN set-up ms");
+    puts("| Layer | Channels | Input | Ours, ms | Share of peak | oneDNN | OpenBLAS | oneDNN's set-up, ms |\n"
+         "|---|---|---|--:|--:|--:|--:|--:|");
     for (c.layer = layers; c.layer < layers + sizeof layers / sizeof *layers; c.layer++)
         if (argc < 2 || strstr(c.layer->name, argv[1]))
             race(&c);
