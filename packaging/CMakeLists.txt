@@ -1,7 +1,8 @@
 # What is installed besides the code, and the packages that `cpack` makes of it all.
 install(DIRECTORY ../examples DESTINATION share/passforge PATTERN __pycache__ EXCLUDE PATTERN build EXCLUDE)
 install(DIRECTORY ../docs/ DESTINATION share/doc/passforge/docs)
-install(FILES ../README.md ../LICENSE DESTINATION share/doc/passforge)
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/passforge)
+install(SCRIPT relink_docs.cmake)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME passforge)
 install(FILES completion.zsh DESTINATION share/zsh/site-functions RENAME _passforge)
 

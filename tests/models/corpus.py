@@ -20,6 +20,20 @@ def for_each_case(wanted=lambda case: True):
     return pytest.mark.parametrize("case", list(filter(wanted, CASES)), ids=lambda case: case.name)
 
 
+def paddle_is_right(case):
+    """A few cases record a fault of Paddle's predictor, which therefore cannot judge them."""
+    return "paddle_differs" not in case.about
+
+
+def without_sequences(case):
+    return paddle_is_right(case) and not case.lod
+
+
+def is_real_model(case):
+    """The small hand-written cases have no tolerance of their own, and may hold ops that must not be folded."""
+    return "tolerance" in case.about
+
+
 def given_model(name):
     """The folder of a published model, which need not be one that Paddle can run. Without it, the test is skipped."""
     folders = (folder for root in map(Path, GIVEN) for folder in (root, *root.rglob(name)) if folder.name == name)

@@ -4,7 +4,17 @@ import json
 from pathlib import Path
 
 import numpy as np
-from corpus import SECONDS, assert_expected, for_each_case, given_model, inputs_of, inspect, paddle_for, passforge
+from corpus import (
+    SECONDS,
+    assert_expected,
+    for_each_case,
+    given_model,
+    inputs_of,
+    inspect,
+    is_real_model,
+    paddle_for,
+    passforge,
+)
 
 LEAST_OPS = 20
 
@@ -33,7 +43,7 @@ def assert_chain_is_the_whole(parts, case):
 
 
 def is_long(case):
-    return "tolerance" in case.about and not case.lod and sum(inspect(case.graph)["ops"].values()) >= LEAST_OPS
+    return is_real_model(case) and not case.lod and sum(inspect(case.graph)["ops"].values()) >= LEAST_OPS
 
 
 @for_each_case(is_long)

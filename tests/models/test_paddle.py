@@ -12,27 +12,17 @@ from corpus import (
     for_each_case,
     inputs_of,
     inspect,
+    is_real_model,
     paddle_for,
+    paddle_is_right,
     passforge,
     shape_flags,
     text_of,
+    without_sequences,
 )
 from models import PASSFORGE
 
 STAND_IN = PASSFORGE.parent.parent / "tests/stand_in"
-
-
-def paddle_is_right(case):
-    return "paddle_differs" not in case.about
-
-
-def without_sequences(case):
-    return paddle_is_right(case) and not case.lod
-
-
-def is_real_model(case):
-    """The hand-written cases have no tolerance of their own, and may hold ops that must not be folded."""
-    return "tolerance" in case.about
 
 
 def assert_equivalent(written, case, runs=None):

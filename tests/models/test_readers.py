@@ -4,7 +4,17 @@ import re
 
 import pytest
 import readers
-from corpus import SECONDS, SMALL_NETWORKS, assert_expected, attempt, for_each_case, inputs_of, inspect, shape_flags
+from corpus import (
+    SECONDS,
+    SMALL_NETWORKS,
+    assert_expected,
+    attempt,
+    for_each_case,
+    inputs_of,
+    inspect,
+    shape_flags,
+    without_sequences,
+)
 
 MOBILE_OCR = "pir_ppocrv4_mobile_det pir_ppocrv4_mobile_rec pir_ppocrv5_mobile_rec pir_lcnet_x0_25_textline_ori"
 VERSION_4 = "pir_resnet50 pir_bert_6x768 pir_swin_tiny"
@@ -35,16 +45,17 @@ def convert(run, target, written):
     return done.stderr
 
 
-@for_each_case(lambda case: not case.lod)
+@for_each_case(without_sequences)
 @pytest.mark.parametrize("target", readers.TARGETS)
 def test_right_or_refused(case, target, tmp_path):
     try:
         reader = readers.get(target)
     except readers.Unavailable as error:
         pytest.skip(str(error))
-    written = tmp_path / f"model{reader.suffix}"
-    if refusal := convert(case, target, written):
-        assert case.name not in [*SMALL_NETWORKS, *PROMISED.get(target, "").split()], refusal
-        ops = dict.fromkeys(re.findall(r"^  (\S+) \(\d+\)", refusal, re.M))
-        pytest.skip(f"{target} refuses {case.name}: {', '.join(ops) or refusal}")
-    assert_expected(case, reader.run(written, inputs_of(case), seconds=SECONDS), reader)
+    for number, run in enumerate(case.runs()):
+        written = tmp_path / f"{number}/model{reader.suffix}"
+        if refusal := convert(run, target, written):
+            assert case.name not in [*SMALL_NETWORKS, *PROMISED.get(target, "").split()], refusal
+            ops = dict.fromkeys(re.findall(r"^  (\S+) \(\d+\)", refusal, re.M))
+            pytest.skip(f"{target} refuses {case.name}: {', '.join(ops) or refusal}")
+        assert_expected(run, reader.run(written, inputs_of(run), seconds=SECONDS), reader)

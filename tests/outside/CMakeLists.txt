@@ -30,7 +30,7 @@ pf_outside_test(embed ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/guide ${prefix}
 pf_outside_test(python_guide ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/guide ${prefix}
                 ${PROJECT_SOURCE_DIR}/docs/python_passes.md)
 pf_outside_test(python_pass ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/example ${prefix} python_pass)
-foreach(suite module python_passes schemas)
+foreach(suite links module python_passes schemas)
     pf_outside_test(${suite} ${with_python} python3 -m pytest -q -p no:cacheprovider
                     ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
 endforeach()
