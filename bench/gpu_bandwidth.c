@@ -30,7 +30,7 @@ static pfk_view filled_with(double number)
     return made;
 }
 
-/* Each queues its work, and gives the floats that it must read and write. */
+/* Each of these functions launches its kernel, and returns the number of floats that it reads and writes. */
 
 static int64_t device_copy(void)
 {

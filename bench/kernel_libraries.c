@@ -21,7 +21,7 @@
 #include "cpu/tuned/conv.h"
 #include "fma_peak.h"
 
-enum { OURS, ONEDNN, OPENBLAS, CONTENDERS, ROUNDS = 12, MOST_BUFFERS = 8 };
+enum { OURS, ONEDNN, OPENBLAS, LIBRARIES, ROUNDS = 12, MOST_BUFFERS = 8 };
 
 typedef struct {
     const char *name;
@@ -57,7 +57,7 @@ static const layer layers[] = {
     {"transposed 2x2/2", 24, 1, 1, 2, 2, 320, 320, true},
 };
 
-/* One layer, ready to run in all three ways. */
+/* One layer, prepared for Passforge, oneDNN and OpenBLAS. */
 typedef struct {
     const layer *layer;
     pfk_cpu cpu;
@@ -71,7 +71,7 @@ typedef struct {
     dnnl_exec_arg_t arguments[4];
     float *owned[MOST_BUFFERS];
     size_t owned_count;
-} contest;
+} comparison;
 
 static void require(bool condition, const char *what)
 {
@@ -83,7 +83,7 @@ static void require(bool condition, const char *what)
 
 #define DNNL(call) require((call) == dnnl_success, #call)
 
-static float *filled_bytes(contest *c, size_t size)
+static float *filled_bytes(comparison *c, size_t size)
 {
     float *values = aligned_alloc(64, (size / 64 + 1) * 64);
     require(values != NULL, "allocation");
@@ -97,7 +97,7 @@ static size_t filter_floats(const layer *l)
     return l->inputs / l->groups * l->outputs * l->size * l->size;
 }
 
-static void prepare_ours(contest *c)
+static void prepare_ours(comparison *c)
 {
     const layer *l = c->layer;
     size_t pad = l->transposed ? 0 : l->size / 2;
@@ -127,7 +127,7 @@ static dnnl_memory_desc_t any_layout(int rank, const dnnl_dim_t *sizes)
     return layout;
 }
 
-static dnnl_convolution_desc_t describe_for_onednn(const contest *c)
+static dnnl_convolution_desc_t describe_for_onednn(const comparison *c)
 {
     const layer *l = c->layer;
     const dnnl_dim_t filter_sizes[] = {l->groups, l->outputs / l->groups, l->inputs / l->groups, l->size,
@@ -149,7 +149,7 @@ static dnnl_convolution_desc_t describe_for_onednn(const contest *c)
     return op;
 }
 
-static void prepare_onednn(contest *c)
+static void prepare_onednn(comparison *c)
 {
     static const int roles[] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_BIAS, DNNL_ARG_DST};
     dnnl_convolution_desc_t op = describe_for_onednn(c);
@@ -176,7 +176,7 @@ static void prepare_onednn(contest *c)
     dnnl_post_ops_destroy(relu);
 }
 
-static void release(contest *c)
+static void release(comparison *c)
 {
     for (size_t i = 0; i < 4; i++)
         dnnl_memory_destroy(c->arguments[i].memory);
@@ -185,13 +185,13 @@ static void release(contest *c)
         free(c->owned[--c->owned_count]);
 }
 
-static double seconds_for(const contest *c, int contender)
+static double seconds_for(const comparison *c, int library)
 {
     const layer *l = c->layer;
     double start = omp_get_wtime();
-    if (contender == OURS) {
+    if (library == OURS) {
         pfk_conv_run(&c->cpu, &c->conv, &c->extent, &c->buffers);
-    } else if (contender == ONEDNN) {
+    } else if (library == ONEDNN) {
         DNNL(dnnl_primitive_execute(c->primitive, c->stream, 4, c->arguments));
         DNNL(dnnl_stream_wait(c->stream));
     } else if (l->size == 1) {
@@ -203,18 +203,18 @@ static double seconds_for(const contest *c, int contender)
     return omp_get_wtime() - start;
 }
 
-static void race(contest *c)
+static void race(comparison *c)
 {
     const layer *l = c->layer;
-    double best[CONTENDERS] = {NAN, NAN, NAN}, peak = 0;
+    double best[LIBRARIES] = {NAN, NAN, NAN}, peak = 0;
     prepare_ours(c);
     double start = omp_get_wtime();
     prepare_onednn(c);
     double onednn_setup = omp_get_wtime() - start;
-    /* Taking turns spreads noise evenly; running twice leaves each its own warm cache. */
-    for (int turn = 0; turn < 2 * ROUNDS * CONTENDERS; turn++) {
-        best[turn / 2 % CONTENDERS] =
-            fmin(best[turn / 2 % CONTENDERS], seconds_for(c, turn / 2 % CONTENDERS));
+    /* The libraries take turns, which spreads noise evenly. Each runs twice in a row, so that its cache is
+     * warm. */
+    for (int turn = 0; turn < 2 * ROUNDS * LIBRARIES; turn++) {
+        best[turn / 2 % LIBRARIES] = fmin(best[turn / 2 % LIBRARIES], seconds_for(c, turn / 2 % LIBRARIES));
         peak = fmax(peak, fma_peak(pfk_isa_name(c->cpu.isa))); /* beside each layer, since clocks drift */
     }
 
@@ -239,7 +239,7 @@ static void print_library_size(const char *symbol)
 
 int main(int argc, char **argv)
 {
-    contest c = {.cpu = {pfk_isa_best(), {.workers = 1}, pfk_cache_size()}};
+    comparison c = {.cpu = {pfk_isa_best(), {.workers = 1}, pfk_cache_size()}};
     require(c.cpu.isa != NULL, "reading PASSFORGE_ISA");
     omp_set_num_threads(1);
     openblas_set_num_threads(1);

@@ -44,7 +44,7 @@ static pf_value transpose(builder *b, pf_value x, const int64_t perm[4])
     return build(b, "transpose", &x, 1, &attr);
 }
 
-/* No two are equal. */
+/* Returns a constant that differs from every other one. */
 static pf_value weight(builder *b, int rank, const int64_t *dims)
 {
     pf_tensor tensor = {pf_tensor_type(PF_F32, rank, dims), NULL};

@@ -27,13 +27,13 @@ bool is_foldable(pf_ctx *cx, pf_op op, filter_layer *layer)
         return false;
     pf_value filter = filter_of(cx, layer);
     if ((pf_use_count(cx, filter) > 1 && pf_constant_bytes(cx, filter).len > LARGEST_SHARED_COPY) ||
-        !is_settled(cx, filter))
+        !is_immutable(cx, filter))
         return false;
     if (!has_own_bias(cx, layer))
         return true;
     pf_type bias = pf_operand_type(cx, op, OWN_BIAS);
     return bias.rank == 1 && bias.dims[0] == layer->channels[OUTPUT_SIDE] &&
-           is_settled(cx, pf_operand(cx, op, OWN_BIAS));
+           is_immutable(cx, pf_operand(cx, op, OWN_BIAS));
 }
 
 static affine_chain chain_beside(pf_ctx *cx, const filter_layer *layer, filter_side side)
@@ -70,7 +70,7 @@ static bool varies_by_channel(pf_ctx *cx, const affine_chain *chain)
         for (size_t j = 0; j < pf_operand_count(cx, chain->ops[i]); j++) {
             pf_value operand = pf_operand(cx, chain->ops[i], j);
             pf_type type = pf_type_of(cx, operand);
-            if (is_settled(cx, operand) && pf_element_count(&type) > 1)
+            if (is_immutable(cx, operand) && pf_element_count(&type) > 1)
                 return true;
         }
     return false;

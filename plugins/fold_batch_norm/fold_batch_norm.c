@@ -28,7 +28,7 @@ static bool commutes(pf_ctx *cx, const filter_layer *conv, pf_op quantizer)
         pf_use_count(cx, pf_result(cx, quantizer, 1)) != 0)
         return false;
     pf_value weights = pf_operand(cx, quantizer, 0);
-    if (!is_settled(cx, weights) || pf_type_of(cx, weights).dtype != PF_F32)
+    if (!is_immutable(cx, weights) || pf_type_of(cx, weights).dtype != PF_F32)
         return false;
     bool transposed = conv->row_side == INPUT_SIDE;
     if (scale_axis_of(cx, quantizer) == 0)
@@ -40,7 +40,7 @@ static pf_status match_filter(pf_ctx *cx, folding *f)
 {
     f->filter = pf_operand(cx, f->conv.op, 1);
     pf_op producer = pf_producer(cx, f->filter);
-    if (is_settled(cx, f->filter)) {
+    if (is_immutable(cx, f->filter)) {
         f->owner = is_too_large_to_copy(cx, f->filter) ? (pf_op){0} : f->conv.op;
     } else if (commutes(cx, &f->conv, producer)) {
         f->owner = producer;

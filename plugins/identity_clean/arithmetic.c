@@ -21,7 +21,7 @@ static pf_status drop_noop_scale(pf_ctx *cx, pf_op op)
 /* A scale as x * factor + bias. */
 static bool read_affine(pf_ctx *cx, pf_op op, double *factor, double *bias)
 {
-    if (!pf_op_is(cx, op, "scale") || !is_settled(cx, pf_operand(cx, op, 1)) ||
+    if (!pf_op_is(cx, op, "scale") || !is_immutable(cx, pf_operand(cx, op, 1)) ||
         !pf_known_number(cx, pf_operand(cx, op, 1), factor))
         return false;
     *bias = shift_of_scale(cx, op, *factor);
@@ -63,7 +63,7 @@ static pf_status simplify_dropout(pf_ctx *cx, pf_op op)
     if (pf_attr_is(cx, op, "mode", "upscale_in_train"))
         return forward_input(cx, op);
     pf_value x = pf_operand(cx, op, 0), chance = pf_operand(cx, op, 2);
-    if (is_settled(cx, chance) && pf_known_number(cx, chance, &p))
+    if (is_immutable(cx, chance) && pf_known_number(cx, chance, &p))
         return replace_by_scale(cx, op, x, dropout_factor(cx, op, p), 0);
     pf_attr one = pf_float_attr("bias", 1);
     pf_value factor =

@@ -4,7 +4,7 @@
 
 static bool known_choice(pf_ctx *cx, pf_op op, double *choice)
 {
-    return is_settled(cx, pf_operand(cx, op, 0)) && pf_known_number(cx, pf_operand(cx, op, 0), choice);
+    return is_immutable(cx, pf_operand(cx, op, 0)) && pf_known_number(cx, pf_operand(cx, op, 0), choice);
 }
 
 /* An opaque op's own blocks may be tied to their place in the file. */

@@ -40,7 +40,7 @@ static bool read_target(const batch_trace *t, pf_op op, target *to)
     for (int axis = 0; axis < to->old.rank; axis++) {
         list_item item = to->items[axis] = item_of(cx, shape, axis);
         int64_t *size = &to->old.dims[axis];
-        *size = item.measured.id ? SAMPLE_SIZE : old_size(t, item.number);
+        *size = item.source.id ? SAMPLE_SIZE : old_size(t, item.number);
         if (item.is_number && item.number == 0 && axis < x.rank)
             *size = x.dims[axis];
         if (item.number == -1)

@@ -133,7 +133,7 @@ static void replace_by(pf_ctx *cx, pf_op op, pf_op earlier)
 static void number_constant(pf_ctx *cx, numbering *n, pf_op op)
 {
     pf_value value = pf_result(cx, op, 0);
-    if (!is_settled(cx, value))
+    if (!is_immutable(cx, value))
         return;
     uint64_t hash = hash_constant(cx, value);
     pf_op earlier = recalled(&n->lists, hash);

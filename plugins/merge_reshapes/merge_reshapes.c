@@ -49,7 +49,7 @@ static bool replace_by_reshape(pf_ctx *cx, pf_op op, pf_value x)
         if (type.dims[axis] == 0)
             return false;
         wanted[axis] = type.dims[axis] > 0 ? (list_item){.is_number = true, .number = type.dims[axis]}
-                                           : (list_item){.measured = result, .axis = axis};
+                                           : (list_item){.source = result, .axis = axis};
     }
     if (type.rank <= 0 || !reshape_target(cx, x, wanted, type.rank, target))
         return false;

@@ -24,7 +24,7 @@ bool matches(pf_dtype dtype, const polynomial *found, polynomial wanted)
 
 bool is_constant_number(pf_ctx *cx, pf_value value, double *number)
 {
-    return pf_known_number(cx, value, number) && is_settled(cx, value);
+    return pf_known_number(cx, value, number) && is_immutable(cx, value);
 }
 
 bool is_power(pf_ctx *cx, pf_op op, double *exponent)

@@ -35,4 +35,4 @@ foreach(suite links module python_passes schemas)
                     ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
 endforeach()
 set_tests_properties(outside.embed outside.python_guide outside.python_pass outside.module outside.python_passes
-                     outside.schemas PROPERTIES LABELS python)
+                     outside.links outside.schemas PROPERTIES LABELS python)

@@ -20,18 +20,18 @@ def passforge(*words):
     return done.stdout
 
 
-def declare(name, x, open_axes, has_sequences):
-    shape = [-1 if axis in open_axes else size for axis, size in enumerate(x.shape)]
+def declare(name, x, dynamic_axes, has_sequences):
+    shape = [-1 if axis in dynamic_axes else size for axis, size in enumerate(x.shape)]
     return paddle.static.data(name, shape, x.dtype, int(has_sequences))
 
 
-def export(folder, function, inputs, open_axes=(), lod=()):
+def export(folder, function, inputs, dynamic_axes=(), lod=()):
     """Saves the static graph of `function`, which takes the inputs by position."""
     paddle.enable_static()
     paddle.seed(0)
     main, startup = paddle.static.Program(), paddle.static.Program()
     with paddle.static.program_guard(main, startup), paddle.utils.unique_name.guard():
-        fed = [declare(name, x, open_axes, name in lod) for name, x in inputs.items()]
+        fed = [declare(name, x, dynamic_axes, name in lod) for name, x in inputs.items()]
         fetched = function(*fed)
     executor = paddle.static.Executor(paddle.CPUPlace())
     with paddle.static.scope_guard(paddle.static.Scope()):

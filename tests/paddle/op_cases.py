@@ -73,8 +73,8 @@ def check_conversion(graph, inputs, expected, lod):
 
 
 @functools.cache
-def spartan_target():
-    """It has little but arithmetic, so that every rewrite that there is gets used."""
+def minimal_target():
+    """A target that has little but arithmetic, so that every decomposition gets used."""
     kept = """
         add subtract multiply divide remainder maximum minimum elementwise_pow exp log sin cos tanh erf floor cast
         where equal less_than greater_than greater_equal logical_and logical_or logical_not logical_xor matmul sum
@@ -87,14 +87,14 @@ def spartan_target():
 
 
 def check_rewrites(graph, inputs, expected, lod):
-    target, plain = graph.parent / "spartan.json", graph.parent / "plain" / graph.name
-    target.write_text(spartan_target())
+    target, plain = graph.parent / "minimal.json", graph.parent / "plain" / graph.name
+    target.write_text(minimal_target())
     passforge("convert", graph, "-o", plain, "--target", target, "--option", "fit_target.refuse=false")
     assert_agree(run_in_paddle(plain, inputs, lod=lod), expected)
 
 
 def keep_case(graph, inputs, expected, lod):
-    """For the GPU bundle, which has no Paddle."""
+    """Saves a case for the GPU bundle, which has no Paddle."""
     name = re.sub(r"\W+", "_", os.environ["PYTEST_CURRENT_TEST"].split("/")[-1].removesuffix(" (call)"))
     folder = Path(os.environ["KEEP_CASES"]) / f"{name}{SUFFIX.replace('.', '_')}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -109,7 +109,7 @@ def keep_case(graph, inputs, expected, lod):
 
 
 def check_model(graph, inputs, lod=None, convert=True, rewrite=True):
-    """As the reference kernels, the tuned path and the GPU kernels run it, as the writers write it, and converted."""
+    """Compares with Paddle: the reference, tuned and GPU kernels, the written files, and the conversions."""
     expected = run_in_paddle(graph, inputs, lod=lod)
     assert_agree(run_in_passforge(graph, inputs, expected, "--reference", lod=lod), expected)
     assert_agree(run_in_passforge(graph, inputs, expected, lod=lod), expected)
@@ -141,18 +141,18 @@ class Cases:
         RANDOM.seed(0)
         self.listed, self.checks = {}, {}
 
-    def __call__(self, name, function, *inputs, open_axes=(), lod=None, **checks):
+    def __call__(self, name, function, *inputs, dynamic_axes=(), lod=None, **checks):
         """`lod` gives the sequence offsets of some inputs, by position. `checks` are options of check_model."""
         assert name not in self.listed
         self.checks[name] = checks
         offsets = {f"x{i}": at for i, at in (lod or {}).items()}
-        self.listed[name] = (function, {f"x{i}": x for i, x in enumerate(inputs)}, open_axes, offsets)
+        self.listed[name] = (function, {f"x{i}": x for i, x in enumerate(inputs)}, dynamic_axes, offsets)
 
     def as_test(self):
         @pytest.mark.parametrize("name", self.listed)
         def test(name, tmp_path):
             RANDOM.seed(1)  # A case draws the same weights, whichever ran before it.
-            function, inputs, open_axes, lod = self.listed[name]
-            check_model(export(tmp_path, function, inputs, open_axes, lod), inputs, lod, **self.checks[name])
+            function, inputs, dynamic_axes, lod = self.listed[name]
+            check_model(export(tmp_path, function, inputs, dynamic_axes, lod), inputs, lod, **self.checks[name])
 
         return test

@@ -39,11 +39,11 @@ class StaticCases(Cases):
     """The programs have no weights: every tensor is an input."""
 
     def as_test(self, check, edit=lambda op: None):
-        """`edit` is shown each op after the exporter has had its way."""
+        """`edit` may change each op of the exported program."""
 
         @pytest.mark.parametrize("name", self.listed)
         def test(name, tmp_path):
-            function, inputs, open_axes, lod = self.listed[name]
-            check(export_static(tmp_path, edit, function, inputs, open_axes, lod), inputs, lod)
+            function, inputs, dynamic_axes, lod = self.listed[name]
+            check(export_static(tmp_path, edit, function, inputs, dynamic_axes, lod), inputs, lod)
 
         return test

@@ -1,4 +1,4 @@
-"""Layers decomposed into Paddle's own operators must come to the expected ops, and give what they gave, in Paddle."""
+"""Layers written as primitive ops must be recognised as the expected ops, and keep their outputs in Paddle."""
 
 import math
 import re
@@ -71,7 +71,7 @@ WIDE = ["swish", "mish", "layer_norm", "image_mean", "convolution", "matmul"]
 def test_comes_to_the_expected_ops(tmp_path, name, dtype):
     function, expected = CASES[name]
     inputs = {"x": np.random.default_rng(0).normal(0, 3, (2, 4, 6, 5)).astype(dtype)}
-    graph = export(tmp_path, function, inputs, open_axes=[0])
+    graph = export(tmp_path, function, inputs, dynamic_axes=[0])
     written, text = tmp_path / f"written{graph.suffix}", tmp_path / "written.pfir"
     # The add that stays before padding enforces no number of channels, so those have to be given.
     passforge("opt", graph, "-o", written, *(["--input-shape", "x=-1,4,6,5"] if "padded" in name else []))

@@ -53,7 +53,7 @@ def network(x, gain):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    graph = export(tmp_path_factory.mktemp("network"), network, IMAGE, open_axes=[0])
+    graph = export(tmp_path_factory.mktemp("network"), network, IMAGE, dynamic_axes=[0])
     return graph, run_in_paddle(graph, IMAGE)
 
 

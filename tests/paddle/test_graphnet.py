@@ -175,10 +175,10 @@ def test_random_ops(tmp_path):
     """
     folder = make_sample(tmp_path / "s", [], [meta("x", [9000], min_val=3.0, max_val=3.0)], body)
     passforge("opt", folder, "-o", tmp_path / "again/model.py")
-    for dropped, even, whole in (run_ours(folder, 3).values(), run_sample(tmp_path / "again")):
+    for dropped, even, integers in (run_ours(folder, 3).values(), run_sample(tmp_path / "again")):
         assert set(dropped) == {0, 4} and abs(dropped.mean() - 3) < 0.15
         assert 2 <= even.min() < 2.01 and 2.99 < even.max() < 3
-        assert set(whole) == {-2, -1, 0}
+        assert set(integers) == {-2, -1, 0}
 
 
 def test_dropout_between_recurrent_layers(tmp_path):

@@ -39,7 +39,7 @@ def recurrent(x):
     return nn.GRU(5, 4, direction="bidirect")(out)[0], hidden.transpose([1, 0, 2])
 
 
-def twins(x):
+def two_copies(x):
     batch = x.shape[0]
     both = nn.Conv2D(3, 2, 3)(paddle.concat([x, x.flip(3)]))
     left, right = paddle.split(both, [batch, batch])
@@ -82,7 +82,7 @@ def loop(x):
     return paddle.static.nn.while_loop(lambda i, _: i < 3, body, start)[1]
 
 
-MODELS = [vision_transformer, merged_heads, windows, twins, fills, best_queries, warp, loop]
+MODELS = [vision_transformer, merged_heads, windows, two_copies, fills, best_queries, warp, loop]
 if LEGACY:  # Paddle 3.3.1 cannot load the rnn of its own static export.
     MODELS.append(recurrent)
 

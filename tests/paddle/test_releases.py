@@ -78,8 +78,8 @@ def cropping(x):
 
 
 for name, axes in (("static", ()), ("dynamic", (2, 3))):
-    case(f"{name}_resizes", resizes, floats(1, 1, 10, 13), open_axes=axes)
-    case(f"{name}_resizes_to_one", resizes_to_one, floats(1, 1, 4, 10), open_axes=axes)
+    case(f"{name}_resizes", resizes, floats(1, 1, 10, 13), dynamic_axes=axes)
+    case(f"{name}_resizes_to_one", resizes_to_one, floats(1, 1, 4, 10), dynamic_axes=axes)
 case(
     "nearest_samples",
     nearest_samples,

@@ -25,7 +25,7 @@ def assign_each(*indices):
 case("scalar", assign_each(0, S[-1, 1:3], S[..., ::2], S[::-1, 3:0:-2], S[:, None, 2], S[1, 2, 3]), X, floats(1))
 case("broadcast", assign_each(S[1:3], S[:, ::-1], S[0], S[None, 1:, 2]), X, floats(6))
 case("column", assign_each(S[:, :, 1:4], S[1:3, ::-1, ::2]), X, floats(5, 1))
-case("open_sizes", assign_each(S[1:3, 1:3], S[-2:, 3:0:-2], S[::2, :2]), X, floats(2, 2, 6), open_axes=(0, 1))
+case("open_sizes", assign_each(S[1:3, 1:3], S[-2:, 3:0:-2], S[::2, :2]), X, floats(2, 2, 6), dynamic_axes=(0, 1))
 case("literals", lambda x: [assigned(x, S[1, ::2], 2.5), assigned(x, S[:, 0, 1:3], np.float32([1, -0.0]))], X)
 case(
     "tensor_bounds",
@@ -53,8 +53,8 @@ case("in_a_loop", fill_rows, floats(6), np.array(3))
 
 @pytest.mark.parametrize("name", case.listed)
 def test_assignment(name, tmp_path):
-    function, inputs, open_axes, _ = case.listed[name]
-    graph = export(tmp_path, function, inputs, open_axes)
+    function, inputs, dynamic_axes, _ = case.listed[name]
+    graph = export(tmp_path, function, inputs, dynamic_axes)
     check_model(graph, inputs)
     assert_agree(run_in_paddle(lowered(graph), inputs, runs=2), run_in_paddle(graph, inputs))
 
@@ -110,6 +110,6 @@ def test_every_small_window(step, tmp_path):
 
 slices = Cases()
 slices("strided", lambda x: [x[::2], x[:, ::-1], x[3:0:-2, 1, 1::3], x[-1, ..., 4::-1]], X)
-slices("open_strided", lambda x: [x[::2, ::-1], x[1::2, :, -1]], X, open_axes=(0, 1))
+slices("open_strided", lambda x: [x[::2, ::-1], x[1::2, :, -1]], X, dynamic_axes=(0, 1))
 slices("strided_by_tensors", lambda x, i: [x[i::2], paddle.strided_slice(x, [2], [i], [6], [i])], X, np.int32([2]))
 test_strided_slice = slices.as_test()

@@ -1,4 +1,4 @@
-"""Paddle runs what the shape and structure passes leave, with sizes open and with them fixed."""
+"""Paddle runs what the shape and structure passes leave, with dynamic dimensions and with fixed ones."""
 
 import numpy as np
 import paddle
@@ -58,14 +58,14 @@ def branches(x):
 
 
 @pytest.mark.parametrize("function", [heads, resizes, fills, slices, repeats, branches])
-def test_open_and_fixed(function, tmp_path):
+def test_dynamic_and_fixed(function, tmp_path):
     inputs = {"x": floats(2, 4, 6, 5)}
-    graph = export(tmp_path, function, inputs, open_axes=(0, 2, 3))
-    opened, fixed, text = (tmp_path / name for name in (f"open{SUFFIX}", f"fixed{SUFFIX}", "fixed.pfir"))
+    graph = export(tmp_path, function, inputs, dynamic_axes=(0, 2, 3))
+    dynamic, fixed, text = (tmp_path / name for name in (f"open{SUFFIX}", f"fixed{SUFFIX}", "fixed.pfir"))
 
-    passforge("opt", graph, "-o", opened)
+    passforge("opt", graph, "-o", dynamic)
     for given in (inputs, {"x": floats(1, 4, 4, 7)}):
-        assert_agree(run_in_paddle(opened, given, runs=2), run_in_paddle(graph, given))
+        assert_agree(run_in_paddle(dynamic, given, runs=2), run_in_paddle(graph, given))
 
     for written in (fixed, text):
         passforge("opt", graph, "-o", written, "--input-shape", "x=2,4,6,5")
@@ -79,6 +79,6 @@ def test_no_rows_are_found(tmp_path):
         return paddle.shape(found.reshape([paddle.shape(found)[0] // 2, 2]))
 
     inputs = {"x": -np.ones((2, 4), "float32")}
-    graph, cleaned = export(tmp_path, rows, inputs, open_axes=(0,)), tmp_path / f"cleaned{SUFFIX}"
+    graph, cleaned = export(tmp_path, rows, inputs, dynamic_axes=(0,)), tmp_path / f"cleaned{SUFFIX}"
     passforge("opt", graph, "-o", cleaned)
     assert_agree(run_in_paddle(cleaned, inputs), run_in_paddle(graph, inputs))

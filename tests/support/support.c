@@ -45,7 +45,7 @@ const char *read_text(const char *path)
 
 void write_bytes(const char *path, const void *bytes, size_t size)
 {
-    unlink(path); /* a graph may have the old one mapped */
+    unlink(path); /* a graph may have the old file mapped */
     FILE *file = fopen(path, "wb");
     ck_assert_msg(file, "cannot write %s", path);
     ck_assert_uint_eq(fwrite(bytes, 1, size, file), size);
@@ -109,7 +109,8 @@ outcome run_words(const char *const *words)
         count++;
     fflush(NULL);
     int saved_out = redirect(STDOUT_FILENO, out);
-    FILE *own_stderr = stderr; /* swapped rather than redirected, so that a sanitizer can still be heard */
+    FILE *own_stderr =
+        stderr; /* the streams are swapped, not redirected, so that a sanitizer's report still shows */
     stderr = fopen(err, "w");
     in_command = true;
     int status = pf_host_main(count, (char **)words);
@@ -190,7 +191,8 @@ void assert_npy_close(const char *actual, const char *expected)
 static void set_up(void)
 {
     memory = pf_host_open(NULL, 0);
-    host = pf_host_open((const char *[]){PLUGIN_DIR}, exists(PLUGIN_DIR)); /* a GPU bundle has none */
+    host =
+        pf_host_open((const char *[]){PLUGIN_DIR}, exists(PLUGIN_DIR)); /* a GPU bundle has no test plugins */
     kept_json = json_array();
     ck_assert_int_eq(chdir(mkdtemp((char *)text_of("%s/XXXXXX", root))), 0);
 }

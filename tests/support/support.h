@@ -9,9 +9,9 @@
 #define EXAMPLE SOURCE_DIR "/examples/tiny_det"
 #define CASES SOURCE_DIR "/tests/cases"
 
-extern pf_ctx *host; /* it has the plugins of tests/plugins too */
+extern pf_ctx *host; /* it also loads the plugins of tests/plugins */
 
-extern bool in_command; /* run_words has handed over to Passforge */
+extern bool in_command; /* true while Passforge's command is running */
 
 /* Each suite defines this. */
 void add_tests(TCase *tests);
@@ -39,11 +39,11 @@ outcome run_words(const char *const *words);
 /* What a command printed with --json. It lives until the test ends. */
 json_t *json_printed(outcome done);
 
-#define ASSERT_CONTAINS(text, part)                                                       \
-    do {                                                                                  \
-        const char *whole_ = (text), *part_ = (part);                                     \
-        ck_assert_msg(whole_ &&strstr(whole_, part_), "expected '%s' in: %.1500s", part_, \
-                      whole_ ? whole_ : "nothing");                                       \
+#define ASSERT_CONTAINS(text, part)                                                     \
+    do {                                                                                \
+        const char *text_ = (text), *part_ = (part);                                    \
+        ck_assert_msg(text_ &&strstr(text_, part_), "expected '%s' in: %.1500s", part_, \
+                      text_ ? text_ : "nothing");                                       \
     } while (0)
 
 #define ASSERT_EXIT(done, expected, message)                                                               \

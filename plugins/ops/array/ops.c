@@ -1,5 +1,5 @@
-/* ops_array: tensor arrays, which loops collect their results in. An array is a value like any other, so
- * writing to one makes another. Its type gives its elements' dtype and rank, and never their sizes. */
+/* ops_array: tensor arrays, in which loops collect their results. An array is an immutable value, so a write
+ * produces a new array. An array's type gives the dtype and rank of its elements, but not their sizes. */
 #include "kit/lowering/reference.h"
 #include "kit/ops/shapes.h"
 
@@ -10,7 +10,7 @@ static pf_type array_of(pf_dtype dtype, int rank)
     return type;
 }
 
-/* The first operand's type, having checked that it alone is an array. */
+/* Returns the first operand's type, and checks that no other operand is an array. */
 static pf_type array_operand(pf_ctx *cx, pf_op op)
 {
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
@@ -28,7 +28,7 @@ static void check_indices(pf_ctx *cx, pf_op op, size_t first)
     }
 }
 
-/* An array made from a Python list names no dtype, and has the one that the file declares. */
+/* An array made from a Python list has no dtype attribute, so it takes the dtype that the file declares. */
 static pf_status infer_create(pf_ctx *cx, pf_op op)
 {
     pf_type declared = pf_type_of(cx, pf_result(cx, op, 0));
@@ -94,7 +94,7 @@ static const pf_op_def OPS[] = {
     {"slice_array", "array, start, end -> array", infer_slice, TRAITS,
      "pir slice_array;"
      "legacy slice(Input, " BOUND(Starts, starts) ", " BOUND(Ends, ends) ") -> Out {?axes:i32s=0} @array_part"},
-    /* Unlike array_read, it counts a negative index from the end. */
+    /* Unlike array_read, this op counts a negative index from the end. */
     {"slice_array_dense", "array, index -> out", infer_read, TRAITS,
      "pir slice_array_dense;"
      "legacy slice(Input, " BOUND(Starts, starts) ") -> Out {?axes:i32s=0, ?ends:i32s=1, ?decrease_axis:i32s=0} @array_element"},

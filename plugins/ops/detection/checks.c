@@ -1,4 +1,4 @@
-/* Checks of operands. The kernels rely on them, and number boxes and pixels in 32 bits. */
+/* Checks of the detection ops' operands. The kernels rely on them to index boxes and pixels in 32 bits. */
 #include "infer.h"
 
 static pf_type checked_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what, bool floats)
@@ -8,10 +8,10 @@ static pf_type checked_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const c
         pf_fail(cx, "%s must hold %s, not %s", what, floats ? "floats" : "integers", pf_type_text(cx, type));
     if (rank != PF_UNKNOWN && type.rank != PF_UNKNOWN && type.rank != rank)
         pf_fail(cx, "%s must have rank %d, not be %s", what, rank, pf_type_text(cx, type));
-    double room = 1; /* an empty axis is no excuse for the others */
+    double elements = 1; /* an empty axis counts as 1, so that the other axes are still bounded */
     for (int axis = 0; axis < type.rank; axis++)
-        room *= type.dims[axis] > 0 ? (double)type.dims[axis] : 1;
-    if (room > INT32_MAX)
+        elements *= type.dims[axis] > 0 ? (double)type.dims[axis] : 1;
+    if (elements > INT32_MAX)
         pf_fail(cx, "%s is too large: %s", what, pf_type_text(cx, type));
     bool stands = !pf_check(cx) && (rank == PF_UNKNOWN || rank == type.rank);
     return stands ? type : pf_tensor_type(type.dtype, rank, NULL);

@@ -7,10 +7,10 @@
 
 /* checks.c */
 
-/* The type of an operand that must hold floats, few enough to count in 32 bits. If a rank is asked for, the
- * answer has it, even on failure. */
+/* Returns the type of an operand that must hold floats, few enough to count in 32 bits. If a rank is
+ * requested, the returned type has that rank even on failure. */
 pf_type float_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what);
-/* The same for an operand whose last axis holds a box. */
+/* The same check, for an operand whose last axis holds a box's coordinates. */
 pf_type box_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what);
 pf_type integer_operand(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what);
 /* The length of an operand that counts each image's boxes; PF_UNKNOWN if it is omitted. */
@@ -19,7 +19,7 @@ int64_t images_counted(pf_ctx *cx, pf_op op, size_t i);
 #define SIZED(dtype, ...) \
     pf_tensor_type(dtype, (int)PF_COUNT(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
 
-/* Sets as many of the results as the op has. */
+/* Sets the types of as many results as the op has. */
 pf_status set_results(pf_ctx *cx, pf_op op, const pf_type *types, size_t count);
 #define SET_RESULTS(cx, op, ...) \
     set_results(cx, op, (pf_type[]){__VA_ARGS__}, PF_COUNT(((pf_type[]){__VA_ARGS__})))

@@ -1,4 +1,4 @@
-/* Ops that make boxes, or compute with them one by one. */
+/* Shape inference for ops that generate, encode or clip boxes. */
 #include "infer.h"
 #include "kit/ops/priors.h"
 

@@ -1,10 +1,10 @@
-/* Ops that read images: under boxes, at a grid's positions, or channel by channel. */
+/* Shape inference for ops that read images: inside boxes, at a grid's positions, or channel by channel. */
 #include "cpu/reference/box_pooling.h"
 #include "infer.h"
 
 #include <inttypes.h>
 
-/* These keep the kernels' sizes and positions well within 64 bits. */
+/* These limits keep the kernels' sizes and positions well within 64 bits. */
 enum { MOST_BINS = 1 << 12, LARGEST_STEP = 1 << 24 };
 
 pf_status infer_box_pooling(pf_ctx *cx, pf_op op)
@@ -44,7 +44,7 @@ pf_status infer_grid_sample(pf_ctx *cx, pf_op op)
     return set_result(cx, op, out);
 }
 
-/* The second operand is the shape of the image to be made, of which the batch and channels are ignored. */
+/* The second operand is the shape of the output image. Its batch and channels are ignored. */
 pf_status infer_affine_grid(pf_ctx *cx, pf_op op)
 {
     pf_type theta = float_operand(cx, op, 0, 3, "theta");

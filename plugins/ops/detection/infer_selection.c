@@ -1,4 +1,4 @@
-/* Ops that choose among boxes, so that the number of rows in a result depends on data. */
+/* Shape inference for ops that select boxes. The number of rows in their results depends on data. */
 #include "cpu/reference/box_math.h"
 #include "infer.h"
 
@@ -18,7 +18,7 @@ pf_status infer_multiclass_nms(pf_ctx *cx, pf_op op)
         return pf_fail(cx, "a box has %" PRId64 " coordinates, not 4, 8, 16, 24 or 32", coordinates);
     int64_t counted = pf_operand_count(cx, op) == 3 ? images_counted(cx, op, 2) : PF_UNKNOWN;
     int64_t images = by_rows ? counted : pf_operand_type(cx, op, 1).rank == 3 ? rows : PF_UNKNOWN;
-    /* The form without an index says that nothing is left with a result of [[-1]]. */
+    /* When no box is kept, the form without an index result gives [[-1]]. */
     int64_t width = coordinates < 0 || pf_result_count(cx, op) == 1 ? PF_UNKNOWN : coordinates + 2;
     return SET_RESULTS(cx, op, SIZED(boxes.dtype, PF_UNKNOWN, width), SIZED(PF_I32, PF_UNKNOWN, 1),
                        SIZED(PF_I32, images));

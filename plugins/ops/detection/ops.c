@@ -3,7 +3,7 @@
 #include "kit/lowering/reference.h"
 
 // clang-format off
-/* An op that tells images' boxes apart by sequence offsets, or that gives its results some. */
+/* The traits of an op that reads sequence offsets to find each image's boxes, or sets offsets on its results. */
 #define OFFSETS PF_OP_NO_FOLD
 #define PRIORS "variances: floats, offset: float = 0.5"
 #define IMAGE_PRIORS PRIORS ", clip: bool = true, step_w: float = 0, step_h: float = 0"
@@ -33,7 +33,7 @@ static const pf_op_def OPS[] = {
      " downsample_ratio: int = 32, clip_bbox: bool = true, scale_x_y: float = 1, iou_aware: bool = false,"
      " iou_aware_factor: float = 0.5}", infer_yolo_box, 0, "pir yolo_box; legacy yolo_box(X, ImgSize) -> Boxes, Scores"},
 
-    /* Paddle gives sequence offsets to the results of the older two only, and the oldest is never empty. */
+    /* Only the two older NMS ops set sequence offsets on their results. The oldest never gives an empty one. */
     {"multiclass_nms3", "bboxes, scores, rois_num? -> out, index, nms_rois_num" GREEDY_NMS, infer_multiclass_nms, OFFSETS | PF_OP_DATA_SIZED,
      "pir multiclass_nms3; legacy multiclass_nms3(BBoxes, Scores, RoisNum) -> Out, Index, NmsRoisNum"},
     {"multiclass_nms2", "bboxes, scores -> out, index" GREEDY_NMS, infer_multiclass_nms, OFFSETS | PF_OP_DATA_SIZED,
@@ -48,7 +48,7 @@ static const pf_op_def OPS[] = {
     {"generate_proposals", "scores, bbox_deltas, im_shape, anchors, variances" PROPOSING ", pixel_offset: bool = true}",
      infer_generate_proposals, OFFSETS | PF_OP_DATA_SIZED,
      "pir generate_proposals; legacy generate_proposals_v2(Scores, BboxDeltas, ImShape, Anchors, Variances)" PROPOSALS TOP_N},
-    /* Its min_size applies to the image before scaling. Paddle 1.8 gave it a result that nothing reads. */
+    /* This op's min_size applies to the image before scaling. Paddle 1.8 adds a result that nothing reads. */
     {"legacy_generate_proposals", "scores, bbox_deltas, im_info, anchors, variances" PROPOSING "}", infer_generate_proposals, OFFSETS | PF_OP_DATA_SIZED,
      "legacy generate_proposals(Scores, BboxDeltas, ImInfo, Anchors, Variances)" PROPOSALS TOP_N ";"
      "legacy generate_proposals(Scores, BboxDeltas, ImInfo, Anchors, Variances)" PROPOSALS ", ~RpnRoisLod:bytes" TOP_N},

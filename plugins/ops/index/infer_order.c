@@ -41,7 +41,7 @@ pf_status infer_argsort(pf_ctx *cx, pf_op op)
     return set_values_and_indices(cx, op, x);
 }
 
-/* One element of each row, which must have k. */
+/* For an op that gives one element of each row. A row must have at least k elements. */
 static pf_status infer_one_of_each(pf_ctx *cx, pf_op op, int64_t k)
 {
     pf_type x = pf_operand_type(cx, op, 0);

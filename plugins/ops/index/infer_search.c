@@ -20,14 +20,14 @@ pf_status infer_masked_select(pf_ctx *cx, pf_op op)
     return set_unsized_result(cx, op, broadcast_with_mask(cx, op).dtype, 1);
 }
 
-/* One value adds no axis. */
+/* A single value adds no axis to the result. */
 pf_status infer_masked_fill(pf_ctx *cx, pf_op op)
 {
     pf_type out = broadcast_with_mask(cx, op), value = pf_operand_type(cx, op, 2);
     return set_result(cx, op, pf_element_count(&value) == 1 ? out : broadcast_types(cx, out, value));
 }
 
-/* One sorted row serves all values, or else each row of values has its own. */
+/* Either one sorted row serves all values, or each row of values has its own sorted row. */
 pf_status infer_searchsorted(pf_ctx *cx, pf_op op)
 {
     pf_type sorted = pf_operand_type(cx, op, 0), values = pf_operand_type(cx, op, 1);
@@ -41,8 +41,8 @@ pf_status infer_searchsorted(pf_ctx *cx, pf_op op)
     return set_result(cx, op, values);
 }
 
-/* Without an axis it compares elements, and with one the slices along it. The inverse has an entry for each.
- */
+/* Without an axis, `unique` compares elements. With an axis, it compares the slices along it. The inverse has
+ * an entry for each element or slice. */
 pf_status infer_unique(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);

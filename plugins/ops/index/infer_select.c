@@ -9,7 +9,7 @@ static pf_type of_unknown_rank(pf_dtype dtype)
     return pf_tensor_type(dtype, PF_UNKNOWN, NULL);
 }
 
-/* x, with the index's axes in the place of `count` of its own. */
+/* Returns x's type, with the index's axes in place of `count` of its own. */
 static pf_type selected(pf_ctx *cx, pf_type x, int axis, int64_t count, pf_type index)
 {
     if (x.rank == PF_UNKNOWN || index.rank == PF_UNKNOWN || count < 0)
@@ -25,7 +25,7 @@ static pf_type selected(pf_ctx *cx, pf_type x, int axis, int64_t count, pf_type 
     return x;
 }
 
-/* One index, or a list of them, which may stand as a column. */
+/* The index is a scalar, a vector or a column. */
 static pf_type index_list(pf_ctx *cx, pf_op op)
 {
     pf_type index = pf_operand_type(cx, op, 1);
@@ -49,7 +49,7 @@ pf_status infer_gather(pf_ctx *cx, pf_op op)
     return axis == PF_UNKNOWN ? set_unsized_result(cx, op, x.dtype, out.rank) : set_result(cx, op, out);
 }
 
-/* Here one index counts as a list of one. */
+/* This op treats a scalar index as a vector of one element. */
 static pf_type slices_along_axis(pf_ctx *cx, pf_op op)
 {
     pf_type index = index_list(cx, op);
@@ -103,7 +103,7 @@ pf_status infer_take_along_axis(pf_ctx *cx, pf_op op)
     return set_result(cx, op, elements_along(cx, op, axis_in_attr(cx, op)));
 }
 
-/* The result is x, with the `places` that the index picks changed. */
+/* The result has x's type. `places` is the shape of the elements that the index selects. */
 static pf_status infer_update(pf_ctx *cx, pf_op op, pf_type places, pf_type updates)
 {
     same_size(cx, updates.rank, places.rank, "the ranks of its updates and of what they change");
@@ -125,7 +125,7 @@ pf_status infer_scatter(pf_ctx *cx, pf_op op)
     return infer_update(cx, op, places, updates);
 }
 
-/* Files from before there were tensors of rank 0 give one element as a list of one. */
+/* Files older than tensors of rank 0 give a scalar as a vector of one element. */
 pf_status infer_scatter_nd_add(pf_ctx *cx, pf_op op)
 {
     pf_type places = slices_at_coordinates(cx, op), updates = pf_operand_type(cx, op, 2);
@@ -138,7 +138,7 @@ pf_status infer_index_add(pf_ctx *cx, pf_op op)
     return infer_update(cx, op, slices_along_axis(cx, op), pf_operand_type(cx, op, 2));
 }
 
-/* Along each axis the values are repeated, or else reach at least as far as the index. */
+/* Along each axis, the values are either broadcast or at least as long as the index. */
 pf_status infer_put_along_axis(pf_ctx *cx, pf_op op)
 {
     pf_type places = elements_along(cx, op, axis_in_attr(cx, op)), values = pf_operand_type(cx, op, 2);

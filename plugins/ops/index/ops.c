@@ -44,7 +44,7 @@ static const pf_op_def OPS[] = {
 
     {"topk", "x, k -> out, indices {axis: int = -1, largest: bool = true, sorted: bool = true}", infer_topk, 0,
      "pir topk; legacy top_k_v2(X, K|k:i32=1) -> Out, Indices"},
-    /* The largest along the last axis. Its ties fall otherwise than topk's. */
+    /* Gives the k largest elements along the last axis. It orders ties differently from topk. */
     {"topk_v1", "x, k -> out, indices", infer_topk, 0, "legacy top_k(X, K|k:i32=1) -> Out, Indices"},
     {"argsort", "x -> out, indices {axis: int = -1, descending: bool = false, stable: bool = false}", infer_argsort, 0,
      "pir argsort; legacy argsort(X) -> Out, Indices {stable==false}"},

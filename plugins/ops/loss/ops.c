@@ -3,7 +3,7 @@
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
 
-/* Every operand that is given, and every result, has one shape. */
+/* All given operands and all results have the same shape. */
 static pf_status infer_pointwise(pf_ctx *cx, pf_op op)
 {
     pf_type type =
@@ -62,7 +62,7 @@ static pf_status infer_nll(pf_ctx *cx, pf_op op)
     return set_result(cx, op, is_reduced(cx, op) ? scalar : loss);
 }
 
-/* A hard label may lack the classes' axis, or have it with size 1. The loss is like the label. */
+/* A hard label may lack the class axis, or have it with size 1. The loss has the label's shape. */
 static pf_type cross_entropy_type(pf_ctx *cx, pf_op op, int64_t named_axis)
 {
     pf_type loss = pf_operand_type(cx, op, 0), label = pf_operand_type(cx, op, 1);
@@ -102,7 +102,7 @@ static const pf_op_def OPS[] = {
      "pir log_loss; legacy log_loss(Predicted, Labels) -> Loss"},
     {"huber_loss", "input, label -> out, residual {delta: float}", infer_pointwise, 0,
      "pir huber_loss; legacy huber_loss(X, Y) -> Out, Residual"},
-    /* weighs_log_only: Paddle 2 leaves the part of the loss that is linear in x without its pos_weight. */
+    /* weighs_log_only: Paddle 2 does not apply pos_weight to the term that is linear in x. */
     {LOGISTIC, "x, label, pos_weight? -> out {normalize: bool = false, " IGNORE ", weighs_log_only: bool = false}",
      infer_pointwise, 0,
      "pir " LOGISTIC " {weighs_log_only==false}; legacy " LOGISTIC "(X, Label, -) -> Out {weighs_log_only==false};"

@@ -24,7 +24,7 @@ pf_status infer_reverse(pf_ctx *cx, pf_op op)
     return infer_same_with_axes(cx, op, (pf_ints){axes, count == PF_UNKNOWN ? 0 : (size_t)count});
 }
 
-/* Without axes, it rolls all elements as one row. */
+/* Without axes, `roll` treats the tensor as flat. */
 pf_status infer_roll(pf_ctx *cx, pf_op op)
 {
     pf_type shifts = pf_operand_type(cx, op, 1);
@@ -34,8 +34,7 @@ pf_status infer_roll(pf_ctx *cx, pf_op op)
     return infer_same_with_axes(cx, op, axes);
 }
 
-/* `wanted` has the sizes that are known, and those of the axes in `to_end` reach to x's end. No offsets
- * stand for zeros. */
+/* `wanted` holds the known sizes. The axes in `to_end` extend to the end of x. Omitted offsets are zeros. */
 static pf_status infer_window(pf_ctx *cx, pf_op op, pf_type wanted, unsigned to_end)
 {
     pf_type x = pf_operand_type(cx, op, 0);
@@ -54,17 +53,18 @@ static pf_status infer_window(pf_ctx *cx, pf_op op, pf_type wanted, unsigned to_
     return set_result(cx, op, wanted);
 }
 
-/* The type that a list of sizes gives. Each -1 is left open, and sets its bit in `open`. */
-static pf_type listed_shape(pf_ctx *cx, pf_ints sizes, unsigned *open)
+/* Returns the type that a list of sizes describes. Each -1 is a dynamic dimension, and sets its bit in
+ * `dynamic`. */
+static pf_type listed_shape(pf_ctx *cx, pf_ints sizes, unsigned *dynamic)
 {
     if (sizes.len > PF_MAX_RANK)
         pf_fail(cx, "its shape has more than %d axes", PF_MAX_RANK);
     pf_type type = pf_tensor_type(PF_NO_DTYPE, pf_check(cx) ? 0 : (int)sizes.len, sizes.at);
-    *open = 0;
+    *dynamic = 0;
     for (int axis = 0; axis < type.rank; axis++) {
         if (type.dims[axis] < -1)
             pf_fail(cx, "a size cannot be %" PRId64, type.dims[axis]);
-        *open |= (unsigned)(type.dims[axis] == -1) << axis;
+        *dynamic |= (unsigned)(type.dims[axis] == -1) << axis;
     }
     return type;
 }
@@ -81,12 +81,12 @@ pf_status infer_crop(pf_ctx *cx, pf_op op)
     return infer_window(cx, op, wanted, to_end);
 }
 
-/* The shape of operand 1 if there is one, and else what the attribute lists. */
-static pf_type wanted_shape(pf_ctx *cx, pf_op op, const char *attr, unsigned *open)
+/* Returns the shape of operand 1 if it is given, and otherwise the shape that the attribute lists. */
+static pf_type wanted_shape(pf_ctx *cx, pf_op op, const char *attr, unsigned *dynamic)
 {
-    *open = 0;
+    *dynamic = 0;
     return pf_operand(cx, op, 1).id ? pf_operand_type(cx, op, 1)
-                                    : listed_shape(cx, pf_attr_ints(cx, op, attr), open);
+                                    : listed_shape(cx, pf_attr_ints(cx, op, attr), dynamic);
 }
 
 pf_status infer_legacy_crop(pf_ctx *cx, pf_op op)
@@ -116,7 +116,7 @@ pf_status infer_unbind(pf_ctx *cx, pf_op op)
     return set_every_result(cx, op, x);
 }
 
-/* A listed size of -1 keeps x's. */
+/* A size of -1 keeps that size of x. */
 pf_status infer_expand_as(pf_ctx *cx, pf_op op)
 {
     unsigned kept;
@@ -133,8 +133,8 @@ pf_status infer_expand_as(pf_ctx *cx, pf_op op)
     return set_result(cx, op, wanted);
 }
 
-/* Each result is its operand, stretched to one shape. */
-static pf_status infer_stretched(pf_ctx *cx, pf_op op, pf_type shape)
+/* Each result is its operand, broadcast to a common shape. */
+static pf_status infer_broadcast_results(pf_ctx *cx, pf_op op, pf_type shape)
 {
     size_t count = pf_operand_count(cx, op);
     same_size(cx, (int64_t)count, (int64_t)pf_result_count(cx, op), "the numbers of operands and results");
@@ -162,7 +162,7 @@ pf_status infer_broadcast_tensors(pf_ctx *cx, pf_op op)
     pf_type shape = pf_tensor_type(PF_BOOL, 0, NULL);
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
         shape = broadcast_types(cx, pf_operand_type(cx, op, i), shape);
-    return infer_stretched(cx, op, shape);
+    return infer_broadcast_results(cx, op, shape);
 }
 
 pf_status infer_meshgrid(pf_ctx *cx, pf_op op)
@@ -174,7 +174,7 @@ pf_status infer_meshgrid(pf_ctx *cx, pf_op op)
             return pf_fail(cx, "operand %zu is %s, not a vector", i, pf_type_text(cx, x));
         insert_axis(cx, &shape, shape.rank, x.rank == PF_UNKNOWN ? PF_UNKNOWN : size_product(&x, 0, x.rank));
     }
-    return infer_stretched(cx, op, shape);
+    return infer_broadcast_results(cx, op, shape);
 }
 
 static int64_t add_repeats(pf_ctx *cx, int64_t total, int64_t slices, int64_t times)

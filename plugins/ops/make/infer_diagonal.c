@@ -29,7 +29,7 @@ pf_status infer_triangle(pf_ctx *cx, pf_op op)
     return set_result(cx, op, x);
 }
 
-/* The two axes give way to a last one, along the diagonal. */
+/* The two axes are replaced by a new last axis, which runs along the diagonal. */
 static pf_status infer_taken(pf_ctx *cx, pf_op op, int row_axis, int column_axis)
 {
     pf_type x = pf_operand_type(cx, op, 0);
@@ -49,7 +49,8 @@ static pf_status infer_taken(pf_ctx *cx, pf_op op, int row_axis, int column_axis
     return set_result(cx, op, x);
 }
 
-/* The reverse: the last axis gives way to two, of a square that is just large enough. */
+/* The inverse of `diagonal`: the last axis is replaced by the two axes of the smallest square that holds it.
+ */
 static pf_status infer_embedded(pf_ctx *cx, pf_op op, int row_axis, int column_axis)
 {
     pf_type x = pf_operand_type(cx, op, 0);

@@ -10,7 +10,7 @@ static pf_dtype dtype_or(pf_ctx *cx, pf_op op, pf_dtype otherwise)
     return pf_attr_dtype(cx, op, "dtype") ? pf_attr_dtype(cx, op, "dtype") : otherwise;
 }
 
-/* Checks that an operand is one number, and says whether that is known. */
+/* Checks that an operand has one element, and returns whether its value is known. */
 static bool known_scalar(pf_ctx *cx, pf_op op, size_t operand, pf_tensor *scalar)
 {
     pf_type type = pf_operand_type(cx, op, operand);
@@ -49,7 +49,8 @@ pf_status infer_empty_like(pf_ctx *cx, pf_op op)
     return set_result(cx, op, type);
 }
 
-/* Exporters leave a -1 in the shape of a stand-in that is never run, so only running refuses it. */
+/* Exporters leave a -1 in the shape of a placeholder that never runs, so a -1 is an error only at run time.
+ */
 pf_status infer_from_shape(pf_ctx *cx, pf_op op)
 {
     pf_type type = pf_tensor_type(dtype_or(cx, op, PF_F32), list_length(cx, pf_operand(cx, op, 0)), NULL);
@@ -58,7 +59,7 @@ pf_status infer_from_shape(pf_ctx *cx, pf_op op)
     return set_result(cx, op, type);
 }
 
-/* A batch along the first axis may be one of sequences, which only running can count. */
+/* The first axis may be a batch of sequences, whose number is known only at run time. */
 pf_status infer_batch_size_like(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
@@ -75,14 +76,14 @@ pf_status infer_batch_size_like(pf_ctx *cx, pf_op op)
     return set_result(cx, op, out);
 }
 
-static double whole_steps(int64_t start, int64_t end, int64_t step)
+static double integer_steps(int64_t start, int64_t end, int64_t step)
 {
     uint64_t span = step > 0 ? (uint64_t)end - (uint64_t)start : (uint64_t)start - (uint64_t)end;
     uint64_t steps = (span - 1) / (step > 0 ? (uint64_t)step : -(uint64_t)step) + 1;
     return (step > 0 ? start < end : start > end) ? (double)steps : 0;
 }
 
-/* Counted in the result's own precision, on which the count can depend. */
+/* The steps are counted in the result's precision, because rounding can change the count. */
 static int64_t range_length(pf_ctx *cx, const pf_tensor *bounds, pf_dtype dtype)
 {
     double start = pf_get_float(cx, &bounds[0], 0), end = pf_get_float(cx, &bounds[1], 0),
@@ -90,8 +91,8 @@ static int64_t range_length(pf_ctx *cx, const pf_tensor *bounds, pf_dtype dtype)
     if (pf_is_float(dtype) && step != 0)
         steps = ceil(dtype == PF_F64 ? (end - start) / step : ((float)end - (float)start) / (float)step);
     else if (pf_get_int(cx, &bounds[2], 0))
-        steps = whole_steps(pf_get_int(cx, &bounds[0], 0), pf_get_int(cx, &bounds[1], 0),
-                            pf_get_int(cx, &bounds[2], 0));
+        steps = integer_steps(pf_get_int(cx, &bounds[0], 0), pf_get_int(cx, &bounds[1], 0),
+                              pf_get_int(cx, &bounds[2], 0));
     if (steps < 0x1p53)
         return steps > 0 ? (int64_t)steps : 0;
     pf_fail(cx, "there is no range from %g to %g in steps of %g", start, end, step);
@@ -123,7 +124,7 @@ pf_status infer_linspace(pf_ctx *cx, pf_op op)
                       pf_tensor_type(dtype_or(cx, op, PF_F32), 1, &(int64_t){size_operand(cx, op, 2)}));
 }
 
-/* -1 columns make it square. */
+/* A column count of -1 makes the matrix square. */
 pf_status infer_eye(pf_ctx *cx, pf_op op)
 {
     double columns = 0;

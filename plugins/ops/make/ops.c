@@ -23,11 +23,11 @@ static const pf_op_def OPS[] = {
      "pir eye {?place:place}; legacy eye(num_rows:i64, num_columns:i64=-1) -> Out"},
     {"one_hot", "x, depth -> out {dtype: dtype = f32, allow_out_of_range: bool = false}", infer_one_hot, 0,
      "pir one_hot {dtype==5, allow_out_of_range==false}; legacy one_hot_v2(X, depth_tensor|depth:i32) -> Out"},
-    /* Its classes take the place of x's last axis, which has size 1. */
+    /* The classes replace x's last axis, which has size 1. */
     {"one_hot_v1", "x, depth -> out {dtype: dtype = f32, allow_out_of_range: bool = false}", infer_one_hot, 0,
      "legacy one_hot(X, depth_tensor|depth:i32) -> Out"},
 
-    /* These legacy ops heed a ShapeTensor only while `shape` is empty. */
+    /* These legacy ops use a ShapeTensor only if `shape` is empty. */
     {"uniform", "shape, min, max -> out {dtype: dtype = f32, seed: int = 0}", infer_uniform, PF_OP_NO_FOLD,
      "pir uniform {?place:place};"
      "legacy uniform_random(ShapeTensorList[]|ShapeTensor, min:f32=-1, max:f32=1) -> Out {+shape:i64s, +diag_num:i32=0};"

@@ -111,7 +111,7 @@ pf_status infer_reduction(pf_ctx *cx, pf_op op)
         x.dtype = PF_BOOL;
     if (!reduction_axes(cx, op, &axes))
         return set_unsized_result(cx, op, x.dtype, keep ? x.rank : PF_UNKNOWN);
-    if (x.rank == PF_UNKNOWN) /* all of its axes go */
+    if (x.rank == PF_UNKNOWN) /* all axes are reduced */
         return set_unsized_result(cx, op, x.dtype, keep ? PF_UNKNOWN : 0);
     return set_result(cx, op, without_axes(x, axes, keep));
 }

@@ -6,13 +6,13 @@
 
 /* infer.c */
 pf_status infer_broadcast(pf_ctx *cx, pf_op op);
-/* Gives floats for integers. */
+/* The result is a float even where the operand is an integer. */
 pf_status infer_real_function(pf_ctx *cx, pf_op op);
 pf_status infer_real_part(pf_ctx *cx, pf_op op);
 pf_status infer_predicate(pf_ctx *cx, pf_op op);
 pf_status infer_where(pf_ctx *cx, pf_op op);
 pf_status infer_cast(pf_ctx *cx, pf_op op);
-/* Like the first operand; each of the others holds one number. */
+/* The result has the first operand's type. Each other operand holds one number. */
 pf_status infer_with_scalars(pf_ctx *cx, pf_op op);
 pf_status infer_closeness(pf_ctx *cx, pf_op op);
 pf_status infer_equal_all(pf_ctx *cx, pf_op op);

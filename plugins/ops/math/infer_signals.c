@@ -16,7 +16,7 @@ static pf_dtype real_of(pf_dtype dtype)
     return dtype == PF_C128 ? PF_F64 : PF_F32;
 }
 
-/* A real signal's spectrum is kept up to its middle, along the last axis that is transformed. */
+/* Only the first half of a real signal's spectrum is kept, along the last transformed axis. */
 static int64_t last_transformed_size(pf_ctx *cx, pf_op op, int64_t size)
 {
     int64_t wanted = pf_attr_of(cx, op, "last_dim_size").integer;

@@ -26,12 +26,12 @@
 #define REDUCTION(name, attrs, legacy_attrs) \
     {name, "x, axes -> out {keepdim: bool = false" attrs "}", infer_reduction, 0, \
      "pir " name "; legacy reduce_" name "(X, dim:i32s=0) -> Out {keepdim=keep_dim" legacy_attrs "} @reduce"}
-/* The axes are an attribute. No axes means all of them, so only reading needs reduce_all. */
+/* The axes are an attribute. An empty list means all axes, so reduce_all matters only when a file is read. */
 #define FIXED_REDUCTION(name) \
     {name, "x -> out {axis: ints = [], keepdim: bool = false}", infer_reduction, 0, "pir " name " {axis:i64s};" \
      "legacy reduce_" name "(X) -> Out {axis=dim, keepdim=keep_dim, +reduce_all:bool=false};" \
      "legacy reduce_" name "(X) -> Out {axis=dim, keepdim=keep_dim} @reduce"}
-/* Only CUDA builds export these; the others write them out as arithmetic. */
+/* Only Paddle's CUDA builds export these ops. Its other builds decompose them into arithmetic. */
 #define SPREAD(name) \
     {name, "x -> out {axis: ints = [], keepdim: bool = false, unbiased: bool = true, correction: float = 1}", infer_reduction, 0, \
      "pir " name " {axis:i64s, correction:f64}"}
@@ -123,7 +123,7 @@ static const pf_op_def OPS[] = {
     UNARY("swish", "", "pir swish; legacy swish(X) -> Out {+beta:f32=1}"),
     UNARY("thresholded_relu", "{threshold: float = 1, value: float = 0}",
           "pir thresholded_relu; legacy thresholded_relu(X) -> Out {value==0}"),
-    /* These three take the legacy activations whose constants are not the usual ones, so they come later. */
+    /* These three ops match the legacy activations that have unusual constants, so they must follow the usual ones. */
     UNARY("hardtanh", "{t_min: float = 0, t_max: float = 24}",
           "pir hardtanh; legacy brelu(X) -> Out; legacy relu6(X) -> Out {t_min==0, t_max=threshold}"),
     UNARY("scaled_hardswish", "{threshold: float = 6, scale: float = 6, offset: float = 3}", "legacy hard_swish(X) -> Out"),
@@ -208,7 +208,7 @@ static const pf_op_def OPS[] = {
      matmul_multiply_adds},
     {"linear_v2", "x, weight, bias -> out {transpose_weight: bool = false}", infer_matmul, 0, "pir linear_v2"},
     {"dot", "x, y -> out", infer_dot, 0, "pir dot; legacy dot(X, Y) -> Out"},
-    /* An axis of 9 means the first of size 3. */
+    /* An axis of 9 means the first axis of size 3. */
     {"cross", "x, y -> out {axis: int = 9}", infer_cross, 0, "pir cross; legacy cross(X, Y) -> Out {axis=dim}"},
     {"inverse", "x -> out", infer_inverse, 0, "pir inverse; legacy inverse(Input) -> Output"},
     {"addmm", "input, x, y -> out {beta: float = 1, alpha: float = 1}", infer_addmm, 0,

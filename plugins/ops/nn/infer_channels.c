@@ -3,7 +3,7 @@
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
 
-/* An image's sizes, wherever its layout has them. */
+/* An image's sizes, in either layout. */
 typedef struct {
     pf_type type;
     int channels, height; /* axes; the width follows the height */

@@ -38,7 +38,8 @@
      "legacy " method "_interp(X, OutSize, SizeTensor[], Scale) -> Out" \
      " {data_format=data_layout, scale:f32, +interp_method:string=" method ", step_from_sizes==true}"}
 #define ALIKE(name, attrs, infer) {name, "x -> out {" attrs "}", infer, 0, "pir " name "; legacy " name "(X) -> Out"}
-#define FEWEST_STATISTICS " -> Y, ~MeanOut=1, ~VarianceOut=2, ~SavedMean:1, ~SavedVariance:2" /* all that Lite takes */
+/* Paddle Lite accepts only these results. */
+#define FEWEST_STATISTICS " -> Y, ~MeanOut=1, ~VarianceOut=2, ~SavedMean:1, ~SavedVariance:2"
 #define STATISTICS FEWEST_STATISTICS ", ~ReserveSpace:bytes"
 
 static const pf_op_def OPS[] = {
@@ -83,7 +84,7 @@ static const pf_op_def OPS[] = {
      "legacy pad2d(X, Paddings|paddings:i32s) -> Out"},
     {"swiglu", "x, y? -> out", infer_swiglu, 0, "pir swiglu"},
 
-    /* Only training on several devices tells sync_batch_norm from it. */
+    /* sync_batch_norm differs from batch_norm only in training on several devices. */
     {"batch_norm", "x, mean, variance, scale?, bias? -> out {" LAYOUT ", epsilon: float = 1e-5, momentum: float = 0.9,"
      " is_test: bool = false, use_global_stats: bool = false, trainable_statistics: bool = false}", infer_by_channel, 0,
      "pir batch_norm_" STATISTICS "; pir batch_norm" STATISTICS ";"

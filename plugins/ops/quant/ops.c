@@ -1,7 +1,6 @@
-/* ops_quant: simulated quantisation. docs/plugins.md explains the columns.
- *
- * Runtimes find a quantised model's integer weights by these ops, so none is folded. In training mode some
- * update their scales in place; no op mapping fits that, which leaves them opaque. */
+/* ops_quant: simulated quantisation. docs/plugins.md explains the columns. Runtimes find a quantised model's
+ * integer weights by these ops, so none is folded. In training mode some update their scales in place. No op
+ * mapping matches that form, so it stays opaque. */
 #include "kit/lowering/reference.h"
 #include "kit/ops/quantization.h"
 #include "kit/ops/shapes.h"
@@ -19,7 +18,7 @@ static void check_scales(pf_ctx *cx, pf_op op, size_t operand, int64_t count)
     same_size(cx, count, pf_element_count(&scales), "the numbers of scales needed and given");
 }
 
-static pf_status infer_measured(pf_ctx *cx, pf_op op)
+static pf_status infer_abs_max(pf_ctx *cx, pf_op op)
 {
     levels_of(cx, op);
     int64_t count = scale_count(cx, op);
@@ -66,8 +65,8 @@ static pf_status infer_dequantize_linear(pf_ctx *cx, pf_op op)
 #define LEVELS "bit_length: int = 8, round_type: int = 1"
 #define MAPPED(name, operands, rest) "pir " name " " rest "; legacy " name operands " " rest
 #define TESTING " {+is_test:bool=true}"
-#define MEASURED(name, attrs, fixed) \
-    {name, "x -> out, scale {" LEVELS attrs "}", infer_measured, PF_OP_NO_FOLD, MAPPED(name, "(X)", "-> Out, OutScale" fixed)}
+#define ABS_MAX(name, attrs, fixed) \
+    {name, "x -> out, scale {" LEVELS attrs "}", infer_abs_max, PF_OP_NO_FOLD, MAPPED(name, "(X)", "-> Out, OutScale" fixed)}
 #define MOVING_AVERAGE(name) \
     {name, "x, scale, accum?, state? -> out {moving_rate: float = 0.9, " LEVELS "}", infer_quantize, PF_OP_NO_FOLD, \
      MAPPED(name, "(X, InScale, InAccum, InState)", "-> Out, ~OutScale=1, ~OutState=3, ~OutAccum=2" TESTING)}
@@ -77,11 +76,11 @@ static pf_status infer_dequantize_linear(pf_ctx *cx, pf_op op)
      MAPPED(name, "(X, Scale, ZeroPoint, InAccum, InState)", "-> Y, ~OutState=4, ~OutAccum=3, ~OutScale=1" fixed)}
 
 static const pf_op_def OPS[] = {
-    MEASURED("fake_quantize_abs_max", "", ""),
-    MEASURED("fake_quantize_dequantize_abs_max", "", ""),
-    /* With is_test it would read the scales from its own output variable. */
-    MEASURED("fake_channel_wise_quantize_abs_max", ", quant_axis: int = 0", " {+is_test:bool=false}"),
-    MEASURED("fake_channel_wise_quantize_dequantize_abs_max", ", quant_axis: int = 0", ""),
+    ABS_MAX("fake_quantize_abs_max", "", ""),
+    ABS_MAX("fake_quantize_dequantize_abs_max", "", ""),
+    /* With is_test, Paddle would read the scales from the op's own output variable. */
+    ABS_MAX("fake_channel_wise_quantize_abs_max", ", quant_axis: int = 0", " {+is_test:bool=false}"),
+    ABS_MAX("fake_channel_wise_quantize_dequantize_abs_max", ", quant_axis: int = 0", ""),
     MOVING_AVERAGE("fake_quantize_moving_average_abs_max"),
     MOVING_AVERAGE("fake_quantize_dequantize_moving_average_abs_max"),
     {"fake_quantize_range_abs_max", "x, scale, iteration? -> out {window_size: int = 10000, " LEVELS "}", infer_quantize,

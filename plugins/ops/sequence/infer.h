@@ -9,7 +9,7 @@
 
 /* Fails unless the operand is omitted or may have these sizes. */
 void check_operand_shape(pf_ctx *cx, pf_op op, size_t i, int rank, const int64_t *dims, const char *what);
-/* Likewise for its number of elements. */
+/* Fails unless the operand is omitted or may have this number of elements. */
 void check_operand_size(pf_ctx *cx, pf_op op, size_t i, int64_t count, const char *what);
 
 /* infer_recurrent.c */

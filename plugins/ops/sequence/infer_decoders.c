@@ -1,4 +1,4 @@
-/* Inference for the ops that turn scores or choices into tags. */
+/* Shape inference for the decoders, which turn scores into sequences of tags. */
 #include "infer.h"
 
 static int64_t tag_count(pf_ctx *cx, const pf_type *emissions, int least)
@@ -9,7 +9,7 @@ static int64_t tag_count(pf_ctx *cx, const pf_type *emissions, int least)
     return pf_check(cx) ? PF_UNKNOWN : tags;
 }
 
-/* With lengths it takes a padded batch, and otherwise rows with offsets. */
+/* With lengths, the op takes a padded batch. Without them, it takes rows with sequence offsets. */
 pf_status infer_crf_decoding(pf_ctx *cx, pf_op op)
 {
     bool padded = pf_operand(cx, op, 3).id;
@@ -33,7 +33,7 @@ pf_status infer_viterbi_decode(pf_ctx *cx, pf_op op)
     return set_result(cx, op, pf_tensor_type(emissions.dtype, 1, &batch));
 }
 
-/* As for crf_decoding. Only a padded batch has lengths in its result. */
+/* The input is as for crf_decoding. Only a padded batch gets a result of lengths. */
 pf_status infer_ctc_align(pf_ctx *cx, pf_op op)
 {
     bool padded = pf_operand(cx, op, 1).id;

@@ -33,8 +33,8 @@ pf_status infer_rnn(pf_ctx *cx, pf_op op)
     return set_result(cx, op, x);
 }
 
-/* The legacy layers take the input's product, and end in their weight and bias. Gives the type of a state for
- * each row. */
+/* A legacy layer takes its input already multiplied by the input weights. Its last operands are its weight
+ * and bias. Returns the type of a state for each row. */
 static pf_type legacy_states(pf_ctx *cx, pf_op op, int gates, int biases)
 {
     size_t weight = pf_operand_count(cx, op) - 2;

@@ -1,4 +1,5 @@
-/* Inference for the ops on sequences of rows. A size that depends on the offsets stays open. */
+/* Shape inference for the ops on sequences of rows. A size that depends on the offsets is a dynamic
+ * dimension. */
 #include "infer.h"
 #include "kit/ops/sequences.h"
 
@@ -18,7 +19,7 @@ static int64_t row_count(pf_ctx *cx, pf_op op, size_t i)
     return type.rank > 0 ? type.dims[0] : PF_UNKNOWN;
 }
 
-/* The result is so many rows like the first operand's. */
+/* The result has the given number of rows, each shaped like a row of the first operand. */
 static pf_status set_rows(pf_ctx *cx, pf_op op, int64_t rows)
 {
     pf_type type = rows_operand(cx, op, 0);

@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-/* The size that makes `out`, less its free axis, hold all of x. Sizes that were copied with a 0, and symbols
- * or zeros on both sides, cancel first, so that an open or empty batch does not hide the answer. */
+/* Returns the size of the free axis that makes `out` hold all of x. Sizes copied with a 0, and symbols or
+ * zeros on both sides, cancel first, so that the size is found even with a dynamic or empty batch. */
 static int64_t free_size(pf_type x, pf_type out, int free_axis, unsigned copied)
 {
     out.dims[free_axis] = 1;
@@ -17,15 +17,15 @@ static int64_t free_size(pf_type x, pf_type out, int free_axis, unsigned copied)
         for (int from = 0; from < x.rank && (out.dims[axis] < PF_UNKNOWN || out.dims[axis] == 0); from++)
             if (x.dims[from] == out.dims[axis])
                 x.dims[from] = out.dims[axis] = 1;
-    int64_t taken = pf_element_count(&out), known = 1, open = 0;
+    int64_t taken = pf_element_count(&out), known = 1, dynamic = 0;
     if (x.rank == PF_UNKNOWN || taken <= 0)
         return taken == 0 ? 0 : PF_UNKNOWN;
     for (int axis = 0; axis < x.rank; axis++)
         if (x.dims[axis] >= 0)
             known *= x.dims[axis];
         else
-            open = open ? PF_UNKNOWN : x.dims[axis];
-    return !open ? known / taken : known == taken ? open : PF_UNKNOWN;
+            dynamic = dynamic ? PF_UNKNOWN : x.dims[axis];
+    return !dynamic ? known / taken : known == taken ? dynamic : PF_UNKNOWN;
 }
 
 pf_status infer_reshape(pf_ctx *cx, pf_op op)
@@ -50,7 +50,8 @@ pf_status infer_reshape(pf_ctx *cx, pf_op op)
             unknowns++;
         }
     }
-    if (free_axis < 0 && unknowns == 1 && pf_element_count(&x) != 0) /* it can only be what is left */
+    if (free_axis < 0 && unknowns == 1 &&
+        pf_element_count(&x) != 0) /* the only unknown size follows from the element count */
         free_axis = unknown_axis;
     if (free_axis >= 0)
         out.dims[free_axis] = free_size(x, out, free_axis, copied);
@@ -60,7 +61,7 @@ pf_status infer_reshape(pf_ctx *cx, pf_op op)
     return set_result(cx, op, out);
 }
 
-/* An axis that is named but not of size 1 stays, so an open size leaves the rank open. */
+/* A named axis whose size is not 1 stays, so a dynamic dimension makes the result's rank unknown. */
 pf_status infer_squeeze(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
@@ -170,7 +171,7 @@ pf_status infer_strided_slice(pf_ctx *cx, pf_op op)
     return set_decreased_result(cx, op, x);
 }
 
-/* The type that the first `count` operands share, but for `free_axis`, along which their sizes are added. */
+/* Returns the type that the first `count` operands share. Along `free_axis`, their sizes are added. */
 static pf_type common_type(pf_ctx *cx, pf_op op, size_t count, int free_axis)
 {
     pf_type common = pf_operand_type(cx, op, 0);
@@ -221,7 +222,7 @@ static int64_t even_section(pf_ctx *cx, pf_op op, int64_t total)
     return total < 0 ? PF_UNKNOWN : total / count;
 }
 
-/* What is left of `total` for a section of -1. */
+/* Returns the size of a section of -1: the part of `total` that the other sections leave. */
 static int64_t free_section(pf_ctx *cx, const pf_tensor *sections, size_t count, int64_t total)
 {
     int64_t left = total < 0 ? INT64_MAX : total, free_count = 0;
@@ -238,7 +239,7 @@ static int64_t free_section(pf_ctx *cx, const pf_tensor *sections, size_t count,
     return total < 0 ? PF_UNKNOWN : left;
 }
 
-/* A few computed sections may be known too. `numbers` then holds them. */
+/* Sections that are computed may still be known statically. `numbers` then holds them. */
 static bool known_sections(pf_ctx *cx, pf_value list, int64_t numbers[PF_MAX_RANK], pf_tensor *sections)
 {
     if (pf_known(cx, list, sections))

@@ -16,8 +16,7 @@ pf_status infer_choice(pf_ctx *cx, pf_op op)
         pf_type other = pf_operand_type(cx, op, 1 + i);
         pf_dtype declared = pf_type_of(cx, pf_result(cx, op, 0)).dtype;
         type.rank = type.rank == other.rank && type.dtype == other.dtype ? type.rank : PF_UNKNOWN;
-        type.dtype =
-            other.dtype == declared ? declared : type.dtype; /* the other is an exporter's stand-in */
+        type.dtype = other.dtype == declared ? declared : type.dtype; /* one is an exporter's placeholder */
         for (int axis = 0; axis < type.rank; axis++)
             type.dims[axis] = type.dims[axis] == other.dims[axis] ? type.dims[axis] : PF_UNKNOWN;
     }
@@ -59,8 +58,8 @@ pf_status infer_full_like(pf_ctx *cx, pf_op op)
     return set_result(cx, op, type);
 }
 
-/* Puts ones before x's sizes and before the list in the second operand, until they are equally long. False,
- * with the result's type set as far as it can be, where either length is not known. */
+/* Prepends ones to x's sizes or to the list in the second operand, until both are equally long. If either
+ * length is unknown, sets as much of the result's type as is known and returns false. */
 static bool align_with_list(pf_ctx *cx, pf_op op, pf_type *x, list_item *list)
 {
     *x = pf_operand_type(cx, op, 0);

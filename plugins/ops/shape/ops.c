@@ -11,20 +11,20 @@ static const pf_op_def OPS[] = {
     {"assign", "x -> out", infer_like_first_operand, PF_OP_ARRAYS, "pir assign; pir assign_array; legacy assign(X) -> Out"},
     {"c_identity", "x -> out {ring_id: int = 0, use_calc_stream: bool = false, use_model_parallel: bool = true}",
      infer_like_first_operand, 0, "pir c_identity; legacy c_identity(X) -> Out"},
-    /* x.detach(), x.cpu() and their like, whose result has x's elements. */
+    /* x.detach(), x.cpu() and similar calls, whose result equals x. */
     {"share_data", "x -> out", infer_like_first_operand, 0,
      "pir share_data_ @in_place; pir share_data; legacy share_data(X) -> Out"},
     COPY_TO_DEVICE("memcpy"),
     COPY_TO_DEVICE("memcpy_d2h"),
     COPY_TO_DEVICE("memcpy_h2d"),
-    /* Paddle logs x. A run here only hands it on. */
+    /* Paddle logs x. Passforge only forwards it. */
     {"print", "x -> out {first_n: int = -1, message: string = \"\", summarize: int = 20, print_tensor_name: bool = true,"
      " print_tensor_type: bool = true, print_tensor_shape: bool = true, print_tensor_layout: bool = true,"
      " print_tensor_lod: bool = true, print_phase: string = \"BOTH\", is_forward: bool = true}",
      infer_like_first_operand, PF_OP_EFFECTS | PF_OP_NO_FOLD, "pir print; legacy print(In) -> Out"},
     {"select_input", "mask, choices... -> out", infer_choice, PF_OP_ARRAYS,
      "pir select_input @flat; legacy select_input(Mask, X) -> Out"},
-    /* What a variable holds before a loop or branch first writes it. */
+    /* The value of a variable before a loop or branch first writes it. */
     {"undefined", "-> out", NULL, PF_OP_NO_FOLD | PF_OP_DATA_SIZED, NULL},
     /* A shape or list of bounds that files give as one tensor for each element. */
     {"int_list", "items... -> out", infer_int_list, PF_OP_NO_FOLD, NULL},

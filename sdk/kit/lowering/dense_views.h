@@ -23,7 +23,7 @@ static inline pfk_view view_around_axis(const pf_tensor *tensor, int axis)
 }
 
 /* Gives a result the one size that inference may have left open. */
-static inline pf_status size_open_axis(pf_ctx *cx, pf_call *call, size_t result, int64_t size)
+static inline pf_status size_dynamic_axis(pf_ctx *cx, pf_call *call, size_t result, int64_t size)
 {
     pf_type type = call->out[result].type;
     for (int axis = 0; axis < type.rank; axis++)

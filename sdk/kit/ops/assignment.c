@@ -1,4 +1,4 @@
-/* Lines a value up with the window that it is assigned to. */
+/* Aligns the axes of a value with those of the window that it is assigned to. */
 #include "kit/ops/assignment.h"
 
 #include "kit/ops/shapes.h"
@@ -13,8 +13,8 @@ static bool contains(pf_ints list, int64_t wanted)
     return false;
 }
 
-/* The shape that indexing would give, as axes of the window: less those indexed by an integer, and with one
- * for each None. Returns its rank. */
+/* Lists the axes of the shape that indexing would give, as axes of the window. Axes indexed by an integer are
+ * left out, and each None adds one. Returns the rank. */
 static int indexed_axes(pf_ctx *cx, pf_op op, int rank, int *axes)
 {
     pf_ints inserted = pf_attr_ints(cx, op, "none_axes"), dropped = pf_attr_ints(cx, op, "decrease_axes");

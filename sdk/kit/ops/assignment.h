@@ -1,4 +1,5 @@
-/* What set_value and its gradient assign, for their inference, their kernels and their lowering to other ops.
+/* Describes the assignment that set_value or its gradient makes, for shape inference, kernels and
+ * decomposition.
  */
 #ifndef PF_KIT_ASSIGNMENT_H
 #define PF_KIT_ASSIGNMENT_H

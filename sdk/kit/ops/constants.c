@@ -1,16 +1,16 @@
-/* Looks at constants and at their uses. */
+/* Tests whether values are constants, and folds ops on constants. */
 #include "kit/ops/constants.h"
 
 #include "kit/ops/layers.h"
 
-/* A weight with more readers than this is left alone, since asking all of them each time would be quadratic.
- */
-enum { MOST_READERS = 512 };
+/* A weight with more uses than this counts as mutable, since checking all of them on each call would be
+ * quadratic. */
+enum { MAX_USES = 512 };
 
 static bool may_be_updated(pf_ctx *cx, pf_value weight)
 {
     const char *name = pf_name(cx, weight);
-    if (*name && pf_use_count(cx, weight) > MOST_READERS)
+    if (*name && pf_use_count(cx, weight) > MAX_USES)
         return true;
     for (pf_use use = pf_first_use(cx, weight); use.id && *name; use = pf_next_use(cx, use)) {
         pf_op user = pf_user(cx, use, NULL);
@@ -21,7 +21,7 @@ static bool may_be_updated(pf_ctx *cx, pf_value weight)
     return false;
 }
 
-bool is_settled(pf_ctx *cx, pf_value value)
+bool is_immutable(pf_ctx *cx, pf_value value)
 {
     return pf_constant_bytes(cx, value).at && !(pf_is_weight(cx, value) && may_be_updated(cx, value));
 }
@@ -33,7 +33,7 @@ bool is_filled_with(pf_ctx *cx, pf_value value, double number)
         value = pf_operand(cx, producer, pf_op_is(cx, producer, "full_like"));
     pf_tensor tensor;
     pf_dtype dtype = pf_type_of(cx, value).dtype;
-    if ((!pf_is_float(dtype) && !pf_is_integer(dtype)) || !is_settled(cx, value) ||
+    if ((!pf_is_float(dtype) && !pf_is_integer(dtype)) || !is_immutable(cx, value) ||
         !pf_known(cx, value, &tensor))
         return false;
     for (size_t i = 0; i < (size_t)pf_element_count(&tensor.type); i++)
@@ -42,7 +42,7 @@ bool is_filled_with(pf_ctx *cx, pf_value value, double number)
     return true;
 }
 
-/* The bytes that go with the op. An operand that others read stays in the model. */
+/* Returns the bytes that folding the op frees. An operand that has other uses stays in the model. */
 static size_t bytes_freed(pf_ctx *cx, pf_op op)
 {
     size_t freed = 0;
@@ -67,7 +67,7 @@ pf_status fold_op(pf_ctx *cx, pf_op op, int64_t max_growth)
         !count)
         return PF_SKIPPED;
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
-        if (pf_operand(cx, op, i).id && !is_settled(cx, pf_operand(cx, op, i)))
+        if (pf_operand(cx, op, i).id && !is_immutable(cx, pf_operand(cx, op, i)))
             return PF_SKIPPED;
     if (drops_at_random(cx, op))
         return pf_skip(cx, "it is in training mode, where it is random");

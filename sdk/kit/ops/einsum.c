@@ -1,11 +1,13 @@
-/* Paddle's exporters split an einsum into ops of one or two operands, and always write the arrow. */
+/* Parses einsum equations. Paddle's exporters split an einsum into ops of one or two operands, and always
+ * write the arrow. */
 #include "kit/ops/einsum.h"
 
 #include "kit/ops/shapes.h"
 
 #include <ctype.h>
 
-/* A label's name is its letter, or else how many axes of the ellipsis follow it. */
+/* A label's name is its letter. For an axis under an ellipsis, it is the number of the ellipsis's axes that
+ * follow. */
 typedef struct {
     pf_ctx *cx;
     const char *text, *at;
@@ -19,7 +21,8 @@ static void reject(const parser *p, const char *reason)
     pf_fail(p->cx, "the equation '%s' %s", p->text, reason);
 }
 
-/* Names each axis of the next term, and returns how many there are. A rank of PF_UNKNOWN is the result's. */
+/* Names each axis of the next term, and returns how many there are. For the result's term, the rank is
+ * PF_UNKNOWN. */
 static int read_names(parser *p, int rank, char *names)
 {
     size_t length = strcspn(p->at, ",-");
@@ -45,7 +48,7 @@ static int read_names(parser *p, int rank, char *names)
     return count;
 }
 
-/* The next label to be added, where none has that name. */
+/* Returns the label with that name, or the next unused label if there is none. */
 static int label_named(const parser *p, char name)
 {
     int label = 0;

@@ -1,4 +1,4 @@
-/* What an einsum's equation says, for shape inference and the lowering alike. */
+/* A parsed einsum equation, for shape inference and lowerings. */
 #ifndef PF_KIT_EINSUM_H
 #define PF_KIT_EINSUM_H
 

@@ -1,5 +1,5 @@
-/* Each element is traced on its own, backwards, so nothing is stored and nothing goes stale. Floats are
- * followed only while they hold small whole numbers, and never through arithmetic. */
+/* Traces each element of a shape backwards on demand, so there is no cache to invalidate. Floats are traced
+ * only while they hold small integers, and never through arithmetic. */
 #include "kit/ops/items.h"
 
 #include "kit/ops/constants.h"
@@ -29,7 +29,7 @@ static bool is_number(list_item known, int64_t number)
     return known.is_number && known.number == number;
 }
 
-static list_item whole_item(double number)
+static list_item integer_item(double number)
 {
     return fabs(number) < 0x1p53 && number == floor(number) ? number_item((int64_t)number) : NOTHING;
 }
@@ -40,7 +40,7 @@ static int64_t count_of(pf_ctx *cx, pf_value value)
     return pf_element_count(&type);
 }
 
-/* Element i of an operand, whose only element stands for all. */
+/* Returns element i of an operand. An operand of one element is broadcast. */
 static list_item operand_item(search *s, pf_op op, size_t operand, int64_t i)
 {
     pf_value value = pf_operand(s->cx, op, operand);
@@ -58,7 +58,7 @@ static list_item of_shape(search *s, pf_op op, int64_t i)
     pf_type type = pf_type_of(s->cx, x);
     if (type.kind != PF_TENSOR || i >= type.rank)
         return NOTHING;
-    return type.dims[i] >= 0 ? number_item(type.dims[i]) : (list_item){.measured = x, .axis = (int)i};
+    return type.dims[i] >= 0 ? number_item(type.dims[i]) : (list_item){.source = x, .axis = (int)i};
 }
 
 static list_item of_numel(search *s, pf_op op, int64_t i)
@@ -99,7 +99,8 @@ static list_item of_split(search *s, pf_op op, pf_value part, int64_t i)
     return of_same_place(s, op, i);
 }
 
-/* The parts lie one after another where the result is a list, or where each has one element. */
+/* The operands' elements are consecutive in the result if it is a vector, or if each operand has one element.
+ */
 static list_item of_joined(search *s, pf_op op, int64_t i)
 {
     size_t parts = pf_operands_at(s->cx, op, 0).count;
@@ -115,7 +116,7 @@ static list_item of_joined(search *s, pf_op op, int64_t i)
     return NOTHING;
 }
 
-/* Signs are kept out of division, where Paddle's releases round differently. */
+/* Negative numbers are not divided, because Paddle's releases round such quotients differently. */
 static list_item combine(char sign, list_item a, list_item b)
 {
     int64_t result;
@@ -156,7 +157,7 @@ static list_item of_scale(search *s, pf_op op, int64_t i)
     if (pf_is_float(pf_operand_type(s->cx, op, 0).dtype))
         return NOTHING;
     list_item x = of_same_place(s, op, i), factor = operand_item(s, op, 1, 0),
-              bias = whole_item(pf_attr_float(s->cx, op, "bias"));
+              bias = integer_item(pf_attr_float(s->cx, op, "bias"));
     return pf_attr_bool(s->cx, op, "bias_after_scale") ? combine('+', combine('*', x, factor), bias)
                                                        : combine('*', combine('+', x, bias), factor);
 }
@@ -190,7 +191,7 @@ static list_item of_result(search *s, pf_value value, int64_t i)
     return splits ? of_split(s, op, value, i) : NOTHING;
 }
 
-/* An open size is taken to fit int32, as Paddle takes it. */
+/* A dynamic dimension is assumed to fit int32, as Paddle assumes. */
 static bool is_held_exactly(list_item known, pf_dtype dtype)
 {
     if (!known.is_number)
@@ -211,9 +212,9 @@ static list_item find_item(search *s, pf_value value, int64_t i)
         list_item found = of_result(s, value, i);
         return is_held_exactly(found, type.dtype) ? found : NOTHING;
     }
-    if (pf_is_weight(s->cx, value) && !is_settled(s->cx, value))
+    if (pf_is_weight(s->cx, value) && !is_immutable(s->cx, value))
         return NOTHING;
-    return pf_is_float(type.dtype) ? whole_item(pf_get_float(s->cx, &elements, (size_t)i))
+    return pf_is_float(type.dtype) ? integer_item(pf_get_float(s->cx, &elements, (size_t)i))
                                    : number_item(pf_get_int(s->cx, &elements, (size_t)i));
 }
 
@@ -224,8 +225,8 @@ list_item item_of(pf_ctx *cx, pf_value value, int64_t i)
 
 int64_t size_of_item(pf_ctx *cx, list_item known)
 {
-    if (known.measured.id)
-        return pf_type_of(cx, known.measured).dims[known.axis];
+    if (known.source.id)
+        return pf_type_of(cx, known.source).dims[known.axis];
     return known.is_number && known.number >= 0 ? known.number : PF_UNKNOWN;
 }
 
@@ -234,14 +235,14 @@ bool is_size_of(pf_ctx *cx, list_item known, pf_value x, int axis)
     pf_type type = pf_type_of(cx, x);
     if (axis < 0 || axis >= type.rank)
         return false;
-    return (known.measured.id == x.id && known.axis == axis) ||
+    return (known.source.id == x.id && known.axis == axis) ||
            (type.dims[axis] != PF_UNKNOWN && type.dims[axis] == size_of_item(cx, known));
 }
 
-int numbers_of(pf_ctx *cx, pf_value value, int64_t *numbers, int room)
+int numbers_of(pf_ctx *cx, pf_value value, int64_t *numbers, int capacity)
 {
     int64_t count = count_of(cx, value);
-    if (count < 0 || count > room)
+    if (count < 0 || count > capacity)
         return PF_UNKNOWN;
     for (int i = 0; i < count; i++) {
         list_item known = item_of(cx, value, i);

@@ -1,4 +1,4 @@
-/* What the attributes and sizes of layers come to, for shape inference, passes and kernels alike. */
+/* Interprets and checks the attributes and sizes of layers, for shape inference, passes and kernels. */
 #ifndef PF_KIT_LAYERS_H
 #define PF_KIT_LAYERS_H
 
@@ -25,7 +25,7 @@ static inline bool is_transposed_factor(pf_ctx *cx, pf_op op, size_t operand)
     return pf_attr_bool(cx, op, operand ? "transpose_y" : "transpose_x");
 }
 
-/* layers.c. Checks of sizes, which fail with a message about `what`. Open sizes pass, and stay open. */
+/* These checks of sizes fail with a message about `what`. A dynamic dimension passes, and stays dynamic. */
 
 /* An operand's type, with that rank even where the rank is unknown or wrong. */
 pf_type operand_of_rank(pf_ctx *cx, pf_op op, size_t i, int rank, const char *what);
@@ -40,20 +40,21 @@ int64_t attr_within(pf_ctx *cx, pf_op op, const char *name, int64_t least, int64
 int64_t attr_item_within(pf_ctx *cx, pf_op op, const char *name, int length, int i, int64_t least,
                          int64_t most);
 
-/* Ops name their axes in a second operand or in attributes, and these read either. */
+/* An op gives its axes in a second operand or in an attribute. The next two functions read either form. */
 
 /* A bit for each axis that a reduction of any kind removes. False if not known. */
 bool reduction_axes(pf_ctx *cx, pf_op op, unsigned *axes);
-/* The axis of a running total whose result has the given rank, or PF_UNKNOWN. */
+/* The axis of a scan, such as cumsum, whose result has the given rank, or PF_UNKNOWN. */
 int scan_axis(pf_ctx *cx, pf_op op, int rank);
 
 /* Whether the op is a dropout, or an rnn with one between its layers, in training mode. */
 bool drops_at_random(pf_ctx *cx, pf_op op);
 
-/* Of a float type. */
+/* The lowest finite value of a float type. */
 double lowest_finite(pf_dtype dtype);
 
-/* The axis of size 3 along which `cross` multiplies an x of known rank, or PF_UNKNOWN if open sizes hide it.
+/* The axis of size 3 along which `cross` multiplies an x of known rank, or PF_UNKNOWN if dynamic dimensions
+ * hide it.
  */
 int cross_axis(pf_ctx *cx, pf_op op, const pf_type *x);
 

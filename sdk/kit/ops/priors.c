@@ -1,4 +1,5 @@
-/* The order of a cell's priors is the order of the model's channels, so each op's has to be kept. */
+/* Lists a cell's prior boxes. Their order must be Paddle's, because it matches the order of the model's
+ * channels. */
 #include "kit/ops/priors.h"
 
 #include <inttypes.h>
@@ -13,7 +14,7 @@ typedef struct {
     int64_t count;
 } prior_list;
 
-static bool has_room(const prior_list *list)
+static bool has_capacity(const prior_list *list)
 {
     return list->count <= MOST_PRIORS;
 }
@@ -30,7 +31,7 @@ static void add_shaped(prior_list *list, double side, float ratio)
     add_prior(list, (float)side * sqrtf(ratio), (float)side / sqrtf(ratio), 0, 0);
 }
 
-/* 1 comes first, and a ratio that is there already is left out, with its inverse. */
+/* The ratio 1 comes first. A ratio that is already listed is skipped, along with its inverse. */
 static size_t distinct_ratios(pf_ctx *cx, pf_op op, float *ratios)
 {
     pf_floats given = pf_attr_floats(cx, op, "aspect_ratios");
@@ -50,7 +51,7 @@ static size_t distinct_ratios(pf_ctx *cx, pf_op op, float *ratios)
     return count;
 }
 
-/* For each size, a box of each ratio; and a larger square, either last or second. */
+/* Each size gets a box of each ratio, and a larger square that comes either last or second. */
 static void list_ssd_priors(prior_list *list, pf_op op)
 {
     pf_floats least = pf_attr_floats(list->cx, op, "min_sizes"),
@@ -68,7 +69,7 @@ static void list_ssd_priors(prior_list *list, pf_op op)
         }
 }
 
-/* Copies of one box on a square lattice, whose spacing is cut to whole pixels. */
+/* Places copies of one box on a square lattice, whose spacing is truncated to whole pixels. */
 static void add_lattice(prior_list *list, float side, float ratio, int density)
 {
     float step = list->grid ? truncf((list->grid->step[0] + list->grid->step[1]) / 2) : 0;
@@ -89,7 +90,7 @@ static void list_dense_priors(prior_list *list, pf_op op)
     for (size_t size = 0; size < sizes.len && !pf_check(list->cx); size++) {
         if (densities.at[size] < 1 || densities.at[size] > MOST_DENSITY)
             pf_fail(list->cx, "a density of %" PRId64 " is out of range", densities.at[size]);
-        for (size_t i = 0; i < ratios.len && has_room(list) && !pf_check(list->cx); i++)
+        for (size_t i = 0; i < ratios.len && has_capacity(list) && !pf_check(list->cx); i++)
             add_lattice(list, (float)sizes.at[size], (float)ratios.at[i], (int)densities.at[size]);
     }
 }
@@ -106,7 +107,7 @@ static void list_anchors(prior_list *list, pf_op op)
     }
     float across = (float)stride.at[0], down = (float)stride.at[1];
     float offset = (float)pf_attr_float(list->cx, op, "offset");
-    for (size_t i = 0; i < ratios.len && has_room(list); i++) {
+    for (size_t i = 0; i < ratios.len && has_capacity(list); i++) {
         float width = roundf(sqrtf(across * down / (float)ratios.at[i]));
         float height = roundf(width * (float)ratios.at[i]);
         for (size_t size = 0; size < sizes.len; size++)
@@ -124,7 +125,7 @@ int64_t list_priors(pf_ctx *cx, pf_op op, const pfk_prior_grid *grid, pfk_prior 
         list_dense_priors(&list, op);
     else
         list_anchors(&list, op);
-    if (!list.count || !has_room(&list))
+    if (!list.count || !has_capacity(&list))
         pf_fail(cx, "a cell must have from 1 to %d boxes", MOST_PRIORS);
     return list.count;
 }

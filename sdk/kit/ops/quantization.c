@@ -18,7 +18,7 @@ pfk_levels levels_of(pf_ctx *cx, pf_op op)
     int64_t rounding = pf_attr_int(cx, op, "round_type");
     if (rounding != 0 && rounding != 1)
         pf_fail(cx, "round_type is %" PRId64 ", not 0 or 1", rounding);
-    /* Files from before Paddle 3 have no qmax, so its default leaves the choice to bit_length. */
+    /* Files from before Paddle 3 have no qmax. With its default, bit_length decides the range. */
     pf_attr qmax = pf_attr_of(cx, op, "qmax");
     if (!qmax.kind || qmax.integer == INT8_MAX)
         return (pfk_levels){highest_level(cx, pf_attr_int(cx, op, "bit_length")), rounding == 0};
@@ -32,7 +32,7 @@ int scale_axis_of(pf_ctx *cx, pf_op op)
     pf_attr given = pf_attr_of(cx, op, "quant_axis");
     if (!given.kind || (given.integer < 0 && pf_attr_of(cx, op, "qmax").kind))
         return WHOLE_TENSOR;
-    /* With a second scale, the op follows a product, whose channels come after the axes that it flattened. */
+    /* With a second scale, the op follows a matmul, whose channels come after the axes that it flattened. */
     bool after_product =
         pf_op_is(cx, op, "fake_channel_wise_dequantize_max_abs") && pf_operand_count(cx, op) > 2;
     int64_t axis = after_product ? pf_attr_int(cx, op, "x_num_col_dims") : given.integer;

@@ -1,4 +1,4 @@
-/* What the attributes of the quantisation ops come to, for inference, passes and kernels alike. */
+/* Interprets the attributes of the quantisation ops, for shape inference, passes and kernels. */
 #ifndef PF_KIT_QUANTIZATION_H
 #define PF_KIT_QUANTIZATION_H
 
@@ -8,9 +8,9 @@
 
 enum { WHOLE_TENSOR = -1 };
 
-/* The highest level of a signed number of so many bits. Outside 1 to 16 fails. */
+/* The highest level of a signed integer with this many bits. Fails unless `bits` is from 1 to 16. */
 float highest_level(pf_ctx *cx, int64_t bits);
-/* For an op that has bit_length and round_type. */
+/* The quantisation levels of an op that has the attributes bit_length and round_type. */
 pfk_levels levels_of(pf_ctx *cx, pf_op op);
 /* The axis of its first operand along which an op's scale varies, or WHOLE_TENSOR. An axis that the operand
  * lacks fails. */

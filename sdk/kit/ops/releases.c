@@ -1,4 +1,4 @@
-/* Marks the ops of a file with the release whose meaning they have. */
+/* Marks each op of a file with the Paddle release whose semantics it has. */
 #include "kit/ops/releases.h"
 
 void set_release(pf_ctx *cx, pf_op op, int64_t release)

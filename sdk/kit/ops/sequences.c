@@ -42,7 +42,7 @@ size_t rnn_parameter_at(const rnn_stack *stack, int64_t cell, rnn_parameter para
     return stack->first_weight + 2 * (size_t)pair + parameter % 2;
 }
 
-/* gru_unit numbers the functions that the others name. */
+/* gru_unit gives its activations as numbers, and the other ops give them as names. */
 static pfk_squash squash_of(pf_ctx *cx, pf_op op, const char *attr_name)
 {
     static const char *const NUMBERED[] = {"identity", "sigmoid", "tanh", "relu"};

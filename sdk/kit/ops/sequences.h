@@ -1,4 +1,5 @@
-/* What the attributes of the sequence ops come to, for inference and kernels alike. Bad ones fail. */
+/* Interprets the attributes of the sequence ops, for shape inference and kernels. An invalid one fails the
+ * context. */
 #ifndef PF_KIT_SEQUENCES_H
 #define PF_KIT_SEQUENCES_H
 
@@ -19,7 +20,7 @@ enum { RNN_DROPOUT_STATE = 1, RNN_FINAL_STATES };
 typedef enum { INPUT_WEIGHTS, STATE_WEIGHTS, INPUT_BIAS, STATE_BIAS } rnn_parameter;
 
 pf_status rnn_stack_of(pf_ctx *cx, pf_op op, rnn_stack *stack);
-/* The position among the operands: all matrices come before all biases. */
+/* The position of a parameter among the operands. All matrices come before all biases. */
 size_t rnn_parameter_at(const rnn_stack *stack, int64_t cell, rnn_parameter parameter);
 
 /* The cell of a gru, gru_unit or lstm op, without weights. */
@@ -45,9 +46,9 @@ row_context row_context_of(pf_ctx *cx, pf_op op);
 /* How many patches an im2sequence cuts along an image's height (0) or width (1), or PF_UNKNOWN. */
 int64_t patch_count(pf_ctx *cx, pf_op op, int axis, int64_t size);
 
-/* Fails, and gives 0, if the operand has no offsets. */
+/* The number of sequences in an operand. Fails, and gives 0, if it has no offsets. */
 int64_t sequence_count(pf_ctx *cx, const pf_call *call, size_t operand);
-/* For a gru, gru_unit or lstm op. */
+/* Checks that a gru, gru_unit or lstm op has an initial state for each sequence. */
 pf_status check_legacy_states(pf_ctx *cx, const pf_call *call, int64_t sequences);
 
 #endif

@@ -1,4 +1,5 @@
-/* Axes, sizes, slices and padding. A size below 0 is open. Only equal symbols are known to be the same. */
+/* Axes, sizes, slices and padding. A size below 0 is a dynamic dimension. Two of those are known to be equal
+ * only if they are the same symbol. */
 #include "kit/ops/shapes.h"
 
 #include <inttypes.h>
@@ -56,13 +57,13 @@ void remove_axis(pf_type *type, int axis)
 
 int64_t size_product(const pf_type *type, int first, int end)
 {
-    int64_t known = 1, open = 0;
+    int64_t known = 1, dynamic = 0;
     for (int i = first; i < end; i++)
         if (type->dims[i] >= 0)
             known *= type->dims[i];
         else
-            open = open ? PF_UNKNOWN : type->dims[i];
-    return !open || known == 0 ? known : known == 1 ? open : PF_UNKNOWN;
+            dynamic = dynamic ? PF_UNKNOWN : type->dims[i];
+    return !dynamic || known == 0 ? known : known == 1 ? dynamic : PF_UNKNOWN;
 }
 
 int64_t same_size(pf_ctx *cx, int64_t a, int64_t b, const char *what)
@@ -137,20 +138,20 @@ slice_window slice_window_of(pf_ctx *cx, pf_op op)
 bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, int64_t *target)
 {
     pf_type type = pf_type_of(cx, x);
-    int open = 0, free_count = 0, open_in_x = 0;
+    int dynamic = 0, free_count = 0, dynamic_in_x = 0;
     for (int axis = 0; axis < rank; axis++)
-        open += wanted[axis].number <= 0;
+        dynamic += wanted[axis].number <= 0;
     for (int axis = 0; axis < type.rank; axis++)
-        open_in_x += type.dims[axis] <= 0;
-    bool same_when_empty = open_in_x == 1;
+        dynamic_in_x += type.dims[axis] <= 0;
+    bool same_when_empty = dynamic_in_x == 1;
     for (int axis = 0; axis < rank; axis++) {
-        bool copies = open > 1 && is_size_of(cx, wanted[axis], x, axis);
+        bool copies = dynamic > 1 && is_size_of(cx, wanted[axis], x, axis);
         target[axis] = wanted[axis].is_number ? wanted[axis].number : copies ? 0 : -1;
         same_when_empty &= wanted[axis].is_number || copies;
         free_count += target[axis] == -1;
     }
-    /* Where x is empty a 0 is no copy but itself, and beside it a -1 could be anything. */
-    return free_count <= 1 && (open <= 1 || !may_be_empty(cx, x) || same_when_empty);
+    /* If x is empty, a 0 may mean zero instead of a copied size, and a -1 beside it is ambiguous. */
+    return free_count <= 1 && (dynamic <= 1 || !may_be_empty(cx, x) || same_when_empty);
 }
 
 static void set_padding(pf_ctx *cx, padding *pads, int axis, const int64_t *pair, int64_t least)

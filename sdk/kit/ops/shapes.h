@@ -9,7 +9,7 @@ static inline pf_status set_result(pf_ctx *cx, pf_op op, pf_type type)
     return pf_set_type(cx, pf_result(cx, op, 0), type);
 }
 
-/* For when too little is known to say more than the element type, and perhaps the rank. */
+/* Sets a result's type where only the element type, and perhaps the rank, is known. */
 static inline pf_status set_unsized_result(pf_ctx *cx, pf_op op, pf_dtype dtype, int rank)
 {
     return set_result(cx, op, pf_tensor_type(dtype, rank, NULL));
@@ -31,7 +31,7 @@ void remove_axis(pf_type *type, int axis);
 /* For an op whose first operand is the left factor, and which has the attribute transpose_x. */
 double matmul_multiply_adds(pf_ctx *cx, pf_op op);
 
-/* The product of dims[first] to dims[end - 1]. A symbol survives where all else is 1. */
+/* The product of dims[first] to dims[end - 1]. It is a symbol if one factor is and all others are 1. */
 int64_t size_product(const pf_type *type, int first, int end);
 /* What is known of a size that must equal both. Fails where they differ, naming them as `what`. */
 int64_t same_size(pf_ctx *cx, int64_t a, int64_t b, const char *what);
@@ -54,8 +54,8 @@ static inline bool may_be_empty(pf_ctx *cx, pf_value value)
     return pf_element_count(&type) <= 0;
 }
 
-/* Gives the shape that x is to have as numbers, with 0 and -1 for dynamic dimensions. False where those could
- * mean another shape. A number in `wanted` means what it does to `reshape`. */
+/* Writes the shape that x is to be given as constants, with 0 and -1 for dynamic dimensions. Returns false if
+ * those would be ambiguous. A number in `wanted` has the meaning that it has for `reshape`. */
 bool reshape_target(pf_ctx *cx, pf_value x, const list_item *wanted, int rank, int64_t *target);
 
 /* What `pad` and `pad3d` add at each end of each axis; below 0, `pad3d` crops. False where that is not known.

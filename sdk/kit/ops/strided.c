@@ -1,5 +1,5 @@
-/* Paddle 2's rules were found by sweeping 2.6.2 over all small bounds; tests/paddle/test_set_value.py repeats
- * that. */
+/* Resolves the bounds of strided slices. tests/paddle/test_set_value.py checks the rules against Paddle on
+ * all small bounds. */
 #include "kit/ops/strided.h"
 
 #include "kit/ops/shapes.h"

@@ -1,5 +1,5 @@
 /* The elements that starts, ends and steps pick out of a tensor. This one routine serves set_value, its
- * gradient and strided_slice: their shape inference, their kernels and their lowering to other ops. */
+ * gradient and strided_slice: their shape inference, their kernels and their decompositions. */
 #ifndef PF_KIT_STRIDED_H
 #define PF_KIT_STRIDED_H
 

@@ -53,7 +53,8 @@ static int64_t attr_element(pf_ctx *cx, pf_op op, const char *name, int length, 
     return attr_item_within(cx, op, name, length, i, least, LARGEST_STEP);
 }
 
-/* Sizes that some ops have as an attribute, and others as an operand. Returns how many, or PF_UNKNOWN. */
+/* Reads sizes that some ops have as an attribute, and others as an operand. Returns how many, or PF_UNKNOWN.
+ */
 static int listed_sizes(pf_ctx *cx, pf_op op, const char *name, size_t operand, int64_t *sizes)
 {
     pf_attr list = pf_attr_of(cx, op, name);
@@ -68,7 +69,7 @@ static int listed_sizes(pf_ctx *cx, pf_op op, const char *name, size_t operand, 
     return pf_check(cx) ? PF_UNKNOWN : (int)list.len;
 }
 
-/* A size for each axis, or none. */
+/* The list has a size for each axis, or is empty. */
 static int wanted_sizes(pf_ctx *cx, pf_op op, int rank, int64_t *sizes)
 {
     int count = listed_sizes(cx, op, "output_size", 2, sizes);
@@ -77,7 +78,8 @@ static int wanted_sizes(pf_ctx *cx, pf_op op, int rank, int64_t *sizes)
     return count;
 }
 
-/* Needs the axis's size, kernel and stride. Padding that depends on an open size is left at PF_UNKNOWN. */
+/* Needs the axis's size, kernel and stride. Padding that depends on a dynamic dimension is left at
+ * PF_UNKNOWN. */
 static void read_padding(pf_ctx *cx, pf_op op, window *shape, int i)
 {
     window_axis *axis = &shape->axes[i];
@@ -113,8 +115,8 @@ void slide_window(pf_ctx *cx, window_axis *axis, bool round_up)
         axis->out = keeps_size ? axis->in : PF_UNKNOWN;
         return;
     }
-    int64_t room = axis->in + axis->before + axis->after - extent_of(axis);
-    axis->out = (room + (round_up ? axis->stride - 1 : 0)) / axis->stride + 1;
+    int64_t span = axis->in + axis->before + axis->after - extent_of(axis);
+    axis->out = (span + (round_up ? axis->stride - 1 : 0)) / axis->stride + 1;
     if (axis->out < 1 || axis->kernel == 0)
         pf_fail(cx, "a window of %" PRId64 " does not fit an input of %" PRId64, extent_of(axis), axis->in);
 }
@@ -155,7 +157,7 @@ pf_status conv_window(pf_ctx *cx, pf_op op, window *shape)
     return pf_check(cx);
 }
 
-/* The least size that slides to the axis's input size. */
+/* The smallest size that the forward convolution would reduce to the axis's input size. */
 static int64_t spread_size(const window_axis *axis)
 {
     return (axis->in - 1) * axis->stride - axis->before - axis->after + extent_of(axis);
@@ -234,7 +236,7 @@ pf_status unpool_window(pf_ctx *cx, pf_op op, window *shape)
     return pf_check(cx);
 }
 
-/* The image that fold makes. Its channels are left open. */
+/* Describes the image that `fold` produces. Its number of channels is left unknown. */
 static pf_type folded_image(pf_ctx *cx, pf_op op)
 {
     pf_type patches = bounded_operand(cx, op, 0, 3, "input");
@@ -261,7 +263,8 @@ pf_status patch_window(pf_ctx *cx, pf_op op, window *shape)
 
 enum { OUT_SIZE = 1, SIZE_LIST, SCALE_TENSOR };
 
-/* 0 where there is no factor, and below 0 where it is not known yet. Paddle 2 applies it in float. */
+/* Returns the scale factor: 0 if there is none, and below 0 if it is not known yet. Paddle 2 applies it in
+ * float. */
 static double resize_factor(pf_ctx *cx, pf_op op, size_t axis)
 {
     pf_floats listed = pf_attr_floats(cx, op, "scale");
@@ -343,7 +346,8 @@ pf_type window_result_type(const window *shape, pf_dtype dtype)
 double conv_multiply_adds(pf_ctx *cx, pf_op op)
 {
     pf_type filter = pf_operand_type(cx, op, 1);
-    /* Each element of this meets all the weights at one index of the filter's first axis. */
+    /* Each element of this tensor is multiplied by all the weights at one index of the filter's first axis.
+     */
     pf_type image =
         is_transposed_conv(cx, op) ? pf_operand_type(cx, op, 0) : pf_type_of(cx, pf_result(cx, op, 0));
     return (double)pf_element_count(&image) * (double)size_product(&filter, 1, filter.rank);

@@ -40,7 +40,7 @@ bool centres_single_pixel(pf_ctx *cx, pf_op op);
 /* For unfold and fold alike, `in` is the image's size and `out` the number of patches along it. */
 pf_status patch_window(pf_ctx *cx, pf_op op, window *shape);
 
-/* Sets an axis's output size from all its other fields. */
+/* Computes an axis's output size from its other fields. */
 void slide_window(pf_ctx *cx, window_axis *axis, bool round_up);
 
 pf_type window_result_type(const window *shape, pf_dtype dtype);

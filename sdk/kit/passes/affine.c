@@ -92,7 +92,7 @@ static bool admit(pf_ctx *cx, affine_chain *chain, step s)
         if (i == s.position || !constant.id)
             continue;
         pf_type type = pf_type_of(cx, constant);
-        if (pf_element_count(&type) != channels || !is_settled(cx, constant))
+        if (pf_element_count(&type) != channels || !is_immutable(cx, constant))
             return false;
         has_weights |= pf_is_weight(cx, constant);
     }

@@ -37,7 +37,7 @@ bool is_known_number(pf_ctx *cx, pf_value value, int64_t *number)
 {
     pf_type type = pf_type_of(cx, value);
     return pf_element_count(&type) == 1 && pf_is_integer(type.dtype) && type.dtype != PF_U64 &&
-           is_settled(cx, value) && pf_known_ints(cx, value, number, 1) == 1;
+           is_immutable(cx, value) && pf_known_ints(cx, value, number, 1) == 1;
 }
 
 pf_value build_item_as(pf_ctx *cx, pf_value list, size_t i, pf_dtype dtype)

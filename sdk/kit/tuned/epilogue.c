@@ -44,7 +44,7 @@ static bool read_number(pf_ctx *cx, pf_op op, size_t operand, float *number)
 {
     double wide;
     pf_value value = pf_operand(cx, op, operand);
-    if (!is_settled(cx, value) || !pf_known_number(cx, value, &wide))
+    if (!is_immutable(cx, value) || !pf_known_number(cx, value, &wide))
         return false;
     *number = (float)wide;
     return true;

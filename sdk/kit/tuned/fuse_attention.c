@@ -34,8 +34,8 @@ static bool absorb_scaling(pf_ctx *cx, pf_op op, double *scale)
 /* A slice that takes one place of some axes, and drops those. */
 static bool absorb_index(pf_ctx *cx, pf_op op, source *found)
 {
-    if (!pf_op_is(cx, op, "slice") || !is_settled(cx, pf_operand(cx, op, 1)) ||
-        !is_settled(cx, pf_operand(cx, op, 2)))
+    if (!pf_op_is(cx, op, "slice") || !is_immutable(cx, pf_operand(cx, op, 1)) ||
+        !is_immutable(cx, pf_operand(cx, op, 2)))
         return false;
     pf_type whole = pf_operand_type(cx, op, 0);
     pf_ints axes = pf_attr_ints(cx, op, "axes"), decreased = pf_attr_ints(cx, op, "decrease_axis");
@@ -162,7 +162,7 @@ pf_status fuse_attention(pf_ctx *cx, pf_op op, const char *name, int64_t widest)
     }
     if (!scoring.id || (mask.id && pf_type_of(cx, mask).dtype != PF_F32))
         return pf_skip(cx, "the softmax is not of a product, perhaps scaled and masked");
-    if (is_settled(cx, pf_operand(cx, scoring, 1)) || is_settled(cx, pf_operand(cx, op, 1)))
+    if (is_immutable(cx, pf_operand(cx, scoring, 1)) || is_immutable(cx, pf_operand(cx, op, 1)))
         return pf_skip(cx, "a product by a constant is a linear layer");
     source factors[] = {
         source_of(cx, pf_operand(cx, scoring, 0), pf_attr_bool(cx, scoring, "transpose_x"), &scale),

@@ -44,7 +44,7 @@ static bool read_channel_constant(pf_ctx *cx, pf_value value, const pf_type *x, 
     pf_type type = pf_type_of(cx, value);
     int64_t count = pf_element_count(&type);
     bool fits = count == 1 || (count == channels && type.dims[type.rank - 1] == channels);
-    return fits && type.dtype == PF_F32 && type.rank <= x->rank && is_settled(cx, value) &&
+    return fits && type.dtype == PF_F32 && type.rank <= x->rank && is_immutable(cx, value) &&
            pf_known(cx, value, constant);
 }
 

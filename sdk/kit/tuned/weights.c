@@ -8,7 +8,8 @@
 bool is_packable(pf_ctx *cx, pf_value value, int rank)
 {
     pf_type type = pf_type_of(cx, value);
-    return type.dtype == PF_F32 && type.rank == rank && pf_element_count(&type) > 0 && is_settled(cx, value);
+    return type.dtype == PF_F32 && type.rank == rank && pf_element_count(&type) > 0 &&
+           is_immutable(cx, value);
 }
 
 static bool is_channel_list(pf_ctx *cx, pf_value value, int64_t channels)

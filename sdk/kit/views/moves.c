@@ -32,7 +32,7 @@ static pf_status find_slice(pf_ctx *cx, pf_call *call)
     /* Where the axis is dropped, the result's type does not show that its length stayed open. */
     for (int axis = 0; axis < call->in[0].type.rank; axis++)
         if (window->length[axis] < 0)
-            pf_fail(cx, "its bounds on axis %d are not whole numbers", axis);
+            pf_fail(cx, "its bounds on axis %d are not integers", axis);
     return pf_check(cx);
 }
 

@@ -31,7 +31,7 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     if (choose_cpu(cx, call))
         return PF_FAILED;
     state->conv = describe_product(cx, call->op);
-    if (!is_settled(cx, pf_operand(cx, call->op, CONV_FILTER)))
+    if (!is_immutable(cx, pf_operand(cx, call->op, CONV_FILTER)))
         state->packed = state->repacked = pf_keep(cx, pfk_conv_packed_size(&state->cpu, &state->conv));
     return pf_check(cx);
 }

@@ -26,7 +26,7 @@ static bool read_projection(pf_ctx *cx, pf_op attention, size_t operand, project
     pf_value heads = pf_operand(cx, attention, operand);
     pf_op reshape = pf_producer(cx, heads);
     if (!pf_op_is(cx, reshape, "reshape") || pf_use_count(cx, heads) != 1 ||
-        pf_use_count(cx, pf_operand(cx, reshape, 0)) != 1 || !is_settled(cx, pf_operand(cx, reshape, 1)))
+        pf_use_count(cx, pf_operand(cx, reshape, 0)) != 1 || !is_immutable(cx, pf_operand(cx, reshape, 1)))
         return false;
     found->linear = pf_producer(cx, pf_operand(cx, reshape, 0));
     int rank = found->rank = pf_known_ints(cx, pf_operand(cx, reshape, 1), found->shape, PF_MAX_RANK);

@@ -53,11 +53,11 @@ def collected(x, count):
     def body(i):
         array_write(array_read(powers, i) * x, i + 1, powers)
 
-        def also_note():
+        def also_record():
             array_write(x * i.cast("float32"), array_length(odd), odd)
             return i + 1
 
-        return cond(i % 2 == 1, also_note, lambda: i + 1)
+        return cond(i % 2 == 1, also_record, lambda: i + 1)
 
     (end,) = while_loop(lambda i: i < count, lambda i: [body(i)], [number(0)])
     return [end, tensor_array_to_tensor(powers, 0, True)[0], tensor_array_to_tensor(odd, 0)[0]]

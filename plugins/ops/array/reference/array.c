@@ -1,4 +1,5 @@
-/* An overwritten element's bytes are left behind until the array is next copied. */
+/* The storage of a tensor array. An overwritten element's bytes are reclaimed when the array is next copied.
+ */
 #include "array.h"
 
 enum { ALIGNMENT = 16 };
@@ -23,12 +24,12 @@ array *copy_array(pf_ctx *cx, pf_call *call, const array *from, size_t first, si
     return copy;
 }
 
-size_t room_for(const array *in, size_t index, const pf_tensor *x)
+size_t bytes_needed(const array *in, size_t index, const pf_tensor *x)
 {
     return (index < in->len ? 0 : index + 1 - in->len) * sizeof(pf_tensor) + aligned(pf_byte_count(&x->type));
 }
 
-bool has_room(const array *in, size_t needed)
+bool has_capacity(const array *in, size_t needed)
 {
     return sizeof(array) + in->len * sizeof(pf_tensor) + needed <= in->bytes_from;
 }

@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-/* An index comes from data, and writing at one makes a record for every element before it. */
+/* The index comes from data and must be bounded, because a write makes a record for every element before it.
+ */
 enum { MOST_ELEMENTS = 1 << 22 };
 
 static pf_status run_create(pf_ctx *cx, pf_call *call)
@@ -14,17 +15,17 @@ static pf_status run_create(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* Growing by the array's present size keeps the copies of a long loop few. */
+/* The capacity doubles, so that a long loop copies the array only a few times. */
 static pf_status run_write(pf_ctx *cx, pf_call *call)
 {
     const array *old = call->in[0].data;
     int64_t index = pf_get_int(cx, &call->in[2], 0);
     if (index < 0 || index >= MOST_ELEMENTS)
         return pf_fail(cx, "index %" PRId64 " is not between 0 and %d", index, MOST_ELEMENTS - 1);
-    size_t needed = room_for(old, (size_t)index, &call->in[1]);
+    size_t needed = bytes_needed(old, (size_t)index, &call->in[1]);
     size_t held = old->len * sizeof(pf_tensor);
     array *written = call->out[0].data;
-    if (!written || !has_room(written, needed)) {
+    if (!written || !has_capacity(written, needed)) {
         for (size_t i = 0; i < old->len; i++)
             held += pf_byte_count(&old->elements[i].type);
         written = copy_array(cx, call, old, 0, old->len, needed + held);
@@ -34,7 +35,7 @@ static pf_status run_write(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* NULL on failure. */
+/* Returns NULL on failure. */
 static const pf_tensor *element_at(pf_ctx *cx, const array *from, int64_t index)
 {
     if (index < 0 || (size_t)index >= from->len)
@@ -107,7 +108,7 @@ static pf_status run_length(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* An element as the part that it is of the joined tensor. */
+/* Returns an element with the shape that it has within the joined tensor. */
 static pf_tensor part_at(pf_ctx *cx, const pf_call *call, size_t index, int *axis)
 {
     const pf_tensor *element = element_at(cx, call->in[0].data, (int64_t)index);

@@ -1,4 +1,5 @@
-/* Detection ops on bad input: what cannot run is a clear error, and wild coordinates stay in bounds. */
+/* Detection ops on bad input: what cannot run is a clear error, and extreme coordinates cause no access out
+ * of bounds. */
 #include "support/support.h"
 
 #define IMAGE "%x = constant [1, 2, 3, 4] : f32[1,1,2,2]\n"
@@ -55,29 +56,29 @@ START_TEST(bad_input_is_refused)
 }
 END_TEST
 
-#define WILD "nan, inf, -inf, 3e38"
-#define WILD_GRID "%grid = constant [" WILD "] : f32[1,2,1,2]\n"
+#define EXTREMES "nan, inf, -inf, 3e38"
+#define EXTREME_GRID "%grid = constant [" EXTREMES "] : f32[1,2,1,2]\n"
 
 static const char *const SURVIVED[] = {
-    IMAGE WILD_GRID "%y = grid_sample(%x, %grid)",
-    IMAGE WILD_GRID "%y = grid_sample(%x, %grid) {mode = \"nearest\", padding_mode = \"reflection\"}",
-    IMAGE WILD_GRID
+    IMAGE EXTREME_GRID "%y = grid_sample(%x, %grid)",
+    IMAGE EXTREME_GRID "%y = grid_sample(%x, %grid) {mode = \"nearest\", padding_mode = \"reflection\"}",
+    IMAGE EXTREME_GRID
     "%w = constant [1] : f32[1,1,1,1]\n%y = deformable_conv(%x, %grid, %w, _) {strides = [2, 1]}",
-    IMAGE BOX(WILD) COUNT("1") "%y = roi_align(%x, %box, %count) {sampling_ratio = 2}",
-    IMAGE BOX(WILD) COUNT("1") "%y, %at = roi_pool(%x, %box, %count)",
-    IMAGE BOX(WILD) COUNT("1") "%y = psroi_pool(%x, %box, %count)",
-    BOX(WILD)
+    IMAGE BOX(EXTREMES) COUNT("1") "%y = roi_align(%x, %box, %count) {sampling_ratio = 2}",
+    IMAGE BOX(EXTREMES) COUNT("1") "%y, %at = roi_pool(%x, %box, %count)",
+    IMAGE BOX(EXTREMES) COUNT("1") "%y = psroi_pool(%x, %box, %count)",
+    BOX(EXTREMES)
         COUNT("1") "%y, %z, %places = distribute_fpn_proposals(%box, %count) {min_level = 2, max_level = 3, "
                    "refer_level = 2, refer_scale = 8, result_counts = [2, 0]}",
     "%score = constant [nan, nan, 1, nan] : f32[1,1,2,2]\n"
-    "%code = constant [" WILD ", " WILD ", 0, 0, 0, 0, 1, 1, 1, 1] : f32[1,4,2,2]\n"
+    "%code = constant [" EXTREMES ", " EXTREMES ", 0, 0, 0, 0, 1, 1, 1, 1] : f32[1,4,2,2]\n"
     "%size = constant [9, 9] : f32[1,2]\n"
     "%y, %p, %n = generate_proposals(%score, %code, %size, %code, %code) {pre_nms_top_n = 3, post_nms_top_n "
     "= 2, "
     "nms_thresh = 0.5, min_size = 0.0, eta = 1.0}",
 };
 
-START_TEST(wild_coordinates_are_harmless)
+START_TEST(extreme_coordinates_are_harmless)
 {
     load_with_output(SURVIVED[_i]);
     ASSERT_DONE(PASSFORGE("run", "loaded.pfir"));
@@ -87,5 +88,5 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, bad_input_is_refused, 0, PF_COUNT(REFUSED));
-    tcase_add_loop_test(tests, wild_coordinates_are_harmless, 0, PF_COUNT(SURVIVED));
+    tcase_add_loop_test(tests, extreme_coordinates_are_harmless, 0, PF_COUNT(SURVIVED));
 }

@@ -90,10 +90,10 @@ def yolo(x, aware, sizes):
     )
 
 
-case("priors", priors, floats(1, 2, 3, 5), floats(1, 3, 31, 47), open_axes=(0, 2, 3))
+case("priors", priors, floats(1, 2, 3, 5), floats(1, 3, 31, 47), dynamic_axes=(0, 2, 3))
 case("box_coder", coders, boxes(5), uniform(0.1, 0.5, 5, 4), boxes(3), floats(2, 5, 4), floats(5, 3, 4))
 case("box_clip", clip, boxes(30, 2), INFO, lod={0: [0, 12, 30]})
-case("yolo_box", yolo, floats(2, 16, 3, 5), floats(2, 18, 4, 3), counts([40, 60], [75, 50]), open_axes=(0,))
+case("yolo_box", yolo, floats(2, 16, 3, 5), floats(2, 18, 4, 3), counts([40, 60], [75, 50]), dynamic_axes=(0,))
 
 # ---- Suppression ----
 
@@ -127,11 +127,11 @@ def on_polygons(quads, octagons, score):
     return greedy(quads, score, variants=VARIANTS[:1]) + greedy(octagons, score, variants=VARIANTS[:1])
 
 
-case("multiclass_nms3", greedy, boxes(2, 60), tied_scores(2, 3, 60), open_axes=(0,))
-case("multiclass_nms3_by_rows", greedy, boxes(70, 3), tied_scores(70, 3), counts(40, 0, 30), open_axes=(0,))
+case("multiclass_nms3", greedy, boxes(2, 60), tied_scores(2, 3, 60), dynamic_axes=(0,))
+case("multiclass_nms3_by_rows", greedy, boxes(70, 3), tied_scores(70, 3), counts(40, 0, 30), dynamic_axes=(0,))
 case("unused_results", lambda *inputs: greedy(*inputs, variants=[{}])[0], boxes(1, 9), tied_scores(1, 2, 9))
 case("polygon_nms", on_polygons, polygons(1, 40, corners=4), polygons(1, 40, corners=8), tied_scores(1, 2, 40))
-case("matrix_nms", matrix, boxes(2, 60), tied_scores(2, 3, 60), open_axes=(0,))
+case("matrix_nms", matrix, boxes(2, 60), tied_scores(2, 3, 60), dynamic_axes=(0,))
 case("nms", lambda box: [ops.nms(box, 0.1), ops.nms(box, 0.4)], boxes(50))
 
 # ---- Proposals ----
@@ -169,8 +169,8 @@ def collect(a, b, a_scores, b_scores, a_num=None, b_num=None, limits=(25, 1000))
 LEVELS = boxes(30), boxes(20), tied_scores(30, 1), tied_scores(20, 1)
 SQUARES = np.array([[0, 0, side, side] for side in (0, 14, 28, 31, 56, 63, 112)], F32)  # on the levels' borders
 case("generate_proposals", propose, *RPN, np.array([[70, 50], [45, 80]], F32), *ANCHORS)
-case("distribute", distribute, np.concatenate([boxes(23, largest=150), SQUARES]), counts(12, 18), open_axes=(0,))
-case("collect", collect, *LEVELS, counts(10, 20), counts(13, 7), open_axes=(0,))
+case("distribute", distribute, np.concatenate([boxes(23, largest=150), SQUARES]), counts(12, 18), dynamic_axes=(0,))
+case("collect", collect, *LEVELS, counts(10, 20), counts(13, 7), dynamic_axes=(0,))
 
 # ---- Pooling under boxes ----
 
@@ -194,7 +194,7 @@ def pool_by_level(x, box, boxes_num):
     )
 
 
-case("empty_levels", pool_by_level, floats(2, 3, 20, 20), boxes(30), counts(12, 18), open_axes=(0,))
+case("empty_levels", pool_by_level, floats(2, 3, 20, 20), boxes(30), counts(12, 18), dynamic_axes=(0,))
 case("box_pooling", pool, floats(3, 8, 11, 13), boxes(20, field=60, largest=40) - 12, counts(8, 0, 12))
 
 # ---- Warping ----
@@ -237,11 +237,11 @@ def affine_channels(x):
     )
 
 
-case("grid_sample", sample, floats(2, 3, 5, 8), grid(2, 9, 15, 2), open_axes=(0, 2))
+case("grid_sample", sample, floats(2, 3, 5, 8), grid(2, 9, 15, 2), dynamic_axes=(0, 2))
 case("grid_sample_3d", sample, floats(2, 2, 4, 1, 5), grid(2, 3, 5, 7, 3))
 case("affine_grid", affine_grids, floats(2, 2, 3), floats(2, 3, 4), counts(2, 3, 4, 6))
 case("deformable_conv", deform, floats(2, 4, 9, 10), floats(2, 18, 9, 10), floats(2, 9, 9, 10), floats(2, 24, 5, 8))
-case("affine_channel", affine_channels, floats(2, 3, 4, 5), open_axes=(0,))
+case("affine_channel", affine_channels, floats(2, 3, 4, 5), dynamic_axes=(0,))
 
 # ---- What only legacy files have, sequence offsets above all ----
 

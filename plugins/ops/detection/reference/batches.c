@@ -1,4 +1,5 @@
-/* Which rows of boxes belong to which image. Older models say so with sequence offsets, newer with counts. */
+/* Finds which rows of boxes belong to which image. Older models give sequence offsets, and newer ones give
+ * counts. */
 #include "lowerings.h"
 
 #include <inttypes.h>

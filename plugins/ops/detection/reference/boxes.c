@@ -1,4 +1,4 @@
-/* Ops that make boxes, or compute with them one by one. */
+/* Reference lowerings for ops that generate, encode or clip boxes. */
 #include "cpu/reference/box_math.h"
 #include "kit/ops/priors.h"
 #include "lowerings.h"
@@ -18,7 +18,7 @@ static void read_anchor_grid(pf_ctx *cx, const pf_call *call, pfk_prior_grid *gr
         grid->step[axis] = (float)pf_attr_floats(cx, call->op, "stride").at[axis];
 }
 
-/* Priors are in fractions of the image. The dense kind never reaches out of it. */
+/* Priors are in fractions of the image. Density priors are always clipped to the image. */
 static void read_prior_grid(pf_ctx *cx, const pf_call *call, pfk_prior_grid *grid)
 {
     const float steps[] = {float_attr(cx, call, "step_w"), float_attr(cx, call, "step_h")};
@@ -77,7 +77,8 @@ static pf_status run_box_coder(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* A row of im_info is the height and width of a resized image, and the scale. Boxes are on the original. */
+/* A row of im_info holds the height and width of a resized image, and the scale. Boxes are in the original
+ * image's coordinates. */
 static pf_status run_box_clip(pf_ctx *cx, pf_call *call)
 {
     int64_t count = elements_of(&call->in[0]) / 4, rows = call->in[0].type.dims[0];

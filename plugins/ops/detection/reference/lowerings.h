@@ -30,14 +30,16 @@ static inline void *slice_at(const pf_tensor *tensor, int64_t index)
     return (char *)tensor->data + index * ((int64_t)pf_byte_count(&tensor->type) / tensor->type.dims[0]);
 }
 
-/* Gives a result [rows][width], and returns its memory, or NULL if the context has failed. */
+/* Gives a result the shape [rows][width]. Returns its memory, or NULL if the context has failed. */
 void *size_rows(pf_ctx *cx, pf_call *call, size_t i, int64_t rows, int64_t width);
 
-/* The boxes of a batch lie in one run of rows. Its "starts" are each image's first row, and then the end. */
+/* The boxes of a batch are consecutive rows. `starts` lists each image's first row, and then the number of
+ * rows. */
 
-/* From `counts` if that is given, or else from the sequence offsets. Empty if the context has failed. */
+/* Returns the starts from `counts` if it is given, or else from the sequence offsets. They are empty if the
+ * context has failed. */
 pf_ints image_starts(pf_ctx *cx, const pf_tensor *boxes, const pf_tensor *counts);
-/* Fails unless they are the starts of that many images. */
+/* Fails unless the starts describe that many images. */
 pf_status check_image_count(pf_ctx *cx, pf_ints starts, int64_t images);
 /* The image that a row belongs to. */
 int64_t image_of_row(pf_ints starts, int64_t row);

@@ -1,4 +1,4 @@
-/* Pooling under boxes. Each box is a task. */
+/* Reference lowerings for ROI pooling. Each box is a parallel task. */
 #include "cpu/reference/box_pooling.h"
 #include "lowerings.h"
 

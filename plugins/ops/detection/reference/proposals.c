@@ -1,28 +1,29 @@
-/* Region proposals: making them, and moving them between one list and a pyramid's levels. */
+/* Reference lowerings that generate region proposals, distribute them to a pyramid's levels and collect them
+ * again. */
 #include "cpu/reference/box_proposals.h"
 #include "lowerings.h"
 
 enum { BOX_BYTES = 4 * sizeof(float) };
 
-/* Each image is a task, with room for `room` boxes and candidates. */
+/* Each image is a parallel task, with space for `capacity` boxes and candidates. */
 typedef struct {
     pfk_ref_proposing proposing;
     const pf_tensor *scores, *codes, *images;
-    int64_t room;
+    int64_t capacity;
     float *boxes;
     pfk_candidate *list;
     int64_t *counts;
 } proposal_job;
 
-static int64_t room_for_image(const pf_call *call)
+static int64_t image_capacity(const pf_call *call)
 {
     return elements_of(&call->in[3]) / 4 + 1;
 }
 
 static pf_status shape_generate(pf_ctx *cx, pf_call *call)
 {
-    int64_t room = call->in[0].type.dims[0] * room_for_image(call);
-    call->workspace_size = (BOX_BYTES + sizeof(pfk_candidate)) * (size_t)(room + 1);
+    int64_t capacity = call->in[0].type.dims[0] * image_capacity(call);
+    call->workspace_size = (BOX_BYTES + sizeof(pfk_candidate)) * (size_t)(capacity + 1);
     return pf_check(cx);
 }
 
@@ -48,9 +49,10 @@ static void propose_for_image(void *arg, size_t task, unsigned worker)
     (void)worker;
     const proposal_job *job = arg;
     int64_t image = (int64_t)task;
-    job->counts[image] = pfk_ref_propose(&job->proposing, slice_at(job->scores, image),
-                                         slice_at(job->codes, image), slice_at(job->images, image),
-                                         job->list + image * job->room, job->boxes + 4 * image * job->room);
+    job->counts[image] =
+        pfk_ref_propose(&job->proposing, slice_at(job->scores, image), slice_at(job->codes, image),
+                        slice_at(job->images, image), job->list + image * job->capacity,
+                        job->boxes + 4 * image * job->capacity);
 }
 
 static void add_up_counts(int64_t *starts, int64_t images)
@@ -61,7 +63,7 @@ static void add_up_counts(int64_t *starts, int64_t images)
 
 static pf_status run_generate(pf_ctx *cx, pf_call *call)
 {
-    int64_t images = call->in[0].type.dims[0], room = room_for_image(call);
+    int64_t images = call->in[0].type.dims[0], capacity = image_capacity(call);
     int64_t *starts = pf_alloc(cx, (size_t)images + 1, sizeof *starts);
     if (!starts)
         return PF_FAILED;
@@ -70,9 +72,9 @@ static pf_status run_generate(pf_ctx *cx, pf_call *call)
                         &call->in[0],
                         &call->in[1],
                         &call->in[2],
-                        room,
+                        capacity,
                         boxes,
-                        (pfk_candidate *)(boxes + 4 * images * room),
+                        (pfk_candidate *)(boxes + 4 * images * capacity),
                         starts + 1};
     pf_parallel(cx, (size_t)images, propose_for_image, &job);
     add_up_counts(starts, images);
@@ -80,8 +82,8 @@ static pf_status run_generate(pf_ctx *cx, pf_call *call)
           *scores = size_rows(cx, call, 1, starts[images], 1);
     for (int64_t image = 0; image < images && !pf_check(cx); image++)
         for (int64_t row = starts[image]; row < starts[image + 1]; row++) {
-            pfk_candidate chosen = job.list[image * room + row - starts[image]];
-            memcpy(rois + 4 * row, boxes + 4 * (image * room + chosen.box), BOX_BYTES);
+            pfk_candidate chosen = job.list[image * capacity + row - starts[image]];
+            memcpy(rois + 4 * row, boxes + 4 * (image * capacity + chosen.box), BOX_BYTES);
             scores[row] = chosen.score;
         }
     for (size_t i = 0; i < 2; i++)
@@ -103,7 +105,7 @@ static pf_status shape_collect(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* Joins the levels' boxes, and makes each a candidate. Gives the number of images. */
+/* Concatenates the levels' boxes, and makes a candidate of each. Returns the number of images. */
 static int64_t join_levels(pf_ctx *cx, const pf_call *call, float *boxes, pfk_candidate *list)
 {
     pf_range scores = pf_operands_at(cx, call->op, 1), counts = pf_operands_at(cx, call->op, 2);
@@ -151,7 +153,8 @@ static pf_status shape_distribute(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* Fills a level's result, and notes where each of its boxes will be once the levels are joined again. */
+/* Fills a level's result, and records where each of its boxes will be once the levels are concatenated again.
+ */
 static void give_level(pf_ctx *cx, pf_call *call, size_t level, int64_t count, int64_t placed)
 {
     const int64_t *levels = call->workspace;

@@ -1,4 +1,5 @@
-/* Non-maximum suppression. Each class of each image is a task, with its own part of the candidates. */
+/* Non-maximum suppression. Each class of each image is a parallel task, with its own slice of the candidates.
+ */
 #include "cpu/reference/box_nms.h"
 #include "lowerings.h"
 
@@ -10,11 +11,11 @@ typedef struct {
     float score_threshold;
     const float *scores;
     pf_ints starts;
-    pfk_candidate *list; /* room for each score */
-    float *scratch;      /* the same */
+    pfk_candidate *list; /* one entry for each score */
+    float *scratch;      /* one entry for each score */
 } nms_job;
 
-/* Follows a class's survivors, unless they fill its part. */
+/* Marks the end of a class's kept boxes, unless they fill its slice. */
 enum { END_OF_PART = -1 };
 
 static pf_status shape_multiclass_nms(pf_ctx *cx, pf_call *call)
@@ -97,7 +98,7 @@ static void suppress_class(void *arg, size_t task, unsigned worker)
         list[count].box = END_OF_PART;
 }
 
-/* Moves an image's best survivors down to `chosen`, which is no later than its first part. */
+/* Moves an image's best kept boxes down to `chosen`, which does not lie after the image's first slice. */
 static int64_t choose_for_image(const nms_job *job, int64_t image, pfk_candidate *chosen)
 {
     int64_t count = 0;
@@ -110,7 +111,7 @@ static int64_t choose_for_image(const nms_job *job, int64_t image, pfk_candidate
                        : pfk_ref_greedy_image(&job->nms, chosen, count, job->by_rows);
 }
 
-/* The form without an index cannot give an empty result. */
+/* The form without an index result cannot return an empty tensor. */
 static pf_status give_placeholder(pf_ctx *cx, pf_call *call)
 {
     float *out = size_rows(cx, call, 0, 1, 1);

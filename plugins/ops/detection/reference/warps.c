@@ -1,4 +1,5 @@
-/* Ops that transform whole images: by a grid, by a convolution with moved taps, or channel by channel. */
+/* Reference lowerings that transform whole images: grid sampling, deformable convolution, and per-channel
+ * affine maps. */
 #include "cpu/reference/warp.h"
 #include "kit/lowering/volumes.h"
 #include "lowerings.h"

@@ -1,4 +1,5 @@
-/* Indexing and tensor-making ops: what they refuse, and what no Paddle at hand can judge. */
+/* Indexing and tensor-making ops: the operands that they refuse, and the forms that Paddle cannot run for
+ * comparison. */
 #include "support/support.h"
 
 static const char OPERANDS[] = "%x = constant [1, 2, 3, 4, 5, 6] : f32[2,3]\n"
@@ -63,7 +64,7 @@ static const struct {
     {"%y = diagonal(%x) {axis1 = 1, axis2 = -1}", "it needs two different axes"},
     {"%y = diag_embed(%x) {dim1 = -1, dim2 = -1}", "it needs two different axes"},
     {"%half = constant [0.5] : f32[1]\n%y = slice(%row, %half, %one) {axes = [0], decrease_axis = [0]}",
-     "its bounds on axis 0 are not whole numbers"},
+     "its bounds on axis 0 are not integers"},
     {"%y = tril(%row)", "it needs two different axes"},
 };
 

@@ -24,7 +24,7 @@ case(
     lambda x, i: [P.gather_nd(x, i[..., :depth]) for depth in (1, 2, 3)] + [P.gather_nd(x > 0, i[0, 0])],
     X,
     ints(2, 4, 3, low=0) % 3,
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case(
     "gathers_of_elements",
@@ -75,7 +75,7 @@ case(
     + [P.masked_select(x[0], x > 1), P.masked_select(x, x > 99), P.masked_fill(x, x[0] > 0, -3.0)]
     + [P.gather(x, P.nonzero(x[:, 0, 0] > 0)), P.gather_nd(x, P.nonzero(x > 99))],
     X,
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case(
     "searches_in_sorted_rows",

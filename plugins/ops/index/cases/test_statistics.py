@@ -17,7 +17,7 @@ if not LEGACY:
         "median",
         lambda x: [P.median(x, 1), P.median(x, -1, True), P.median(x), P.median(x, 1, mode="min")[0]],
         floats(3, 6, 5),
-        open_axes=(1,),
+        dynamic_axes=(1,),
     )
 
 test_op = case.as_test()

@@ -1,4 +1,4 @@
-/* Ops that choose elements by their order without sorting whole rows, or rows by an index. */
+/* Reference lowerings that select elements by rank without sorting whole rows, or select rows by an index. */
 #include "cpu/reference/sort.h"
 #include "kit/lowering/dense_views.h"
 #include "kit/ops/layers.h"
@@ -11,7 +11,7 @@ static bool is_nan_at(pfk_row row, int64_t i)
     return pfk_is_float(row.dtype) && isnan(pfk_load(row, i));
 }
 
-/* Of equals the last wins, and only another NaN beats a NaN. */
+/* Among equal elements the last one wins. Only another NaN replaces a NaN. */
 static pf_status run_running_extreme(pf_ctx *cx, pf_call *call)
 {
     int axis = checked_axis(cx, pf_attr_int(cx, call->op, "axis"), call->in[0].type.rank);
@@ -31,7 +31,7 @@ static pf_status run_running_extreme(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* A copy of x with the reduced axes last, and an entry for each element of a row. */
+/* The workspace holds a copy of x with the reduced axes last, and an entry for each element of a row. */
 static pf_status size_median(pf_ctx *cx, pf_call *call)
 {
     return reserve_numbers(cx, call, 3 * pf_element_count(&call->in[0].type));

@@ -1,4 +1,5 @@
-/* index_put, whose indices may be masks, and so pick a number of places that depends on data. */
+/* The reference lowering of index_put. An index may be a mask, so the number of elements written depends on
+ * data. */
 #include "cpu/reference/search.h"
 #include "kit/lowering/dense_views.h"
 #include "kit/lowering/indexing.h"
@@ -57,8 +58,7 @@ static pf_status run_index_put(pf_ctx *cx, pf_call *call)
     pf_tensor shape = {.type = pf_tensor_type(PF_I64, 0, NULL)};
     int count = listed_indices(cx, call, indices, &shape.type);
     int64_t picked = pf_element_count(&shape.type);
-    if (picked < 0 ||
-        picked > INT32_MAX) /* a few short indices can broadcast to more than could ever be run */
+    if (picked < 0 || picked > INT32_MAX) /* a few short indices can broadcast to an enormous shape */
         pf_fail(cx, "its indices pick too many places: %s", pf_type_text(cx, shape.type));
     if (pf_check(cx) || !picked || !pfk_view_count(&out))
         return pf_check(cx);

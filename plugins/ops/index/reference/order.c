@@ -1,4 +1,5 @@
-/* Ops that sort each row along an axis and keep some of it. Rows are shared out among the threads. */
+/* Reference lowerings that sort each row along an axis and keep part of it. The threads divide the rows among
+ * them. */
 #include "cpu/reference/sort.h"
 #include "kit/lowering/dense_views.h"
 #include "lowerings.h"
@@ -8,10 +9,10 @@ typedef enum { SORT_ALL, SORT_STABLY, SORT_BY_HEAP, SELECT_AND_SORT, SELECT } so
 typedef struct {
     sort_method method;
     bool descending;
-    int64_t wanted;     /* how many of the first in order matter; the results hold the last of them */
-    bool most_frequent; /* the result is the mode of a row that is sorted whole */
+    int64_t wanted;     /* how many elements must be put in order; the results hold the last of these */
+    bool most_frequent; /* the result is the mode of a fully sorted row */
     pfk_view x, values, indices; /* with the axis last */
-    pfk_sort_entry *entries;     /* a row's worth for each worker */
+    pfk_sort_entry *entries;     /* one row for each worker */
 } sort_job;
 
 static void sort_entries(const sort_job *job, pfk_sort_entry *entries, int64_t count)
@@ -28,7 +29,7 @@ static void sort_entries(const sort_job *job, pfk_sort_entry *entries, int64_t c
         pfk_sort(entries, job->wanted - 1);
 }
 
-/* Where the first of the longest runs of equal keys ends. */
+/* Returns the end of the first longest run of equal keys. */
 static int64_t end_of_longest_run(const pfk_sort_entry *entries, int64_t count)
 {
     int64_t best_end = 0;
@@ -74,7 +75,7 @@ static pf_status reserve_entries(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* One of the call's tensors, with rows of that length. */
+/* Returns a view of one of the call's tensors, as rows of that length. */
 static pfk_view rows_of(const pf_call *call, const pf_tensor *tensor, int axis, int64_t length)
 {
     const pf_type *x = &call->in[0].type;
@@ -93,7 +94,7 @@ static pf_status sort_rows(pf_ctx *cx, const pf_call *call, sort_job job, int64_
     return pf_check(cx);
 }
 
-/* Each op chooses its method as Paddle does, since the order of ties follows from it. */
+/* Each op chooses its sorting algorithm as Paddle does, because the algorithm decides the order of ties. */
 static bool heap_is_quicker(pf_ctx *cx, const pf_call *call, int64_t k)
 {
     return k < (size_along(cx, call, &call->in[0]) + 63) / 64;

@@ -1,4 +1,4 @@
-/* Ops that find elements. Most learn the size of their results only while running. */
+/* Reference lowerings that search for elements. Most know the size of their results only at run time. */
 #include "cpu/reference/search.h"
 #include "cpu/reference/selection.h"
 #include "kit/lowering/dense_views.h"
@@ -6,7 +6,7 @@
 
 static pf_status run_nonzero(pf_ctx *cx, pf_call *call)
 {
-    if (size_open_axis(cx, call, 0, pfk_count_nonzero(flat_view_of(&call->in[0]))) == PF_OK)
+    if (size_dynamic_axis(cx, call, 0, pfk_count_nonzero(flat_view_of(&call->in[0]))) == PF_OK)
         pfk_ref_nonzero(view_of(&call->in[0]), call->out[0].data);
     return pf_check(cx);
 }
@@ -20,7 +20,7 @@ static pf_status run_masked_select(pf_ctx *cx, pf_call *call)
     for (size_t i = 0; i < 2; i++)
         views[i] = pfk_view_broadcast(view_of(&call->in[i]), &shape);
     pfk_view_merge_axes(views, 2);
-    if (size_open_axis(cx, call, 0, pfk_count_nonzero(views[1])) == PF_OK)
+    if (size_dynamic_axis(cx, call, 0, pfk_count_nonzero(views[1])) == PF_OK)
         pfk_ref_masked_select(views[0], views[1], call->out[0].data);
     return pf_check(cx);
 }
@@ -70,11 +70,11 @@ static pfk_view view_of_list(int64_t *list, int64_t length)
 
 static void give_list(pf_ctx *cx, pf_call *call, size_t result, int64_t *list, int64_t length)
 {
-    if (size_open_axis(cx, call, result, length) == PF_OK)
+    if (size_dynamic_axis(cx, call, result, length) == PF_OK)
         pfk_ref_copy(view_of_list(list, length), view_of(&call->out[result]));
 }
 
-/* Every result is computed, whichever the attributes ask for. */
+/* Every result is computed, even those that the attributes do not ask for. */
 static pf_status run_unique(pf_ctx *cx, pf_call *call)
 {
     pfk_grouping grouping = !pf_op_is(cx, call->op, "unique")         ? PFK_GROUP_NEIGHBOURS
@@ -91,7 +91,7 @@ static pf_status run_unique(pf_ctx *cx, pf_call *call)
     give_list(cx, call, call->out_count - 1, groups.sizes, count);
     pfk_view firsts = view_of_list(groups.firsts, count);
     pfk_selection distinct = pfk_select(x, 1, &firsts, 1, &firsts);
-    if (size_open_axis(cx, call, 0, count) == PF_OK)
+    if (size_dynamic_axis(cx, call, 0, count) == PF_OK)
         pfk_ref_take(&distinct, slices_of(cx, call, &call->out[0]));
     return pf_check(cx);
 }

@@ -69,7 +69,7 @@ def class_losses(x, k, maps, class_maps):
 case("binary", binary_losses, X, Y)
 case("ignored_labels", ignoring_logistic_loss, X, np.sign(Y.round()))
 case("distances", distances, X, Y, CLASSES)
-case("classes", class_losses, X, CLASSES, MAPS, CLASS_MAPS, open_axes=(0,))
+case("classes", class_losses, X, CLASSES, MAPS, CLASS_MAPS, dynamic_axes=(0,))
 
 if LEGACY:
 

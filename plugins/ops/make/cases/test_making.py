@@ -19,12 +19,12 @@ case(
     floats(1),
 )
 case("one_hot", lambda x, n: [F.one_hot(x, 10), F.one_hot(x.cast("int32"), n)], ints(2, 3, low=0), np.int32([12]))
-case("measures", lambda x: [P.numel(x), P.is_empty(x), P.is_empty(x[:, 3:])], X, open_axes=(0,))
+case("measures", lambda x: [P.numel(x), P.is_empty(x), P.is_empty(x[:, 3:])], X, dynamic_axes=(0,))
 case(
     "empties",
     lambda x: [P.shape(P.empty_like(x)), P.shape(P.empty([P.shape(x)[0], 2])), P.empty([0, 7], "int32")],
     X,
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case(
     "spaced",
@@ -48,14 +48,14 @@ case(
     "triangles",
     lambda x: [part(x, offset) for part in (P.tril, P.triu) for offset in (0, 1, -2, 9)] + [P.tril(x > 0)],
     X,
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case(
     "stretches",
     lambda x: [*P.meshgrid(x[0, 0], x[:, 1, 1], x[0, :, 2]), *P.broadcast_tensors([x[0, :1], x[:, :, :1]])]
     + [P.expand_as(x[0, :, :1], x), P.expand_as(x[:, :1] > 0, x.cast("bool"))],
     X,
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 # A negative axis makes 2.6.2 write out of bounds.
 case(
@@ -108,9 +108,9 @@ def batches(x):
     return [batch_like(x, "float32", 1.5, 0, 1), batch_like(x, "int64", 2**24 + 1, 2, 0)]
 
 
-case("batch_size_like", batches, X, open_axes=(0,))
+case("batch_size_like", batches, X, dynamic_axes=(0,))
 if LEGACY:
-    case("batch_of_sequences", batches, X, open_axes=(0,), lod={0: [0, 1, 4]})
+    case("batch_of_sequences", batches, X, dynamic_axes=(0,), lod={0: [0, 1, 4]})
     case(
         "old_copies",
         lambda x: [legacy_op("reverse", {"X": x}, {"axis": [0, -1]})]
@@ -169,13 +169,13 @@ def test_random_ops(tmp_path):
     assert_agree(run_in_passforge(graph, inputs, theirs, "--reference"), ours)
     assert [(x.dtype, x.shape) for x in ours.values()] == [(x.dtype, x.shape) for x in theirs.values()]
 
-    for uniform, seeded, seeded_again, normal, first, second, whole, order, *_ in (ours.values(), theirs.values()):
-        for x, mean, deviation in ((uniform, 1, 4 / 12**0.5), (normal, 2, 3), (first, 0, 1), (whole, 1, 2)):
+    for uniform, seeded, seeded_again, normal, first, second, integers, order, *_ in (ours.values(), theirs.values()):
+        for x, mean, deviation in ((uniform, 1, 4 / 12**0.5), (normal, 2, 3), (first, 0, 1), (integers, 1, 2)):
             margin = 6 * deviation / count**0.5
             assert abs(x.mean() - mean) < margin and abs(x.std() - deviation) < margin
         assert uniform.min() >= -1 and uniform.max() < 3
         assert abs(np.mean(np.abs(first) < 1) - 0.6827) < 0.015
         assert abs(np.corrcoef(first, second)[0, 1]) < 6 / count**0.5
         assert (seeded == seeded_again).all()
-        assert set(whole) == set(range(-2, 5))
+        assert set(integers) == set(range(-2, 5))
         assert sorted(order) == list(range(50)) != list(order)

@@ -1,4 +1,5 @@
-/* Ops on the diagonals and triangles of matrices. A diagonal is a view that steps along two axes at once. */
+/* Reference lowerings for the diagonals and triangles of matrices. A diagonal is a view that steps along two
+ * axes at once. */
 #include "kit/lowering/dense_views.h"
 #include "lowerings.h"
 

@@ -1,4 +1,4 @@
-/* Ops that make a tensor from a few numbers. */
+/* Reference lowerings for ops that make a tensor from a few numbers. */
 #include "kit/lowering/dense_views.h"
 #include "lowerings.h"
 
@@ -17,7 +17,7 @@ static pf_status run_is_empty(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* An `empty` tensor is zeroed too, so that runs repeat. */
+/* `empty` also fills with zeros, so that runs are reproducible. */
 static pf_status run_zeros(pf_ctx *cx, pf_call *call)
 {
     memset(call->out[0].data, 0, pf_byte_count(&call->out[0].type));
@@ -31,25 +31,25 @@ static pf_status run_batch_size_like(pf_ctx *cx, pf_call *call)
     const char *text = pf_attr_string(cx, call->op, "str_value");
     double value = *text ? strtod(text, NULL) : pf_attr_float(cx, call->op, "value");
     int64_t batch = x->offsets.len ? (int64_t)x->offsets.len - 1 : x->type.dims[0];
-    if (size_open_axis(cx, call, 0, batch) == PF_OK)
+    if (size_dynamic_axis(cx, call, 0, batch) == PF_OK)
         pfk_ref_copy(view_of_number(&value), view_of(&call->out[0]));
     return pf_check(cx);
 }
 
-/* As in Paddle, each float is the last one plus the step, so rounding adds up. */
+/* As in Paddle, each float is the previous one plus the step, so rounding errors accumulate. */
 static pf_status run_arange(pf_ctx *cx, pf_call *call)
 {
     pfk_row start = elements_of_tensor(&call->in[0]), step = elements_of_tensor(&call->in[2]),
             out = elements_of_tensor(&call->out[0]);
     double real = pfk_load(start, 0), real_step = pfk_load(step, 0);
-    uint64_t whole = (uint64_t)pfk_load_whole(start, 0), whole_step = (uint64_t)pfk_load_whole(step, 0);
+    uint64_t integer = (uint64_t)pfk_load_whole(start, 0), integer_step = (uint64_t)pfk_load_whole(step, 0);
     for (int64_t i = 0; i < out.length; i++) {
         if (pfk_is_float(out.dtype))
             pfk_store(out, i, real);
         else
-            pfk_store_whole(out, i, (int64_t)whole);
+            pfk_store_whole(out, i, (int64_t)integer);
         real = out.dtype == PFK_F64 ? real + real_step : (float)real + (float)real_step;
-        whole += whole_step;
+        integer += integer_step;
     }
     return pf_check(cx);
 }
@@ -60,7 +60,7 @@ static double rounded_as_element(pfk_row row, double number)
     return pfk_load(row, 0);
 }
 
-/* Each half is measured from its own end, so both ends are exact. */
+/* Each half of the range is computed from its own end, so both ends are exact. */
 static pf_status run_linspace(pf_ctx *cx, pf_call *call)
 {
     pfk_row out = elements_of_tensor(&call->out[0]);

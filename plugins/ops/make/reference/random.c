@@ -1,5 +1,6 @@
-/* Random ops. As in Paddle, one with a seed draws the same numbers in every run, and one without goes on to
- * new ones. Its stream then starts from its result's name, so that a model repeats, even after passes. */
+/* Reference lowerings for random ops. As in Paddle, an op with a seed draws the same numbers in every run,
+ * and an op without one draws new numbers. An unseeded op's generator starts from its result's name, so a
+ * model is reproducible, even after passes. */
 #include "cpu/reference/random.h"
 #include "kit/lowering/dense_views.h"
 #include "lowerings.h"

@@ -57,9 +57,9 @@ case("bmm", P.bmm, X, floats(2, 5, 4))
 case("add_n", lambda a, b: P.add_n([a, b, a]), X, floats(2, 3, 5))
 case("increment", lambda a, b: [P.increment(a * 2, 2.5), P.increment(b * 2)], floats(1), ints(1))
 case("cumsum", lambda x, k: [P.cumsum(x), P.cumsum(x, 1), P.cumsum(k, -1)], X, ints(3, 4))
-case("linear", lambda x: F.relu(P.matmul(x, weight(5, 19)) + weight(19)), X, open_axes=(0,))
+case("linear", lambda x: F.relu(P.matmul(x, weight(5, 19)) + weight(19)), X, dynamic_axes=(0,))
 case("cross", lambda a, b: [P.cross(a, b), P.cross(a, b, -1)], floats(2, 3, 3), floats(2, 3, 3))
-case("inverse", P.inverse, np.float32([[[0, 2, 1], [3, 1, 0], [1, 0, 4]], np.eye(3) * 2]), open_axes=(0,))
+case("inverse", P.inverse, np.float32([[[0, 2, 1], [3, 1, 0], [1, 0, 4]], np.eye(3) * 2]), dynamic_axes=(0,))
 
 if LEGACY:
     case("old_mul", lambda x: legacy_op("mul", {"X": x, "Y": weight(15, 4)}, {"x_num_col_dims": 1}), X)

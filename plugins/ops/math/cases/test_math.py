@@ -42,8 +42,8 @@ def along_axes(*functions):
 
 
 case("any_and_all", lambda x: along_axes(P.any)(x > 2) + along_axes(P.all)(x > -2), X)
-case("reductions", along_axes(P.prod, P.amax, P.amin, P.logsumexp), X, open_axes=(0,))
-case("integer_prod", lambda x: [P.prod(P.shape(x)), P.prod(x, 1)], K, open_axes=(0,))
+case("reductions", along_axes(P.prod, P.amax, P.amin, P.logsumexp), X, dynamic_axes=(0,))
+case("integer_prod", lambda x: [P.prod(P.shape(x)), P.prod(x, 1)], K, dynamic_axes=(0,))
 case(
     "norms",
     lambda x: [P.linalg.norm(x, p, 1, p == 3) for p in (0, 1, 2, 3, 0.5, -1, np.inf, -np.inf)]

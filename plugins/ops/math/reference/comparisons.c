@@ -1,4 +1,5 @@
-/* Ops that ask how near two tensors are: a formula of each pair of elements, and then mostly a reduction. */
+/* Reference lowerings that measure how close two tensors are. Each applies a formula to pairs of elements,
+ * and most then reduce. */
 #include "cpu/reference/reduce.h"
 #include "kit/lowering/reference.h"
 #include "kit/ops/shapes.h"
@@ -6,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* The workspace, with a double for each pair. */
+/* Returns the workspace, which holds a double for each pair of elements. */
 static pfk_view pairs_of(pf_ctx *cx, const pf_call *call)
 {
     pf_type pairs = broadcast_types(cx, call->in[0].type, call->in[1].type);

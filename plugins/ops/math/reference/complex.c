@@ -1,4 +1,4 @@
-/* The ops that make or take complex numbers, which are pairs of floats to the kernels. */
+/* Reference lowerings for ops on complex numbers. The kernels see a complex number as a pair of floats. */
 #include "cpu/reference/fourier.h"
 #include "kit/lowering/dense_views.h"
 #include "lowerings.h"
@@ -45,16 +45,16 @@ static pf_status run_magnitude(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* Of the operand and the result, the one that has every point. */
-static const pf_type *whole_signal(pf_ctx *cx, const pf_call *call)
+/* Returns the type of the operand or the result, whichever is not a one-sided spectrum. */
+static const pf_type *full_signal(pf_ctx *cx, const pf_call *call)
 {
     return pf_op_is(cx, call->op, "fft_c2r") ? &call->out[0].type : &call->in[0].type;
 }
 
-/* The whole spectrum, and the kernel's room for a line that is no longer than that. */
+/* The workspace holds the full spectrum, and the kernel's scratch for a line of up to that length. */
 static pf_status size_fourier(pf_ctx *cx, pf_call *call)
 {
-    const pf_type *type = whole_signal(cx, call);
+    const pf_type *type = full_signal(cx, call);
     int64_t count = pf_element_count(type), longest = 0;
     for (int axis = 0; count && axis < type->rank; axis++)
         longest = type->dims[axis] > longest ? type->dims[axis] : longest;
@@ -68,16 +68,16 @@ static double fourier_scale(pf_ctx *cx, pf_op op, double points)
     return pf_attr_is(cx, op, "normalization", "forward") == pf_attr_bool(cx, op, "forward") ? 1 / points : 1;
 }
 
-/* The real part of the transform of half a spectrum is that of the whole, if each point that has a mirror
- * image along `axis` counts twice. */
+/* The transform of a one-sided spectrum has the same real part as that of the full spectrum, if each point
+ * that has a mirror image along `axis` counts twice. */
 static void load_spectrum(pf_ctx *cx, const pf_call *call, int axis, double *pairs)
 {
-    const pf_type *whole = whole_signal(cx, call);
+    const pf_type *full = full_signal(cx, call);
     bool is_real = pf_op_is(cx, call->op, "fft_r2c"), half = pf_op_is(cx, call->op, "fft_c2r");
     pfk_row real = is_real ? elements_of_tensor(&call->in[0]) : part_of(&call->in[0], false);
-    int64_t length = whole->dims[axis], given = call->in[0].type.dims[axis],
-            after = size_product(whole, axis + 1, whole->rank);
-    for (int64_t i = 0; i < pf_element_count(whole); i++) {
+    int64_t length = full->dims[axis], given = call->in[0].type.dims[axis],
+            after = size_product(full, axis + 1, full->rank);
+    for (int64_t i = 0; i < pf_element_count(full); i++) {
         int64_t k = i / after % length, source = (i / after / length * given + k) * after + i % after;
         double weight = !half ? 1 : k >= given || 2 * k > length ? 0 : k == 0 || 2 * k == length ? 1 : 2;
         pairs[2 * i] = weight != 0 ? weight * pfk_load(real, source) : 0;
@@ -88,7 +88,7 @@ static void load_spectrum(pf_ctx *cx, const pf_call *call, int axis, double *pai
 
 static pf_status run_fourier(pf_ctx *cx, pf_call *call)
 {
-    const pf_type *type = whole_signal(cx, call);
+    const pf_type *type = full_signal(cx, call);
     pf_ints axes = pf_attr_ints(cx, call->op, "axes");
     bool to_real = pf_op_is(cx, call->op, "fft_c2r");
     int last = checked_axis(cx, axes.at[axes.len - 1], type->rank);
@@ -105,12 +105,12 @@ static pf_status run_fourier(pf_ctx *cx, pf_call *call)
                         spectrum + pf_element_count(type));
     }
     /* A one-sided result has only the start of the last axis that was transformed. */
-    int64_t whole = size_product(type, last, type->rank),
+    int64_t full = size_product(type, last, type->rank),
             kept = size_product(&call->out[0].type, last, type->rank);
     double scale = fourier_scale(cx, call->op, points);
     pfk_row real = to_real ? elements_of_tensor(&call->out[0]) : part_of(&call->out[0], false);
     for (int64_t i = 0; i < real.length; i++) {
-        const double *pair = (const double *)&spectrum[i / kept * whole + i % kept];
+        const double *pair = (const double *)&spectrum[i / kept * full + i % kept];
         pfk_store(real, i, pair[0] * scale);
         if (!to_real)
             pfk_store(part_of(&call->out[0], true), i, pair[1] * scale);

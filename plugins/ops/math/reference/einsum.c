@@ -5,7 +5,7 @@
 #include "lowerings.h"
 #include "multiply.h"
 
-/* Where a label goes in [batch][rows][summed] times [batch][summed][columns]. */
+/* The place of a label in the product of [batch][rows][summed] and [batch][summed][columns]. */
 typedef enum { BATCH, ROWS, COLUMNS, SUMMED, ROLE_COUNT } role;
 
 typedef struct {
@@ -37,7 +37,8 @@ static pf_status plan_einsum(pf_ctx *cx, pf_call *call)
     *plan = (contraction){.sizes = {1, 1, 1, 1}};
     if (!read_equation(cx, call->op, &plan->equation))
         return PF_FAILED;
-    int64_t *sizes = plan->sizes, bound = 3; /* of three matrices, so that nothing below can overflow */
+    int64_t *sizes = plan->sizes,
+            bound = 3; /* bounds the three matrices, so that nothing below can overflow */
     for (int label = 0; label < plan->equation.label_count; label++) {
         int64_t size = plan->equation.sizes[label];
         bound = scaled_size(cx, bound, size ? size : 1);
@@ -51,7 +52,7 @@ static pf_status plan_einsum(pf_ctx *cx, pf_call *call)
         sizes[BATCH] * (sizes[SUMMED] * (sizes[ROWS] + sizes[COLUMNS]) + sizes[ROWS] * sizes[COLUMNS]));
 }
 
-/* A label that the term lacks repeats, and one that it has twice steps along the diagonal. */
+/* A label that the term lacks is broadcast. A label that it has twice steps along the diagonal. */
 static pfk_view by_label(const contraction *plan, pfk_view tensor, const einsum_term *term, role down,
                          role across)
 {

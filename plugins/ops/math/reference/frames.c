@@ -1,4 +1,4 @@
-/* Cutting a signal into frames that may overlap, and adding such frames up again. */
+/* Reference lowerings that cut a signal into overlapping frames, and overlap-add such frames. */
 #include "kit/lowering/dense_views.h"
 #include "lowerings.h"
 

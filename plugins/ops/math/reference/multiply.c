@@ -1,4 +1,4 @@
-/* Wide copies, and their products. Each row of a product is a task. */
+/* Copies operands to 64-bit types, and multiplies the copies. Each row of a product is a parallel task. */
 #include "multiply.h"
 
 #include "cpu/reference/products.h"

@@ -1,17 +1,18 @@
-/* Batched matrix products on wide copies in the workspace: doubles, or int64s where the result is whole. */
+/* Batched matrix products on wide copies in the workspace. A wide copy holds doubles, or int64s for an
+ * integer result. */
 #ifndef CPU_MATH_MULTIPLY_H
 #define CPU_MATH_MULTIPLY_H
 
 #include "kit/lowering/reference.h"
 
-/* What is left of the workspace. */
+/* The unused part of the workspace. */
 typedef struct {
     char *free;
     pfk_dtype dtype;
 } wide_memory;
 
 wide_memory wide_memory_of(const pf_call *call);
-/* A dense copy. */
+/* Returns a dense wide copy of a view. */
 pfk_view widened(wide_memory *memory, pfk_view view);
 /* Multiplies dense wide views shaped [batch...][rows][columns], with their batches broadcast, into another.
  */

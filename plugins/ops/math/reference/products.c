@@ -1,9 +1,9 @@
-/* Matrix products, and the layers that are one or two of them. */
+/* Reference lowerings for matrix products, and for the layers that consist of one or two of them. */
 #include "kit/ops/layers.h"
 #include "lowerings.h"
 #include "multiply.h"
 
-/* Room for a wide copy of each operand and of the result. */
+/* Reserves workspace for a wide copy of each operand and of the result. */
 static int64_t copies_size(const pf_call *call)
 {
     int64_t count = pf_element_count(&call->out[0].type);
@@ -40,7 +40,7 @@ static pf_status run_matmul(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* The dot product of each row of one with the same row of the other, as a matrix of one element. */
+/* Computes the dot product of corresponding rows, each as a matrix product with a 1 by 1 result. */
 static pfk_view multiply_rows(pf_ctx *cx, wide_memory *memory, pfk_view a, pfk_view b)
 {
     return multiply(cx, memory, pfk_view_repeat(a, a.rank - 1, 1), pfk_view_repeat(b, b.rank, 1));
@@ -76,7 +76,7 @@ static pf_status run_fc(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* x times the weight comes between, with a row as long as y's for each element of the result. */
+/* The intermediate is x times the weight. It has a row as long as y's for each element of the result. */
 static pf_status size_bilinear(pf_ctx *cx, pf_call *call)
 {
     int64_t between = scaled_size(cx, pf_element_count(&call->out[0].type), call->in[1].type.dims[1]);

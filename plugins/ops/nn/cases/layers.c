@@ -1,4 +1,5 @@
-/* Arithmetic, layers and losses: what they refuse, and what Paddle cannot judge on a CPU. */
+/* Layers, and the arithmetic and losses round them: the operands that they refuse, and the forms that Paddle
+ * cannot run on a CPU. */
 #include "support/support.h"
 
 #define INPUT(name, type) "%" name " = input {name = \"" name "\"} : " type "\n"

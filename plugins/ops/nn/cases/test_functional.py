@@ -27,7 +27,7 @@ for (name, window), (layout, x) in itertools.product(WINDOWS.items(), (("NCHW", 
         lambda x, f=flags: [F.conv2d(x, weight(12, 6 // g, 3, 2), weight(12), groups=g, **f) for g in (1, 2, 6)]
         + [F.conv2d(x, weight(6, 1, 3, 3), dilation=2, groups=6, **f), F.conv2d(x, weight(5, 6, 1, 1), **f)],
         x,
-        open_axes=(0,),
+        dynamic_axes=(0,),
     )
     case(
         f"conv_transpose_{name}_{layout}",
@@ -59,7 +59,7 @@ case(
     "pool_larger_than_input",
     lambda x: [F.avg_pool2d(x, [3, 2], [3, 2]), F.max_pool2d(x, [3, 2])],
     floats(2, 6, 2, 8),
-    open_axes=(2,),
+    dynamic_axes=(2,),
 )
 case("pool_adaptive", lambda x: [F.adaptive_avg_pool2d(x, size) for size in (1, [4, 3], [1, 11], [13, 20])], IMAGE)
 

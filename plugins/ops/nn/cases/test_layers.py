@@ -34,7 +34,7 @@ def last(x):
 def in_both_layouts(name, layers, x, layouts):
     """`layers` makes a list of them for a data_format."""
     first, second = layouts.split()
-    case(name, lambda a, b: apply(layers(first), a) + apply(layers(second), b), x, last(x), open_axes=(0,))
+    case(name, lambda a, b: apply(layers(first), a) + apply(layers(second), b), x, last(x), dynamic_axes=(0,))
 
 
 def convolutions(plain, transposed, stride, uneven):
@@ -81,7 +81,7 @@ case(
     + apply([nn.MaxPool3D([2, 3, 3], 2, 1, return_mask=True), nn.AdaptiveMaxPool3D([2, 4, 3], True)], v),
     IMAGE.round(),
     VOLUME,
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case(
     "unpool",
@@ -134,7 +134,7 @@ case(
     + apply([nn.InstanceNorm2D(6, 1e-2, weight_attr=False, bias_attr=False), nn.BatchNorm(6, "relu")], x)
     + apply([nn.InstanceNorm3D(6, **AFFINE), nn.BatchNorm3D(6, **AFFINE), nn.GroupNorm(3, 6, **AFFINE)], v),
     *(LINE, IMAGE, VOLUME),
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case("spectral_norm", lambda x: apply([nn.SpectralNorm(x.shape, *how) for how in ((0, 1), (1, 3), (0, 0))], x), IMAGE)
 case(
@@ -195,7 +195,7 @@ case(
     + apply([nn.TransformerEncoder(nn.TransformerEncoderLayer(8, 2, 16, normalize_before=True), 2)], x)
     + apply([nn.TransformerDecoder(nn.TransformerDecoderLayer(8, 2, 16, activation="gelu"), 1)], y, x, None, mask),
     *(floats(2, 5, 8), floats(2, 3, 8), floats(2, 1, 3, 5)),
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 
 if LEGACY:

@@ -1,4 +1,5 @@
-/* Layers that rearrange or merge an image's channels and pixels: mostly one copy between two views. */
+/* Reference lowerings that rearrange or merge an image's channels and pixels. Most are one copy between two
+ * views. */
 #include "cpu/reference/reduce.h"
 #include "kit/views/views.h"
 #include "lowerings.h"
@@ -9,7 +10,7 @@ static pfk_view channels_first(pf_ctx *cx, const pf_call *call, const pf_tensor 
                                            : view_of(image);
 }
 
-/* Makes two axes of one, the second of the given size. */
+/* Splits an axis in two. The second has the given size. */
 static pfk_view split_axis(pfk_view view, int axis, int64_t size)
 {
     view = pfk_view_repeat(view, axis + 1, size);
@@ -44,7 +45,7 @@ static pf_status run_channel_shuffle(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-/* The first share of the channels comes from the frame before, and the second from the frame after. */
+/* The first group of channels comes from the previous frame, and the second group from the next frame. */
 static pf_status run_temporal_shift(pf_ctx *cx, pf_call *call)
 {
     enum { FRAME = 1, CHANNEL };
@@ -77,7 +78,7 @@ static pf_status run_maxout(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* One operand holds both halves, side by side. */
+/* The two halves lie side by side in one operand. */
 static pf_status run_swiglu(pf_ctx *cx, pf_call *call)
 {
     if (call->in[1].type.dtype)

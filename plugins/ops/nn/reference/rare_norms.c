@@ -1,4 +1,4 @@
-/* The normalisations that only the CPU has. */
+/* Reference lowerings for the normalisations that have no lowering on any other device. */
 #include "cpu/reference/products.h"
 #include "cpu/reference/reduce.h"
 #include "kit/lowering/reference.h"

@@ -1,4 +1,4 @@
-/* Convolution, pooling, resizing and patches. Each keeps its window as its state. */
+/* Reference lowerings for convolution, pooling, resizing and patches. Each lowering's state is its window. */
 #include "cpu/reference/products.h"
 #include "kit/lowering/reference.h"
 #include "kit/lowering/volumes.h"
@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* The kernels take volumes, so lines and images gain leading axes of size 1. */
+/* The kernels take three spatial axes, so 1-D and 2-D inputs gain leading axes of size 1. */
 static pfk_view as_volume(const window *shape, const pf_tensor *tensor)
 {
     pfk_view view = view_of(tensor);
@@ -47,7 +47,7 @@ static size_t pixel_rows(const pfk_view *volume)
     return pfk_view_count(volume) ? (size_t)(volume->dims[0] * volume->dims[2] * volume->dims[3]) : 0;
 }
 
-/* One row of pixels at a time stays in cache, whatever the two layouts. */
+/* The copy goes one row of pixels at a time, which stays in the cache in any layout. */
 static void copy_pixel_row(void *volumes, size_t index, unsigned worker)
 {
     (void)worker;
@@ -130,7 +130,7 @@ static void clear(const pf_tensor *tensor)
     pfk_ref_copy(view_of_number(&zero), view_of(tensor));
 }
 
-/* With a row for each channel of each image. */
+/* Views a tensor with a row for each channel of each image. */
 static pfk_view planes_of(pf_ctx *cx, const pf_call *call, const pf_tensor *tensor)
 {
     int rank = tensor->type.rank;

@@ -85,8 +85,8 @@ def linear_forms(kind):
 
 
 X = awkward(3, 4, 1500)
-case("measured", measured, X, X.clip(-127, 127), open_axes=[2])
-case("stored", stored, X, scales(127), scales(31.7), scales(0), open_axes=[0])
+case("measured", measured, X, X.clip(-127, 127), dynamic_axes=[2])
+case("stored", stored, X, scales(127), scales(31.7), scales(0), dynamic_axes=[0])
 case("dequantized", dequantized, floats(3, 4, 5), scales(2.7), floats(3), floats(4), floats(5))
 LINEAR = scales(3), scales(127), scales(127, 0.3, 0), scales(127, 1, 77.7, 0)
 case("quantize_linear", linear_forms("quantize_linear"), X, *LINEAR)

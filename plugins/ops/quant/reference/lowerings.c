@@ -39,7 +39,7 @@ static void convert_part(void *arg, size_t task, unsigned worker)
     }
 }
 
-/* An op with a second result measures its scales. Any other is given them. */
+/* An op with a second result computes its scales from the data. The others take them as operands. */
 static pf_status convert(pf_ctx *cx, const pf_call *call, conversion job)
 {
     const pf_tensor *x = &call->in[0];
@@ -122,7 +122,7 @@ static pf_status evaluate(pf_ctx *cx, pf_op op, const pf_lowering *lowering)
     pf_value results[MOST_RESULTS];
     pf_call call = {op, lowering->detail, NULL, in, pf_operand_count(cx, op), out, pf_result_count(cx, op)};
     for (size_t i = 0; i < call.in_count; i++)
-        if (pf_operand(cx, op, i).id && !is_settled(cx, pf_operand(cx, op, i)))
+        if (pf_operand(cx, op, i).id && !is_immutable(cx, pf_operand(cx, op, i)))
             return pf_skip(cx, "operand %zu is not constant", i);
     if (pf_parent_block(cx, op).id != pf_body(cx).id)
         return pf_skip(cx, "it lies in a nested block, where its sizes need not fit");
@@ -137,7 +137,8 @@ static pf_status evaluate(pf_ctx *cx, pf_op op, const pf_lowering *lowering)
     return pf_check(cx) || lowering->run(cx, &call) ? PF_FAILED : pf_replace(cx, op, results, call.out_count);
 }
 
-/* A file keeps the ops on its weights. A session has no use for them, and tuned kernels want constants. */
+/* A saved model keeps the quantisation ops on its weights. A run folds them, because tuned kernels need
+ * constant weights. */
 static pf_status fold_for_running(pf_ctx *cx, pf_op op)
 {
     for (const pf_lowering *lowering = LOWERINGS; lowering < LOWERINGS + PF_COUNT(LOWERINGS); lowering++)

@@ -59,7 +59,7 @@ static outcome run_refused(const refusal *bad, const char *flag)
                         : PASSFORGE("run", "bad.pfir", flag);
 }
 
-START_TEST(a_misfit_is_an_error)
+START_TEST(a_bad_operand_is_an_error)
 {
     ASSERT_EXIT(run_refused(&REFUSALS[_i], "--reference"), 1, REFUSALS[_i].message);
     ASSERT_EXIT(run_refused(&REFUSALS[_i], NULL), 1, REFUSALS[_i].message);
@@ -68,5 +68,5 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, a_misfit_is_an_error, 0, PF_COUNT(REFUSALS));
+    tcase_add_loop_test(tests, a_bad_operand_is_an_error, 0, PF_COUNT(REFUSALS));
 }

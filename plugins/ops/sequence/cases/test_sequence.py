@@ -101,9 +101,9 @@ def viterbi(emission, transition, lengths):
     return flat([paddle.text.viterbi_decode(emission, transition, lengths, ends) for ends in (True, False)])
 
 
-case("cells", cells, floats(3, 5), floats(3, 4), floats(3, 4), open_axes=[0])
-case("sequence_mask", masks, longs([1, 5], [0, 2]), np.int32([4, 1]), np.int32([6]), open_axes=[0])
-case("viterbi", viterbi, floats(4, 7, 5), floats(5, 5), longs(6, 1, 0, 4), open_axes=[0])
+case("cells", cells, floats(3, 5), floats(3, 4), floats(3, 4), dynamic_axes=[0])
+case("sequence_mask", masks, longs([1, 5], [0, 2]), np.int32([4, 1]), np.int32([6]), dynamic_axes=[0])
+case("viterbi", viterbi, floats(4, 7, 5), floats(5, 5), longs(6, 1, 0, 4), dynamic_axes=[0])
 case(
     "viterbi_ties",
     viterbi,
@@ -252,7 +252,7 @@ rows_case("lod_reset", reset, floats(9, 2), floats(9, 1), np.int32([0, 1, 1, 9])
 rows_case("crf", crf, floats(9, 4), floats(6, 4), RANDOM.randint(0, 4, (9, 1)), lod={0: WITH_EMPTY, 2: WITH_EMPTY})
 rows_case("ctc", ctc, longs(7, 7, 9, 9, 9, 8, 9, 7, 7)[:, None], np.full((9, 1), 8), lod={0: OFFSETS, 1: OFFSETS})
 static_case("padded_crf", crf, floats(3, 6, 4), floats(6, 4), RANDOM.randint(0, 4, (3, 6)), longs(6, 0, 3))
-static_case("padded_ctc", padded_ctc, ints(3, 9, low=7), longs([9], [0], [5]), open_axes=[0])
+static_case("padded_ctc", padded_ctc, ints(3, 9, low=7), longs([9], [0], [5]), dynamic_axes=[0])
 static_case("gru_unit", gru_unit, floats(3, 12), floats(3, 4), small(4, 12), floats(1, 12))
 static_case("im2sequence", patches, floats(2, 3, 6, 5), np.float32([[12, 15], [7, 8]]))
 if LEGACY:

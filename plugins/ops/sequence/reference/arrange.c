@@ -1,9 +1,9 @@
-/* The ops that only move rows, or cut them into other sequences. */
+/* Reference lowerings that only move rows, or divide them into other sequences. */
 #include "lowerings.h"
 
 #include <inttypes.h>
 
-/* Scratch memory for the offsets of so many sequences. */
+/* Returns scratch memory for the offsets of the given number of sequences. */
 static int64_t *new_offsets(pf_ctx *cx, int64_t count)
 {
     return pf_alloc(cx, (size_t)count + 1, sizeof(int64_t));
@@ -177,7 +177,8 @@ static pf_status run_unpad(pf_ctx *cx, pf_call *call)
     return set_offsets(cx, call, starts, count);
 }
 
-/* Patches down and across one image. Sizes that are given are those before the network's strides. */
+/* Counts the patches down and across one image. Image sizes given as an operand are those before the
+ * network's strides. */
 static void count_patches(pf_ctx *cx, const pf_call *call, int64_t image, int64_t *counts)
 {
     /* Paddle ignores the sizes of a batch of one. */
@@ -195,8 +196,7 @@ static void count_patches(pf_ctx *cx, const pf_call *call, int64_t image, int64_
     }
 }
 
-/* Copies what lies inside the image of the patch that starts at `corner`. Both are [channels][height][width].
- */
+/* Copies the part of the patch at `corner` that lies inside the image. Both are [channels][height][width]. */
 static void copy_patch(pfk_view image, const int64_t *corner, pfk_view patch)
 {
     for (int axis = 1; axis < 3; axis++) {

@@ -1,10 +1,10 @@
-/* The ops that turn scores or choices into tags. */
+/* Reference lowerings for the decoders, which turn scores into sequences of tags. */
 #include "cpu/reference/viterbi.h"
 #include "lowerings.h"
 
 #include <inttypes.h>
 
-/* The transitions, and the search through the longest sequence that there can be. */
+/* The workspace holds the transitions, and the Viterbi search of the longest possible sequence. */
 static pf_status size_search(pf_ctx *cx, pf_call *call)
 {
     const pf_type *emissions = &call->in[0].type;
@@ -19,7 +19,8 @@ static pfk_view padded_sequence(const pf_tensor *batch, int64_t i, int64_t lengt
     return pfk_view_narrow(slice_at(view_of(batch), 0, i), 0, 0, length);
 }
 
-/* Decodes one sequence into the result from `first` on. With labels, it says where those are right. */
+/* Decodes one sequence into the result from `first` on. With labels, the result marks the tags that match
+ * them. */
 static void decode_crf(const pf_call *call, pfk_ref_transitions transitions, pfk_view emissions,
                        int64_t first, void *scratch)
 {
@@ -34,21 +35,21 @@ static void decode_crf(const pf_call *call, pfk_ref_transitions transitions, pfk
 static pf_status run_crf_decoding(pf_ctx *cx, pf_call *call)
 {
     const pf_tensor *emissions = &call->in[0], *lengths = &call->in[3];
-    double *room = call->workspace;
-    const double *rows = take_doubles(&room, view_of(&call->in[1]));
+    double *scratch = call->workspace;
+    const double *rows = take_doubles(&scratch, view_of(&call->in[1]));
     int64_t tags = call->in[1].type.dims[1], steps = emissions->type.dims[1];
     pfk_ref_transitions transitions = {.start = rows, .stop = rows + tags, .moves = rows + 2 * tags};
     if (!lengths->type.dtype) {
         sequences x = sequences_of(cx, call, 0);
         for (int64_t i = 0; i < x.count; i++)
-            decode_crf(call, transitions, rows_at(&x, i, x.rows), x.starts[i], room);
+            decode_crf(call, transitions, rows_at(&x, i, x.rows), x.starts[i], scratch);
         return pf_check(cx);
     }
     checked_longest(cx, lengths, steps);
     memset(call->out[0].data, 0, pf_byte_count(&call->out[0].type));
     for (int64_t i = 0; i < emissions->type.dims[0] && !pf_check(cx); i++)
         decode_crf(call, transitions, padded_sequence(emissions, i, pf_get_int(cx, lengths, (size_t)i)),
-                   i * steps, room);
+                   i * steps, scratch);
     return pf_check(cx);
 }
 
@@ -59,8 +60,8 @@ static pf_status run_viterbi_decode(pf_ctx *cx, pf_call *call)
     int64_t longest = checked_longest(cx, lengths, dims[1]), tags = dims[2], unused = 0;
     if (pf_check(cx) || pf_size_result(cx, call, 1, pf_tensor_type(PF_I64, 2, (int64_t[]){dims[0], longest})))
         return PF_FAILED;
-    double *room = call->workspace;
-    pfk_ref_transitions transitions = {take_doubles(&room, view_of(&call->in[1]))};
+    double *scratch = call->workspace;
+    pfk_ref_transitions transitions = {take_doubles(&scratch, view_of(&call->in[1]))};
     if (pf_attr_bool(cx, call->op, "include_bos_eos_tag")) {
         transitions.start = transitions.moves + (tags - 1) * tags;
         transitions.stop = transitions.moves + (tags - 2) * tags;
@@ -71,10 +72,11 @@ static pf_status run_viterbi_decode(pf_ctx *cx, pf_call *call)
         double score = 0;
         if (length)
             score = pfk_ref_viterbi(transitions, padded_sequence(emissions, i, length), paths + i * longest,
-                                    room);
-        else if (dims[1]) /* Paddle scores the first step of an empty sequence, and never stops it. */
+                                    scratch);
+        else if (dims[1]) /* For an empty sequence, Paddle scores the first step and adds no transition to the
+                             stop tag. */
             score = pfk_ref_viterbi((pfk_ref_transitions){.start = transitions.start},
-                                    padded_sequence(emissions, i, 1), &unused, room);
+                                    padded_sequence(emissions, i, 1), &unused, scratch);
         pf_put_float(cx, &call->out[0], (size_t)i, score);
     }
     return pf_check(cx);
@@ -122,7 +124,7 @@ static pf_status run_ctc_align(pf_ctx *cx, pf_call *call)
     int64_t *kept = call->workspace, *starts = pf_alloc(cx, (size_t)x.count + 1, sizeof *starts), total = 0;
     for (int64_t i = 0; i < x.count && starts; i++)
         starts[i + 1] = total += align(cx, call, x.starts[i], length_at(&x, i), kept + total);
-    /* Where nothing is left, Paddle gives one -1 that lies in no sequence. */
+    /* If no token is kept, Paddle gives a single -1 that belongs to no sequence. */
     if (size_rows(cx, call, total ? total : 1))
         return PF_FAILED;
     for (int64_t i = 0; i < call->out[0].type.dims[0]; i++)

@@ -53,15 +53,16 @@ static pf_status run_softmax(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-/* The filter, one row's context, and its product. */
+/* The workspace holds the filter, one row's context, and their product. */
 static pf_status size_conv(pf_ctx *cx, pf_call *call)
 {
     const int64_t *filter = call->in[2].type.dims;
-    pf_type room = pf_tensor_type(PF_F64, 2, (int64_t[]){filter[0] + 1, filter[1] + 1});
-    return reserve_numbers(cx, call, pf_element_count(&room));
+    pf_type needed = pf_tensor_type(PF_F64, 2, (int64_t[]){filter[0] + 1, filter[1] + 1});
+    return reserve_numbers(cx, call, pf_element_count(&needed));
 }
 
-/* Row t of a sequence that goes on into the padding at both ends, or into zeros if that has no data. */
+/* Returns row t of a sequence. Beyond either end, the row comes from the padding, or is zero if there is no
+ * padding data. */
 static void load_padded_row(pfk_view rows, pfk_view padding, int64_t before, int64_t t, double *numbers)
 {
     pfk_view to = pfk_view_doubles(numbers, 1, &rows.dims[1]);

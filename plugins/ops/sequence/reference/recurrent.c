@@ -1,10 +1,12 @@
-/* The recurrent layers. Weights are copied to the workspace as doubles, and each sequence is a task. */
+/* Reference lowerings for the recurrent layers. Weights are copied to the workspace as doubles, and each
+ * sequence is a parallel task. */
 #include "cpu/reference/random.h"
 #include "kit/ops/layers.h"
 #include "lowerings.h"
 
-/* Asks for `extra` doubles, a copy of the operands from `first` on, and each worker's scratch. */
-static pf_status reserve_room(pf_ctx *cx, pf_call *call, size_t first, int64_t scratch, int64_t extra)
+/* Reserves workspace for `extra` doubles, a copy of the operands from `first` on, and each worker's scratch.
+ */
+static pf_status reserve_buffers(pf_ctx *cx, pf_call *call, size_t first, int64_t scratch, int64_t extra)
 {
     int64_t total = 0;
     bool overflow = __builtin_mul_overflow(scratch, pf_thread_count(cx), &total) ||
@@ -35,7 +37,7 @@ static int64_t rnn_scratch(pf_ctx *cx, const pf_call *call)
 
 static pf_status size_rnn(pf_ctx *cx, pf_call *call)
 {
-    return reserve_room(cx, call, 1, rnn_scratch(cx, call), 2 * pf_element_count(&call->out[0].type));
+    return reserve_buffers(cx, call, 1, rnn_scratch(cx, call), 2 * pf_element_count(&call->out[0].type));
 }
 
 static pfk_view state_of(const pf_tensor *states, int64_t cell, int64_t sample)
@@ -65,22 +67,22 @@ static void run_rnn_sequence(void *arg, size_t task, unsigned worker)
     pfk_ref_recur(&job->cells[direction], &sequence, job->scratch + worker * job->scratch_size);
 }
 
-static const double *take_parameter(const rnn_layer *job, int64_t cell, rnn_parameter which, double **room)
+static const double *take_parameter(const rnn_layer *job, int64_t cell, rnn_parameter which, double **unused)
 {
     pfk_view view = as_rows(&job->call->in[rnn_parameter_at(&job->stack, cell, which)]);
-    return take_doubles(room, which < INPUT_BIAS ? pfk_view_move_last(view, 0) : view);
+    return take_doubles(unused, which < INPUT_BIAS ? pfk_view_move_last(view, 0) : view);
 }
 
-static void load_cells(rnn_layer *job, double *room)
+static void load_cells(rnn_layer *job, double *unused)
 {
     for (int64_t direction = 0; direction < job->stack.directions; direction++) {
         int64_t number = job->layer * job->stack.directions + direction;
         pfk_ref_cell *cell = &job->cells[direction];
         *cell = job->stack.cell;
-        cell->input_weights = take_parameter(job, number, INPUT_WEIGHTS, &room);
-        cell->state_weights = take_parameter(job, number, STATE_WEIGHTS, &room);
-        cell->input_bias = take_parameter(job, number, INPUT_BIAS, &room);
-        cell->state_bias = take_parameter(job, number, STATE_BIAS, &room);
+        cell->input_weights = take_parameter(job, number, INPUT_WEIGHTS, &unused);
+        cell->state_weights = take_parameter(job, number, STATE_WEIGHTS, &unused);
+        cell->input_bias = take_parameter(job, number, INPUT_BIAS, &unused);
+        cell->state_bias = take_parameter(job, number, STATE_BIAS, &unused);
     }
 }
 
@@ -124,7 +126,7 @@ static int64_t legacy_size(const pf_call *call)
 
 static pf_status size_legacy(pf_ctx *cx, pf_call *call)
 {
-    return reserve_room(cx, call, call->in_count - 2, pfk_ref_recur_scratch(legacy_size(call), 0), 0);
+    return reserve_buffers(cx, call, call->in_count - 2, pfk_ref_recur_scratch(legacy_size(call), 0), 0);
 }
 
 static pfk_view some_rows(pfk_view rows, int64_t first, int64_t count)

@@ -18,13 +18,13 @@ pfk_view slice_at(pfk_view view, int axis, int64_t position)
     return view;
 }
 
-const double *take_doubles(double **room, pfk_view view)
+const double *take_doubles(double **scratch, pfk_view view)
 {
     if (!view.data)
         return NULL;
-    double *taken = *room;
+    double *taken = *scratch;
     pfk_ref_copy(view, pfk_view_doubles(taken, view.rank, view.dims));
-    *room += pfk_view_count(&view);
+    *scratch += pfk_view_count(&view);
     return taken;
 }
 

@@ -14,13 +14,13 @@ case(
     "reshapes",
     lambda x: [x.reshape([0, -1]), x.flatten(1), x.unsqueeze([0, -1]), x[:, :1].squeeze(1)],
     X,
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case(
     "reshape_by_tensors",
     lambda x: [x.reshape([P.shape(x)[0], -1, 1]), x.flatten().reshape(P.shape(x))],
     X,
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case("transpose", lambda x: x.transpose([2, 0, 1]), X)
 case("slices", lambda x: [x[1], x[-1, 1:], x[:, -2:99, 1:-1], x[0, 1, 2], P.slice(x, [2], [3], [3])], X)
@@ -32,7 +32,7 @@ case(
     "fills",
     lambda x: [P.full(P.shape(x), 2.5) + x, P.full_like(x, 3, "int32"), P.full([40, 1, 30, 1, 1], 0.1) + x[0]],
     floats(1, 2),
-    open_axes=(0,),
+    dynamic_axes=(0,),
 )
 case("literals", lambda x: [x + P.assign(np.float32([1, 2, 3, 4, 5])), x.cast("int64") + P.assign(ints(5))], X)
 case("pad", lambda x: F.pad(x, [0, 1, 2, 0, 1, 1], value=1.5), X)

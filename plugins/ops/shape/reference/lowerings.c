@@ -11,7 +11,8 @@ static pf_status run_choice(pf_ctx *cx, pf_call *call)
     return pf_set_offsets(cx, call, 0, chosen->offsets.at, chosen->offsets.len);
 }
 
-/* Nothing may rely on its elements, but a loop that runs no times hands it on, so it keeps its rank. */
+/* An undefined value has no meaningful elements. It keeps its rank, because a loop that never runs returns
+ * it. */
 static pf_status run_undefined(pf_ctx *cx, pf_call *call)
 {
     pf_type type = call->out[0].type;
