@@ -3,7 +3,7 @@
 #include "cli/dump.h"
 
 #include "base/suggest.h"
-#include "request/inputs.h"
+#include "request/ports.h"
 
 #include <ctype.h>
 

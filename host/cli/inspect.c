@@ -3,7 +3,7 @@
 #include "cli/explain.h"
 #include "cli/target_report.h"
 #include "io/io.h"
-#include "request/input_shapes.h"
+#include "request/ports.h"
 
 typedef struct {
     const char *op;

@@ -2,7 +2,7 @@
  * numbers that are computed from one, such as its shape. */
 #include "cli/open_sizes.h"
 
-#include "request/inputs.h"
+#include "request/ports.h"
 
 enum { MOST_PRINTED = 20 };
 

@@ -3,11 +3,12 @@
 #include "cli/cli.h"
 #include "cli/open_sizes.h"
 #include "cli/why.h"
-#include "compare/blame.h"
 #include "io/io.h"
 #include "pipeline/target.h"
-#include "request/input_shapes.h"
+#include "request/ports.h"
 
+#include <math.h>
+#include <pf_compare.h>
 #include <pf_text_form.h>
 
 typedef struct {
@@ -109,31 +110,33 @@ static json_t *json_of_size(pf_model_files bytes)
 /* --input-shape has made this check already. The comparison after it starts from the graph that passed. */
 static json_t *report_batch_check(pf_ctx *cx, bool verifying)
 {
-    batch_report batch = batch_report_of(cx);
-    if (!batch.old_batch)
+    const pf_input_shapes *shapes = pf_extension(cx, PF_INPUT_SHAPES_EXTENSION);
+    const pf_batch_check *made = shapes ? shapes->batch_check(cx) : NULL;
+    if (!made)
         return NULL;
+    pf_batch_check batch = *made;
     pf_say(stderr, "%s: each item of batches of %lld and 1 agrees with the original at its batch of %lld",
            verifying ? "verify" : "batch", (long long)batch.items, (long long)batch.old_batch);
     return json_pack("{s:I, s:[I, i], s:I}", "original", (json_int_t)batch.old_batch, "checked",
-                     (json_int_t)batch.items, 1, "values", (json_int_t)batch.outputs);
+                     (json_int_t)batch.items, 1, "values", (json_int_t)batch.values);
 }
 
 /* Returns the verdict, and gives its JSON. */
-static verdict verify_result(pf_ctx *cx, const request *asked, pf_graph original, const json_t *steps,
-                             json_t **object)
+static pf_verdict verify_result(pf_ctx *cx, const request *asked, pf_graph original, const json_t *steps,
+                                json_t **object)
 {
-    culprit found;
-    comparison outcome = verify_pipeline(cx, asked, original, steps, &found);
-    if (pf_check(cx))
-        return DIFFER;
-    print_comparison(&outcome);
-    *object = json_of_comparison(&outcome);
-    if (outcome.outcome == DIFFER) {
-        print_culprit(cx, &found);
-        add_culprit(*object, &found);
+    pf_compare_options options = {asked->inputs, asked->lods, asked->seed,
+                                  isnan(asked->tolerance) ? NULL : &asked->tolerance};
+    pf_run_options run = run_options_of(asked);
+    const pf_comparison *result =
+        pf_verify_pipeline(cx, original, (const pf_pipeline *)steps, asked->output, &options, &run);
+    if (!result)
+        return PF_DIFFER;
+    pf_print_comparison(cx, result);
+    *object = json_loads(pf_comparison_json(cx, result), 0, NULL);
+    if (result->verdict == PF_DIFFER)
         pf_say(stderr, "%s was not written", asked->output);
-    }
-    return outcome.outcome;
+    return result->verdict;
 }
 
 static int optimise(pf_ctx *cx, pf_graph original, const json_t *steps, progress *seen)
@@ -156,11 +159,11 @@ static int optimise(pf_ctx *cx, pf_graph original, const json_t *steps, progress
     summary after = {count_compute_ops(cx), {0}};
     if (asked->input_shapes.len)
         report_open_sizes(cx);
-    json_t *verified = NULL, *batch = report_batch_check(cx, asked->verify);
-    verdict outcome = asked->verify ? verify_result(cx, asked, original, steps, &verified) : AGREE;
+    json_t *verified = NULL, *batch = asked->input_shapes.len ? report_batch_check(cx, asked->verify) : NULL;
+    pf_verdict outcome = asked->verify ? verify_result(cx, asked, original, steps, &verified) : PF_AGREE;
     if (verified && batch)
         json_object_set(verified, "batch", batch);
-    bool written = outcome != DIFFER && !save_with_extras(cx, asked->output, &after.bytes);
+    bool written = outcome != PF_DIFFER && !save_with_extras(cx, asked->output, &after.bytes);
     if (written)
         print_summary(asked->output, before, after);
     if (asked->json && !pf_check(cx))

@@ -6,7 +6,7 @@
 #include "cli/explain.h"
 #include "cli/profile.h"
 #include "io/io.h"
-#include "request/input_shapes.h"
+#include "request/ports.h"
 
 #include <math.h>
 
@@ -14,7 +14,8 @@ enum { WARM_UP_RUNS = 3, DEFAULT_REPEAT = 20 };
 
 typedef struct {
     port_list input_ports, output_ports;
-    pf_tensor *inputs, *outputs;
+    const pf_tensor *inputs;
+    pf_tensor *outputs;
     pf_session session;
     dump dumped;
     double load_ms; /* reading, passes and planning; not the making of inputs */
@@ -28,8 +29,9 @@ static pf_status open_job(pf_ctx *cx, const request *asked, job *work)
     work->input_ports = ports_of(cx, "input");
     work->output_ports = ports_of(cx, "output");
     work->outputs = pf_alloc(cx, work->output_ports.len, sizeof *work->outputs);
-    work->inputs = make_inputs(cx, asked, 1);
-    if (!work->inputs || admit_inputs(cx, work->inputs))
+    work->inputs = pf_make_inputs(
+        cx, &(pf_input_options){asked->inputs, asked->lods, asked->seed, run_options_of(asked).max_memory});
+    if (!work->inputs)
         return PF_FAILED;
     pf_run_options options = run_options_of(asked);
     if (asked->dump)

@@ -1,7 +1,9 @@
 /* `passforge verify`. */
 #include "cli/cli.h"
-#include "compare/compare.h"
-#include "request/input_shapes.h"
+#include "request/ports.h"
+
+#include <math.h>
+#include <pf_compare.h>
 
 static int verify(pf_ctx *cx, const request *asked)
 {
@@ -11,15 +13,16 @@ static int verify(pf_ctx *cx, const request *asked)
              actual = load_model(cx, &second, asked->models[1]);
     if (pf_check(cx))
         return PF_EXIT_FAILED;
-    contest between = {expected, actual, run_options_of(asked), .may_override = true,
-                       .optimised = (asked->device || asked->pipeline) && !asked->reference};
-    comparison result = compare_graphs(cx, asked, between);
-    if (pf_check(cx))
+    pf_compare_options options = {asked->inputs, asked->lods, asked->seed,
+                                  isnan(asked->tolerance) ? NULL : &asked->tolerance, true};
+    pf_run_options run = run_options_of(asked);
+    const pf_comparison *result = pf_compare_graphs(cx, expected, actual, &options, &run);
+    if (!result)
         return PF_EXIT_FAILED;
-    print_comparison(&result);
+    pf_print_comparison(cx, result);
     if (asked->json)
-        pf_print_json(cx, json_of_comparison(&result));
-    return (int)result.outcome;
+        pf_print_json(cx, json_loads(pf_comparison_json(cx, result), 0, NULL));
+    return (int)result->verdict;
 }
 
 const command VERIFY_COMMAND = {

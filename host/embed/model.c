@@ -2,7 +2,7 @@
 #include "base/api.h"
 #include "base/system.h"
 #include "io/io.h"
-#include "request/inputs.h"
+#include "request/ports.h"
 
 #include <pf_host.h>
 

@@ -56,9 +56,10 @@ static graph *find_graph(pf_ctx *cx, pf_graph handle)
 pf_status sdk_select(pf_ctx *cx, pf_graph handle)
 {
     graph *g = find_graph(cx, handle);
-    if (!check_idle(cx))
+    if (g && !is_busy(cx) &&
+        !host(cx)->writing) /* even after an error, so that callers can restore a graph */
         host(cx)->graph = g;
-    return pf_check(cx);
+    return check_idle(cx);
 }
 
 pf_graph sdk_current_graph(pf_ctx *cx)

@@ -1,4 +1,4 @@
-/* Both passes need exact sizes on every input, and leave other sizes there. The host runs them on a copy. */
+/* Both passes need exact sizes on every input, and leave other sizes there. declare.c runs them. */
 #ifndef INPUT_SHAPES_PASSES_H
 #define INPUT_SHAPES_PASSES_H
 

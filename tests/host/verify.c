@@ -86,7 +86,7 @@ START_TEST(an_output_that_is_empty_by_design_leaves_no_doubt)
     const char *sine = text_of("%s%%1 = sin(%%x) %s", X, rest);
     ASSERT_EXIT(verify(sine, sine), 0, "verify: agree");
     ASSERT_EXIT(verify(sine, text_of("%s%%1 = cos(%%x) %s", X, rest)), 3,
-                "output y is lost in its tolerance");
+                "output y is empty, saturated or nearly zero");
 }
 END_TEST
 
@@ -115,7 +115,7 @@ START_TEST(a_comparison_that_could_not_fail_is_inconclusive)
         verify(
             X "%h = tanh(%x) " SMOTHER, X
             "%1 = sin(%x) %2 = constant [1] : f32[1]\n%3 = scale(%1, %2) {bias = -60} %y = sigmoid(%3)" OUT),
-        3, "output y is lost in its tolerance");
+        3, "output y is empty, saturated or nearly zero");
 }
 END_TEST
 
@@ -157,8 +157,30 @@ START_TEST(the_second_batch_has_small_images_where_that_will_do)
         verify(plain,
                text_of("%s%s", image,
                        "%s = constant [-1, 1, 200, 200] : i64[4]\n%1 = reshape(%x, %s) %y = tanh(%1)" OUT)),
-        0, "and x=f32[2,1,200,200]");
+        0, "and x=f32[2,1,64,96]");
     ASSERT_EXIT(verify(plain, text_of("%s%s", image, "%1 = flip(%x) {axis = [0]} %y = tanh(%1)" OUT)), 1,
+                "differ on x=f32[2,1,200,200]");
+}
+END_TEST
+
+/* A detector in miniature: %h takes any image, and the anchors only the declared one. */
+static const char *detector(const char *backbone, const char *head)
+{
+    return text_of("pfir 1\n%%x = input {name = \"x\"} : f32[?,1,200,200]\n%%t = tanh(%%x) %s\n"
+                   "%%s = constant [0, -1] : i64[2]\n%%rows = reshape(%%h, %%s)\n"
+                   "%%one = constant [1] : f32[1]\n%%n = constant [40000] : i64[1]\n"
+                   "%%anchors = expand(%%one, %%n) %%boxes = add(%%rows, %%anchors) %s%s",
+                   backbone, head, OUT);
+}
+
+START_TEST(a_head_that_needs_the_declared_size_gets_tiled_values)
+{
+    const char *backbone = "%h = assign(%t)", *head = "%y = assign(%boxes)";
+    const char *sound = detector(backbone, head);
+    ASSERT_EXIT(verify(sound, sound), 0, "and x=f32[2,1,64,96]");
+    ASSERT_EXIT(verify(sound, detector("%h = flip(%t) {axis = [0]}", head)), 1,
+                "differ on x=f32[2,1,200,200]");
+    ASSERT_EXIT(verify(sound, detector(backbone, "%y = flip(%boxes) {axis = [0]}")), 1,
                 "differ on x=f32[2,1,200,200]");
 }
 END_TEST
@@ -232,7 +254,7 @@ END_TEST
 START_TEST(a_near_tie_alone_is_no_evidence_unless_rows_only_change_places)
 {
     ASSERT_EXIT(verify(TIED_ONE_WAY BEST("%key"), TIED_OTHER_WAY BEST("%other")), 3,
-                "output y turns on a near tie");
+                "output y is too sensitive to rounding");
     ASSERT_EXIT(verify(TIED_ONE_WAY RANKED("%key"), TIED_OTHER_WAY RANKED("%other")), 0, "verify: agree");
 }
 END_TEST
@@ -366,6 +388,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_second_batch_size_is_tried);
     tcase_add_test(tests, given_inputs_are_tried_at_a_second_batch_size_too);
     tcase_add_test(tests, the_second_batch_has_small_images_where_that_will_do);
+    tcase_add_test(tests, a_head_that_needs_the_declared_size_gets_tiled_values);
     tcase_add_test(tests, the_second_model_may_have_fixed_its_sizes);
     tcase_add_test(tests, an_arrays_length_may_be_zero);
     tcase_add_test(tests, zeros_that_no_input_could_change_leave_no_doubt);

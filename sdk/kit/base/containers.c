@@ -103,3 +103,11 @@ void *checked(pf_ctx *cx, void *memory)
         pf_fail_out_of_memory(cx);
     return memory;
 }
+
+void copy_sized(void *to, size_t size, const void *from, size_t given_size)
+{
+    size_t shared = !from ? 0 : size < given_size ? size : given_size;
+    memset((char *)to + shared, 0, size - shared);
+    if (shared)
+        memcpy(to, from, shared);
+}

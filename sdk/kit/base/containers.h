@@ -23,6 +23,10 @@ bool list_make_room(pf_ctx *cx, void *items, size_t len, size_t *room, size_t it
 /* NULL when memory runs out. */
 void *scratch_copy(pf_ctx *cx, const void *bytes, size_t size);
 
+/* Copies a caller's struct of `given_size` bytes, which is shorter if it was built against an older header.
+ * The rest is zeroed, and NULL gives all zeros. */
+void copy_sized(void *to, size_t size, const void *from, size_t given_size);
+
 /* Returns `memory`, the result of malloc or the like. If that is NULL, fails the context as out of memory. */
 void *checked(pf_ctx *cx, void *memory);
 
