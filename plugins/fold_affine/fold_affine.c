@@ -39,6 +39,17 @@ static pf_value build_chain(pf_ctx *cx, const affine_chain *chain, bool multipli
     return adds ? build_binary(cx, "add", x, channel_constant(cx, chain, chain->shifts)) : x;
 }
 
+/* Arithmetic on sizes ends in other sizes, or in positions to sample at, where the last digit shows. */
+static bool works_on_sizes(pf_ctx *cx, const affine_chain *chain)
+{
+    enum { MOST_STEPS = 8 };
+    pf_op op = pf_producer(cx, chain->x);
+    for (int i = 0; i < MOST_STEPS && has_word("add subtract multiply divide scale", pf_op_name(cx, op)); i++)
+        op = pf_producer(cx, pf_operand(cx, op, 0));
+    pf_type source = pf_op_is(cx, op, "cast") ? pf_operand_type(cx, op, 0) : (pf_type){0};
+    return (source.dtype == PF_I32 || source.dtype == PF_I64) && source.rank <= 1;
+}
+
 /* The chain that starts at this op -> a scale, or a multiply and an add, if that is fewer ops. */
 static pf_status shorten_chain(pf_ctx *cx, pf_op op)
 {
@@ -50,6 +61,8 @@ static pf_status shorten_chain(pf_ctx *cx, pf_op op)
         return PF_SKIPPED;
     if (is_only_scales(cx, &chain))
         return pf_skip(cx, "merging scales is an option of identity_clean");
+    if (works_on_sizes(cx, &chain))
+        return pf_skip(cx, "it may be arithmetic on sizes, whose last digit matters");
     pf_status status = work_out_safely(cx, &chain);
     if (status)
         return status;

@@ -145,6 +145,7 @@ static const struct {
     {"arrays", handles_arrays},
     {"unranked_loop_values", carries_unknown_rank},
     {"over_16_gib_of_values", ends_huge_activations},
+    {"empty_tensors"},
     {"aliased_values"},
     {"other_lists"},
     {"fusable_indices"},

@@ -48,7 +48,7 @@ static bool has_blocks(pf_ctx *cx)
 }
 
 /* Exporters carry every Python variable, from a placeholder of any rank; most are never read. */
-static void drop_unread_results(pf_ctx *cx)
+void drop_unread_results(pf_ctx *cx)
 {
     enum { MOST_ROUNDS = 8 };
     for (int round = 0; round < MOST_ROUNDS && has_blocks(cx); round++)
@@ -114,6 +114,8 @@ void simplify_blocks(const target *t)
         visit_ops(t, select_by_branches);
     if (avoids(t, "constant_conditions"))
         drop_loops_that_never_run(t->cx);
+    if (avoids(t, "unread_dynamic_results"))
+        drop_unread_results(t->cx);
     if (avoids(t, "unranked_loop_values"))
         rank_loop_values(t->cx);
     if (avoids(t, "narrow_placeholders"))

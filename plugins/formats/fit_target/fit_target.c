@@ -71,10 +71,14 @@ static bool has_weights(const target *t)
 
 static bool will_be_copied(const target *t)
 {
-    return pf_is_untouched(t->cx) && pf_source_file(t->cx, t->format).at;
+    return pf_is_untouched(t->cx) && pf_source_file(t->cx, t->format).at && !avoids(t, "aliased_values") &&
+           (!avoids(t, "no_weights") || has_weights(t));
 }
 
-static pf_status legalise_for_target(pf_ctx *cx, pf_op root, bool guards_sizes)
+/* When the inputs get guards of their declared sizes. A tensor may be empty at those sizes alone. */
+typedef enum { GUARD_NEVER, GUARD_IF_FOLDED, GUARD_ALWAYS } size_guards;
+
+static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
 {
     target t = target_of_options(cx);
     if (*t.name)
@@ -84,6 +88,7 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, bool guards_sizes)
             carry_over(&t, op);
     if (t.converting && !t.legacy)
         count_boxes(cx, takes_type(&t, "lod_reset") && (!t.forms || is_paddle(&t)));
+    bool folded_empty = t.forms && avoids(&t, "empty_tensors") && fold_empty_tensors(&t);
     if (is_paddle(&t))
         guard_empty_rows(&t);
     simplify_blocks(&t);
@@ -93,7 +98,9 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, bool guards_sizes)
         legalise_graph(&t);
     if (is_paddle(&t) && guard_empty_rows(&t)) /* for the ops that rewrites made */
         legalise_graph(&t);
-    if (guards_sizes)
+    if (!t.legacy && !will_be_copied(&t) && inline_constant_branches(cx))
+        legalise_graph(&t);
+    if (guards == GUARD_ALWAYS || (guards == GUARD_IF_FOLDED && folded_empty))
         guard_declared_sizes(cx);
     if (avoids(&t, "faulty_fusions"))
         insert_fusion_barriers(cx);
@@ -104,8 +111,6 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, bool guards_sizes)
         pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
     if (avoids(&t, "aliased_values"))
         pf_set_attr(cx, root, pf_bool_attr(UNALIASED_ATTR, true));
-    if (!t.legacy && !will_be_copied(&t))
-        inline_constant_branches(cx);
     const char *left = objections_left(&t);
     if (!*left)
         add_block_copies(&t);
@@ -124,16 +129,17 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, bool guards_sizes)
 
 static pf_status legalise_at_any_size(pf_ctx *cx, pf_op root)
 {
-    return legalise_for_target(cx, root, false);
+    return legalise_for_target(cx, root, GUARD_NEVER);
 }
 
 /* Rewrites that hold at any input size are tried first. If the graph needs its declared sizes, guards make
  * the reader refuse other sizes. The declared sizes may rule out more forms, so they are always checked. */
 static pf_status fit(pf_ctx *cx, pf_op root)
 {
-    bool needs_declared_sizes = pf_option_bool(cx, "any_input_size") &&
-                                pf_try_with_dynamic_inputs(cx, legalise_at_any_size) == PF_SKIPPED;
-    return pf_check(cx) ? PF_FAILED : legalise_for_target(cx, root, needs_declared_sizes);
+    size_guards guards = GUARD_NEVER;
+    if (pf_option_bool(cx, "any_input_size"))
+        guards = pf_try_with_dynamic_inputs(cx, legalise_at_any_size) == PF_SKIPPED ? GUARD_ALWAYS : GUARD_IF_FOLDED;
+    return pf_check(cx) ? PF_FAILED : legalise_for_target(cx, root, guards);
 }
 
 static const char *printable(pf_ctx *cx, const char *name)

@@ -74,10 +74,12 @@ static bool inline_once(pf_ctx *cx)
 /* Paddle 3's predictor folds whatever depends on constants alone, even with its optimisations off, and fails
  * when that is an `if`. So the branch that such an `if` takes is put in its place. What one branch yields may
  * be the condition of another. */
-void inline_constant_branches(pf_ctx *cx)
+bool inline_constant_branches(pf_ctx *cx)
 {
+    bool changed = false;
     while (inline_once(cx))
-        ;
+        changed = true;
+    return changed;
 }
 
 /* A reader that finds a loop's first condition to be false may take its results to be empty. */

@@ -4,21 +4,25 @@
 
 static void guard_input(pf_ctx *cx, pf_op input)
 {
-    pf_value x = pf_result(cx, input, 0);
+    pf_value x = pf_result(cx, input, 0), sizes[PF_MAX_RANK];
     pf_type type = pf_type_of(cx, x);
-    bool declares = false;
+    int dynamic = 0;
     for (int axis = 0; axis < type.rank; axis++) {
         if (type.dims[axis] == 0)
             return;
-        declares |= type.dims[axis] > 0;
-        type.dims[axis] = type.dims[axis] < 0 ? 0 : type.dims[axis]; /* to reshape, 0 keeps a size */
+        dynamic += type.dims[axis] < 0;
     }
-    if (!declares || type.kind != PF_TENSOR || !pf_use_count(cx, x) || pf_attr_int(cx, input, "lod_level"))
+    if (dynamic >= type.rank || type.kind != PF_TENSOR || !pf_use_count(cx, x) ||
+        pf_attr_int(cx, input, "lod_level"))
         return;
     pf_insert_before(cx, pf_next_op(cx, input));
-    pf_value guarded = build_binary(cx, "reshape", x, pf_constant_ints(cx, type.dims, (size_t)type.rank));
-    pf_replace_uses(cx, x, guarded);
-    pf_set_operand(cx, pf_producer(cx, guarded), 0, x);
+    pf_value placeholder = build_unset(cx, type); /* holds the uses while the guard is built */
+    pf_replace_uses(cx, x, placeholder);
+    /* To reshape, a 0 keeps a size; but in Paddle 3 it is a size if another one is 0. */
+    for (int axis = 0; axis < type.rank; axis++)
+        sizes[axis] = type.dims[axis] < 0 && dynamic == 1 ? build_number(cx, 0) : build_size(cx, x, axis);
+    pf_replace_uses(cx, placeholder, build_binary(cx, "reshape", x, build_list(cx, sizes, (size_t)type.rank)));
+    pf_erase(cx, pf_producer(cx, placeholder));
 }
 
 void guard_declared_sizes(pf_ctx *cx)

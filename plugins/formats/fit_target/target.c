@@ -134,15 +134,21 @@ static const char *form_for_paddle(pf_ctx *cx, pf_op op)
     return kept;
 }
 
+bool is_native(const target *t, pf_op op)
+{
+    return is_paddle(t) && pf_origin(t->cx, op, t->format).len;
+}
+
 static objection objection_to_form(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     shown_forms *shown = table_get(&t->forms->ops, pf_op_name(cx, op));
     const op_mapping *mapping = structural_type(t, op) ? NULL : mapping_for(cx, &t->mappings, op);
     /* An op that a release wrote means what that release makes of it. */
-    bool native = is_paddle(t) && pf_origin(cx, op, t->format).len;
-    if (native && (!mapping || has_word(t->forms->types, mapping->type)))
+    if (is_native(t, op) && (!mapping || has_word(t->forms->types, mapping->type)))
         return (objection){NULL, ""};
+    if (avoids(t, "empty_tensors") && computes_on_empty_tensor(cx, op))
+        return (objection){"the reader is not reliable on a tensor without elements", " x.shape=empty"};
     if (!shown)
         return (objection){!mapping || trusts(t, mapping->type) ? NULL : "the target lacks it", ""};
     if (!shown->takes)

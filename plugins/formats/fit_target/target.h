@@ -38,6 +38,8 @@ bool takes_type(const target *t, const char *type);
  * has. */
 bool takes_some_form(const target *t, const char *op);
 bool takes_every_form(const target *t, const char *op);
+/* Whether the reader is a release of Paddle, and the op is as that format's file had it. */
+bool is_native(const target *t, pf_op op);
 /* Why the target cannot take an op as it is. */
 objection objection_to(const target *t, pf_op op);
 
@@ -79,6 +81,7 @@ void carry_over(const target *t, pf_op op);
 /* blocks.c */
 /* Takes from loops and branches what the target avoids in them, before ops are legalised. */
 void simplify_blocks(const target *t);
+void drop_unread_results(pf_ctx *cx);
 /* After a change to what a loop carries, on which the types of later ops depend. */
 void infer_again(pf_ctx *cx);
 
@@ -94,6 +97,12 @@ const char *disagreement_of(const target *t, pf_op op);
 /* empty_rows.c */
 bool guard_empty_rows(const target *t); /* returns whether it changed any op */
 
+/* empty_tensors.c */
+/* Whether an op reads or makes a tensor that has a size of 0, other than a list of axes or sizes. */
+bool computes_on_empty_tensor(pf_ctx *cx, pf_op op);
+/* Makes constants of those whose sizes are all known. Returns whether there were any. */
+bool fold_empty_tensors(const target *t);
+
 /* size_guards.c */
 void guard_declared_sizes(pf_ctx *cx);
 
@@ -106,7 +115,7 @@ bool wants_folding(objection found);
 /* Folds shapes, and the operands of the illegal ops that are `chosen` (NULL: all), if there are any. Returns
  * whether it changed the graph. */
 bool fold_for_illegal_ops(const target *t, bool (*chosen)(objection found));
-void inline_constant_branches(pf_ctx *cx);
+bool inline_constant_branches(pf_ctx *cx); /* returns whether there were any */
 bool erase_if_unused(const target *t, pf_op op);
 void drop_loops_that_never_run(pf_ctx *cx);
 

@@ -12,6 +12,7 @@ import generators
 import readers
 
 from sweep.forms import FormsFile, matches, spell
+from sweep.intermittent import missing_exclusions
 from sweep.registered_types import registered_types
 from sweep.samples import CHUNK, OWNER, Sampler
 from sweep.search import FIRST_OPS, Risks, Search
@@ -102,10 +103,25 @@ def check(op, runner, file, options):
     return len(wrong), len(verdicts)
 
 
+def forms_file(name):
+    return FormsFile(readers.ROOT / f"plugins/formats/targets/{name}.forms.json", readers.TARGETS[name].title)
+
+
+def exclude_intermittent(name):
+    file = forms_file(name)
+    for op, entry in file.entries.items():
+        for fault in missing_exclusions(name, op, entry) if entry else ():
+            print(f"{name} {op}: not {spell(fault)}")
+            entry.exclusions.append(fault)
+    file.save()
+    return 0
+
+
 def serve(name, sampler, options):
+    if options.exclude:
+        return exclude_intermittent(name)
     reader = readers.get(name)
-    runner, risks = Runner(reader, sampler), Risks()
-    file = FormsFile(readers.ROOT / f"plugins/formats/targets/{name}.forms.json", reader.title)
+    runner, risks, file = Runner(reader, sampler), Risks(), forms_file(name)
     ops = sorted(options.ops or generators.GENERATORS, key=lambda op: (place_of(op), op))
     if options.check:
         wrong, run = map(sum, zip(*(check(op, runner, file, options) for op in ops), strict=True))
@@ -123,6 +139,7 @@ def main():
     parser.add_argument("readers", metavar="READER[,READER]", help=", ".join(readers.TARGETS))
     parser.add_argument("ops", metavar="OP", nargs="*", help="only these ops' lines")
     parser.add_argument("--check", action="store_true", help="write nothing, and try admitted forms on fresh seeds")
+    parser.add_argument("--exclude", action="store_true", help="run nothing, and add the faults of intermittent.py")
     parser.add_argument("--seed", type=int, default=random.randrange(10**5, 10**9), help="where --check starts")
     parser.add_argument("--why", action="store_true", help="show a wrong sample for each form that is left out")
     parser.add_argument("--effort", type=int, default=1, metavar="N", help="run N times as many samples")

@@ -8,8 +8,21 @@ from sweep.forms import parse
 BLENDS = "linear_interp bilinear_interp trilinear_interp"
 INTEGERS = "i16|i32|i64|i8|u8"
 RESIZE_OPERANDS = ["scale_tensor.source=computed|constant", "out_size.source=computed|constant scale.length=1|more"]
+ARITHMETIC = "add subtract multiply divide elementwise_pow maximum minimum"
+EVERY_PADDLE = {
+    "unique unique_consecutive": ["axis=negative"],  # which corrupts the heap
+}
 INTERMITTENT = {
+    "paddle-2.6": EVERY_PADDLE,
+    "paddle-3.0": EVERY_PADDLE,
+    "paddle-3.3": EVERY_PADDLE,
     "openvino": {
+        # An activation that is fused from its arithmetic loses the axes that its constants add.
+        ARITHMETIC: ["constant.rank=higher"],
+        "full": ["converts=true value.source=computed"],  # It keeps the value's dtype.
+        "full full_like": ["dtype=f16|none range=wide"],
+        "multiclass_nms3": ["rois_num.source=absent scores.rank=2"],
+        "sum mean max min prod all any": ["x.rank=0"],  # which fails when it is merged with an earlier one
         "*": ["result.rank=more result.shape=dynamic"],
         # Equal elements come in another order once a row fills a vector register.
         "argmax argmin": ["row=contiguous"],
@@ -44,7 +57,7 @@ INTERMITTENT = {
         "divide floor_divide": ["x.dtype=i8|u8"],
         # Broadcasts of dynamic dimensions, and of constants that were folded.
         "floor_divide where": ["broadcast=both|first|later", "result.shape=empty"],
-        "where": ["result.rank=0"],
+        "where": ["result.rank=0", "x.dtype=bool"],
         "take_along_axis": ["index.spans=false"],
         # Another tensor that must be converted may overwrite the branch's result.
         "select_input": ["choices.dtype=f64 result.shape=dynamic"],
@@ -87,6 +100,7 @@ INTERMITTENT = {
         "unsqueeze": ["axes.source=computed|list"],
         "set_value": ["value.outranks=true"],
         "yolo_box": ["grid=oblong|unknown"],
+        "tanh": ["clipped=false"],  # Its exponential overflows.
         # It takes the logarithm of a negative base.
         "pow": ["x.dtype=f32"],
         # It subtracts, so infinities differ.
@@ -116,7 +130,7 @@ INTERMITTENT = {
         "bicubic_interp": ["ratio=fraction|rounded|unknown", *RESIZE_OPERANDS],
         "grid_sample": ["mode=nearest padding_mode=reflection"],
         # SAME is worked out by other rules, and an output size is ignored.
-        "conv2d depthwise_conv2d conv3d": ["dilations=more padding_algorithm=SAME"],
+        "conv2d depthwise_conv2d conv3d": ["dilations=more padding_algorithm=SAME", "filter.exceeds=true"],
         "conv2d_transpose depthwise_conv2d_transpose conv3d_transpose": [
             "padding_algorithm=SAME",
             "output_size.length=2|3",
@@ -131,6 +145,7 @@ INTERMITTENT = {
         "pad3d": ["mode=circular|reflect|replicate paddings=negative"],
         # ONNX Runtime fuses what only looks like a layer norm.
         "mean": ["moment=true"],
+        ARITHMETIC: ["constant.rank=higher"],
         "matmul": ["transpose_x=true y.rank=1", "transpose_x=true x.dtype=f64", "transpose_y=true x.dtype=f64"],
         "prelu": ["data_format=NHWC mode=channel", "mode=element"],
         "topk argsort": ["ties=partition"],
@@ -151,3 +166,12 @@ def intermittent_faults(reader, op):
     """As exclusions."""
     rows = INTERMITTENT.get(reader, {}).items()
     return [parse(text) for ops, texts in rows if ops == "*" or op in ops.split() for text in texts]
+
+
+def missing_exclusions(reader, op, entry):
+    """Those of the faults that an op's entry may still admit."""
+    return [
+        fault
+        for fault in intermittent_faults(reader, op)
+        if fault not in entry.exclusions and all(entry.takes.get(trait, fault[trait]) & fault[trait] for trait in fault)
+    ]

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 from sweep.exclusions import Cover
 from sweep.forms import NO_VALUE, Entry, by_trait, matches, trait_of, words_of
-from sweep.intermittent import intermittent_faults
+from sweep.intermittent import intermittent_faults, missing_exclusions
 from sweep.verdicts import RIGHT, Verdict
 
 # Other ops' samples contain these, so they are swept first, and their faults are not blamed on others.
@@ -346,9 +346,7 @@ class Search:
                 takes |= {trait_of(word): {NO_VALUE} for word in form - taken}
         narrowed = [{trait: values & takes.get(trait, set()) for trait, values in old.items()} for old in exclusions]
         exclusions = [exclusion for exclusion in narrowed if all(exclusion.values())]
-        exclusions += [
-            old for old in self.intermittent if all(takes.get(trait, old[trait]) & old[trait] for trait in old)
-        ]
+        exclusions += missing_exclusions(self.runner.reader.name, self.op, Entry(takes, exclusions))
         return Entry({trait: values for trait, values in takes.items() if not is_free(trait, takes)}, exclusions)
 
 

@@ -180,6 +180,7 @@ const rewrite ARITHMETIC_REWRITES[] = {
     {"tan", "divide(sin(x), cos(x))", .applies = on_floats},
     {"cosh", "multiply(add(exp(x), exp(" MINUS("x") ")), 0.5)", .applies = on_floats},
     {"sinh", "multiply(tanh(x), cosh(x))", .applies = on_floats},
+    {"tanh", "tanh(clip(x, -20, 20))", .applies = on_floats},
     {"increment", "add(x, value)"},
     {"scale", .build = decompose_scale},
     {"clip", .build = decompose_clip},

@@ -232,7 +232,10 @@ const op_trait OP_TRAITS[] = {
      "logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor", "broadcast", broadcast_operands},
     {"equal not_equal less_than less_equal greater_than greater_equal logical_and logical_or logical_xor where",
      "possible_broadcast", possible_broadcast},
+    {"add subtract multiply divide elementwise_pow maximum minimum", "constant.rank", rank_of_constant},
     {"full", "converts", converts_value},
+    {"full full_like", "range", fill_range},
+    {"tanh", "clipped", is_clipped},
     {"leaky_relu", "steep", is_steep},
     {"matmul", "batches", matrix_batches},
 

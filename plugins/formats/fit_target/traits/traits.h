@@ -39,6 +39,8 @@ const char *resize_collapse(pf_ctx *cx, pf_op op);
 /* The first constant of several elements in the elementwise ops that follow: it varies along the last axis
  * (columns), along one other (vector), or along more (tensor). */
 const char *fusable_epilogue(pf_ctx *cx, pf_op op);
+/* "higher" where a float constant adds axes to the other of two operands. */
+const char *rank_of_constant(pf_ctx *cx, pf_op op);
 /* Whether a mean is taken off its own operand, or is that of a squared difference, as in a layer norm. */
 const char *is_moment(pf_ctx *cx, pf_op op);
 /* Whether a transpose swaps an attention's heads and positions, of which there are as many. */
@@ -56,6 +58,10 @@ const char *possible_broadcast(pf_ctx *cx, pf_op op);
 const char *converts_value(pf_ctx *cx, pf_op op);
 /* Whether a leaky_relu is not the maximum of its two lines. */
 const char *is_steep(pf_ctx *cx, pf_op op);
+/* Whether the operand was just clipped to a range in which exp(2x) cannot overflow. */
+const char *is_clipped(pf_ctx *cx, pf_op op);
+/* "wide" where a float16 tensor is filled with what is no finite float16. */
+const char *fill_range(pf_ctx *cx, pf_op op);
 const char *matrix_batches(pf_ctx *cx, pf_op op);
 
 /* sorting.c */

@@ -84,6 +84,26 @@ const char *is_steep(pf_ctx *cx, pf_op op)
     return pf_attr_float(cx, op, "negative_slope") > 1 ? "true" : "false";
 }
 
+const char *is_clipped(pf_ctx *cx, pf_op op)
+{
+    enum { LARGEST = 40 };
+    pf_op clip = pf_producer(cx, pf_operand(cx, op, 0));
+    double low, high;
+    bool clipped = pf_op_is(cx, clip, "clip") && pf_known_number(cx, pf_operand(cx, clip, 1), &low) &&
+                   pf_known_number(cx, pf_operand(cx, clip, 2), &high) && low >= -LARGEST && high <= LARGEST;
+    return clipped ? "true" : "false";
+}
+
+const char *fill_range(pf_ctx *cx, pf_op op)
+{
+    enum { LARGEST_FLOAT16 = 65504 };
+    double value;
+    bool wide = pf_type_of(cx, pf_result(cx, op, 0)).dtype == PF_F16 &&
+                pf_known_number(cx, pf_operand(cx, op, pf_op_is(cx, op, "full_like")), &value) &&
+                !(value >= -LARGEST_FLOAT16 && value <= LARGEST_FLOAT16);
+    return wide ? "wide" : NULL;
+}
+
 /* Two dynamic dimensions are taken to be equal, as they are in attention. */
 const char *matrix_batches(pf_ctx *cx, pf_op op)
 {

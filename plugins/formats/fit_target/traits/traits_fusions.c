@@ -55,6 +55,17 @@ const char *fusable_epilogue(pf_ctx *cx, pf_op op)
     return "none";
 }
 
+const char *rank_of_constant(pf_ctx *cx, pf_op op)
+{
+    size_t higher = pf_operand_type(cx, op, 1).rank > pf_operand_type(cx, op, 0).rank;
+    bool adds_axes = pf_operand_type(cx, op, higher).rank > pf_operand_type(cx, op, !higher).rank &&
+                     pf_operand_type(cx, op, !higher).rank != PF_UNKNOWN &&
+                     pf_is_float(pf_operand_type(cx, op, higher).dtype) &&
+                     is_foldable(cx, pf_operand(cx, op, higher), &(int){0}) &&
+                     !is_foldable(cx, pf_operand(cx, op, !higher), &(int){0});
+    return adds_axes ? "higher" : NULL;
+}
+
 const char *is_moment(pf_ctx *cx, pf_op op)
 {
     pf_value x = pf_operand(cx, op, 0);

@@ -1,0 +1,72 @@
+/* Readers are erratic on tensors without elements: a kernel that takes one fails on it in the next operand,
+ * or after a branch. Such a tensor is a constant if its sizes are known, so no kernel need meet it. */
+#include "rewrites.h"
+#include "traits.h"
+
+static bool has_no_elements(pf_type type)
+{
+    for (int axis = 0; type.kind == PF_TENSOR && axis < type.rank; axis++)
+        if (type.dims[axis] == 0)
+            return true;
+    return false;
+}
+
+static bool is_fully_known(pf_type type)
+{
+    for (int axis = 0; axis < type.rank; axis++)
+        if (type.dims[axis] < 0)
+            return false;
+    return type.dtype != PF_NO_DTYPE;
+}
+
+static bool reads_empty_data(pf_ctx *cx, pf_op op)
+{
+    for (size_t position = 0; position < pf_schema_of(cx, op)->operand_count; position++) {
+        pf_range members = pf_operands_at(cx, op, position);
+        for (size_t i = members.first; i < members.first + members.count; i++)
+            if (has_no_elements(pf_operand_type(cx, op, i)) &&
+                !is_index_parameter(operand_name(cx, op, position)))
+                return true;
+    }
+    return false;
+}
+
+bool computes_on_empty_tensor(pf_ctx *cx, pf_op op)
+{
+    if (has_word("input output constant undefined yield int_list", pf_op_name(cx, op)))
+        return false;
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        if (has_no_elements(pf_type_of(cx, pf_result(cx, op, i))) && pf_use_count(cx, pf_result(cx, op, i)))
+            return true;
+    return !pf_block_count(cx, op) && reads_empty_data(cx, op);
+}
+
+static bool is_empty_and_computed(pf_ctx *cx, pf_value value)
+{
+    pf_type type = pf_type_of(cx, value);
+    return has_no_elements(type) && is_fully_known(type) &&
+           !pf_op_is(cx, pf_producer(cx, value), "constant") && !is_unset(cx, value);
+}
+
+static bool read_constants_instead(const target *t, pf_op op)
+{
+    pf_ctx *cx = t->cx;
+    bool changed = false;
+    if (!pf_schema_of(cx, op) || is_native(t, op))
+        return false;
+    pf_insert_before(cx, op);
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        if (is_empty_and_computed(cx, pf_operand(cx, op, i)))
+            changed = pf_set_operand(cx, op, i, pf_constant(cx, pf_operand_type(cx, op, i), NULL)) == PF_OK;
+    return changed;
+}
+
+bool fold_empty_tensors(const target *t)
+{
+    /* A constant has no sequence offsets. */
+    if (takes_sequences(t->cx) || !visit_ops(t, read_constants_instead))
+        return false;
+    drop_unread_results(t->cx);
+    visit_ops(t, erase_if_unused);
+    return true;
+}
