@@ -1,4 +1,5 @@
 /* fold_affine: folds arithmetic with constants into the layers beside it, and shortens what is left. */
+#include "kit/base/containers.h"
 #include "kit/passes/build.h"
 #include "kit/passes/zeros.h"
 #include "rules.h"

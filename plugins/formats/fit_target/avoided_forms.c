@@ -161,6 +161,9 @@ static const struct {
     {"constant_conditions"},
     {"weights_in_branches"},
     {"unread_dynamic_results"},
+    {"waiting_results"},
+    {"constant_subgraphs"},
+    {"long_rewrites"},
     {"faulty_fusions"},
 };
 

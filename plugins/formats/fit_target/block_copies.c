@@ -219,6 +219,25 @@ static void read_a_dynamic_result(pf_ctx *cx, pf_op loop)
     }
 }
 
+/* OpenVINO sizes the tensors of a whole run of ops at once, and may resize the memory in which a loop's or
+ * branch's dynamic result still waits. A slice with a computed bound ends such a run. */
+static void copy_dynamic_results(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+        pf_value result = pf_result(cx, op, i);
+        int64_t axis = dynamic_axis_of(cx, result);
+        if (axis < 0 || !pf_use_count(cx, result))
+            continue;
+        pf_insert_before(cx, pf_next_op(cx, op));
+        pf_value placeholder = build_unset(cx, pf_type_of(cx, result));
+        pf_replace_uses(cx, result, placeholder);
+        pf_value operands[] = {result, build_number(cx, 0), build_size(cx, result, (int)axis)};
+        pf_attr attrs[] = {pf_ints_attr("axes", &axis, 1), pf_ints_attr("infer_flags", &(int64_t){-1}, 1)};
+        pf_replace_uses(cx, placeholder, pf_build(cx, "slice", operands, 3, attrs, PF_COUNT(attrs)));
+        pf_erase(cx, pf_producer(cx, placeholder));
+    }
+}
+
 void add_block_copies(const target *t)
 {
     static const struct {
@@ -230,6 +249,7 @@ void add_block_copies(const target *t)
         {"unequal_choices", "select_input", hide_unequal_shapes},
         {"exchanged_loop_values", "while", copy_exchanged_values},
         {"unread_dynamic_results", "while", read_a_dynamic_result},
+        {"waiting_results", "select_input while", copy_dynamic_results},
         {"weights_in_branches", NULL, copy_weights_into_branches},
     };
     pf_ctx *cx = t->cx;

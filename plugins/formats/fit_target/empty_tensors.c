@@ -31,14 +31,18 @@ static bool reads_empty_data(pf_ctx *cx, pf_op op)
     return false;
 }
 
-bool computes_on_empty_tensor(pf_ctx *cx, pf_op op)
+bool makes_empty_tensor(pf_ctx *cx, pf_op op)
 {
-    if (has_word("input output constant undefined yield int_list", pf_op_name(cx, op)))
-        return false;
     for (size_t i = 0; i < pf_result_count(cx, op); i++)
         if (has_no_elements(pf_type_of(cx, pf_result(cx, op, i))) && pf_use_count(cx, pf_result(cx, op, i)))
             return true;
-    return !pf_block_count(cx, op) && reads_empty_data(cx, op);
+    return false;
+}
+
+bool computes_on_empty_tensor(pf_ctx *cx, pf_op op)
+{
+    return !has_word("input output constant undefined yield int_list", pf_op_name(cx, op)) &&
+           (makes_empty_tensor(cx, op) || (!pf_block_count(cx, op) && reads_empty_data(cx, op)));
 }
 
 static bool is_empty_and_computed(pf_ctx *cx, pf_value value)

@@ -91,10 +91,14 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
     bool folded_empty = t.forms && avoids(&t, "empty_tensors") && fold_empty_tensors(&t);
     if (is_paddle(&t))
         guard_empty_rows(&t);
+    else if (t.forms) /* the other readers compile dead code too, and may fail on it */
+        visit_ops(&t, erase_if_unused);
     simplify_blocks(&t);
     fold_for_illegal_ops(&t, wants_folding);
     legalise_graph(&t);
     if (*t.name && fold_for_illegal_ops(&t, NULL))
+        legalise_graph(&t);
+    if (t.forms && avoids(&t, "constant_subgraphs") && fold_constant_subgraphs(&t))
         legalise_graph(&t);
     if (is_paddle(&t) && guard_empty_rows(&t)) /* for the ops that rewrites made */
         legalise_graph(&t);

@@ -100,6 +100,18 @@ void drop_loops_that_never_run(pf_ctx *cx)
         pf_try_pass(cx, "inline_branches", pf_root(cx));
 }
 
+bool fold_constant_subgraphs(const target *t)
+{
+    pf_ctx *cx = t->cx;
+    op_list ops = constant_ops(cx);
+    bool changed = false;
+    for (size_t i = 0; i < ops.len; i++)
+        changed |= !pf_op_is(cx, ops.at[i], "if") && pf_try_pass(cx, "fold_constants", ops.at[i]) == PF_OK;
+    if (changed)
+        visit_ops(t, erase_if_unused);
+    return changed;
+}
+
 bool wants_folding(objection found)
 {
     return strstr(found.traits, "=computed") || strstr(found.traits, "=list") ||

@@ -5,7 +5,7 @@
 #include "rewrites.h"
 #include "traits.h"
 
-enum { DEEPEST_CHAIN = 8, MOST_ROLLBACKS = 512 };
+enum { DEEPEST_CHAIN = 8, MOST_ROLLBACKS = 512, LONGEST_REWRITE = 2500 };
 
 // clang-format off
 static const generic_rewrite *const GENERIC_TABLES[] = {PARAMETER_REWRITES, DTYPE_REWRITES, RANK_REWRITES};
@@ -118,9 +118,20 @@ static bool legalise_built_ops(search *s, const attempt *a)
     return !pf_check(cx);
 }
 
+static bool is_too_long(const search *s, const attempt *a)
+{
+    pf_ctx *cx = s->t->cx;
+    int count = 0;
+    if (s->depth != 1 || !avoids(s->t, "long_rewrites"))
+        return false;
+    for (pf_op op = pf_previous_op(cx, a->op); op.id != a->mark.id && !pf_check(cx); op = pf_previous_op(cx, op))
+        count += !pf_op_is(cx, op, "constant");
+    return count > LONGEST_REWRITE;
+}
+
 static bool end_attempt(search *s, const attempt *a, pf_value *results, bool built)
 {
-    bool legal = built && legalise_built_ops(s, a);
+    bool legal = built && legalise_built_ops(s, a) && !is_too_long(s, a);
     if (legal)
         commit(s->t->cx, a, results);
     else
@@ -242,6 +253,9 @@ static bool try_every_rewrite(search *s, pf_op op, const char *traits)
     bool plain = !pf_block_count(cx, op) && pf_operand_count(cx, op) && pf_result_count(cx, op);
     if (plain && has_only_constants(cx, op) && try_pattern(s, "fold_constants", op))
         return true;
+    /* Any rewrite but a constant would only hide that the result is empty. */
+    if (plain && s->t->forms && avoids(s->t, "empty_tensors") && makes_empty_tensor(cx, op))
+        return try_generic_rewrites(s, RANK_REWRITES, " result.shape=empty", op);
     /* A decomposition in float16 would lose the epsilon, and overflow in its squares. */
     if (plain && pf_attr_of(cx, op, "epsilon").kind && pf_operand_type(cx, op, 0).dtype == PF_F16)
         traits = pf_text(cx, "%s x.dtype=f16", traits);

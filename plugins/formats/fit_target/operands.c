@@ -175,7 +175,7 @@ static pf_value fitted(const target *t, pf_op op, const op_mapping *mapping, siz
         return is_only_an_attribute(place) && !is_literal(cx, value) ? in_own_block(cx, op, value) : value;
     }
     bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
-    if (listed && !is_gathered(cx, value))
+    if (listed && (!is_gathered(cx, value) || avoids(t, "other_lists")))
         return converted_list(cx, value, PF_I32, true);
     if (avoids(t, "fusable_indices") && invites_fusion(cx, op, position, value))
         return build_binary(cx, "minimum", value, value);
@@ -246,7 +246,7 @@ static bool concat_lists_read_as_data(pf_ctx *cx, pf_op op)
 static bool copy_overwritten_source(pf_ctx *cx, pf_op op)
 {
     bool changed = false;
-    if (!has_word("scatter index_add index_put put_along_axis set_value", pf_op_name(cx, op)))
+    if (!has_word("scatter index_add index_put put_along_axis set_value addmm cross_entropy_with_softmax", pf_op_name(cx, op)))
         return false;
     pf_insert_before(cx, op);
     for (size_t i = 1; i < pf_operand_count(cx, op); i++)

@@ -100,6 +100,7 @@ bool guard_empty_rows(const target *t); /* returns whether it changed any op */
 /* empty_tensors.c */
 /* Whether an op reads or makes a tensor that has a size of 0, other than a list of axes or sizes. */
 bool computes_on_empty_tensor(pf_ctx *cx, pf_op op);
+bool makes_empty_tensor(pf_ctx *cx, pf_op op);
 /* Makes constants of those whose sizes are all known. Returns whether there were any. */
 bool fold_empty_tensors(const target *t);
 
@@ -116,6 +117,7 @@ bool wants_folding(objection found);
  * whether it changed the graph. */
 bool fold_for_illegal_ops(const target *t, bool (*chosen)(objection found));
 bool inline_constant_branches(pf_ctx *cx); /* returns whether there were any */
+bool fold_constant_subgraphs(const target *t); /* returns whether there were any */
 bool erase_if_unused(const target *t, pf_op op);
 void drop_loops_that_never_run(pf_ctx *cx);
 

@@ -7,10 +7,14 @@ from sweep.forms import parse
 
 BLENDS = "linear_interp bilinear_interp trilinear_interp"
 INTEGERS = "i16|i32|i64|i8|u8"
+FLOAT_X = "x.dtype=f16|f32|f64"
 RESIZE_OPERANDS = ["scale_tensor.source=computed|constant", "out_size.source=computed|constant scale.length=1|more"]
 ARITHMETIC = "add subtract multiply divide elementwise_pow maximum minimum"
 EVERY_PADDLE = {
     "unique unique_consecutive": ["axis=negative"],  # which corrupts the heap
+    "where": ["broadcast=both"],
+    "prelu": ["alpha.whole=false mode=element"],
+    "full_like": ["dtype=none x.dtype=i16|i8"],
 }
 INTERMITTENT = {
     "paddle-2.6": EVERY_PADDLE,
@@ -22,6 +26,7 @@ INTERMITTENT = {
         "full": ["converts=true value.source=computed"],  # It keeps the value's dtype.
         "full full_like": ["dtype=f16|none range=wide"],
         "multiclass_nms3": ["rois_num.source=absent scores.rank=2"],
+        "multiclass_nms3 matrix_nms generate_proposals": ["scores.source=constant"],  # A constant cannot be dynamic.
         "sum mean max min prod all any": ["x.rank=0"],  # which fails when it is merged with an earlier one
         "*": ["result.rank=more result.shape=dynamic"],
         # Equal elements come in another order once a row fills a vector register.
@@ -68,6 +73,7 @@ INTERMITTENT = {
         "sum prod max min remainder pow elementwise_pow matmul": [f"x.dtype={INTEGERS}"],
         "add subtract multiply": ["x.dtype=i16|i8|u8"],
         "atan2": ["origin=true"],
+        "tanh": ["after_attention=true clipped=false"],  # Its attention kernel takes in a mish, and lacks that.
         "softmax": ["single=true"],  # which crashes its attention kernel
         # These always fail, and would take the blame from the forms with a tensor of variances.
         "box_coder": ["prior_box_var.source=absent variance.length=0", "code_type=encode_center_size"],
@@ -101,6 +107,7 @@ INTERMITTENT = {
         "set_value": ["value.outranks=true"],
         "yolo_box": ["grid=oblong|unknown"],
         "tanh": ["clipped=false"],  # Its exponential overflows.
+        "log_softmax": [FLOAT_X],  # Paddle holds each element within 64 of the largest.
         # It takes the logarithm of a negative base.
         "pow": ["x.dtype=f32"],
         # It subtracts, so infinities differ.
@@ -145,6 +152,11 @@ INTERMITTENT = {
         "pad3d": ["mode=circular|reflect|replicate paddings=negative"],
         # ONNX Runtime fuses what only looks like a layer norm.
         "mean": ["moment=true"],
+        # Paddle holds each element within 64 of the largest.
+        "log_softmax": [FLOAT_X],
+        "cross_entropy_with_softmax": ["use_softmax=true"],
+        "reshape": ["result.rank=1 x.dtype=i32|i64 x.rank=0"],  # As a size, it is inferred to be empty.
+        "gaussian": ["shape.source=computed"],  # It takes the shape of the shape.
         ARITHMETIC: ["constant.rank=higher"],
         "matmul": ["transpose_x=true y.rank=1", "transpose_x=true x.dtype=f64", "transpose_y=true x.dtype=f64"],
         "prelu": ["data_format=NHWC mode=channel", "mode=element"],
@@ -156,7 +168,6 @@ INTERMITTENT = {
         "linspace": ["count.source=computed"],
         "masked_select": ["x.shape=dynamic|empty", "mask.shape=dynamic|empty"],
         "put_along_axis": ["index.shape=dynamic"],
-        "cross_entropy_with_softmax": ["input.shape=dynamic soft_label=true"],
         "dropout": ["p.source=computed"],
     },
 }

@@ -25,9 +25,16 @@ static bool pass_scalar_through(pf_ctx *cx, pf_op op, pf_value *results)
     return pf_same_type(cx, results[0], pf_result(cx, op, 0));
 }
 
+static bool unsqueeze_scalar(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    results[0] = build_unsqueeze(cx, pf_operand(cx, op, 0), 0);
+    return result_type(cx, op).rank == 1;
+}
+
 const rewrite SCALAR_REWRITES[] = {
     {"reshape expand tile transpose flip sum mean max min prod all any", .build = pass_scalar_through,
      .applies = takes_scalar},
     {"reshape", .build = squeeze_to_scalar, .applies = makes_scalar},
+    {"reshape", .build = unsqueeze_scalar, .applies = takes_scalar},
     {0},
 };

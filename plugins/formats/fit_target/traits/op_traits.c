@@ -148,6 +148,11 @@ static const char *index_spans_x(pf_ctx *cx, pf_op op)
     return rank > 0 ? matches_index(cx, op, 0, checked_axis(cx, pf_attr_int(cx, op, "axis"), rank)) : "false";
 }
 
+static const char *alpha_has_full_rank(pf_ctx *cx, pf_op op)
+{
+    return pf_operand_type(cx, op, 0).rank == pf_operand_type(cx, op, 1).rank ? "true" : "false";
+}
+
 static const char *has_two_choices(pf_ctx *cx, pf_op op)
 {
     return pf_operand_count(cx, op) == 3 ? "true" : "false";
@@ -262,9 +267,11 @@ const op_trait OP_TRAITS[] = {
     {CLASS_NMS, "nms_top_k.limits", limits_candidates},
     {"pow", "y.fits_float", has_float_exponent},
     {"sum mean max min prod p_norm matmul", "epilogue", fusable_epilogue},
+    {"tanh", "after_attention", follows_attention},
     {"mean", "moment", is_moment},
     {"transpose", "equal_heads", swaps_equal_heads},
     {"atan2", "origin", may_be_at_origin},
+    {"prelu", "alpha.whole", alpha_has_full_rank},
     {"softmax", "single", has_one_class},
     {"rnn", "features", feature_size},
     {"fold", "paddings.even", pads_evenly},

@@ -41,6 +41,8 @@ const char *resize_collapse(pf_ctx *cx, pf_op op);
 const char *fusable_epilogue(pf_ctx *cx, pf_op op);
 /* "higher" where a float constant adds axes to the other of two operands. */
 const char *rank_of_constant(pf_ctx *cx, pf_op op);
+/* "true" where the operand comes from an attention's result, through elementwise ops and reshapes. */
+const char *follows_attention(pf_ctx *cx, pf_op op);
 /* Whether a mean is taken off its own operand, or is that of a squared difference, as in a layer norm. */
 const char *is_moment(pf_ctx *cx, pf_op op);
 /* Whether a transpose swaps an attention's heads and positions, of which there are as many. */

@@ -66,6 +66,28 @@ const char *rank_of_constant(pf_ctx *cx, pf_op op)
     return adds_axes ? "higher" : NULL;
 }
 
+static bool comes_from_attention(pf_ctx *cx, pf_value value, int *visits)
+{
+    pf_op op = pf_producer(cx, value);
+    const pf_schema *schema = op.id ? pf_schema_of(cx, op) : NULL;
+    if (!schema || ++*visits > MOST_VISITS)
+        return false;
+    if (pf_op_is(cx, op, "matmul"))
+        return pf_op_is(cx, pf_producer(cx, pf_operand(cx, op, 0)), "softmax");
+    bool elementwise = schema->def->traits & PF_OP_ELEMENTWISE;
+    size_t count = elementwise ? pf_operand_count(cx, op)
+                               : has_word("assign reshape flatten transpose", pf_op_name(cx, op));
+    for (size_t i = 0; i < count; i++)
+        if (pf_operand(cx, op, i).id && comes_from_attention(cx, pf_operand(cx, op, i), visits))
+            return true;
+    return false;
+}
+
+const char *follows_attention(pf_ctx *cx, pf_op op)
+{
+    return comes_from_attention(cx, pf_operand(cx, op, 0), &(int){0}) ? "true" : NULL;
+}
+
 const char *is_moment(pf_ctx *cx, pf_op op)
 {
     pf_value x = pf_operand(cx, op, 0);
