@@ -42,6 +42,8 @@ typedef struct {
     pf_words plugin_folders;          /* that it was opened with */
     LIST(struct graph *) graphs;      /* by handle; NULL once closed */
     LIST(struct session *) sessions;
+    /* Says what a file that is no JSON seems to be instead, or gives NULL. Set once the plugins are known. */
+    const char *(*wrong_kind_of)(pf_ctx *cx, pf_bytes content);
 } context;
 
 static inline context *host(pf_ctx *cx)

@@ -1,7 +1,6 @@
 /* Checked access to jansson's values. */
 #include "base/json.h"
 
-#include "base/accidents.h"
 #include "base/context.h"
 #include "base/suggest.h"
 #include "base/system.h"
@@ -21,15 +20,18 @@ static void fail_to_parse(pf_ctx *cx, FILE *file, const json_error_t *error)
 {
     char start[512];
     rewind(file);
-    const char *impostor = impostor_in(cx, (pf_bytes){start, fread(start, 1, sizeof start, file)}),
-               *cause = error->text;
+    pf_bytes content = {start, fread(start, 1, sizeof start, file)};
+    const char *wrong_kind = host(cx)->wrong_kind_of ? host(cx)->wrong_kind_of(cx, content) : NULL;
+    const char *cause = error->text;
+    if (!wrong_kind && memchr(start, 0, content.len))
+        wrong_kind = "this is binary or UTF-16 text; save it as UTF-8";
     if (strstr(cause, "near '/'") || strstr(cause, "near '#'"))
         cause = "JSON has no comments";
     else if (strcmp(cause, "unexpected token near ']'") == 0 ||
              strcmp(cause, "string or '}' expected near '}'") == 0)
         cause = "JSON allows no comma before a closing bracket";
-    if (impostor && error->position <= 2)
-        pf_fail(cx, "%s", impostor);
+    if (wrong_kind && error->position <= 2)
+        pf_fail(cx, "%s", wrong_kind);
     else
         pf_fail(cx, "line %d, column %d: %s", error->line, error->column, cause);
 }

@@ -2,7 +2,9 @@
 #include "cli/target_report.h"
 
 #include "ir/graph.h"
-#include "pipeline/target.h"
+#include "pipeline/pipeline.h"
+
+#include <pf_targets.h>
 
 static void note_changes(pf_ctx *cx, void *report, const pf_pass_report *pass)
 {
@@ -35,8 +37,9 @@ json_t *try_target(pf_ctx *cx, const char *name_or_file)
     json_t *steps = checked(cx, json_array());
     json_t *report =
         checked(cx, json_pack("{s:o, s:{}, s:{}}", "name", pf_json_text(name_or_file), "removed", "added"));
-    if (!append_target_step(cx, steps, name_or_file, NULL) &&
-        !set_pass_option(cx, steps, TARGET_PASS ".refuse=false") && pf_clone(cx).id &&
+    const pf_targets_api *targets = pf_require_extension(cx, PF_TARGETS_EXTENSION);
+    if (targets && !targets->append(cx, (pf_pipeline *)steps, name_or_file, NULL) &&
+        !set_pass_option(cx, steps, PF_TARGET_PASS ".refuse=false") && pf_clone(cx).id &&
         !run_steps(cx, steps, &(pf_pass_observer){note_changes, report})) {
         json_t *lacks = objections_in(cx, pf_attr_string(cx, pf_root(cx), "target_lacks"));
         json_object_set_new(report, "fits", json_boolean(!json_array_size(lacks)));

@@ -5,7 +5,7 @@
 #include "ir/graph.h"
 #include "plugin/registry.h"
 
-#include <pf_files.h>
+#include <pf_file_hooks.h>
 
 /* extension.c */
 extern const pf_files_api FILES_EXTENSION;
@@ -39,17 +39,18 @@ graph *read_aside(pf_ctx *cx, const char *path, bool *whole);
 const char *weights_named_by(pf_ctx *cx, const char *path);
 
 /* save.c */
-/* As pf_save, and in the same staged write copies the files that go with the model. NULL leaves them. */
-pf_status save_with_companions(pf_ctx *cx, const char *path, pf_model_files *shipped);
-pf_status call_writer(pf_ctx *cx, const pf_format *format, const char *path);
+/* As pf_save. Unless `written` is NULL, the sidecar files are written too, and it gets the model's files. */
+pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *written);
+/* The same, without what PF_ALSO_SAVE asks for. */
+pf_status save_graph(pf_ctx *cx, const char *path, pf_model_files *written);
 /* The format that would write this path. Fails if there is none. */
 const pf_format *expect_writer(pf_ctx *cx, const char *path);
 
-/* also_save.c: as save_with_companions, with whatever PF_ALSO_SAVE asks for. */
-pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *shipped);
-
-/* companions.c: stages them beside `path`, after its writer. `unchanged`: the model is as it was read. */
-pf_status stage_companions(pf_ctx *cx, const char *path, const char *weights, bool unchanged);
+/* hooks.c: each calls the slot of an extension in pf_file_hooks.h or pf_targets.h. */
+pf_status write_sidecars(pf_ctx *cx, const pf_model_files *written, bool unchanged);
+pf_diagnosis diagnose_file(pf_ctx *cx, pf_bytes content);
+pf_status legalise_for_format(pf_ctx *cx, const pf_format *format);
+const char *format_of_target(pf_ctx *cx, const char *target);
 
 /* staging.c. Between these, pf_create_file writes under temporary names. */
 typedef struct staging staging;
@@ -59,7 +60,7 @@ size_t staged_count(pf_ctx *cx);
 /* Says that the files from `first` on are a model's, so that other graphs in its folder are protected. */
 void belong_to_model(pf_ctx *cx, size_t first, const char *graph_file);
 /* What has been staged, taking all but the graph's file for weights. */
-pf_model_files staged_beside(pf_ctx *cx, const char *graph_file);
+pf_model_files staged_model_files(pf_ctx *cx, const char *graph_file);
 /* Gives every file its name, `last` last, or after any failure none. After pf_begin_files, that waits for the
  * end. */
 pf_status staging_finish(pf_ctx *cx, const char *last);

@@ -1,5 +1,4 @@
 /* Finds the graph file that a path stands for, and the format that reads it. */
-#include "base/accidents.h"
 #include "base/api.h"
 #include "base/json.h"
 #include "base/system.h"
@@ -40,8 +39,8 @@ static const pf_format *format_for_content(pf_ctx *cx, const char *path, pf_byte
 
 typedef struct {
     bool is_graph;
-    const char *impostor, *damage; /* of any other file */
-} glance;
+    pf_diagnosis diagnosis; /* of any other file */
+} sniffed_file;
 
 /* Makes a new graph current, to own the mapping of a file that is only looked at. NULL if it is no file. */
 static graph *select_scratch_graph(pf_ctx *cx, const char *path)
@@ -54,15 +53,15 @@ static graph *select_scratch_graph(pf_ctx *cx, const char *path)
     return scratch;
 }
 
-static glance glance_at(pf_ctx *cx, const char *path, bool for_accidents)
+static sniffed_file sniff_file(pf_ctx *cx, const char *path, bool diagnose)
 {
     graph *current = host(cx)->graph, *scratch = select_scratch_graph(cx, path);
     if (!scratch)
-        return (glance){0};
+        return (sniffed_file){0};
     pf_bytes content = pf_map_file(cx, path);
-    glance seen = {content.at && format_for_content(cx, path, content)};
-    if (content.at && !seen.is_graph && for_accidents)
-        seen = (glance){false, impostor_in(cx, content), damage_in(cx, content)};
+    sniffed_file seen = {content.at && format_for_content(cx, path, content)};
+    if (content.at && !seen.is_graph && diagnose)
+        seen.diagnosis = diagnose_file(cx, content);
     host(cx)->graph = current;
     graph_free(scratch);
     return seen;
@@ -70,7 +69,7 @@ static glance glance_at(pf_ctx *cx, const char *path, bool for_accidents)
 
 bool is_graph_file(pf_ctx *cx, const char *path)
 {
-    return glance_at(cx, path, false).is_graph;
+    return sniff_file(cx, path, false).is_graph;
 }
 
 static const char *only_graph(pf_ctx *cx, pf_words paths, bool named_as_graphs)
@@ -98,16 +97,16 @@ static pf_words paths_with_prefix(pf_ctx *cx, const char *prefix)
     return (pf_words){paths.at, kept};
 }
 
-/* A file that is named as a graph and has met with an accident, or else an archive. Reading it will say
- * which. */
+/* Among files that no format recognises: a corrupt one that is named as a graph, or else an archive. The
+ * caller loads it, to get its diagnosis as the error. */
 static const char *failed_download(pf_ctx *cx, pf_words paths)
 {
     const char *archive = NULL;
     for (size_t i = 0; i < paths.len; i++) {
-        glance seen = glance_at(cx, paths.at[i], true);
-        if (format_for_name(cx, paths.at[i]) && (seen.impostor || seen.damage))
+        pf_diagnosis seen = sniff_file(cx, paths.at[i], true).diagnosis;
+        if (format_for_name(cx, paths.at[i]) && (seen.wrong_kind || seen.corruption))
             return paths.at[i];
-        archive = !archive && seen.impostor && strstr(seen.impostor, " archive;") ? paths.at[i] : archive;
+        archive = !archive && seen.is_archive ? paths.at[i] : archive;
     }
     return archive;
 }
@@ -145,10 +144,10 @@ static const char *graph_beside(pf_ctx *cx, const char *path)
 
 static pf_status fail_unrecognised(pf_ctx *cx, const pf_source *source)
 {
-    glance seen = glance_at(cx, source->path, true);
+    pf_diagnosis seen = sniff_file(cx, source->path, true).diagnosis;
     const char *beside = graph_beside(cx, source->path);
-    if (seen.impostor)
-        return pf_fail(cx, "%s", seen.impostor);
+    if (seen.wrong_kind)
+        return pf_fail(cx, "%s", seen.wrong_kind);
     if (is_graph_file(cx, source->params))
         return pf_fail(cx, "this is not a model graph; the two are swapped, since %s is a graph",
                        source->params);
@@ -157,27 +156,28 @@ static pf_status fail_unrecognised(pf_ctx *cx, const pf_source *source)
     if (beside)
         return pf_fail(cx, "this is not a model graph, and %s is one; are their names swapped?", beside);
     return pf_fail(cx, "this is not a model graph in any known format (%s)%s%s", known_extensions(cx),
-                   seen.damage ? ": " : "", seen.damage ? seen.damage : "");
+                   seen.corruption ? ": " : "", seen.corruption ? seen.corruption : "");
 }
 
-/* After a reader has failed. The file that it mapped last is the one that it was reading. */
-static void name_accident(pf_ctx *cx)
+/* Adds a diagnosis to a reader's error. The file that the reader mapped last is the one it was reading. */
+static void diagnose_failed_read(pf_ctx *cx)
 {
     const store *read = host(cx)->graph->store;
     const mapped_file *last = &read->files.at[read->files.len - 1];
     bool in_weights = read->files.len > 1;
-    const char *complaint = pf_text(cx, "%s", host(cx)->error);
-    if (in_weights && !strstr(complaint, last->path))
+    const char *error = pf_text(cx, "%s", host(cx)->error);
+    if (in_weights && !strstr(error, last->path))
         return;
     clear_error(cx);
-    const char *impostor = in_weights ? impostor_in(cx, last->content) : NULL,
-               *damage = damage_in(cx, last->content);
-    if (in_weights && !impostor && format_for_content(cx, last->path, last->content))
-        impostor = "this is a graph, not its weights; are the two swapped?";
-    if (impostor)
-        pf_fail(cx, "%s: %s", last->path, impostor);
+    pf_diagnosis seen = diagnose_file(cx, last->content);
+    const char *wrong_kind = in_weights ? seen.wrong_kind : NULL;
+    if (in_weights && !wrong_kind && format_for_content(cx, last->path, last->content))
+        wrong_kind = "this is a graph, not its weights; are the two swapped?";
+    if (wrong_kind)
+        pf_fail(cx, "%s: %s", last->path, wrong_kind);
     else
-        pf_fail(cx, "%s%s%s", complaint, damage ? "\nIt seems that " : "", damage ? damage : "");
+        pf_fail(cx, "%s%s%s", error, seen.corruption ? "\nIt seems that " : "",
+                seen.corruption ? seen.corruption : "");
 }
 
 static pf_status read_into_current(pf_ctx *cx, const char *path, const char *params)
@@ -195,7 +195,7 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
         if (call_reader(cx, format, &source) != PF_OK)
             pf_fail(cx, "the %s reader failed without giving a reason", format->name);
         if (pf_check(cx) && !host(cx)->out_of_memory)
-            name_accident(cx);
+            diagnose_failed_read(cx);
     }
     verify_graph(cx);
     if (!pf_check(cx))

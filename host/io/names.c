@@ -3,7 +3,6 @@
 #include "base/json.h"
 #include "base/system.h"
 #include "io/io.h"
-#include "pipeline/target.h"
 
 #define STEM "model"
 

@@ -3,14 +3,14 @@
 #include "base/system.h"
 #include "io/io.h"
 #include "ir/handles.h"
-#include "pipeline/target.h"
+#include "pipeline/pipeline.h"
 
-pf_status call_writer(pf_ctx *cx, const pf_format *format, const char *path)
+static void call_writer(pf_ctx *cx, const pf_format *format, const char *path)
 {
     void *outer = swap_user_data(cx, USER_DATA_OF(format));
-    pf_status status = format->write(cx, path);
+    if (!format->write || format->write(cx, path) != PF_OK)
+        pf_fail(cx, "the %s writer failed without giving a reason", format->name);
     swap_user_data(cx, outer);
-    return status;
 }
 
 const pf_format *expect_writer(pf_ctx *cx, const char *path)
@@ -26,83 +26,75 @@ const pf_format *expect_writer(pf_ctx *cx, const char *path)
     return pf_check(cx) ? NULL : format;
 }
 
-/* With `shipped`, the model's companions go along, and it is told the model's size. */
-static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *path, pf_model_files *shipped)
+/* Whether the writer can copy the file that the graph was read from. */
+static bool is_unchanged(pf_ctx *cx, const pf_format *format)
 {
-    bool unchanged = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
+    return pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
+}
+
+static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *path, pf_model_files *written)
+{
+    bool unchanged = is_unchanged(cx, format);
     if (staging_begin(cx))
         return PF_FAILED;
     size_t first = staged_count(cx);
-    if (call_writer(cx, format, path) != PF_OK)
-        pf_fail(cx, "the %s writer failed without giving a reason", format->name);
+    call_writer(cx, format, path);
     belong_to_model(cx, first, path);
-    if (shipped) {
-        *shipped = staged_beside(cx, path);
-        stage_companions(cx, path, shipped->weights, unchanged);
-        shipped->format = format->name;
-        if (shipped->weights) /* the staged path is about to be freed */
-            shipped->weights = arena_string(cx, &host(cx)->graph->store->memory, shipped->weights);
+    if (written) {
+        *written = staged_model_files(cx, path);
+        written->format = format->name;
+        if (written->weights) /* the staged path is freed with the staging */
+            written->weights = arena_string(cx, &host(cx)->graph->store->memory, written->weights);
+        write_sidecars(cx, written, unchanged);
     }
     return staging_finish(cx, path);
 }
 
-/* A format that holds another's ops has a target of its own name, which every graph is fitted to. */
-static pf_status fit_for_writer(pf_ctx *cx, const pf_format *format)
-{
-    if (!find_registration(cx, KIND_TARGET, format->name) || !find_registration(cx, KIND_PASS, TARGET_PASS))
-        return fit_to_format(cx, format);
-    json_t *steps = checked(cx, json_array());
-    if (!append_target_step(cx, steps, format->name, NULL))
-        run_steps(cx, steps, NULL);
-    json_decref(steps);
-    return pf_check(cx);
-}
-
-/* Fitting is for this file alone, so it is done to a copy. */
-static void write_fitted(pf_ctx *cx, const pf_format *format, const char *path, pf_model_files *shipped)
+/* Legalisation is for this file alone, so it is done to a copy. */
+static void write_legalised(pf_ctx *cx, const pf_format *format, const char *path, pf_model_files *written)
 {
     graph *own = host(cx)->graph, *copy = ensure_sorted(cx) ? NULL : graph_clone(cx, own);
     if (!copy)
         return;
     host(cx)->graph = copy;
-    if (!fit_for_writer(cx, format))
-        write_staged(cx, format, path, shipped);
+    if (!legalise_for_format(cx, format))
+        write_staged(cx, format, path, written);
     host(cx)->graph = own;
     graph_free(copy);
 }
 
-pf_status save_with_companions(pf_ctx *cx, const char *path, pf_model_files *shipped)
+pf_status save_graph(pf_ctx *cx, const char *path, pf_model_files *written)
 {
     arena mark = host(cx)->scratch;
     const pf_format *format = check_idle(cx) ? NULL : expect_writer(cx, path);
     if (format)
         verify_graph(cx);
     if (format && !pf_locate_error(cx, "%s", graph_path(host(cx)->graph))) {
-        bool copied = pf_is_untouched(cx) && pf_source_file(cx, format->name).at;
-        if (copied || is_lossless(cx, format))
-            write_staged(cx, format, path, shipped);
+        if (is_unchanged(cx, format) || is_lossless(cx, format))
+            write_staged(cx, format, path, written);
         else
-            write_fitted(cx, format, path, shipped);
+            write_legalised(cx, format, path, written);
         pf_locate_error(cx, "cannot write %s", path);
     }
     arena_rewind(&host(cx)->scratch, mark);
     return pf_check(cx);
 }
 
+pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *written)
+{
+    pf_attr also = pf_note(cx, PF_WHOLE_GRAPH, PF_ALSO_SAVE);
+    if (also.kind != PF_ATTR_STRING || !also.len)
+        return save_graph(cx, path, written);
+    graph *own = host(cx)->graph;
+    const registration *extra = open_registration(cx, KIND_FORMAT, also.items);
+    if (!pf_begin_files(cx))
+        call_writer(cx, &extra->format.def, path);
+    host(cx)->graph = own;
+    save_graph(cx, path, written);
+    return pf_end_files(cx);
+}
+
 pf_status sdk_save(pf_ctx *cx, const char *path)
 {
     return save_with_extras(cx, path, NULL);
-}
-
-pf_status sdk_fit_target(pf_ctx *cx, const char *target, const char *path, bool refuse)
-{
-    if (check_idle(cx) || verify_graph(cx))
-        return PF_FAILED;
-    json_t *steps = checked(cx, json_array());
-    append_target_step(cx, steps, target, path ? format_for_name(cx, path) : NULL);
-    if (!refuse && json_array_size(steps))
-        set_pass_option(cx, steps, TARGET_PASS ".refuse=false");
-    run_steps(cx, steps, NULL);
-    json_decref(steps);
-    return pf_check(cx);
 }

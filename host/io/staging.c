@@ -199,7 +199,7 @@ void belong_to_model(pf_ctx *cx, size_t first, const char *graph_file)
         host(cx)->staging->files.at[i].model = model;
 }
 
-pf_model_files staged_beside(pf_ctx *cx, const char *graph_file)
+pf_model_files staged_model_files(pf_ctx *cx, const char *graph_file)
 {
     const staging *stage = host(cx)->staging;
     pf_model_files size = {.graph = graph_file};

@@ -86,7 +86,7 @@ static const struct {
     {"{\"target\": 1, \"format\": \"onnx\"}", "no format named 'onnx'"},
     {"{\"target\": 1, \"format\": \"pir\", \"whithout\": []}", "without"},
     {"{\"target\": 1, \"format\": \"pir\", \"ops\": [3]}", "single words under \"ops\""},
-    {"{\"target\": 1, \"format\": \"pir\", \"version\": \"3\"}", "whole number under \"version\""},
+    {"{\"target\": 1, \"format\": \"pir\", \"version\": \"3\"}", "integer under \"version\""},
     {"{\"target\": 1, \"format\": \"pir\", \"avoid\": [\"loops\"]}",
      "avoids 'loops', and the forms are: backward_steps"},
     {"{\"target\": 1, \"extends\": \"bad.json\"}", "more than 8 deep"},

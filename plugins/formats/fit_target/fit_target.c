@@ -169,5 +169,6 @@ static pf_status print_forms(pf_ctx *cx, pf_op root)
 PF_PLUGIN(cx)
 {
     pf_add_pass(cx, "print_forms", print_forms);
-    pf_add_pass(cx, "fit_target", fit);
+    pf_add_pass(cx, PF_TARGET_PASS, fit);
+    pf_add_extension(cx, PF_TARGETS_EXTENSION, &TARGETS_EXTENSION);
 }

@@ -5,6 +5,8 @@
 #include "forms.h"
 #include "kit/mappings/op_mappings.h"
 
+#include <pf_targets.h>
+
 typedef LIST(pf_op) op_list;
 
 typedef struct {
@@ -42,6 +44,9 @@ bool takes_every_form(const target *t, const char *op);
 bool is_native(const target *t, pf_op op);
 /* Why the target cannot take an op as it is. */
 objection objection_to(const target *t, pf_op op);
+
+/* target_files.c */
+extern const pf_targets_api TARGETS_EXTENSION;
 
 /* legalise.c */
 /* Replaces an illegal op by legal ones, if there is a way. Returns whether it changed the graph. */

@@ -8,6 +8,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 const char *file_name_in(const char *path)
@@ -19,6 +20,23 @@ const char *file_name_in(const char *path)
 const char *path_beside(pf_ctx *cx, const char *path, const char *name)
 {
     return pf_text(cx, "%.*s%s", (int)(file_name_in(path) - path), path, name);
+}
+
+const char *folder_of(pf_ctx *cx, const char *path)
+{
+    int length = (int)(file_name_in(path) - path);
+    return length ? pf_text(cx, "%.*s", length > 1 ? length - 1 : 1, path) : ".";
+}
+
+bool has_suffix(const char *path, const char *suffix)
+{
+    return strlen(path) >= strlen(suffix) && strcasecmp(path + strlen(path) - strlen(suffix), suffix) == 0;
+}
+
+bool is_regular_file(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
 const char *read_text_file(pf_ctx *cx, const char *path)

@@ -8,6 +8,11 @@
 const char *file_name_in(const char *path);
 /* The path of `name` in the folder of the file at `path`. */
 const char *path_beside(pf_ctx *cx, const char *path, const char *name);
+/* The folder of the file at `path`; "." if the path names none. */
+const char *folder_of(pf_ctx *cx, const char *path);
+/* Ignores letter case. */
+bool has_suffix(const char *path, const char *suffix);
+bool is_regular_file(const char *path);
 
 /* "" on failure. */
 const char *read_text_file(pf_ctx *cx, const char *path);

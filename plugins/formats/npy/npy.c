@@ -1,20 +1,19 @@
 /* A .npy file is a magic string, a version, a header that is a Python dictionary, and the elements. */
-#include "base/api.h"
-#include "ir/graph.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <pf_file_hooks.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 static const char MAGIC[] = "\x93NUMPY";
 
+/* NumPy has no bfloat16, so Paddle hands it over as uint16. */
 static const char *const CODES[] = {
-    [PF_BOOL] = "b1", [PF_I8] = "i1",    [PF_U8] = "u1",   [PF_I16] = "i2", [PF_U16] = "u2", [PF_I32] = "i4",
-    [PF_U32] = "u4",  [PF_I64] = "i8",   [PF_U64] = "u8",  [PF_F16] = "f2", [PF_F32] = "f4", [PF_F64] = "f8",
-    [PF_C64] = "c8",  [PF_C128] = "c16", [PF_BF16] = "u2", /* as Paddle hands it to NumPy, which has no such
-                                                              type */
+    [PF_BOOL] = "b1", [PF_I8] = "i1",  [PF_U8] = "u1",  [PF_I16] = "i2",   [PF_U16] = "u2",
+    [PF_I32] = "i4",  [PF_U32] = "u4", [PF_I64] = "i8", [PF_U64] = "u8",   [PF_F16] = "f2",
+    [PF_F32] = "f4",  [PF_F64] = "f8", [PF_C64] = "c8", [PF_C128] = "c16", [PF_BF16] = "u2",
 };
 
 typedef struct {
@@ -27,6 +26,16 @@ static const char *value_of(const char *dictionary, const char *key)
     const char *at = strstr(dictionary, key);
     at = at ? strchr(at, ':') : NULL;
     return at ? at + 1 + strspn(at + 1, " ") : "";
+}
+
+/* An empty tensor's other dimensions count too, since strides are computed from them. */
+static pf_status check_size(pf_ctx *cx, const pf_type *type)
+{
+    int64_t bytes = (int64_t)pf_dtype_size(type->dtype);
+    for (int i = 0; i < type->rank; i++)
+        if (type->dims[i] && __builtin_mul_overflow(bytes, type->dims[i], &bytes))
+            return pf_fail(cx, "a tensor of type %s is too large", pf_type_text(cx, *type));
+    return PF_OK;
 }
 
 static pf_status parse_header(pf_ctx *cx, const char *dictionary, npy_header *header)
@@ -46,7 +55,7 @@ static pf_status parse_header(pf_ctx *cx, const char *dictionary, npy_header *he
         return pf_fail(cx, "its header gives no shape");
     for (at++; isdigit((unsigned char)*(at += strspn(at, " ,L"))) && header->type.rank < PF_MAX_RANK;)
         header->type.dims[header->type.rank++] = strtoll(at, (char **)&at, 10);
-    return *at == ')' ? check_type(cx, &header->type)
+    return *at == ')' ? check_size(cx, &header->type)
                       : pf_fail(cx, "its shape is damaged, or above rank %d", PF_MAX_RANK);
 }
 
@@ -112,11 +121,8 @@ static pf_status read_open_file(pf_ctx *cx, FILE *file, pf_tensor *tensor)
 }
 
 /* Versions 1 to 3, in either byte order and either element order. */
-pf_status sdk_read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
+static pf_status read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
 {
-    *tensor = (pf_tensor){0};
-    if (pf_check(cx))
-        return PF_FAILED;
     FILE *file = fopen(path, "rbe");
     if (!file)
         return pf_fail(cx, "%s: %s", path, strerror(errno));
@@ -125,12 +131,10 @@ pf_status sdk_read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
     return pf_locate_error(cx, "%s", path);
 }
 
-pf_status sdk_write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
+static pf_status write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
 {
     enum { PREAMBLE = 10, ALIGNMENT = 64 };
     const pf_type *type = &tensor->type;
-    if (check_type(cx, type))
-        return PF_FAILED;
     if ((size_t)type->dtype >= PF_COUNT(CODES) || !CODES[type->dtype] || type->kind != PF_TENSOR ||
         pf_element_count(type) == PF_UNKNOWN)
         return pf_fail(cx, "%s: .npy cannot hold %s", path, pf_type_text(cx, *type));
@@ -149,4 +153,10 @@ pf_status sdk_write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
     pf_write(cx, &length, sizeof length);
     pf_write(cx, pf_text(cx, "%-*s\n", length - 1, dictionary), length);
     return pf_write(cx, tensor->data, pf_byte_count(type));
+}
+
+PF_PLUGIN(cx)
+{
+    static const pf_npy_api NPY = {sizeof NPY, read_npy, write_npy};
+    pf_add_extension(cx, PF_NPY_EXTENSION, &NPY);
 }

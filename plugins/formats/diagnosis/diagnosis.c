@@ -1,20 +1,19 @@
 /* Recognises failed downloads and bad transfers by their bytes. */
-#include "base/accidents.h"
-
 #include <ctype.h>
+#include <pf_file_hooks.h>
 #include <strings.h>
 
 #define BYTES(text)            \
     {                          \
         text, sizeof(text) - 1 \
     }
-#define ARCHIVE(kind, tool) "this is a " kind " archive; unpack it first, with `" tool "`"
+#define ARCHIVE(kind, tool) "this is a " kind " archive; unpack it first, with `" tool "`", true
 #define WEB_PAGE "this is a web page, probably a server's error or login page; download the file itself"
 #define PICKLE "this is a Python pickle, such as a training checkpoint; export the model with paddle.jit.save"
 #define UTF_16 "this is UTF-16 text; save it as UTF-8"
 
 // clang-format off
-static const struct { size_t offset; pf_bytes mark; const char *cause; } MARKS[] = {
+static const struct { size_t offset; pf_bytes magic; const char *cause; bool is_archive; } SIGNATURES[] = {
     {0, BYTES("version https://git-lfs"), "this is a Git LFS pointer; fetch the real file with `git lfs pull`"},
     {257, BYTES("ustar"), ARCHIVE("tar", "tar xf")},
     {0, BYTES("\x1F\x8B\x08"), ARCHIVE("gzip", "tar xf")},
@@ -71,20 +70,23 @@ static const char *server_message(pf_ctx *cx, pf_bytes content)
     return NULL;
 }
 
-const char *impostor_in(pf_ctx *cx, pf_bytes content)
+static const char *wrong_kind_of(pf_ctx *cx, pf_bytes content, bool *is_archive)
 {
     if (!content.len)
         return "the file is empty; download or copy it again";
-    for (size_t i = 0; i < PF_COUNT(MARKS); i++)
-        if (content.len >= MARKS[i].offset + MARKS[i].mark.len &&
-            memcmp((const char *)content.at + MARKS[i].offset, MARKS[i].mark.at, MARKS[i].mark.len) == 0)
-            return MARKS[i].cause;
+    for (size_t i = 0; i < PF_COUNT(SIGNATURES); i++)
+        if (content.len >= SIGNATURES[i].offset + SIGNATURES[i].magic.len &&
+            memcmp((const char *)content.at + SIGNATURES[i].offset, SIGNATURES[i].magic.at,
+                   SIGNATURES[i].magic.len) == 0) {
+            *is_archive = SIGNATURES[i].is_archive;
+            return SIGNATURES[i].cause;
+        }
     if (zeros_at_end(content) == content.len)
         return "the file holds only zeros, as after a download that never ran; fetch it again";
     return is_web_page(content) ? WEB_PAGE : server_message(cx, content);
 }
 
-/* In sound binary data, one line feed in 256 follows a carriage return. */
+/* In intact binary data, one line feed in 256 follows a carriage return. */
 static bool has_converted_newlines(pf_bytes content)
 {
     enum { FEWEST_TO_TELL_IF_ALL = 3, FEWEST_TO_TELL_IF_NONE = 4096 };
@@ -99,7 +101,7 @@ static bool has_converted_newlines(pf_bytes content)
                                              : !*bytes && !after_returns && feeds >= FEWEST_TO_TELL_IF_NONE);
 }
 
-const char *damage_in(pf_ctx *cx, pf_bytes content)
+static const char *corruption_in(pf_ctx *cx, pf_bytes content)
 {
     enum { SUSPICIOUS_ZEROS = 128 };
     if (!content.len)
@@ -112,4 +114,16 @@ const char *damage_in(pf_ctx *cx, pf_bytes content)
                ? NULL
                : pf_text(cx, "its last %zu bytes are zeros, as after a download that stopped; fetch it again",
                          zeros);
+}
+
+static void diagnose(pf_ctx *cx, pf_bytes content, pf_diagnosis *found)
+{
+    found->wrong_kind = wrong_kind_of(cx, content, &found->is_archive);
+    found->corruption = corruption_in(cx, content);
+}
+
+PF_PLUGIN(cx)
+{
+    static const pf_diagnosis_api DIAGNOSIS = {sizeof DIAGNOSIS, diagnose};
+    pf_add_extension(cx, PF_DIAGNOSIS_EXTENSION, &DIAGNOSIS);
 }
