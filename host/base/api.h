@@ -25,7 +25,7 @@
     X(load) X(clone) X(select) X(close) X(run_pipeline) X(save) X(session_open) X(session_run) \
     X(session_close) \
     X(extension) \
-    X(note) X(set_note) X(parse_flags) X(fail_unknown) X(take_error) X(plugin_folders) X(run_command) \
+    X(note) X(set_note) X(parse_flags) X(fail_unknown) X(take_error) X(plugin_folders) \
     X(sort) X(declare_input_shapes) X(make_inputs) X(compare) X(file_name_for) X(is_graph_file_name) \
     X(remove_model) X(fit_target) X(begin_files) X(end_files) X(read_npy) X(write_npy) X(keep) X(skip_op) \
     X(add_extension) X(require_extension) X(set_user_data) X(user_data) X(add_op_mappings) X(op_mapping) \

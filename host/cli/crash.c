@@ -11,7 +11,6 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <pf_report.h>
-#include <pf_text_form.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -56,18 +55,18 @@ static void write_file(pf_ctx *cx, const char *path, const char *text)
 static pf_words save_pass(pf_ctx *cx, const char *folder)
 {
     const pipeline_step *step = host(cx)->step->caller ? host(cx)->step->caller : host(cx)->step;
-    const char *model = pf_text(cx, "%s/model.pfir", folder),
+    const char *name = pf_file_name_for(cx, first_lossless_format(cx), NULL);
+    const char *model = pf_text(cx, "%s/%s", folder, name),
                *pipeline = pf_text(cx, "%s/pipeline.json", folder);
-    json_t *steps = json_pack("{s:i, s:[{s:s, s:O*}]}", "pipeline", 1, "steps", "pass", step->pass->name,
-                              "options", step->options);
-    write_file(cx, pipeline, json_dumps(steps, JSON_INDENT(2)));
+    write_file(cx, pipeline, pipeline_text(cx, (const pf_pipeline *)pipeline_of_step(cx, step)));
     transaction_undo(host(cx)->graph);
-    if (!staging_begin(cx)) {
-        pf_write_text_form(cx, model);
+    const pf_format *format = expect_writer(cx, model);
+    if (format && !staging_begin(cx)) {
+        call_writer(cx, format, model);
         staging_finish(cx, model);
     }
     const char *start[] = {
-        "passforge", "opt", model, "--pipeline", pipeline, "-o", pf_text(cx, "%s/out.pfir", folder)};
+        "passforge", "opt", model, "--pipeline", pipeline, "-o", pf_text(cx, "%s/out/%s", folder, name)};
     pf_words folders = pf_plugin_folders(cx);
     const char **words = pf_alloc(cx, PF_COUNT(start) + folders.len, sizeof *words);
     if (!words)

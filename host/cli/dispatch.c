@@ -1,46 +1,52 @@
-/* The `passforge` command: opens a host, and hands the arguments to a built-in command or a plugin's. */
+/* The `passforge` command: opens a host, and hands the arguments to the plugin that provides the command. */
 #include "base/api.h"
 #include "base/json.h"
-#include "base/suggest.h"
 #include "base/system.h"
-#include "cli/cli.h"
 #include "cli/crash.h"
+#include "embed/host.h"
 #include "io/io.h"
 #include "ir/handles.h"
 #include "plugin/registry.h"
 
 #include <pf_host.h>
+#include <pf_report.h>
 
-static const command *const COMMANDS[] = {&OPT_COMMAND,    &CONVERT_COMMAND, &RUN_COMMAND,     &BENCH_COMMAND,
-                                          &VERIFY_COMMAND, &INSPECT_COMMAND, &PLUGINS_COMMAND, &OPS_COMMAND};
+/* Commands without a rank come after all others. */
+static json_int_t rank_of(const registration *command)
+{
+    const json_t *rank = json_object_get(command->entry, "rank");
+    return rank ? json_integer_value(rank) : INT32_MAX;
+}
+
+static void print_commands(pf_ctx *cx, FILE *out)
+{
+    const registry *known = host(cx)->registry;
+    const registration **listed = pf_alloc(cx, known->registrations[KIND_COMMAND].len, sizeof *listed);
+    size_t count = 0;
+    for (size_t i = 0; listed && i < known->registrations[KIND_COMMAND].len; i++) {
+        const registration *command = known->registrations[KIND_COMMAND].at[i];
+        if (command->owner->rejection || find_registration(cx, KIND_COMMAND, command->name) != command)
+            continue;
+        size_t place = count++; /* an insertion sort, which keeps the search order within a rank */
+        for (; place && rank_of(listed[place - 1]) > rank_of(command); place--)
+            listed[place] = listed[place - 1];
+        listed[place] = command;
+    }
+    for (size_t i = 0; i < count; i++)
+        pf_say(out, "  %-10s %s", listed[i]->name, string_member(cx, listed[i]->entry, "summary", ""));
+}
 
 static void print_overview(pf_ctx *cx, FILE *out)
 {
-    const registry *known = host(cx)->registry;
     fputs("Usage: passforge COMMAND ...\n\nCleans, converts, checks and runs PaddlePaddle models.\n\n", out);
-    for (size_t i = 0; i < PF_COUNT(COMMANDS); i++)
-        pf_say(out, "  %-10s %s", COMMANDS[i]->name, COMMANDS[i]->summary);
-    for (size_t i = 0; i < known->registrations[KIND_COMMAND].len; i++) {
-        const registration *added = known->registrations[KIND_COMMAND].at[i];
-        if (!added->owner->rejection)
-            pf_say(out, "  %-10s %s", added->name, string_member(cx, added->entry, "summary", ""));
-    }
+    print_commands(cx, out);
     fputs("\nA MODEL is a graph file, a path prefix or a folder. `passforge COMMAND --help` says more.\n"
           "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a comparison was inconclusive.\n",
           out);
 }
 
-static int run_built_in(pf_ctx *cx, const command *chosen, int argc, char **argv)
-{
-    request asked = {0};
-    host(cx)->maps_in_place = true; /* a plugin's command may be a server, so it gets copies */
-    pf_status parsed = parse_request(cx, chosen, argc, argv, &asked);
-    return parsed == PF_OK ? chosen->run(cx, &asked) : parsed == PF_SKIPPED ? PF_EXIT_DONE : PF_EXIT_USAGE;
-}
-
 static int dispatch(pf_ctx *cx, int argc, char **argv)
 {
-    const registry *known = host(cx)->registry;
     if (argc == 0 || strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 ||
         strcmp(argv[0], "help") == 0) {
         print_overview(cx, argc ? stdout : stderr);
@@ -50,26 +56,17 @@ static int dispatch(pf_ctx *cx, int argc, char **argv)
         printf("passforge %s (plugin ABI %d.%d)\n", PF_VERSION, PF_ABI_MAJOR, PF_ABI_MINOR);
         return PF_EXIT_DONE;
     }
-    suggestion best = {.typed = argv[0]};
-    for (size_t i = 0; i < PF_COUNT(COMMANDS); i++) {
-        if (strcmp(argv[0], COMMANDS[i]->name) == 0)
-            return run_built_in(cx, COMMANDS[i], argc, argv);
-        suggestion_offer(&best, COMMANDS[i]->name);
-    }
-    if (find_registration(cx, KIND_COMMAND, argv[0])) {
-        const registration *added = open_registration(cx, KIND_COMMAND, argv[0]);
-        swap_user_data(cx, added ? added->user_data : NULL);
-        return added ? added->command(cx, argc, argv) : PF_EXIT_FAILED;
-    }
-    for (size_t i = 0; i < known->registrations[KIND_COMMAND].len; i++)
-        suggestion_offer(&best, known->registrations[KIND_COMMAND].at[i]->name);
-    fail_unknown(cx, "command", &best);
-    name_rejected_plugins(cx);
-    return PF_EXIT_USAGE;
+    if (!expect_registration(cx, KIND_COMMAND, argv[0]))
+        return PF_EXIT_USAGE;
+    const registration *command = open_registration(cx, KIND_COMMAND, argv[0]);
+    if (!command)
+        return PF_EXIT_FAILED;
+    swap_user_data(cx, command->user_data);
+    return command->command(cx, argc, argv);
 }
 
-/* --plugin-path may stand anywhere, since it decides which commands there are. Returns how many words are
- * left. */
+/* --plugin-path may stand anywhere, since it decides which commands there are. Returns the number of
+ * other arguments, or -1 if the flag lacks its folder. */
 static int take_plugin_paths(int argc, char **argv, char **rest, const char **folders, size_t *count)
 {
     static const char JOINED[] = "--plugin-path=";
@@ -133,8 +130,8 @@ int pf_host_main(int argc, char **argv)
     return status;
 }
 
-/* The command's own folders come first, as they do before those of the environment. */
-int sdk_run_command(pf_ctx *cx, pf_words words)
+/* The slot of pf_run_command. Folders that `words` name are searched before this host's. */
+static int run_command(pf_ctx *cx, pf_words words)
 {
     pf_words folders = pf_plugin_folders(cx);
     const char **argv = pf_alloc(cx, 1 + words.len + folders.len, sizeof *argv);
@@ -145,4 +142,9 @@ int sdk_run_command(pf_ctx *cx, pf_words words)
         argv[1 + i] =
             i < words.len ? words.at[i] : pf_text(cx, "--plugin-path=%s", folders.at[i - words.len]);
     return pf_check(cx) ? PF_EXIT_FAILED : pf_host_main((int)(1 + words.len + folders.len), (char **)argv);
+}
+
+__attribute__((constructor)) static void fill_slot(void)
+{
+    host_api.run_command = run_command;
 }

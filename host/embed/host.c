@@ -1,4 +1,6 @@
 /* Opens and closes a host: the function table and the plugins. */
+#include "embed/host.h"
+
 #include "base/api.h"
 #include "base/system.h"
 #include "cuda/extension.h"
@@ -13,8 +15,8 @@
 #include <pf_host.h>
 
 #define FILL_SLOT(slot) .slot = sdk_##slot,
-#define WRAP_SLOT(type, slot, parameters, arguments) api.slot = in_c_locale_##slot;
-static struct pf_api api = {.size = sizeof api, API_SLOTS(FILL_SLOT)};
+#define WRAP_SLOT(type, slot, parameters, arguments) host_api.slot = in_c_locale_##slot;
+struct pf_api host_api = {.size = sizeof host_api, API_SLOTS(FILL_SLOT)};
 
 __attribute__((constructor)) static void wrap_slots(void)
 {
@@ -54,7 +56,7 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     if (!state)
         return NULL;
     pf_ctx *cx = &state->sdk;
-    cx->api = &api;
+    cx->api = &host_api;
     state->registry = heap_alloc(cx, 1, sizeof *state->registry);
     adopt_graph(cx, graph_new(cx));
     if (pf_check(cx) || !pf_alloc(cx, 1, 1)) { /* a first chunk of scratch memory, so that runs need none */

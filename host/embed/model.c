@@ -2,7 +2,6 @@
 #include "base/api.h"
 #include "base/system.h"
 #include "io/io.h"
-#include "request/ports.h"
 
 #include <pf_host.h>
 
@@ -50,13 +49,17 @@ static bool is_usable(const pf_model *model)
 
 static pf_ports list_ports(pf_ctx *cx, const char *kind)
 {
-    port_list found = ports_of(cx, kind);
-    pf_port *ports = pf_alloc(cx, found.len, sizeof *ports);
-    for (size_t i = 0; ports && i < found.len; i++)
-        ports[i] = (pf_port){found.at[i].name, pf_type_of(cx, found.at[i].value)};
-    return (pf_ports){
-        ports ? arena_copy(cx, &host(cx)->graph->store->memory, ports, found.len * sizeof *ports) : NULL,
-        found.len};
+    size_t count = 0;
+    PF_EACH_OP(cx, op, pf_body(cx))
+        count += pf_op_is(cx, op, kind);
+    pf_port *ports = checked(cx, arena_alloc(&host(cx)->graph->store->memory, count * sizeof *ports)),
+            *next = ports;
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (ports && pf_op_is(cx, op, kind)) {
+            pf_value value = pf_result_count(cx, op) ? pf_result(cx, op, 0) : pf_operand(cx, op, 0);
+            *next++ = (pf_port){pf_attr_string(cx, op, "name"), pf_type_of(cx, value)};
+        }
+    return (pf_ports){ports, count};
 }
 
 /* Makes the current graph the model's, or else closes it. */

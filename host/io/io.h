@@ -15,6 +15,8 @@ extern const pf_files_api FILES_EXTENSION;
 const registration *claimant_of(pf_ctx *cx, const char *path);
 /* Whether its manifest says that the format holds any graph as it is, so that nothing is legalised for it. */
 bool is_lossless(pf_ctx *cx, const pf_format *format);
+/* The name of such a format. Fails if there is none. */
+const char *first_lossless_format(pf_ctx *cx);
 /* Whether a format whose graphs name their weight files lists the file's extension under `key`. */
 bool belongs_to_naming_format(pf_ctx *cx, const char *path, const char *key);
 const char *known_extensions(pf_ctx *cx);
@@ -41,8 +43,8 @@ const char *weights_named_by(pf_ctx *cx, const char *path);
 /* save.c */
 /* As pf_save. Unless `written` is NULL, the sidecar files are written too, and it gets the model's files. */
 pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *written);
-/* The same, without what PF_ALSO_SAVE asks for. */
-pf_status save_graph(pf_ctx *cx, const char *path, pf_model_files *written);
+/* Between staging_begin and staging_finish. */
+void call_writer(pf_ctx *cx, const pf_format *format, const char *path);
 /* The format that would write this path. Fails if there is none. */
 const pf_format *expect_writer(pf_ctx *cx, const char *path);
 

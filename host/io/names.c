@@ -56,8 +56,7 @@ bool is_lossless(pf_ctx *cx, const pf_format *format)
     return json_is_true(json_object_get(find_registration(cx, KIND_FORMAT, format->name)->entry, "lossless"));
 }
 
-/* For a graph that no format has read. */
-static const char *first_lossless_format(pf_ctx *cx)
+const char *first_lossless_format(pf_ctx *cx)
 {
     const registry *known = host(cx)->registry;
     for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {

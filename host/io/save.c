@@ -5,7 +5,7 @@
 #include "ir/handles.h"
 #include "pipeline/pipeline.h"
 
-static void call_writer(pf_ctx *cx, const pf_format *format, const char *path)
+void call_writer(pf_ctx *cx, const pf_format *format, const char *path)
 {
     void *outer = swap_user_data(cx, USER_DATA_OF(format));
     if (!format->write || format->write(cx, path) != PF_OK)
@@ -63,7 +63,7 @@ static void write_legalised(pf_ctx *cx, const pf_format *format, const char *pat
     graph_free(copy);
 }
 
-pf_status save_graph(pf_ctx *cx, const char *path, pf_model_files *written)
+static pf_status save_graph(pf_ctx *cx, const char *path, pf_model_files *written)
 {
     arena mark = host(cx)->scratch;
     const pf_format *format = check_idle(cx) ? NULL : expect_writer(cx, path);

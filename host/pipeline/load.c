@@ -99,27 +99,14 @@ void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const 
         pf_locate_error(cx, "%s", path);
 }
 
-static json_t *unless_failed(pf_ctx *cx, json_t *steps)
-{
-    if (!pf_check(cx))
-        return steps;
-    json_decref(steps);
-    return NULL;
-}
-
 json_t *load_pipeline(pf_ctx *cx, const char *name_or_file)
 {
     json_t *steps = checked(cx, json_array());
     append_pipeline(cx, steps, name_or_file, NULL, 0);
-    return unless_failed(cx, steps);
-}
-
-json_t *pipeline_of_passes(pf_ctx *cx, const char *comma_separated)
-{
-    json_t *steps = checked(cx, json_array());
-    for (const char *rest = comma_separated; *(rest += strspn(rest, ", ")); rest += strcspn(rest, ", "))
-        append_pass(cx, steps, pf_text(cx, "%.*s", (int)strcspn(rest, ", "), rest), NULL);
-    return unless_failed(cx, steps);
+    if (!pf_check(cx))
+        return steps;
+    json_decref(steps);
+    return NULL;
 }
 
 /* Sets an option wherever a pass stands or, with no option, removes the pass. Returns in how many places. */

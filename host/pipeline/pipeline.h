@@ -28,7 +28,6 @@ json_t *load_pipeline(pf_ctx *cx, const char *name_or_file);
 void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder, int depth);
 /* `options` is copied, and may be NULL. */
 void append_pass(pf_ctx *cx, json_t *steps, const char *name, json_t *options);
-json_t *pipeline_of_passes(pf_ctx *cx, const char *comma_separated);
 pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass);
 /* `assignment` is PASS.OPTION=VALUE. */
 pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);

@@ -13,7 +13,7 @@ static const char *const ENTRY_KEYS[KIND_COUNT][9] = {
     [KIND_PASS] = {"name", "summary", "options", "requires", "provides", "keeps"},
     [KIND_LOWERING] = {"device", "summary", "ops"},
     [KIND_DEVICE] = {"name", "summary", "options"},
-    [KIND_COMMAND] = {"name", "summary"},
+    [KIND_COMMAND] = {"name", "summary", "rank"},
     [KIND_EXTENSION] = {"name", "summary"},
     [KIND_OP_MAPPINGS] = {"name", "summary"},
     [KIND_PIPELINE] = {"name", "summary", "file"},
@@ -52,6 +52,8 @@ static void check_entry(pf_ctx *cx, registration_kind kind, json_t *entry)
     string_member(cx, entry, "target", "");
     if (json_object_get(entry, "lossless") && !json_is_boolean(json_object_get(entry, "lossless")))
         pf_fail(cx, "expected true or false under \"lossless\"");
+    if (json_object_get(entry, "rank") && !json_is_integer(json_object_get(entry, "rank")))
+        pf_fail(cx, "expected an integer under \"rank\"");
     if (kind >= KIND_PIPELINE)
         string_member(cx, entry, "file", NULL);
     check_options(cx, entry);

@@ -1,12 +1,11 @@
-/* Told not to refuse, the pass leaves its objections on the root, as lines of "OP (COUNT): REASON". */
-#include "cli/target_report.h"
-
-#include "ir/graph.h"
-#include "pipeline/pipeline.h"
+/* `inspect --target`: what writing for a target would rewrite, and what it would refuse. With its option
+ * `refuse` off, the legalising pass lists the illegal ops on the root, as lines of "OP (COUNT): REASON". */
+#include "inspect.h"
+#include "kit/base/containers.h"
 
 #include <pf_targets.h>
 
-static void note_changes(pf_ctx *cx, void *report, const pf_pass_report *pass)
+static void record_changes(pf_ctx *cx, void *report, const pf_pass_report *pass)
 {
     (void)cx;
     for (const pf_op_tally *one = pass->tallies; one && one < pass->tallies + pass->tally_count; one++)
@@ -33,20 +32,23 @@ static json_t *objections_in(pf_ctx *cx, const char *lines)
 
 json_t *try_target(pf_ctx *cx, const char *name_or_file)
 {
-    graph *original = host(cx)->graph;
-    json_t *steps = checked(cx, json_array());
+    const pf_targets_api *targets = pf_require_extension(cx, PF_TARGETS_EXTENSION);
+    if (!targets)
+        return NULL;
+    pf_graph original = pf_current_graph(cx), copy = pf_clone(cx);
+    pf_pipeline *steps = pf_pipeline_create(cx);
     json_t *report =
         checked(cx, json_pack("{s:o, s:{}, s:{}}", "name", pf_json_text(name_or_file), "removed", "added"));
-    const pf_targets_api *targets = pf_require_extension(cx, PF_TARGETS_EXTENSION);
-    if (targets && !targets->append(cx, (pf_pipeline *)steps, name_or_file, NULL) &&
-        !set_pass_option(cx, steps, PF_TARGET_PASS ".refuse=false") && pf_clone(cx).id &&
-        !run_steps(cx, steps, &(pf_pass_observer){note_changes, report})) {
+    targets->append(cx, steps, name_or_file, NULL);
+    pf_pipeline_set_option(cx, steps, PF_TARGET_PASS ".refuse=false");
+    if (!pf_pipeline_run(cx, steps, &(pf_pass_observer){record_changes, report})) {
         json_t *lacks = objections_in(cx, pf_attr_string(cx, pf_root(cx), "target_lacks"));
         json_object_set_new(report, "fits", json_boolean(!json_array_size(lacks)));
         json_object_set_new(report, "lacks", lacks);
     }
-    host(cx)->graph = original;
-    json_decref(steps);
+    pf_close(cx, copy);
+    pf_select(cx, original);
+    pf_pipeline_release(cx, steps);
     return report;
 }
 

@@ -1,7 +1,9 @@
 /* Gathers what each kernel cost, and reports it as tables, as JSON and as a Chrome trace. */
-#include "cli/profile.h"
+#include "profile.h"
 
-#include "io/io.h"
+#include "kit/base/containers.h"
+
+#include <pf_exec.h>
 
 enum { OPS_SHOWN = 20 };
 
@@ -32,7 +34,20 @@ static void add_to(total *sum, total more)
                    sum->bytes + more.bytes};
 }
 
-static void note_kernel(pf_ctx *cx, void *observer, const pf_call *call, const pf_cost *cost)
+static void add_event(pf_ctx *cx, profile *taken, kernel_event event)
+{
+    if (taken->event_count == taken->event_capacity) {
+        size_t capacity = 2 * taken->event_capacity + taken->id_limit;
+        kernel_event *larger = checked(cx, reallocarray(taken->events, capacity, sizeof *larger));
+        if (!larger)
+            return;
+        taken->events = larger;
+        taken->event_capacity = capacity;
+    }
+    taken->events[taken->event_count++] = event;
+}
+
+static void record_kernel(pf_ctx *cx, void *observer, const pf_call *call, const pf_cost *cost)
 {
     profile *taken = observer;
     op_profile *op = &taken->ops[call->op.id];
@@ -43,17 +58,20 @@ static void note_kernel(pf_ctx *cx, void *observer, const pf_call *call, const p
     }
     add_to(&op->latest, (total){1, cost->ms, cost->operations, cost->bytes});
     if (taken->run_ended)
-        taken->events.len = 0;
+        taken->event_count = 0;
     taken->run_ended = false;
-    (void)PUSH(cx, taken->events, ((kernel_event){call->op.id, *cost}));
+    add_event(cx, taken, (kernel_event){call->op.id, *cost});
 }
 
 void begin_profile(pf_ctx *cx, pf_session session, profile *taken)
 {
-    size_t id_limit = pf_exec_of(cx)->info(cx, session)->id_limit;
-    *taken = (profile){id_limit, heap_alloc(cx, id_limit, sizeof *taken->ops)};
-    pf_run_options watching = {.profile = note_kernel, .observer = taken};
-    pf_exec_of(cx)->set_observers(cx, session, &watching, sizeof watching);
+    const pf_session_info *info = pf_exec_of(cx)->info(cx, session);
+    *taken = (profile){session, info ? pf_alloc(cx, info->id_limit, sizeof *taken->ops) : NULL};
+    if (!taken->ops)
+        return;
+    taken->id_limit = info->id_limit;
+    pf_run_options observers = {.profile = record_kernel, .observer = taken};
+    pf_exec_of(cx)->set_observers(cx, session, &observers, sizeof observers);
 }
 
 void end_profiled_run(profile *taken)
@@ -66,15 +84,14 @@ void end_profiled_run(profile *taken)
     taken->run_ended = true;
 }
 
-void end_profile(pf_ctx *cx, pf_session session, profile *taken)
+void end_profile(pf_ctx *cx, profile *taken)
 {
-    pf_exec_of(cx)->set_observers(cx, session, &(pf_run_options){0}, sizeof(pf_run_options));
+    pf_exec_of(cx)->set_observers(cx, taken->session, &(pf_run_options){0}, sizeof(pf_run_options));
     for (size_t i = 0; taken->ops && i < taken->id_limit; i++) {
         free(taken->ops[i].name);
         free(taken->ops[i].shapes);
     }
-    free(taken->ops);
-    free(taken->events.at);
+    free(taken->events);
 }
 
 static double billions_a_second(double count, double ms)
@@ -166,7 +183,7 @@ static json_t *json_of_event(const profile *taken, const kernel_event *event)
     const pf_cost *cost = &event->cost;
     return json_pack("{s:o, s:s, s:i, s:i, s:f, s:f, s:{s:o, s:o, s:f, s:f}}", "name", pf_json_text(op->kind),
                      "ph", "X", "pid", 1, "tid", 1, "ts",
-                     1e3 * (cost->start_ms - taken->events.at->cost.start_ms), "dur", 1e3 * cost->ms, "args",
+                     1e3 * (cost->start_ms - taken->events->cost.start_ms), "dur", 1e3 * cost->ms, "args",
                      "value", pf_json_text(op->name), "shapes", pf_json_text(op->shapes), "GFLOP/s",
                      billions_a_second(cost->operations, cost->ms), "GB/s",
                      billions_a_second(cost->bytes, cost->ms));
@@ -179,14 +196,13 @@ static int write_text(const char *text, size_t size, void *cx)
 
 pf_status write_trace(pf_ctx *cx, const profile *taken, const char *path)
 {
-    if (pf_check(cx) || staging_begin(cx))
-        return PF_FAILED;
+    pf_begin_files(cx);
     json_t *events = json_array();
-    for (size_t i = 0; i < taken->events.len; i++)
-        json_array_append_new(events, json_of_event(taken, &taken->events.at[i]));
+    for (size_t i = 0; i < taken->event_count; i++)
+        json_array_append_new(events, json_of_event(taken, &taken->events[i]));
     json_t *trace = json_pack("{s:o}", "traceEvents", events);
     if (!pf_create_file(cx, path) && json_dump_callback(trace, write_text, cx, JSON_REAL_PRECISION(12)) != 0)
-        pf_fail(cx, "out of memory");
+        pf_fail(cx, "%s: the trace cannot be written as JSON", path);
     json_decref(trace);
-    return staging_finish(cx, "");
+    return pf_end_files(cx);
 }

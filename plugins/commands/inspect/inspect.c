@@ -1,23 +1,22 @@
-/* `passforge inspect`. */
-#include "cli/cli.h"
-#include "cli/explain.h"
-#include "cli/target_report.h"
-#include "io/io.h"
-#include "request/ports.h"
+/* `passforge inspect`: a model's inputs, outputs, weights and ops, and those that cannot run. */
+#include "inspect.h"
+
+#include "kit/base/ports.h"
+#include "kit/commands/placement.h"
+
+#include <pf_files.h>
+#include <pf_pipeline.h>
 
 typedef struct {
     const char *op;
     size_t count;
+    const char *reason; /* why the first of them cannot run, or NULL */
 } op_count;
 
-typedef struct {
-    const char *op, *reason;
-    size_t count;
-} missing_op;
+typedef LIST(op_count) op_counts;
 
 typedef struct {
-    LIST(op_count) ops;
-    LIST(missing_op) missing;
+    op_counts ops, missing;
     size_t blocks, weights, weight_bytes;
     bool weights_absent;
     json_t *placement; /* for a device with its own memory */
@@ -29,13 +28,15 @@ static int commonest_first(const void *a, const void *b)
     return p->count != q->count ? (p->count < q->count) - (p->count > q->count) : strcmp(p->op, q->op);
 }
 
-static void count_op(pf_ctx *cx, census *found, pf_op op)
+static void count_op(pf_ctx *cx, op_counts *counts, pf_op op, const char *reason)
 {
     size_t i = 0;
-    while (i < found->ops.len && !pf_op_is(cx, op, found->ops.at[i].op))
+    while (i < counts->len && !pf_op_is(cx, op, counts->at[i].op))
         i++;
-    if (i < found->ops.len || PUSH(cx, found->ops, (op_count){pf_op_name(cx, op), 0}))
-        found->ops.at[i].count++;
+    if (i < counts->len)
+        counts->at[i].count++;
+    else
+        PUSH(cx, *counts, (op_count){pf_op_name(cx, op), 1, reason});
 }
 
 static json_t *preview_placement(pf_ctx *cx, const request *asked)
@@ -47,31 +48,24 @@ static json_t *preview_placement(pf_ctx *cx, const request *asked)
     return placement;
 }
 
-static void count_missing(pf_ctx *cx, census *found, pf_op op, const char *reason)
-{
-    size_t i = 0;
-    while (i < found->missing.len && !pf_op_is(cx, op, found->missing.at[i].op))
-        i++;
-    if (i < found->missing.len || PUSH(cx, found->missing, (missing_op){pf_op_name(cx, op), reason, 0}))
-        found->missing.at[i].count++;
-}
-
 static census take_census(pf_ctx *cx, const pf_device *device)
 {
+    const pf_exec *exec = pf_exec_of(cx);
     census found = {.blocks = 1};
     PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
-        const op_node *node = find_op(cx, op);
-        found.blocks += node->block_count;
-        if (node->constant && pf_attr_bool(cx, op, "weight")) {
+        found.blocks += pf_block_count(cx, op);
+        if (pf_is_weight_op(cx, op)) {
+            pf_type type = pf_type_of(cx, pf_result(cx, op, 0));
             found.weights++;
-            found.weight_bytes += node->constant->size;
+            found.weight_bytes += pf_byte_count(&type);
             found.weights_absent |= !pf_constant_bytes(cx, pf_result(cx, op, 0)).at;
         }
-        if (needs_lowering(node) || node->block_count)
-            count_op(cx, &found, op);
-        const char *reason;
-        if (needs_lowering(node) && !pf_exec_of(cx)->select_lowering(cx, device, op, false, &reason))
-            count_missing(cx, &found, op, reason);
+        bool needs_lowering = exec->needs_lowering(cx, op);
+        const char *reason = "";
+        if (needs_lowering || pf_block_count(cx, op))
+            count_op(cx, &found.ops, op, NULL);
+        if (needs_lowering && !exec->select_lowering(cx, device, op, false, &reason))
+            count_op(cx, &found.missing, op, reason);
     }
     if (found.ops.len)
         qsort(found.ops.at, found.ops.len, sizeof(op_count), commonest_first);
@@ -82,16 +76,17 @@ static json_t *json_of_ports(pf_ctx *cx, const char *kind)
 {
     port_list ports = ports_of(cx, kind);
     json_t *list = json_array();
-    for (size_t i = 0; i < ports.len; i++)
-        json_array_append_new(list,
-                              pf_json_tensor(ports.at[i].name, &find_value(cx, ports.at[i].value)->type));
+    for (size_t i = 0; i < ports.len; i++) {
+        pf_type type = pf_type_of(cx, ports.at[i].value);
+        json_array_append_new(list, pf_json_tensor(ports.at[i].name, &type));
+    }
     return list;
 }
 
 static int depth_of(pf_ctx *cx, pf_value value)
 {
     int depth = 0;
-    for (pf_block block = pf_defining_block(cx, value); block.id != BODY_ID; depth++)
+    for (pf_block block = pf_defining_block(cx, value); block.id && block.id != pf_body(cx).id; depth++)
         block = pf_parent_block(cx, pf_parent_op(cx, block));
     return depth;
 }
@@ -106,9 +101,9 @@ static json_t *json_of_values(pf_ctx *cx)
     value_list values = named_values(cx);
     json_t *list = json_array();
     for (const pf_value *value = values.at; value && value < values.at + values.len; value++) {
-        const pf_type *type = &find_value(cx, *value)->type;
-        json_t *object = pf_json_tensor(pf_name(cx, *value), type);
-        json_object_set_new(object, "type", pf_json_text(pf_type_text(cx, *type)));
+        pf_type type = pf_type_of(cx, *value);
+        json_t *object = pf_json_tensor(pf_name(cx, *value), &type);
+        json_object_set_new(object, "type", pf_json_text(pf_type_text(cx, type)));
         json_object_set_new(object, "producer", pf_json_text(producer_of(cx, *value)));
         json_object_set_new(object, "depth", json_integer(depth_of(cx, *value)));
         json_array_append_new(list, object);
@@ -127,20 +122,19 @@ static void print_values(pf_ctx *cx)
 
 static void print_as_json(pf_ctx *cx, const census *found, bool values, json_t *target)
 {
-    const graph *g = host(cx)->graph;
     json_t *ops = json_object(), *missing = json_array();
     for (size_t i = 0; i < found->ops.len; i++)
         json_object_set_new(ops, found->ops.at[i].op, json_integer((json_int_t)found->ops.at[i].count));
     for (size_t i = 0; i < found->missing.len; i++) {
-        const missing_op *one = &found->missing.at[i];
+        const op_count *one = &found->missing.at[i];
         json_array_append_new(missing, json_pack("{s:o, s:i, s:o}", "op", pf_json_text(one->op), "count",
                                                  (int)one->count, "reason", pf_json_text(one->reason)));
     }
     pf_print_json(
         cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*, s:O*, s:O*}", "path",
-                      pf_json_text(graph_path(g)), "format", g->store->format, "inputs",
+                      pf_json_text(pf_source_path(cx)), "format", pf_source_files(cx)->format, "inputs",
                       json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
-                      (int)found->blocks, "sorted", g->sorted, "ops", ops, "weights", "count",
+                      (int)found->blocks, "sorted", pf_is_sorted(cx), "ops", ops, "weights", "count",
                       (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
                       !found->weights_absent, "cannot_run", missing, "values",
                       values ? json_of_values(cx) : NULL, "target", target, "placement", found->placement));
@@ -156,17 +150,16 @@ static void print_ports(pf_ctx *cx, const char *kind)
 
 static void print_as_text(pf_ctx *cx, const census *found, const char *device)
 {
-    const graph *g = host(cx)->graph;
     size_t total = 0;
     for (size_t i = 0; i < found->ops.len; i++)
         total += found->ops.at[i].count;
-    pf_say(stdout, "model    %s (%s)", graph_path(g), g->store->format);
+    pf_say(stdout, "model    %s (%s)", pf_source_path(cx), pf_source_files(cx)->format);
     print_ports(cx, "input");
     print_ports(cx, "output");
     pf_say(stdout, "weights  %zu, of %zu bytes%s", found->weights, found->weight_bytes,
            found->weights_absent ? "; no weight file was found" : "");
     pf_say(stdout, "ops      %zu, in %zu block%s%s", total, found->blocks, found->blocks == 1 ? "" : "s",
-           g->sorted ? "" : ", out of order");
+           pf_is_sorted(cx) ? "" : ", out of order");
     for (size_t i = 0; i < found->ops.len; i++)
         pf_say(stdout, "  %6zu %s", found->ops.at[i].count, found->ops.at[i].op);
     pf_say(stdout, found->missing.len ? "cannot run %s %s:" : "every op can run %s %s",
@@ -180,11 +173,11 @@ static void print_as_text(pf_ctx *cx, const census *found, const char *device)
 static int inspect(pf_ctx *cx, const request *asked)
 {
     load_model(cx, asked, asked->models[0]);
-    const pf_device *device = pf_exec_of(cx)->find_device(cx, asked->device);
+    const pf_device *device = pf_check(cx) ? NULL : pf_exec_of(cx)->find_device(cx, asked->device);
     if (!device)
         return PF_EXIT_FAILED;
     census found = take_census(cx, device);
-    found.placement = device->upload ? preview_placement(cx, asked) : NULL;
+    found.placement = has_own_memory(device) ? preview_placement(cx, asked) : NULL;
     json_t *target = asked->target && !pf_check(cx) ? try_target(cx, asked->target) : NULL;
     if (!pf_check(cx))
         asked->json ? print_as_json(cx, &found, asked->values, target)
@@ -195,18 +188,27 @@ static int inspect(pf_ctx *cx, const request *asked)
         print_target_report(target);
     json_decref(target);
     json_decref(found.placement);
-    free(found.ops.at);
-    free(found.missing.at);
     return PF_EXIT_DONE;
 }
 
-const command INSPECT_COMMAND = {"inspect",
-                                 INSPECT,
-                                 1,
-                                 "MODEL",
-                                 "Show a model's inputs, outputs, weights and ops",
-                                 "Needs no weight file. Lists the ops that cannot run, with the reason. In a "
-                                 "type, ? is an open size, and\n"
-                                 "s0 is an open size that is the same wherever it stands.\n\n"
-                                 "  passforge inspect det --json",
-                                 inspect};
+static int inspect_command(pf_ctx *cx, int argc, char **argv)
+{
+    static const command INSPECT = {
+        .model_count = 1,
+        .flags = "--target --values --device --device-option" MODEL_FLAGS,
+        .operands = "MODEL",
+        .summary = "Show a model's inputs, outputs, weights and ops",
+        .details = "Needs no weight file. Lists the ops that cannot run, with the reason. In a type, ? is a "
+                   "dynamic\n"
+                   "dimension, and s0 is a dynamic dimension that has the same size wherever it appears.\n\n"
+                   "  passforge inspect det --json",
+        .run = inspect};
+    return run_request(cx, &INSPECT, argc, argv);
+}
+
+PF_PLUGIN(cx)
+{
+    pf_add_command(cx, "inspect", inspect_command);
+    pf_add_command(cx, "plugins", plugins_command);
+    pf_add_command(cx, "ops", ops_command);
+}

@@ -1,15 +1,15 @@
 /* `run --dump`: writes inner values as the run computes them. */
-#ifndef HOST_DUMP_H
-#define HOST_DUMP_H
+#ifndef RUN_DUMP_H
+#define RUN_DUMP_H
 
-#include "base/map.h"
-#include "cli/cli.h"
+#include "kit/base/containers.h"
+#include "kit/commands/request.h"
 
 typedef struct {
     const char *folder;
-    map written; /* by name, for each value that is wanted: how many files it has so far */
+    table written; /* by name, for each value that is wanted: how many files it has so far */
     size_t files;
-    bool failed; /* to write one */
+    bool failed; /* a file could not be written */
 } dump;
 
 /* Checks the names against the current graph, and has a session that is opened with `options` report to

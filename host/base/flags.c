@@ -1,4 +1,4 @@
-/* One table of flags serves the parser and the help. */
+/* pf_parse_flags: parses a command's arguments, and prints its help, from one table of flags. */
 #include "base/api.h"
 #include "base/suggest.h"
 

@@ -1,10 +1,8 @@
 /* Where a session's time goes, op by op. */
-#ifndef HOST_PROFILE_H
-#define HOST_PROFILE_H
+#ifndef RUN_PROFILE_H
+#define RUN_PROFILE_H
 
-#include "cli/cli.h"
-
-#include <pf_exec.h>
+#include <pf_report.h>
 
 typedef struct {
     uint32_t op;
@@ -12,16 +10,19 @@ typedef struct {
 } kernel_event;
 
 typedef struct {
+    pf_session session;
+    struct op_profile *ops; /* by op id */
     size_t id_limit;
-    struct op_profile *ops;    /* by op */
-    LIST(kernel_event) events; /* of the latest run */
+    kernel_event
+        *events; /* of the latest run; on the heap, since a run frees its callbacks' scratch memory */
+    size_t event_count, event_capacity;
     bool run_ended;
 } profile;
 
-/* Watches the session's runs until end_profile, which must be called even if this fails. */
+/* Profiles the session's runs until end_profile, which must be called even if this fails. */
 void begin_profile(pf_ctx *cx, pf_session session, profile *taken);
 void end_profiled_run(profile *taken);
-void end_profile(pf_ctx *cx, pf_session session, profile *taken);
+void end_profile(pf_ctx *cx, profile *taken);
 
 /* {"ops", "kinds"}: lists, slowest first, of each op's least time in a run and of their sums by kind. */
 json_t *json_of_profile(pf_ctx *cx, const profile *taken);

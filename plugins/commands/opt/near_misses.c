@@ -1,9 +1,6 @@
-/* Reports a pass's near misses, with the ops that share a reason together. */
-#include "cli/why.h"
-
-#include "base/json.h"
-
-#include <pf_report.h>
+/* `opt --why`: reports the ops that a pass declined, grouped by reason. */
+#include "kit/base/json.h"
+#include "opt.h"
 
 json_t *json_of_near_misses(pf_ctx *cx, const pf_pass_report *report)
 {
@@ -19,7 +16,7 @@ json_t *json_of_near_misses(pf_ctx *cx, const pf_pass_report *report)
     return list;
 }
 
-void print_near_misses(pf_ctx *cx, const char *pass, const json_t *list)
+void print_near_misses(const char *pass, const json_t *list)
 {
     size_t i, count = json_array_size(list);
     json_t *by_reason = json_object(), *miss, *alike;
@@ -28,16 +25,12 @@ void print_near_misses(pf_ctx *cx, const char *pass, const json_t *list)
         pf_say(stderr, "%s had %zu near miss%s", pass, count, count == 1 ? "" : "es");
     else
         pf_say(stderr, "%s did not run", pass);
-    json_array_foreach(list, i, miss) {
-        reason = string_member(cx, miss, "reason", "");
-        if (!json_object_get(by_reason, reason))
-            json_object_set_new(by_reason, reason, json_array());
-        json_array_append(json_object_get(by_reason, reason), miss);
-    }
+    json_array_foreach(list, i, miss)
+        json_array_append(member_or_new(by_reason, string_at(miss, "reason"), json_array), miss);
     json_object_foreach(by_reason, reason, alike) {
         pf_say(stderr, "    %s", reason);
         json_array_foreach(alike, i, miss)
-            pf_say(stderr, "        %s", string_member(cx, miss, "description", ""));
+            pf_say(stderr, "        %s", string_at(miss, "description"));
     }
     json_decref(by_reason);
 }

@@ -1,13 +1,13 @@
 /* A name that is computed more than once, as in a loop, gets a file for each time: NAME.npy, NAME#2.npy, ...
  */
-#include "cli/dump.h"
+#include "dump.h"
 
-#include "base/suggest.h"
-#include "request/ports.h"
+#include "kit/base/ports.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
-/* Names come from the model, so none may lead out of the folder, or hide its file. */
+/* Escapes a name from the model, so that its file is neither hidden nor outside the folder. */
 static const char *file_name_of(pf_ctx *cx, const char *name)
 {
     char *escaped = pf_alloc(cx, 3 * strlen(name) + 1, 1), *end = escaped;
@@ -20,7 +20,7 @@ static const char *file_name_of(pf_ctx *cx, const char *name)
 static void write_value(pf_ctx *cx, void *observer, const char *name, const pf_tensor *value)
 {
     dump *into = observer;
-    size_t *count = map_get(&into->written, name);
+    size_t *count = table_get(&into->written, name);
     if (!count)
         return;
     const char *repeat = ++*count > 1 ? pf_text(cx, "#%zu", *count) : "";
@@ -32,12 +32,12 @@ static void write_value(pf_ctx *cx, void *observer, const char *name, const pf_t
 
 static void want(pf_ctx *cx, dump *into, const char *name)
 {
-    map_put(cx, &into->written, name, pf_alloc(cx, 1, sizeof(size_t)));
+    table_put(cx, &into->written, name, pf_alloc(cx, 1, sizeof(size_t)));
 }
 
 static void want_listed(pf_ctx *cx, dump *into, const char *name, value_list values)
 {
-    suggestion best = {.typed = name};
+    LIST(const char *) known = {0};
     for (size_t i = 0; i < values.len; i++) {
         const char *own = pf_name(cx, values.at[i]);
         if (strcmp(own, name) == 0 && pf_type_of(cx, values.at[i]).kind != PF_TENSOR)
@@ -46,9 +46,9 @@ static void want_listed(pf_ctx *cx, dump *into, const char *name, value_list val
             want(cx, into, own);
             return;
         }
-        suggestion_offer(&best, own);
+        PUSH(cx, known, own);
     }
-    fail_unknown(cx, "value", &best);
+    pf_fail_unknown(cx, "value", name, (pf_words){known.at, known.len});
 }
 
 pf_status begin_dump(pf_ctx *cx, const request *asked, dump *into, pf_run_options *options)
@@ -74,7 +74,7 @@ void dump_given_values(pf_ctx *cx, dump *into, const pf_tensor *inputs)
         const char *name = pf_result_count(cx, op) ? pf_name(cx, pf_result(cx, op, 0)) : "";
         if (pf_op_is(cx, op, "input"))
             write_value(cx, into, name, inputs++);
-        else if (pf_op_is(cx, op, "constant") && map_get(&into->written, name) &&
+        else if (pf_op_is(cx, op, "constant") && table_get(&into->written, name) &&
                  pf_known(cx, pf_result(cx, op, 0), &constant))
             write_value(cx, into, name, &constant);
     }

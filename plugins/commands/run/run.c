@@ -1,14 +1,14 @@
 /* `passforge run` and `passforge bench`. */
-#include "base/sort.h"
-#include "base/system.h"
-#include "cli/cli.h"
-#include "cli/dump.h"
-#include "cli/explain.h"
-#include "cli/profile.h"
-#include "io/io.h"
-#include "request/ports.h"
+#include "dump.h"
+#include "explain.h"
+#include "kit/base/clock.h"
+#include "kit/base/ports.h"
+#include "kit/base/sort.h"
+#include "profile.h"
 
 #include <math.h>
+#include <pf_exec.h>
+#include <pf_files.h>
 
 enum { WARM_UP_RUNS = 3, DEFAULT_REPEAT = 20 };
 
@@ -29,8 +29,8 @@ static pf_status open_job(pf_ctx *cx, const request *asked, job *work)
     work->input_ports = ports_of(cx, "input");
     work->output_ports = ports_of(cx, "output");
     work->outputs = pf_alloc(cx, work->output_ports.len, sizeof *work->outputs);
-    work->inputs = pf_make_inputs(
-        cx, &(pf_input_options){asked->inputs, asked->lods, asked->seed, run_options_of(asked).max_memory});
+    pf_input_options given = input_options_of(asked);
+    work->inputs = pf_make_inputs(cx, &given);
     if (!work->inputs)
         return PF_FAILED;
     pf_run_options options = run_options_of(asked);
@@ -61,25 +61,24 @@ static void stage_outputs(pf_ctx *cx, const char *folder, const job *work)
 
 static pf_status write_outputs(pf_ctx *cx, const char *folder, const job *work)
 {
-    if (!folder || staging_begin(cx))
+    if (!folder)
         return pf_check(cx);
+    pf_begin_files(cx);
     stage_outputs(cx, folder, work);
-    return staging_finish(cx, "");
+    return pf_end_files(cx);
 }
 
-/* What was dumped before an op failed is kept, since that is when it is most wanted. */
-static pf_status run_with_dump(pf_ctx *cx, const char *folder, job *work)
+/* The values that were dumped before an op failed are kept, since they help to find the fault. */
+static void run_with_dump(pf_ctx *cx, const char *folder, job *work)
 {
-    if (staging_begin(cx))
-        return PF_FAILED;
+    pf_begin_files(cx);
     dump_given_values(cx, &work->dumped, work->inputs);
     run_job(cx, work);
-    const char *failure = pf_check(cx) && !work->dumped.failed ? pf_text(cx, "%s", host(cx)->error) : NULL;
-    failure ? clear_error(cx) : stage_outputs(cx, folder, work);
-    if (!staging_finish(cx, ""))
+    bool op_failed = pf_check(cx) && !work->dumped.failed;
+    stage_outputs(cx, folder, work);
+    if (op_failed ? pf_end_files_despite_error(cx) : pf_end_files(cx) == PF_OK)
         pf_say(stderr, "wrote %zu value%s to %s/values", work->dumped.files,
                work->dumped.files == 1 ? "" : "s", work->dumped.folder);
-    return failure ? pf_fail(cx, "%s", failure) : pf_check(cx);
 }
 
 static json_t *json_of_ports(port_list ports, const pf_tensor *tensors)
@@ -131,21 +130,9 @@ static void print_inputs(pf_ctx *cx, const job *work)
 
 static json_t *with_explanation(pf_ctx *cx, const request *asked, const job *work, json_t *report)
 {
-    if (asked->explain) {
-        json_object_set_new(report, "placement", json_of_placement(cx, work->session, true));
-        json_object_set_new(report, "traffic", json_of_traffic(pf_exec_of(cx)->info(cx, work->session)));
-    }
+    if (asked->explain)
+        add_explanation(cx, work->session, report);
     return report;
-}
-
-static void print_explanation(pf_ctx *cx, const request *asked, const job *work)
-{
-    if (!asked->explain)
-        return;
-    json_t *placement = json_of_placement(cx, work->session, true);
-    print_each_placement(placement);
-    print_traffic(pf_exec_of(cx)->info(cx, work->session));
-    json_decref(placement);
 }
 
 static int run(pf_ctx *cx, const request *asked)
@@ -157,7 +144,6 @@ static int run(pf_ctx *cx, const request *asked)
         run_job(cx, &work);
         write_outputs(cx, asked->output_dir, &work);
     }
-    map_free(&work.dumped.written);
     if (pf_check(cx))
         return PF_EXIT_FAILED;
     if (asked->json) {
@@ -166,7 +152,8 @@ static int run(pf_ctx *cx, const request *asked)
         pf_print_json(cx, with_explanation(cx, asked, &work, report));
         return PF_EXIT_DONE;
     }
-    print_explanation(cx, asked, &work);
+    if (asked->explain)
+        print_explanation(cx, work.session);
     print_inputs(cx, &work);
     for (size_t i = 0; i < work.output_ports.len; i++)
         pf_say(stdout, "output %s: %s %s", work.output_ports.at[i].name,
@@ -174,8 +161,8 @@ static int run(pf_ctx *cx, const request *asked)
     return PF_EXIT_DONE;
 }
 
-/* In runs of their own, since the clocks and the waits would slow those that are timed whole. NULL unless
- * --profile asks for it. */
+/* Profiles further runs, since timing each kernel would slow the runs that give the median. Returns NULL
+ * unless --profile was given. */
 static json_t *profile_job(pf_ctx *cx, const request *asked, const job *work, size_t repeat)
 {
     if (pf_check(cx) || (!asked->profile && !asked->trace))
@@ -189,13 +176,13 @@ static json_t *profile_job(pf_ctx *cx, const request *asked, const job *work, si
     if (asked->trace)
         write_trace(cx, &taken, asked->trace);
     json_t *report = asked->profile && !pf_check(cx) ? json_of_profile(cx, &taken) : NULL;
-    end_profile(cx, work->session, &taken);
+    end_profile(cx, &taken);
     return report;
 }
 
 static int bench(pf_ctx *cx, const request *asked)
 {
-    job work;
+    job work = {0};
     size_t repeat = asked->repeat ? (size_t)asked->repeat : DEFAULT_REPEAT;
     double *times = pf_alloc(cx, repeat, sizeof *times);
     if (!times || open_job(cx, asked, &work))
@@ -222,7 +209,8 @@ static int bench(pf_ctx *cx, const request *asked)
         pf_print_json(cx, with_explanation(cx, asked, &work, report));
         return PF_EXIT_DONE;
     }
-    print_explanation(cx, asked, &work);
+    if (asked->explain)
+        print_explanation(cx, work.session);
     if (by_op)
         print_profile(by_op);
     json_decref(by_op);
@@ -233,22 +221,37 @@ static int bench(pf_ctx *cx, const request *asked)
     return PF_EXIT_DONE;
 }
 
-const command RUN_COMMAND = {
-    "run",
-    RUN,
-    1,
-    "MODEL",
-    "Run a model",
-    "A copy of the graph goes through the `default` pipeline and the device's own first.\n\n"
-    "  passforge run det --input x=page.npy --output-dir out",
-    run};
+#define RUN_FLAGS " --output-dir --explain" MODEL_FLAGS INPUT_FLAGS DEVICE_FLAGS
 
-const command BENCH_COMMAND = {
-    "bench",
-    BENCH,
-    1,
-    "MODEL",
-    "Time a model",
-    "Gives the median of warm runs, from inputs in to outputs out, and the time to load and plan.\n\n"
-    "  passforge bench det --input-shape x=1,3,640,640 --threads 1 --json",
-    bench};
+static int run_command(pf_ctx *cx, int argc, char **argv)
+{
+    static const command RUN = {
+        .model_count = 1,
+        .flags = "--dump" RUN_FLAGS,
+        .operands = "MODEL",
+        .summary = "Run a model",
+        .details = "A copy of the graph goes through the `default` pipeline and the device's own first.\n\n"
+                   "  passforge run det --input x=page.npy --output-dir out",
+        .run = run};
+    return run_request(cx, &RUN, argc, argv);
+}
+
+static int bench_command(pf_ctx *cx, int argc, char **argv)
+{
+    static const command BENCH = {
+        .model_count = 1,
+        .flags = "--repeat --profile --trace" RUN_FLAGS,
+        .operands = "MODEL",
+        .summary = "Time a model",
+        .details =
+            "Gives the median of warm runs, from inputs in to outputs out, and the time to load and plan.\n\n"
+            "  passforge bench det --input-shape x=1,3,640,640 --threads 1 --json",
+        .run = bench};
+    return run_request(cx, &BENCH, argc, argv);
+}
+
+PF_PLUGIN(cx)
+{
+    pf_add_command(cx, "run", run_command);
+    pf_add_command(cx, "bench", bench_command);
+}

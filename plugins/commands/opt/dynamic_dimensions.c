@@ -1,8 +1,7 @@
-/* Traces open sizes back to where they first arise. They spread through open tensors, and through the few
- * numbers that are computed from one, such as its shape. */
-#include "cli/open_sizes.h"
-
-#include "request/ports.h"
+/* Traces dynamic dimensions back to where they first arise. They spread through tensors that have one, and
+ * through the few numbers that are computed from such a tensor, such as its shape. */
+#include "kit/base/ports.h"
+#include "opt.h"
 
 enum { MOST_PRINTED = 20 };
 
@@ -11,7 +10,7 @@ typedef enum { INPUT, DATA, LOOP, BRANCH, ARRAY, OPAQUE } cause;
 static const struct {
     const char *name, *reason;
 } CAUSES[] = {
-    [INPUT] = {"input", "the input was left open"},
+    [INPUT] = {"input", "the input is dynamic"},
     [DATA] = {"data", "its size depends on data"},
     [LOOP] = {"loop", "the loop changes its size"},
     [BRANCH] = {"branch", "the branches give different sizes"},
@@ -22,35 +21,37 @@ static const struct {
 typedef struct {
     pf_value value;
     cause why;
-    word_list outputs;
+    LIST(const char *) outputs;
 } origin;
 
 typedef struct {
-    bool varies;         /* it is open, or measures something that is */
-    uint32_t origin;     /* from 1, if an open size arises here */
+    bool varies;         /* it has a dynamic dimension, or is computed from one */
+    uint32_t origin;     /* from 1, if a dynamic dimension arises here */
     uint32_t seen_from;  /* the last output, from 1, that was traced back to it */
-    pf_value sources[2]; /* what a loop or branch hands on to it */
-} note;
+    pf_value sources[2]; /* the values that a loop or branch passes to it */
+} value_facts;
 
 typedef struct {
-    note *notes; /* by value */
+    value_facts *facts; /* by value */
     LIST(origin) origins;
     LIST(pf_value) pending;
 } trace;
 
-static bool is_open(pf_ctx *cx, pf_value value)
+static bool is_dynamic(pf_ctx *cx, pf_value value)
 {
     pf_type type = pf_type_of(cx, value);
     return value.id && type.kind == PF_TENSOR && pf_element_count(&type) == PF_UNKNOWN;
 }
 
-static void note_value(pf_ctx *cx, trace *t, pf_value value, bool inherits, cause why)
+static void record_value(pf_ctx *cx, trace *t, pf_value value, bool inherits, cause why)
 {
     pf_type type = pf_type_of(cx, value);
-    bool open = is_open(cx, value);
-    t->notes[value.id].varies = open || (inherits && pf_element_count(&type) <= PF_MAX_RANK);
-    if (open && !inherits && PUSH(cx, t->origins, (origin){value, why, {0}}))
-        t->notes[value.id].origin = (uint32_t)t->origins.len;
+    bool dynamic = is_dynamic(cx, value);
+    t->facts[value.id].varies = dynamic || (inherits && pf_element_count(&type) <= PF_MAX_RANK);
+    if (!dynamic || inherits)
+        return;
+    PUSH(cx, t->origins, (origin){value, why, {0}});
+    t->facts[value.id].origin = (uint32_t)t->origins.len;
 }
 
 static void trace_block(pf_ctx *cx, trace *t, pf_block block);
@@ -60,24 +61,24 @@ static void trace_if(pf_ctx *cx, trace *t, pf_op op)
     trace_block(cx, t, pf_block_at(cx, op, 0));
     trace_block(cx, t, pf_block_at(cx, op, 1));
     for (size_t i = 0; i < pf_result_count(cx, op); i++) {
-        pf_value result = pf_result(cx, op, i), *sources = t->notes[result.id].sources;
+        pf_value result = pf_result(cx, op, i), *sources = t->facts[result.id].sources;
         for (size_t branch = 0; branch < 2; branch++)
             sources[branch] = pf_operand(cx, pf_last_op(cx, pf_block_at(cx, op, branch)), i);
-        note_value(cx, t, result, t->notes[sources[0].id].varies || t->notes[sources[1].id].varies, BRANCH);
+        record_value(cx, t, result, t->facts[sources[0].id].varies || t->facts[sources[1].id].varies, BRANCH);
     }
 }
 
-/* A result stands for its argument too, since that has no name. */
+/* A loop's argument has no name, so it is reported as the matching result. */
 static void trace_while(pf_ctx *cx, trace *t, pf_op op)
 {
     pf_block body = pf_block_at(cx, op, 0);
     for (size_t i = 0; i < pf_result_count(cx, op); i++) {
         pf_value result = pf_result(cx, op, i), first = pf_operand(cx, op, i + 1);
-        note *carried = &t->notes[result.id];
+        value_facts *carried = &t->facts[result.id];
         carried->sources[0] = first;
         carried->sources[1] = pf_operand(cx, pf_last_op(cx, body), i + 1);
-        note_value(cx, t, result, t->notes[first.id].varies, LOOP);
-        t->notes[pf_argument(cx, body, i).id] = (note){.varies = carried->varies, .sources = {result}};
+        record_value(cx, t, result, t->facts[first.id].varies, LOOP);
+        t->facts[pf_argument(cx, body, i).id] = (value_facts){.varies = carried->varies, .sources = {result}};
     }
     trace_block(cx, t, body);
 }
@@ -87,13 +88,13 @@ static void trace_op(pf_ctx *cx, trace *t, pf_op op)
     cause why = !pf_schema_of(cx, op) ? OPAQUE : pf_op_is(cx, op, "input") ? INPUT : DATA;
     bool inherits = false;
     for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
-        inherits |= t->notes[pf_operand(cx, op, i).id].varies;
+        inherits |= t->facts[pf_operand(cx, op, i).id].varies;
         why = why == DATA && pf_operand_type(cx, op, i).kind == PF_ARRAY ? ARRAY : why;
     }
-    /* An op that takes nothing and is no input only stands in for a value that comes later. */
+    /* An op without operands, other than an input, is a placeholder for a value that is set later. */
     for (size_t i = 0; (why != DATA || pf_operand_count(cx, op)) && i < pf_result_count(cx, op); i++)
         if (pf_type_of(cx, pf_result(cx, op, i)).kind == PF_TENSOR && pf_use_count(cx, pf_result(cx, op, i)))
-            note_value(cx, t, pf_result(cx, op, i), inherits, why);
+            record_value(cx, t, pf_result(cx, op, i), inherits, why);
 }
 
 static void trace_block(pf_ctx *cx, trace *t, pf_block block)
@@ -104,19 +105,21 @@ static void trace_block(pf_ctx *cx, trace *t, pf_block block)
 
 static void visit(pf_ctx *cx, trace *t, pf_value value, uint32_t output)
 {
-    note *seen = &t->notes[value.id];
-    if (seen->varies && seen->seen_from != output && PUSH(cx, t->pending, value))
-        seen->seen_from = output;
+    value_facts *seen = &t->facts[value.id];
+    if (!seen->varies || seen->seen_from == output)
+        return;
+    PUSH(cx, t->pending, value);
+    seen->seen_from = output;
 }
 
 static void trace_back(pf_ctx *cx, trace *t, const port *output, uint32_t number)
 {
     for (visit(cx, t, output->value, number); t->pending.len;) {
         pf_value value = t->pending.at[--t->pending.len];
-        const note *found = &t->notes[value.id];
+        const value_facts *found = &t->facts[value.id];
         pf_op op = pf_producer(cx, value);
         if (found->origin)
-            (void)PUSH(cx, t->origins.at[found->origin - 1].outputs, output->name);
+            PUSH(cx, t->origins.at[found->origin - 1].outputs, output->name);
         visit(cx, t, found->sources[0], number);
         visit(cx, t, found->sources[1], number);
         for (size_t i = 0; !found->sources[0].id && op.id && i < pf_operand_count(cx, op); i++)
@@ -126,23 +129,15 @@ static void trace_back(pf_ctx *cx, trace *t, const port *output, uint32_t number
 
 static trace trace_graph(pf_ctx *cx)
 {
-    trace t = {.notes = pf_alloc(cx, pf_id_limit(cx), sizeof(note))};
-    if (!t.notes)
+    trace t = {.facts = pf_alloc(cx, pf_id_limit(cx), sizeof(value_facts))};
+    if (!t.facts)
         return t;
     trace_block(cx, &t, pf_body(cx));
     port_list outputs = ports_of(cx, "output");
     for (size_t i = 0; i < outputs.len; i++)
-        if (is_open(cx, outputs.at[i].value))
+        if (is_dynamic(cx, outputs.at[i].value))
             trace_back(cx, &t, &outputs.at[i], (uint32_t)i + 1);
     return t;
-}
-
-static void trace_free(trace *t)
-{
-    for (size_t i = 0; i < t->origins.len; i++)
-        free(t->origins.at[i].outputs.at);
-    free(t->origins.at);
-    free(t->pending.at);
 }
 
 static const char *name_of(pf_ctx *cx, const origin *found)
@@ -161,15 +156,14 @@ static void print_origin(pf_ctx *cx, const origin *found)
            name, pf_type_text(cx, pf_type_of(cx, found->value)), CAUSES[found->why].reason, reach);
 }
 
-void report_open_sizes(pf_ctx *cx)
+void report_dynamic_dimensions(pf_ctx *cx)
 {
     trace t = trace_graph(cx);
-    pf_say(stderr, "%s", t.origins.len ? "sizes that stay open:" : "every size is fixed");
+    pf_say(stderr, "%s", t.origins.len ? "dimensions that stay dynamic:" : "every size is fixed");
     for (size_t i = 0; i < t.origins.len && i < MOST_PRINTED; i++)
         print_origin(cx, &t.origins.at[i]);
     if (t.origins.len > MOST_PRINTED)
         pf_say(stderr, "  and %zu more, which --json lists", t.origins.len - MOST_PRINTED);
-    trace_free(&t);
 }
 
 static json_t *json_of_origin(pf_ctx *cx, const origin *found)
@@ -184,12 +178,11 @@ static json_t *json_of_origin(pf_ctx *cx, const origin *found)
     return entry;
 }
 
-json_t *json_of_open_sizes(pf_ctx *cx)
+json_t *json_of_dynamic_dimensions(pf_ctx *cx)
 {
     trace t = trace_graph(cx);
     json_t *entries = checked(cx, json_array());
     for (size_t i = 0; i < t.origins.len; i++)
         json_array_append_new(entries, json_of_origin(cx, &t.origins.at[i]));
-    trace_free(&t);
     return entries;
 }

@@ -1,0 +1,142 @@
+/* Parses and checks the flags, and turns them into the SDK's options. */
+#include "kit/commands/request.h"
+
+#include "kit/base/containers.h"
+
+#include <math.h>
+#include <pf_files.h>
+#include <pf_inputs.h>
+
+typedef struct {
+    const char *name, *argument;
+    pf_flag_kind kind;
+    size_t field;
+    const char *help;
+} flag;
+
+#define FIELD(name) offsetof(request, name)
+
+static const flag FLAGS[] = {
+    {"--output", "FILE", PF_FLAG_TEXT, FIELD(output), "(or -o) what to write: X.pdmodel, X.json or X.pfir"},
+    {"--target", "NAME|FILE", PF_FLAG_TEXT, FIELD(target),
+     "who is to read it, such as openvino; `plugins` lists them"},
+    {"--passes", "A,B", PF_FLAG_TEXT, FIELD(passes), "run these passes; \"\" only reads and writes"},
+    {"--pipeline", "NAME|FILE", PF_FLAG_TEXT, FIELD(pipeline), "run this pipeline instead of `default`"},
+    {"--skip", "PASS", PF_FLAG_TEXTS, FIELD(skips), "leave a pass out"},
+    {"--option", "PASS.NAME=VALUE", PF_FLAG_NAMED_TEXTS, FIELD(pass_options),
+     "set a pass's option; `plugins` lists them"},
+    {"--print-after", "PASS|all", PF_FLAG_TEXTS, FIELD(print_after),
+     "print the graph on stderr after a pass"},
+    {"--why", "PASS", PF_FLAG_TEXTS, FIELD(why), "tell why a pass left the ops that it nearly matched"},
+    {"--verify", NULL, PF_FLAG_SWITCH, FIELD(verify),
+     "write only if the result computes the same; exit as `verify`"},
+    {"--tolerance", "RELATIVE", PF_FLAG_REAL, FIELD(tolerance),
+     "the error allowed, as a share of a value's largest element"},
+    {"--input", "NAME=FILE.npy", PF_FLAG_NAMED_TEXTS, FIELD(inputs), "an input; the others are seeded noise"},
+    {"--input-shape", "NAME=1,3,48,320", PF_FLAG_NAMED_TEXTS, FIELD(input_shapes),
+     "fix or override an input's sizes"},
+    {"--lod", "NAME=0,3,12", PF_FLAG_NAMED_TEXTS, FIELD(lods),
+     "the rows at which an input's sequences start and end"},
+    {"--seed", "N", PF_FLAG_WHOLE, FIELD(seed), "seed for the noise (default 0)"},
+    {"--output-dir", "DIR", PF_FLAG_TEXT, FIELD(output_dir), "write output i to DIR/output_i.npy"},
+    {"--dump", "A,B|all", PF_FLAG_TEXT, FIELD(dump),
+     "also write these values to DIR/values; implies --reference"},
+    {"--values", NULL, PF_FLAG_SWITCH, FIELD(values), "list every named value, with its type and producer"},
+    {"--device", "NAME", PF_FLAG_TEXT, FIELD(device), "where to run: cpu (default), cuda, cuda:1"},
+    {"--device-option", "NAME=VALUE", PF_FLAG_NAMED_TEXTS, FIELD(device_options),
+     "set a device's option; `plugins` lists them"},
+    {"--tf32", NULL, PF_FLAG_SWITCH, FIELD(tf32), "let a GPU round the factors of matmuls to 10 bits"},
+    {"--explain", NULL, PF_FLAG_SWITCH, FIELD(explain), "show where each op ran, and why"},
+    {"--threads", "N", PF_FLAG_POSITIVE, FIELD(threads), "default: one for each processor"},
+    {"--reference", NULL, PF_FLAG_SWITCH, FIELD(reference), "no passes, and only the reference kernels"},
+    {"--timeout", "SECONDS", PF_FLAG_REAL, FIELD(timeout), "give up on a run that takes longer"},
+    {"--max-memory", "MIB", PF_FLAG_POSITIVE, FIELD(max_memory), "give up on a run whose tensors need more"},
+    {"--repeat", "N", PF_FLAG_POSITIVE, FIELD(repeat), "timed runs (default 20)"},
+    {"--profile", NULL, PF_FLAG_SWITCH, FIELD(profile), "also give time, GFLOP/s and GB/s by op"},
+    {"--trace", "FILE", PF_FLAG_TEXT, FIELD(trace), "write one run's ops as a Chrome trace"},
+    {"--params", "FILE", PF_FLAG_TEXT, FIELD(params), "the weight file, where it cannot be found"},
+    {"--json", NULL, PF_FLAG_SWITCH, FIELD(json), "print one JSON object on stdout"},
+};
+
+static pf_status check_request(pf_ctx *cx, const command *chosen, const request *asked, size_t models)
+{
+    if (models != chosen->model_count)
+        return pf_fail(cx, "%s takes %zu model%s, and was given %zu", asked->command, chosen->model_count,
+                       chosen->model_count == 1 ? "" : "s", models);
+    if (has_word(chosen->flags, "--output") && !asked->output)
+        return pf_fail(cx, "%s needs -o FILE", asked->command);
+    bool runs_nothing = has_word(chosen->flags, "--verify") && !asked->verify;
+    if (runs_nothing && (asked->inputs.len || asked->lods.len || !isnan(asked->tolerance)))
+        return pf_fail(cx, "%s uses %s only with --verify", asked->command,
+                       asked->inputs.len ? "--input"
+                       : asked->lods.len ? "--lod"
+                                         : "--tolerance");
+    if (asked->tolerance < 0)
+        return pf_fail(cx, "--tolerance cannot be negative");
+    if (asked->timeout < 0)
+        return pf_fail(cx, "--timeout cannot be negative");
+    if (asked->dump && !asked->output_dir)
+        return pf_fail(cx, "--dump needs --output-dir DIR");
+    if (asked->pipeline && (asked->passes || asked->reference || asked->dump))
+        return pf_fail(cx, "--pipeline cannot go with %s",
+                       asked->passes ? "--passes"
+                       : asked->dump ? "--dump"
+                                     : "--reference");
+    return PF_OK;
+}
+
+int run_request(pf_ctx *cx, const command *chosen, int argc, char **argv)
+{
+    request asked = {.command = argv[0], .tolerance = NAN};
+    pf_flag flags[PF_COUNT(FLAGS)];
+    pf_usage usage = {chosen->operands, chosen->summary, chosen->details, flags, 0};
+    for (const flag *one = FLAGS; one < FLAGS + PF_COUNT(FLAGS); one++)
+        if (has_word(chosen->flags, one->name) || one->field == FIELD(json))
+            flags[usage.flag_count++] =
+                (pf_flag){one->name, one->argument, one->kind, (char *)&asked + one->field, one->help};
+    pf_words models;
+    pf_status parsed = pf_parse_flags(cx, &usage, argc, argv, &models);
+    if (parsed == PF_SKIPPED)
+        return PF_EXIT_DONE;
+    if (parsed || check_request(cx, chosen, &asked, models.len))
+        return PF_EXIT_USAGE;
+    for (size_t i = 0; i < models.len && i < PF_COUNT(asked.models); i++)
+        asked.models[i] = models.at[i];
+    pf_map_files_in_place(cx);
+    return chosen->run(cx, &asked);
+}
+
+pf_graph load_model(pf_ctx *cx, const request *asked, const char *model)
+{
+    pf_graph loaded = pf_load(cx, model, asked->params);
+    pf_apply_input_shapes(cx, asked->input_shapes, asked->output ? 0 : PF_SHAPES_LENIENT);
+    return loaded;
+}
+
+static size_t memory_limit_of(const request *asked)
+{
+    return (size_t)asked->max_memory << 20;
+}
+
+pf_run_options run_options_of(const request *asked)
+{
+    return (pf_run_options){.device = asked->device,
+                            .pipeline = asked->pipeline,
+                            .threads = (unsigned)asked->threads,
+                            .reference = asked->reference,
+                            .tf32 = asked->tf32,
+                            .timeout = asked->timeout,
+                            .max_memory = memory_limit_of(asked),
+                            .device_options = asked->device_options};
+}
+
+pf_input_options input_options_of(const request *asked)
+{
+    return (pf_input_options){asked->inputs, asked->lods, asked->seed, memory_limit_of(asked)};
+}
+
+pf_compare_options compare_options_of(const request *asked)
+{
+    return (pf_compare_options){asked->inputs, asked->lods, asked->seed,
+                                isnan(asked->tolerance) ? NULL : &asked->tolerance};
+}
