@@ -24,11 +24,11 @@ void *arena_alloc(arena *memory, size_t size)
         return NULL;
     size = (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!CHUNK_SIZE || !memory->chunk || size > memory->chunk->size - memory->used) {
-        size_t room = size > CHUNK_SIZE ? size : CHUNK_SIZE;
-        arena_chunk *chunk = malloc(sizeof *chunk + room);
+        size_t capacity = size > CHUNK_SIZE ? size : CHUNK_SIZE;
+        arena_chunk *chunk = malloc(sizeof *chunk + capacity);
         if (!chunk)
             return NULL;
-        *chunk = (arena_chunk){memory->chunk, room};
+        *chunk = (arena_chunk){memory->chunk, capacity};
         *memory = (arena){chunk, 0};
     }
     char *piece = memory->chunk->bytes + memory->used;

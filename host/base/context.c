@@ -113,9 +113,9 @@ char *arena_string(pf_ctx *cx, arena *memory, const char *text)
     return arena_copy(cx, memory, text, strlen(text));
 }
 
-bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t item_size)
+bool list_reserve(pf_ctx *cx, void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
-    if (wanted <= *room)
+    if (wanted <= *capacity)
         return true;
     void *memory;
     memcpy(&memory, items, sizeof memory);
@@ -124,7 +124,7 @@ bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t i
     if (!memory)
         return false;
     memcpy(items, &memory, sizeof memory);
-    *room = larger;
+    *capacity = larger;
     return true;
 }
 

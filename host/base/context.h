@@ -11,11 +11,11 @@
 #define LIST(type)                                         \
     struct {                                               \
         type *at; /* NOLINT(bugprone-macro-parentheses) */ \
-        size_t len, room;                                  \
+        size_t len, capacity;                              \
     }
 /* Appends an item. False, with the context failed, when out of memory. */
-#define PUSH(cx, list, ...)                                                           \
-    (list_reserve(cx, &(list).at, &(list).room, (list).len + 1, sizeof *(list).at) && \
+#define PUSH(cx, list, ...)                                                               \
+    (list_reserve(cx, &(list).at, &(list).capacity, (list).len + 1, sizeof *(list).at) && \
      ((list).at[(list).len++] = (__VA_ARGS__), true))
 
 typedef LIST(uint32_t) id_list;
@@ -31,13 +31,13 @@ typedef struct {
     struct registry *registry;
     struct graph *graph;              /* what the SDK's calls act on */
     const struct pipeline_step *step; /* the pass being run */
-    pf_op current_op;                 /* that a plugin was called for, should it crash */
+    pf_op current_op;                 /* that a plugin was called for; for crash reports */
     void *user_data;                  /* of the callback that is running */
     struct session *session;          /* the session being planned or run */
     const struct pf_plan *preparing;  /* the plan whose device is being opened, or whose passes are running */
     struct staging *staging;          /* the files being written */
     unsigned open_file_sets;          /* begun and not ended */
-    bool writing;                     /* a format's writer, or the like, is at work */
+    bool writing;                     /* a format's writer is running */
     bool maps_in_place;               /* a short command is running, so files need no private copies */
     pf_words plugin_folders;          /* that it was opened with */
     LIST(struct graph *) graphs;      /* by handle; NULL once closed */
@@ -51,7 +51,8 @@ static inline context *host(pf_ctx *cx)
     return (context *)cx;
 }
 
-/* After something that was only tried. A lack of memory stays, or it would change results in silence. */
+/* Forgets the error of an attempt that has a fallback. An out-of-memory error stays, since the fallback would
+ * silently change results. */
 void clear_error(pf_ctx *cx);
 /* Forgets any error, before a new task. */
 void reset_error(pf_ctx *cx);
@@ -66,7 +67,7 @@ char *arena_string(pf_ctx *cx, arena *memory, const char *text);
 /* Fails with the reason that a call of the C library left. */
 pf_status fail_by_errno(pf_ctx *cx);
 
-bool list_reserve(pf_ctx *cx, void *items, size_t *room, size_t wanted, size_t item_size);
+bool list_reserve(pf_ctx *cx, void *items, size_t *capacity, size_t wanted, size_t item_size);
 
 /* Sets what pf_user_data gives, and returns what it gave before. */
 void *swap_user_data(pf_ctx *cx, void *data);

@@ -40,7 +40,7 @@ static const pf_flag *find_flag(pf_ctx *cx, const pf_usage *usage, const char *w
     for (const pf_flag *flag = usage->flags; flag < usage->flags + usage->flag_count; flag++) {
         if (strcmp(flag->name, name) == 0)
             return flag;
-        suggestion_offer(&best, flag->name);
+        consider_candidate(&best, flag->name);
     }
     fail_unknown(cx, "flag", &best);
     return NULL;
@@ -70,7 +70,7 @@ static void store_flag(pf_ctx *cx, const pf_flag *flag, const char *value)
     } else if (!is_repeatable(flag)) {
         long number = *(long *)flag->into = strtol(value, &end, 10), least = flag->kind == PF_FLAG_POSITIVE;
         if (!*value || *end || number < least || number > INT32_MAX)
-            pf_fail(cx, "%s takes a whole number from %ld up, not '%s'", flag->name, least, value);
+            pf_fail(cx, "%s takes an integer from %ld up, not '%s'", flag->name, least, value);
     } else if (flag->kind == PF_FLAG_NAMED_TEXTS && !strchr(value, '=')) {
         pf_fail(cx, "%s takes %s, not '%s'", flag->name, flag->argument, value);
     } else {

@@ -75,7 +75,7 @@ pf_status check_keys(pf_ctx *cx, json_t *object, const char *const *keys)
             continue;
         suggestion best = {.typed = key};
         for (known = keys; *known; known++)
-            suggestion_offer(&best, *known);
+            consider_candidate(&best, *known);
         return fail_unknown(cx, "key", &best);
     }
     return pf_check(cx);

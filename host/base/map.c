@@ -14,7 +14,7 @@ static map_entry *find(const map *table, const char *key)
     for (const char *c = key; *c; c++)
         hash = (hash ^ (unsigned char)*c) * 0x100000001b3U;
     for (size_t i = hash ^ (hash >> 32);; i++) {
-        map_entry *entry = &table->entries[i & (table->room - 1)];
+        map_entry *entry = &table->entries[i & (table->capacity - 1)];
         if (!entry->key || strcmp(entry->key, key) == 0)
             return entry;
     }
@@ -22,16 +22,16 @@ static map_entry *find(const map *table, const char *key)
 
 void *map_get(const map *table, const char *key)
 {
-    return table->room ? find(table, key)->value : NULL;
+    return table->capacity ? find(table, key)->value : NULL;
 }
 
 static bool grow(pf_ctx *cx, map *table)
 {
-    map larger = {NULL, table->len, table->room ? 2 * table->room : 64};
-    larger.entries = heap_alloc(cx, larger.room, sizeof *larger.entries);
+    map larger = {NULL, table->len, table->capacity ? 2 * table->capacity : 64};
+    larger.entries = heap_alloc(cx, larger.capacity, sizeof *larger.entries);
     if (!larger.entries)
         return false;
-    for (size_t i = 0; i < table->room; i++)
+    for (size_t i = 0; i < table->capacity; i++)
         if (table->entries[i].key)
             *find(&larger, table->entries[i].key) = table->entries[i];
     free(table->entries);
@@ -41,7 +41,7 @@ static bool grow(pf_ctx *cx, map *table)
 
 bool map_put(pf_ctx *cx, map *table, const char *key, void *value)
 {
-    if (2 * table->len >= table->room && !grow(cx, table))
+    if (2 * table->len >= table->capacity && !grow(cx, table))
         return false;
     map_entry *entry = find(table, key);
     table->len += !entry->key;

@@ -7,7 +7,7 @@
 
 typedef struct {
     struct map_entry *entries;
-    size_t len, room;
+    size_t len, capacity;
 } map;
 
 void *map_get(const map *table, const char *key);

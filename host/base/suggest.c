@@ -28,7 +28,7 @@ static size_t edit_distance(const char *a, const char *b)
     return row[width];
 }
 
-void suggestion_offer(suggestion *best, const char *candidate)
+void consider_candidate(suggestion *best, const char *candidate)
 {
     size_t distance = edit_distance(best->typed, candidate);
     if (!best->nearest || distance < best->distance) {
@@ -48,6 +48,6 @@ pf_status sdk_fail_unknown(pf_ctx *cx, const char *kind, const char *typed, pf_w
 {
     suggestion best = {.typed = typed};
     for (size_t i = 0; i < known.len; i++)
-        suggestion_offer(&best, known.at[i]);
+        consider_candidate(&best, known.at[i]);
     return fail_unknown(cx, kind, &best);
 }

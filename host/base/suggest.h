@@ -10,8 +10,8 @@ typedef struct {
     size_t distance;
 } suggestion;
 
-void suggestion_offer(suggestion *best, const char *candidate);
-/* Fails with "no KIND named 'TYPED'", and the nearest name offered. */
+void consider_candidate(suggestion *best, const char *candidate);
+/* Fails with "no KIND named 'TYPED'", and the nearest candidate. */
 pf_status fail_unknown(pf_ctx *cx, const char *kind, const suggestion *best);
 
 #endif

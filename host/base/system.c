@@ -39,8 +39,8 @@ const char *folder_of(pf_ctx *cx, const char *path)
 
 bool has_suffix(const char *text, const char *suffix)
 {
-    size_t whole = strlen(text), end = strlen(suffix);
-    return whole >= end && strcasecmp(text + whole - end, suffix) == 0;
+    size_t length = strlen(text), end = strlen(suffix);
+    return length >= end && strcasecmp(text + length - end, suffix) == 0;
 }
 
 static int is_visible(const struct dirent *entry)

@@ -1,5 +1,5 @@
-/* The process is lost by now, so the handler takes liberties: it names the culprit first, and lets a second
- * fault, or an alarm if a lock is held, cut the rest short. */
+/* The crash handler. The process cannot recover, so the handler uses calls that are not async-signal-safe. It
+ * names the plugin first, since a second fault, or the alarm if a lock is held, may cut the rest short. */
 #include "cli/crash.h"
 
 #include "base/system.h"
@@ -29,8 +29,8 @@ static struct {
 
 static atomic_flag watching = ATOMIC_FLAG_INIT, reporting = ATOMIC_FLAG_INIT;
 
-/* The innermost on the stack; or the pass's, which may have left it by a tail call. NULL if it is the host's
- * fault. */
+/* The innermost plugin on the stack, or else the running pass's, which may have left the stack by a tail
+ * call. NULL if the host is at fault. */
 static const plugin *culprit(pf_ctx *cx)
 {
     const registry *known = host(cx)->registry;

@@ -138,7 +138,8 @@ static bool copy_host_operands(pf_ctx *cx, kernel *k)
     for (size_t i = 0; i < k->call.in_count; i++)
         slots += slots_for_host_operand(k, i);
     bool changed = slots != k->host_operands.len;
-    if (!slots || !list_reserve(cx, &k->host_operands.at, &k->host_operands.room, slots, sizeof(max_align_t)))
+    if (!slots ||
+        !list_reserve(cx, &k->host_operands.at, &k->host_operands.capacity, slots, sizeof(max_align_t)))
         return changed;
     k->host_operands.len = 0;
     for (size_t i = 0; i < k->call.in_count; k->host_operands.len += slots_for_host_operand(k, i++)) {

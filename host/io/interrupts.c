@@ -48,7 +48,8 @@ static void replace_handlers(sighandler_t old, sighandler_t new)
             sigaction(SIGNALS[i], &wanted, NULL);
 }
 
-/* The writes under way are the parent's. */
+/* In the child of a fork: the writes in progress belong to the parent, so the child must not roll them back.
+ */
 static void forget_writes(void)
 {
     if (guarded)

@@ -12,7 +12,7 @@ extern const pf_files_api FILES_EXTENSION;
 
 /* names.c */
 /* The plugin's format that a file's name stands for, opened, or NULL. */
-const registration *claimant_of(pf_ctx *cx, const char *path);
+const registration *format_named_by(pf_ctx *cx, const char *path);
 /* Whether its manifest says that the format holds any graph as it is, so that nothing is legalised for it. */
 bool is_lossless(pf_ctx *cx, const pf_format *format);
 /* The name of such a format. Fails if there is none. */
@@ -28,15 +28,15 @@ const char *path_beside(pf_ctx *cx, const char *graph_file, const char *name);
 /* load.c */
 /* The format that a file's name stands for, or NULL. */
 const pf_format *format_for_name(pf_ctx *cx, const char *path);
-/* By its content. */
+/* Whether some format recognises the file's content. */
 bool is_graph_file(pf_ctx *cx, const char *path);
 /* The file that a graph was read from, for messages. */
 const char *graph_path(const graph *g);
-/* Of the files that a graph was read from. */
+/* The files that a graph was read from. */
 pf_model_files source_files(const graph *g);
 /* Reads a file into a graph that has no handle, as far as it can be read, and reports only a lack of memory.
  * NULL if the file is no graph. */
-graph *read_aside(pf_ctx *cx, const char *path, bool *whole);
+graph *read_without_handle(pf_ctx *cx, const char *path, bool *complete);
 /* The weight file that a graph file names, in a format that does so; or NULL. */
 const char *weights_named_by(pf_ctx *cx, const char *path);
 
@@ -57,14 +57,14 @@ const char *format_of_target(pf_ctx *cx, const char *target);
 /* staging.c. Between these, pf_create_file writes under temporary names. */
 typedef struct staging staging;
 pf_status staging_begin(pf_ctx *cx);
-/* How many files have been staged so far, for belong_to_model. */
+/* How many files have been staged so far, for assign_to_model. */
 size_t staged_count(pf_ctx *cx);
 /* Says that the files from `first` on are a model's, so that other graphs in its folder are protected. */
-void belong_to_model(pf_ctx *cx, size_t first, const char *graph_file);
-/* What has been staged, taking all but the graph's file for weights. */
+void assign_to_model(pf_ctx *cx, size_t first, const char *graph_file);
+/* The files that the current writer has staged. All but the graph's file count as weights. */
 pf_model_files staged_model_files(pf_ctx *cx, const char *graph_file);
-/* Gives every file its name, `last` last, or after any failure none. After pf_begin_files, that waits for the
- * end. */
+/* Renames the staged files into place, `last` last, or rolls all back after a failure. Inside pf_begin_files,
+ * that is deferred to pf_end_files. */
 pf_status staging_finish(pf_ctx *cx, const char *last);
 /* Says how to get the files back, if a writer was killed while it replaced some in this folder. Else NULL. */
 const char *interrupted_write(pf_ctx *cx, const char *folder);

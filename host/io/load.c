@@ -18,8 +18,8 @@ static pf_status call_reader(pf_ctx *cx, const pf_format *format, const pf_sourc
 
 const pf_format *format_for_name(pf_ctx *cx, const char *path)
 {
-    const registration *claimant = claimant_of(cx, path);
-    return claimant ? &claimant->format.def : NULL;
+    const registration *named_format = format_named_by(cx, path);
+    return named_format ? &named_format->format.def : NULL;
 }
 
 /* Content decides. The name only says whom to ask first, so that other libraries need not be opened. */
@@ -204,7 +204,7 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
     return pf_locate_error(cx, "%s", path);
 }
 
-graph *read_aside(pf_ctx *cx, const char *path, bool *whole)
+graph *read_without_handle(pf_ctx *cx, const char *path, bool *complete)
 {
     graph *current = host(cx)->graph, *read = pf_check(cx) ? NULL : select_scratch_graph(cx, path);
     if (!read)
@@ -214,7 +214,7 @@ graph *read_aside(pf_ctx *cx, const char *path, bool *whole)
     const pf_format *format = source.content.at ? format_for_content(cx, path, source.content) : NULL;
     if (format) {
         read->store->format = format->name;
-        *whole = call_reader(cx, format, &source) == PF_OK && !pf_check(cx);
+        *complete = call_reader(cx, format, &source) == PF_OK && !pf_check(cx);
     }
     clear_error(cx);
     host(cx)->graph = current;

@@ -68,7 +68,7 @@ const char *first_lossless_format(pf_ctx *cx)
     return "";
 }
 
-const registration *claimant_of(pf_ctx *cx, const char *path)
+const registration *format_named_by(pf_ctx *cx, const char *path)
 {
     const registry *known = host(cx)->registry;
     for (size_t i = 0; i < known->registrations[KIND_FORMAT].len; i++) {
@@ -152,12 +152,12 @@ pf_status sdk_remove_model(pf_ctx *cx, const char *path)
     if (!format)
         return pf_check(cx);
     size_t first = staged_count(cx);
-    const registration *claimant = claimant_of(cx, path);
+    const registration *named_format = format_named_by(cx, path);
     size_t i;
     const json_t *name;
-    json_array_foreach(claimant ? json_object_get(claimant->entry, "beside") : NULL, i, name)
+    json_array_foreach(named_format ? json_object_get(named_format->entry, "beside") : NULL, i, name)
         pf_remove_file(cx, path_beside(cx, path, json_string_value(name)));
     pf_remove_file(cx, path);
-    belong_to_model(cx, first, path);
+    assign_to_model(cx, first, path);
     return pf_check(cx);
 }

@@ -62,7 +62,8 @@ static void refuse(const guard *in, const staged_file *file, const char *other)
             file->path, other, is_file(file->path) ? "needs" : "would take for its weights");
 }
 
-/* A link to the graph that is written goes with it, provided that its weights do too. */
+/* Refuses to change some of the files that another graph reads. Replacing all of them is allowed, as happens
+ * to a graph whose files are links to the output's. */
 static void protect_files(const guard *in, const store *other)
 {
     const staged_file *changed = NULL;
@@ -101,7 +102,7 @@ static bool have_one_stem(const char *a, const char *b)
 }
 
 /* Readers take a name from their list in any letter case, but for the stem that comes from the graph. */
-static bool is_named(const guard *in, const char *path, const char *graph_file, const char *listed)
+static bool has_listed_name(const guard *in, const char *path, const char *graph_file, const char *listed)
 {
     if (!has_suffix(path, listed))
         return false;
@@ -109,7 +110,7 @@ static bool is_named(const guard *in, const char *path, const char *graph_file, 
     return is_same_entry(entry_at(path), entry_at(path_beside(in->cx, graph_file, as_given)));
 }
 
-/* The names that a reader tries before the file that it found, or all of them if it found none. */
+/* Refuses to create a file that another graph's reader would prefer to the weight file that it finds now. */
 static void protect_earlier_names(const guard *in, const store *other)
 {
     const registration *format = find_registration(in->cx, KIND_FORMAT, other->format);
@@ -119,17 +120,18 @@ static void protect_earlier_names(const guard *in, const store *other)
     json_array_foreach(format ? json_object_get(format->entry, "weights") : NULL, i, name) {
         for (size_t j = 0; j < in->stage->files.len; j++) {
             const staged_file *file = &in->stage->files.at[j];
-            if (file->temporary && is_named(in, file->path, graph_file, json_string_value(name)) &&
+            if (file->temporary && has_listed_name(in, file->path, graph_file, json_string_value(name)) &&
                 !are_weights_of(in, file, other))
                 refuse(in, file, graph_file);
         }
         if (other->files.len > 1 &&
-            is_named(in, other->files.at[1].path, graph_file, json_string_value(name)))
+            has_listed_name(in, other->files.at[1].path, graph_file, json_string_value(name)))
             return;
     }
 }
 
-/* Returns whether the graph has any weights. One that has no elements would take a file of its own name. */
+/* Refuses to create a file that another graph would read as one of its missing weights. Returns whether that
+ * graph has any weights. */
 static bool protect_missing_weights(const guard *in, graph *other)
 {
     pf_ctx *cx = in->cx;
@@ -160,15 +162,15 @@ static void protect_missing_named_file(const guard *in, const store *other)
         refuse(in, file, other->files.at[0].path);
 }
 
-/* A graph that cannot be read here may still load in Paddle, so it is taken to have weights. */
+/* A graph that cannot be read here may still load in another program, so it is taken to have weights. */
 static void protect_graph(const guard *in, const char *path)
 {
-    bool whole;
-    graph *other = read_aside(in->cx, path, &whole);
+    bool complete;
+    graph *other = read_without_handle(in->cx, path, &complete);
     if (!other)
         return;
     protect_files(in, other->store);
-    if (!staged_behind(in, path) && (!whole || protect_missing_weights(in, other))) {
+    if (!staged_behind(in, path) && (!complete || protect_missing_weights(in, other))) {
         protect_earlier_names(in, other->store);
         protect_missing_named_file(in, other->store);
     }
@@ -194,7 +196,7 @@ static pf_words paths_changed(const guard *in, const char *model, pf_words entri
     return (pf_words){paths, count};
 }
 
-/* Spares loading every model of a large folder: a file with an extension for weights belongs to the graphs of
+/* Avoids loading every model of a large folder: a file with an extension for weights belongs to the graphs of
  * its own stem, or to a graph that names it. */
 static bool may_read_any(const guard *in, const char *path, pf_words changed)
 {

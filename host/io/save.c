@@ -39,7 +39,7 @@ static pf_status write_staged(pf_ctx *cx, const pf_format *format, const char *p
         return PF_FAILED;
     size_t first = staged_count(cx);
     call_writer(cx, format, path);
-    belong_to_model(cx, first, path);
+    assign_to_model(cx, first, path);
     if (written) {
         *written = staged_model_files(cx, path);
         written->format = format->name;

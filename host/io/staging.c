@@ -1,4 +1,4 @@
-/* Writes a set of files so that a failure leaves the old set whole.
+/* Writes a set of files so that a failure leaves the old set intact.
  *
  * Several renames are not atomic, so old graphs are moved aside first and new ones come in last: at no
  * moment does a graph stand beside weights that are not its own. */
@@ -40,7 +40,7 @@ size_t staged_count(pf_ctx *cx)
     return host(cx)->staging ? host(cx)->staging->files.len : 0;
 }
 
-/* Scratch memory may be given back long before the files take their names. */
+/* Copies a path, since scratch memory may be freed long before the files are renamed. */
 static const char *keep(pf_ctx *cx, const char *path)
 {
     const char *kept = arena_string(cx, &host(cx)->staging->paths, path);
@@ -78,7 +78,7 @@ static void close_current(pf_ctx *cx, staging *stage)
     stage->current = NULL;
 }
 
-/* Hidden, so that no search for a model finds it. */
+/* A hidden name, so that no search for a model finds the file. */
 static const char *name_beside(pf_ctx *cx, const char *path, const char *ending)
 {
     return keep(cx, pf_text(cx, "%s/.%s.%d.%s", folder_of(cx, path), base_name(path), (int)gettid(), ending));
@@ -192,7 +192,7 @@ pf_status sdk_remove_file(pf_ctx *cx, const char *path)
     return pf_check(cx);
 }
 
-void belong_to_model(pf_ctx *cx, size_t first, const char *graph_file)
+void assign_to_model(pf_ctx *cx, size_t first, const char *graph_file)
 {
     const char *model = first < staged_count(cx) ? keep(cx, graph_file) : NULL;
     for (size_t i = first; i < staged_count(cx); i++)
@@ -244,7 +244,7 @@ static void place_all(pf_ctx *cx, staging *stage)
                 place(cx, file);
 }
 
-/* Retraces the steps of place_all, so that a kill meanwhile is as safe. */
+/* Undoes place_all in reverse order, so that a kill during the rollback is equally safe. */
 void roll_back(const staging *stage)
 {
     const staged_file *files = stage->files.at;
@@ -260,7 +260,7 @@ void roll_back(const staging *stage)
         rmdir(stage->made_folders.at[i]);
 }
 
-/* Has writers of models in one folder take turns, so that each sees what the other wrote. The wait is
+/* Serialises the writers of models in one folder, so that each sees what the other wrote. The wait is
  * bounded, since the lock may be the caller's own, as under flock(1). Returns a descriptor, or -1. */
 static int lock_folder(pf_ctx *cx, const staging *stage)
 {

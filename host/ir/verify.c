@@ -40,7 +40,7 @@ static pf_status check_attrs(pf_ctx *cx, const op_node *op)
         if (i == schema->attr_count) {
             suggestion best = {.typed = attr->name};
             while (i--)
-                suggestion_offer(&best, schema->attrs[i].name);
+                consider_candidate(&best, schema->attrs[i].name);
             return fail_unknown(cx, "attribute", &best);
         }
         if (schema->attrs[i].kind != attr->kind)

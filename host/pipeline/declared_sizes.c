@@ -1,3 +1,4 @@
+/* Finds the declared sizes that a graph enforces, by trying shape inference at others, and hides the rest. */
 #include "pipeline/declared_sizes.h"
 
 #include "ir/undo.h"
@@ -30,7 +31,8 @@ static void hide(pf_ctx *cx, declarations *hidden, pf_value value)
         set_type_unedited(cx, value, pf_tensor_type(type.dtype, type.rank, NULL));
 }
 
-/* Whether the graph's first ops take an input of that size. It spoils their types. */
+/* Whether shape inference accepts an input of that size in the graph's first ops. It overwrites their types.
+ */
 static bool takes_size(pf_ctx *cx, pf_value input, int axis, int64_t size)
 {
     enum { MOST_OPS = 64 };
@@ -72,35 +74,35 @@ static void leave_copy(pf_ctx *cx, graph *own)
     host(cx)->graph = own;
 }
 
-/* A size that a weight enforces, as a filter does its channels, can be relied on. A 1 may be broadcast to
- * any. */
-static void show_enforced_sizes(pf_ctx *cx, declaration *input)
+/* Keeps the sizes that a weight enforces, such as the channels of a convolution. An axis that also accepts 1,
+ * by broadcasting, is recorded. */
+static void keep_enforced_sizes(pf_ctx *cx, declaration *input)
 {
-    pf_type shown = pf_type_of(cx, input->value);
+    pf_type visible = pf_type_of(cx, input->value);
     graph *own = enter_copy(cx);
     if (!own)
         return;
-    for (int axis = 0; axis < shown.rank; axis++) {
+    for (int axis = 0; axis < visible.rank; axis++) {
         int64_t size = input->type.dims[axis];
         if (size <= 1 || takes_other_sizes(cx, input->value, axis, size) ||
             !takes_size(cx, input->value, axis, size))
             continue;
-        shown.dims[axis] = size;
+        visible.dims[axis] = size;
         input->broadcast_axes |= (unsigned)takes_size(cx, input->value, axis, 1) << axis;
     }
     leave_copy(cx, own);
-    set_type_unedited(cx, input->value, shown);
+    set_type_unedited(cx, input->value, visible);
 }
 
 /* Whether, after the passes, the graph refuses a 1 for each size that only broadcasting enforces. */
-static bool comes_to_refuse_ones(pf_ctx *cx, declarations hidden,
-                                 void (*rehearse)(pf_ctx *cx, const void *arg), const void *arg)
+static bool passes_rule_out_broadcast(pf_ctx *cx, declarations hidden,
+                                      void (*dry_run)(pf_ctx *cx, const void *arg), const void *arg)
 {
     graph *own = enter_copy(cx);
     if (!own)
         return false;
     if (!verify_graph(cx))
-        rehearse(cx, arg);
+        dry_run(cx, arg);
     bool refuses = !pf_check(cx);
     clear_error(cx);
     for (const declaration *input = hidden.at; input < hidden.at + hidden.len; input++)
@@ -118,7 +120,7 @@ static void hide_broadcast_sizes(pf_ctx *cx, const declaration *input)
     set_type_unedited(cx, input->value, type);
 }
 
-declarations hide_declared_sizes(pf_ctx *cx, void (*rehearse)(pf_ctx *cx, const void *arg), const void *arg)
+declarations hide_declared_sizes(pf_ctx *cx, void (*dry_run)(pf_ctx *cx, const void *arg), const void *arg)
 {
     declarations hidden = {0};
     PF_EACH_OP(cx, op, pf_body(cx))
@@ -129,13 +131,13 @@ declarations hide_declared_sizes(pf_ctx *cx, void (*rehearse)(pf_ctx *cx, const 
         return hidden;
     bool broadcasts = false;
     for (size_t i = 0; i < inputs && host(cx)->graph->sorted; i++) {
-        show_enforced_sizes(cx, &hidden.at[i]);
+        keep_enforced_sizes(cx, &hidden.at[i]);
         broadcasts |= hidden.at[i].broadcast_axes != 0;
     }
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
         for (size_t i = 0; !pf_schema_of(cx, op) && i < pf_result_count(cx, op); i++)
             hide(cx, &hidden, pf_result(cx, op, i));
-    if (broadcasts && !comes_to_refuse_ones(cx, hidden, rehearse, arg))
+    if (broadcasts && !passes_rule_out_broadcast(cx, hidden, dry_run, arg))
         for (size_t i = 0; i < inputs; i++)
             hide_broadcast_sizes(cx, &hidden.at[i]);
     verify_graph(cx);

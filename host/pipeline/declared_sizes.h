@@ -1,5 +1,5 @@
-/* Hides declared sizes from passes. Paddle runs a model at other sizes than its file declares, so a graph
- * that is to be saved must not come to depend on them. */
+/* Hides declared sizes from passes. A runtime may run a model at other sizes than its file declares, so a
+ * graph that is to be saved must not come to depend on them. */
 #ifndef HOST_DECLARED_SIZES_H
 #define HOST_DECLARED_SIZES_H
 
@@ -19,9 +19,9 @@ void trust_sizes_of(pf_ctx *cx, pf_value input);
 void trust_all_input_sizes(pf_ctx *cx);
 
 /* Makes dynamic each dimension of the other inputs at which the graph might take another size, and those of
- * opaque ops' results. `rehearse` runs the coming passes on the current graph, which is then a copy. Neither
- * this call nor the next is an edit. */
-declarations hide_declared_sizes(pf_ctx *cx, void (*rehearse)(pf_ctx *cx, const void *arg), const void *arg);
+ * opaque ops' results. `dry_run` must run the coming passes on the current graph, which is a copy during that
+ * call. Neither this call nor the next is an edit. */
+declarations hide_declared_sizes(pf_ctx *cx, void (*dry_run)(pf_ctx *cx, const void *arg), const void *arg);
 /* Frees `hidden`. It restores the types even if the context has failed. */
 void restore_declared_sizes(pf_ctx *cx, declarations hidden);
 

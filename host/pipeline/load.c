@@ -49,7 +49,7 @@ static void append_group(pf_ctx *cx, json_t *steps, json_t *step, const char *fo
     const json_t *limit = json_object_get(step, "max_rounds");
     json_int_t rounds = limit ? json_integer_value(limit) : DEFAULT_MAX_ROUNDS;
     if (rounds < 1)
-        pf_fail(cx, "expected a positive whole number under \"max_rounds\"");
+        pf_fail(cx, "expected a positive integer under \"max_rounds\"");
     const json_t *dynamic = json_object_get(step, "dynamic_inputs");
     if (dynamic && !json_is_boolean(dynamic))
         pf_fail(cx, "expected true or false under \"dynamic_inputs\"");
@@ -110,14 +110,14 @@ json_t *load_pipeline(pf_ctx *cx, const char *name_or_file)
 }
 
 /* Sets an option wherever a pass stands or, with no option, removes the pass. Returns in how many places. */
-static size_t amend(json_t *steps, const char *pass, const char *option, json_t *value)
+static size_t edit_steps(json_t *steps, const char *pass, const char *option, json_t *value)
 {
     size_t found = 0;
     for (size_t i = json_array_size(steps); i--;) {
         json_t *step = json_array_get(steps, i);
         const char *name = json_string_value(json_object_get(step, "pass"));
         if (!name)
-            found += amend(json_object_get(step, "repeat"), pass, option, value);
+            found += edit_steps(json_object_get(step, "repeat"), pass, option, value);
         else if (strcmp(name, pass) == 0 && option)
             found += json_object_set(json_object_get(step, "options"), option, value) == 0;
         else if (strcmp(name, pass) == 0)
@@ -129,7 +129,7 @@ static size_t amend(json_t *steps, const char *pass, const char *option, json_t 
 pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass)
 {
     if (expect_registration(cx, KIND_PASS, pass))
-        amend(steps, pass, NULL, NULL);
+        edit_steps(steps, pass, NULL, NULL);
     return pf_check(cx);
 }
 
@@ -145,7 +145,7 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
         return PF_FAILED;
     const char *option = pf_text(cx, "%.*s", (int)(equals - dot - 1), dot + 1);
     json_t *value = parse_option(cx, pass, option, equals + 1);
-    if (value && !amend(steps, pass->name, option, value))
+    if (value && !edit_steps(steps, pass->name, option, value))
         pf_fail(cx, "pass %s is given an option, but is not in the pipeline", pass->name);
     json_decref(value);
     return pf_check(cx);
@@ -162,7 +162,7 @@ static bool has_pass(const json_t *steps, const char *pass)
     return false;
 }
 
-pf_status offer_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
+pf_status set_option_if_present(pf_ctx *cx, json_t *steps, const char *assignment)
 {
     const char *pass = pf_text(cx, "%.*s", (int)strcspn(assignment, "."), assignment);
     return has_pass(steps, pass) ? set_pass_option(cx, steps, assignment) : PF_OK;

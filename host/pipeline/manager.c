@@ -35,7 +35,7 @@ static bool holds(pf_ctx *cx, const pipeline_run *run, const char *property)
     return strcmp(property, "functional") == 0;
 }
 
-static pf_status establish(pf_ctx *cx, pipeline_run *run, const char *property)
+static pf_status ensure_property(pf_ctx *cx, pipeline_run *run, const char *property)
 {
     enum { LONGEST_CHAIN = 16 };
     const registry *known = host(cx)->registry;
@@ -131,7 +131,7 @@ static void notify(pf_ctx *cx, const pf_pass_observer *observer, const pipeline_
     json_t *alone = pipeline_of_step(cx, step);
     report.step = (const pf_pipeline *)alone;
     if (step->misses) {
-        settle_near_misses(cx, step->misses);
+        prune_near_misses(cx, step->misses);
         report.near_misses = step->misses->list.at;
         report.near_miss_count = step->misses->list.len;
     }
@@ -148,9 +148,9 @@ static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const
     size_t i;
     const json_t *property;
     json_array_foreach(json_object_get(pass->entry, "requires"), i, property)
-        establish(cx, run, json_string_value(property));
+        ensure_property(cx, run, json_string_value(property));
     if (pass->patterns.len)
-        establish(cx, run, "sorted");
+        ensure_property(cx, run, "sorted");
     near_misses misses = {0};
     pipeline_step step = {pass, options, NULL,
                           run->observer && has_word(run->observer->near_misses_of, name) ? &misses : NULL};
@@ -260,7 +260,7 @@ pf_status run_steps(pf_ctx *cx, const json_t *steps, const pf_pass_observer *obs
 pf_status ensure_sorted(pf_ctx *cx)
 {
     pipeline_run run = {0};
-    establish(cx, &run, "sorted");
+    ensure_property(cx, &run, "sorted");
     free(run.properties.at);
     return pf_check(cx);
 }

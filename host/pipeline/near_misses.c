@@ -8,7 +8,7 @@ static near_misses *wanted_misses(pf_ctx *cx)
     return host(cx)->step ? host(cx)->step->misses : NULL;
 }
 
-void note_near_miss(pf_ctx *cx, pf_op op)
+void record_near_miss(pf_ctx *cx, pf_op op)
 {
     near_misses *misses = wanted_misses(cx);
     const char *reason = host(cx)->skip_reason;
@@ -28,11 +28,11 @@ pf_status sdk_skip_op(pf_ctx *cx, pf_op op, const char *reason)
     find_op(cx, op);
     if (pf_skip(cx, "%s", reason) == PF_FAILED)
         return PF_FAILED;
-    note_near_miss(cx, op);
+    record_near_miss(cx, op);
     return PF_SKIPPED;
 }
 
-void settle_near_misses(pf_ctx *cx, near_misses *misses)
+void prune_near_misses(pf_ctx *cx, near_misses *misses)
 {
     bool *forgotten = misses->list.len ? heap_alloc(cx, pf_id_limit(cx), sizeof *forgotten) : NULL;
     size_t kept = 0;

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct pipeline_step {
     const registration *pass;
     const json_t *options;
-    const struct pipeline_step *caller; /* that is trying it, or NULL */
+    const struct pipeline_step *caller; /* the step that called pf_try_pass for it, or NULL */
     near_misses *misses;                /* NULL unless they were asked for */
 } pipeline_step;
 
@@ -32,7 +32,7 @@ pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass);
 /* `assignment` is PASS.OPTION=VALUE. */
 pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
 /* The same, but a pass that is not among the steps is no error. */
-pf_status offer_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
+pf_status set_option_if_present(pf_ctx *cx, json_t *steps, const char *assignment);
 
 /* manager.c. `observer` may be NULL. */
 pf_status run_steps(pf_ctx *cx, const json_t *steps, const pf_pass_observer *observer);
@@ -47,12 +47,12 @@ pf_status try_with_dynamic_inputs(pf_ctx *cx, pf_op_fn run);
 extern const pf_pipeline_api PIPELINE_EXTENSION;
 const char *pipeline_text(pf_ctx *cx, const pf_pipeline *pipeline);
 
-/* near_misses.c. The first two do nothing unless the running pass is asked why. */
+/* near_misses.c. The first two do nothing unless the running pass's near misses were asked for. */
 /* With the reason of the latest skip, if it gave one. */
-void note_near_miss(pf_ctx *cx, pf_op op);
+void record_near_miss(pf_ctx *cx, pf_op op);
 void forget_near_misses(pf_ctx *cx, pf_op op);
-/* Leaves only those that still stand. */
-void settle_near_misses(pf_ctx *cx, near_misses *misses);
+/* Drops the cancelled entries, and those of erased ops. */
+void prune_near_misses(pf_ctx *cx, near_misses *misses);
 void free_near_misses(near_misses *misses);
 
 /* rewrite.c. Both need an open transaction. */

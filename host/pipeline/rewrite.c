@@ -5,7 +5,7 @@
 #include "ir/undo.h"
 #include "pipeline/pipeline.h"
 
-/* No honest pass rewrites one op this often; two patterns that undo each other would for ever. */
+/* Limits that stop patterns which undo each other. No terminating pass comes near them. */
 enum { REWRITES_PER_OP = 100, SPARE_NEW_OPS = 100000 };
 
 typedef struct {
@@ -53,7 +53,7 @@ static const pattern *try_patterns(pf_ctx *cx, const registration *pass, pf_op o
         if (g->edits != edits)
             return forget_near_misses(cx, op), tried;
         if (status == PF_SKIPPED)
-            note_near_miss(cx, op);
+            record_near_miss(cx, op);
     }
     return NULL;
 }

@@ -118,11 +118,11 @@ static void check_top_key(pf_ctx *cx, const char *key, const json_t *value)
             return;
     suggestion best = {.typed = key};
     for (size_t i = 0; i < PF_COUNT(TOP_KEYS); i++)
-        suggestion_offer(&best, TOP_KEYS[i]);
+        consider_candidate(&best, TOP_KEYS[i]);
     for (int kind = 0; kind < KIND_COUNT; kind++)
-        suggestion_offer(&best, KIND_NAMES[kind].manifest_key);
+        consider_candidate(&best, KIND_NAMES[kind].manifest_key);
     for (size_t i = 0; i < known->languages.len; i++)
-        suggestion_offer(&best, known->languages.at[i]);
+        consider_candidate(&best, known->languages.at[i]);
     fail_unknown(cx, json_is_string(value) ? "key or language plugin" : "key", &best);
 }
 

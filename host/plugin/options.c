@@ -14,7 +14,7 @@ const json_t *option_default(pf_ctx *cx, const registration *owner, const char *
     json_array_foreach(json_object_get(owner->entry, "options"), i, option) {
         if (strcmp(string_member(cx, option, "name", NULL), name) == 0)
             return json_object_get(option, "default");
-        suggestion_offer(&best, string_member(cx, option, "name", NULL));
+        consider_candidate(&best, string_member(cx, option, "name", NULL));
     }
     fail_unknown(cx, "option", &best);
     return NULL;
@@ -40,7 +40,7 @@ bool serves_as(pf_attr_kind given, pf_attr_kind wanted)
 pf_status check_option(pf_ctx *cx, const registration *owner, const char *name, const json_t *value)
 {
     static const char *const KINDS[] = {[PF_ATTR_BOOL] = "true or false",
-                                        [PF_ATTR_INT] = "a whole number",
+                                        [PF_ATTR_INT] = "an integer",
                                         [PF_ATTR_FLOAT] = "a number",
                                         [PF_ATTR_STRING] = "a string"};
     pf_attr_kind wanted = option_value(option_default(cx, owner, name)).kind;

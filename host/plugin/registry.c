@@ -159,7 +159,7 @@ registration *expect_registration(pf_ctx *cx, registration_kind kind, const char
         return found;
     suggestion best = {.typed = name};
     for (size_t i = 0; i < known->registrations[kind].len; i++)
-        suggestion_offer(&best, known->registrations[kind].at[i]->name);
+        consider_candidate(&best, known->registrations[kind].at[i]->name);
     fail_unknown(cx, KIND_NAMES[kind].noun, &best);
     name_rejected_plugins(cx);
     return NULL;

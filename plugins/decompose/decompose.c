@@ -19,7 +19,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
         {"--chain", NULL, PF_FLAG_SWITCH, &asked->parts.chain, "each part's outputs are the next one's inputs"},
         {"--use-all-inputs", NULL, PF_FLAG_SWITCH, &asked->parts.use_all_inputs, "a part that starts at 0 takes every input and weight"},
         {"--list", NULL, PF_FLAG_SWITCH, &asked->list, "only print each op's position"},
-        MEASURING_FLAGS(asked->parts),
+        CAPTURE_FLAGS(asked->parts),
         PARENT_FLAGS(asked->parts.model),
     };
     // clang-format on
@@ -40,7 +40,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
         parse_positions(cx, asked->how.cuts.positions, &(cut_list){0});
     asked->how.cuts.head_and_tail |= asked->parts.chain;
     asked->how.target = asked->parts.target;
-    return check_measuring_flags(cx, &asked->parts);
+    return check_capture_flags(cx, &asked->parts);
 }
 
 static void list_positions(const outline *parent, bool json)

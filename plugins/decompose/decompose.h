@@ -15,21 +15,22 @@ typedef struct {
 } parts_request;
 
 // clang-format off
-#define MEASURING_FLAGS(asked) \
+#define CAPTURE_FLAGS(asked) \
     {"--capture", NULL, PF_FLAG_SWITCH, &(asked).capture, "store the real tensors at each cut"}, \
     {"--no-run", NULL, PF_FLAG_SWITCH, &(asked).no_run, "do not run the model; only weights get statistics"}, \
-    {"--reference", NULL, PF_FLAG_SWITCH, &(asked).reference, "run it with no passes, on the plain kernels"}
+    {"--reference", NULL, PF_FLAG_SWITCH, &(asked).reference, "run it with no passes, on the reference kernels"}
 // clang-format on
 
-/* measure.c */
-pf_status check_measuring_flags(pf_ctx *cx, const parts_request *asked);
-/* Runs the parent for the parts' inputs and outputs. A run that nobody asked for may fail, and then gives its
- * `excuse`, unless that is NULL. NULL if nothing was measured. */
-const capture *measure_parts(outline *parent, const part *parts, size_t count, const parts_request *asked,
-                             const char **excuse);
+/* capture.c */
+pf_status check_capture_flags(pf_ctx *cx, const parts_request *asked);
+/* Runs the parent to capture the parts' inputs and outputs. Returns NULL if nothing was captured. Without
+ * --capture, --input or --lod, a failed run is no error, and its message goes to `run_error` unless that is
+ * NULL. */
+const capture *capture_parts(outline *parent, const part *parts, size_t count, const parts_request *asked,
+                             const char **run_error);
 
 /* write_parts.c */
-/* For out/det.json, they go to folders in `out`, each as det.json. */
+/* Places the parts beside a graph file: for out/det.json, in folders under `out`, each as det.json. */
 void place_parts_beside(pf_ctx *cx, const char *graph_file, parts_request *asked);
 pf_status write_parts(outline *parent, const division *divided, const parts_request *asked);
 

@@ -17,7 +17,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
         {"--outputs", "C,D", PF_FLAG_TEXT, &asked->outputs, "values to end at; default: the model's outputs"},
         {"--before", "TYPE,...", PF_FLAG_TEXT, &asked->before, "write DIR/head, and DIR/tail with these ops and all after them"},
         {"--target", "NAME|FILE", PF_FLAG_TEXT, &asked->parts.target, "who is to read it, or the head"},
-        MEASURING_FLAGS(asked->parts),
+        CAPTURE_FLAGS(asked->parts),
         PARENT_FLAGS(asked->parts.model),
     };
     // clang-format on
@@ -35,7 +35,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
         pf_fail(cx, "--before cannot go with %s", asked->inputs ? "--inputs" : "--outputs");
     if (!asked->before && asked->parts.model.format)
         pf_fail(cx, "the name after -o chooses the format; --format is for --before");
-    return check_measuring_flags(cx, &asked->parts);
+    return check_capture_flags(cx, &asked->parts);
 }
 
 /* NAME#2 is the second value of that name. The bare name is what the variable holds at the end. */
@@ -130,8 +130,8 @@ static void report(pf_ctx *cx, const part *piece, const parent_request *asked)
                                     "outputs", json_of_ports(cx, piece->outputs)));
 }
 
-/* For X.json, as X.input_0.npy and so on. */
-static void save_tensors_beside(pf_ctx *cx, const char *path, const part *piece, const capture *measured)
+/* Saves a part's tensors beside its graph: for X.json, as X.input_0.npy and so on. */
+static void save_tensors_beside(pf_ctx *cx, const char *path, const part *piece, const capture *captured)
 {
     const char *dot = strrchr(path, '.');
     int stem = (int)(dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path));
@@ -139,7 +139,7 @@ static void save_tensors_beside(pf_ctx *cx, const char *path, const part *piece,
         port_list ports = inputs ? piece->inputs : piece->outputs;
         for (size_t i = 0; i < ports.len; i++)
             pf_write_npy(cx, pf_text(cx, "%.*s.%s", stem, path, tensor_file(cx, inputs, i)),
-                         &measured->tensors[ports.at[i].value.id]);
+                         &captured->tensors[ports.at[i].value.id]);
     }
 }
 
@@ -155,15 +155,15 @@ static void extract_between(outline *parent, request *asked)
     if (pf_locate_error(cx, "%s", asked->parts.model.model))
         return;
     part piece = part_between(parent, inputs, outputs);
-    rename_passed_on(parent, &piece);
+    rename_pass_through_outputs(parent, &piece);
     const parts_request *how = &asked->parts;
     destination to = {.target = how->target, .with_tensors = how->capture};
-    /* Without --capture, a run serves only a format that has metas for its inputs. */
-    to.measured =
-        measure_parts(parent, how->capture ? &piece : &(part){.inputs = piece.inputs}, 1, how, NULL);
+    /* Without --capture, only the inputs are captured, for formats that store their statistics. */
+    to.captured =
+        capture_parts(parent, how->capture ? &piece : &(part){.inputs = piece.inputs}, 1, how, NULL);
     pf_begin_files(cx);
-    if (how->capture && to.measured)
-        save_tensors_beside(cx, how->model.output, &piece, to.measured);
+    if (how->capture && to.captured)
+        save_tensors_beside(cx, how->model.output, &piece, to.captured);
     if (!pf_check(cx))
         save_part_model(parent, &piece, how->model.output, &to);
     if (!pf_end_files(cx))

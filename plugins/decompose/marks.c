@@ -1,4 +1,5 @@
-/* The pass notes its cuts on the graph. They are positions, which ops keep through later passes. */
+/* The pass records its cuts as metadata on the graph, and saving the graph then writes the parts. Cuts are
+ * positions, which ops keep through later passes. */
 #include "decompose.h"
 
 #define CUTS "decompose.cuts"
@@ -15,7 +16,7 @@ pf_status mark_cuts(pf_ctx *cx, pf_op root)
         return pf_fail(cx, "it takes either split_positions or a positive number of parts");
     if (!asked.parts && !*asked.positions)
         return PF_OK;
-    settle_positions(cx);
+    assign_positions(cx);
     outline parent = make_outline(cx, (pf_graph){0}, false);
     cut_list cuts = pf_check(cx) ? (cut_list){0} : choose_cuts(&parent, &asked);
     pf_set_note(cx, PF_WHOLE_GRAPH, pf_ints_attr(CUTS, cuts.at, cuts.len));

@@ -13,13 +13,13 @@ static bool has_input(const part *piece, pf_value value)
     return false;
 }
 
-/* The parent's outputs that no unit makes: inputs, weights and constants. */
-static void give_other_outputs(outline *parent, part *last)
+/* Gives the last part those outputs of the parent that no unit produces: inputs, weights and constants. */
+static void add_remaining_outputs(outline *parent, part *last)
 {
     pf_ctx *cx = parent->cx;
     for (size_t i = 0; i < parent->outputs.len; i++) {
         port output = own_output(cx, parent->outputs.at[i]);
-        if (parent->maker[output.value.id])
+        if (parent->producer[output.value.id])
             continue;
         PUSH(cx, last->outputs, output);
         if (!(parent->marks[output.value.id] & COPIED) && !has_input(last, output.value))
@@ -27,12 +27,13 @@ static void give_other_outputs(outline *parent, part *last)
     }
 }
 
-/* Units see to this, unless a pass has changed the graph since its cuts were marked. */
-static void check_crossings(const outline *parent, const part *piece, bool passes_on)
+/* Fails if a value that cannot cross a cut does so. That happens only if a pass changed the graph after its
+ * cuts were marked. */
+static void check_crossings(const outline *parent, const part *piece, bool passes_through)
 {
     for (size_t i = 0; i < piece->inputs.len; i++) {
         const port *input = &piece->inputs.at[i];
-        if ((!input->op.id || passes_on) &&
+        if ((!input->op.id || passes_through) &&
             obstacle_to_crossing(parent->cx, input->value, parent->marks[input->value.id]))
             pf_fail(parent->cx, "it cannot be cut so, since %s", describe_obstacle(parent, input->value));
     }
@@ -50,7 +51,7 @@ static part plan_part(outline *parent, const division *divided, size_t i, const 
         last &= piece.end >= parent->length;
     }
     if (last && !asked->chain)
-        give_other_outputs(parent, &piece);
+        add_remaining_outputs(parent, &piece);
     if (first && asked->use_all_inputs)
         use_all_inputs(parent, &piece);
     if (!piece.outputs.len && (asked->chain ? !last : !ensure_output(parent, &piece) && !piece.ops.len))
@@ -79,13 +80,13 @@ static const char *counted(pf_ctx *cx, size_t count, const char *noun)
     return pf_text(cx, "%zu %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-/* Returns the part's meta, and adds a line about it. */
+/* Returns the part's meta.json, and gives the line that reports it. */
 static json_t *write_part(outline *parent, const division *divided, size_t i, const part *piece,
-                          const parts_request *asked, const capture *measured, const char **line)
+                          const parts_request *asked, const capture *captured, const char **line)
 {
     pf_ctx *cx = parent->cx;
     bool apart = divided->apart && divided->apart[i];
-    destination to = {folder_of_part(cx, asked, i), asked->file, apart ? NULL : asked->target, measured,
+    destination to = {folder_of_part(cx, asked, i), asked->file, apart ? NULL : asked->target, captured,
                       asked->capture};
     to.file = to.file ? to.file : pf_file_name_for(cx, asked->model.format, to.target);
     json_t *meta = new_meta();
@@ -105,7 +106,8 @@ static json_t *write_part(outline *parent, const division *divided, size_t i, co
     return meta;
 }
 
-/* Parts of an earlier, longer division would pass for these. Returns how many folders there are now. */
+/* Removes an earlier run's parts, which could be mistaken for this run's. Returns the number of part folders.
+ */
 static size_t remove_old_parts(pf_ctx *cx, const parts_request *asked, size_t count)
 {
     size_t i = 0;
@@ -123,17 +125,17 @@ pf_status write_parts(outline *parent, const division *divided, const parts_requ
         parts[i] = plan_part(parent, divided, i, asked);
     if (!parts || !lines || pf_locate_error(cx, "%s", asked->model.model))
         return PF_FAILED;
-    const char *excuse = NULL;
-    const capture *measured = measure_parts(parent, parts, divided->count, asked, &excuse);
-    if (excuse)
-        pf_say(stderr, "values at the cuts have no statistics, since the model did not run: %s", excuse);
+    const char *run_error = NULL;
+    const capture *captured = capture_parts(parent, parts, divided->count, asked, &run_error);
+    if (run_error)
+        pf_say(stderr, "values at the cuts have no statistics, since the model did not run: %s", run_error);
     if (pf_check(cx))
         return PF_FAILED;
     pf_begin_files(cx);
     size_t folders = remove_old_parts(cx, asked, divided->count);
     json_t *metas = json_array();
     for (size_t i = 0; i < divided->count && !pf_check(cx); i++)
-        json_array_append_new(metas, write_part(parent, divided, i, &parts[i], asked, measured, &lines[i]));
+        json_array_append_new(metas, write_part(parent, divided, i, &parts[i], asked, captured, &lines[i]));
     pf_end_files(cx);
     for (size_t i = 0; i < folders && !pf_check(cx); i++)
         i < divided->count ? pf_say(stderr, "%s", lines[i]) : (void)rmdir(folder_of_part(cx, asked, i));

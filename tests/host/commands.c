@@ -46,7 +46,7 @@ START_TEST(wrong_usage_exits_2)
     ASSERT_EXIT(run_words((const char *const[]){"passforge", NULL}), 2, "Usage:");
     ASSERT_EXIT(PASSFORGE("inspcet"), 2, "did you mean 'inspect'?");
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--thread", "1"), 2, "did you mean '--threads'?");
-    ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--threads", "0"), 2, "--threads takes a whole number from 1 up");
+    ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--threads", "0"), 2, "--threads takes an integer from 1 up");
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--threads"), 2, "--threads needs N");
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--input", "x.npy"), 2, "--input takes NAME=FILE.npy");
     ASSERT_EXIT(PASSFORGE("opt", EXAMPLE), 2, "opt needs -o");

@@ -1,4 +1,4 @@
-/* What `opt --input-shape` says of the sizes that stay open. */
+/* What `opt --input-shape` says of the dimensions that stay dynamic. */
 #include "support/support.h"
 
 START_TEST(each_cause_is_named_with_its_outputs)
@@ -12,7 +12,7 @@ START_TEST(each_cause_is_named_with_its_outputs)
         "%sum = add(%long, %free)\noutput(%filled) {name = \"a\"}\noutput(%long) {name = \"b\"}\n"
         "output(%sum) {name = \"c\"}");
     outcome done = PASSFORGE("opt", "loaded.pfir", "-o", "out.pfir", "--input-shape", "x=3");
-    ASSERT_EXIT(done, 0, "input free is f32[s0]: the input was left open; it reaches c\n");
+    ASSERT_EXIT(done, 0, "input free is f32[s0]: the input is dynamic; it reaches c\n");
     ASSERT_EXIT(done, 0, "nonzero found is i64[?,1]: its size depends on data; it reaches a\n");
     ASSERT_EXIT(done, 0, "while long is f32[?]: the loop changes its size; it reaches b, c\n");
     ASSERT_EXIT(done, 0, "strange is f32[?]: no plugin defines the op; it reaches no output\n");

@@ -1,5 +1,5 @@
-/* A search tries sets of a model's units. Each is saved as a part, with real inputs, and judged in other
- * processes. */
+/* bisect tests subsets of a model's units (kit/cut/outline.h). Each subset is saved as a part, with the
+ * inputs that it gets in the whole model, and is tested in child processes. */
 #ifndef BISECT_H
 #define BISECT_H
 
@@ -16,51 +16,51 @@ typedef struct {
     bool use_all_inputs;
 } request;
 
-typedef enum { PASSES, FAILS, UNTESTABLE } verdict;
+typedef enum { PASSES, FAILS, UNTESTABLE } test_outcome;
 
 typedef struct {
-    verdict outcome;
+    test_outcome outcome;
     const char *reason; /* unless it passes; scratch */
-} judgement;
+} test_result;
 
-/* judge.c. `work` is a folder for the runs' files. */
+/* oracle.c: decides whether a part fails. `work` is a folder for the runs' files. */
 typedef struct {
     const request *asked;
     const char *work;
-} judge;
+} oracle;
 
 /* Fails if a configuration cannot run even a graph without ops. */
-pf_status check_configurations(pf_ctx *cx, const judge *by);
-judgement judge_part(pf_ctx *cx, const judge *by, const part *piece, const destination *saved);
-/* What judge_part runs for the suspect, or as the check. */
+pf_status check_configurations(pf_ctx *cx, const oracle *tester);
+test_result test_part(pf_ctx *cx, const oracle *tester, const part *piece, const destination *saved);
+/* The command that test_part runs for the suspect, or the user's check. */
 pf_words failing_command(pf_ctx *cx, const request *asked, const part *piece, const destination *saved);
 
-/* trials.c */
+/* selections.c */
 typedef LIST(size_t) selection; /* of units, in any order */
 
 typedef struct {
     outline parent;
-    judge by;
+    oracle tester;
     capture held;
-    table judged; /* each selection that was tried, with its judgement */
+    table results; /* each selection that was tried, with its result */
     size_t runs;
-} inquiry;
+} search_state;
 
 selection units_from(pf_ctx *cx, size_t first, size_t end);
-part part_of_selection(inquiry *in, selection chosen);
+part part_of_selection(search_state *in, selection chosen);
 /* Saves a part with its inputs, and perhaps its outputs, as far as they can be captured. Returns why its
  * inputs cannot be, or NULL. */
-const char *save_with_tensors(inquiry *in, const part *piece, bool with_outputs, destination *to,
+const char *save_with_tensors(search_state *in, const part *piece, bool with_outputs, destination *to,
                               json_t *meta);
-judgement try_selection(inquiry *in, selection chosen);
+test_result try_selection(search_state *in, selection chosen);
 
-/* search.c. A stretch is some units in a row. */
-typedef LIST(pf_range) stretch_list;
+/* search.c. Ranges count units. */
+typedef LIST(pf_range) range_list;
 
-/* Each gives the shortest stretches that it found to fail, in order. */
-stretch_list search_from_start(inquiry *in);
-stretch_list search_uniformly(inquiry *in);
-/* Takes units out of a stretch that fails, for as long as it still does. */
-selection shrink(inquiry *in, pf_range failing);
+/* Both searches give the shortest failing ranges that they found, in order. */
+range_list search_from_start(search_state *in);
+range_list search_uniformly(search_state *in);
+/* Removes units from a failing range for as long as the rest still fails. */
+selection reduce(search_state *in, pf_range failing);
 
 #endif

@@ -6,7 +6,6 @@
 #include "kit/cut/parent.h"
 
 #include <pf_report.h>
-#include <strings.h>
 
 typedef struct {
     parent_request model;
@@ -15,11 +14,6 @@ typedef struct {
     cut_list range;
     long seconds;
 } request;
-
-static bool ends_with(const char *text, const char *ending)
-{
-    return strlen(text) > strlen(ending) && strcasecmp(text + strlen(text) - strlen(ending), ending) == 0;
-}
 
 static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked)
 {
@@ -44,7 +38,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
     const char *output = asked->model.output;
     if (status != PF_OK)
         return status;
-    if (!output || !(ends_with(output, ".svg") || ends_with(output, ".dot")))
+    if (!output || !(has_suffix(output, ".svg") || has_suffix(output, ".dot")))
         pf_fail(cx, "draw needs -o X.svg or -o X.dot");
     if (ways_to_divide(&asked->how) > 1)
         pf_fail(cx, "draw takes only one of --split-positions, --parts and --around");
@@ -69,14 +63,14 @@ static pf_status save_svg(pf_ctx *cx, const picture *wanted, const request *aske
     if (!folder)
         return PF_FAILED;
     const char *dot = pf_text(cx, "%s/graph.dot", folder), *svg = pf_text(cx, "%s/graph.svg", folder);
-    const char *words[] = {"/usr/bin/env", "dot", "-Tsvg", "-o", svg, dot};
+    const char *args[] = {"/usr/bin/env", "dot", "-Tsvg", "-o", svg, dot};
     save_dot(cx, wanted, dot);
-    child_outcome ended = run_child(cx, (pf_words){words, PF_COUNT(words)}, true,
-                                    pf_text(cx, "%s/log", folder), asked->seconds);
+    child_outcome ended =
+        run_child(cx, (pf_words){args, PF_COUNT(args)}, true, pf_text(cx, "%s/log", folder), asked->seconds);
     if (ended.status == NOT_FOUND)
         pf_fail(cx, "an SVG needs Graphviz's `dot`; install it, or write X.dot");
     else if (ended.status)
-        pf_fail(cx, "Graphviz %s; draw fewer ops with --range, or write X.dot", ended.story);
+        pf_fail(cx, "Graphviz %s; draw fewer ops with --range, or write X.dot", ended.description);
     else
         write_text_file(cx, asked->model.output, read_text_file(cx, svg));
     remove_work_folder(folder);
@@ -98,8 +92,8 @@ static int draw_command(pf_ctx *cx, int argc, char **argv)
         pf_fail(cx, "the range is empty, since it has %zu positions", model.length);
     if (pf_locate_error(cx, "%s", asked.model.model))
         return PF_EXIT_FAILED;
-    if (ends_with(asked.model.output, ".svg") ? save_svg(cx, &wanted, &asked)
-                                              : save_dot(cx, &wanted, asked.model.output))
+    if (has_suffix(asked.model.output, ".svg") ? save_svg(cx, &wanted, &asked)
+                                               : save_dot(cx, &wanted, asked.model.output))
         return PF_EXIT_FAILED;
     pf_say(stderr, "wrote %s", asked.model.output);
     return PF_EXIT_DONE;

@@ -1,4 +1,4 @@
-/* A graph as a picture. */
+/* Draws a graph with Graphviz. */
 #ifndef DRAW_H
 #define DRAW_H
 

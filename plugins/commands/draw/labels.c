@@ -1,4 +1,4 @@
-/* The text in a picture. A model's names stay text, whatever they hold. */
+/* Labels for nodes and edges. Names from the model are escaped, so Graphviz never interprets them. */
 #include "draw.h"
 
 #include <pf_report.h>

@@ -26,10 +26,11 @@ typedef struct {
 static pf_status check_name(pf_ctx *cx, const char *name)
 {
     if (!strspn(name, LETTERS) || name[strspn(name, LETTERS "0123456789_")] || strlen(name) > LONGEST_NAME)
-        return pf_fail(cx,
-                       "a plugin's name is a small letter and then small letters, digits and underscores, "
-                       "%d at most; '%s' is not",
-                       LONGEST_NAME, name);
+        return pf_fail(
+            cx,
+            "a plugin's name is a lower-case letter and then lower-case letters, digits and underscores, "
+            "%d at most; '%s' is not",
+            LONGEST_NAME, name);
     return has_word(RESERVED_NAMES, name) ? pf_fail(cx, "the name %s is reserved", name) : PF_OK;
 }
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* The folders that lead to one, so that a link back to any of them is not followed. */
+/* The folders above the one being searched, so that a symbolic link back to one of them is not followed. */
 typedef struct ancestor {
     struct stat info;
     const struct ancestor *parent;
@@ -22,7 +22,7 @@ static bool is_pir(const char *path)
     return found;
 }
 
-/* Much else is named as PIR files and GraphNet's programs are. */
+/* Many .json and model.py files are not models, so those need more evidence than their names. */
 static bool is_model(pf_ctx *cx, const char *folder, const char *name, const char *path)
 {
     const char *extension = strrchr(name, '.');
@@ -63,7 +63,7 @@ static void search_folder(pf_ctx *cx, const char *folder, const ancestor *here, 
 }
 
 /* A model has one name, however its folder was typed, so that its record is found again. */
-static const char *tidied(pf_ctx *cx, const char *path)
+static const char *normalised(pf_ctx *cx, const char *path)
 {
     while (strncmp(path, "./", 2) == 0 && path[strspn(path, "./")])
         path += 1 + strspn(path + 1, "/");
@@ -77,7 +77,7 @@ word_list find_models(pf_ctx *cx, pf_words paths)
 {
     word_list models = {0};
     for (size_t i = 0; i < paths.len && !pf_check(cx); i++) {
-        const char *path = tidied(cx, paths.at[i]);
+        const char *path = normalised(cx, paths.at[i]);
         ancestor top = {0};
         size_t before = models.len;
         if (stat(path, &top.info) != 0)

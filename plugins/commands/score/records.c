@@ -1,21 +1,15 @@
 /* Results as JSON lines, one for each model. Files of them are merged by joining them. */
+#include "kit/base/json.h"
 #include "score.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pf_json.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #define OPENING "{\"score\":"
 
 const char *const STATUS_NAMES[] = {"ran", "mismatch", "run_failed", "compile_failed", "baseline_failed"};
-
-static const char *text_in(const json_t *record, const char *key)
-{
-    const char *text = json_string_value(json_object_get(record, key));
-    return text ? text : "";
-}
 
 outcome outcome_of(const json_t *record)
 {
@@ -24,7 +18,7 @@ outcome outcome_of(const json_t *record)
     outcome found = {RAN, number >= STRICTEST_LEVEL && number <= LOOSEST_LEVEL ? (int)number : NO_LEVEL,
                      json_number_value(json_object_get(record, "speedup")),
                      !json_is_false(json_object_get(record, "steady"))};
-    while (found.how < STATUS_COUNT && strcmp(STATUS_NAMES[found.how], text_in(record, "status")) != 0)
+    while (found.how < STATUS_COUNT && strcmp(STATUS_NAMES[found.how], string_at(record, "status")) != 0)
         found.how++;
     found.level = found.how == RAN ? found.level : NO_LEVEL;
     return found;
@@ -34,7 +28,7 @@ const char *outcome_text(pf_ctx *cx, const json_t *record)
 {
     outcome found = outcome_of(record);
     if (found.how != RAN)
-        return pf_text(cx, "%s: %s", STATUS_NAMES[found.how], text_in(record, "reason"));
+        return pf_text(cx, "%s: %s", STATUS_NAMES[found.how], string_at(record, "reason"));
     return pf_text(cx, "%s, off by %.3g; speed-up %.3g%s",
                    found.level == NO_LEVEL ? "wrong at every level"
                                            : pf_text(cx, "correct from t = %d", found.level),
@@ -49,17 +43,17 @@ static void check_record(pf_ctx *cx, const json_t *record, json_t **setup)
     if (version != RECORD_VERSION)
         pf_fail(cx, "this record has version %lld, and only %d can be read", (long long)version,
                 RECORD_VERSION);
-    if (!*text_in(record, "model") || found.how == STATUS_COUNT || (found.how == RAN && found.speedup <= 0))
+    if (!*string_at(record, "model") || found.how == STATUS_COUNT || (found.how == RAN && found.speedup <= 0))
         pf_fail(cx, "this record lacks a model, a known status or a speed-up");
-    const char *subject = text_in(record, "configuration"), *baseline = text_in(record, "baseline");
+    const char *subject = string_at(record, "configuration"), *baseline = string_at(record, "baseline");
     if (!*setup)
         *setup = json_pack("{s:s, s:s}", "configuration", subject, "baseline", baseline);
-    if (strcmp(subject, text_in(*setup, "configuration")) != 0 ||
-        strcmp(baseline, text_in(*setup, "baseline")) != 0)
+    if (strcmp(subject, string_at(*setup, "configuration")) != 0 ||
+        strcmp(baseline, string_at(*setup, "baseline")) != 0)
         pf_fail(cx,
                 "this record compares '%s' with '%s', and not '%s' with '%s'; keep each comparison in its "
                 "own file",
-                subject, baseline, text_in(*setup, "configuration"), text_in(*setup, "baseline"));
+                subject, baseline, string_at(*setup, "configuration"), string_at(*setup, "baseline"));
 }
 
 /* A writer that was killed leaves part of a record, and the next one may follow on the same line. Returns
@@ -77,7 +71,7 @@ static bool read_line(pf_ctx *cx, const char *line, json_t *records, json_t **se
              (length == 1 && line[1])) /* as other JSON starts */
         pf_fail(cx, "this is no record of `score`");
     if (record && !pf_check(cx))
-        json_object_set(records, text_in(record, "model"), record);
+        json_object_set(records, string_at(record, "model"), record);
     bool torn = length && (!record || last != line);
     json_decref(record);
     return torn;
@@ -89,7 +83,7 @@ pf_status read_records(pf_ctx *cx, const char *path, json_t *records, json_t **s
     if (!file)
         return pf_fail(cx, "%s: %s", path, strerror(errno));
     char *line = NULL;
-    for (size_t room = 0, number = 1; !pf_check(cx) && getline(&line, &room, file) > 0; number++) {
+    for (size_t capacity = 0, number = 1; !pf_check(cx) && getline(&line, &capacity, file) > 0; number++) {
         if (read_line(cx, line, records, setup) && !pf_check(cx))
             pf_say(stderr, "%s: line %zu holds a record that was cut short, which is left out", path, number);
         pf_locate_error(cx, "%s: line %zu", path, number);

@@ -19,7 +19,7 @@ static pf_status check_request(pf_ctx *cx, request *asked)
         pf_fail(cx, "--json cannot go with -o -, since both print on stdout");
     if (asked->rules.failure <= 0 || asked->rules.failure > 1 || asked->rules.slowdown < 0)
         pf_fail(cx, "--failure-penalty must be above 0 and at most 1, and --slowdown-penalty at least 0");
-    return settle_configurations(cx, &asked->subject, &asked->baseline);
+    return check_configuration_flags(cx, &asked->subject, &asked->baseline);
 }
 
 static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked)

@@ -26,8 +26,8 @@ typedef struct {
 /* models.c: the graph files in the folders, sorted, and any path that is no folder. */
 word_list find_models(pf_ctx *cx, pf_words paths);
 
-/* worker.c: runs one model in the subject's configuration, in this process. It tells how far it has come in
- * WORKER_REPORT, since it may not live to the end. */
+/* worker.c: runs one model in the subject's configuration, in this process. It records its progress in
+ * WORKER_REPORT, since it may crash or be killed. */
 #define WORKER_REPORT "%s/report.json"
 pf_status measure_here(pf_ctx *cx, const request *asked);
 
@@ -35,7 +35,7 @@ pf_status measure_here(pf_ctx *cx, const request *asked);
 typedef struct {
     int level;            /* the strictest that it passes */
     double error;         /* the largest finite difference */
-    const char *mismatch; /* what no tolerance makes up for, or NULL */
+    const char *mismatch; /* a difference that fails at every tolerance, or NULL */
 } agreement;
 agreement compare_output(pf_ctx *cx, const pf_tensor *baseline, const pf_tensor *result);
 
@@ -61,7 +61,8 @@ outcome outcome_of(const json_t *record);
 const char *outcome_text(pf_ctx *cx, const json_t *record);
 /* Fails unless every record has the same setup, which is `*setup` if that is not NULL already. */
 pf_status read_records(pf_ctx *cx, const char *path, json_t *records, json_t **setup);
-/* "-" is stdout. Several processes may append to one file. NULL only makes sure that it can be done. */
+/* "-" is stdout. Several processes may append to one file. A NULL record only checks that the file is
+ * writable. */
 pf_status append_record(pf_ctx *cx, const char *path, const json_t *record);
 pf_status write_records(pf_ctx *cx, const char *path, json_t *records);
 

@@ -5,17 +5,17 @@
 #include <pf_json.h>
 #include <unistd.h>
 
-static void add_number(pf_ctx *cx, word_list *words, const char *flag, long number)
+static void add_number(pf_ctx *cx, word_list *args, const char *flag, long number)
 {
-    add_flag(cx, words, flag, number ? pf_text(cx, "%ld", number) : NULL);
+    add_flag(cx, args, flag, number ? pf_text(cx, "%ld", number) : NULL);
 }
 
-/* All that decides what a configuration computes, and how fast. */
-static void add_setup(pf_ctx *cx, word_list *words, const request *asked, const configuration *how)
+/* Adds every flag that affects what a configuration computes, or how fast. */
+static void add_setup(pf_ctx *cx, word_list *args, const request *asked, const configuration *how)
 {
-    add_configuration(cx, words, how);
-    add_number(cx, words, "--threads", asked->threads);
-    add_number(cx, words, "--seed", asked->seed);
+    add_configuration(cx, args, how);
+    add_number(cx, args, "--threads", asked->threads);
+    add_number(cx, args, "--seed", asked->seed);
 }
 
 json_t *setup_of(pf_ctx *cx, const request *asked)
@@ -36,21 +36,21 @@ typedef struct {
 static measurement run_worker(pf_ctx *cx, const request *asked, const configuration *how, const char *model,
                               const char *folder, pf_words shapes)
 {
-    word_list words = {0};
-    PUSH(cx, words, "passforge");
-    add_flag(cx, &words, "score", pf_text(cx, "%s%s", *model == '-' ? "./" : "", model));
-    add_flag(cx, &words, "--worker", folder);
-    add_number(cx, &words, "--trials", asked->trials);
-    add_setup(cx, &words, asked, how);
+    word_list args = {0};
+    PUSH(cx, args, "passforge");
+    add_flag(cx, &args, "score", pf_text(cx, "%s%s", *model == '-' ? "./" : "", model));
+    add_flag(cx, &args, "--worker", folder);
+    add_number(cx, &args, "--trials", asked->trials);
+    add_setup(cx, &args, asked, how);
     for (size_t i = 0; i < shapes.len; i++)
-        add_flag(cx, &words, "--input-shape", shapes.at[i]);
+        add_flag(cx, &args, "--input-shape", shapes.at[i]);
     if (how == &asked->subject)
-        PUSH(cx, words, "--against");
+        PUSH(cx, args, "--against");
     const char *report = pf_text(cx, WORKER_REPORT, folder);
     unlink(report);
     child_outcome done =
-        run_child(cx, (pf_words){words.at, words.len}, false, pf_text(cx, "%s/log", folder), asked->timeout);
-    measurement made = {pf_json_read_path(report), done.story};
+        run_child(cx, (pf_words){args.at, args.len}, false, pf_text(cx, "%s/log", folder), asked->timeout);
+    measurement made = {pf_json_read_path(report), done.description};
     if (!done.status && json_object_get(made.report, "median_ms"))
         made.failure = NULL;
     return made;
@@ -132,7 +132,7 @@ static const char *key_for(pf_ctx *cx, const char *model)
     return key;
 }
 
-static bool is_settled(const request *asked, const json_t *record)
+static bool needs_no_new_run(const request *asked, const json_t *record)
 {
     return record && (!asked->retry || (outcome_of(record).how == RAN && outcome_of(record).steady));
 }
@@ -142,7 +142,7 @@ pf_status sweep(pf_ctx *cx, const request *asked, word_list models, const json_t
     word_list left = {0};
     for (size_t i = 0; i < models.len; i++) {
         const char *key = key_for(cx, models.at[i]);
-        if (is_settled(asked, json_object_get(earlier, key)))
+        if (needs_no_new_run(asked, json_object_get(earlier, key)))
             json_object_set(records, key, json_object_get(earlier, key));
         else
             PUSH(cx, left, models.at[i]);

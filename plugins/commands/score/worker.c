@@ -1,15 +1,17 @@
-/* Runs and times one model. The baseline's worker leaves its outputs in a folder, and the other compares. */
+/* Runs and times one model. The baseline's worker saves its outputs in a folder, and the subject's worker
+ * compares its own with them. */
+#include "kit/base/clock.h"
+#include "kit/base/sort.h"
 #include "kit/base/text_files.h"
 #include "score.h"
 
 #include <math.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { WARM_UPS = 5, FEWEST_TRIALS = 3, MOST_TRIALS = 100000, ROUNDS = 5 };
-#define LEAST_MS 100.0      /* that a round of trials takes */
-#define PATIENCE_MS 10000.0 /* after which a slow model gets fewer warm-ups, trials and rounds */
-#define WIDEST_SPREAD 0.2   /* between the quartiles, as a share of the median */
+#define LEAST_MS 100.0         /* that a round of trials takes */
+#define TIME_BUDGET_MS 10000.0 /* after which a slow model gets fewer warm-ups, trials and rounds */
+#define WIDEST_SPREAD 0.2      /* between the quartiles, as a share of the median */
 
 typedef struct {
     pf_ctx *cx;
@@ -76,13 +78,10 @@ static pf_status open_job(job *work)
 /* Returns the milliseconds from inputs in to outputs out. */
 static double run_once(job *work)
 {
-    struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    double start = now_ms();
     pf_session_run(work->cx, work->session, work->inputs, work->input_count, work->outputs,
                    work->output_count);
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    double taken =
-        fmax((double)(end.tv_sec - start.tv_sec) * 1e3 + (double)(end.tv_nsec - start.tv_nsec) / 1e6, 1e-6);
+    double taken = fmax(now_ms() - start, 1e-6);
     work->spent_ms += taken;
     return taken;
 }
@@ -92,7 +91,7 @@ static const char *output_file(const job *work, size_t i)
     return pf_text(work->cx, "%s/output_%zu.npy", work->asked->worker, i);
 }
 
-static void leave_outputs(const job *work)
+static void save_outputs(const job *work)
 {
     pf_begin_files(work->cx);
     for (size_t i = 0; i < work->output_count; i++)
@@ -119,11 +118,6 @@ static void compare_outputs(const job *work, json_t *state)
                         all.mismatch ? pf_json_text(all.mismatch) : json_real(all.error));
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double quantile(const double *sorted, size_t count, double share)
 {
     double place = share * (double)(count - 1), below = sorted[(size_t)place];
@@ -140,12 +134,12 @@ static timing time_round(job *work, double *times)
     for (double start = work->spent_ms; count < MOST_TRIALS && !pf_check(work->cx);) {
         times[count++] = run_once(work);
         if (count >= (size_t)work->asked->trials ? work->spent_ms - start >= LEAST_MS
-                                                 : count >= FEWEST_TRIALS && work->spent_ms > PATIENCE_MS)
+                                                 : count >= FEWEST_TRIALS && work->spent_ms > TIME_BUDGET_MS)
             break;
     }
     if (!count)
         return (timing){0};
-    qsort(times, count, sizeof *times, ascending);
+    sort_doubles(times, count);
     double median = quantile(times, count, 0.5);
     return (timing){median, (quantile(times, count, 0.75) - quantile(times, count, 0.25)) / median};
 }
@@ -154,10 +148,10 @@ static timing time_round(job *work, double *times)
 static void time_job(job *work, json_t *state)
 {
     double *times = pf_alloc(work->cx, MOST_TRIALS, sizeof *times);
-    for (int i = 1; i < WARM_UPS && work->spent_ms < PATIENCE_MS / WARM_UPS; i++)
+    for (int i = 1; i < WARM_UPS && work->spent_ms < TIME_BUDGET_MS / WARM_UPS; i++)
         run_once(work);
     timing best = time_round(work, times);
-    for (int round = 1; round < ROUNDS && best.spread > WIDEST_SPREAD && work->spent_ms < PATIENCE_MS;
+    for (int round = 1; round < ROUNDS && best.spread > WIDEST_SPREAD && work->spent_ms < TIME_BUDGET_MS;
          round++) {
         timing next = time_round(work, times);
         best = next.spread < best.spread ? next : best;
@@ -166,7 +160,7 @@ static void time_job(job *work, json_t *state)
     json_object_set_new(state, "steady", json_boolean(best.spread <= WIDEST_SPREAD));
 }
 
-/* The first run is the one compared, so that random ops draw alike in both. */
+/* The first run's outputs are compared, so that random ops draw the same numbers in both configurations. */
 pf_status measure_here(pf_ctx *cx, const request *asked)
 {
     job work = {cx, asked};
@@ -176,7 +170,7 @@ pf_status measure_here(pf_ctx *cx, const request *asked)
     report(&work, state);
     run_once(&work);
     if (!pf_check(cx))
-        asked->against ? compare_outputs(&work, state) : leave_outputs(&work);
+        asked->against ? compare_outputs(&work, state) : save_outputs(&work);
     time_job(&work, state);
     report(&work, state);
     json_decref(state);

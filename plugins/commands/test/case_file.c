@@ -1,4 +1,4 @@
-/* Takes a case apart, and puts one together. */
+/* Parses and writes case files. */
 #include "case_file.h"
 
 #include "kit/base/text_files.h"
@@ -40,8 +40,8 @@ static const char *trimmed_line(pf_ctx *cx, const char *text)
     return pf_text(cx, "%.*s", (int)length, text);
 }
 
-/* Editors differ on the ends of lines and of files, and no case should fail for that. */
-static const char *tidied(pf_ctx *cx, const char *text)
+/* Drops blank lines and trailing whitespace, so that no case fails because of an editor. */
+static const char *normalised(pf_ctx *cx, const char *text)
 {
     char *tidy = pf_alloc(cx, strlen(text) + 2, 1), *end = tidy;
     for (; tidy && *text; text = next_line(text)) {
@@ -61,7 +61,7 @@ pf_status read_case(pf_ctx *cx, const char *path, case_file *read)
         take_directive(cx, line, read);
         if (strcmp(line, EXPECT) == 0) {
             read->graph = pf_text(cx, "%.*s", (int)(at - text), text);
-            read->expected = tidied(cx, next_line(at));
+            read->expected = normalised(cx, next_line(at));
         }
     }
     if (read->only_run && (read->passes || read->options.len || read->expected || read->no_numbers))

@@ -1,6 +1,6 @@
 /* A case: a graph in the text form, with directives in its comments. docs/commands.md lists them. */
-#ifndef TEST_CASES_CASE_FILE_H
-#define TEST_CASES_CASE_FILE_H
+#ifndef TEST_CASE_FILE_H
+#define TEST_CASE_FILE_H
 
 #include "kit/commands/configuration.h"
 
@@ -18,7 +18,7 @@ pf_status write_case(pf_ctx *cx, const char *path, const char *graph, const char
 /* A graph that Passforge wrote, without the line that names its weight file. */
 const char *read_result(pf_ctx *cx, const char *path);
 
-/* Gives each weight of the current graph that has no elements the same noise every time. */
+/* Fills each weight of the current graph that has no elements with seeded noise. */
 pf_status fill_weights(pf_ctx *cx);
 
 #endif

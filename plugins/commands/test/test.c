@@ -1,8 +1,8 @@
-/* test: finds plugins' cases, has each judged, and reports. */
+/* test: finds plugins' cases, runs each, and reports. */
 #include "case_file.h"
-#include "judge.h"
 #include "kit/base/text_files.h"
 #include "kit/commands/child.h"
+#include "run_case.h"
 
 #include <pf_report.h>
 #include <sys/stat.h>
@@ -11,7 +11,7 @@ enum { DEFAULT_TIMEOUT = 120 };
 
 typedef struct {
     pf_words paths;
-    trial how;
+    test_options how;
     const char *fill;
     bool json;
 } request;
@@ -70,12 +70,12 @@ static void print_indented(const char *text)
     }
 }
 
-/* Returns whether it holds. */
-static bool run_case(pf_ctx *cx, trial how, found_case one, json_t *records)
+/* Returns whether the case passed. */
+static bool run_and_report(pf_ctx *cx, test_options how, found_case one, json_t *records)
 {
     const char *details = "";
     how.plugin = one.plugin;
-    bool updated = judge_case(cx, &how, one.path, &details);
+    bool updated = run_case(cx, &how, one.path, &details);
     const char *reason = pf_take_error(cx);
     if (reason && strcmp(reason, CHILD_INTERRUPTED) == 0)
         return pf_fail(cx, "%s", reason), false;
@@ -99,7 +99,7 @@ static int run_cases(pf_ctx *cx, request *asked)
     json_t *records = json_array();
     int passed = 0;
     for (size_t i = 0; i < cases.len && !pf_check(cx); i++)
-        passed += run_case(cx, asked->how, cases.at[i], records);
+        passed += run_and_report(cx, asked->how, cases.at[i], records);
     remove_work_folder(asked->how.work);
     int failed = (int)cases.len - passed;
     if (!pf_check(cx))

@@ -15,16 +15,16 @@
 
 enum { CANNOT_START = 127 };
 
-static int become(pf_ctx *cx, pf_words words, bool external, const char *log)
+static int run_as_child(pf_ctx *cx, pf_words args, bool external, const char *log)
 {
     int in = open("/dev/null", O_RDONLY | O_CLOEXEC),
         out = open(log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    char **argv = pf_alloc(cx, words.len + 1, sizeof *argv);
+    char **argv = pf_alloc(cx, args.len + 1, sizeof *argv);
     if (!argv || dup2(in, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 || dup2(out, STDERR_FILENO) < 0)
         return CANNOT_START;
     if (!external)
-        return pf_run_command(cx, (pf_words){words.at + 1, words.len - 1});
-    memcpy(argv, words.at, words.len * sizeof *argv);
+        return pf_run_command(cx, (pf_words){args.at + 1, args.len - 1});
+    memcpy(argv, args.at, args.len * sizeof *argv);
     execv(argv[0], argv);
     return CANNOT_START;
 }
@@ -34,8 +34,8 @@ static const char *last_line_of(pf_ctx *cx, const char *log)
     enum { LONGEST = 400 };
     char line[LONGEST] = "", last[LONGEST] = "";
     FILE *file = fopen(log, "re");
-    for (bool whole = true; file && fgets(line, sizeof line, file); whole = strchr(line, '\n'))
-        if (whole && line[strspn(line, " \t\r\n")] && strcmp(line, "Try --help.\n") != 0)
+    for (bool starts_line = true; file && fgets(line, sizeof line, file); starts_line = strchr(line, '\n'))
+        if (starts_line && line[strspn(line, " \t\r\n")] && strcmp(line, "Try --help.\n") != 0)
             memcpy(last, line, sizeof last);
     if (file)
         fclose(file);
@@ -52,14 +52,14 @@ static int await(pid_t child, const sigset_t *signals, long seconds)
         siginfo_t ended = {0};
         if (waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid)
             return 0;
-        int came = sigtimedwait(signals, NULL, &tick);
-        if (came > 0 && came != SIGCHLD)
-            return came;
+        int received = sigtimedwait(signals, NULL, &tick);
+        if (received > 0 && received != SIGCHLD)
+            return received;
     }
     return SIGALRM;
 }
 
-child_outcome run_child(pf_ctx *cx, pf_words words, bool external, const char *log, long seconds)
+child_outcome run_child(pf_ctx *cx, pf_words args, bool external, const char *log, long seconds)
 {
     sigset_t signals, before;
     sigemptyset(&signals);
@@ -73,21 +73,22 @@ child_outcome run_child(pf_ctx *cx, pf_words words, bool external, const char *l
     pid_t child = fork();
     if (child == 0) {
         setpgid(0, 0);
-        prctl(PR_SET_PDEATHSIG, SIGKILL); /* a hang-up misses its group, and nobody would time it out */
+        prctl(PR_SET_PDEATHSIG,
+              SIGKILL); /* SIGHUP does not reach this group, and no parent would be left to time it out */
         pthread_sigmask(SIG_SETMASK, &before, NULL);
-        int status = become(cx, words, external, log);
+        int status = run_as_child(cx, args, external, log);
         fflush(NULL);
         _exit(status);
     }
-    int status = 0, came = child > 0 ? (setpgid(child, child), await(child, &signals, seconds)) : 0;
+    int status = 0, received = child > 0 ? (setpgid(child, child), await(child, &signals, seconds)) : 0;
     if (child > 0)
         kill(-child, SIGKILL); /* with whatever it has left running */
     if (child < 0 || waitpid(child, &status, 0) < 0)
-        pf_fail(cx, "cannot run %s: %s", words.at[0], strerror(errno));
+        pf_fail(cx, "cannot run %s: %s", args.at[0], strerror(errno));
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (came == SIGALRM)
+    if (received == SIGALRM)
         return (child_outcome){-1, pf_text(cx, "did not end within %ld s", seconds)};
-    if (came)
+    if (received)
         pf_fail(cx, CHILD_INTERRUPTED);
     if (WIFSIGNALED(status))
         return (child_outcome){-1, pf_text(cx, "crashed: %s", strsignal(WTERMSIG(status)))};

@@ -16,21 +16,22 @@ typedef struct {
     {"--pipeline", "NAME|FILE", PF_FLAG_TEXT, &(subject).pipeline, who " runs this instead of `default`"}, \
     {"--device", "NAME", PF_FLAG_TEXT, &(subject).device, who " runs there"}, \
     {"--plugins", "DIR", PF_FLAG_TEXTS, &(subject).plugins, "only " who " has these plugins"}, \
-    {"--reference", NULL, PF_FLAG_SWITCH, &(subject).reference, who " has no passes, and only plain kernels"}, \
-    {"--tf32", NULL, PF_FLAG_SWITCH, &(subject).tf32, who " may round the factors of products to 10 bits"}, \
+    {"--reference", NULL, PF_FLAG_SWITCH, &(subject).reference, who " has no passes, and only reference kernels"}, \
+    {"--tf32", NULL, PF_FLAG_SWITCH, &(subject).tf32, who " may round the factors of matmuls to 10 bits"}, \
     {"--baseline-pipeline", "NAME|FILE", PF_FLAG_TEXT, &(baseline).pipeline, "the baseline runs this, and tuned kernels"}, \
     {"--baseline-device", "NAME", PF_FLAG_TEXT, &(baseline).device, "the baseline runs there, on tuned kernels"}, \
     {"--baseline-plugins", "DIR", PF_FLAG_TEXTS, &(baseline).plugins, "only the baseline has these plugins"}
 // clang-format on
 
-/* After those flags are parsed. A baseline that was given no pipeline or device is the reference. */
-pf_status settle_configurations(pf_ctx *cx, const configuration *subject, configuration *baseline);
+/* Call it after those flags are parsed. A baseline that was given no pipeline or device runs as --reference
+ * does. */
+pf_status check_configuration_flags(pf_ctx *cx, const configuration *subject, configuration *baseline);
 
 typedef LIST(const char *) word_list;
 
 /* Adds nothing if `value` is NULL. */
-void add_flag(pf_ctx *cx, word_list *words, const char *flag, const char *value);
-/* As `run` takes it. */
-void add_configuration(pf_ctx *cx, word_list *words, const configuration *how);
+void add_flag(pf_ctx *cx, word_list *args, const char *flag, const char *value);
+/* Adds the flags that make `run` use the configuration. */
+void add_configuration(pf_ctx *cx, word_list *args, const configuration *how);
 
 #endif

@@ -1,4 +1,4 @@
-/* The tensors that a model's values really hold. */
+/* Captures the tensors that a model's values hold when it runs. */
 #ifndef PF_KIT_CUT_CAPTURE_H
 #define PF_KIT_CUT_CAPTURE_H
 
@@ -8,7 +8,7 @@ typedef struct {
     pf_run_options options;
     pf_tensor *tensors; /* by value; one that has not been captured has no dtype. Scratch. */
     value_list known;
-    bool may_not_end; /* the inputs are made up, so a very long loop counts as a failure */
+    bool may_not_end; /* some inputs are generated, so a very long loop counts as a failure */
 } capture;
 
 /* Makes the parent's inputs. Sizes that differ from the declared ones change its graph, as pf_make_inputs

@@ -1,12 +1,13 @@
-/* Marks spread from operands to results, and through loops and branches as if those were plain ops. */
+/* A dataflow analysis: marks propagate from operands to results, and a loop or branch counts as one op. */
 #include "kit/cut/crossing.h"
 
-/* Ops whose results have offsets that no operand need have. The newer detection ops give counts instead. */
+/* Ops that create sequence offsets. The newer detection ops give counts instead. */
 #define MAKE_SEQUENCES \
     "lod_reset sequence_unpad im2sequence multiclass_nms multiclass_nms2 legacy_generate_proposals"
 #define END_SEQUENCES "sequence_pool sequence_pad sequence_mask shape shape64 numel"
 
-/* Ops that need the offsets of one operand, unless they are given their last one, of lengths or counts. */
+/* Ops that read one operand's sequence offsets. Some do not if their last operand, of lengths or counts, is
+ * given. */
 static const struct {
     const char *ops;
     size_t operand;
@@ -112,7 +113,8 @@ static pf_value source_of_rows(pf_ctx *cx, const uint8_t *marks, pf_op op)
     return (pf_value){0};
 }
 
-/* Files do not always declare that an input holds sequences, but what reads them shows it. */
+/* Files do not always declare that an input holds sequences, so that is inferred from the ops that read them.
+ */
 static bool trace_sequences(pf_ctx *cx, uint8_t *marks)
 {
     bool found = false;
@@ -125,7 +127,7 @@ static bool trace_sequences(pf_ctx *cx, uint8_t *marks)
     return found;
 }
 
-/* The model would fail by itself if such an op met a value that is not set. */
+/* Clears MAYBE_UNSET on values that an ordinary op reads: the whole model would fail if they were unset. */
 static void trust_plain_readers(pf_ctx *cx, uint8_t *marks)
 {
     PF_EACH_OP(cx, op, pf_body(cx)) {

@@ -1,4 +1,4 @@
-/* Cuts by kind of op. These follow the flow of values, and not the order of the file. */
+/* Cuts by kind of op. These cuts follow the dataflow, and not the order of the file. */
 #include "kit/base/metas.h"
 #include "kit/cut/division.h"
 #include "kit/cut/parent.h"
@@ -9,7 +9,7 @@ static bool *new_unit_flags(const outline *parent)
     return pf_alloc(parent->cx, parent->units.len, sizeof(bool));
 }
 
-/* By its name here or in a file, with or without a dialect. */
+/* Matches the op's name in the vocabulary or in a format, with or without a dialect. */
 static bool has_type(pf_ctx *cx, pf_op op, const char *type, const mapping_index *formats, size_t count)
 {
     const char *name = pf_op_name(cx, op), *dot = strchr(name, '.');
@@ -43,8 +43,8 @@ bool *units_with_types(const outline *parent, const char *types)
     return pf_check(cx) ? NULL : flagged;
 }
 
-/* Of an op of the fitted graph. One that a rewrite made stands before the op that took the old one's
- * position. */
+/* Maps an op of the legalised graph to a position in the parent. An op that a rewrite made comes before the
+ * op that inherited the replaced op's position. */
 static size_t position_in_parent(const outline *parent, uint32_t parent_ids, pf_op op)
 {
     pf_ctx *cx = parent->cx;
@@ -64,14 +64,14 @@ bool *units_refused_by(const outline *parent, const char *target)
     pf_ctx *cx = parent->cx;
     uint32_t parent_ids = pf_id_limit(cx);
     bool *flagged = new_unit_flags(parent), *refused = pf_alloc(cx, parent->length + 1, sizeof *refused);
-    pf_graph fitted = pf_clone(cx);
+    pf_graph legalised = pf_clone(cx);
     if (!flagged || !refused || pf_fit_target(cx, target, NULL, false))
         return NULL;
     pf_attr ops = pf_note(cx, PF_WHOLE_GRAPH, PF_REFUSED_OPS);
     for (size_t i = 0; i < ops.len; i++)
         refused[position_in_parent(parent, parent_ids, (pf_op){(uint32_t)((const int64_t *)ops.items)[i]})] =
             true;
-    pf_close(cx, fitted);
+    pf_close(cx, legalised);
     for (size_t u = 0; u < parent->units.len; u++)
         for (size_t i = 0; i < parent->units.at[u].ops.len; i++)
             flagged[u] |= refused[parent->positions[parent->units.at[u].ops.at[i].id]];
@@ -87,9 +87,10 @@ static bool has_opaque_op(pf_ctx *cx, const unit *one)
     return false;
 }
 
-/* Puts each unit in the first group that can have it. Groups take flagged units and others by turns, from
- * `first` on; without `turns`, the second takes all. Opaque ops may do anything, so they stay in order. */
-static division place_early(const outline *parent, const bool *flagged, bool first, bool turns)
+/* Puts each unit in the earliest group that its operands allow. Groups alternate between flagged and other
+ * units, starting with flagged ones if `first`. Without `alternate`, the second group takes all that is left.
+ * Opaque ops may do anything, so they stay in order. */
+static division place_early(const outline *parent, const bool *flagged, bool first, bool alternate)
 {
     division divided = {0, pf_alloc(parent->cx, parent->units.len, sizeof(size_t))};
     for (size_t u = 0, last_opaque = 0; divided.group && u < parent->units.len; u++) {
@@ -97,11 +98,11 @@ static division place_early(const outline *parent, const bool *flagged, bool fir
         bool opaque = has_opaque_op(parent->cx, one);
         size_t group = opaque ? last_opaque : 0;
         for (size_t i = 0; i < one->reads.len; i++) {
-            const unit *maker = parent->maker[one->reads.at[i].id];
-            if (maker && divided.group[maker - parent->units.at] > group)
-                group = divided.group[maker - parent->units.at];
+            const unit *producer = parent->producer[one->reads.at[i].id];
+            if (producer && divided.group[producer - parent->units.at] > group)
+                group = divided.group[producer - parent->units.at];
         }
-        group += (turns || !group) && flagged[u] != (first ^ (group & 1));
+        group += (alternate || !group) && flagged[u] != (first ^ (group & 1));
         divided.group[u] = group;
         divided.count = group >= divided.count ? group + 1 : divided.count;
         last_opaque = opaque ? group : last_opaque;
@@ -117,26 +118,27 @@ static bool varies(const outline *parent, const unit *one)
     return false;
 }
 
-/* What depends on no input goes to the group that first reads it, with its weights, rather than across a cut.
+/* Moves each unit that depends on no input to the group that first reads it, so that its result crosses no
+ * cut.
  */
 static void delay_constant_work(const outline *parent, const bool *flagged, division *divided)
 {
-    size_t *spare =
-        pf_alloc(parent->cx, parent->units.len, sizeof *spare); /* groups after its first reader's */
-    for (size_t u = parent->units.len; spare && divided->group && u--;) {
+    size_t *slack =
+        pf_alloc(parent->cx, parent->units.len, sizeof *slack); /* groups after its first reader's */
+    for (size_t u = parent->units.len; slack && divided->group && u--;) {
         const unit *one = &parent->units.at[u];
         if (!flagged[u] && !varies(parent, one) && !has_opaque_op(parent->cx, one))
-            divided->group[u] = divided->count - 1 - spare[u];
+            divided->group[u] = divided->count - 1 - slack[u];
         for (size_t i = 0; i < one->reads.len; i++) {
-            const unit *maker = parent->maker[one->reads.at[i].id];
+            const unit *producer = parent->producer[one->reads.at[i].id];
             size_t after = divided->count - 1 - divided->group[u];
-            if (maker && after > spare[maker - parent->units.at])
-                spare[maker - parent->units.at] = after;
+            if (producer && after > slack[producer - parent->units.at])
+                slack[producer - parent->units.at] = after;
         }
     }
 }
 
-/* Drops empty groups, and joins those of a kind that then meet. */
+/* Drops empty groups, and merges groups of the same kind that become adjacent. */
 static void close_gaps(const outline *parent, division *divided, bool first)
 {
     size_t *renumbered = pf_alloc(parent->cx, divided->count, sizeof *renumbered), count = 0;
@@ -156,9 +158,9 @@ static void close_gaps(const outline *parent, division *divided, bool first)
     divided->count = count;
 }
 
-static division divide_from(const outline *parent, const bool *flagged, bool first, bool turns)
+static division divide_from(const outline *parent, const bool *flagged, bool first, bool alternate)
 {
-    division divided = place_early(parent, flagged, first, turns);
+    division divided = place_early(parent, flagged, first, alternate);
     delay_constant_work(parent, flagged, &divided);
     close_gaps(parent, &divided, first);
     return divided;
@@ -176,9 +178,10 @@ division divide_around(const outline *parent, const bool *flagged)
 division divide_before(const outline *parent, const bool *flagged)
 {
     division divided = divide_from(parent, flagged, false, false);
-    pf_value bond = parent->units.at[0].bound_by;
+    pf_value live_range = parent->units.at[0].bound_by;
     if (divided.count < 2)
         pf_fail(parent->cx, "nothing would be left for the head%s",
-                bond.id ? pf_text(parent->cx, ", since %s", describe_obstacle(parent, bond)) : "");
+                live_range.id ? pf_text(parent->cx, ", since %s", describe_obstacle(parent, live_range))
+                              : "");
     return divided;
 }

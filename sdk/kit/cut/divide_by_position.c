@@ -31,8 +31,8 @@ static void sort_distinct(cut_list *cuts)
 
 static const char *why_uncuttable(const outline *parent)
 {
-    pf_value bond = parent->units.len ? parent->units.at[0].bound_by : (pf_value){0};
-    return bond.id ? describe_obstacle(parent, bond) : "fewer than two of its ops compute";
+    pf_value live_range = parent->units.len ? parent->units.at[0].bound_by : (pf_value){0};
+    return live_range.id ? describe_obstacle(parent, live_range) : "fewer than two of its ops compute";
 }
 
 static pf_status fail_uncuttable(const outline *parent)
@@ -66,34 +66,35 @@ static cut_list given_cuts(const outline *parent, const char *positions)
     return cuts;
 }
 
-/* What lies before each unit: how many ops, and how many of their results are still needed. */
+/* The place before a unit: the number of ops before it, and of values that are live there. */
 typedef struct {
     int64_t ops, live;
-} border;
+} boundary;
 
-static border *borders_of(const outline *parent)
+static boundary *boundaries_of(const outline *parent)
 {
     pf_ctx *cx = parent->cx;
-    border *borders = pf_alloc(cx, parent->units.len + 1, sizeof *borders);
+    boundary *boundaries = pf_alloc(cx, parent->units.len + 1, sizeof *boundaries);
     bool *counted = pf_alloc(cx, pf_id_limit(cx), sizeof *counted);
-    for (size_t u = parent->units.len; borders && counted && u--;)
+    for (size_t u = parent->units.len; boundaries && counted && u--;)
         for (size_t i = 0; i < parent->units.at[u].reads.len; i++) {
             pf_value read = parent->units.at[u].reads.at[i];
-            if (counted[read.id] || !parent->maker[read.id])
+            if (counted[read.id] || !parent->producer[read.id])
                 continue;
             counted[read.id] = true;
-            borders[parent->maker[read.id] - parent->units.at + 1].live++;
-            borders[u + 1].live--;
+            boundaries[parent->producer[read.id] - parent->units.at + 1].live++;
+            boundaries[u + 1].live--;
         }
-    for (size_t u = 0; borders && u < parent->units.len; u++) {
-        borders[u + 1].ops = borders[u].ops + (int64_t)parent->units.at[u].ops.len;
-        borders[u + 1].live += borders[u].live;
+    for (size_t u = 0; boundaries && u < parent->units.len; u++) {
+        boundaries[u + 1].ops = boundaries[u].ops + (int64_t)parent->units.at[u].ops.len;
+        boundaries[u + 1].live += boundaries[u].live;
     }
-    return borders;
+    return boundaries;
 }
 
-/* Within `slack` of the ideal, fewer values crossing counts for more than being near it. */
-static bool is_better(border a, border b, int64_t ideal, int64_t slack)
+/* Among boundaries within `slack` of the ideal, prefers fewer live values. Otherwise prefers the nearer one.
+ */
+static bool is_better(boundary a, boundary b, int64_t ideal, int64_t slack)
 {
     int64_t a_off = llabs(a.ops - ideal), b_off = llabs(b.ops - ideal);
     return a_off <= slack && b_off <= slack && a.live != b.live ? a.live < b.live : a_off < b_off;
@@ -117,16 +118,16 @@ static cut_list even_cuts(const outline *parent, size_t wanted)
 {
     cut_list cuts = {0};
     size_t units = parent->units.len, parts = wanted < units ? wanted : units;
-    const border *borders = borders_of(parent);
+    const boundary *boundaries = boundaries_of(parent);
     if (wanted > 1 && parts < 2)
         cut_off_constants(parent, &cuts);
     else if (wanted > 1 && parts < wanted)
         pf_say(stderr, "it can be cut into only %zu parts", parts);
-    for (size_t i = 1, best = 0; borders && i < parts; i++) {
-        int64_t total = borders[units].ops, ideal = total * (int64_t)i / (int64_t)parts,
+    for (size_t i = 1, best = 0; boundaries && i < parts; i++) {
+        int64_t total = boundaries[units].ops, ideal = total * (int64_t)i / (int64_t)parts,
                 slack = total / (int64_t)parts / 8;
-        for (size_t u = ++best + 1; u + parts - i <= units && borders[u - 1].ops <= ideal + slack; u++)
-            best = is_better(borders[u], borders[best], ideal, slack) ? u : best;
+        for (size_t u = ++best + 1; u + parts - i <= units && boundaries[u - 1].ops <= ideal + slack; u++)
+            best = is_better(boundaries[u], boundaries[best], ideal, slack) ? u : best;
         PUSH(parent->cx, cuts, (int64_t)parent->units.at[best - 1].last + 1);
     }
     return cuts;

@@ -1,4 +1,4 @@
-/* From flags to a division. */
+/* Chooses the way of dividing a model that a command's flags ask for. */
 #include "kit/cut/division.h"
 
 int ways_to_divide(const division_request *asked)

@@ -27,9 +27,9 @@ division divide_at(const outline *parent, cut_list cuts);
 /* divide_by_kind.c. Flags are by unit, and NULL on failure. */
 bool *units_with_types(const outline *parent, const char *types);
 bool *units_refused_by(const outline *parent, const char *target);
-/* As few groups as can be, which by turns hold only flagged units and only others. */
+/* The fewest groups that alternate between only flagged units and only others. */
 division divide_around(const outline *parent, const bool *flagged);
-/* Two groups: the second has the flagged units and all that follows from them. */
+/* Two groups: the second has the flagged units and all units that depend on them. */
 division divide_before(const outline *parent, const bool *flagged);
 
 /* division.c */
@@ -42,13 +42,13 @@ typedef struct {
 #define DIVISION_FLAGS(asked) \
     {"--split-positions", "10,50", PF_FLAG_TEXT, &(asked).cuts.positions, "a part runs from each of these up to the next"}, \
     {"--group-head-and-tail", NULL, PF_FLAG_SWITCH, &(asked).cuts.head_and_tail, "add the first position and the last"}, \
-    {"--parts", "N", PF_FLAG_POSITIVE, &(asked).cuts.parts, "cut the whole model into N parts of like size"}, \
+    {"--parts", "N", PF_FLAG_POSITIVE, &(asked).cuts.parts, "cut the whole model into N parts of similar size"}, \
     {"--around", "TYPE,...", PF_FLAG_TEXT, &(asked).around, "set ops of these types apart from the rest"}
 // clang-format on
 
 /* How many of the flags that exclude each other were given. */
 int ways_to_divide(const division_request *asked);
-/* It has no groups if none was asked for. */
+/* The result has no groups if the flags ask for no division. */
 division divide(const outline *parent, const division_request *asked);
 
 #endif

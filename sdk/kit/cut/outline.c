@@ -8,7 +8,7 @@ static bool is_numbered(pf_ctx *cx, pf_op op)
     return !pf_op_is(cx, op, "input") && !pf_op_is(cx, op, "output") && !pf_is_weight_op(cx, op);
 }
 
-pf_status settle_positions(pf_ctx *cx)
+pf_status assign_positions(pf_ctx *cx)
 {
     int64_t previous = PF_UNKNOWN;
     bool ordered = true;
@@ -29,8 +29,8 @@ bool is_copied(const outline *parent, pf_op op)
     return pf_result_count(parent->cx, op) && parent->marks[pf_result(parent->cx, op, 0).id] & COPIED;
 }
 
-/* An op without a position goes with the next that has one. Where passes have moved ops, positions still
- * never fall. */
+/* An op without a position takes that of the next op that has one. Positions never decrease, even where
+ * passes have moved ops. */
 static void read_positions(outline *parent)
 {
     size_t next = SIZE_MAX;
@@ -46,7 +46,8 @@ static void read_positions(outline *parent)
     }
 }
 
-/* What an op needs from other units. Of copied ops, only a list reads anything that is not copied too. */
+/* The values that an op needs from other units. A copied int_list may read computed values, so those count
+ * too. */
 static value_list needs_of(const outline *parent, pf_op op)
 {
     pf_ctx *cx = parent->cx;
@@ -60,24 +61,25 @@ static value_list needs_of(const outline *parent, pf_op op)
     return needs;
 }
 
-/* The furthest position up to which no cut may fall, and the value that says so. */
+/* A value that cannot cross a cut, and the position of its last use. */
 typedef struct {
     size_t until;
     pf_value value;
-} bond;
+} live_range;
 
-static void note_bonds(const outline *parent, bond *bonds, pf_op reader, size_t until, unsigned ignored)
+static void record_live_ranges(const outline *parent, live_range *live_ranges, pf_op reader, size_t until,
+                               unsigned ignored)
 {
     pf_ctx *cx = parent->cx;
     value_list needs = needs_of(parent, reader);
     for (size_t i = 0; i < needs.len; i++)
         if (obstacle_to_crossing(cx, needs.at[i], parent->marks[needs.at[i].id] & ~ignored)) {
             pf_op source = pf_producer(cx, needs.at[i]);
-            bonds[pf_op_is(cx, source, "input") ? 0 : source.id] = (bond){until, needs.at[i]};
+            live_ranges[pf_op_is(cx, source, "input") ? 0 : source.id] = (live_range){until, needs.at[i]};
         }
 }
 
-static void join_unit(outline *parent, pf_op op, bond *open, bond own)
+static void join_unit(outline *parent, pf_op op, live_range *open, live_range own)
 {
     size_t position = parent->positions[op.id];
     if (!parent->units.len || position > open->until)
@@ -95,17 +97,19 @@ static void join_unit(outline *parent, pf_op op, bond *open, bond own)
 
 static void gather_units(outline *parent, unsigned ignored)
 {
-    /* By the op that makes the value. All inputs share the first, which goes on as the open unit's. */
-    bond *bonds = pf_alloc(parent->cx, pf_id_limit(parent->cx), sizeof *bonds);
-    if (!bonds)
+    /* Indexed by the value's producer. Entry 0 starts as that of all inputs, and then tracks the unit being
+     * built. */
+    live_range *live_ranges = pf_alloc(parent->cx, pf_id_limit(parent->cx), sizeof *live_ranges);
+    if (!live_ranges)
         return;
     for (size_t i = 0; i < parent->ops.len; i++)
-        note_bonds(parent, bonds, parent->ops.at[i], parent->positions[parent->ops.at[i].id], ignored);
+        record_live_ranges(parent, live_ranges, parent->ops.at[i], parent->positions[parent->ops.at[i].id],
+                           ignored);
     for (size_t i = 0; i < parent->outputs.len; i++)
-        note_bonds(parent, bonds, parent->outputs.at[i], parent->length, ignored);
+        record_live_ranges(parent, live_ranges, parent->outputs.at[i], parent->length, ignored);
     for (size_t i = 0; i < parent->ops.len; i++)
         if (!is_copied(parent, parent->ops.at[i]))
-            join_unit(parent, parent->ops.at[i], &bonds[0], bonds[parent->ops.at[i].id]);
+            join_unit(parent, parent->ops.at[i], &live_ranges[0], live_ranges[parent->ops.at[i].id]);
 }
 
 static void link_units(outline *parent)
@@ -117,17 +121,17 @@ static void link_units(outline *parent)
         for (size_t i = 0; i < one->ops.len; i++) {
             value_list needs = needs_of(parent, one->ops.at[i]);
             for (size_t j = 0; j < needs.len; j++) {
-                if (parent->maker[needs.at[j].id] != one && last_reader[needs.at[j].id] != one)
+                if (parent->producer[needs.at[j].id] != one && last_reader[needs.at[j].id] != one)
                     PUSH(cx, one->reads, needs.at[j]);
                 last_reader[needs.at[j].id] = one;
             }
             for (size_t j = 0; j < pf_result_count(cx, one->ops.at[i]); j++)
-                parent->maker[pf_result(cx, one->ops.at[i], j).id] = one;
+                parent->producer[pf_result(cx, one->ops.at[i], j).id] = one;
         }
     }
 }
 
-static void offer_name(outline *parent, pf_value value, const char *name)
+static void claim_name(outline *parent, pf_value value, const char *name)
 {
     if (table_get(&parent->taken_names, name))
         return;
@@ -135,18 +139,18 @@ static void offer_name(outline *parent, pf_value value, const char *name)
     parent->names[value.id] = parent->names[value.id] ? parent->names[value.id] : name;
 }
 
-/* Inputs, weights and outputs come in this order, and have first call on their names. */
+/* Inputs, then weights, then outputs reserve their names before any other value can take them. */
 static void reserve_names(outline *parent)
 {
     pf_ctx *cx = parent->cx;
     for (size_t i = 0; i < parent->inputs.len; i++)
-        offer_name(parent, pf_result(cx, parent->inputs.at[i], 0),
+        claim_name(parent, pf_result(cx, parent->inputs.at[i], 0),
                    pf_attr_string(cx, parent->inputs.at[i], "name"));
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
         if (pf_is_weight_op(cx, op) && *pf_name(cx, pf_result(cx, op, 0)))
-            offer_name(parent, pf_result(cx, op, 0), pf_name(cx, pf_result(cx, op, 0)));
+            claim_name(parent, pf_result(cx, op, 0), pf_name(cx, pf_result(cx, op, 0)));
     for (size_t i = 0; i < parent->outputs.len; i++)
-        offer_name(parent, pf_operand(cx, parent->outputs.at[i], 0),
+        claim_name(parent, pf_operand(cx, parent->outputs.at[i], 0),
                    pf_attr_string(cx, parent->outputs.at[i], "name"));
 }
 
@@ -154,9 +158,9 @@ outline make_outline(pf_ctx *cx, pf_graph graph, bool carries_offsets)
 {
     outline parent = {cx, graph, mark_values(cx)};
     parent.positions = pf_alloc(cx, pf_id_limit(cx), sizeof *parent.positions);
-    parent.maker = pf_alloc(cx, pf_id_limit(cx), sizeof *parent.maker);
+    parent.producer = pf_alloc(cx, pf_id_limit(cx), sizeof *parent.producer);
     parent.names = pf_alloc(cx, pf_id_limit(cx), sizeof *parent.names);
-    if (!parent.marks || !parent.positions || !parent.maker || !parent.names)
+    if (!parent.marks || !parent.positions || !parent.producer || !parent.names)
         return parent;
     PF_EACH_OP(cx, op, pf_body(cx))
         if (is_numbered(cx, op))
@@ -194,7 +198,7 @@ void keep_output_names_apart(outline *parent)
 {
     for (size_t i = 0; i < parent->outputs.len; i++) {
         pf_value value = pf_operand(parent->cx, parent->outputs.at[i], 0);
-        if (parent->maker[value.id] && parent->names[value.id] &&
+        if (parent->producer[value.id] && parent->names[value.id] &&
             pf_attr_is(parent->cx, parent->outputs.at[i], "name", parent->names[value.id]))
             parent->names[value.id] = NULL;
     }

@@ -1,11 +1,12 @@
-/* A model as a row of units, between which it can be cut. All memory is scratch. */
+/* The outline of a model: a sequence of units, between which it can be cut. The model being cut is the
+ * parent. All memory is scratch. */
 #ifndef PF_KIT_CUT_OUTLINE_H
 #define PF_KIT_CUT_OUTLINE_H
 
 #include "kit/cut/crossing.h"
 
-/* Ops that stay together: mostly one, but all those that a value which cannot cross a cut lies between.
- * Copied ops belong to no unit. */
+/* Ops that must stay in one part. That is one op, or all ops in the live range of a value that cannot cross a
+ * cut. Ops that are copied into each part, such as constants, belong to no unit. */
 typedef struct {
     op_list ops;
     size_t first, last; /* their positions */
@@ -22,27 +23,27 @@ typedef struct {
     size_t *positions; /* by op */
     size_t length;     /* above every position */
     LIST(unit) units;
-    unit **maker; /* by value; NULL for an input or a copied value */
+    unit **producer; /* by value; NULL for an input or a copied value */
 
     const char **names; /* by value, once it has crossed a cut */
     table taken_names;
 } outline;
 
 /* Numbers the ops in their present order, unless their file's positions still fit that. */
-pf_status settle_positions(pf_ctx *cx);
+pf_status assign_positions(pf_ctx *cx);
 
-/* Of the current graph, which is sorted. Whoever can hand offsets from part to part may set
- * `carries_offsets`. */
+/* Outlines the current graph, which is sorted. Set `carries_offsets` if the caller passes sequence offsets
+ * from part to part, so that sequences may cross cuts. */
 outline make_outline(pf_ctx *cx, pf_graph graph, bool carries_offsets);
 
 bool is_copied(const outline *parent, pf_op op);
 
 /* The name under which a value passes between parts: its own, unless another value has taken that. */
 const char *crossing_name(outline *parent, pf_value value);
-/* Has the values that the parent gives cross under other names, so that a last part may both take and give
- * them. */
+/* Makes the parent's outputs cross cuts under other names, so that the last part can have them as both inputs
+ * and outputs. */
 void keep_output_names_apart(outline *parent);
-/* A name like `name` that nothing has yet. */
+/* Reserves `name`, or NAME_2 and so on if it is taken. */
 const char *unused_name(outline *parent, const char *name);
 /* Such as "x is a tensor array", for a value that cannot cross. */
 const char *describe_obstacle(const outline *parent, pf_value value);

@@ -1,4 +1,4 @@
-/* From a command line to an outline. */
+/* Parses the flags that name a model, and loads and outlines it. */
 #include "kit/cut/parent.h"
 
 pf_status parse_parent_request(pf_ctx *cx, const pf_usage *usage, int argc, char **argv,
@@ -20,7 +20,7 @@ outline load_parent(pf_ctx *cx, const parent_request *asked, bool carries_offset
     if (pf_check(cx) || pf_declare_input_shapes(cx, asked->shapes))
         return (outline){cx};
     pf_sort(cx);
-    settle_positions(cx);
+    assign_positions(cx);
     return pf_locate_error(cx, "%s", asked->model) ? (outline){cx} : make_outline(cx, graph, carries_offsets);
 }
 

@@ -1,4 +1,4 @@
-/* Finds what goes in and out of a part, and carves it from a copy of the parent. */
+/* Finds a part's inputs and outputs, and builds its graph from a copy of the parent. */
 #include "kit/cut/part.h"
 
 port input_port(outline *parent, pf_value value)
@@ -39,8 +39,9 @@ static part ops_of_group(const outline *parent, const size_t *group, size_t want
     return piece;
 }
 
-/* Under each name that the parent gives it, or else if it is `needed`. */
-static void give_result(outline *parent, part *piece, pf_value result, bool needed)
+/* Makes a result an output under each name that the parent outputs it by, and under its own if another part
+ * needs it. */
+static void output_result(outline *parent, part *piece, pf_value result, bool needed)
 {
     for (size_t i = 0; i < parent->outputs.len; i++)
         if (pf_operand(parent->cx, parent->outputs.at[i], 0).id == result.id) {
@@ -60,21 +61,22 @@ part part_of_group(outline *parent, const size_t *group, size_t wanted)
     for (size_t u = 0; taken && needed && u < parent->units.len; u++)
         for (size_t i = 0; i < parent->units.at[u].reads.len; i++) {
             pf_value read = parent->units.at[u].reads.at[i];
-            const unit *maker = parent->maker[read.id];
+            const unit *producer = parent->producer[read.id];
             needed[read.id] |= group[u] != wanted;
-            if (group[u] != wanted || taken[read.id] || (maker && group[maker - parent->units.at] == wanted))
+            if (group[u] != wanted || taken[read.id] ||
+                (producer && group[producer - parent->units.at] == wanted))
                 continue;
             taken[read.id] = true;
             PUSH(cx, piece.inputs, input_port(parent, read));
         }
     for (size_t i = 0; needed && i < piece.ops.len; i++)
         for (size_t j = 0; j < pf_result_count(cx, piece.ops.at[i]); j++)
-            give_result(parent, &piece, pf_result(cx, piece.ops.at[i], j),
-                        needed[pf_result(cx, piece.ops.at[i], j).id]);
+            output_result(parent, &piece, pf_result(cx, piece.ops.at[i], j),
+                          needed[pf_result(cx, piece.ops.at[i], j).id]);
     return piece;
 }
 
-/* What is there before a group, and needed in or after it, in order of definition. */
+/* The values that are live on entry to a group, in order of definition. */
 static value_list live_before(const outline *parent, const size_t *group, size_t wanted)
 {
     pf_ctx *cx = parent->cx;
@@ -90,9 +92,9 @@ static value_list live_before(const outline *parent, const size_t *group, size_t
     PF_EACH_OP(cx, op, pf_body(cx))
         for (size_t i = 0; i < pf_result_count(cx, op); i++) {
             pf_value value = pf_result(cx, op, i);
-            const unit *maker = parent->maker[value.id];
+            const unit *producer = parent->producer[value.id];
             if (needed[value.id] &&
-                (maker ? group[maker - parent->units.at] < wanted : pf_op_is(cx, op, "input")))
+                (producer ? group[producer - parent->units.at] < wanted : pf_op_is(cx, op, "input")))
                 PUSH(cx, live, value);
         }
     return live;
@@ -106,7 +108,7 @@ static port_list own_inputs(outline *parent)
     return inputs;
 }
 
-void rename_passed_on(outline *parent, part *piece)
+void rename_pass_through_outputs(outline *parent, part *piece)
 {
     table inputs = {0};
     for (size_t i = 0; i < piece->inputs.len; i++)
@@ -131,7 +133,7 @@ part link_of_chain(outline *parent, const size_t *group, size_t wanted, size_t c
         PUSH(cx, piece.outputs, output_port(parent, after.at[i]));
     for (size_t i = 0; wanted + 1 == count && i < parent->outputs.len; i++)
         PUSH(cx, piece.outputs, own_output(cx, parent->outputs.at[i]));
-    rename_passed_on(parent, &piece);
+    rename_pass_through_outputs(parent, &piece);
     return piece;
 }
 
@@ -169,7 +171,7 @@ void use_all_inputs(outline *parent, part *prefix)
     prefix->all_weights = true;
 }
 
-static bool give_any_result(outline *parent, part *piece, pf_op op)
+static bool output_any_result(outline *parent, part *piece, pf_op op)
 {
     pf_ctx *cx = parent->cx;
     for (size_t i = 0; !piece->outputs.len && i < pf_result_count(cx, op); i++) {
@@ -183,12 +185,12 @@ static bool give_any_result(outline *parent, part *piece, pf_op op)
 bool ensure_output(outline *parent, part *piece)
 {
     for (size_t i = piece->ops.len; i--;)
-        if (give_any_result(parent, piece, piece->ops.at[i]))
+        if (output_any_result(parent, piece, piece->ops.at[i]))
             return true;
     for (size_t i = parent->ops.len; i--;) {
         pf_op op = parent->ops.at[i];
         bool inside = parent->positions[op.id] >= piece->start && parent->positions[op.id] < piece->end;
-        if (inside && is_copied(parent, op) && give_any_result(parent, piece, op))
+        if (inside && is_copied(parent, op) && output_any_result(parent, piece, op))
             return true;
     }
     return piece->outputs.len > 0;

@@ -1,4 +1,5 @@
-/* A tensor's meta is the parent's own where that has one, and otherwise what was measured. */
+/* Writes a part's files. A tensor's metadata is copied from the parent if it has any, and otherwise computed
+ * from the captured tensor. */
 #include "kit/cut/part_files.h"
 
 #include "kit/base/metas.h"
@@ -29,13 +30,13 @@ const char *tensor_file(pf_ctx *cx, bool input, size_t index)
     return pf_text(cx, "%s_%zu.npy", input ? "input" : "output", index);
 }
 
-static pf_tensor measured_tensor(const destination *to, pf_value value)
+static pf_tensor captured_tensor(const destination *to, pf_value value)
 {
-    return to->measured ? to->measured->tensors[value.id] : (pf_tensor){0};
+    return to->captured ? to->captured->tensors[value.id] : (pf_tensor){0};
 }
 
-/* `real` has no dtype if it is not known. A part with all the parent's inputs and weights draws what the
- * parent does, so its metas stay just as they are. */
+/* `real` has no dtype if it is not known. A part with all the parent's inputs and weights must generate the
+ * same random tensors as the parent, so its metadata is not changed. */
 static tensor_meta meta_for(pf_ctx *cx, pf_value value, const char *name, pf_tensor real, const part *piece,
                             const destination *to)
 {
@@ -60,7 +61,7 @@ static tensor_meta port_meta(const outline *parent, const part *piece, const por
     pf_op own = one->op.id ? one->op : pf_producer(cx, one->value);
     if (one->op.id || pf_op_is(cx, own, "input"))
         name = pf_attr_string(cx, own, "name");
-    return meta_for(cx, one->value, name, measured_tensor(to, one->value), piece, to);
+    return meta_for(cx, one->value, name, captured_tensor(to, one->value), piece, to);
 }
 
 static json_t *json_of_number(double number)
@@ -91,7 +92,7 @@ static json_t *save_ports(const outline *parent, const part *piece, bool inputs,
     for (size_t i = 0; i < ports.len; i++) {
         tensor_meta meta = port_meta(parent, piece, &ports.at[i], to);
         pf_type type = pf_type_of(cx, ports.at[i].value);
-        pf_tensor real = measured_tensor(to, ports.at[i].value);
+        pf_tensor real = captured_tensor(to, ports.at[i].value);
         json_t *entry = json_of_meta(ports.at[i].name, &type, &meta);
         if (real.type.dtype)
             json_object_set_new(entry, "measured_shape", pf_json_shape(&real.type));
@@ -106,8 +107,9 @@ static json_t *save_ports(const outline *parent, const part *piece, bool inputs,
     return list;
 }
 
-/* Hands the current graph's format a meta for each weight, and lists them. */
-static json_t *note_weights(pf_ctx *cx, const part *piece, const destination *to)
+/* Attaches metadata to each weight of the current graph, for its format's writer, and returns it as a list.
+ */
+static json_t *record_weights(pf_ctx *cx, const part *piece, const destination *to)
 {
     json_t *list = json_array();
     PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
@@ -137,7 +139,7 @@ static json_t *save_model(outline *parent, const part *piece, const char *path, 
         if (metas && !pf_check(cx) && pf_op_is(cx, op, "input"))
             set_meta(cx, pf_result(cx, op, 0), next++);
     pf_fit_target(cx, to->target, path, true);
-    json_t *weights = pf_locate_error(cx, "%s", path) ? NULL : note_weights(cx, piece, to);
+    json_t *weights = pf_locate_error(cx, "%s", path) ? NULL : record_weights(cx, piece, to);
     if (weights)
         pf_save(cx, path);
     pf_close(cx, built);

@@ -11,16 +11,16 @@
 typedef struct {
     const char *folder, *file; /* the graph's name in the folder */
     const char *target;        /* or NULL */
-    const capture *measured;   /* or NULL */
-    bool with_tensors;         /* the measured ones are stored, and not only their statistics */
+    const capture *captured;   /* or NULL */
+    bool with_tensors;         /* the captured tensors are stored, and not only their statistics */
 } destination;
 
 /* Between pf_begin_files and pf_end_files. Adds to `meta`, which starts meta.json, and leaves the parent
  * current. */
 pf_status save_part(outline *parent, const part *piece, const destination *to, json_t *meta);
-/* Only the model, fitted to a target, which may be NULL. */
+/* Saves only the part's model, legalised for the destination's target if it has one. */
 pf_status save_part_model(outline *parent, const part *piece, const char *path, const destination *to);
-/* Has the files of a part that was saved in a folder removed. Says whether there was one. */
+/* Stages the removal of the part that was saved in a folder. Returns whether there was one. */
 bool remove_part(pf_ctx *cx, const char *folder);
 
 /* A meta.json with only its version. */

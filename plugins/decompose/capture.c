@@ -1,7 +1,7 @@
-/* Runs the parent, to see what passes between its parts. */
+/* Runs the parent, to capture the tensors that cross the cuts. */
 #include "decompose.h"
 
-pf_status check_measuring_flags(pf_ctx *cx, const parts_request *asked)
+pf_status check_capture_flags(pf_ctx *cx, const parts_request *asked)
 {
     const pf_input_options *inputs = &asked->model.inputs;
     if (asked->no_run && (asked->capture || inputs->files.len || inputs->lods.len))
@@ -19,8 +19,8 @@ static void want_ports(const outline *parent, port_list ports, bool all, port_li
             PUSH(parent->cx, *wanted, ports.at[i]);
 }
 
-const capture *measure_parts(outline *parent, const part *parts, size_t count, const parts_request *asked,
-                             const char **excuse)
+const capture *capture_parts(outline *parent, const part *parts, size_t count, const parts_request *asked,
+                             const char **run_error)
 {
     pf_ctx *cx = parent->cx;
     capture *held = asked->no_run || pf_check(cx) ? NULL : pf_alloc(cx, 1, sizeof *held);
@@ -39,8 +39,8 @@ const capture *measure_parts(outline *parent, const part *parts, size_t count, c
         capture_values(parent, held, wanted);
     bool optional = !asked->capture && !asked->model.inputs.files.len && !asked->model.inputs.lods.len;
     const char *failure = optional ? pf_take_error(cx) : NULL;
-    if (excuse)
-        *excuse = failure;
+    if (run_error)
+        *run_error = failure;
     pf_close(cx, parent->graph);
     pf_select(cx, parent->graph = own);
     return pf_check(cx) || !held->tensors ? NULL : held;

@@ -1,6 +1,6 @@
-/* Decides whether one case holds. */
-#ifndef TEST_CASES_JUDGE_H
-#define TEST_CASES_JUDGE_H
+/* Runs one case. */
+#ifndef TEST_RUN_CASE_H
+#define TEST_RUN_CASE_H
 
 #include "kit/commands/configuration.h"
 
@@ -10,10 +10,10 @@ typedef struct {
     bool update, in_process;
     const char *work;   /* a temporary folder */
     const char *plugin; /* the folder of the case's plugin */
-} trial;
+} test_options;
 
-/* A case that does not hold fails the context with a summary, and may give details. Returns whether its file
+/* A case that does not pass fails the context with a summary, and may give details. Returns whether its file
  * was rewritten. */
-bool judge_case(pf_ctx *cx, const trial *how, const char *path, const char **details);
+bool run_case(pf_ctx *cx, const test_options *how, const char *path, const char **details);
 
 #endif

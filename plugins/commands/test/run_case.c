@@ -1,5 +1,5 @@
 /* Each step is a command in a process of its own, so that a plugin's crash or hang fails only that case. */
-#include "judge.h"
+#include "run_case.h"
 
 #include "case_file.h"
 #include "kit/base/text_files.h"
@@ -10,53 +10,53 @@
 
 typedef struct {
     pf_ctx *cx;
-    const trial *how;
+    const test_options *how;
     const char **details;
-} hearing;
+} test_context;
 
-static const char *work_file(const hearing *in, const char *name)
+static const char *work_file(const test_context *in, const char *name)
 {
     return pf_text(in->cx, "%s/%s", in->how->work, name);
 }
 
-static word_list command_on(const hearing *in, const char *command, const char *file)
+static word_list command_on(const test_context *in, const char *command, const char *file)
 {
-    word_list words = {0};
-    add_flag(in->cx, &words, "passforge", command);
-    PUSH(in->cx, words, work_file(in, file));
-    return words;
+    word_list args = {0};
+    add_flag(in->cx, &args, "passforge", command);
+    PUSH(in->cx, args, work_file(in, file));
+    return args;
 }
 
 /* The plugin's own folder comes after those that the user named, which may hold a fresher build of it. */
-static pf_status run_step(const hearing *in, const char *what, word_list words)
+static pf_status run_step(const test_context *in, const char *what, word_list args)
 {
     pf_ctx *cx = in->cx;
     pf_words folders = pf_plugin_folders(cx);
     for (size_t i = 0; i < folders.len; i++)
-        add_flag(cx, &words, "--plugin-path", folders.at[i]);
-    add_flag(cx, &words, "--plugin-path", in->how->plugin);
+        add_flag(cx, &args, "--plugin-path", folders.at[i]);
+    add_flag(cx, &args, "--plugin-path", in->how->plugin);
     if (pf_check(cx))
         return PF_FAILED;
     if (in->how->in_process)
-        return pf_run_command(cx, (pf_words){words.at + 1, words.len - 1}) ? pf_fail(cx, "%s failed", what)
-                                                                           : PF_OK;
+        return pf_run_command(cx, (pf_words){args.at + 1, args.len - 1}) ? pf_fail(cx, "%s failed", what)
+                                                                         : PF_OK;
     child_outcome ended =
-        run_child(cx, (pf_words){words.at, words.len}, false, work_file(in, "log"), in->how->timeout);
+        run_child(cx, (pf_words){args.at, args.len}, false, work_file(in, "log"), in->how->timeout);
     if (ended.status == PF_EXIT_DONE || pf_check(cx))
         return pf_check(cx);
     *in->details = read_text_file(cx, work_file(in, "log"));
-    return pf_fail(cx, "%s %s", what, ended.status < 0 ? ended.story : "failed");
+    return pf_fail(cx, "%s %s", what, ended.status < 0 ? ended.description : "failed");
 }
 
-static pf_status prepare(const hearing *in, const case_file *one)
+static pf_status prepare(const test_context *in, const case_file *one)
 {
-    word_list words = command_on(in, "test", "case.pfir");
-    add_flag(in->cx, &words, "--fill", work_file(in, "before.pfir"));
+    word_list args = command_on(in, "test", "case.pfir");
+    add_flag(in->cx, &args, "--fill", work_file(in, "before.pfir"));
     write_text_file(in->cx, work_file(in, "case.pfir"), one->graph);
-    return run_step(in, "reading the graph", words);
+    return run_step(in, "reading the graph", args);
 }
 
-static const char *plugin_name(const hearing *in)
+static const char *plugin_name(const test_context *in)
 {
     const char *path = pf_text(in->cx, "%s/plugin.json", in->how->plugin);
     json_t *manifest = pf_json_read_path(path);
@@ -68,39 +68,39 @@ static const char *plugin_name(const hearing *in)
     return name;
 }
 
-static pf_status run_passes(const hearing *in, const case_file *one)
+static pf_status run_passes(const test_context *in, const case_file *one)
 {
-    word_list words = command_on(in, "opt", "before.pfir");
-    add_flag(in->cx, &words, "--output", work_file(in, "after.pfir"));
-    add_flag(in->cx, &words, "--passes", one->passes ? one->passes : plugin_name(in));
+    word_list args = command_on(in, "opt", "before.pfir");
+    add_flag(in->cx, &args, "--output", work_file(in, "after.pfir"));
+    add_flag(in->cx, &args, "--passes", one->passes ? one->passes : plugin_name(in));
     for (size_t i = 0; i < one->options.len; i++)
-        add_flag(in->cx, &words, "--option", one->options.at[i]);
-    return run_step(in, "running the passes", words);
+        add_flag(in->cx, &args, "--option", one->options.at[i]);
+    return run_step(in, "running the passes", args);
 }
 
-static pf_status check_numbers(const hearing *in, const case_file *one, const char *result)
+static pf_status check_numbers(const test_context *in, const case_file *one, const char *result)
 {
-    word_list words = command_on(in, "verify", "before.pfir");
-    PUSH(in->cx, words, work_file(in, result));
-    add_flag(in->cx, &words, "--device", one->device ? one->device : in->how->device);
-    return one->no_numbers ? pf_check(in->cx) : run_step(in, "checking the numbers", words);
+    word_list args = command_on(in, "verify", "before.pfir");
+    PUSH(in->cx, args, work_file(in, result));
+    add_flag(in->cx, &args, "--device", one->device ? one->device : in->how->device);
+    return one->no_numbers ? pf_check(in->cx) : run_step(in, "checking the numbers", args);
 }
 
-/* All of the actual text, where there is no diff to be had. */
-static const char *difference(const hearing *in, const char *expected, const char *actual)
+/* A unified diff, or the whole actual text if `diff` cannot be run. */
+static const char *difference(const test_context *in, const char *expected, const char *actual)
 {
     enum { DIFFERENT = 1 };
     const char *from = work_file(in, "expected"), *to = work_file(in, "actual"), *log = work_file(in, "log");
-    const char *words[] = {"/usr/bin/env", "diff", "-u", "-L", "expected", "-L", "actual", from, to};
+    const char *args[] = {"/usr/bin/env", "diff", "-u", "-L", "expected", "-L", "actual", from, to};
     write_text_file(in->cx, from, expected);
     write_text_file(in->cx, to, actual);
-    child_outcome ended = run_child(in->cx, (pf_words){words, PF_COUNT(words)}, true, log, in->how->timeout);
+    child_outcome ended = run_child(in->cx, (pf_words){args, PF_COUNT(args)}, true, log, in->how->timeout);
     return ended.status == DIFFERENT ? read_text_file(in->cx, log) : actual;
 }
 
-bool judge_case(pf_ctx *cx, const trial *how, const char *path, const char **details)
+bool run_case(pf_ctx *cx, const test_options *how, const char *path, const char **details)
 {
-    const hearing in = {cx, how, details};
+    const test_context in = {cx, how, details};
     case_file one;
     if (read_case(cx, path, &one) || prepare(&in, &one))
         return false;
