@@ -1,4 +1,4 @@
-/* Moves a single factor past ops that only rearrange elements, to a layer that will take it in.
+/* Moves a single factor past ops that only rearrange elements, to a layer that it can be folded into.
  *
  * Attention scales its queries once they are split into heads, and a classifier its features before it
  * flattens them. */
@@ -56,19 +56,19 @@ pf_status move_factor_to_layer(pf_ctx *cx, pf_op op)
         return PF_SKIPPED;
     path p;
     bool earlier = find_earlier_layer(cx, op, &p);
-    if ((!earlier && !find_later_layer(cx, op, &p)) || work_out_chain(cx, &alone))
+    if ((!earlier && !find_later_layer(cx, op, &p)) || compose_chain(cx, &alone))
         return pf_skip(cx, "no layer lies a few reshapes or transposes away");
     size_t position;
-    pf_op reader = pf_user(cx, pf_first_use(cx, p.end), &position);
-    pf_insert_before(cx, reader);
+    pf_op user = pf_user(cx, pf_first_use(cx, p.end), &position);
+    pf_insert_before(cx, user);
     pf_value factor = pf_constant_number(cx, pf_type_of(cx, p.end).dtype, alone.factors[0]);
-    pf_set_operand(cx, reader, position, pf_build(cx, "multiply", (pf_value[]){p.end, factor}, 2, NULL, 0));
+    pf_set_operand(cx, user, position, pf_build(cx, "multiply", (pf_value[]){p.end, factor}, 2, NULL, 0));
     for (size_t i = 0; i < p.len; i++)
         pf_set_name(cx, pf_result(cx, p.ops[i], 0), "");
-    if (!earlier) /* no value is left that holds what the scale gave */
+    if (!earlier) /* no value now equals the scale's result */
         pf_set_name(cx, alone.result, "");
     pf_replace(cx, op, &alone.x, 1);
     pf_insert_before(cx, p.layer);
-    fold_into_layer(cx, p.layer); /* now, since the worklist has no cause to visit it again */
+    fold_into_layer(cx, p.layer); /* the worklist would not revisit the layer */
     return pf_check(cx);
 }

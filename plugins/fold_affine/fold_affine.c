@@ -6,9 +6,9 @@
 
 #define PASS "fold_affine"
 
-pf_status work_out_safely(pf_ctx *cx, affine_chain *chain)
+pf_status compose_safely(pf_ctx *cx, affine_chain *chain)
 {
-    pf_status status = work_out_chain(cx, chain);
+    pf_status status = compose_chain(cx, chain);
     return status || !chain->loses_digits ? status
                                           : pf_skip(cx, "the result depends on how each step rounds");
 }
@@ -64,7 +64,7 @@ static pf_status shorten_chain(pf_ctx *cx, pf_op op)
         return pf_skip(cx, "merging scales is an option of identity_clean");
     if (works_on_sizes(cx, &chain))
         return pf_skip(cx, "it may be arithmetic on sizes, whose last digit matters");
-    pf_status status = work_out_safely(cx, &chain);
+    pf_status status = compose_safely(cx, &chain);
     if (status)
         return status;
     bool multiplies = !all_equal(chain.factors, chain.channels, 1);

@@ -1,4 +1,5 @@
-/* Moves factors into a layer's filter, and shifts into its bias. Both sides go at once, for one copy:
+/* Moves factors into a layer's filter, and shifts into its bias. Both sides are folded together, so that the
+ * filter is copied once:
  *
  *     layer(x * k + b, w) * m + c  ->  layer(x, w * k * m) + (layer(b, w) * m + c)
  */
@@ -20,7 +21,7 @@ static bool has_own_bias(pf_ctx *cx, const filter_layer *layer)
     return pf_op_is(cx, layer->op, "linear_v2");
 }
 
-/* A quantised filter is no constant, and so does not pass. */
+/* A quantised filter is no constant, so it is never foldable. */
 bool is_foldable(pf_ctx *cx, pf_op op, filter_layer *layer)
 {
     if (!is_filter_layer(cx, op, layer))
@@ -86,7 +87,8 @@ static bool shifts(const affine_chain *chain)
     return !all_equal(chain->shifts, chain->channels, 0);
 }
 
-/* Padding is not shifted, so before it the shift has to stay, as in (x + b / k) * k. Says if that saves work.
+/* A shift cannot move past padding, so x * k + b becomes (x + b / k) * k and only k is folded. Returns
+ * whether that saves work.
  */
 static bool factor_out(affine_chain *chain)
 {
@@ -101,19 +103,20 @@ static bool factor_out(affine_chain *chain)
     return scales(chain) && !one_scale;
 }
 
-/* Taking a large mean from x is exact. After the layer, both terms would be rounded before they cancel. */
-static bool takes_far_mean(const affine_chain *chain)
+/* Subtracting a large mean from x is exact. After the layer, both terms would be rounded before they cancel.
+ */
+static bool subtracts_large_mean(const affine_chain *chain)
 {
-    const double far_shift = 0x1p10;
+    const double large_shift = 0x1p10;
     for (int64_t c = 0; c < chain->channels; c++)
-        if (fabs(chain->shifts[c]) > far_shift)
+        if (fabs(chain->shifts[c]) > large_shift)
             return true;
     return false;
 }
 
 typedef struct {
     filter_layer layer;
-    affine_chain before, after; /* worked out, and empty where they stay */
+    affine_chain before, after; /* composed; empty if they are not folded */
     bool keeps_shift;           /* that of the chain before it */
 } folding;
 
@@ -125,25 +128,25 @@ static pf_status match(pf_ctx *cx, folding *f)
     f->after = chain_after(cx, &f->layer);
     size_t bias_ops = !has_own_bias(cx, &f->layer);
     bool gains_after = f->after.multiplies || f->after.len > bias_ops;
-    bool gains_before = f->before.len && !work_out_safely(cx, &f->before) && !takes_far_mean(&f->before);
+    bool gains_before = f->before.len && !compose_safely(cx, &f->before) && !subtracts_large_mean(&f->before);
     f->keeps_shift = gains_before && shifts(&f->before) && !reads_every_tap(cx, &f->layer);
     if (f->keeps_shift)
         gains_before = f->keeps_shift = factor_out(&f->before);
-    if ((gains_before || gains_after) && work_out_safely(cx, &f->after)) {
+    if ((gains_before || gains_after) && compose_safely(cx, &f->after)) {
         gains_after = false;
         f->after = chain_beside(cx, &f->layer, OUTPUT_SIDE);
-        work_out_chain(cx, &f->after);
+        compose_chain(cx, &f->after);
     }
     if (!gains_before && !gains_after)
         return PF_SKIPPED;
     if (!gains_before) {
         f->before = chain_beside(cx, &f->layer, INPUT_SIDE);
-        work_out_chain(cx, &f->before);
+        compose_chain(cx, &f->before);
     }
     return pf_check(cx);
 }
 
-/* Gives the layer its new filter, and adds what becomes of the input's shifts to those of the result. */
+/* Gives the layer its new filter, and adds its response to the input's shifts to the output's shifts. */
 static void change_filter(pf_ctx *cx, folding *f)
 {
     bool scales_input = scales(&f->before), scales_output = scales(&f->after);
@@ -182,7 +185,7 @@ static void change_own_bias(pf_ctx *cx, const folding *f)
         pf_put_float(cx, &bias, c, pf_get_float(cx, &bias, c) * f->after.factors[c] + f->after.shifts[c]);
 }
 
-/* Has the readers of the chain after the layer read the layer's result, plus any bias, under the same name.
+/* Replaces the result of the chain after the layer by the layer's result plus any bias, and keeps its name.
  */
 static pf_status change_result(pf_ctx *cx, const folding *f)
 {

@@ -12,7 +12,7 @@ pf_status fold_into_layer(pf_ctx *cx, pf_op op);
 /* factors.c. This matches a scale. */
 pf_status move_factor_to_layer(pf_ctx *cx, pf_op op);
 
-/* As work_out_chain, and also skips where the chain's own rounding would show. */
-pf_status work_out_safely(pf_ctx *cx, affine_chain *chain);
+/* As compose_chain, and also skips where folding would change the rounding visibly. */
+pf_status compose_safely(pf_ctx *cx, affine_chain *chain);
 
 #endif

@@ -1,7 +1,8 @@
 /* fold_batch_norm: batch_norm(conv(x, w) + b) -> conv(x, w * k) + (b - mean) * k + bias,
  * where k = scale / sqrt(variance + epsilon) for each output channel.
  *
- * A quantised filter keeps its op. If that does not commute with k, the convolution's result is multiplied.
+ * A quantised filter keeps its quantiser. If that does not commute with k, the convolution's result is
+ * multiplied.
  */
 #include "kit/ops/constants.h"
 #include "kit/ops/quantization.h"
@@ -18,8 +19,9 @@ typedef struct {
     pf_value filter; /* w */
 } folding;
 
-/* Whether scaling output channels before this op comes to scaling them after it. Each of its scales is a
- * greatest magnitude, so that holds if none is shared between output channels, and nothing else reads them.
+/* Whether scaling output channels before this op equals scaling them after it. Each of its scales is a
+ * maximum absolute value, so that holds if none is shared between output channels, and nothing else reads
+ * them.
  */
 static bool commutes(pf_ctx *cx, const filter_layer *conv, pf_op quantizer)
 {
@@ -110,7 +112,7 @@ static pf_status fold(pf_ctx *cx, pf_op norm)
 {
     folding f = {empty_chain(pf_result(cx, norm, 0), NO_AXIS, 1)};
     pf_status status = match(cx, &f);
-    if (status || (status = work_out_chain(cx, &f.chain)))
+    if (status || (status = compose_chain(cx, &f.chain)))
         return status;
     pf_value scaled = f.owner.id ? scale_weights(cx, &f) : scale_result(cx, &f);
     pf_value shift = channel_constant(cx, &f.chain, f.chain.shifts);

@@ -37,7 +37,7 @@ static bool takes_short_lists(pf_ctx *cx, pf_op op)
     return true;
 }
 
-/* What items cannot follow, such as arithmetic on floats and comparisons, the reference kernels compute. */
+/* The reference kernels fold what item_of cannot follow, such as comparisons and arithmetic on floats. */
 static bool fold_results(pf_ctx *cx, pf_op op)
 {
     if (!pf_result_count(cx, op) || pf_op_is(cx, op, "int_list"))
@@ -50,12 +50,12 @@ static bool fold_results(pf_ctx *cx, pf_op op)
     return folded;
 }
 
-static bool apply_own_rule(pf_ctx *cx, pf_op op, const lineage *known)
+static bool apply_own_rule(pf_ctx *cx, pf_op op, const dataflow_facts *known)
 {
     static const struct {
         const char *op;
         bool (*fix_operand)(pf_ctx *cx, pf_op op);
-        bool (*fix_likeness)(pf_ctx *cx, pf_op op, const lineage *known);
+        bool (*fix_shape_only)(pf_ctx *cx, pf_op op, const dataflow_facts *known);
     } RULES[] = {{"reshape", fix_reshape},
                  {"expand", fix_expand},
                  {"slice", fix_slice},
@@ -66,13 +66,14 @@ static bool apply_own_rule(pf_ctx *cx, pf_op op, const lineage *known)
     const char *name = pf_op_name(cx, op);
     for (size_t i = 0; i < PF_COUNT(RULES); i++)
         if (strcmp(name, RULES[i].op) == 0)
-            return RULES[i].fix_operand ? RULES[i].fix_operand(cx, op) : RULES[i].fix_likeness(cx, op, known);
+            return RULES[i].fix_operand ? RULES[i].fix_operand(cx, op)
+                                        : RULES[i].fix_shape_only(cx, op, known);
     return false;
 }
 
-static void visit(pf_ctx *cx, pf_op op, const lineage *known, void *arg)
+static void visit(pf_ctx *cx, pf_op op, const dataflow_facts *known, void *arg)
 {
-    bool *changed = arg; /* until it has, the types are as the verifier left them */
+    bool *changed = arg; /* types need no new inference until the graph has changed */
     bool edited = is_resize(cx, op) ? fix_resize(cx, op) : fix_int_lists(cx, op);
     if (*changed || edited)
         pf_infer(cx, op);
@@ -83,7 +84,7 @@ static void visit(pf_ctx *cx, pf_op op, const lineage *known, void *arg)
 static pf_status fold_shapes(pf_ctx *cx, pf_op root)
 {
     (void)root;
-    return walk_with_lineage(cx, visit, &(bool){false});
+    return walk_with_facts(cx, visit, &(bool){false});
 }
 
 PF_PLUGIN(cx)

@@ -1,4 +1,5 @@
-/* Makes constants of the sizes and bounds that ops take, where an op has its own way to say an open size. */
+/* Makes constants of the sizes and bounds that ops take, where the op has a notation for a dynamic dimension.
+ */
 #include "kit/ops/shapes.h"
 #include "rules.h"
 
@@ -29,12 +30,12 @@ bool fix_reshape(pf_ctx *cx, pf_op op)
     pf_type result = pf_type_of(cx, pf_result(cx, op, 0));
     int rank = computed_items(cx, op, 1, wanted);
     for (int axis = 0; pf_element_count(&result) != 0 && axis < rank && rank == result.rank; axis++)
-        if (result.dims[axis] > 0) /* as a -1 may be, which leaves the -1 for another axis */
+        if (result.dims[axis] > 0) /* a -1 with a known size frees the -1 for another axis */
             wanted[axis] = (list_item){.is_number = true, .number = result.dims[axis]};
     if (rank && reshape_target(cx, x, wanted, rank, target))
         return set_list(cx, op, 1, target, rank);
     if (rank)
-        pf_skip_op(cx, op, "its open sizes cannot all be written as 0 and -1");
+        pf_skip_op(cx, op, "its dynamic dimensions cannot all be written as 0 and -1");
     return false;
 }
 
@@ -108,8 +109,8 @@ bool is_resize(pf_ctx *cx, pf_op op)
            pf_attr_of(cx, op, "step_from_sizes").kind == PF_ATTR_BOOL;
 }
 
-/* Known sizes become attributes, which every reader takes. Beside out_size a factor still sets the step
- * between samples, so then they stay as they are. */
+/* Known sizes become attributes, which every runtime takes. An op that has both out_size and a scale factor
+ * is left alone, since the factor still sets the step between samples. */
 bool fix_resize(pf_ctx *cx, pf_op op)
 {
     static const char *const SIZE_ATTRS[] = {"out_d", "out_h", "out_w"};

@@ -35,7 +35,7 @@ static pf_status fuse(pf_ctx *cx, pf_op add)
         if (!gate.id)
             continue;
         if (pf_use_count(cx, pf_operand(cx, add, 1 - i)) != 1)
-            return pf_skip(cx, "the gated value has other readers");
+            return pf_skip(cx, "the gated value has other users");
         pf_value raised =
             pf_build(cx, "add", (pf_value[]){gate, pf_constant_number(cx, PF_F32, 1)}, 2, NULL, 0);
         pf_value product = pf_build(cx, "multiply", (pf_value[]){x, raised}, 2, NULL, 0);

@@ -1,5 +1,5 @@
-/* Adding 0 and multiplying by 1, in all their forms. Adding 0 turns -0.0 into 0.0, so it stays where that
- * shows. */
+/* Adding 0 and multiplying by 1, in all their forms. Adding 0 turns -0.0 into 0.0, so it is kept where a
+ * later op depends on the sign. */
 #include "kit/ops/constants.h"
 #include "kit/ops/layers.h"
 #include "kit/passes/affine.h"
@@ -37,7 +37,8 @@ static pf_status replace_by_scale(pf_ctx *cx, pf_op op, pf_value x, double facto
     return pf_replace(cx, op, &scaled, 1);
 }
 
-/* scale(scale(x)) -> scale(x). It rounds differently, and integers convert each factor first, so never them.
+/* scale(scale(x)) -> scale(x). The result rounds differently. Integer scales truncate each factor, so they
+ * are never merged.
  */
 static pf_status merge_scales(pf_ctx *cx, pf_op op)
 {
@@ -49,7 +50,7 @@ static pf_status merge_scales(pf_ctx *cx, pf_op op)
     if (!pf_option_bool(cx, "merge_scales"))
         return pf_skip(cx, "merging scales changes rounding, and was not asked for");
     if (!pf_is_float(pf_type_of(cx, middle).dtype) || pf_use_count(cx, middle) != 1)
-        return pf_skip(cx, "the value between them is an integer, or has other readers");
+        return pf_skip(cx, "the value between them is an integer, or has other users");
     return replace_by_scale(cx, op, pf_operand(cx, inner, 0), first_factor * factor,
                             first_bias * factor + bias);
 }
@@ -62,12 +63,12 @@ static pf_status simplify_dropout(pf_ctx *cx, pf_op op)
         return pf_skip(cx, "it is in training mode");
     if (pf_attr_is(cx, op, "mode", "upscale_in_train"))
         return forward_input(cx, op);
-    pf_value x = pf_operand(cx, op, 0), chance = pf_operand(cx, op, 2);
-    if (is_immutable(cx, chance) && pf_known_number(cx, chance, &p))
+    pf_value x = pf_operand(cx, op, 0), probability = pf_operand(cx, op, 2);
+    if (is_immutable(cx, probability) && pf_known_number(cx, probability, &p))
         return replace_by_scale(cx, op, x, dropout_factor(cx, op, p), 0);
     pf_attr one = pf_float_attr("bias", 1);
     pf_value factor =
-        pf_build(cx, "scale", (pf_value[]){chance, pf_constant_number(cx, PF_F32, -1)}, 2, &one, 1);
+        pf_build(cx, "scale", (pf_value[]){probability, pf_constant_number(cx, PF_F32, -1)}, 2, &one, 1);
     pf_value scaled = pf_build(cx, "scale", (pf_value[]){x, factor}, 2, NULL, 0);
     return pf_replace(cx, op, &scaled, 1);
 }
@@ -75,11 +76,11 @@ static pf_status simplify_dropout(pf_ctx *cx, pf_op op)
 /* Whether combining x with `other` leaves x's type and shape. */
 static bool keeps_type(pf_ctx *cx, pf_op op, pf_value x, pf_value other)
 {
-    pf_type kept = pf_type_of(cx, x), spread = pf_type_of(cx, other);
-    bool fits = kept.dtype == pf_type_of(cx, pf_result(cx, op, 0)).dtype && spread.rank != PF_UNKNOWN &&
-                (spread.rank <= kept.rank || spread.rank == 0);
-    for (int back = 1; fits && back <= spread.rank; back++) {
-        int64_t size = spread.dims[spread.rank - back];
+    pf_type kept = pf_type_of(cx, x), broadcast = pf_type_of(cx, other);
+    bool fits = kept.dtype == pf_type_of(cx, pf_result(cx, op, 0)).dtype && broadcast.rank != PF_UNKNOWN &&
+                (broadcast.rank <= kept.rank || broadcast.rank == 0);
+    for (int back = 1; fits && back <= broadcast.rank; back++) {
+        int64_t size = broadcast.dims[broadcast.rank - back];
         fits = size == 1 || (size != PF_UNKNOWN && size == kept.dims[kept.rank - back]);
     }
     return fits;

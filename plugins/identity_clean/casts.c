@@ -1,4 +1,4 @@
-/* Casts that make a detour through a type that loses nothing. */
+/* Removes a cast through an intermediate type that loses no information. */
 #include "kit/ops/releases.h"
 #include "rules.h"
 
@@ -6,9 +6,9 @@ typedef struct {
     int digits; /* binary digits that it holds exactly */
     int range;  /* its magnitudes stay below two to this power */
     bool has_sign;
-} capacity;
+} dtype_range;
 
-static const capacity CAPACITIES[] = {
+static const dtype_range RANGES[] = {
     [PF_BOOL] = {1, 1, false},   [PF_I8] = {7, 8, true},     [PF_U8] = {8, 8, false},
     [PF_I16] = {15, 16, true},   [PF_U16] = {16, 16, false}, [PF_I32] = {31, 32, true},
     [PF_U32] = {32, 32, false},  [PF_I64] = {63, 64, true},  [PF_U64] = {64, 64, false},
@@ -20,11 +20,11 @@ static bool holds_every_value(pf_dtype wide, pf_dtype narrow)
 {
     if (!narrow || !wide || narrow > PF_F64 || wide > PF_F64 || (pf_is_float(narrow) && !pf_is_float(wide)))
         return false;
-    const capacity *a = &CAPACITIES[wide], *b = &CAPACITIES[narrow];
+    const dtype_range *a = &RANGES[wide], *b = &RANGES[narrow];
     return a->digits >= b->digits && a->range >= b->range && a->has_sign >= b->has_sign;
 }
 
-/* cast(cast(x, middle), target) -> cast(x, target). The first cast stays for any other readers. */
+/* cast(cast(x, middle), target) -> cast(x, target). The first cast stays for any other users. */
 static pf_status skip_middle_type(pf_ctx *cx, pf_op op)
 {
     pf_op inner = pf_producer(cx, pf_operand(cx, op, 0));
@@ -33,7 +33,7 @@ static pf_status skip_middle_type(pf_ctx *cx, pf_op op)
     pf_value x = pf_operand(cx, inner, 0);
     pf_dtype source = pf_type_of(cx, x).dtype, middle = pf_attr_dtype(cx, inner, "dtype");
     pf_dtype target = pf_attr_dtype(cx, op, "dtype");
-    /* Out of range, an integer wraps where a float does not, so such a detour matters. */
+    /* Out of range, an integer wraps where a float does not, so the intermediate float changes the result. */
     bool may_overflow = pf_is_integer(source) && pf_is_float(middle) && pf_is_integer(target) &&
                         !holds_every_value(target, source);
     bool only_rounds = pf_is_float(source) && pf_is_float(middle) && pf_is_float(target);

@@ -1,4 +1,4 @@
-/* identity_clean: removes ops that hand their input back unchanged.
+/* identity_clean: removes ops that return their input unchanged.
  *
  * Forwarding a value is always safe here, because tensors are immutable: the readers make in-place ops pure,
  * and the writers copy where a file needs a second variable or name. */

@@ -2,7 +2,7 @@
 #include "kit/ops/shapes.h"
 #include "rules.h"
 
-/* reshape(x, shape) -> x, when each size is x's own or a 0 that copies it, save perhaps one -1. */
+/* reshape(x, shape) -> x, when each size is x's own or a 0 that copies it, except for at most one -1. */
 static pf_status drop_noop_reshape(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);

@@ -1,4 +1,4 @@
-/* Takes from a loop or branch what it carries in vain. The host then erases the ops that computed it. */
+/* Removes the dead results and carried values of loops and branches. The host then erases their producers. */
 #include "carried.h"
 
 #include "kit/base/containers.h"
@@ -25,7 +25,7 @@ static value_list kept_operands(pf_ctx *cx, pf_op source, size_t fixed, const bo
     return values;
 }
 
-static void hand_over(pf_ctx *cx, pf_value old, pf_value value)
+static void replace_keeping_name(pf_ctx *cx, pf_value old, pf_value value)
 {
     pf_set_type(cx, value, pf_type_of(cx, old));
     pf_set_name(cx, value, pf_name(cx, old));
@@ -38,7 +38,7 @@ static void rebuild_block(pf_ctx *cx, pf_op op, pf_block old, pf_op trimmed, con
     pf_block block = pf_add_block(cx, trimmed, loop ? pf_result_count(cx, trimmed) : 0);
     for (size_t i = 0, next = 0; i < pf_argument_count(cx, old); i++)
         if (kept[i])
-            hand_over(cx, pf_argument(cx, old, i), pf_argument(cx, block, next++));
+            replace_keeping_name(cx, pf_argument(cx, old, i), pf_argument(cx, block, next++));
         else
             pf_replace_uses(cx, pf_argument(cx, old, i), pf_operand(cx, op, i + 1));
     value_list values = kept_operands(cx, pf_last_op(cx, old), loop, kept);
@@ -64,7 +64,7 @@ static void keep_only(pf_ctx *cx, pf_op op, const bool *kept)
         rebuild_block(cx, op, pf_block_at(cx, op, i), trimmed, kept);
     for (size_t i = 0, next = 0; i < pf_result_count(cx, op); i++)
         if (kept[i])
-            hand_over(cx, pf_result(cx, op, i), pf_result(cx, trimmed, next++));
+            replace_keeping_name(cx, pf_result(cx, op, i), pf_result(cx, trimmed, next++));
     pf_erase(cx, op);
 }
 
@@ -101,7 +101,7 @@ static void need_operands(pf_ctx *cx, liveness *live, pf_op outer)
     for (pf_op op = outer; op.id; op = pf_next_op_within(cx, op, outer))
         for (size_t i = 0; i < pf_operand_count(cx, op); i++)
             need(cx, live, pf_operand(cx, op, i));
-    for (size_t i = 0; i < pf_result_count(cx, outer); i++) /* so that it is gone through once */
+    for (size_t i = 0; i < pf_result_count(cx, outer); i++) /* so that the op is visited only once */
         table_put_number(cx, &live->needed, pf_result(cx, outer, i).id, live);
 }
 

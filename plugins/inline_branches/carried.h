@@ -1,4 +1,4 @@
-/* The values that loops and branches hand on. */
+/* Trims the results of loops and branches. */
 #ifndef INLINE_BRANCHES_CARRIED_H
 #define INLINE_BRANCHES_CARRIED_H
 

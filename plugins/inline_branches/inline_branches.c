@@ -1,4 +1,4 @@
-/* inline_branches: settles the branches and loops that constants decide, and trims the others. */
+/* inline_branches: folds the branches and loops whose conditions are constant, and trims the others. */
 #include "carried.h"
 #include "kit/ops/constants.h"
 
@@ -23,7 +23,7 @@ static void replace_by_operands(pf_ctx *cx, pf_op op, pf_op source, size_t first
         pf_value value = pf_operand(cx, source, first + i), result = pf_result(cx, op, i);
         if (!*pf_name(cx, value))
             pf_set_name(cx, value, pf_name(cx, result));
-        pf_set_type(cx, result, pf_type_of(cx, value)); /* an exporter's stand-in may be of any type */
+        pf_set_type(cx, result, pf_type_of(cx, value)); /* an exporter's placeholder may be of any type */
         pf_replace_uses(cx, result, value);
     }
     pf_erase(cx, op);
@@ -35,7 +35,7 @@ static void simplify_if(pf_ctx *cx, pf_op op)
 {
     double condition;
     if (!known_choice(cx, op, &condition)) {
-        pf_skip_op(cx, op, "no constant decides it");
+        pf_skip_op(cx, op, "its condition is not constant");
         simplify_block(cx, pf_block_at(cx, op, 0));
         simplify_block(cx, pf_block_at(cx, op, 1));
         trim_if(cx, op);

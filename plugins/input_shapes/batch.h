@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     pf_ctx *cx;
     int64_t old_batch, probe;
-    pf_value input; /* one that holds the batch, and comes before the op at hand */
+    pf_value input; /* one that holds the batch, and comes before the current op */
     int input_axis;
     uint32_t last_stored_op; /* the ops of this pass have greater ids */
     table layouts;           /* by value id */
@@ -45,7 +45,7 @@ int first_operand_of_kind(const batch_trace *t, pf_op op, batch_kind kind);
 bool holds_batch(const batch_trace *t, int64_t size);
 /* What a size was at the model's own batch. */
 int64_t old_size(const batch_trace *t, int64_t size);
-/* The batch at run time, as a number. */
+/* Builds the batch size at run time, as a number in the sense of kit/passes/build.h. */
 pf_value build_batch(const batch_trace *t);
 /* As pf_set_operand, but it can be undone when a loop's body has to be traced again. */
 void edit_operand(batch_trace *t, pf_op op, size_t position, pf_value value);
@@ -58,7 +58,7 @@ int64_t inner_after_reshape(const batch_trace *t, pf_op op, int axis);
 
 /* sizes.c: rewrites the shapes, bounds, sections and indices that other ops take. */
 void rebatch_sizes(batch_trace *t, pf_op op);
-/* Item `i` of a list that was meant for the old batch, for the batch at run time. */
+/* Item `i` of a list that was written for the old batch size, scaled to the batch size at run time. */
 pf_value build_scaled_item(const batch_trace *t, pf_value list, size_t i);
 /* Replaces item `i` of a list operand. */
 void edit_item(batch_trace *t, pf_op op, size_t position, size_t i, pf_value number);

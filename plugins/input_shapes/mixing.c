@@ -1,5 +1,5 @@
-/* Ops that compute across the items of a batch without a trace in the shapes. The host's check of the numbers
- * finds these too, but only in the branches that its inputs take. */
+/* Ops that compute across the items of a batch although their shapes do not show it. batch_check.c finds
+ * these too, but only in the branches that its inputs take. */
 #include "batch.h"
 #include "kit/ops/layers.h"
 

@@ -1,5 +1,5 @@
 /* check_new_sizes: an exporter writes sizes that it knows as constants. Most then fail to fit other inputs,
- * which inference finds. This finds those that would fit all the same, and move, cut or resize the wrong
+ * which inference finds. This finds those that would still fit, and move, cut or resize the wrong
  * elements. */
 #include "kit/base/containers.h"
 #include "kit/ops/shapes.h"
@@ -83,7 +83,7 @@ static void check_slice(const resizing *r, pf_op op)
     }
 }
 
-/* A window as large as the old image stood for global pooling. */
+/* A window as large as the old image was a global pool. */
 static void check_pool(const resizing *r, pf_op op)
 {
     pf_value x = pf_operand(r->cx, op, 0);

@@ -1,4 +1,4 @@
-/* rebatch: follows the batch from the inputs to the outputs, and has each op take any size of it. */
+/* rebatch: follows the batch from the inputs to the outputs, and rewrites each op to take any batch size. */
 #include "batch.h"
 #include "kit/ops/shapes.h"
 #include "kit/passes/build.h"
@@ -73,16 +73,16 @@ static void trace_result(batch_trace *t, pf_op op, pf_value result)
     batch_layout layout = {SHARED, .from_input = depends_on_other_input(t, op)};
     pf_type type = pf_type_of(cx, result);
     int axis = find_batch_axis(t, &type);
-    bool measures = has_word("shape shape64 numel is_empty prior_box density_prior_box anchor_generator "
-                             "full_batch_size_like array_length",
-                             pf_op_name(cx, op));
+    bool shape_only = has_word("shape shape64 numel is_empty prior_box density_prior_box anchor_generator "
+                               "full_batch_size_like array_length",
+                               pf_op_name(cx, op));
     bool is_dropout_state = pf_op_is(cx, op, "rnn") && result.id == pf_result(cx, op, 1).id;
     if (axis >= 0) {
         layout =
             (batch_layout){BATCHED, axis, inner_of_result(t, op, source, axis, type.dims[axis] / t->probe)};
         if (!layout.inner)
             pf_fail(cx, "it cuts through the items of the batch");
-    } else if (batched >= 0 && !measures && !is_dropout_state && pf_use_count(cx, result)) {
+    } else if (batched >= 0 && !shape_only && !is_dropout_state && pf_use_count(cx, result)) {
         bool ragged =
             has_word("multiclass_nms multiclass_nms2 multiclass_nms3 matrix_nms", pf_op_name(cx, op));
         layout.kind = RAGGED;
@@ -93,7 +93,7 @@ static void trace_result(batch_trace *t, pf_op op, pf_value result)
     set_layout(t, result, layout);
 }
 
-/* Nothing tells a constant from a size of the batch among ragged rows, so they may only be mapped. */
+/* The batch cannot be traced through ragged rows, so only elementwise ops may use them. */
 static void trace_ragged(batch_trace *t, pf_op op)
 {
     bool maps = pf_schema_of(t->cx, op)->def->traits & PF_OP_ELEMENTWISE || pf_op_is(t->cx, op, "assign");
@@ -166,7 +166,7 @@ static void trace_plain_op(batch_trace *t, pf_op op)
 }
 
 /* Gives a block's argument, or an op's result, the layout of a value that flows into it. */
-static void hand_on(batch_trace *t, pf_value from, pf_value to)
+static void propagate_layout(batch_trace *t, pf_value from, pf_value to)
 {
     batch_layout layout = layout_of(t, from);
     pf_type source = pf_type_of(t->cx, from), joined = pf_type_of(t->cx, to);
@@ -178,7 +178,7 @@ static void hand_on(batch_trace *t, pf_value from, pf_value to)
     set_size(t->cx, to, layout.axis, source.dims[layout.axis]);
 }
 
-/* Has an operand hold the batch as `other` does, since a branch or loop joins the two. */
+/* Gives an operand the batch layout of `other`, since a branch or loop joins the two. */
 static void match_layout(batch_trace *t, pf_op op, size_t position, pf_value other)
 {
     batch_layout wanted = layout_of(t, other);
@@ -216,7 +216,7 @@ static void trace_if(batch_trace *t, pf_op op)
         size_t branch = layout_of(t, pf_operand(cx, yields[0], i)).kind == SHARED;
         pf_insert_before(cx, yields[!branch]);
         match_layout(t, yields[!branch], i, pf_operand(cx, yields[branch], i));
-        hand_on(t, pf_operand(cx, yields[branch], i), pf_result(cx, op, i));
+        propagate_layout(t, pf_operand(cx, yields[branch], i), pf_result(cx, op, i));
     }
 }
 
@@ -241,7 +241,8 @@ static void undo_edits(batch_trace *t, pf_op loop, size_t kept)
     erase_unused(t, loop);
 }
 
-/* A carried value may start shared, as zeros do, and take the batch in the body. That is then traced again.
+/* A carried value may start shared, as zeros do, and take the batch in the body. The body is then traced
+ * again.
  */
 static void trace_while(batch_trace *t, pf_op op)
 {
@@ -250,14 +251,14 @@ static void trace_while(batch_trace *t, pf_op op)
     pf_op yield = pf_last_op(cx, body);
     size_t count = pf_result_count(cx, op), kept = t->edits.len;
     for (size_t i = 0; i < count; i++)
-        hand_on(t, pf_operand(cx, op, i + 1), pf_argument(cx, body, i));
+        propagate_layout(t, pf_operand(cx, op, i + 1), pf_argument(cx, body, i));
     for (bool widened = !check_condition(t, op); widened && !pf_check(cx);) {
         trace_block(t, body);
         widened = false;
         for (size_t i = 0; i < count; i++) {
             pf_value next = pf_operand(cx, yield, i + 1), argument = pf_argument(cx, body, i);
             if (layout_of(t, argument).kind == SHARED && layout_of(t, next).kind != SHARED) {
-                hand_on(t, next, argument);
+                propagate_layout(t, next, argument);
                 widened = true;
             }
         }
@@ -271,7 +272,7 @@ static void trace_while(batch_trace *t, pf_op op)
         match_layout(t, op, i + 1, argument);
         pf_insert_before(cx, yield);
         match_layout(t, yield, i + 1, argument);
-        hand_on(t, argument, pf_result(cx, op, i));
+        propagate_layout(t, argument, pf_result(cx, op, i));
     }
 }
 

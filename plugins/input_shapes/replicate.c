@@ -1,5 +1,5 @@
 /* A class token, an initial state or a mask is made at the old batch's size, and does not depend on the
- * items. Where it meets them, the first item's part of it is tiled over the batch. */
+ * items. Where an op combines it with batched values, its first item is tiled over the batch. */
 #include "batch.h"
 #include "kit/ops/shapes.h"
 #include "kit/passes/build.h"
@@ -18,8 +18,8 @@ static bool has_equal_items(const batch_trace *t, const pf_tensor *known, int ax
     return true;
 }
 
-/* The check on noise shows this too, but it may not enter a nested block. A loop's own values are replicated
- * where they enter it. */
+/* batch_check.c tests this too, but its inputs might not enter a nested block. A loop's own values are
+ * replicated where they enter it. */
 static bool is_same_for_each_item(const batch_trace *t, pf_value value, int from_end, int depth)
 {
     pf_ctx *cx = t->cx;
@@ -33,7 +33,7 @@ static bool is_same_for_each_item(const batch_trace *t, pf_value value, int from
     if (pf_known(cx, value, &known))
         return has_equal_items(t, &known, type.rank - from_end);
     if (from_end == type.rank && has_word("reshape flatten squeeze unsqueeze", pf_op_name(cx, op))) {
-        /* Items that lead both shapes keep their elements. */
+        /* If the batch is the first axis of both shapes, each item keeps its elements. */
         pf_type source = pf_operand_type(cx, op, 0);
         return depth < DEEPEST_SEARCH && source.rank > 0 && source.dims[0] % t->old_batch == 0 &&
                is_same_for_each_item(t, pf_operand(cx, op, 0), source.rank, depth + 1);

@@ -91,8 +91,8 @@ static preference preference_for(const batch_trace *t, pf_value x, const target 
     return axis == to->old.rank - 1 ? JOINS_LAST_AXIS : JOINS_LATER;
 }
 
-/* With a batch of 1, a reshape may stand for a transpose: [T,1,C] to [1,T,C], or back. This puts the
- * transpose in again, and returns the result's batch axis; or -1. */
+/* With a batch of 1, a reshape may replace a transpose: [T,1,C] to [1,T,C], or back. This restores the
+ * transpose, and returns the result's batch axis; or -1. */
 static int restore_transpose(batch_trace *t, pf_op op, const target *to)
 {
     pf_value x = pf_operand(t->cx, op, 0);
@@ -116,7 +116,7 @@ static int restore_transpose(batch_trace *t, pf_op op, const target *to)
     return axis;
 }
 
-/* A 0 and a -1 keep the shape constant, which every reader takes. */
+/* A 0 and a -1 keep the shape constant, which every runtime takes. */
 static pf_value build_batch_size(const batch_trace *t, pf_op op, const target *to, int axis)
 {
     pf_value x = pf_operand(t->cx, op, 0);

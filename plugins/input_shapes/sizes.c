@@ -165,7 +165,7 @@ static void rebatch_gather_nd(batch_trace *t, pf_op op, batch_layout x)
     edit_operand(t, op, 1, renumbered);
 }
 
-/* Beside `like`, Paddle takes a size from `target_shape` unless it is -1 there. */
+/* Even with `like`, Paddle takes a size from `target_shape` unless it is -1 there. */
 static void rebatch_expand_as(batch_trace *t, pf_op op)
 {
     batch_layout like = layout_of(t, pf_operand(t->cx, op, 1));

@@ -13,7 +13,7 @@ typedef struct {
     pf_op *ops;        /* by op, for the tables to point at */
     bool *open;        /* by block: the walk is inside it */
     table lists;       /* by hash, the last constant or int_list to get a number of its own */
-    table computed;    /* by hash, the last op that stayed. One for each keeps the cost linear. */
+    table computed;    /* by hash, the last op that was kept; one for each hash keeps the cost linear */
 } numbering;
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -106,7 +106,7 @@ static bool is_pure(pf_ctx *cx, pf_op op)
     return pure;
 }
 
-static pf_op recalled(const table *from, uint64_t hash)
+static pf_op look_up(const table *from, uint64_t hash)
 {
     const pf_op *op = table_get_number(from, (int64_t)hash);
     return op ? *op : (pf_op){0};
@@ -136,7 +136,7 @@ static void number_constant(pf_ctx *cx, numbering *n, pf_op op)
     if (!is_immutable(cx, value))
         return;
     uint64_t hash = hash_constant(cx, value);
-    pf_op earlier = recalled(&n->lists, hash);
+    pf_op earlier = look_up(&n->lists, hash);
     if (earlier.id && same_constant(cx, value, pf_result(cx, earlier, 0)))
         n->numbers[value.id] = pf_result(cx, earlier, 0).id;
     else
@@ -146,7 +146,7 @@ static void number_constant(pf_ctx *cx, numbering *n, pf_op op)
 static void number_int_list(pf_ctx *cx, numbering *n, pf_op op)
 {
     uint64_t hash = hash_op(cx, n, op);
-    pf_op earlier = recalled(&n->lists, hash);
+    pf_op earlier = look_up(&n->lists, hash);
     if (earlier.id && same_op(cx, n, op, earlier))
         n->numbers[pf_result(cx, op, 0).id] = pf_result(cx, earlier, 0).id;
     else
@@ -156,10 +156,10 @@ static void number_int_list(pf_ctx *cx, numbering *n, pf_op op)
 static void merge_op(pf_ctx *cx, numbering *n, pf_op op)
 {
     uint64_t hash = hash_op(cx, n, op);
-    pf_op earlier = recalled(&n->computed, hash);
+    pf_op earlier = look_up(&n->computed, hash);
     bool same = earlier.id && same_op(cx, n, op, earlier);
     if (same && !is_in_scope(cx, n, earlier))
-        pf_skip_op(cx, op, "the earlier op that computes the same lies in a block that has ended");
+        pf_skip_op(cx, op, "the earlier op that computes the same is not in scope here");
     if (same && is_in_scope(cx, n, earlier))
         replace_by(cx, op, earlier);
     else

@@ -1,18 +1,18 @@
-/* merge_reshapes: makes one op of consecutive rearrangements, and hands a transpose to the matmul after it.
+/* merge_reshapes: merges consecutive reshapes and transposes, and folds a transpose into the matmul after it.
  */
 #include "kit/ops/shapes.h"
-#include "kit/passes/lineage.h"
+#include "kit/passes/dataflow.h"
 
-#define SHARED "the op before it has other readers"
+#define SHARED "the op before it has other users"
 
-/* The op that makes an operand, if nothing else reads that. */
-static pf_op sole_source(pf_ctx *cx, pf_op op, size_t operand)
+/* The producer of an operand, if the operand has no other use. */
+static pf_op sole_producer(pf_ctx *cx, pf_op op, size_t operand)
 {
     pf_value value = pf_operand(cx, op, operand);
     return pf_use_count(cx, value) == 1 ? pf_producer(cx, value) : (pf_op){0};
 }
 
-/* Has `op` read what `inner` did, which goes at once so that the next op sees true counts of uses. */
+/* Makes `op` use the operand of `inner`. That is erased at once, so that later use counts are right. */
 static void bypass(pf_ctx *cx, pf_op op, size_t operand, pf_op inner)
 {
     pf_set_operand(cx, op, operand, pf_operand(cx, inner, 0));
@@ -23,7 +23,7 @@ static void bypass(pf_ctx *cx, pf_op op, size_t operand, pf_op inner)
 static int read_permutation(pf_ctx *cx, pf_op transpose, int64_t *axes)
 {
     pf_ints perm = pf_attr_ints(cx, transpose, "perm");
-    if (perm.len > PF_MAX_RANK) { /* inference may have excused it, in a nested block */
+    if (perm.len > PF_MAX_RANK) { /* inference may have let it pass, in a nested block */
         pf_fail(cx, "%s has %zu axes in perm", pf_describe(cx, transpose), perm.len);
         return 0;
     }
@@ -38,7 +38,7 @@ static bool only_reshapes(pf_ctx *cx, pf_op op)
            pf_op_is(cx, op, "squeeze") || pf_op_is(cx, op, "unsqueeze");
 }
 
-/* Replaces `op` by a reshape of x to a constant shape, if there is one that says the same. */
+/* Replaces `op` by a reshape of x to a constant shape, if there is one that is right at all sizes. */
 static bool replace_by_reshape(pf_ctx *cx, pf_op op, pf_value x)
 {
     pf_value result = pf_result(cx, op, 0);
@@ -64,8 +64,8 @@ static bool only_adds_or_drops_ones(pf_ctx *cx, pf_op op)
     return pf_op_is(cx, op, "squeeze") || pf_op_is(cx, op, "unsqueeze");
 }
 
-/* Squeezing an open size leaves the rank to the run, and the type then shows only what a file declared. */
-static bool has_sure_rank(pf_ctx *cx, pf_op op)
+/* If a dynamic dimension is squeezed, the rank is known only at run time, whatever the file declares. */
+static bool has_static_rank(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
     unsigned axes = 0;
@@ -77,12 +77,12 @@ static bool has_sure_rank(pf_ctx *cx, pf_op op)
     return !only_adds_or_drops_ones(cx, op) || pf_constant_bytes(cx, pf_operand(cx, op, 1)).at;
 }
 
-/* Between them such ops keep the other axes in order, so even sizes that are not known must be the same. */
+/* Squeeze and unsqueeze keep the other axes in order, so even the unknown dimensions are equal. */
 static bool undoes(pf_ctx *cx, pf_op op, pf_op inner)
 {
     pf_type before = pf_operand_type(cx, inner, 0), after = pf_type_of(cx, pf_result(cx, op, 0));
     return only_adds_or_drops_ones(cx, op) && only_adds_or_drops_ones(cx, inner) &&
-           has_sure_rank(cx, inner) && before.rank == after.rank &&
+           has_static_rank(cx, inner) && before.rank == after.rank &&
            memcmp(before.dims, after.dims, (size_t)after.rank * sizeof(int64_t)) == 0;
 }
 
@@ -104,22 +104,22 @@ static void merge_reshapes(pf_ctx *cx, pf_op op)
     if (!only_reshapes(cx, inner))
         return;
     pf_value x = pf_operand(cx, inner, 0);
-    bool sole = sole_source(cx, op, 0).id, sure = has_sure_rank(cx, op);
-    if (sure && (pf_same_type(cx, x, pf_result(cx, op, 0)) || undoes(cx, op, inner)))
+    bool sole = sole_producer(cx, op, 0).id, static_rank = has_static_rank(cx, op);
+    if (static_rank && (pf_same_type(cx, x, pf_result(cx, op, 0)) || undoes(cx, op, inner)))
         pf_replace(cx, op, &x, 1);
     else if (sole && has_own_sizes(cx, op))
         bypass(cx, op, 0, inner);
-    else if (sole && sure && replace_by_reshape(cx, op, x))
+    else if (sole && static_rank && replace_by_reshape(cx, op, x))
         pf_erase(cx, inner);
     else
-        pf_skip_op(cx, op, sole ? "no constant shape says the same for all sizes" : SHARED);
+        pf_skip_op(cx, op, sole ? "no constant shape is right at all sizes" : SHARED);
 }
 
 /* transpose(transpose(x, p), q) -> transpose(x, p[q]) */
 static void merge_transposes(pf_ctx *cx, pf_op op)
 {
     int64_t first[PF_MAX_RANK], second[PF_MAX_RANK];
-    pf_op inner = sole_source(cx, op, 0);
+    pf_op inner = sole_producer(cx, op, 0);
     int rank = read_permutation(cx, op, second);
     if (!inner.id && pf_op_is(cx, pf_producer(cx, pf_operand(cx, op, 0)), "transpose"))
         pf_skip_op(cx, op, SHARED);
@@ -145,7 +145,7 @@ static void reshape_instead(pf_ctx *cx, pf_op op)
             return;
         last = x.dims[perm[i]] != 1 ? perm[i] : last;
     }
-    pf_op inner = sole_source(cx, op, 0);
+    pf_op inner = sole_producer(cx, op, 0);
     if (moves && only_reshapes(cx, inner) && replace_by_reshape(cx, op, pf_operand(cx, inner, 0)))
         pf_erase(cx, inner);
     else if (moves)
@@ -162,14 +162,14 @@ static bool swaps_last_axes(pf_ctx *cx, pf_op op)
     return rank >= 2 && perm[rank - 1] == rank - 2;
 }
 
-/* Of the legacy products only `mul` hands sequence offsets on, and it cannot transpose. */
-static void absorb_transposes(pf_ctx *cx, pf_op op, const lineage *known)
+/* Of the legacy matmuls only `mul` keeps sequence offsets, and it cannot transpose. */
+static void absorb_transposes(pf_ctx *cx, pf_op op, const dataflow_facts *known)
 {
     static const char *const FLAGS[] = {"transpose_x", "transpose_y"};
     bool may_be_mul =
-        pf_operand_type(cx, op, 1).rank == 2 && lineage_has(known, pf_result(cx, op, 0), MAY_HAVE_OFFSETS);
+        pf_operand_type(cx, op, 1).rank == 2 && has_fact(known, pf_result(cx, op, 0), MAY_HAVE_OFFSETS);
     for (size_t i = 0; i < PF_COUNT(FLAGS) && !may_be_mul; i++) {
-        pf_op inner = sole_source(cx, op, i);
+        pf_op inner = sole_producer(cx, op, i);
         if (!inner.id && swaps_last_axes(cx, pf_producer(cx, pf_operand(cx, op, i))))
             pf_skip_op(cx, op, SHARED);
         if (!swaps_last_axes(cx, inner))
@@ -179,7 +179,7 @@ static void absorb_transposes(pf_ctx *cx, pf_op op, const lineage *known)
     }
 }
 
-static void visit(pf_ctx *cx, pf_op op, const lineage *known, void *arg)
+static void visit(pf_ctx *cx, pf_op op, const dataflow_facts *known, void *arg)
 {
     (void)arg;
     if (pf_op_is(cx, op, "transpose")) {
@@ -195,7 +195,7 @@ static void visit(pf_ctx *cx, pf_op op, const lineage *known, void *arg)
 static pf_status run(pf_ctx *cx, pf_op root)
 {
     (void)root;
-    return walk_with_lineage(cx, visit, NULL);
+    return walk_with_facts(cx, visit, NULL);
 }
 
 PF_PLUGIN(cx)

@@ -1,11 +1,11 @@
 /* Activations that are a polynomial in x and in one function of x, their gate. Each pattern starts at the
- * gate, and follows its readers until their arithmetic comes to the activation's. */
+ * gate, and follows its users until their arithmetic equals the activation's. */
 #include "polynomial.h"
 #include "rules.h"
 
 #include <math.h>
 
-enum { FARTHEST_READER = 5 };
+enum { FARTHEST_USER = 5 };
 
 static const polynomial JUST_X = {{{0, 1}}};
 static const polynomial X_TIMES_GATE = {{{0}, {0, 1}}};
@@ -26,12 +26,13 @@ static bool read_gating(pf_ctx *cx, pf_op inner, size_t position, pf_op outer, g
     return expand_operand(cx, inner, position, &g->of, &g->argument);
 }
 
-/* The op, among the gate's own and its line of sole readers, that gives `wanted`; or none. */
+/* Follows sole users from the gate's producer to the op whose result is `wanted`. None if there is no such
+ * op. */
 static pf_op find_result(pf_ctx *cx, gating *g, polynomial wanted)
 {
     pf_op op = pf_producer(cx, g->of.gate);
     polynomial found;
-    for (int i = 0; i <= FARTHEST_READER && op.id && pf_result_count(cx, op) == 1; i++) {
+    for (int i = 0; i <= FARTHEST_USER && op.id && pf_result_count(cx, op) == 1; i++) {
         if (!expand(cx, pf_result(cx, op, 0), &g->of, &found))
             break;
         if (matches(g->dtype, &found, wanted))
@@ -45,7 +46,7 @@ static pf_status replace_by(pf_ctx *cx, pf_op op, const char *name, pf_value x, 
                             size_t count)
 {
     if (!op.id)
-        return pf_skip(cx, "the arithmetic after it is not that of %s, or has other readers", name);
+        return pf_skip(cx, "the arithmetic after it is not that of %s, or has other users", name);
     pf_insert_before(cx, op);
     pf_value result = pf_build(cx, name, &x, 1, attrs, count);
     return pf_replace(cx, op, &result, 1);

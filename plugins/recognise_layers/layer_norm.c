@@ -11,12 +11,12 @@ typedef struct {
     pf_value x, scale;
     int first_axis; /* 0 until a mean is found */
     double epsilon;
-    bool has_deviation, has_spread;
+    bool has_deviation, has_variance;
     pf_op ops[MOST_OPS]; /* all that it is made of, the last one first */
     size_t op_count;
 } decomposed_norm;
 
-static bool is_noted(const decomposed_norm *s, pf_op op)
+static bool is_matched(const decomposed_norm *s, pf_op op)
 {
     for (size_t i = 0; i < s->op_count; i++)
         if (s->ops[i].id == op.id)
@@ -24,21 +24,21 @@ static bool is_noted(const decomposed_norm *s, pf_op op)
     return false;
 }
 
-static bool note(decomposed_norm *s, pf_op op)
+static bool add_matched(decomposed_norm *s, pf_op op)
 {
-    if (!is_noted(s, op) && s->op_count < MOST_OPS)
+    if (!is_matched(s, op) && s->op_count < MOST_OPS)
         s->ops[s->op_count++] = op;
-    return is_noted(s, op);
+    return is_matched(s, op);
 }
 
-/* Steps back from `value` over arithmetic with single numbers, which comes to value * factor + shift. */
-static bool read_line(pf_ctx *cx, decomposed_norm *s, pf_value *value, double *factor, double *shift)
+/* Steps back from `value` over arithmetic with single numbers, which equals value * factor + shift. */
+static bool read_affine(pf_ctx *cx, decomposed_norm *s, pf_value *value, double *factor, double *shift)
 {
     affine_chain chain = empty_chain(*value, NO_AXIS, 1);
     while (prepend_to_chain(cx, &chain))
-        if (!note(s, chain.ops[0]))
+        if (!add_matched(s, chain.ops[0]))
             return false;
-    if (chain.channels != 1 || work_out_chain(cx, &chain))
+    if (chain.channels != 1 || compose_chain(cx, &chain))
         return false;
     *value = chain.x;
     *factor = chain.factors[0];
@@ -58,7 +58,7 @@ static bool reduces_last_axes(pf_ctx *cx, decomposed_norm *s, pf_op op)
     if (first == 0 || axes != (1U << rank) - (1U << first) || (s->first_axis && s->first_axis != first))
         return false;
     s->first_axis = first;
-    return note(s, op);
+    return add_matched(s, op);
 }
 
 /* Whether `factor` times the op's result is a mean of its operand. */
@@ -87,9 +87,9 @@ static bool is_deviation(pf_ctx *cx, decomposed_norm *s, pf_value value)
         return false;
     pf_value mean = pf_operand(cx, op, 1);
     double factor, shift;
-    return is_x(s, pf_operand(cx, op, 0)) && note(s, op) && read_line(cx, s, &mean, &factor, &shift) &&
-           shift == 0 && is_mean(cx, s, pf_producer(cx, mean), factor) &&
-           is_x(s, pf_operand(cx, pf_producer(cx, mean), 0));
+    return is_x(s, pf_operand(cx, op, 0)) && add_matched(s, op) &&
+           read_affine(cx, s, &mean, &factor, &shift) && shift == 0 &&
+           is_mean(cx, s, pf_producer(cx, mean), factor) && is_x(s, pf_operand(cx, pf_producer(cx, mean), 0));
 }
 
 static bool is_squared_deviation(pf_ctx *cx, decomposed_norm *s, pf_op op)
@@ -97,16 +97,16 @@ static bool is_squared_deviation(pf_ctx *cx, decomposed_norm *s, pf_op op)
     double exponent;
     bool squares = pf_op_is(cx, op, "multiply") ? is_deviation(cx, s, pf_operand(cx, op, 1))
                                                 : is_power(cx, op, &exponent) && exponent == 2;
-    return squares && note(s, op) && is_deviation(cx, s, pf_operand(cx, op, 0));
+    return squares && add_matched(s, op) && is_deviation(cx, s, pf_operand(cx, op, 0));
 }
 
 /* The variance plus epsilon. */
-static bool is_spread(pf_ctx *cx, decomposed_norm *s, pf_value value)
+static bool is_variance(pf_ctx *cx, decomposed_norm *s, pf_value value)
 {
     const double largest_epsilon = 0.001F; /* that Paddle accepts */
     pf_dtype dtype = pf_type_of(cx, value).dtype;
     double factor;
-    if (!read_line(cx, s, &value, &factor, &s->epsilon) || s->epsilon < 0 || s->epsilon > largest_epsilon ||
+    if (!read_affine(cx, s, &value, &factor, &s->epsilon) || s->epsilon < 0 || s->epsilon > largest_epsilon ||
         !is_near(dtype, (float)s->epsilon, s->epsilon))
         return false;
     pf_op op = pf_producer(cx, value);
@@ -116,11 +116,12 @@ static bool is_spread(pf_ctx *cx, decomposed_norm *s, pf_value value)
     return is_mean(cx, s, op, factor) && is_squared_deviation(cx, s, pf_producer(cx, pf_operand(cx, op, 0)));
 }
 
-/* Takes value^exponent apart into a deviation, a spread^-1/2 and perhaps a scale, once each in any order. */
+/* Takes value^exponent apart into a deviation, a variance^-1/2 and perhaps a scale, once each in any order.
+ */
 static bool read_factors(pf_ctx *cx, decomposed_norm *s, pf_value value, double exponent)
 {
     pf_op op = pf_producer(cx, value);
-    bool divides = pf_op_is(cx, op, "divide"), is_new = !is_noted(s, op);
+    bool divides = pf_op_is(cx, op, "divide"), is_new = !is_matched(s, op);
     double number;
     if (is_constant_number(cx, value, &number) && number == 1)
         return true;
@@ -129,12 +130,12 @@ static bool read_factors(pf_ctx *cx, decomposed_norm *s, pf_value value, double 
         return true;
     }
     if (exponent == -0.5)
-        return !s->has_spread && (s->has_spread = is_spread(cx, s, value));
+        return !s->has_variance && (s->has_variance = is_variance(cx, s, value));
     if (divides || pf_op_is(cx, op, "multiply"))
-        return is_new && note(s, op) && read_factors(cx, s, pf_operand(cx, op, 0), exponent) &&
+        return is_new && add_matched(s, op) && read_factors(cx, s, pf_operand(cx, op, 0), exponent) &&
                read_factors(cx, s, pf_operand(cx, op, 1), divides ? -exponent : exponent);
     if (is_power(cx, op, &number) && number >= -1 && number < 1) /* a square would lose the sign */
-        return is_new && note(s, op) && read_factors(cx, s, pf_operand(cx, op, 0), exponent * number);
+        return is_new && add_matched(s, op) && read_factors(cx, s, pf_operand(cx, op, 0), exponent * number);
     return exponent == 1 && !s->has_deviation && (s->has_deviation = is_deviation(cx, s, value));
 }
 
@@ -143,7 +144,7 @@ static bool is_closed(pf_ctx *cx, const decomposed_norm *s)
 {
     for (size_t i = 1; i < s->op_count; i++)
         for (pf_use use = pf_first_use(cx, pf_result(cx, s->ops[i], 0)); use.id; use = pf_next_use(cx, use))
-            if (!is_noted(s, pf_user(cx, use, NULL)))
+            if (!is_matched(s, pf_user(cx, use, NULL)))
                 return false;
     return true;
 }
@@ -177,13 +178,13 @@ static pf_status replace_by_layer_norm(pf_ctx *cx, pf_op op, pf_value operands[3
 static pf_status recognise_normalising(pf_ctx *cx, pf_op op)
 {
     decomposed_norm s = {0};
-    if (!read_factors(cx, &s, pf_result(cx, op, 0), 1) || !s.has_deviation || !s.has_spread)
+    if (!read_factors(cx, &s, pf_result(cx, op, 0), 1) || !s.has_deviation || !s.has_variance)
         return PF_SKIPPED;
     pf_type x = pf_type_of(cx, s.x), result = pf_type_of(cx, pf_result(cx, op, 0));
     if ((x.dtype != PF_F32 && x.dtype != PF_F64) || x.dtype != result.dtype || x.rank != result.rank)
         return pf_skip(cx, "it is not float32 or float64 throughout, or changes the rank");
     if (!is_closed(cx, &s) || (s.scale.id && !is_parameter(cx, s.scale, &x, s.first_axis)))
-        return pf_skip(cx, "an inner value has other readers, or the scale lies along other axes");
+        return pf_skip(cx, "an inner value has other users, or the scale lies along other axes");
     return replace_by_layer_norm(cx, op, (pf_value[]){s.x, s.scale, {0}}, s.epsilon, s.first_axis);
 }
 
@@ -196,7 +197,7 @@ static pf_status absorb_parameter(pf_ctx *cx, pf_op op)
     if (!pf_op_is(cx, norm, "layer_norm"))
         return PF_SKIPPED;
     if (!pf_sole_user(cx, normalised).id)
-        return pf_skip(cx, "it is not the sole reader of a layer_norm");
+        return pf_skip(cx, "it is not the sole user of a layer_norm");
     pf_value operands[] = {pf_operand(cx, norm, X), pf_operand(cx, norm, SCALE), pf_operand(cx, norm, BIAS)};
     size_t slot = pf_op_is(cx, op, "add") ? BIAS : SCALE;
     if (operands[slot].id || operands[BIAS].id)

@@ -15,14 +15,14 @@ typedef struct {
     pf_value x, gate;
 } unknowns;
 
-/* Expands a float32 or float64 value, through inner values that have one reader. If `of` has no x yet, it
- * gets the one at which that has to stop. False where the value is no such polynomial, or has another rank
- * than x. */
+/* Expands a float32 or float64 value, through inner values that have one user. If `of` has no x yet, x
+ * becomes the value at which the expansion stops. False where the value is no such polynomial, or has another
+ * rank than x. */
 bool expand(pf_ctx *cx, pf_value value, unknowns *of, polynomial *expanded);
 /* The same for an operand, which is itself x if others read it. */
 bool expand_operand(pf_ctx *cx, pf_op op, size_t i, unknowns *of, polynomial *expanded);
 
-/* Equality, but for the digits that are lost when a constant is written down in that type. */
+/* Equality, up to the rounding of a constant in that type. */
 bool is_near(pf_dtype dtype, double number, double wanted);
 bool matches(pf_dtype dtype, const polynomial *found, polynomial wanted);
 

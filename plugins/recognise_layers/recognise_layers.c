@@ -19,7 +19,7 @@ static pf_status recognise_image_mean(pf_ctx *cx, pf_op op)
     if (!averages_whole_image(cx, pool))
         return PF_SKIPPED;
     if (!pf_sole_user(cx, pooled).id)
-        return pf_skip(cx, "it is not the sole reader of a global average pool");
+        return pf_skip(cx, "it is not the sole user of a global average pool");
     bool last = has_channels_last(cx, pool);
     pf_type image = pf_operand_type(cx, pool, 0), rows = pf_type_of(cx, pf_result(cx, op, 0));
     if (image.rank != 4 || rows.rank != 2 || rows.dims[1] == 0 || rows.dims[1] == PF_UNKNOWN ||

@@ -1,12 +1,12 @@
 /* The pass: decomposes set_value and its gradients into ops that every runtime has, one axis at a time.
  * Elements are only ever moved, so -0.0, NaN and large integers come through exactly. */
+#include "axis_slice.h"
 #include "kit/passes/build.h"
-#include "stretch.h"
 
 typedef struct {
     pf_ctx *cx;
     assignment found;
-    stretch stretches[PF_MAX_RANK]; /* of the axes that are not taken whole */
+    axis_slice slices[PF_MAX_RANK]; /* of the axes that are not taken whole */
     int count;
     bool empty;
 } plan;
@@ -18,18 +18,18 @@ static bool is_taken_whole(const assignment *found, int axis)
                                (along->step > 0 || along->length < 2));
 }
 
-static void plan_stretches(plan *p, pf_op op)
+static void plan_slices(plan *p, pf_op op)
 {
     p->count = 0;
     p->empty = pf_element_count(&p->found.value_type) == 0;
     for (int axis = 0; axis < p->found.window.rank; axis++) {
         p->empty |= p->found.window.axes[axis].length == 0;
         if (!is_taken_whole(&p->found, axis))
-            p->stretches[p->count++] = stretch_of(p->cx, op, &p->found, axis);
+            p->slices[p->count++] = axis_slice_of(p->cx, op, &p->found, axis);
     }
 }
 
-/* Runtimes move 32- and 64-bit numbers, and seldom narrower ones. Each of these holds its type's every value.
+/* Many runtimes cannot move elements narrower than 32 bits, so those are widened. That is exact.
  */
 static pf_value widened(pf_ctx *cx, pf_value x)
 {
@@ -49,7 +49,7 @@ static void window_sizes(const plan *p, pf_value *sizes)
     for (int axis = 0; axis < p->found.window.rank; axis++)
         sizes[axis] = build_size(p->cx, p->found.whole, axis);
     for (int i = 0; i < p->count; i++)
-        sizes[p->stretches[i].axis] = p->stretches[i].taken;
+        sizes[p->slices[i].axis] = p->slices[i].taken;
 }
 
 static pf_value spread_over_window(const plan *p, pf_value value)
@@ -67,10 +67,10 @@ static pf_value overwrite(const plan *p, pf_value x, pf_value part, int first)
 {
     if (first == p->count)
         return part;
-    const stretch *along = &p->stretches[first];
+    const axis_slice *along = &p->slices[first];
     if (first + 1 < p->count)
-        part = overwrite(p, take_stretch(p->cx, along, x), part, first + 1);
-    return put_stretch(p->cx, along, x, part);
+        part = overwrite(p, take_slice(p->cx, along, x), part, first + 1);
+    return put_slice(p->cx, along, x, part);
 }
 
 static pf_value assigned(const plan *p, pf_value value)
@@ -88,7 +88,8 @@ static pf_value sum_along(pf_ctx *cx, pf_value x, int axis)
     return pf_build(cx, "sum", (pf_value[]){x, build_number(cx, axis)}, 2, attrs, 2);
 }
 
-/* An open size of the value may turn out to be 1 or the window's. As [1, n] or [n, 1], one sum serves both.
+/* At run time, a dynamic dimension of the value is either 1 or the window's size n. The axis is split into
+ * [n, 1] or [1, n], so that one sum over the first part is right in both cases.
  */
 static pf_value sum_if_broadcast(const plan *p, pf_value x, pf_value *sizes, int axis)
 {
@@ -103,15 +104,15 @@ static pf_value sum_if_broadcast(const plan *p, pf_value x, pf_value *sizes, int
     return build_reshape(cx, sum_along(cx, build_reshape(cx, x, split, 4), 1), sizes, p->found.window.rank);
 }
 
-/* A window that turns out to be empty was read all the same. */
+/* One element is read even from a window that is empty at run time, so its gradient is then zeroed. */
 static pf_value zeroed_if_empty(const plan *p, pf_value gradient, const pf_value *sizes)
 {
     pf_ctx *cx = p->cx;
     pf_value shortest = build_number(cx, 1);
     int64_t known;
     for (int i = 0; i < p->count; i++)
-        if (p->stretches[i].taken.id != p->stretches[i].length.id)
-            shortest = build_binary(cx, "minimum", shortest, p->stretches[i].length);
+        if (p->slices[i].taken.id != p->slices[i].length.id)
+            shortest = build_binary(cx, "minimum", shortest, p->slices[i].length);
     if (is_known_number(cx, shortest, &known))
         return gradient;
     pf_value filled = build_cast(cx, build_expand(cx, shortest, sizes, p->found.window.rank), PF_BOOL);
@@ -128,7 +129,7 @@ static pf_value value_gradient(const plan *p)
         return build_full_like(cx, found->value, found->value_type.dtype, 0);
     pf_value gradient = widened(cx, found->whole);
     for (int i = 0; i < p->count; i++)
-        gradient = take_stretch(cx, &p->stretches[i], gradient);
+        gradient = take_slice(cx, &p->slices[i], gradient);
     window_sizes(p, sizes);
     for (int axis = 0; axis < found->window.rank; axis++) {
         if (value_size_along(found, axis) < 0) {
@@ -151,7 +152,7 @@ static pf_status lower_set_value(pf_ctx *cx, pf_op op)
     if (!assignment_of(cx, op, &p.found))
         return pf_skip(cx, "the rank of an operand is not known");
     pf_op mark = pf_previous_op(cx, op);
-    plan_stretches(&p, op);
+    plan_slices(&p, op);
     return replace_with_built(cx, op, mark, (pf_value[]){assigned(&p, p.found.value)});
 }
 
@@ -161,13 +162,13 @@ static pf_status lower_gradient(pf_ctx *cx, pf_op op)
     if (!assignment_of(cx, op, &p.found))
         return pf_skip(cx, "the rank of an operand is not known");
     pf_op mark = pf_previous_op(cx, op);
-    plan_stretches(&p, op);
+    plan_slices(&p, op);
     pf_value value_grad =
         p.found.value.id ? value_gradient(&p) : pf_constant(cx, pf_type_of(cx, pf_result(cx, op, 1)), NULL);
     /* The gradient of x is that of the result, with a single zero assigned to the window. */
     for (int axis = 0; axis < p.found.window.rank; axis++)
         p.found.value_axis[axis] = -1;
-    plan_stretches(&p, op);
+    plan_slices(&p, op);
     return replace_with_built(cx, op, mark,
                               (pf_value[]){assigned(&p, pf_constant_number(cx, PF_F32, 0)), value_grad});
 }
@@ -185,12 +186,12 @@ static pf_status lower_strided_slice(pf_ctx *cx, pf_op op)
         return pf_skip(cx, "the rank of its operand is not known");
     p.found.window = strided_window_of(cx, op, &p.found.whole_type);
     p.found.value_type =
-        pf_tensor_type(PF_NO_DTYPE, 1, NULL); /* every axis is the value's one, of open size */
+        pf_tensor_type(PF_NO_DTYPE, 1, NULL); /* one dynamic dimension, to which every axis maps */
     pf_op mark = pf_previous_op(cx, op);
-    plan_stretches(&p, op);
+    plan_slices(&p, op);
     pf_value x = widened(cx, p.found.whole);
     for (int i = 0; i < p.count; i++)
-        x = take_stretch(cx, &p.stretches[i], x);
+        x = take_slice(cx, &p.slices[i], x);
     pf_ints dropped = pf_attr_ints(cx, op, "decrease_axis");
     x = dropped.len ? build_binary(cx, "squeeze", x, pf_constant_ints(cx, dropped.at, dropped.len)) : x;
     return replace_with_built(cx, op, mark, (pf_value[]){build_cast(cx, x, p.found.whole_type.dtype)});

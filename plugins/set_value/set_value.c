@@ -36,7 +36,7 @@ static const pf_op_def OPS[] = {
      "pir set_value_with_tensor_grad" PIR_WINDOW ";"
      "legacy set_value_grad(-, Out@GRAD, " LEGACY_BOUNDS ") -> Input@GRAD, -" LEGACY_WINDOW " @dtype;"
      "legacy set_value_grad(ValueTensor, Out@GRAD, " LEGACY_BOUNDS ") -> Input@GRAD, ValueTensor@GRAD" LEGACY_WINDOW " @dtype"},
-    /* PIR's gradient for literal values names no window, so it is a copy: the wrong gradient, but all that it says. */
+    /* PIR's gradient for literal values names no window, so it is a copy. That is not the true gradient, but the file says no more. */
     {"set_value_grad_copy", "out_grad -> x_grad", infer_like_first_operand, 0, "pir set_value_grad"},
 };
 // clang-format on

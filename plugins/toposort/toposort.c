@@ -9,7 +9,7 @@ typedef enum { WAITING, OPEN, PLACED } progress;
 
 typedef struct {
     pf_op op;
-    pf_op reader;   /* the op itself, or one inside it, whose operands are being gone through */
+    pf_op user;     /* the op itself, or one inside it, whose operands are being visited */
     size_t operand; /* the next of them */
 } frame;
 
@@ -28,9 +28,9 @@ static pf_op next_requirement(sorter *s, frame *top, pf_block block)
     pf_op input = s->earlier_input[top->op.id];
     if (input.id && s->state[input.id] != PLACED)
         return input;
-    for (; top->reader.id; top->reader = pf_next_op_within(cx, top->reader, top->op), top->operand = 0)
-        while (top->operand < pf_operand_count(cx, top->reader)) {
-            pf_op producer = pf_producer(cx, pf_operand(cx, top->reader, top->operand++));
+    for (; top->user.id; top->user = pf_next_op_within(cx, top->user, top->op), top->operand = 0)
+        while (top->operand < pf_operand_count(cx, top->user)) {
+            pf_op producer = pf_producer(cx, pf_operand(cx, top->user, top->operand++));
             if (producer.id && s->state[producer.id] != PLACED &&
                 pf_parent_block(cx, producer).id == block.id)
                 return producer;

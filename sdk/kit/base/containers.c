@@ -1,4 +1,4 @@
-/* Lists and tables grow by doubling, so what they leave behind is no more than what they hold. */
+/* Lists and tables grow by doubling, so the scratch memory that they abandon is at most their final size. */
 #include "kit/base/containers.h"
 
 typedef struct table_entry {
@@ -7,9 +7,9 @@ typedef struct table_entry {
     void *value;
 } table_entry;
 
-bool list_make_room(pf_ctx *cx, void *items, size_t len, size_t *room, size_t item_size)
+bool list_reserve_one(pf_ctx *cx, void *items, size_t len, size_t *capacity, size_t item_size)
 {
-    if (len < *room)
+    if (len < *capacity)
         return true;
     void *old, *larger = pf_alloc(cx, 2 * len + 4, item_size);
     if (!larger)
@@ -18,7 +18,7 @@ bool list_make_room(pf_ctx *cx, void *items, size_t len, size_t *room, size_t it
     if (len)
         memcpy(larger, old, len * item_size);
     memcpy(items, &larger, sizeof larger);
-    *room = 2 * len + 4;
+    *capacity = 2 * len + 4;
     return true;
 }
 
@@ -55,7 +55,7 @@ static uint64_t hash_of(const char *name)
 static table_entry *find(const table *in, const char *name, uint64_t number)
 {
     for (size_t i = (number * 0x9e3779b97f4a7c15U) >> 32;; i++) {
-        table_entry *entry = &in->entries[i & (in->room - 1)];
+        table_entry *entry = &in->entries[i & (in->capacity - 1)];
         if (!entry->name || (entry->number == number && strcmp(entry->name, name) == 0))
             return entry;
     }
@@ -63,11 +63,11 @@ static table_entry *find(const table *in, const char *name, uint64_t number)
 
 static void put(pf_ctx *cx, table *into, table_entry added)
 {
-    if (2 * into->len >= into->room) {
-        table larger = {NULL, into->len, into->room ? 2 * into->room : 16};
-        if (!(larger.entries = pf_alloc(cx, larger.room, sizeof added)))
+    if (2 * into->len >= into->capacity) {
+        table larger = {NULL, into->len, into->capacity ? 2 * into->capacity : 16};
+        if (!(larger.entries = pf_alloc(cx, larger.capacity, sizeof added)))
             return;
-        for (size_t i = 0; i < into->room; i++)
+        for (size_t i = 0; i < into->capacity; i++)
             if (into->entries[i].name)
                 *find(&larger, into->entries[i].name, into->entries[i].number) = into->entries[i];
         *into = larger;
@@ -79,7 +79,7 @@ static void put(pf_ctx *cx, table *into, table_entry added)
 
 void *table_get(const table *from, const char *name)
 {
-    return from->room ? find(from, name, hash_of(name))->value : NULL;
+    return from->capacity ? find(from, name, hash_of(name))->value : NULL;
 }
 
 void table_put(pf_ctx *cx, table *into, const char *name, void *value)
@@ -89,7 +89,7 @@ void table_put(pf_ctx *cx, table *into, const char *name, void *value)
 
 void *table_get_number(const table *from, int64_t number)
 {
-    return from->room ? find(from, "", (uint64_t)number)->value : NULL;
+    return from->capacity ? find(from, "", (uint64_t)number)->value : NULL;
 }
 
 void table_put_number(pf_ctx *cx, table *into, int64_t number, void *value)

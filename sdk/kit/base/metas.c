@@ -1,4 +1,4 @@
-/* Each field of a meta is one note. */
+/* Each field of a meta is stored with one pf_set_note. */
 #include "kit/base/metas.h"
 
 #include <math.h>

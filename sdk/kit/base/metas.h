@@ -1,4 +1,5 @@
-/* What is known of a tensor beyond its type. It is noted on the value, so it follows that value's identity.
+/* A meta is GraphNet's metadata for a tensor: its statistics, original name and example. It is stored on the
+ * value, with pf_set_note.
  *
  * A reader whose format has metas sets them on inputs and weights. Before saving a part, `decompose` keeps
  * those, and sets them on every other input and weight. A writer whose format has metas reads them. */
@@ -7,7 +8,7 @@
 
 #include <pf.h>
 
-/* The most elements that a meta lists unasked, as GraphNet has it. */
+/* The most elements that a meta lists by default, as GraphNet has it. */
 enum { MOST_LISTED_ELEMENTS = 64 };
 
 typedef struct {
@@ -31,7 +32,7 @@ bool get_meta(pf_ctx *cx, pf_value value, tensor_meta *meta);
 /* Of the finite elements of an integer or float tensor. */
 statistics statistics_of(pf_ctx *cx, const pf_tensor *tensor);
 
-/* For readers: which of the file's ops this one stands for, as --split-positions counts them. That is from 0,
+/* For readers: the position of this op in its file, as --split-positions counts them. That is from 0,
  * with constants, combines and splits, and without inputs, outputs and weights. An op that is given none,
  * such as a constant made of an attribute, goes with the next that has one. */
 pf_status set_position(pf_ctx *cx, pf_op op, size_t position);

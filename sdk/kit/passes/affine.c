@@ -73,8 +73,8 @@ static bool find_axis(pf_ctx *cx, step s, const pf_type *x, int *axis)
     return x->rank >= 2 && (s.kind != BATCH_NORM || uses_stored_statistics(cx, s.op));
 }
 
-/* Takes on the step's axis and traits, if it is affine and fits the chain. */
-static bool admit(pf_ctx *cx, affine_chain *chain, step s)
+/* Whether the step is affine and fits the chain. If so, the chain adopts its axis and properties. */
+static bool accept_step(pf_ctx *cx, affine_chain *chain, step s)
 {
     if (s.kind == NOT_AFFINE || chain->len == LONGEST_CHAIN)
         return false;
@@ -109,7 +109,7 @@ bool append_to_chain(pf_ctx *cx, affine_chain *chain)
 {
     step s = step_of(cx, pf_sole_user(cx, chain->result));
     if (s.kind == NOT_AFFINE || pf_operand(cx, s.op, s.position).id != chain->result.id ||
-        !admit(cx, chain, s))
+        !accept_step(cx, chain, s))
         return false;
     chain->ops[chain->len++] = s.op;
     chain->result = pf_result(cx, s.op, 0);
@@ -119,7 +119,7 @@ bool append_to_chain(pf_ctx *cx, affine_chain *chain)
 bool prepend_to_chain(pf_ctx *cx, affine_chain *chain)
 {
     step s = step_of(cx, pf_producer(cx, chain->x));
-    if (!admit(cx, chain, s))
+    if (!accept_step(cx, chain, s))
         return false;
     memmove(chain->ops + 1, chain->ops, chain->len++ * sizeof *chain->ops);
     chain->ops[0] = s.op;
@@ -127,7 +127,7 @@ bool prepend_to_chain(pf_ctx *cx, affine_chain *chain)
     return true;
 }
 
-/* A step with its constants at hand. */
+/* A step with its constants' elements. */
 typedef struct {
     step step;
     pf_tensor operands[MOST_OPERANDS]; /* no data for x, or for one that is omitted */
@@ -180,28 +180,29 @@ static affine step_at(pf_ctx *cx, const loaded_step *s, size_t channel)
     }
 }
 
-/* Adding a large number and taking it away rounds x, and a detour through a far scale may overflow. Taking a
- * large mean from x is exact, where scaling both first would cancel. */
+/* Sets `loses_digits` in three cases: a large shift is added and later removed, which rounds x; an extreme
+ * factor is applied and later undone, which may overflow; or a large mean is subtracted and then scaled,
+ * which is exact only in that order. */
 static affine compose(pf_ctx *cx, const loaded_step *steps, size_t count, size_t channel, bool *loses_digits)
 {
-    const double far_shift = 0x1p10, far_factor = 0x1p30;
+    const double large_shift = 0x1p10, large_factor = 0x1p30;
     affine all = {1, 0};
     double largest_shift = 0, largest_factor = 1, least_factor = 1;
     for (size_t i = 0; i < count; i++) {
         affine next = step_at(cx, &steps[i], channel);
-        *loses_digits |= next.factor != 1 && fabs(all.shift) > far_shift * fmax(1, fabs(all.factor));
+        *loses_digits |= next.factor != 1 && fabs(all.shift) > large_shift * fmax(1, fabs(all.factor));
         all = (affine){all.factor * next.factor, all.shift * next.factor + next.shift};
         largest_shift = fmax(largest_shift * fabs(next.factor), fabs(all.shift));
         largest_factor = fmax(largest_factor, fabs(all.factor));
         least_factor = fmin(least_factor, fabs(all.factor));
     }
-    *loses_digits |= largest_shift > far_shift * (fabs(all.factor) + fabs(all.shift)) ||
-                     largest_factor > far_factor * fmax(1, fabs(all.factor)) ||
-                     least_factor * far_factor < fmin(1, fabs(all.factor));
+    *loses_digits |= largest_shift > large_shift * (fabs(all.factor) + fabs(all.shift)) ||
+                     largest_factor > large_factor * fmax(1, fabs(all.factor)) ||
+                     least_factor * large_factor < fmin(1, fabs(all.factor));
     return all;
 }
 
-pf_status work_out_chain(pf_ctx *cx, affine_chain *chain)
+pf_status compose_chain(pf_ctx *cx, affine_chain *chain)
 {
     chain->factors = pf_alloc(cx, (size_t)chain->channels, sizeof(double));
     chain->shifts = pf_alloc(cx, (size_t)chain->channels, sizeof(double));

@@ -1,7 +1,7 @@
-/* Chains of ops that come to x * factors + shifts, with one pair of numbers for each channel of an axis.
+/* Chains of ops that compute x * factors + shifts, with one pair of numbers for each channel of an axis.
  *
  * The ops are scale, batch_norm in inference mode, affine_channel, and arithmetic with a constant that leaves
- * x's shape alone. x is float32 or float64, of known rank. Gathering a chain reads no elements. */
+ * x's shape alone. x is float32 or float64, of known rank. Matching a chain reads no elements. */
 #ifndef PF_KIT_AFFINE_H
 #define PF_KIT_AFFINE_H
 
@@ -16,13 +16,14 @@ typedef struct {
     int axis; /* NO_AXIS while every constant is a single number */
     int64_t channels;
     bool multiplies;  /* some op does more than add */
-    bool has_weights; /* so what stands for them is a weight too */
-    /* From work_out_chain; the lists are scratch. */
+    bool has_weights; /* some constant is a weight, so the folded constants are weights too */
+    /* From compose_chain; the lists are scratch. */
     double *factors, *shifts;
-    bool loses_digits; /* it passes through numbers so far from x's and the result's that rounding shows */
+    bool loses_digits; /* its intermediate values are so large or small that folding would change the rounding
+                          visibly */
 } affine_chain;
 
-/* No ops yet. Given an axis, it takes none whose numbers vary along another. */
+/* A chain with no ops yet. Given an axis, it accepts no op whose constants vary along another. */
 static inline affine_chain empty_chain(pf_value at, int axis, int64_t channels)
 {
     return (affine_chain){.x = at, .result = at, .axis = axis, .channels = channels};
@@ -37,13 +38,13 @@ static inline double shift_of_scale(pf_ctx *cx, pf_op scale, double factor)
     return pf_attr_float(cx, scale, "bias") * (pf_attr_bool(cx, scale, "bias_after_scale") ? 1 : factor);
 }
 
-/* These add the result's sole reader, or the op that makes x, if they can. The caller of the second checks
- * who else reads x. */
+/* These extend the chain by its result's sole user, or by the producer of x, and return whether they could.
+ * The second does not check whether x has other users. */
 bool append_to_chain(pf_ctx *cx, affine_chain *chain);
 bool prepend_to_chain(pf_ctx *cx, affine_chain *chain);
 
-/* Skips where a number is not finite. */
-pf_status work_out_chain(pf_ctx *cx, affine_chain *chain);
+/* Computes the chain's factors and shifts. Skips if one is not finite. */
+pf_status compose_chain(pf_ctx *cx, affine_chain *chain);
 
 bool all_equal(const double *numbers, int64_t count, double number);
 /* The chain's factors or shifts, or the like, as a constant that broadcasts along its axis. */

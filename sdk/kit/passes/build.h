@@ -1,12 +1,12 @@
 /* Builds ordinary ops at the insertion point, for passes that decompose one op into others. A "number" is an
  * int64 value of shape [1]. Arithmetic on numbers that are known gives a constant, so one piece of code
- * serves fixed and open sizes alike. */
+ * serves static and dynamic dimensions alike. */
 #ifndef PF_KIT_BUILD_H
 #define PF_KIT_BUILD_H
 
 #include <pf.h>
 
-/* As pf_build, but a small result of literals is worked out at once. */
+/* As pf_build, but a small result of constant operands is folded at once. */
 pf_value build_folded(pf_ctx *cx, const char *name, const pf_value *operands, size_t count,
                       const pf_attr *attrs, size_t attr_count);
 
@@ -44,10 +44,10 @@ pf_value build_expand(pf_ctx *cx, pf_value x, const pf_value *sizes, int rank);
 pf_value build_slice(pf_ctx *cx, pf_value x, int axis, int64_t start, int64_t end);
 pf_value build_concat(pf_ctx *cx, const pf_value *parts, size_t count, int axis);
 
-/* Erases what was built in vain, back from `last`. `mark` is what came before the insertion point at the
- * start. */
+/* Erases the unused ops from `last` back to `mark`, which is the op that preceded the insertion point before
+ * they were built. */
 void erase_unused_since(pf_ctx *cx, pf_op mark, pf_op last);
-/* As pf_replace, and then as above. */
+/* As pf_replace, followed by erase_unused_since. */
 pf_status replace_with_built(pf_ctx *cx, pf_op op, pf_op mark, const pf_value *results);
 
 #endif

@@ -25,7 +25,7 @@ static bool read_convolution(pf_ctx *cx, filter_layer *layer)
     return rank > 2;
 }
 
-/* The matrix may stand on either side of the input, and either may be transposed. */
+/* The matrix may be on either side of the input, and either may be transposed. */
 static bool read_product(pf_ctx *cx, filter_layer *layer)
 {
     pf_op op = layer->op;
@@ -74,10 +74,10 @@ bool reads_every_tap(pf_ctx *cx, const filter_layer *layer)
     return paddings.len == 0 || pf_attr_is(cx, layer->op, "padding_algorithm", "VALID");
 }
 
-void inherit_name(pf_ctx *cx, pf_value heir, pf_value old)
+void inherit_name(pf_ctx *cx, pf_value replacement, pf_value old)
 {
     if (pf_use_count(cx, old) == 1)
-        pf_set_name(cx, heir, pf_name(cx, old));
+        pf_set_name(cx, replacement, pf_name(cx, old));
 }
 
 pf_value copy_constant(pf_ctx *cx, pf_value constant, pf_tensor *copy)
@@ -146,7 +146,7 @@ static double element_of(const pf_tensor *filter, int64_t i)
                                         : ((const double *)filter->data)[i];
 }
 
-/* In several sums, so that each addition need not wait for the last. */
+/* Uses several accumulators, so that the additions can overlap. */
 static double dot_row(const pf_tensor *filter, int64_t first, int64_t length, const double *numbers)
 {
     enum { LANES = 4 };

@@ -1,4 +1,5 @@
-/* Convolutions and products by a matrix, seen alike: each output channel is a weighted sum of input channels.
+/* One view of convolutions and matmuls by a constant: each output channel is a weighted sum of input
+ * channels.
  */
 #ifndef PF_KIT_FILTERS_H
 #define PF_KIT_FILTERS_H
@@ -24,17 +25,19 @@ bool is_convolution(pf_ctx *cx, pf_op op);
 /* Whether each output reads the input through every tap, and so meets no padding. */
 bool reads_every_tap(pf_ctx *cx, const filter_layer *layer);
 
-/* A copy of a constant for the caller to change through `copy`. It takes the name of one about to go. */
+/* A copy of a constant for the caller to change through `copy`. It inherits the name if the original has only
+ * one use. */
 pf_value copy_constant(pf_ctx *cx, pf_value constant, pf_tensor *copy);
-/* Whether the running pass's `max_copy` option forbids that. */
+/* Whether the running pass's `max_copy` option forbids copying the constant. */
 bool is_too_large_to_copy(pf_ctx *cx, pf_value constant);
-/* Gives `heir` the name of `old`, if that is about to lose its last use. */
-void inherit_name(pf_ctx *cx, pf_value heir, pf_value old);
+/* Gives `replacement` the name of `old`, if `old` has only the one use that is being replaced. */
+void inherit_name(pf_ctx *cx, pf_value replacement, pf_value old);
 
 /* Multiplies a filter's elements by the factors of their channels, given by side. NULL stands for ones. */
 void scale_filter(pf_ctx *cx, const filter_layer *layer, const pf_tensor *filter,
                   const double *const factors[2]);
-/* Adds to each output channel what a layer that reads every tap makes of one number in each input channel. */
+/* Adds to `outputs` the layer's result for an input that is constant in each channel. The layer must read
+ * every tap. */
 void add_filter_response(pf_ctx *cx, const filter_layer *layer, const pf_tensor *filter, const double *inputs,
                          double *outputs);
 

@@ -1,10 +1,11 @@
-/* Follows a value through the ops that may hand on a zero with its sign, and gives up after a fixed number.
+/* Follows a value through the ops that may preserve the sign of a zero. After MOST_USERS ops, it assumes that
+ * the sign matters.
  */
 #include "kit/passes/zeros.h"
 
 #include "kit/base/containers.h"
 
-enum { MOST_READERS = 256 };
+enum { MOST_USERS = 256 };
 
 static bool tells_zeros_apart(pf_ctx *cx, pf_op op, size_t operand)
 {
@@ -16,7 +17,7 @@ static bool tells_zeros_apart(pf_ctx *cx, pf_op op, size_t operand)
     return has_word("reciprocal rsqrt atan2 elementwise_pow", name);
 }
 
-/* These add a number, or give the same for both zeros. So does any layer that sums. */
+/* Whether the op gives the same result for both zeros, as any layer that sums does. */
 static bool forgets_sign(pf_ctx *cx, pf_op op)
 {
     static const char *const FAMILIES[] = {"conv", "norm", "matmul", "linear", "softmax", "shape", "rnn"};
@@ -30,7 +31,7 @@ static bool forgets_sign(pf_ctx *cx, pf_op op)
 
 static bool search(pf_ctx *cx, pf_value value, table *seen);
 
-/* What a block yields goes to its op's results, and a loop's values go round again. */
+/* What a block yields goes to its op's results, and in a loop also to the next iteration. */
 static bool search_results(pf_ctx *cx, pf_op op, table *seen)
 {
     if (pf_op_is(cx, op, "yield"))
@@ -48,13 +49,13 @@ static bool search(pf_ctx *cx, pf_value value, table *seen)
         return false;
     for (pf_use use = pf_first_use(cx, value); use.id; use = pf_next_use(cx, use)) {
         size_t operand;
-        pf_op reader = pf_user(cx, use, &operand);
-        if (tells_zeros_apart(cx, reader, operand) || seen->len == MOST_READERS || pf_check(cx))
+        pf_op user = pf_user(cx, use, &operand);
+        if (tells_zeros_apart(cx, user, operand) || seen->len == MOST_USERS || pf_check(cx))
             return true;
-        if (table_get_number(seen, reader.id) || !pf_schema_of(cx, reader) || forgets_sign(cx, reader))
+        if (table_get_number(seen, user.id) || !pf_schema_of(cx, user) || forgets_sign(cx, user))
             continue;
-        table_put_number(cx, seen, reader.id, seen);
-        if (search_results(cx, reader, seen))
+        table_put_number(cx, seen, user.id, seen);
+        if (search_results(cx, user, seen))
             return true;
     }
     return false;

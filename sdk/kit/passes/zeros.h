@@ -1,4 +1,4 @@
-/* Whether a pass may turn a zero into the other zero. */
+/* Whether a pass may change the sign of a zero. */
 #ifndef PF_KIT_ZEROS_H
 #define PF_KIT_ZEROS_H
 

@@ -68,7 +68,7 @@ static pf_attr decode_attr(pf_ctx *cx, const Pb__Attr *attr)
 attr_list decode_attrs(pf_ctx *cx, const Pb__Op *op)
 {
     attr_list attrs = {pf_alloc(cx, op->n_attrs, sizeof(pf_attr)), 0, 0};
-    for (; attrs.at && attrs.len < op->n_attrs; attrs.room = ++attrs.len)
+    for (; attrs.at && attrs.len < op->n_attrs; attrs.capacity = ++attrs.len)
         attrs.at[attrs.len] = decode_attr(cx, op->attrs[attrs.len]);
     return attrs;
 }

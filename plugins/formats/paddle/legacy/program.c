@@ -48,7 +48,7 @@ void *new_message(pf_ctx *cx, const ProtobufCMessageDescriptor *descriptor)
 void append_pointer(pf_ctx *cx, void *items, size_t *count, void *item)
 {
     size_t room = *count;
-    if (!item || !list_make_room(cx, items, *count, &room, sizeof item))
+    if (!item || !list_reserve_one(cx, items, *count, &room, sizeof item))
         return;
     char *at;
     memcpy(&at, items, sizeof at);

@@ -1,6 +1,6 @@
-/* A stretch that is known and has no gaps takes slice and concat. Any other takes gather, by a vector of
+/* A constant, contiguous slice becomes `slice` and `concat`. Any other becomes a `gather` by a vector of
  * indices. */
-#include "stretch.h"
+#include "axis_slice.h"
 
 #include "kit/passes/build.h"
 
@@ -19,16 +19,16 @@ static pf_value sign_of(pf_ctx *cx, pf_value step)
     return choose(cx, apply(cx, "less_than", step, 0), -1, 1);
 }
 
-static pf_value settle(pf_ctx *cx, pf_value bound, pf_value size, pf_value lowest, pf_value highest)
+static pf_value clip_bound(pf_ctx *cx, pf_value bound, pf_value size, pf_value lowest, pf_value highest)
 {
     bound = build_binary(cx, "add", bound,
                          build_where(cx, apply(cx, "less_than", bound, 0), size, build_number(cx, 0)));
     return build_binary(cx, "minimum", build_binary(cx, "maximum", bound, lowest), highest);
 }
 
-/* What support/ops/strided.c works out, left to the run. Nothing negative is divided, as runtimes differ in
- * how they round that. */
-static void clip_in_graph(pf_ctx *cx, pf_op op, size_t item, stretch *along)
+/* Builds ops that clip the bounds at run time, as kit/ops/strided.c does for constants. Nothing negative is
+ * divided, as runtimes differ in how they round that. */
+static void clip_in_graph(pf_ctx *cx, pf_op op, size_t item, axis_slice *along)
 {
     bounds_rule rule = bounds_rule_of(cx, op);
     size_t first = pf_operand_count(cx, op) - 3;
@@ -39,10 +39,10 @@ static void clip_in_graph(pf_ctx *cx, pf_op op, size_t item, stretch *along)
     pf_value step = build_item(cx, pf_operand(cx, op, first + 2), item),
              backward = apply(cx, "less_than", step, 0);
     pf_value highest = build_binary(cx, "add", along->size, choose(cx, backward, -1, 0));
-    pf_value last = settle(cx, end, along->size, choose(cx, backward, rule.lowest_end, 0), highest);
+    pf_value last = clip_bound(cx, end, along->size, choose(cx, backward, rule.lowest_end, 0), highest);
     if (rule.minus_one_passes_zero)
         last = build_where(cx, backward, build_where(cx, apply(cx, "equal", end, -1), end, last), last);
-    along->start = settle(cx, start, along->size, choose(cx, backward, rule.lowest_start, 0), highest);
+    along->start = clip_bound(cx, start, along->size, choose(cx, backward, rule.lowest_start, 0), highest);
     along->step = apply(cx, "maximum", apply(cx, "minimum", step, INT32_MAX), -INT32_MAX);
     pf_value sign = sign_of(cx, along->step), stride = build_binary(cx, "multiply", along->step, sign);
     pf_value span =
@@ -52,10 +52,10 @@ static void clip_in_graph(pf_ctx *cx, pf_op op, size_t item, stretch *along)
                                  build_binary(cx, "add", span, apply(cx, "subtract", stride, 1)), stride);
 }
 
-stretch stretch_of(pf_ctx *cx, pf_op op, const assignment *found, int axis)
+axis_slice axis_slice_of(pf_ctx *cx, pf_op op, const assignment *found, int axis)
 {
     const strided_axis *known = &found->window.axes[axis];
-    stretch along = {.axis = axis, .size = build_size(cx, found->whole, axis)};
+    axis_slice along = {.axis = axis, .size = build_size(cx, found->whole, axis)};
     if (known->length < 0) {
         clip_in_graph(cx, op, (size_t)known->item, &along);
     } else {
@@ -67,7 +67,7 @@ stretch stretch_of(pf_ctx *cx, pf_op op, const assignment *found, int axis)
     return along;
 }
 
-static bool is_known_range(pf_ctx *cx, const stretch *along, int64_t *start, int64_t *end)
+static bool is_known_range(pf_ctx *cx, const axis_slice *along, int64_t *start, int64_t *end)
 {
     int64_t step, length;
     bool known = is_known_number(cx, along->start, start) && is_known_number(cx, along->length, &length) &&
@@ -76,7 +76,7 @@ static bool is_known_range(pf_ctx *cx, const stretch *along, int64_t *start, int
     return known;
 }
 
-pf_value take_stretch(pf_ctx *cx, const stretch *along, pf_value x)
+pf_value take_slice(pf_ctx *cx, const axis_slice *along, pf_value x)
 {
     int64_t start, end;
     if (is_known_range(cx, along, &start, &end))
@@ -89,7 +89,7 @@ pf_value take_stretch(pf_ctx *cx, const stretch *along, pf_value x)
 }
 
 /* For each position of the result, where it comes from in concat(x, part). */
-static pf_value sources_of(pf_ctx *cx, const stretch *along)
+static pf_value sources_of(pf_ctx *cx, const axis_slice *along)
 {
     int64_t one;
     pf_value positions = build_range(cx, build_number(cx, 0), along->size, build_number(cx, 1)),
@@ -108,7 +108,7 @@ static pf_value sources_of(pf_ctx *cx, const stretch *along)
     return build_where(cx, inside, build_binary(cx, "add", nth, along->size), positions);
 }
 
-pf_value put_stretch(pf_ctx *cx, const stretch *along, pf_value x, pf_value part)
+pf_value put_slice(pf_ctx *cx, const axis_slice *along, pf_value x, pf_value part)
 {
     int64_t start, end, size;
     if (!is_known_range(cx, along, &start, &end) || !is_known_number(cx, along->size, &size)) {

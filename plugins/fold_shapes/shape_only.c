@@ -4,11 +4,10 @@
 
 #include <stdlib.h>
 
-static bool is_fixed(pf_ctx *cx, pf_value value, const lineage *known)
+static bool is_fixed(pf_ctx *cx, pf_value value, const dataflow_facts *known)
 {
     pf_type type = pf_type_of(cx, value);
-    return type.kind == PF_TENSOR && pf_element_count(&type) > 0 &&
-           !lineage_has(known, value, MAY_HAVE_OFFSETS);
+    return type.kind == PF_TENSOR && pf_element_count(&type) > 0 && !has_fact(known, value, MAY_HAVE_OFFSETS);
 }
 
 static bool replace_by_full(pf_ctx *cx, pf_op op, pf_type type, double number)
@@ -25,7 +24,7 @@ static bool replace_by_full(pf_ctx *cx, pf_op op, pf_type type, double number)
     return true;
 }
 
-bool fix_full_like(pf_ctx *cx, pf_op op, const lineage *known)
+bool fix_full_like(pf_ctx *cx, pf_op op, const dataflow_facts *known)
 {
     double number;
     pf_value value = pf_operand(cx, op, 1);
@@ -34,12 +33,12 @@ bool fix_full_like(pf_ctx *cx, pf_op op, const lineage *known)
            replace_by_full(cx, op, pf_type_of(cx, pf_result(cx, op, 0)), number);
 }
 
-bool fix_batch_size_like(pf_ctx *cx, pf_op op, const lineage *known)
+bool fix_batch_size_like(pf_ctx *cx, pf_op op, const dataflow_facts *known)
 {
     pf_value x = pf_operand(cx, op, 0);
     pf_type like = pf_type_of(cx, x), type = pf_type_of(cx, pf_result(cx, op, 0));
     int64_t from = pf_attr_int(cx, op, "input_dim_idx"), to = pf_attr_int(cx, op, "output_dim_idx");
-    if (from < 0 || from >= like.rank || to < 0 || to >= type.rank || lineage_has(known, x, MAY_HAVE_OFFSETS))
+    if (from < 0 || from >= like.rank || to < 0 || to >= type.rank || has_fact(known, x, MAY_HAVE_OFFSETS))
         return false;
     type.dims[to] = like.dims[from];
     const char *text = pf_attr_string(cx, op, "str_value");
@@ -47,7 +46,7 @@ bool fix_batch_size_like(pf_ctx *cx, pf_op op, const lineage *known)
            replace_by_full(cx, op, type, *text ? strtod(text, NULL) : pf_attr_float(cx, op, "value"));
 }
 
-bool fix_expand_as(pf_ctx *cx, pf_op op, const lineage *known)
+bool fix_expand_as(pf_ctx *cx, pf_op op, const dataflow_facts *known)
 {
     pf_type type = pf_type_of(cx, pf_result(cx, op, 0));
     if (!is_fixed(cx, pf_result(cx, op, 0), known))
