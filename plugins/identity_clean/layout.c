@@ -1,6 +1,9 @@
 /* Rearrangements that leave every element where it was. */
 #include "kit/ops/shapes.h"
+#include "kit/passes/dataflow.h"
 #include "rules.h"
+
+#define DROPS_OFFSETS "drops_offsets" /* metadata on a transpose's result */
 
 /* reshape(x, shape) -> x, when each size is x's own or a 0 that copies it, except for at most one -1. */
 static pf_status drop_noop_reshape(pf_ctx *cx, pf_op op)
@@ -58,6 +61,20 @@ static pf_status drop_noop_transpose(pf_ctx *cx, pf_op op)
     return forward_input(cx, op);
 }
 
+static void mark_transpose(pf_ctx *cx, pf_op op, const dataflow_facts *known, void *arg)
+{
+    (void)arg;
+    if (pf_op_is(cx, op, "transpose") && may_drop_offsets(cx, known, op))
+        pf_set_note(cx, pf_result(cx, op, 0), pf_bool_attr(DROPS_OFFSETS, true));
+}
+
+/* Runs before the patterns, which see only their neighbourhood. */
+static pf_status mark_transposes(pf_ctx *cx, pf_op root)
+{
+    (void)root;
+    return walk_with_facts(cx, mark_transpose, NULL);
+}
+
 /* transpose(transpose(x, p), q) -> x, when q undoes p. */
 static pf_status cancel_transposes(pf_ctx *cx, pf_op op)
 {
@@ -68,12 +85,15 @@ static pf_status cancel_transposes(pf_ctx *cx, pf_op op)
     for (int i = 0; i < (int)rank; i++)
         if (source_axis(cx, inner, source_axis(cx, op, i)) != i)
             return pf_skip(cx, "the permutations do not cancel");
+    if (pf_note(cx, pf_result(cx, inner, 0), DROPS_OFFSETS).kind)
+        return pf_skip(cx, "the transposes drop sequence offsets, which removing them would bring back");
     pf_value x = pf_operand(cx, inner, 0);
     return pf_replace(cx, op, &x, 1);
 }
 
 void add_layout_rules(pf_ctx *cx)
 {
+    pf_add_pass(cx, PASS, mark_transposes);
     pf_add_pattern(cx, PASS, "reshape", drop_noop_reshape);
     pf_add_pattern(cx, PASS, "slice", drop_whole_slice);
     pf_add_pattern(cx, PASS, "pad", drop_empty_padding);

@@ -179,10 +179,23 @@ static void absorb_transposes(pf_ctx *cx, pf_op op, const dataflow_facts *known)
     }
 }
 
+static bool rearranges(pf_ctx *cx, pf_op op)
+{
+    return only_reshapes(cx, op) || pf_op_is(cx, op, "transpose");
+}
+
+static bool follows_dropped_offsets(pf_ctx *cx, pf_op op, const dataflow_facts *known)
+{
+    pf_op inner = rearranges(cx, op) ? pf_producer(cx, pf_operand(cx, op, 0)) : (pf_op){0};
+    return rearranges(cx, inner) && may_drop_offsets(cx, known, inner);
+}
+
 static void visit(pf_ctx *cx, pf_op op, const dataflow_facts *known, void *arg)
 {
     (void)arg;
-    if (pf_op_is(cx, op, "transpose")) {
+    if (follows_dropped_offsets(cx, op, known)) {
+        pf_skip_op(cx, op, "the op before it drops sequence offsets, which merging might bring back");
+    } else if (pf_op_is(cx, op, "transpose")) {
         merge_transposes(cx, op);
         reshape_instead(cx, op);
     } else if (pf_op_is(cx, op, "matmul")) {

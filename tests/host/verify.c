@@ -73,6 +73,34 @@ START_TEST(sequence_offsets_are_compared)
 }
 END_TEST
 
+START_TEST(an_output_may_not_gain_offsets)
+{
+    ASSERT_EXIT(verify(SEQUENCES TRANSPOSED_TWICE "%y = tanh(%h)" OUT, SEQUENCES "%y = tanh(%x)" OUT), 1,
+                "output y has the sequence offsets [0,9], expected []");
+}
+END_TEST
+
+#define RESHAPED_TWICE                                                                                       \
+    "%s = constant [-1, 2] : i64[2]\n%t = constant [-1, 4] : i64[2]\n%1 = reshape(%x, %s) %h = reshape(%1, " \
+    "%t)\n"
+
+/* Ops that cancel, and whether they drop the offsets and so must stay. */
+static const struct {
+    const char *ops;
+    bool stay;
+} DETOURS[] = {{TRANSPOSED_TWICE, true},
+               {RESHAPED_TWICE, true},
+               {"%a = constant [0] : i64[1]\n%1 = unsqueeze(%x, %a) %h = squeeze(%1, %a)\n", true},
+               {"%a = constant [1] : i64[1]\n%1 = unsqueeze(%x, %a) %h = squeeze(%1, %a)\n", false}};
+
+START_TEST(the_default_passes_give_no_output_offsets)
+{
+    write_text("a.pfir", text_of("%s%s%s", SEQUENCES, DETOURS[_i].ops, "%y = tanh(%h)" OUT));
+    ASSERT_EXIT(PASSFORGE("opt", "a.pfir", "-o", "b.pfir", "--verify"), 0,
+                DETOURS[_i].stay ? "3 ops, from 3" : "1 ops, from 3");
+}
+END_TEST
+
 START_TEST(an_output_that_is_empty_by_design_leaves_no_doubt)
 {
     const char *none = "pfir 1\n%x = input {name = \"x\"} : f32[?,0]\n";
@@ -251,7 +279,7 @@ END_TEST
     "%8, %9 = argsort(" key ") %10 = take_along_axis(%x, %9) {axis = 1}\n" \
     "%rows = constant [-1, 1] : i64[2]\n%y = reshape(%10, %rows)" OUT
 
-START_TEST(a_near_tie_alone_is_no_evidence_unless_rows_only_change_places)
+START_TEST(a_sensitive_value_is_inconclusive_unless_rows_only_change_places)
 {
     ASSERT_EXIT(verify(TIED_ONE_WAY BEST("%key"), TIED_OTHER_WAY BEST("%other")), 3,
                 "output y is too sensitive to rounding");
@@ -380,6 +408,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_tolerance_is_the_relative_bound, 0, PF_COUNT(TOLERANCES));
     tcase_add_loop_test(tests, one_special_value_among_many_is_compared, 0, 4);
     tcase_add_test(tests, sequence_offsets_are_compared);
+    tcase_add_test(tests, an_output_may_not_gain_offsets);
+    tcase_add_loop_test(tests, the_default_passes_give_no_output_offsets, 0, PF_COUNT(DETOURS));
     tcase_add_test(tests, an_output_that_is_empty_by_design_leaves_no_doubt);
     tcase_add_test(tests, types_names_and_nans_must_match);
     tcase_add_test(tests, inner_values_show_what_a_blank_output_hides);
@@ -393,7 +423,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_arrays_length_may_be_zero);
     tcase_add_test(tests, zeros_that_no_input_could_change_leave_no_doubt);
     tcase_add_loop_test(tests, a_near_tie_that_falls_the_other_way_is_no_alarm, 0, PF_COUNT(CHOICES));
-    tcase_add_test(tests, a_near_tie_alone_is_no_evidence_unless_rows_only_change_places);
+    tcase_add_test(tests, a_sensitive_value_is_inconclusive_unless_rows_only_change_places);
     tcase_add_test(tests, a_mask_excuses_nothing);
     tcase_add_test(tests, random_ops_draw_the_same_in_both);
     tcase_add_test(tests, inputs_that_run_are_found_by_trying);

@@ -6,6 +6,14 @@ bool has_fact(const dataflow_facts *known, pf_value value, unsigned facts)
     return value.id < known->len && known->at[value.id] & facts;
 }
 
+bool may_drop_offsets(pf_ctx *cx, const dataflow_facts *known, pf_op op)
+{
+    if (!has_fact(known, pf_operand(cx, op, 0), FROM_SEQUENCES))
+        return false;
+    pf_type x = pf_operand_type(cx, op, 0), result = pf_type_of(cx, pf_result(cx, op, 0));
+    return x.rank < 1 || result.rank < 1 || x.dims[0] == PF_UNKNOWN || x.dims[0] != result.dims[0];
+}
+
 static bool has_fixed_size(const pf_type *type)
 {
     for (int axis = 0; axis < type->rank; axis++)
@@ -25,12 +33,12 @@ static unsigned own_facts(pf_ctx *cx, pf_op op)
     if (!schema || !(schema->def->traits & PF_OP_NO_FOLD) || pf_block_count(cx, op))
         return facts;
     if (pf_op_is(cx, op, "input"))
-        return pf_attr_int(cx, op, "lod_level") ? MAY_HAVE_OFFSETS : 0;
+        return pf_attr_int(cx, op, "lod_level") ? MAY_HAVE_OFFSETS | FROM_SEQUENCES : 0;
     /* The ops that make sequences are among those that may not be folded. */
     bool plain = !pf_operand_count(cx, op) || !pf_result_count(cx, op) ||
                  schema->def->traits & PF_OP_ARRAYS || pf_op_is(cx, op, "int_list") ||
                  pf_op_is(cx, op, "full_batch_size_like");
-    return plain ? 0 : MAY_HAVE_OFFSETS;
+    return plain ? 0 : MAY_HAVE_OFFSETS | FROM_SEQUENCES;
 }
 
 static unsigned facts_of(pf_ctx *cx, const dataflow_facts *known, pf_op op)
