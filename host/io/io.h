@@ -20,7 +20,7 @@ const char *first_lossless_format(pf_ctx *cx);
 /* Whether a format whose graphs name their weight files lists the file's extension under `key`. */
 bool belongs_to_naming_format(pf_ctx *cx, const char *path, const char *key);
 const char *known_extensions(pf_ctx *cx);
-/* Whether a file has the extension of a graph or of weights, as m.json and m.pdiparams do. */
+/* Whether some format's manifest lists the file's extension, for its graphs or its weights. */
 bool has_model_extension(pf_ctx *cx, const char *path);
 /* A file in the graph's folder. A name that starts with a dot takes the place of the graph's extension. */
 const char *path_beside(pf_ctx *cx, const char *graph_file, const char *name);

@@ -1,5 +1,5 @@
-/* Keeps a write from changing what another graph computes. Graphs share weight files by their names (m.json
- * and m.pdmodel), by a fallback name, by naming the file, or through symbolic links. */
+/* Keeps a write from changing what another graph computes. Graphs share weight files by having the same
+ * stem, by a fallback name, by naming the file, or through symbolic links. */
 #include "base/system.h"
 #include "io/staged.h"
 

@@ -109,6 +109,17 @@ START_TEST(the_help_lists_the_main_commands_first)
 }
 END_TEST
 
+START_TEST(commands_pass_device_options_to_their_children)
+{
+    copy_example_with_sidecar();
+    write_text("case.pfir", "; run\npfir 1\n" TWO_COPIES);
+    ASSERT_EXIT(PASSFORGE("bisect", "m.pdmodel", "-o", "out", "--device-option", "warp=9"), 1, "warp");
+    ASSERT_EXIT(PASSFORGE("score", "m.pdmodel", "--baseline-device-option", "warp=9"), 1, "warp");
+    ASSERT_DONE(PASSFORGE("test", "case.pfir"));
+    ASSERT_EXIT(PASSFORGE("test", "case.pfir", "--device-option", "warp=9"), 1, "warp");
+}
+END_TEST
+
 static const struct {
     const char *plugin, *arguments;
     int status;
@@ -146,5 +157,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_registry_lists_providers_without_opening_them);
     tcase_add_test(tests, only_one_way_of_saving_copies_sidecar_files);
     tcase_add_test(tests, the_help_lists_the_main_commands_first);
+    tcase_add_test(tests, commands_pass_device_options_to_their_children);
     tcase_add_loop_test(tests, the_rest_works_without_a_plugin, 0, PF_COUNT(WITHOUT));
 }

@@ -10,7 +10,8 @@ enum { DEFAULT_PIECE_SIZE = 4096, DEFAULT_TIMEOUT = 600, DEFAULT_MAX_RUNS = 100 
 
 static bool is_set(const configuration *how)
 {
-    return how->pipeline || how->device || how->plugins.len || how->reference || how->tf32;
+    return how->pipeline || how->device || how->device_options.len || how->plugins.len || how->reference ||
+           how->tf32;
 }
 
 static pf_status check_request(pf_ctx *cx, request *asked)

@@ -69,9 +69,9 @@ static pf_status open_job(job *work)
     work->inputs = pf_make_inputs(
         cx, &(pf_input_options){.files = inputs_beside(cx, asked->paths.at[0]), .seed = asked->seed});
     if (work->inputs)
-        work->session =
-            pf_session_open(cx, &(pf_run_options){how->device, how->pipeline, (unsigned)asked->threads,
-                                                  how->reference, .tf32 = how->tf32});
+        work->session = pf_session_open(
+            cx, &(pf_run_options){how->device, how->pipeline, (unsigned)asked->threads, how->reference,
+                                  .tf32 = how->tf32, .device_options = how->device_options});
     return pf_check(cx);
 }
 

@@ -82,7 +82,10 @@ static pf_status check_numbers(const test_context *in, const case_file *one, con
 {
     word_list args = command_on(in, "verify", "before.pfir");
     PUSH(in->cx, args, work_file(in, result));
-    add_flag(in->cx, &args, "--device", one->device ? one->device : in->how->device);
+    const char *device = one->device ? one->device : in->how->device;
+    add_flag(in->cx, &args, "--device", device);
+    for (size_t i = 0; strcmp(device, in->how->device) == 0 && i < in->how->device_options.len; i++)
+        add_flag(in->cx, &args, "--device-option", in->how->device_options.at[i]);
     return one->no_numbers ? pf_check(in->cx) : run_step(in, "checking the numbers", args);
 }
 

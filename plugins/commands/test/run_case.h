@@ -5,7 +5,8 @@
 #include "kit/commands/configuration.h"
 
 typedef struct {
-    const char *device; /* for cases that name none */
+    const char *device;      /* for cases that name none */
+    pf_words device_options; /* of that device */
     long timeout;
     bool update, in_process;
     const char *work;   /* a temporary folder */

@@ -21,6 +21,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
     // clang-format off
     const pf_flag flags[] = {
         {"--device", "NAME", PF_FLAG_TEXT, &asked->how.device, "where results run, unless their case says (default cpu)"},
+        {"--device-option", "NAME=VALUE", PF_FLAG_NAMED_TEXTS, &asked->how.device_options, "set an option of that device"},
         {"--update", NULL, PF_FLAG_SWITCH, &asked->how.update, "write each result into its case, if the numbers agree"},
         {"--timeout", "SECONDS", PF_FLAG_POSITIVE, &asked->how.timeout, "for each step of a case (default 120)"},
         {"--in-process", NULL, PF_FLAG_SWITCH, &asked->how.in_process, "for a debugger or leak checker; a crash ends the run"},

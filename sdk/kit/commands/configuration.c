@@ -20,6 +20,8 @@ void add_configuration(pf_ctx *cx, word_list *args, const configuration *how)
 {
     add_flag(cx, args, "--pipeline", how->pipeline);
     add_flag(cx, args, "--device", how->device);
+    for (size_t i = 0; i < how->device_options.len; i++)
+        add_flag(cx, args, "--device-option", how->device_options.at[i]);
     for (size_t i = 0; i < how->plugins.len; i++)
         add_flag(cx, args, "--plugin-path", how->plugins.at[i]);
     if (how->reference)

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *pipeline, *device;
-    pf_words plugins;
+    pf_words device_options, plugins;
     bool reference, tf32;
 } configuration;
 
@@ -15,11 +15,13 @@ typedef struct {
 #define CONFIGURATION_FLAGS(who, subject, baseline) \
     {"--pipeline", "NAME|FILE", PF_FLAG_TEXT, &(subject).pipeline, who " runs this instead of `default`"}, \
     {"--device", "NAME", PF_FLAG_TEXT, &(subject).device, who " runs there"}, \
+    {"--device-option", "NAME=VALUE", PF_FLAG_NAMED_TEXTS, &(subject).device_options, "set an option of that device"}, \
     {"--plugins", "DIR", PF_FLAG_TEXTS, &(subject).plugins, "only " who " has these plugins"}, \
     {"--reference", NULL, PF_FLAG_SWITCH, &(subject).reference, who " has no passes, and only reference kernels"}, \
     {"--tf32", NULL, PF_FLAG_SWITCH, &(subject).tf32, who " may round the factors of matmuls to 10 bits"}, \
     {"--baseline-pipeline", "NAME|FILE", PF_FLAG_TEXT, &(baseline).pipeline, "the baseline runs this, and tuned kernels"}, \
     {"--baseline-device", "NAME", PF_FLAG_TEXT, &(baseline).device, "the baseline runs there, on tuned kernels"}, \
+    {"--baseline-device-option", "NAME=VALUE", PF_FLAG_NAMED_TEXTS, &(baseline).device_options, "set an option of that device"}, \
     {"--baseline-plugins", "DIR", PF_FLAG_TEXTS, &(baseline).plugins, "only the baseline has these plugins"}
 // clang-format on
 
