@@ -37,12 +37,16 @@ endfunction()
 pf_carry(jansson libjansson4 jansson)
 pf_carry(protobuf-c libprotobuf-c1 protobuf-c)
 
-# FP16 is a header, so its code is inside our binaries.
-find_file(fp16_licence NAMES copyright LICENSE PATHS /usr/share/doc /usr/share/licenses
-          PATH_SUFFIXES libfp16-dev FP16 NO_DEFAULT_PATH)
-if(fp16_licence)
-    install(FILES ${fp16_licence} RENAME LICENSE.fp16 DESTINATION share/doc/passforge)
-endif()
+# These libraries are headers, so their code is inside our binaries. Further arguments are as above.
+function(pf_credit library)
+    find_file(${library}_licence NAMES copyright LICENSE PATHS /usr/share/doc /usr/share/licenses
+              PATH_SUFFIXES ${ARGN} NO_DEFAULT_PATH)
+    if(${library}_licence)
+        install(FILES ${${library}_licence} RENAME LICENSE.${library} DESTINATION share/doc/passforge)
+    endif()
+endfunction()
+pf_credit(fp16 libfp16-dev FP16)
+pf_credit(xxhash libxxhash-dev xxhash-libs xxhash)
 
 set(CPACK_GENERATOR TGZ)
 find_program(SHLIBDEPS dpkg-shlibdeps)

@@ -2,9 +2,9 @@
 function(pf_require found what)
     if(NOT ${found})
         message(FATAL_ERROR "Passforge needs ${what}, which was not found. These install all that it needs:\n"
-                "  Debian, Ubuntu: apt install gcc pkg-config libjansson-dev libyaml-dev libfp16-dev "
+                "  Debian, Ubuntu: apt install gcc pkg-config libjansson-dev libyaml-dev libfp16-dev libxxhash-dev "
                 "libprotobuf-c-dev protobuf-c-compiler\n"
-                "  Fedora: dnf install gcc pkgconf-pkg-config jansson-devel libyaml-devel FP16-devel "
+                "  Fedora: dnf install gcc pkgconf-pkg-config jansson-devel libyaml-devel FP16-devel xxhash-devel "
                 "protobuf-c-devel protobuf-c-compiler\n")
     endif()
 endfunction()

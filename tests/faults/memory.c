@@ -108,6 +108,8 @@ static const char *const COMMANDS[][12] = {
     {"decompose", CASES "/conv_norm_reshape_pir", "--parts", "2", "--capture", "-o", "out"},
     {"extract", EXAMPLE, "--before", "sigmoid", "-o", "out"},
     {"convert", CASES "/conv_norm_reshape_pir", "-o", "out/m.pfir", "--input-shape", "x=-1,2,4,4"},
+    {"run", EXAMPLE, "--plugin-path", PLUGIN_DIR, "--device", "accelerator", "--device-option", "percent=70",
+     "--threads", "1"},
     {"draw", CASES "/nested_while_pir", "-o", "out/m.dot"},
 };
 
@@ -165,7 +167,7 @@ static void prepare(void)
     ASSERT_DONE(PASSFORGE("convert", CASES "/conv_norm_reshape_pir", "-o", "sample/model.py"));
     ASSERT_DONE(PASSFORGE("convert", CASES "/while_captured_weights_pir", "-o", "text.pfir"));
     json_set_alloc_funcs(REAL(malloc), free); /* jansson's own parser does not survive a failed allocation */
-    backtrace((void *[1]){0}, 1); /* the first call allocates */
+    backtrace((void *[1]){0}, 1);             /* the first call allocates */
     started = true;
 }
 

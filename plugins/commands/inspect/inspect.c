@@ -19,7 +19,8 @@ typedef struct {
     op_counts ops, missing;
     size_t blocks, weights, weight_bytes;
     bool weights_absent;
-    json_t *placement; /* for a device with its own memory */
+    json_t *placement;       /* for a device with its own memory */
+    region_report partition; /* for a device that compiles regions */
 } census;
 
 static int commonest_first(const void *a, const void *b)
@@ -39,27 +40,38 @@ static void count_op(pf_ctx *cx, op_counts *counts, pf_op op, const char *reason
         PUSH(cx, *counts, (op_count){pf_op_name(cx, op), 1, reason});
 }
 
-static json_t *preview_placement(pf_ctx *cx, const request *asked)
+static void preview_device(pf_ctx *cx, const request *asked, const pf_device *device, census *found)
 {
     pf_run_options options = run_options_of(asked);
     pf_session preview = pf_exec_of(cx)->open(cx, &options, sizeof options, PF_PLAN_PREVIEW, NULL);
-    json_t *placement = preview.id ? json_of_placement(cx, preview, false) : NULL;
+    if (preview.id && has_own_memory(device))
+        found->placement = json_of_placement(cx, preview, false);
+    if (preview.id && compiles_regions(cx, device))
+        found->partition = report_regions(cx, preview);
     pf_session_close(cx, preview);
-    return placement;
+}
+
+static void count_weights(pf_ctx *cx, pf_op outer, census *found)
+{
+    PF_EACH_OP_DEEP(cx, op, outer) {
+        if (pf_is_region(cx, op))
+            count_weights(cx, op, found);
+        if (!pf_is_weight_op(cx, op))
+            continue;
+        pf_type type = pf_type_of(cx, pf_result(cx, op, 0));
+        found->weights++;
+        found->weight_bytes += pf_byte_count(&type);
+        found->weights_absent |= !pf_constant_bytes(cx, pf_result(cx, op, 0)).at;
+    }
 }
 
 static census take_census(pf_ctx *cx, const pf_device *device)
 {
     const pf_exec *exec = pf_exec_of(cx);
     census found = {.blocks = 1};
+    count_weights(cx, pf_root(cx), &found);
     PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
         found.blocks += pf_block_count(cx, op);
-        if (pf_is_weight_op(cx, op)) {
-            pf_type type = pf_type_of(cx, pf_result(cx, op, 0));
-            found.weights++;
-            found.weight_bytes += pf_byte_count(&type);
-            found.weights_absent |= !pf_constant_bytes(cx, pf_result(cx, op, 0)).at;
-        }
         bool needs_lowering = exec->needs_lowering(cx, op);
         const char *reason = "";
         if (needs_lowering || pf_block_count(cx, op))
@@ -131,13 +143,15 @@ static void print_as_json(pf_ctx *cx, const census *found, bool values, json_t *
                                                  (int)one->count, "reason", pf_json_text(one->reason)));
     }
     pf_print_json(
-        cx, json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*, s:O*, s:O*}", "path",
-                      pf_json_text(pf_source_path(cx)), "format", pf_source_files(cx)->format, "inputs",
-                      json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
-                      (int)found->blocks, "sorted", pf_is_sorted(cx), "ops", ops, "weights", "count",
-                      (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
-                      !found->weights_absent, "cannot_run", missing, "values",
-                      values ? json_of_values(cx) : NULL, "target", target, "placement", found->placement));
+        cx,
+        json_pack("{s:o, s:s, s:o, s:o, s:i, s:b, s:o, s:{s:i, s:I, s:b}, s:o, s:o*, s:O*, s:O*, s:O*, s:O*}",
+                  "path", pf_json_text(pf_source_path(cx)), "format", pf_source_files(cx)->format, "inputs",
+                  json_of_ports(cx, "input"), "outputs", json_of_ports(cx, "output"), "blocks",
+                  (int)found->blocks, "sorted", pf_is_sorted(cx), "ops", ops, "weights", "count",
+                  (int)found->weights, "bytes", (json_int_t)found->weight_bytes, "present",
+                  !found->weights_absent, "cannot_run", missing, "values", values ? json_of_values(cx) : NULL,
+                  "target", target, "placement", found->placement, "regions", found->partition.regions,
+                  "declined", found->partition.declined));
 }
 
 static void print_ports(pf_ctx *cx, const char *kind)
@@ -163,11 +177,13 @@ static void print_as_text(pf_ctx *cx, const census *found, const char *device)
     for (size_t i = 0; i < found->ops.len; i++)
         pf_say(stdout, "  %6zu %s", found->ops.at[i].count, found->ops.at[i].op);
     pf_say(stdout, found->missing.len ? "cannot run %s %s:" : "every op can run %s %s",
-           found->placement ? "with" : "on", device);
+           found->placement || found->partition.regions ? "with" : "on", device);
     for (size_t i = 0; i < found->missing.len; i++)
         pf_say(stdout, "  %6zu %s: %s", found->missing.at[i].count, found->missing.at[i].op,
                found->missing.at[i].reason);
     print_placement_summary(found->placement);
+    if (found->partition.regions)
+        print_region_report(cx, found->partition, device);
 }
 
 static int inspect(pf_ctx *cx, const request *asked)
@@ -177,7 +193,8 @@ static int inspect(pf_ctx *cx, const request *asked)
     if (!device)
         return PF_EXIT_FAILED;
     census found = take_census(cx, device);
-    found.placement = has_own_memory(device) ? preview_placement(cx, asked) : NULL;
+    if (has_own_memory(device) || compiles_regions(cx, device))
+        preview_device(cx, asked, device, &found);
     json_t *target = asked->target && !pf_check(cx) ? try_target(cx, asked->target) : NULL;
     if (!pf_check(cx))
         asked->json ? print_as_json(cx, &found, asked->values, target)
@@ -188,6 +205,8 @@ static int inspect(pf_ctx *cx, const request *asked)
         print_target_report(target);
     json_decref(target);
     json_decref(found.placement);
+    json_decref(found.partition.regions);
+    json_decref(found.partition.declined);
     return PF_EXIT_DONE;
 }
 

@@ -14,4 +14,12 @@ int ops_command(pf_ctx *cx, int argc, char **argv);
 json_t *try_target(pf_ctx *cx, const char *name_or_file);
 void print_target_report(json_t *report);
 
+/* region_report.c */
+typedef struct {
+    json_t *regions, *declined;
+} region_report;
+bool compiles_regions(pf_ctx *cx, const pf_device *device);
+region_report report_regions(pf_ctx *cx, pf_session preview);
+void print_region_report(pf_ctx *cx, region_report report, const char *device);
+
 #endif

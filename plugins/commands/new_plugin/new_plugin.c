@@ -14,7 +14,7 @@ enum { LONGEST_NAME = 64 };
 #define RESERVED_NAMES \
     "all clean depend edit_cache help install package package_source preinstall rebuild_cache test cuda"
 
-static const char *KINDS[] = {"pass", "lowering", "device"};
+static const char *KINDS[] = {"pass", "lowering", "device", "subgraph"};
 
 typedef struct {
     const char *name, *folder, *kind;
@@ -46,7 +46,8 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, project *asked
 {
     const pf_flag flags[] = {
         {"--output", "DIR", PF_FLAG_TEXT, &asked->folder, "(or -o) the project's folder"},
-        {"--kind", "pass|lowering|device", PF_FLAG_TEXT, &asked->kind, "what it registers (default pass)"},
+        {"--kind", "KIND", PF_FLAG_TEXT, &asked->kind,
+         "pass (the default), lowering, device, or subgraph: a device that compiles regions"},
         {"--json", NULL, PF_FLAG_SWITCH, &asked->json, "print one JSON object on stdout"},
     };
     pf_usage usage = {"NAME -o DIR", "Write a plugin's project, ready to build and test",

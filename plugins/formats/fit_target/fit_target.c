@@ -2,6 +2,7 @@
 #include "kit/paddle/lifetimes.h"
 #include "kit/paddle/literals.h"
 #include "kit/paddle/weights.h"
+#include "kit/passes/regions.h"
 #include "target.h"
 #include "traits.h"
 
@@ -81,6 +82,7 @@ typedef enum { GUARD_NEVER, GUARD_IF_FOLDED, GUARD_ALWAYS } size_guards;
 static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
 {
     target t = target_of_options(cx);
+    inline_regions(cx, NULL);
     if (*t.name)
         drop_unfit_records(&t, set_version(&t) || avoids(&t, "missing_attributes"));
     PF_EACH_OP_DEEP(cx, op, root)

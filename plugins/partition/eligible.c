@@ -1,0 +1,59 @@
+/* Which ops a region may hold. A region is a pure function of tensors, and the executor must be able to infer
+ * the size of every value in it from the sizes of its operands, before it runs. */
+#include "partition.h"
+
+enum { LONGEST_INDEX_LIST = 2 * PF_MAX_RANK, MOST_SCALE_FACTORS = 3 };
+
+static bool has_static_results(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < pf_result_count(cx, op); i++) {
+        pf_type type = pf_type_of(cx, pf_result(cx, op, i));
+        if (pf_element_count(&type) == PF_UNKNOWN)
+            return false;
+    }
+    return true;
+}
+
+/* Schemas do not say which operands inference reads, so this goes by type: a short list of integers may be a
+ * shape, axes or bounds, and a few floats may be scale factors or the ends of a range. */
+static bool may_decide_sizes(pf_ctx *cx, pf_op op, pf_value operand)
+{
+    pf_type type = pf_type_of(cx, operand);
+    int64_t count = pf_element_count(&type);
+    if (!operand.id || pf_op_is(cx, pf_producer(cx, operand), "constant") || (type.rank > 1 && count != 1))
+        return false;
+    if (pf_is_integer(type.dtype))
+        return count == PF_UNKNOWN ? !has_static_results(cx, op) : count <= LONGEST_INDEX_LIST;
+    return (count != PF_UNKNOWN || type.rank == PF_UNKNOWN) && count <= MOST_SCALE_FACTORS &&
+           !has_static_results(cx, op);
+}
+
+static bool has_only_tensors(pf_ctx *cx, pf_op op)
+{
+    bool tensors = true;
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        tensors &= pf_operand_type(cx, op, i).kind == PF_TENSOR;
+    for (size_t i = 0; i < pf_result_count(cx, op); i++)
+        tensors &= pf_type_of(cx, pf_result(cx, op, i)).kind == PF_TENSOR;
+    return tensors;
+}
+
+const char *obstacle_to_outlining(pf_ctx *cx, pf_op op)
+{
+    const pf_schema *schema = pf_schema_of(cx, op);
+    if (!schema)
+        return "no plugin defines it";
+    unsigned traits = schema->def->traits;
+    if (pf_block_count(cx, op))
+        return traits & PF_OP_REGION ? "it owns a region" : "it is control flow";
+    if (traits & PF_OP_EFFECTS)
+        return "it has effects";
+    if (!has_only_tensors(cx, op))
+        return "it takes or gives a value that is not a tensor";
+    if (traits & PF_OP_DATA_SIZED)
+        return "the sizes of its results may depend on data";
+    for (size_t i = 0; !(traits & PF_OP_ELEMENTWISE) && i < pf_operand_count(cx, op); i++)
+        if (may_decide_sizes(cx, op, pf_operand(cx, op, i)))
+            return pf_text(cx, "the sizes of its results may depend on operand %zu, which is computed", i);
+    return NULL;
+}
