@@ -107,7 +107,9 @@ def find_cases(sources: Iterable[str]) -> list[Case]:
         elif found := list(cases_under(Path(source))):
             folders += found
         else:
-            raise SystemExit(f"{source} is neither a folder with a model nor one of {', '.join(NETWORKS)}")
+            raise SystemExit(
+                f"{source} is neither a folder with a model that Paddle runs, nor one of {', '.join(NETWORKS)}"
+            )
     return [Case(folder) for folder in folders]
 
 

@@ -16,14 +16,14 @@ if(NOT CMAKE_CROSSCOMPILING)
     install(FILES ${CMAKE_CURRENT_BINARY_DIR}/passforge.1 DESTINATION share/man/man1)
 endif()
 
-# The tarball and the wheel carry the two libraries that a machine may lack, as the component `libraries`.
+# The tarball and the wheel carry the libraries that a machine may lack, as the component `libraries`.
 # Further arguments are the names of the distributions' packages, under which the licence is found.
 function(pf_carry library)
-    find_library(${library}_file ${library} HINTS ${JANSSON_LIBRARY_DIRS} ${PROTOBUF_C_LIBRARY_DIRS})
+    find_library(${library}_file ${library} HINTS ${JANSSON_LIBRARY_DIRS} ${YAML_LIBRARY_DIRS} ${PROTOBUF_C_LIBRARY_DIRS})
     find_file(${library}_licence NAMES copyright LICENSE PATHS /usr/share/doc /usr/share/licenses
               PATH_SUFFIXES ${ARGN} NO_DEFAULT_PATH)
     file(REAL_PATH "${${library}_file}" file)
-    if(${library}_licence AND file MATCHES "/(lib${library}\\.so\\.[0-9]+)[.0-9]*$")
+    if(${library}_licence AND file MATCHES "/(lib${library}[-0-9]*\\.so\\.[0-9]+)[.0-9]*$")
         install(FILES ${file} RENAME ${CMAKE_MATCH_1} DESTINATION lib/passforge/.libs
                 COMPONENT libraries EXCLUDE_FROM_ALL)
         install(FILES ${${library}_licence} RENAME LICENSE.${library} DESTINATION share/doc/passforge
@@ -35,6 +35,7 @@ function(pf_carry library)
     endif()
 endfunction()
 pf_carry(jansson libjansson4 jansson)
+pf_carry(yaml libyaml-0-2 libyaml)
 pf_carry(protobuf-c libprotobuf-c1 protobuf-c)
 
 # These libraries are headers, so their code is inside our binaries. Further arguments are as above.

@@ -111,6 +111,7 @@ static const char *const COMMANDS[][12] = {
     {"run", EXAMPLE, "--plugin-path", PLUGIN_DIR, "--device", "accelerator", "--device-option", "percent=70",
      "--threads", "1"},
     {"draw", CASES "/nested_while_pir", "-o", "out/m.dot"},
+    {"convert", "configured", "-o", "out/n.pfir"},
 };
 
 /* A hash of the files written, which are then removed. 0 for none. */
@@ -166,6 +167,8 @@ static void prepare(void)
     globfree(&plugins);
     ASSERT_DONE(PASSFORGE("convert", CASES "/conv_norm_reshape_pir", "-o", "sample/model.py"));
     ASSERT_DONE(PASSFORGE("convert", CASES "/while_captured_weights_pir", "-o", "text.pfir"));
+    ASSERT_DONE(PASSFORGE("convert", "text.pfir", "-o", "configured/m.json"));
+    write_text("configured/deploy.yaml", "Deploy:\n  model: m.json\n  sizes: [1, '2']\n");
     json_set_alloc_funcs(REAL(malloc), free); /* jansson's own parser does not survive a failed allocation */
     backtrace((void *[1]){0}, 1);             /* the first call allocates */
     started = true;

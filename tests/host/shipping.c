@@ -31,6 +31,42 @@ START_TEST(configurations_go_along_and_name_the_new_files)
 }
 END_TEST
 
+// clang-format off
+static const struct {
+    const char *before, *after;
+} YAML[] = {
+    {"Deploy: {model: model.pdmodel, 'params': model.pdiparams}\n", "Deploy: {model: 'a,b.json', 'params': 'a,b.pdiparams'}\n"},
+    {"\xEF\xBB\xBF# 检测\r\nname: 模型\nmodel: model.pdmodel # é\n", "\xEF\xBB\xBF# 检测\r\nname: 模型\nmodel: 'a,b.json' # é\n"},
+    {"- model: &graph\n    model.pdmodel\n- model: *graph\n", "- model: &graph\n    'a,b.json'\n- model: *graph\n"},
+    {"model: >-\n  model.pdmodel\nmean: 0\n", "model: 'a,b.json'\nmean: 0\n"},
+    /* These do not change. The last is not YAML. */
+    {"notes: |\n  model: model.pdmodel\nmodel:\n- model.pdmodel\n"},
+    {"model:\nmodel.pdmodel: 1\n"},
+    {""},
+    {"label: \xB2\xE2\n"},
+};
+// clang-format on
+
+START_TEST(only_the_names_change_in_any_style_of_yaml)
+{
+    make_model_folder();
+    write_text("in/deploy.yaml", YAML[_i].before);
+    ASSERT_DONE(PASSFORGE("convert", "in", "-o", "out/a,b.json"));
+    ck_assert_str_eq(read_text("out/deploy.yaml"), YAML[_i].after ? YAML[_i].after : YAML[_i].before);
+}
+END_TEST
+
+START_TEST(invalid_yaml_is_refused_if_it_would_name_the_old_files)
+{
+    make_model_folder();
+    write_text("in/deploy.yaml", "model: model.pdmodel\nmean: @\n");
+    ASSERT_EXIT(PASSFORGE("convert", "in", "-o", "out/det.json"), 1, "in/deploy.yaml is not valid YAML");
+    ck_assert(!exists("out/det.json"));
+    ASSERT_DONE(PASSFORGE("opt", "in", "-o", "out/model.pdmodel"));
+    ck_assert(same_files("in/deploy.yaml", "out/deploy.yaml"));
+}
+END_TEST
+
 START_TEST(the_list_of_weights_goes_along_only_while_it_holds)
 {
     make_model_folder();
@@ -86,6 +122,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, configurations_go_along_and_name_the_new_files, 0, 2);
+    tcase_add_loop_test(tests, only_the_names_change_in_any_style_of_yaml, 0, PF_COUNT(YAML));
+    tcase_add_test(tests, invalid_yaml_is_refused_if_it_would_name_the_old_files);
     tcase_add_test(tests, the_list_of_weights_goes_along_only_while_it_holds);
     tcase_add_test(tests, the_inputs_own_copies_are_left_alone);
     tcase_add_test(tests, a_companion_that_cannot_be_written_leaves_nothing);

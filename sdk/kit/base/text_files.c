@@ -39,20 +39,26 @@ bool is_regular_file(const char *path)
     return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-const char *read_text_file(pf_ctx *cx, const char *path)
+pf_bytes read_file_bytes(pf_ctx *cx, const char *path)
 {
+    const pf_bytes none = {"", 0};
     struct stat info = {0};
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
-        return pf_fail(cx, "%s is not a plain file", path), "";
+        return pf_fail(cx, "%s is not a plain file", path), none;
     FILE *file = fopen(path, "re");
     if (!file)
-        return pf_fail(cx, "%s: %s", path, strerror(errno)), "";
+        return pf_fail(cx, "%s: %s", path, strerror(errno)), none;
     size_t size = (size_t)info.st_size;
     char *text = pf_alloc(cx, size + 1, 1);
     if (text && fread(text, 1, size, file) != size)
         pf_fail(cx, "%s cannot be read", path);
     fclose(file);
-    return text && !pf_check(cx) ? text : "";
+    return text && !pf_check(cx) ? (pf_bytes){text, size} : none;
+}
+
+const char *read_text_file(pf_ctx *cx, const char *path)
+{
+    return read_file_bytes(cx, path).at;
 }
 
 pf_status write_text_file(pf_ctx *cx, const char *path, const char *text)

@@ -16,6 +16,8 @@ bool is_regular_file(const char *path);
 
 /* "" on failure. */
 const char *read_text_file(pf_ctx *cx, const char *path);
+/* The same, for a file that may hold zero bytes. */
+pf_bytes read_file_bytes(pf_ctx *cx, const char *path);
 /* Makes its folders, and replaces it whole. */
 pf_status write_text_file(pf_ctx *cx, const char *path, const char *text);
 /* The names in a folder that match a shell pattern, sorted. Empty if it cannot be listed. */

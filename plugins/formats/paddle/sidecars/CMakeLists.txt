@@ -1,1 +1,1 @@
-pf_plugin()
+pf_plugin(PkgConfig::YAML)
