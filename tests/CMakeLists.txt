@@ -19,6 +19,13 @@ foreach(name accelerator faulty layouts stranger unruly)
     endforeach()
 endforeach()
 
+# These are built with the kit and get generated manifests. Only the suite `extensions` loads them.
+foreach(name netlist services)
+    passforge_add_plugin(${name} plugins/${name}/${name}.c DATA ${CMAKE_CURRENT_SOURCE_DIR}/plugins/${name}
+                         FOLDER ${CMAKE_CURRENT_BINARY_DIR}/optional_plugins/${name})
+    target_link_libraries(${name} PRIVATE Passforge::kit)
+endforeach()
+
 add_library(test_support STATIC support/support.c)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -42,6 +49,7 @@ target_include_directories(host_buffers PUBLIC ../host)
 target_link_libraries(host_buffers PRIVATE test_support)
 target_link_libraries(test_buffers PRIVATE host_buffers)
 target_link_libraries(test_locales PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(test_extensions PRIVATE ${CMAKE_DL_LIBS})
 target_compile_definitions(test_executor PRIVATE $<$<BOOL:${PF_SANITIZE}>:PF_SANITIZER>)
 
 find_program(CXX_COMPILER NAMES c++ g++ clang++)

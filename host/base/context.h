@@ -29,6 +29,8 @@ typedef struct {
     arena scratch;
 
     struct registry *registry;
+    /* Installed by the registry. NULL for an op that no usable plugin defines. */
+    const pf_schema *(*find_schema)(pf_ctx *cx, const char *op);
     struct graph *graph;              /* what the SDK's calls act on */
     const struct pipeline_step *step; /* the pass being run */
     pf_op current_op;                 /* that a plugin was called for; for crash reports */

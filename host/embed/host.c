@@ -66,7 +66,8 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     locale_t own = use_c_locale();
     state->registry->built_in = (plugin){.name = "the host", .folder = "", .opened = true};
     state->registry->opening = &state->registry->built_in;
-    add_structural_ops(cx);
+    state->find_schema = find_schema;
+    pf_add_ops(cx, STRUCTURAL_OPS, STRUCTURAL_OP_COUNT);
     pf_add_extension(cx, PF_IR_EXTENSION, &IR_EXTENSION);
     pf_add_extension(cx, PF_EXEC_EXTENSION, &EXEC_EXTENSION);
     pf_add_extension(cx, PF_CUDA_EXTENSION, &CUDA_EXTENSION);

@@ -3,17 +3,6 @@
 #include "base/api.h"
 #include "ir/undo.h"
 
-const char *attr_kind_name(pf_attr_kind kind)
-{
-    static const char *const names[] = {"none", "bool", "int", "float", "dtype", "string", "ints", "floats"};
-    return (size_t)kind < PF_COUNT(names) ? names[kind] : NULL;
-}
-
-size_t attr_items_size(const pf_attr *attr)
-{
-    return attr->kind < PF_ATTR_STRING ? 0 : attr->len * (attr->kind == PF_ATTR_STRING ? 1 : sizeof(int64_t));
-}
-
 static const pf_attr *attr_named(const pf_attr *attrs, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)
@@ -34,8 +23,8 @@ pf_attr sdk_attr(pf_ctx *cx, pf_op op, const char *name, pf_attr_kind kind)
     if (attr && (kind == PF_ATTR_NONE || kind == attr->kind))
         return *attr;
     if (kind != PF_ATTR_NONE && attr)
-        pf_fail(cx, "attribute %s is of kind %s, not %s", name, attr_kind_name(attr->kind),
-                attr_kind_name(kind));
+        pf_fail(cx, "attribute %s is of kind %s, not %s", name, pf_attr_kind_name(attr->kind),
+                pf_attr_kind_name(kind));
     else if (kind != PF_ATTR_NONE)
         pf_fail(cx, "attribute %s is missing", name);
     return (pf_attr){.name = name, .items = ""};
@@ -50,13 +39,13 @@ pf_attr sdk_attr_at(pf_ctx *cx, pf_op op, size_t i)
 static pf_attr copy_attr(pf_ctx *cx, pf_attr attr)
 {
     arena *memory = &host(cx)->graph->store->memory;
-    if (!attr.name || attr.kind == PF_ATTR_NONE || !attr_kind_name(attr.kind)) {
+    if (!attr.name || attr.kind == PF_ATTR_NONE || !pf_attr_kind_name(attr.kind)) {
         pf_fail(cx, "an attribute has no name or no kind");
         return attr;
     }
     attr.name = arena_string(cx, memory, attr.name);
     if (attr.kind >= PF_ATTR_STRING)
-        attr.items = arena_copy(cx, memory, attr.items, attr_items_size(&attr));
+        attr.items = arena_copy(cx, memory, attr.items, pf_attr_byte_count(&attr));
     return attr;
 }
 

@@ -139,7 +139,8 @@ pf_op sdk_create(pf_ctx *cx, const char *name, const pf_value *operands, size_t 
         find_value(cx, operands[i]);
     if (!begin_edit(cx))
         return (pf_op){0};
-    op_node op = {.alive = true, .schema = find_schema(cx, name), .attr_count = (uint32_t)attr_count};
+    op_node op = {
+        .alive = true, .schema = host(cx)->find_schema(cx, name), .attr_count = (uint32_t)attr_count};
     op.name = op.schema ? op.schema->def->name : arena_string(cx, &g->store->memory, name);
     op.attrs = copy_attrs(cx, attrs, attr_count);
     op.operands = (id_range){append_records(cx, &g->tables[USES], operand_count), (uint32_t)operand_count};

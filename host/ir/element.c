@@ -38,7 +38,8 @@ static int64_t truncate_float(double number)
 static bool has_element(pf_ctx *cx, const pf_tensor *tensor, size_t i)
 {
     if (!pf_is_float(tensor->type.dtype) && !pf_is_integer(tensor->type.dtype))
-        pf_fail(cx, "cannot compute with elements of type %s", dtype_name(tensor->type.dtype));
+        pf_fail(cx, "cannot compute with elements of type %s",
+                pf_dtype_name(pf_dtype_name(tensor->type.dtype) ? tensor->type.dtype : PF_NO_DTYPE));
     else if (!tensor->data || pf_element_count(&tensor->type) < 0 ||
              i >= (size_t)pf_element_count(&tensor->type))
         pf_fail(cx, "asked for element %zu of %s", i, pf_type_text(cx, tensor->type));

@@ -5,6 +5,8 @@
 #include "base/context.h"
 #include "ir/store.h"
 
+#include <pf_ir.h>
+
 enum { ROOT_ID = 1, BODY_ID = 1, MAX_NESTING = 200 };
 
 typedef struct {
@@ -132,17 +134,12 @@ pf_status replace_value(pf_ctx *cx, pf_value old, pf_value replacement);
 
 /* attr.c */
 void hand_on_notes(pf_ctx *cx, pf_value from, pf_value to);
-const char *attr_kind_name(pf_attr_kind kind);
-/* The bytes of a string or a list; 0 for other kinds. */
-size_t attr_items_size(const pf_attr *attr);
 /* Copies attributes, and all that they point at, into the graph's store. */
 const pf_attr *copy_attrs(pf_ctx *cx, const pf_attr *attrs, size_t count);
 
 /* type.c */
 /* The copy of a layout's or a device's name in the graph's store, so that types compare by pointer. */
 const char *intern_label(pf_ctx *cx, const graph *g, const char *label);
-const char *dtype_name(pf_dtype dtype);
-pf_dtype dtype_named(const char *name, size_t length);
 pf_status check_type(pf_ctx *cx, const pf_type *type);
 /* Whether both could describe the same tensor. */
 bool types_compatible(const pf_type *a, const pf_type *b);
@@ -164,13 +161,11 @@ pf_status infer_region(pf_ctx *cx, pf_op op);
 const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def, void *user_data);
 
 /* structural.c */
-void add_structural_ops(pf_ctx *cx);
+enum { STRUCTURAL_OP_COUNT = 6 };
+extern const pf_op_def STRUCTURAL_OPS[STRUCTURAL_OP_COUNT];
 /* False for the ops that the host runs itself. */
 bool needs_lowering(const op_node *op);
 
-/* The two questions that the graph asks of higher layers. */
-/* plugin/registry.c: NULL for an op that no usable plugin defines. */
-const pf_schema *find_schema(pf_ctx *cx, const char *name);
 /* exec/kernel.c: a value's elements in host memory during a kernel's shape inference, and otherwise NULL. */
 void *running_elements(pf_ctx *cx, pf_value value);
 

@@ -4,7 +4,6 @@
 #include "ir/graph.h"
 
 #include <ctype.h>
-#include <pf_ir.h>
 
 enum { MOST_PER_OP = 32 }; /* a schema's masks have a bit for each operand and attribute */
 

@@ -1,7 +1,7 @@
 /* The only ops that the host knows. Their types are inferred in infer.c, and they are run in exec/run.c. */
 #include "ir/graph.h"
 
-static const pf_op_def STRUCTURAL_OPS[] = {
+const pf_op_def STRUCTURAL_OPS[STRUCTURAL_OP_COUNT] = {
     {"input", "-> value {name: string, lod_level: int = 0}", NULL, PF_OP_EFFECTS | PF_OP_NO_FOLD, NULL},
     {"output", "value -> {name: string}", NULL, PF_OP_EFFECTS | PF_OP_NO_FOLD, NULL},
     {"constant", "-> value {weight: bool = false}", NULL, PF_OP_NO_FOLD, NULL},
@@ -9,11 +9,6 @@ static const pf_op_def STRUCTURAL_OPS[] = {
     {"while", "condition, initial... -> results...", NULL, PF_OP_NO_FOLD, NULL},
     {"yield", "values... ->", NULL, PF_OP_EFFECTS | PF_OP_NO_FOLD, NULL},
 };
-
-void add_structural_ops(pf_ctx *cx)
-{
-    pf_add_ops(cx, STRUCTURAL_OPS, PF_COUNT(STRUCTURAL_OPS));
-}
 
 bool needs_lowering(const op_node *op)
 {

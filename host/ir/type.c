@@ -7,28 +7,11 @@
 /* Far above any real tensor, and low enough that sums of sizes and byte counts cannot overflow. */
 #define MAX_ELEMENTS ((int64_t)1 << 48)
 
-static const char *const DTYPE_NAMES[] = {"none", "bool", "i8",  "u8",   "i16",    "u16",
-                                          "i32",  "u32",  "i64", "u64",  "f16",    "bf16",
-                                          "f32",  "f64",  "c64", "c128", "f8e4m3", "f8e5m2"};
-
-const char *dtype_name(pf_dtype dtype)
-{
-    return DTYPE_NAMES[(size_t)dtype < PF_COUNT(DTYPE_NAMES) ? dtype : PF_NO_DTYPE];
-}
-
-pf_dtype dtype_named(const char *name, size_t length)
-{
-    for (size_t i = 0; i < PF_COUNT(DTYPE_NAMES); i++)
-        if (strlen(DTYPE_NAMES[i]) == length && memcmp(DTYPE_NAMES[i], name, length) == 0)
-            return (pf_dtype)i;
-    return PF_NO_DTYPE;
-}
-
 pf_status check_type(pf_ctx *cx, const pf_type *type)
 {
     if (type->rank < PF_UNKNOWN || type->rank > PF_MAX_RANK)
         return pf_fail(cx, "rank %d is out of range; the most is %d", type->rank, PF_MAX_RANK);
-    if ((size_t)type->dtype >= PF_COUNT(DTYPE_NAMES) || (unsigned)type->kind > PF_OPAQUE)
+    if (!pf_dtype_name(type->dtype) || (unsigned)type->kind > PF_OPAQUE)
         return pf_fail(cx, "a type has an unknown kind or element type");
     int64_t count = 1;
     for (int i = 0; i < type->rank; i++)
@@ -114,8 +97,8 @@ const char *sdk_type_text(pf_ctx *cx, const pf_type *type)
     const char *sizes = type->rank < 0 ? "*" : "";
     for (int i = 0; i < type->rank && i < PF_MAX_RANK; i++)
         sizes = pf_text(cx, "%s%s%s", sizes, i ? "," : "", size_text(cx, type->dims[i]));
-    const char *text =
-        pf_text(cx, "%s%s[%s]", type->kind == PF_ARRAY ? "array " : "", dtype_name(type->dtype), sizes);
+    const char *dtype = pf_dtype_name(pf_dtype_name(type->dtype) ? type->dtype : PF_NO_DTYPE);
+    const char *text = pf_text(cx, "%s%s[%s]", type->kind == PF_ARRAY ? "array " : "", dtype, sizes);
     if (type->layout)
         text = pf_text(cx, "%s as %s", text, type->layout);
     return type->device ? pf_text(cx, "%s on %s", text, type->device) : text;

@@ -44,8 +44,8 @@ static pf_status check_attrs(pf_ctx *cx, const op_node *op)
             return fail_unknown(cx, "attribute", &best);
         }
         if (schema->attrs[i].kind != attr->kind)
-            return pf_fail(cx, "attribute %s is of kind %s, not %s", attr->name, attr_kind_name(attr->kind),
-                           attr_kind_name(schema->attrs[i].kind));
+            return pf_fail(cx, "attribute %s is of kind %s, not %s", attr->name,
+                           pf_attr_kind_name(attr->kind), pf_attr_kind_name(schema->attrs[i].kind));
         if (given >> i & 1)
             return pf_fail(cx, "attribute %s is given twice", attr->name);
         given |= 1U << i;

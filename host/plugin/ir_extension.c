@@ -40,13 +40,5 @@ static const char *try_on_scratch_graph(pf_ctx *cx, void (*function)(pf_ctx *cx,
     return error;
 }
 
-static bool lists_lowering(pf_ctx *cx, const char *device, const char *op)
-{
-    const registration *listed = find_registration(cx, KIND_LOWERING, pf_text(cx, "%s/%s", device, op));
-    while (listed && (!listed->entry || listed->owner->rejection))
-        listed = listed->next_provider;
-    return listed != NULL;
-}
-
-const pf_ir IR_EXTENSION = {sizeof IR_EXTENSION, find_schema,          require_schema,
-                            replace_value,       try_on_scratch_graph, lists_lowering};
+const pf_ir IR_EXTENSION = {sizeof IR_EXTENSION, find_schema, require_schema, replace_value,
+                            try_on_scratch_graph};

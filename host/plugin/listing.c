@@ -57,7 +57,8 @@ static const pf_registration *registration_at(pf_ctx *cx, const char *key, const
         return NULL;
     bool adds_up = kind == KIND_LOWERING || kind == KIND_OP_MAPPINGS;
     pf_registration info = {found->name, describe_plugin(cx, found->owner),
-                            !adds_up && find_registration(cx, kind, found->name) != found};
+                            !adds_up && find_registration(cx, kind, found->name) != found,
+                            found->entry != NULL};
     return pf_check(cx) ? NULL : arena_copy(cx, &host(cx)->scratch, &info, sizeof info);
 }
 

@@ -7,7 +7,7 @@ typedef struct mapping {
     struct mapping *next;
 } mapping;
 
-/* `list` is never empty: its first node only heads it. */
+/* A list starts with a dummy node, so that an empty one can be cached too. */
 static void append(pf_ctx *cx, mapping *list, const char *text, size_t length)
 {
     arena *memory = &host(cx)->registry->memory;
@@ -29,18 +29,21 @@ static mapping *new_list(pf_ctx *cx, map *lists, const char *key)
 
 void sdk_add_op_mappings(pf_ctx *cx, const char *format, const pf_op_mapping *mappings, size_t count)
 {
-    for (size_t i = 0; i < count && !pf_check(cx); i++) {
-        registration *filled =
-            registration_to_fill(cx, KIND_OP_MAPPINGS, format, mappings[i].op && mappings[i].text);
-        mapping *list = filled ? map_get(&filled->op_mappings, mappings[i].op) : NULL;
-        if (filled && !list)
-            list = new_list(cx, &filled->op_mappings, mappings[i].op);
+    registration *filled = registration_to_fill(cx, KIND_OP_MAPPINGS, format, true);
+    for (size_t i = 0; filled && i < count && !pf_check(cx); i++) {
+        if (!mappings[i].op || !mappings[i].text) {
+            pf_fail(cx, "op mapping %zu for %s has no op or no text", i, format);
+            return;
+        }
+        mapping *list = map_get(&filled->op_mappings, mappings[i].op);
+        list = list ? list : new_list(cx, &filled->op_mappings, mappings[i].op);
         if (list)
             append(cx, list, mappings[i].text, strlen(mappings[i].text));
     }
 }
 
-/* Those of "FORMAT TEXT; FORMAT TEXT" that are the format's. They are split when first asked for. */
+/* The format's texts among an op's own "FORMAT TEXT; FORMAT TEXT". They are split out when first asked for.
+ */
 static const mapping *own_mappings(pf_ctx *cx, const char *format, registration *op)
 {
     mapping *list = map_get(&op->op_mappings, format);
@@ -56,7 +59,7 @@ static const mapping *own_mappings(pf_ctx *cx, const char *format, registration 
     return list;
 }
 
-/* Counts `index` down by the texts that it passes. */
+/* The text at `index`. If the list is shorter, returns NULL and subtracts its length from `index`. */
 static const char *text_at(const mapping *list, size_t *index)
 {
     for (list = list ? list->next : NULL; list; list = list->next)

@@ -151,7 +151,9 @@ void sdk_add_command(pf_ctx *cx, const char *name, pf_command_fn run)
 void sdk_add_extension(pf_ctx *cx, const char *name, const void *functions)
 {
     registration *filled = registration_to_fill(cx, KIND_EXTENSION, name, functions);
-    if (!filled)
+    if (filled && filled->extension)
+        pf_fail(cx, "it publishes the extension %s twice", name);
+    if (!filled || filled->extension)
         return;
     filled->extension = functions;
     filled->user_data = next_user_data(cx);

@@ -107,12 +107,14 @@ static void run_registration(pf_ctx *cx, plugin *opened)
     registry *known = host(cx)->registry;
     plugin *outer = known->opening;
     locale_t locale = use_c_locale();
+    void *outer_data = swap_user_data(cx, NULL); /* the callback that needs this plugin is another's */
     known->opening = opened;
     if (opened->library)
         run_entry_point(cx, opened);
     for (size_t i = 0; i < opened->sources.len && !pf_check(cx); i++)
         load_source_file(cx, opened, &opened->sources.at[i]);
     known->opening = outer;
+    swap_user_data(cx, outer_data);
     uselocale(locale);
     check_all_registered(cx, opened);
 }
@@ -186,8 +188,8 @@ const void *sdk_extension(pf_ctx *cx, const char *name)
 const void *sdk_require_extension(pf_ctx *cx, const char *name)
 {
     const void *functions = sdk_extension(cx, name);
-    if (!functions)
-        open_registration(cx, KIND_EXTENSION, name);
+    if (!functions && open_registration(cx, KIND_EXTENSION, name)) /* its plugin is still being opened */
+        pf_fail(cx, "the extension %s is needed before its plugin has published it", name);
     return functions;
 }
 

@@ -150,6 +150,8 @@ registration *find_registration(pf_ctx *cx, registration_kind kind, const char *
 pf_status name_rejected_plugins(pf_ctx *cx);
 /* Fails with the nearest name if there is none. */
 registration *expect_registration(pf_ctx *cx, registration_kind kind, const char *name);
+/* Opens the op's plugin. NULL for an op that no usable plugin defines. */
+const pf_schema *find_schema(pf_ctx *cx, const char *name);
 /* Opens it too, failing with its plugin's rejection. */
 const registration *open_registration(pf_ctx *cx, registration_kind kind, const char *name);
 

@@ -1,6 +1,8 @@
 /* Replaces the ops that rule files define by their decompositions. */
 #include "rules.h"
 
+#include <pf_registry.h>
+
 pf_status expand_if_defined(pf_ctx *cx, pf_op op)
 {
     if (!decomposition_of(pf_schema_of(cx, op)))
@@ -14,6 +16,17 @@ pf_status expand_if_defined(pf_ctx *cx, pf_op op)
     return pf_replace(cx, op, results, pf_result_count(cx, op));
 }
 
+/* The reference lowering that comes with the decomposition is in no manifest, and does not count. */
+static bool has_own_lowering(pf_ctx *cx, const char *device, pf_op op)
+{
+    const char *name = pf_text(cx, "%s/%s", device, pf_op_name(cx, op));
+    const pf_registration *lowering;
+    for (size_t i = 0; (lowering = pf_provider_at(cx, "lowerings", name, i)); i++)
+        if (lowering->listed && !lowering->plugin->rejection)
+            return true;
+    return false;
+}
+
 /* New ops take higher ids, so those that have decompositions of their own are met later. */
 pf_status expand_all(pf_ctx *cx, pf_op root)
 {
@@ -21,7 +34,7 @@ pf_status expand_all(pf_ctx *cx, pf_op root)
     const char *device = pf_option_string(cx, "keep_for");
     for (pf_op op = {1}; op.id < pf_id_limit(cx) && !pf_check(cx); op.id++)
         if (pf_op_exists(cx, op) && decomposition_of(pf_schema_of(cx, op)) &&
-            !pf_ir_of(cx)->lists_lowering(cx, device, pf_op_name(cx, op)))
+            !has_own_lowering(cx, device, op))
             expand_if_defined(cx, op);
     return pf_check(cx);
 }

@@ -21,8 +21,6 @@ typedef struct {
      * NULL, or the message (scratch) of an error. An error that `function` made is cleared, unless memory ran
      * out. */
     const char *(*try_on_scratch_graph)(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg);
-    /* Whether a usable plugin's manifest lists a lowering of the op for the device. It opens nothing. */
-    bool (*lists_lowering)(pf_ctx *cx, const char *device, const char *op);
 } pf_ir;
 
 /* Every host of ABI 1.1 or later has it. */

@@ -25,6 +25,7 @@ typedef struct {
     const char *name; /* a lowering's is "DEVICE/OP" */
     const pf_plugin_info *plugin;
     bool hidden; /* by an earlier plugin's of the same name; lowerings and op mappings never are */
+    bool listed; /* in the manifest; false for the host's, and for a source file's lowering of its own op */
 } pf_registration;
 
 /* Slots are appended, never moved or removed. Call them as declared below. */

@@ -20,15 +20,22 @@ static bool accept(cursor *in, const char *token)
     return true;
 }
 
-static const char *word(cursor *in)
+/* "" if none comes next. */
+static const char *optional_word(cursor *in)
 {
     in->at += strspn(in->at, " \n");
     size_t length = strcspn(in->at, " \n,;:=|()[]{}>");
     char *copy = pf_alloc(in->cx, length + 1, 1);
-    if (!length)
-        pf_fail(in->cx, "expected a word at '%.20s'", in->at);
     in->at += length;
     return copy ? memcpy(copy, in->at - length, length) : "";
+}
+
+static const char *word(cursor *in)
+{
+    const char *text = optional_word(in);
+    if (!*text)
+        pf_fail(in->cx, "expected a word at '%.20s'", in->at);
+    return text;
 }
 
 static void expect(cursor *in, const char *token)
@@ -191,6 +198,8 @@ static const op_mapping *parsed(pf_ctx *cx, op_mapping *mapping)
     if (mapping && mapping->unparsed && !pf_check(cx)) {
         cursor in = {cx, mapping->unparsed};
         mapping->unparsed = NULL;
+        if (!*mapping->type)
+            pf_fail(cx, "it does not start with the op's name in the file");
         add_own_attrs(cx, mapping);
         parse_parts(&in, mapping);
         for (size_t i = mapping->results.len; i < mapping->schema->result_count; i++)
@@ -201,7 +210,7 @@ static const op_mapping *parsed(pf_ctx *cx, op_mapping *mapping)
         if (mapping->operands.len && mapping->operands.len != mapping->schema->operand_count)
             pf_fail(cx, "it has %zu operands, and the signature %zu", mapping->operands.len,
                     mapping->schema->operand_count);
-        pf_locate_error(cx, "the op mapping of %s to %s", mapping->schema->def->name, mapping->type);
+        pf_locate_error(cx, "the op mapping of %s to '%s'", mapping->schema->def->name, mapping->type);
     }
     return pf_check(cx) ? NULL : mapping;
 }
@@ -236,7 +245,7 @@ mapping_index index_op_mappings(pf_ctx *cx, const char *format)
             if (pf_check(cx))
                 return index;
             mapping->schema = schema;
-            mapping->type = word(&in);
+            mapping->type = optional_word(&in); /* a bad mapping is an error only when it is needed */
             mapping->unparsed = in.at;
             add_mapping(cx, &index, mapping);
         }
