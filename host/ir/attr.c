@@ -112,9 +112,9 @@ pf_status sdk_set_note(pf_ctx *cx, pf_value value, const pf_attr *note)
     return pf_check(cx);
 }
 
-void hand_on_notes(pf_ctx *cx, pf_value from, pf_value to)
+void inherit_notes(pf_ctx *cx, pf_value from, pf_value to)
 {
-    const value_node *source = find_value(cx, from), *heir = find_value(cx, to);
-    if (from.id && to.id && source->note_count && !heir->note_count && !pf_check(cx))
+    const value_node *source = find_value(cx, from), *replacement = find_value(cx, to);
+    if (from.id && to.id && source->note_count && !replacement->note_count && !pf_check(cx))
         put_notes(cx, to, source->notes, source->note_count);
 }

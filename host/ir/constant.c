@@ -1,4 +1,4 @@
-/* Constants: making them, and handing out their elements. */
+/* Creates constants, and gives access to their elements. */
 #include "base/api.h"
 #include "ir/graph.h"
 #include "ir/undo.h"
@@ -54,7 +54,7 @@ static constant_data *data_of(pf_ctx *cx, pf_value value)
 {
     const graph *g = host(cx)->graph;
     constant_data *data = op_at(g, find_value(cx, value)->op)->constant;
-    return g->blur == NOTHING_SHOWS ? NULL : data;
+    return g->hidden_shapes == HIDE_ALL ? NULL : data;
 }
 
 pf_bytes sdk_constant_bytes(pf_ctx *cx, pf_value value)

@@ -1,5 +1,5 @@
-/* The SDK's calls that change a graph's structure. They keep the use lists, and note what to look at again.
- */
+/* The SDK's calls that change a graph's structure. They maintain the use lists, and record which ops the
+ * rewrite driver must revisit. */
 #include "base/api.h"
 #include "ir/undo.h"
 
@@ -14,14 +14,14 @@ bool begin_edit(pf_ctx *cx)
     return true;
 }
 
-static void note_orphan(pf_ctx *cx, uint32_t op)
+static void mark_maybe_dead(pf_ctx *cx, uint32_t op)
 {
     transaction *open = host(cx)->graph->transaction;
     if (open && op)
         (void)PUSH(cx, open->orphans, op);
 }
 
-static void note_neighbour(pf_ctx *cx, uint32_t op)
+static void mark_for_revisit(pf_ctx *cx, uint32_t op)
 {
     transaction *open = host(cx)->graph->transaction;
     if (open && op)
@@ -43,9 +43,9 @@ static void detach_use(pf_ctx *cx, uint32_t id)
         edit_use(cx, use.next)->previous = use.previous;
     edit_use(cx, id)->value = 0;
     if (--value->use_count == 0)
-        note_orphan(cx, value->op);
-    else if (value->use_count == 1) /* many patterns wait for a sole use */
-        note_neighbour(cx, use_at(g, value->first_use)->op);
+        mark_maybe_dead(cx, value->op);
+    else if (value->use_count == 1) /* many patterns match only a value with one use */
+        mark_for_revisit(cx, use_at(g, value->first_use)->op);
 }
 
 static void attach_use(pf_ctx *cx, uint32_t id, uint32_t value_id)
@@ -67,7 +67,7 @@ static void repoint_use(pf_ctx *cx, uint32_t id, uint32_t value_id)
 {
     detach_use(cx, id);
     attach_use(cx, id, value_id);
-    note_neighbour(cx, use_at(host(cx)->graph, id)->op);
+    mark_for_revisit(cx, use_at(host(cx)->graph, id)->op);
 }
 
 /* Makes `first` and `second` neighbours in a block; either may be 0 for that end of it. */
@@ -154,8 +154,8 @@ pf_op sdk_create(pf_ctx *cx, const char *name, const pf_value *operands, size_t 
         edit_use(cx, op.operands.first + i)->op = id;
         attach_use(cx, op.operands.first + i, operands[i].id);
     }
-    note_orphan(cx, id);
-    note_neighbour(cx, id);
+    mark_maybe_dead(cx, id);
+    mark_for_revisit(cx, id);
     return (pf_op){id};
 }
 
@@ -232,7 +232,7 @@ pf_status replace_value(pf_ctx *cx, pf_value old, pf_value replacement)
 {
     if (!*pf_name(cx, replacement)) {
         pf_set_name(cx, replacement, pf_name(cx, old));
-        hand_on_notes(cx, old, replacement);
+        inherit_notes(cx, old, replacement);
     }
     return pf_replace_uses(cx, old, replacement);
 }

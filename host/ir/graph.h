@@ -63,8 +63,8 @@ typedef struct {
 typedef struct graph {
     table tables[TABLE_COUNT];
     store *store;
-    uint64_t edits; /* since it was read */
-    bool verified;  /* and not changed since */
+    uint64_t edits; /* the number of edits since it was read */
+    bool verified;  /* it has passed the verifier, and has not changed since */
     bool sorted;    /* as of the last verification */
     struct {
         uint32_t block, before;
@@ -72,8 +72,8 @@ typedef struct graph {
     struct transaction *transaction;
     uint32_t transactions;
     bool is_view;   /* see graph_view */
-    bool inferring; /* types being set follow from the graph, and are no edit */
-    enum { SHARP, ONLY_CONSTANTS_SHOW, NOTHING_SHOWS } blur; /* what is hidden has an unknown rank */
+    bool inferring; /* shape inference is running: setting a type is no edit, and edits are errors */
+    enum { HIDE_NOTHING, HIDE_ALL_BUT_CONSTANTS, HIDE_ALL } hidden_shapes;
 } graph;
 
 static inline void *record_at(const table *records, uint32_t id)
@@ -119,7 +119,7 @@ void graph_free(graph *g);
 /* Appends blank records, and returns the first one's id; 0 on failure. */
 uint32_t append_records(pf_ctx *cx, table *records, size_t count);
 
-/* query.c: a handle that names nothing fails the context and gives the blank record. */
+/* query.c: an invalid handle fails the context and gives the blank record. */
 const op_node *find_op(pf_ctx *cx, pf_op op);
 const value_node *find_value(pf_ctx *cx, pf_value value);
 const block_node *find_block(pf_ctx *cx, pf_block block);
@@ -133,7 +133,7 @@ bool begin_edit(pf_ctx *cx);
 pf_status replace_value(pf_ctx *cx, pf_value old, pf_value replacement);
 
 /* attr.c */
-void hand_on_notes(pf_ctx *cx, pf_value from, pf_value to);
+void inherit_notes(pf_ctx *cx, pf_value from, pf_value to);
 /* Copies attributes, and all that they point at, into the graph's store. */
 const pf_attr *copy_attrs(pf_ctx *cx, const pf_attr *attrs, size_t count);
 
@@ -157,7 +157,7 @@ pf_status infer_graph(pf_ctx *cx);
 /* The `infer` of every op that owns a region. */
 pf_status infer_region(pf_ctx *cx, pf_op op);
 
-/* schema.c: takes a signature apart. NULL on failure. */
+/* schema.c: parses an op's signature. NULL on failure. */
 const pf_schema *parse_schema(pf_ctx *cx, arena *memory, const pf_op_def *def, void *user_data);
 
 /* structural.c */

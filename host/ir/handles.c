@@ -1,9 +1,9 @@
-/* The graphs that handles stand for, and which of them is current. */
+/* Maps handles to graphs, and tracks the current graph. */
 #include "ir/handles.h"
 
 #include "base/api.h"
 
-/* Current whenever no other graph is, so that no call has to ask whether there is one. */
+/* This empty graph is current whenever no other is, so that no call has to check for NULL. */
 static graph *blank_graph(pf_ctx *cx)
 {
     return host(cx)->graphs.at[0];

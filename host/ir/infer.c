@@ -1,12 +1,13 @@
-/* Carries types from the inputs through every op. What a file declares for the rest is only a fallback. */
+/* Shape inference: propagates types from the inputs through every op. The types that a file declares for
+ * other values are only a fallback. */
 #include "base/api.h"
 #include "ir/graph.h"
 
-static pf_status infer_block(pf_ctx *cx, pf_block block, bool *doubtful);
+static pf_status infer_block(pf_ctx *cx, pf_block block, bool *unreliable);
 
-/* The narrowest type that covers both. Exporters fill a variable that is not set yet with a stand-in of any
- * element type, so where those differ the later one is taken, once; the run checks that no op meets the
- * other. */
+/* The narrowest type that covers both. Exporters initialise an unset variable with a placeholder of any
+ * element type, so where element types differ the later one is taken, once. The executor checks that no op
+ * reads the placeholder. */
 static pf_type join(pf_type a, const pf_type *b, bool later)
 {
     if (!a.dtype && a.kind == PF_TENSOR)
@@ -21,7 +22,7 @@ static pf_type join(pf_type a, const pf_type *b, bool later)
     return a;
 }
 
-/* Widens `value` to cover `source`, and says whether it had to. */
+/* Widens the type of `value` to cover that of `source`. Returns whether it changed. */
 static bool widen_to(pf_ctx *cx, pf_value value, pf_value source, bool later)
 {
     pf_type old = pf_type_of(cx, value), other = pf_type_of(cx, source);
@@ -55,7 +56,8 @@ static pf_status infer_if(pf_ctx *cx, pf_op op)
     return pf_check(cx);
 }
 
-/* Sizes may have been fixed since the last inference, which a type that only widens would never show. */
+/* Resets a loop's carried types. Input sizes may have been fixed since the last inference, and widening alone
+ * would never narrow them. */
 static void forget_carried_types(pf_ctx *cx, pf_op loop)
 {
     for (pf_op op = loop; op.id; op = pf_next_op_within(cx, op, loop))
@@ -71,8 +73,8 @@ static bool is_inside_loop(pf_ctx *cx, pf_op op)
     return false;
 }
 
-/* Within the outermost loop a carried type only ever widens, so this ends, and an inner loop that has settled
- * takes one round. */
+/* Iterates to a fixed point. Within the outermost loop a carried type only widens, so this terminates, and an
+ * inner loop that has converged takes one iteration. */
 static pf_status infer_while(pf_ctx *cx, pf_op op)
 {
     pf_block body = pf_block_at(cx, op, 0);
@@ -93,12 +95,12 @@ static pf_status infer_while(pf_ctx *cx, pf_op op)
     return pf_check(cx) ? PF_FAILED : check_condition(cx, pf_operand(cx, yield, 0));
 }
 
-static pf_status infer_through_body(pf_ctx *cx, pf_op op, bool doubtful)
+static pf_status infer_through_body(pf_ctx *cx, pf_op op, bool unreliable)
 {
     pf_block body = pf_block_at(cx, op, 0);
     for (size_t i = 0; i < pf_operand_count(cx, op); i++)
         pf_set_type(cx, pf_argument(cx, body, i), pf_operand_type(cx, op, i));
-    infer_block(cx, body, &doubtful);
+    infer_block(cx, body, &unreliable);
     for (size_t i = 0; i < pf_result_count(cx, op); i++)
         pf_set_type(cx, pf_result(cx, op, i), pf_operand_type(cx, pf_last_op(cx, body), i));
     return pf_check(cx);
@@ -109,29 +111,32 @@ pf_status infer_region(pf_ctx *cx, pf_op op)
     return infer_through_body(cx, op, false);
 }
 
-/* Sizes that do not fit are no error in a block that may never run, or after an opaque op whose declared
- * sizes may be stale. Such an op is inferred again without them, which still checks its attributes. In a
- * block, folding may have made constants of such sizes, so those go too. */
-static pf_status infer_by_schema(pf_ctx *cx, pf_op op, const pf_op_def *def, bool doubtful)
+/* A shape mismatch is no error where shapes are `unreliable`: in a block that may never run, or after an
+ * opaque op whose declared sizes may be stale. The op is then inferred again with its operands' shapes
+ * hidden, which still checks its attributes. In a block, folding may have turned such sizes into constants,
+ * so a last attempt hides those too. */
+static pf_status infer_by_schema(pf_ctx *cx, pf_op op, const pf_op_def *def, bool unreliable)
 {
     graph *g = host(cx)->graph;
     pf_type declared = pf_result_count(cx, op) ? pf_type_of(cx, pf_result(cx, op, 0)) : (pf_type){0};
     bool nested = op_at(g, op.id)->parent != BODY_ID;
-    unsigned most = !doubtful ? SHARP : nested ? NOTHING_SHOWS : ONLY_CONSTANTS_SHOW;
-    for (; call_on_op(cx, def->infer, USER_DATA_OF(def), op) == PF_FAILED && g->blur < most; g->blur++)
+    unsigned most = !unreliable ? HIDE_NOTHING : nested ? HIDE_ALL : HIDE_ALL_BUT_CONSTANTS;
+    for (; call_on_op(cx, def->infer, USER_DATA_OF(def), op) == PF_FAILED && g->hidden_shapes < most;
+         g->hidden_shapes++)
         clear_error(cx);
-    g->blur = SHARP;
+    g->hidden_shapes = HIDE_NOTHING;
     if (pf_check(cx) || !pf_result_count(cx, op))
         return pf_check(cx);
     pf_type inferred = pf_type_of(cx, pf_result(cx, op, 0));
-    /* A declared rank is better than none, unless it is 1: files have no other way to say "unknown". */
+    /* A declared rank is better than none, unless it is 1, which files also use for an unknown rank. */
     if (inferred.rank == PF_UNKNOWN && inferred.kind == PF_TENSOR && declared.rank != 1)
         pf_set_type(cx, pf_result(cx, op, 0), pf_tensor_type(inferred.dtype, declared.rank, NULL));
     return pf_check(cx);
 }
 
-/* Such an op can be kept but never run, and an array's sizes say nothing about it or what follows. */
-static bool takes_stray_array(const graph *g, const op_node *node)
+/* Whether an op without PF_OP_ARRAYS is given an array. It can be saved but never run, and the shapes after
+ * it are unreliable. */
+static bool takes_unsupported_array(const graph *g, const op_node *node)
 {
     for (uint32_t i = 0; !(node->schema->def->traits & PF_OP_ARRAYS) && i < node->operands.count; i++)
         if (value_at(g, operand_id(g, node, i))->type.kind == PF_ARRAY)
@@ -139,36 +144,36 @@ static bool takes_stray_array(const graph *g, const op_node *node)
     return false;
 }
 
-static pf_status infer_op(pf_ctx *cx, pf_op op, bool *doubtful)
+static pf_status infer_op(pf_ctx *cx, pf_op op, bool *unreliable)
 {
     const op_node *node = find_op(cx, op);
     if (pf_check(cx))
         return PF_FAILED;
     if (is_opaque(node)) {
-        *doubtful = true;
+        *unreliable = true;
         for (size_t i = 0; i < node->block_count; i++)
-            infer_block(cx, pf_block_at(cx, op, i), doubtful);
+            infer_block(cx, pf_block_at(cx, op, i), unreliable);
     } else if (is_region(node)) {
-        infer_through_body(cx, op, *doubtful);
+        infer_through_body(cx, op, *unreliable);
     } else if (node->block_count) {
         node->block_count == 2 ? infer_if(cx, op) : infer_while(cx, op);
     } else if (node->schema->def->infer) {
-        *doubtful |= takes_stray_array(host(cx)->graph, node);
-        infer_by_schema(cx, op, node->schema->def, *doubtful);
+        *unreliable |= takes_unsupported_array(host(cx)->graph, node);
+        infer_by_schema(cx, op, node->schema->def, *unreliable);
     }
     return pf_check(cx) ? pf_locate_error(cx, "op %s", pf_describe(cx, op)) : PF_OK;
 }
 
-static pf_status infer_block(pf_ctx *cx, pf_block block, bool *doubtful)
+static pf_status infer_block(pf_ctx *cx, pf_block block, bool *unreliable)
 {
     PF_EACH_OP(cx, op, block)
-        if (infer_op(cx, op, doubtful))
+        if (infer_op(cx, op, unreliable))
             break;
     return pf_check(cx);
 }
 
-/* Gives each open size of an input a symbol, so that passes can tell where it comes back. */
-static void name_open_sizes(pf_ctx *cx)
+/* Gives each dynamic dimension of an input a symbol, so that passes can tell which dimensions are equal. */
+static void name_dynamic_dimensions(pf_ctx *cx)
 {
     int64_t symbol = PF_UNKNOWN;
     PF_EACH_OP(cx, op, pf_body(cx)) {
@@ -185,7 +190,7 @@ static void name_open_sizes(pf_ctx *cx)
 pf_status infer_graph(pf_ctx *cx)
 {
     host(cx)->graph->inferring = true;
-    name_open_sizes(cx);
+    name_dynamic_dimensions(cx);
     infer_block(cx, pf_body(cx), &(bool){false});
     host(cx)->graph->inferring = false;
     return pf_check(cx);

@@ -1,4 +1,4 @@
-/* Which of an op's operands and results stand for each position of its signature. */
+/* Finds which of an op's operands and results belong to each position of its signature. */
 #include "base/api.h"
 #include "ir/graph.h"
 

@@ -1,6 +1,5 @@
-/* Maps a model's files. What is mapped is a private copy, unless the store is short-lived, so that nothing
- * done to the file afterwards reaches the model. Pages of a copy can be given back as those of the file can.
- */
+/* Memory-maps a model's files. Unless the store is short-lived it maps a private copy, so that later changes
+ * to a file do not reach the model. The kernel can evict a copy's pages, as it can the file's. */
 #include "base/api.h"
 #include "ir/graph.h"
 
@@ -19,7 +18,7 @@
 
 enum { SMALLEST_COPY_ON_DISK = 1 << 20 };
 
-/* A mapping is whole pages, so the sanitizer must be told where the file ends. */
+/* A mapping covers full pages, so AddressSanitizer must be told where the file ends. */
 static void guard_end(pf_bytes content, bool guarded)
 {
 #ifdef PF_ADDRESS_SANITIZER
@@ -38,7 +37,7 @@ void unmap_file(const mapped_file *file)
         munmap((void *)file->content.at, file->content.len);
 }
 
-/* In a file without a name. /var/tmp is a disk even where /tmp is memory. */
+/* Copies into an unnamed temporary file. /var/tmp is on disk even where /tmp is in memory. */
 static void *copy_to_disk(int source, size_t size)
 {
     const char *folder = getenv("TMPDIR");

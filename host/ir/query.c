@@ -29,7 +29,7 @@ const block_node *find_block(pf_ctx *cx, pf_block block)
     return block_at(host(cx)->graph, 0);
 }
 
-/* None is a value that may be asked about: it is what an omitted operand holds. */
+/* Handle 0 is valid here, since an omitted operand holds it. */
 const value_node *find_value(pf_ctx *cx, pf_value value)
 {
     const graph *g = host(cx)->graph;
@@ -248,7 +248,7 @@ const char *sdk_name(pf_ctx *cx, pf_value value)
     return find_value(cx, value)->name;
 }
 
-/* Works after a failure, and on a bad handle, because it is called to report them. */
+/* This works after a failure, and on an invalid handle, because error messages use it. */
 const char *sdk_describe(pf_ctx *cx, pf_op op)
 {
     const graph *g = host(cx)->graph;

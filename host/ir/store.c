@@ -1,4 +1,4 @@
-/* The life of what graphs share. */
+/* Reference counting and paging for the data that graphs share. */
 #include "ir/store.h"
 
 #include <sys/mman.h>
@@ -24,7 +24,7 @@ void constant_release(constant_data *data)
     free(data);
 }
 
-/* Advises the system about the whole pages in a range. Advice that is refused costs only time. */
+/* Calls madvise on the full pages inside a range. A failure costs only time, so it is ignored. */
 static void advise(const void *at, size_t size, int advice)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = (page - (uintptr_t)at % page) % page;

@@ -20,7 +20,7 @@ typedef struct {
     LIST(mapped_file) files;   /* the graph's own file is the first */
     LIST(const char *) labels; /* the layouts and devices of types */
     const char *format;        /* that read the graph */
-    bool maps_in_place;        /* the files themselves, rather than copies */
+    bool maps_in_place;        /* the original files are mapped, rather than private copies */
 } store;
 
 typedef struct {
@@ -40,9 +40,9 @@ bool blame_changed_file(pf_ctx *cx, const store *shared);
 /* store.c */
 void store_release(store *shared);
 void constant_release(constant_data *data);
-/* Has the system supply the pages of a new constant together, which is quicker than a fault for each. */
+/* Prefaults the pages of a new constant in one call, which is quicker than a page fault for each. */
 void constant_page_in(const constant_data *data);
-/* Lets the system take back the pages that a mapped constant was read through. */
+/* Lets the kernel evict the pages of a mapped constant. */
 void constant_page_out(const constant_data *data);
 
 #endif

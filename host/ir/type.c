@@ -47,7 +47,8 @@ pf_type sdk_type_of(pf_ctx *cx, pf_value value)
     const graph *g = host(cx)->graph;
     const value_node *node = find_value(cx, value);
     pf_type type = node->type;
-    if (g->blur == NOTHING_SHOWS || (g->blur == ONLY_CONSTANTS_SHOW && !op_at(g, node->op)->constant))
+    if (g->hidden_shapes == HIDE_ALL ||
+        (g->hidden_shapes == HIDE_ALL_BUT_CONSTANTS && !op_at(g, node->op)->constant))
         type.rank = PF_UNKNOWN;
     return type;
 }
@@ -78,7 +79,7 @@ pf_status sdk_set_type(pf_ctx *cx, pf_value value, const pf_type *type)
         return pf_fail(cx, "a constant cannot change its element type or count");
     if (!types_identical(&node->type, &own) && (g->inferring || begin_edit(cx))) {
         edit_value(cx, value.id)->type = own;
-        host(cx)->graph->verified = false; /* inferring one op leaves its readers' types behind */
+        host(cx)->graph->verified = false; /* the types of the value's users may now be stale */
     }
     return pf_check(cx);
 }

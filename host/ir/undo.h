@@ -1,4 +1,5 @@
-/* Transactions: a pass's edits are logged, so that they can be undone, counted, and followed up. */
+/* Transactions: a pass's edits are logged, so that they can be undone and counted, and the affected ops
+ * revisited. */
 #ifndef HOST_UNDO_H
 #define HOST_UNDO_H
 
@@ -19,11 +20,11 @@ typedef struct {
 } saved_record;
 
 typedef struct transaction {
-    uint32_t lengths[TABLE_COUNT]; /* when it began */
+    uint32_t lengths[TABLE_COUNT]; /* of each table when the transaction began */
     uint64_t edits;
     bool sorted;
     LIST(saved_record) log;
-    any_record discarded; /* takes the writes that could not be logged */
+    any_record discarded; /* receives writes when the log is out of memory */
     id_list orphans;      /* ops that may have lost their last use */
     id_list neighbours;   /* ops that a pattern may now match */
     size_t moves;

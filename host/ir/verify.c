@@ -1,4 +1,4 @@
-/* The verifier: ops fit their schemas, blocks fit their ops, and every operand is in scope. */
+/* The verifier: each op matches its schema, each block matches its op, and every operand is in scope. */
 #include "base/map.h"
 #include "base/suggest.h"
 #include "ir/graph.h"

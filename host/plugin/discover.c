@@ -1,4 +1,4 @@
-/* Searches for manifests: the given folders, then PASSFORGE_PLUGIN_PATH, then beside this library. */
+/* Searches for manifests: in the given folders, then in PASSFORGE_PLUGIN_PATH, then beside this library. */
 #include "base/system.h"
 #include "plugin/registry.h"
 

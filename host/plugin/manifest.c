@@ -66,7 +66,8 @@ static void check_entry(pf_ctx *cx, registration_kind kind, json_t *entry)
     }
 }
 
-/* A plugin found earlier in the search hides a name. Within one folder nothing says which should win. */
+/* A plugin earlier in the search path hides a later one's name. Within one searched folder there is no order,
+ * so a duplicate is an error. */
 static void declare(pf_ctx *cx, plugin *owner, registration_kind kind, const char *name, const json_t *entry)
 {
     const registry *known = host(cx)->registry;
@@ -74,7 +75,7 @@ static void declare(pf_ctx *cx, plugin *owner, registration_kind kind, const cha
          other && kind != KIND_LOWERING && kind != KIND_OP_MAPPINGS; other = other->next_provider) {
         bool same_folder = other->owner->search_rank == owner->search_rank;
         if (!other->owner->rejection && (same_folder || other->owner == &known->built_in))
-            pf_fail(cx, "the %s %s is already offered by %s", KIND_NAMES[kind].noun, name,
+            pf_fail(cx, "the %s %s is already provided by %s", KIND_NAMES[kind].noun, name,
                     other->owner->name);
     }
     if (!owner->library && !owner->sources.len && kind < KIND_PIPELINE)
@@ -100,7 +101,7 @@ static void read_declarations(pf_ctx *cx, plugin *owner, registration_kind kind)
     }
 }
 
-/* NULL for no name. */
+/* Resolves a path from the manifest against the plugin's folder. NULL for "". */
 static const char *path_in(pf_ctx *cx, const plugin *owner, const char *name)
 {
     const char *path = *name == '/' ? name : pf_text(cx, "%s/%s", owner->folder, name);
@@ -143,7 +144,7 @@ static void read_top_keys(pf_ctx *cx, plugin *found)
     }
 }
 
-/* After the declarations, so that asking for one of them gives this cause. */
+/* This runs after the declarations, so that a request for one of them reports the missing file. */
 static void check_files(pf_ctx *cx, const plugin *found)
 {
     if (found->library && !is_file(found->library))

@@ -14,7 +14,8 @@ static registration *own_registration(pf_ctx *cx, registration_kind kind, const 
     return listed;
 }
 
-/* An op's plugin is open before any lowering of the op is looked for, so a source file's need no listing. */
+/* A source file's lowerings of its own ops need no listing: an op's plugin is always open before its
+ * lowerings are looked up. */
 static bool needs_listing(pf_ctx *cx, registration_kind kind, const char *name)
 {
     const registry *known = host(cx)->registry;
@@ -73,7 +74,7 @@ void sdk_add_ops(pf_ctx *cx, const pf_op_def *defs, size_t count, size_t size)
         pf_op_def def;
         copy_sized(&def, sizeof def, (const char *)defs + i * size, size);
         registration *op = registration_to_fill(cx, KIND_OP, def.name, def.signature);
-        if (op && op->schema) /* it would follow itself in its plugin's list */
+        if (op && op->schema) /* a second definition would make the plugin's list of ops a cycle */
             pf_fail(cx, "it defines the op %s twice", def.name);
         if (!op || op->schema)
             continue;
@@ -100,7 +101,8 @@ void sdk_add_pattern(pf_ctx *cx, const char *pass, const char *op, pf_op_fn appl
         return;
     const pf_plugin_source *source = filled->owner->loading;
     pattern *slot = &filled->patterns.at[filled->patterns.len - 1];
-    for (; source && slot > filled->patterns.at && !slot[-1].source; slot--) /* before the library's */
+    for (; source && slot > filled->patterns.at && !slot[-1].source;
+         slot--) /* a source file's patterns go before the library's */
         slot[0] = slot[-1];
     *slot = (pattern){op, apply, next_user_data(cx), source ? source->path : NULL, source ? source->line : 0};
 }

@@ -1,4 +1,4 @@
-/* Looks offers up, and opens their libraries on demand. */
+/* Looks up registrations, and opens their plugins on demand. */
 #include "plugin/registry.h"
 
 #include "base/api.h"
@@ -107,7 +107,7 @@ static void run_registration(pf_ctx *cx, plugin *opened)
     registry *known = host(cx)->registry;
     plugin *outer = known->opening;
     locale_t locale = use_c_locale();
-    void *outer_data = swap_user_data(cx, NULL); /* the callback that needs this plugin is another's */
+    void *outer_data = swap_user_data(cx, NULL); /* hides the calling plugin's data */
     known->opening = opened;
     if (opened->library)
         run_entry_point(cx, opened);

@@ -1,4 +1,5 @@
-/* The plugins that were found, and what each offers. A library is opened when an offer is first needed. */
+/* The plugins that were found, and what each registers. A plugin is opened when one of its registrations is
+ * first needed. */
 #ifndef HOST_REGISTRY_H
 #define HOST_REGISTRY_H
 
@@ -23,7 +24,7 @@ typedef enum {
     KIND_COMMAND,
     KIND_EXTENSION,
     KIND_OP_MAPPINGS,
-    KIND_PIPELINE, /* from here on they are files, and need no library */
+    KIND_PIPELINE, /* this kind and the later ones are data files, and need no code */
     KIND_TARGET,
     KIND_COUNT
 } registration_kind;
@@ -46,8 +47,8 @@ typedef struct {
     size_t search_rank; /* of the folder that it was found in */
     bool opened;
     void *handle;
-    struct registration *first_op, *last_op; /* as it registered them */
-    void *user_data;                         /* for what it registers next */
+    struct registration *first_op, *last_op; /* in the order in which it registered them */
+    void *user_data;                         /* given to whatever it registers next */
     const char *rejection;                   /* why it cannot be used, or NULL */
 } plugin;
 
@@ -70,9 +71,8 @@ typedef struct registration {
     registration_kind kind;
     const char *name; /* a lowering's is "DEVICE/OP" */
     plugin *owner;
-    const json_t *entry; /* in the manifest */
-    struct registration
-        *next_provider; /* a later plugin's offer of the same name; lowerings and op mappings add up */
+    const json_t *entry;                /* in the manifest */
+    struct registration *next_provider; /* a later plugin's registration of the same name */
     struct registration *next_op;
     bool registered;
     const pf_schema *schema;
@@ -84,11 +84,11 @@ typedef struct registration {
     pf_op_fn pass;
     LIST(pattern) patterns;
     LIST(registered_lowering) lowerings;
-    map op_mappings; /* an op's own, by format; a plugin's for a format, by op */
+    map op_mappings; /* of an op: its own, by format; of KIND_OP_MAPPINGS: the added ones, by op */
 } registration;
 
 typedef struct registry {
-    atomic_size_t plans; /* that hold a reference to it, beside its host's; they may outlive the host */
+    atomic_size_t plans; /* how many hold a reference to the registry; they may outlive the host */
     arena memory;
     LIST(plugin *) plugins; /* in search order */
     LIST(registration *) registrations[KIND_COUNT];
@@ -144,15 +144,15 @@ void reject_plugin(pf_ctx *cx, plugin *rejected);
 bool open_plugin(pf_ctx *cx, plugin *wanted);
 /* Loads the library, and calls its PF_PLUGIN. */
 void run_entry_point(pf_ctx *cx, plugin *opened);
-/* Without opening anything. NULL if there is none. */
+/* The first provider that is not rejected, or else the last. NULL if there is none. It opens nothing. */
 registration *find_registration(pf_ctx *cx, registration_kind kind, const char *name);
-/* Adds each rejected plugin, with the cause, to an error about something that none of the others offers. */
+/* Appends each rejected plugin, with the cause, to an error about a name that no usable plugin provides. */
 pf_status name_rejected_plugins(pf_ctx *cx);
-/* Fails with the nearest name if there is none. */
+/* As find_registration, but fails with the nearest name if there is none. */
 registration *expect_registration(pf_ctx *cx, registration_kind kind, const char *name);
 /* Opens the op's plugin. NULL for an op that no usable plugin defines. */
 const pf_schema *find_schema(pf_ctx *cx, const char *name);
-/* Opens it too, failing with its plugin's rejection. */
+/* As expect_registration, and opens the plugin. Fails with the cause if that is rejected. */
 const registration *open_registration(pf_ctx *cx, registration_kind kind, const char *name);
 
 #endif

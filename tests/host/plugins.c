@@ -131,7 +131,7 @@ static const struct {
     {HEAD "\"passes\": [\"p\"]}", "names no library"},
     {HEAD REAL_LIBRARY ", \"passes\": [{\"name\": \"p\", \"options\": [{\"name\": \"o\"}]}]}",
      "option o needs a default"},
-    {HEAD REAL_LIBRARY ", \"ops\": [\"while\"]}", "the op while is already offered by the host"},
+    {HEAD REAL_LIBRARY ", \"ops\": [\"while\"]}", "the op while is already provided by the host"},
     {HEAD REAL_LIBRARY ", \"ops\": [\"tanh\"]}",
      "registers the op stranger.twice, which its manifest does not list"},
 };

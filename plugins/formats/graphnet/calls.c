@@ -12,7 +12,7 @@
 #define LEVELS "bit_length is_test round_type"
 
 /* A function that takes only tensors, and then at most one attribute, needs no row. A digit is the number of
- * results that it returns, where that is not all, and +NAME a bool that is always set. */
+ * results that it returns, if it omits some. +NAME is a bool attribute that is always true. */
 static const struct {
     const char *functions, *arguments;
 } CALLS[] = {

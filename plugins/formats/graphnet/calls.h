@@ -1,5 +1,5 @@
-/* How `paddle._C_ops` takes an op. Its operands and attributes are those of the op's PIR mapping, so only
- * their order is to be told. */
+/* The arguments of a function of `paddle._C_ops`. They are the operands and attributes of the op's PIR
+ * mapping, so only their order has to be listed. */
 #ifndef GRAPHNET_CALLS_H
 #define GRAPHNET_CALLS_H
 
@@ -25,8 +25,8 @@ typedef struct {
     bool known;
     const char *function;
     LIST(argument) arguments;
-    const char *implied; /* a bool attribute that is no argument, and true; or NULL */
-    size_t returned;     /* Paddle keeps the results after these to itself */
+    const char *implied; /* a bool attribute that is always true and is no argument; or NULL */
+    size_t returned;     /* how many of the op's results the function returns */
 } call_form;
 
 call_form call_form_of(pf_ctx *cx, const op_mapping *mapping);

@@ -1,4 +1,4 @@
-/* The types in the comment above each statement. */
+/* Reads and writes the types in the comment above each statement. */
 #include "kit/paddle/dtypes.h"
 #include "sample.h"
 
@@ -7,7 +7,7 @@
 
 #define TAG_PREFIX "0.t_"
 
-/* Any text that is no type gives one of which nothing is known. */
+/* Text that is not a type gives an unknown type. */
 static pf_type parse_type(pf_ctx *cx, const char *text)
 {
     LIST(int64_t) dims = {0};

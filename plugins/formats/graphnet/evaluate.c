@@ -62,7 +62,8 @@ static object evaluate_operator(reader *r, const py_node *node)
     object pair[] = {evaluate(r, node->parts.at[0]), evaluate(r, node->parts.at[1])}, joined = {LIST_OBJECT};
     if (pair[0].kind == TENSOR_OBJECT && pair[1].kind == TENSOR_OBJECT)
         return read_call(r, *node->text == '%' ? "remainder" : "add", pair, 2);
-    /* Tuples are joined only to pad an op's results, so none may double with each line. */
+    /* The generator joins tuples only to pad an op's results. Any other join is refused, since it could
+     * double a tuple on each line. */
     if (*node->text != '+' || pair[0].kind != LIST_OBJECT || node->parts.at[1]->kind != PY_TUPLE)
         return fail_on_form(r, pf_text(r->cx, "this use of %s", node->text));
     for (size_t side = 0; side < 2; side++)

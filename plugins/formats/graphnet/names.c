@@ -1,4 +1,5 @@
-/* Chooses the variables' names. Nothing of a model's name reaches Python unless it is a plain word. */
+/* Chooses variable names. A name from the model is used only if it is a plain identifier, so none can inject
+ * Python. */
 #include "writer.h"
 
 static void keep_name(writer *w, pf_value value, const char *name)
@@ -43,13 +44,13 @@ const char *variable_for(writer *w, pf_value value, const char *stem)
     return w->variables[value.id];
 }
 
-const char *joined(pf_ctx *cx, name_list words)
+const char *joined(pf_ctx *cx, name_list items)
 {
     size_t length = 1;
-    for (size_t i = 0; i < words.len; i++)
-        length += strlen(words.at[i]) + strlen(", ");
+    for (size_t i = 0; i < items.len; i++)
+        length += strlen(items.at[i]) + strlen(", ");
     char *text = pf_alloc(cx, length, 1), *end = text;
-    for (size_t i = 0; text && i < words.len; i++)
-        end = stpcpy(stpcpy(end, i ? ", " : ""), words.at[i]);
+    for (size_t i = 0; text && i < items.len; i++)
+        end = stpcpy(stpcpy(end, i ? ", " : ""), items.at[i]);
     return text ? text : "";
 }

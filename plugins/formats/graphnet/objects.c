@@ -52,16 +52,16 @@ pf_attr attr_of_object(pf_ctx *cx, const object *given)
     size_t count = given->items.len;
     int64_t *integers = pf_alloc(cx, count, sizeof *integers);
     double *reals = pf_alloc(cx, count, sizeof *reals);
-    bool whole = true;
+    bool integer = true;
     for (size_t i = 0; i < count; i++) {
         const object *item = &given->items.at[i];
         if (!is_number(item) || !integers || !reals)
             return none;
-        whole &= item->literal.kind != PF_ATTR_FLOAT;
+        integer &= item->literal.kind != PF_ATTR_FLOAT;
         integers[i] = item->literal.integer;
         reals[i] = item->literal.kind == PF_ATTR_FLOAT ? item->literal.real : (double)integers[i];
     }
-    return whole ? pf_ints_attr("", integers, count) : pf_floats_attr("", reals, count);
+    return integer ? pf_ints_attr("", integers, count) : pf_floats_attr("", reals, count);
 }
 
 static pf_value shape_of_items(pf_ctx *cx, const object *list)
@@ -87,7 +87,7 @@ pf_value value_of_object(pf_ctx *cx, const object *given)
         return operand_of_attr(cx, literal);
     if (given->kind == LIST_OBJECT)
         return shape_of_items(cx, given);
-    if (given->kind == UNKEPT_OBJECT)
+    if (given->kind == DROPPED_OBJECT)
         pf_fail(cx, "it reads %s, which only training needs and which is not computed",
                 (const char *)given->literal.items);
     else

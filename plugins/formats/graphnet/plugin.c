@@ -2,7 +2,7 @@
 #include "kit/base/text_files.h"
 #include "sample.h"
 
-const char *companion_path(pf_ctx *cx, const char *model_path, companion which)
+const char *sidecar_path(pf_ctx *cx, const char *model_path, sidecar which)
 {
     static const char *const NAMES[] = {"graph_net.json", "weight_meta.py", "input_meta.py",
                                         "graph_hash.txt"};

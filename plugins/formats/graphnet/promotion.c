@@ -1,8 +1,9 @@
-/* Called from Python, arithmetic first brings its operands to one type. The graph's ops do not. */
+/* Type promotion. Called from Python, arithmetic first casts its operands to one type; the graph's ops do
+ * not. */
 #include "kit/passes/build.h"
 #include "reader.h"
 
-/* A tensor of rank 0 counts as a number, and widens nothing of its own kind. */
+/* A tensor of rank 0 counts as a scalar, so it does not widen a tensor of the same kind of type. */
 static pf_dtype promoted(pf_type a, pf_type b)
 {
     if (pf_is_float(a.dtype) != pf_is_float(b.dtype))

@@ -1,4 +1,5 @@
-/* Parses Python by recursive descent. After a failure every token is the end, so each loop stops. */
+/* Parses Python by recursive descent. After a failure the scanner gives only TOKEN_END, so every loop
+ * stops. */
 #include "python.h"
 #include "python_scan.h"
 
@@ -8,7 +9,7 @@ enum { DEEPEST = 64 };
 
 static const py_node *parse_expression(scanner *in, int depth);
 
-/* Whether the statement goes on. */
+/* Whether the current statement has more tokens. */
 static bool has_more(const scanner *in)
 {
     return in->kind != TOKEN_END && in->indent < 0 && !pf_check(in->cx);
@@ -91,7 +92,8 @@ static const py_node *parse_parameters(scanner *in, const char *closer)
     return kept(in, names);
 }
 
-/* Expressions with commas between them, and perhaps after them. One without any stands for itself. */
+/* Expressions separated by commas, with an optional trailing one. A single expression without a comma is no
+ * tuple. */
 static const py_node *parse_tuple(scanner *in, int depth)
 {
     const py_node *first = parse_expression(in, depth);

@@ -1,4 +1,4 @@
-/* Splits Python source into words, numbers, strings and marks. */
+/* Splits Python source into identifiers, numbers, strings and punctuation. */
 #include "python_scan.h"
 
 #include <ctype.h>
@@ -79,12 +79,12 @@ static unsigned scan_hex(scanner *in, int digits)
 /* Appends what follows a backslash, and returns the new end. */
 static char *scan_escape(scanner *in, char *out)
 {
-    static const char LETTERS[] = "\\'\"nrtbf", MEANINGS[] = "\\'\"\n\r\t\b\f";
+    static const char LETTERS[] = "\\'\"nrtbf", CHARACTERS[] = "\\'\"\n\r\t\b\f";
     char letter = *in->at++;
     const char *known = memchr(LETTERS, letter, sizeof LETTERS - 1);
     if (!known && letter != 'x' && letter != 'u')
         pf_fail(in->cx, "a string has an escape that is not supported");
-    unsigned code = known ? (unsigned)MEANINGS[known - LETTERS] : scan_hex(in, letter == 'x' ? 2 : 4);
+    unsigned code = known ? (unsigned)CHARACTERS[known - LETTERS] : scan_hex(in, letter == 'x' ? 2 : 4);
     int following = letter != 'u' || code < 0x80 ? 0 : code < 0x800 ? 1 : 2; /* in UTF-8 */
     *out++ = (char)((following ? 0xF80U >> following : 0) | code >> 6 * following);
     while (following--)

@@ -11,14 +11,14 @@ typedef struct {
     const char *at, *end;
     int line, brackets;
 
-    token_kind kind;  /* of the present token; TOKEN_END after any failure */
+    token_kind kind;  /* of the current token; TOKEN_END after any failure */
     const char *text; /* of a word or a mark, and otherwise "" */
     pf_attr literal;
     int indent;          /* -1 unless it starts a statement */
     const char *comment; /* the last one before it, or "" */
 } scanner;
 
-/* Stands at the first token. */
+/* Returns a scanner that is at the first token. */
 scanner scan_python(pf_ctx *cx, pf_bytes source);
 void next_token(scanner *in);
 

@@ -1,4 +1,4 @@
-/* Prints values as Python, so that it reads back exactly what was meant and nothing else. */
+/* Prints values as Python literals that evaluate to exactly those values. */
 #include "kit/paddle/dtypes.h"
 #include "python.h"
 
@@ -33,7 +33,7 @@ static const char *string_literal(pf_ctx *cx, const unsigned char *bytes, size_t
     return pf_text(cx, "\"%s\"", text ? text : "");
 }
 
-/* With the fewest digits that give it back, as a float if `narrow`. */
+/* Prints the fewest digits that read back as the same double, or float32 if `narrow`. */
 static int print_real(char *out, double number, bool narrow)
 {
     char digits[LONGEST_NUMBER - sizeof "float(\"\")"];

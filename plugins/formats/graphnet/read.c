@@ -1,4 +1,4 @@
-/* Reads a whole sample: its description, its metas, and the statements of `forward`. */
+/* Reads a sample: its description, its meta files, and the statements of `forward`. */
 #include "kit/base/metas.h"
 #include "reader.h"
 
@@ -20,14 +20,14 @@ static void read_description(pf_ctx *cx, pf_bytes content)
     if (name)
         pf_set_attr(cx, pf_root(cx), pf_string_attr(MODEL_NAME_ATTR, name));
     json_decref(description);
-    pf_locate_error(cx, "%s", companion_path(cx, "", DESCRIPTION_FILE));
+    pf_locate_error(cx, "%s", sidecar_path(cx, "", DESCRIPTION_FILE));
 }
 
-static companions map_companions(pf_ctx *cx, const char *model_path)
+static sidecars map_sidecars(pf_ctx *cx, const char *model_path)
 {
-    companions files = {0};
-    for (companion which = 0; which < COMPANION_COUNT && !pf_check(cx); which++) {
-        const char *path = companion_path(cx, model_path, which);
+    sidecars files = {0};
+    for (sidecar which = 0; which < SIDECAR_COUNT && !pf_check(cx); which++) {
+        const char *path = sidecar_path(cx, model_path, which);
         if (which != HASH_FILE || access(path, F_OK) == 0)
             files.content[which] = pf_map_file(cx, path);
         if (which == DESCRIPTION_FILE && !pf_check(cx))
@@ -79,12 +79,12 @@ static void bind(reader *r, const py_node *target, object value)
         set_variable(r, target->text, value);
     } else if (target->kind != PY_TUPLE && target->kind != PY_LIST) {
         pf_fail(cx, "only names can be assigned to");
-    } else if (value.kind != UNKEPT_OBJECT &&
+    } else if (value.kind != DROPPED_OBJECT &&
                (value.kind != LIST_OBJECT || value.items.len != target->parts.len)) {
         pf_fail(cx, "it does not give the %zu values that are unpacked", target->parts.len);
     } else {
         for (size_t i = 0; i < target->parts.len; i++)
-            bind(r, target->parts.at[i], value.kind == UNKEPT_OBJECT ? value : value.items.at[i]);
+            bind(r, target->parts.at[i], value.kind == DROPPED_OBJECT ? value : value.items.at[i]);
     }
 }
 
@@ -120,7 +120,7 @@ static const py_node *commented_names(pf_ctx *cx, const char *comment)
     return parsed->parts.len ? parsed->parts.at[0] : parsed;
 }
 
-/* Otherwise an output is named for its variable. */
+/* An output that the comment does not name takes its variable's name. */
 static void add_outputs(pf_ctx *cx, value_list values, const py_node *names)
 {
     table taken = {0};
@@ -203,7 +203,7 @@ pf_status read_sample(pf_ctx *cx, const pf_source *source)
     reader r = {.cx = cx, .mappings = index_op_mappings(cx, "pir")};
     if (source->params)
         return pf_fail(cx, "a sample draws its weights, so it takes no --params");
-    companions files = map_companions(cx, source->path);
+    sidecars files = map_sidecars(cx, source->path);
     const py_node *class = find_definition(cx, parse_python(cx, source->content), PY_CLASS, MODEL_CLASS),
                   *forward = find_definition(cx, class, PY_DEF, "forward");
     if (!forward || pf_check(cx))

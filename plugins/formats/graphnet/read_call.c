@@ -1,4 +1,4 @@
-/* Turns one call into a constant, an op of the vocabulary, or else an opaque op. */
+/* Translates one call into a constant, an op with a schema, or else an opaque op. */
 #include "kit/ops/releases.h"
 #include "kit/paddle/dtypes.h"
 #include "kit/paddle/literals.h"
@@ -47,8 +47,8 @@ static pf_value read_literal(pf_ctx *cx, const call *made)
     return make_literal(cx, shape, dtype, argument_as(cx, made, filled ? 1 : first + 2, PF_ATTR_NONE));
 }
 
-/* The attributes as a PIR file would have them. False if one is no literal. Later releases add arguments at
- * the end, so those may be missing. */
+/* Collects the attributes as a PIR file would have them. False if one is not a literal. Later releases of
+ * Paddle append arguments, so trailing ones may be missing. */
 static bool gather_attrs(pf_ctx *cx, const call *made, const call_form *form, attr_list *attrs)
 {
     for (size_t i = 0; i < form->arguments.len; i++) {
@@ -122,7 +122,7 @@ static object tuple_or_only(object results)
 
 static object unkept_result(pf_ctx *cx, const call *made, size_t position)
 {
-    return (object){UNKEPT_OBJECT,
+    return (object){DROPPED_OBJECT,
                     .literal = pf_string_attr("", pf_text(cx, "result %zu of %s", position, made->function))};
 }
 
@@ -165,7 +165,8 @@ static int64_t record_argument(pf_ctx *cx, const object *given, size_t i, value_
     return given->kind == LIST_OBJECT ? (int64_t)given->items.len : ONE_TENSOR;
 }
 
-/* Only the comment tells of its results. Without one it has a single result, of which nothing is known. */
+/* Only the statement's comment describes an opaque op's results. Without a comment it has one result of
+ * unknown type. */
 static object make_opaque(reader *r, const call *made)
 {
     pf_ctx *cx = r->cx;

@@ -1,4 +1,5 @@
-/* Reads the meta files, and draws each tensor as GraphNet does: all from one stream, weights first. */
+/* Reads the meta files, and fills each tensor with random numbers as GraphNet does: all from one stream,
+ * weights first. */
 #include "kit/base/metas.h"
 #include "kit/paddle/dtypes.h"
 #include "numpy_random.h"
@@ -49,7 +50,7 @@ static double real_or(pf_attr number, double fallback)
     return number.kind == PF_ATTR_FLOAT ? number.real : number.kind ? (double)number.integer : fallback;
 }
 
-static int64_t whole_or(pf_ctx *cx, pf_attr number, int64_t fallback)
+static int64_t integer_or(pf_ctx *cx, pf_attr number, int64_t fallback)
 {
     if (number.kind == PF_ATTR_FLOAT && !(fabs(number.real) < 0x1p63)) {
         pf_fail(cx, "%g is no bound for integers", number.real);
@@ -83,7 +84,7 @@ static pf_type type_of_class(pf_ctx *cx, const py_node *class)
     return declared_type(cx, dtype, dims.len, dims.at);
 }
 
-/* A few characters can ask for any number of elements. */
+/* Limits the total size, since a few characters of a meta file can ask for any number of elements. */
 static pf_status take_memory(pf_ctx *cx, const pf_type *type, double *bytes_left)
 {
     double count = (double)pf_element_count(type);
@@ -130,12 +131,12 @@ static void draw_reals(pf_ctx *cx, numpy_random *source, statistics of, bool nor
         number = normal && (number > of.max || isnan(of.max)) ? of.max : number;
         if (dtype == PF_F32)
             ((float *)tensor->data)[i] = (float)number;
-        else /* Paddle rounds to a float on the way to a narrower one */
+        else /* Paddle rounds to float32 before it rounds to a narrower type */
             pf_put_float(cx, tensor, i, pf_is_float(dtype) && dtype != PF_F64 ? (float)number : number);
     }
 }
 
-/* Returns what the class says of the tensor. */
+/* Fills the tensor, and returns the statistics that its class gives. */
 static tensor_meta fill(pf_ctx *cx, const py_node *class, numpy_random *source, pf_value value,
                         const pf_tensor *tensor)
 {
@@ -151,7 +152,7 @@ static tensor_meta fill(pf_ctx *cx, const py_node *class, numpy_random *source, 
     else if (dtype == PF_BOOL)
         draw_integers(cx, source, 0, 1, tensor);
     else if (dtype == PF_I32 || dtype == PF_I64)
-        draw_integers(cx, source, whole_or(cx, min, USUAL_MIN), whole_or(cx, max, USUAL_MAX), tensor);
+        draw_integers(cx, source, integer_or(cx, min, USUAL_MIN), integer_or(cx, max, USUAL_MAX), tensor);
     else
         draw_reals(cx, source,
                    (statistics){real_or(min, USUAL_MIN), real_or(max, USUAL_MAX), said.mean, said.std},
@@ -183,13 +184,13 @@ static pf_value make_tensor(pf_ctx *cx, const py_node *class, bool weight, numpy
     return value;
 }
 
-value_list read_metas(pf_ctx *cx, const companions *files)
+value_list read_metas(pf_ctx *cx, const sidecars *files)
 {
     value_list tensors = {0};
     double bytes_left = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     numpy_random source;
     numpy_seed(&source, SEED);
-    for (companion which = WEIGHT_FILE; which <= INPUT_FILE && !pf_check(cx); which++) {
+    for (sidecar which = WEIGHT_FILE; which <= INPUT_FILE && !pf_check(cx); which++) {
         const py_node *file = parse_python(cx, files->content[which]);
         for (size_t i = 0; i < file->parts.len && !pf_check(cx); i++) {
             const py_node *class = file->parts.at[i];
@@ -199,7 +200,7 @@ value_list read_metas(pf_ctx *cx, const companions *files)
                 pf_fail(cx, "expected a class");
             pf_locate_error(cx, "line %d: %s", class->line, *class->text ? class->text : "statement");
         }
-        pf_locate_error(cx, "%s", companion_path(cx, "", which));
+        pf_locate_error(cx, "%s", sidecar_path(cx, "", which));
     }
     return tensors;
 }

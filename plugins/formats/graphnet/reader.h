@@ -1,11 +1,12 @@
-/* The reader follows `forward` as Python would, with values of the graph in place of tensors. */
+/* The reader interprets `forward` as Python would, with the graph's values in place of tensors. */
 #ifndef GRAPHNET_READER_H
 #define GRAPHNET_READER_H
 
 #include "calls.h"
 #include "sample.h"
 
-/* What several tensors share after `a = b` or `a = b.detach()`, so that changing one in place changes all. */
+/* The memory that tensors share after `a = b` or `a = b.detach()`, so that changing one in place changes
+ * all. */
 typedef struct {
     pf_value overwritten_by;
     size_t overwrites;
@@ -15,16 +16,16 @@ typedef enum {
     LITERAL_OBJECT, /* None has no kind */
     PLACE_OBJECT,
     TENSOR_OBJECT,
-    LIST_OBJECT,  /* or a tuple */
-    UNKEPT_OBJECT /* a result that the op of the vocabulary does not have; the literal says which */
+    LIST_OBJECT,   /* or a tuple */
+    DROPPED_OBJECT /* a result that the op's schema does not have; the literal names it */
 } object_kind;
 
 typedef struct object {
     object_kind kind;
-    pf_value value; /* a tensor's, or the constant for a list of integers that a statement of its own made */
+    pf_value value; /* of a tensor; or the constant for a list of integers that has its own statement */
     pf_attr literal;
     storage *memory;
-    size_t overwrites; /* of the memory, when `value` was made */
+    size_t overwrites; /* how often the memory had been overwritten when `value` was made */
     LIST(struct object) items;
 } object;
 
@@ -39,13 +40,14 @@ typedef struct {
 /* objects.c */
 object tensor_object(pf_ctx *cx, pf_value value);
 object list_of_tensors(pf_ctx *cx, pf_op op, pf_range results);
-/* A copy under a value of its own, that shares the original's memory. */
+/* A tensor object that has a value of its own, but shares the original's memory. */
 object alias_of(pf_ctx *cx, const object *original);
 void overwrite(const object *target, object *result);
 bool is_none(const object *given);
-/* A literal, or a list of numbers. Anything else has no kind. */
+/* Converts a literal, or a list of numbers. Anything else gives PF_ATTR_NONE. */
 pf_attr attr_of_object(pf_ctx *cx, const object *given);
-/* A tensor's present value. Numbers become a constant, a list with tensors in it a shape, and None none. */
+/* A tensor's current value. Numbers become a constant, a list that holds tensors becomes a shape, and None
+ * gives no value. */
 pf_value value_of_object(pf_ctx *cx, const object *given);
 
 /* evaluate.c */

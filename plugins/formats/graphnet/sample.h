@@ -6,28 +6,31 @@
 
 #define FORMAT "graphnet"
 #define MODEL_CLASS "GraphModule"
-/* Above `return`, and followed by strings: the outputs' names, where those are not their variables'. */
+/* Starts the comment above `return` that lists the outputs' names, if those differ from their variables'
+ * names. */
 #define NAMES_COMMENT "# outputs: "
-/* On a tensor whose meta has NaN for its mean or std, which is drawn otherwise than one that lacks them. */
+/* A note on a tensor whose meta has NaN for its mean or std. GraphNet fills it differently from one that
+ * lacks them. */
 #define NAN_NOTE "drawn_as_nan"
-/* On the root. */
+/* An attribute of the root. */
 #define MODEL_NAME_ATTR "model_name"
 
-typedef enum { DESCRIPTION_FILE, WEIGHT_FILE, INPUT_FILE, HASH_FILE, COMPANION_COUNT } companion;
+typedef enum { DESCRIPTION_FILE, WEIGHT_FILE, INPUT_FILE, HASH_FILE, SIDECAR_COUNT } sidecar;
 
-/* The root's origin record: the files beside the model, as they were read. One that is missing is at NULL. */
+/* The root's origin record: the sidecar files of model.py, as they were read. A missing file's `at` is
+ * NULL. */
 typedef struct {
-    pf_bytes content[COMPANION_COUNT];
-} companions;
+    pf_bytes content[SIDECAR_COUNT];
+} sidecars;
 
 /* plugin.c */
-const char *companion_path(pf_ctx *cx, const char *model_path, companion which);
+const char *sidecar_path(pf_ctx *cx, const char *model_path, sidecar which);
 
-/* read_metas.c: makes the weights, and then the inputs, and draws their elements. */
-value_list read_metas(pf_ctx *cx, const companions *files);
+/* read_metas.c: makes the weights and then the inputs, and fills them with random numbers. */
+value_list read_metas(pf_ctx *cx, const sidecars *files);
 /* write_metas.c: appends the class that describes an input or a weight, which `forward` takes as `name`. */
 void write_meta(pf_ctx *cx, pf_value value, const char *name);
-/* Gives the inputs the sizes that their classes state, and fails if the ops do not take those. */
+/* Gives the inputs the sizes that their meta classes state, and fails if shape inference rejects those. */
 pf_status check_exact_sizes(pf_ctx *cx);
 
 /* comments.c. Each statement stands under one like `# pd_op.split: ([2xf32, xi64]) <- (...)`. */
@@ -37,7 +40,7 @@ typedef struct {
 } commented_result;
 typedef LIST(commented_result) commented_results;
 
-/* None if the comment has another form. */
+/* Gives no results if the comment has another form. */
 commented_results results_in_comment(pf_ctx *cx, const char *comment);
 /* Such as -1x64xf32. */
 const char *type_in_comment(pf_ctx *cx, pf_value value);

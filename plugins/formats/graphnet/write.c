@@ -1,4 +1,4 @@
-/* Writes a whole sample. */
+/* Writes a sample: model.py and its sidecar files. */
 #include "kit/base/text_files.h"
 #include "writer.h"
 
@@ -12,10 +12,10 @@ static void copy_file(pf_ctx *cx, const char *path, pf_bytes content)
         pf_write(cx, content.at, content.len);
 }
 
-static pf_status write_as_read(pf_ctx *cx, const char *path, const companions *files)
+static pf_status write_as_read(pf_ctx *cx, const char *path, const sidecars *files)
 {
-    for (companion which = 0; which < COMPANION_COUNT; which++)
-        copy_file(cx, companion_path(cx, path, which), files->content[which]);
+    for (sidecar which = 0; which < SIDECAR_COUNT; which++)
+        copy_file(cx, sidecar_path(cx, path, which), files->content[which]);
     copy_file(cx, path, pf_source_file(cx, FORMAT));
     return pf_check(cx);
 }
@@ -40,13 +40,13 @@ static void write_description(pf_ctx *cx, const char *path)
                   pf_json_text(name.kind == PF_ATTR_STRING ? name.items : folder_name(cx, path)),
                   "num_devices_required", 1, "num_nodes_required", 1);
     char *text = json_dumps(description, JSON_INDENT(4));
-    pf_create_file(cx, companion_path(cx, path, DESCRIPTION_FILE));
+    pf_create_file(cx, sidecar_path(cx, path, DESCRIPTION_FILE));
     text ? emit(cx, "%s\n", text) : (void)pf_fail(cx, "out of memory");
     free(text);
     json_decref(description);
 }
 
-static bool is_described_in(pf_ctx *cx, pf_op op, companion which)
+static bool is_described_in(pf_ctx *cx, pf_op op, sidecar which)
 {
     return which == INPUT_FILE ? pf_op_is(cx, op, "input") : pf_is_weight_op(cx, op);
 }
@@ -56,9 +56,9 @@ static name_list write_meta_files(writer *w, const char *path)
 {
     pf_ctx *cx = w->cx;
     name_list parameters = {0};
-    for (companion which = WEIGHT_FILE; which <= INPUT_FILE; which++) {
+    for (sidecar which = WEIGHT_FILE; which <= INPUT_FILE; which++) {
         size_t first = parameters.len;
-        pf_create_file(cx, companion_path(cx, path, which));
+        pf_create_file(cx, sidecar_path(cx, path, which));
         PF_EACH_OP(cx, op, pf_body(cx)) {
             if (!is_described_in(cx, op, which))
                 continue;
@@ -72,7 +72,7 @@ static name_list write_meta_files(writer *w, const char *path)
     return parameters;
 }
 
-/* Python frees a tensor only when its variable goes. */
+/* Python frees a tensor only when its variable is deleted, so each is deleted after its last use. */
 static void delete_dead_operands(writer *w, pf_op op)
 {
     pf_ctx *cx = w->cx;
@@ -125,7 +125,7 @@ static void write_forward(writer *w, name_list parameters)
 pf_status write_sample(pf_ctx *cx, const char *path)
 {
     pf_bytes origin = pf_origin(cx, pf_root(cx), FORMAT);
-    if (pf_is_untouched(cx) && origin.len == sizeof(companions))
+    if (pf_is_untouched(cx) && origin.len == sizeof(sidecars))
         return write_as_read(cx, path, origin.at);
     writer w = {cx, index_op_mappings(cx, "pir"), .variables = pf_alloc(cx, pf_id_limit(cx), sizeof(char *)),
                 .reads = pf_alloc(cx, pf_id_limit(cx), sizeof(size_t))};
@@ -133,8 +133,8 @@ pf_status write_sample(pf_ctx *cx, const char *path)
         return PF_FAILED;
     keep_names(&w);
     write_description(cx, path);
-    pf_remove_file(cx,
-                   companion_path(cx, path, HASH_FILE)); /* GraphNet makes it anew, and rejects a stale one */
+    pf_remove_file(
+        cx, sidecar_path(cx, path, HASH_FILE)); /* GraphNet regenerates the hash, and rejects a stale one */
     name_list parameters = write_meta_files(&w, path);
     pf_create_file(cx, path);
     emit(cx, "import paddle\n\n\nclass " MODEL_CLASS "(paddle.nn.Layer):\n"

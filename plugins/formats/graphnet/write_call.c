@@ -9,15 +9,15 @@ typedef struct {
     const char *type; /* as PIR names it */
     name_list targets, result_types, operand_types;
     const char *source;
-    name_list lists; /* that were made for it alone */
+    name_list lists; /* temporary lists that were made for this statement */
 } statement;
 
-/* The lists that a statement's results are in, to be unpacked after it. */
+/* The lists that hold a statement's results, which are unpacked after it. */
 typedef LIST(statement) statement_list;
 
-static const char *bracketed(pf_ctx *cx, name_list words)
+static const char *bracketed(pf_ctx *cx, name_list items)
 {
-    return pf_text(cx, "[%s]", joined(cx, words));
+    return pf_text(cx, "[%s]", joined(cx, items));
 }
 
 static void emit_statement(pf_ctx *cx, const statement *line)
@@ -92,7 +92,7 @@ static const char *list_argument(writer *w, statement *line, pf_op op, pf_range 
     return variable;
 }
 
-/* What each operand of an op is passed as. */
+/* How an operand of an op is passed. */
 static argument_kind kind_of_operand(writer *w, pf_op op, size_t operand)
 {
     const op_mapping *mapping = pf_schema_of(w->cx, op) ? mapping_for(w->cx, &w->mappings, op) : NULL;
@@ -105,7 +105,7 @@ static argument_kind kind_of_operand(writer *w, pf_op op, size_t operand)
     return TENSOR_ARGUMENT;
 }
 
-/* `kinds` holds a letter for each. */
+/* Whether every use passes the value as one of `kinds`, which has a letter for each argument_kind. */
 static bool is_only_passed_as(writer *w, pf_value value, const char *kinds)
 {
     for (pf_use use = pf_first_use(w->cx, value); use.id; use = pf_next_use(w->cx, use)) {
@@ -159,7 +159,7 @@ static void write_constant(writer *w, pf_value value)
     emit_statement(cx, &line);
 }
 
-/* An op that takes a shape takes this list too. For any other it is made a tensor. */
+/* An op that takes a shape takes a Python list too. For any other user the list is made a tensor. */
 static void write_int_list(writer *w, pf_op op)
 {
     pf_ctx *cx = w->cx;
@@ -230,7 +230,7 @@ static void add_mapped_targets(writer *w, statement *line, pf_op op, const op_ma
     }
 }
 
-/* Called from Python, `divide` makes floats of integers. */
+/* Called from Python, `divide` gives floats even for integer operands. */
 static const char *function_for(pf_ctx *cx, pf_op op, const call_form *form)
 {
     return pf_op_is(cx, op, "divide") && pf_is_integer(pf_operand_type(cx, op, 0).dtype) ? "trunc_divide"

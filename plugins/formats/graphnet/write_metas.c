@@ -1,12 +1,11 @@
-/* Writes the class that stands for a tensor: its own meta if it came with one, or else one of its elements.
- */
+/* Writes a tensor's meta class: the one that it was read with, or else one computed from its elements. */
 #include "kit/base/metas.h"
 #include "kit/paddle/dtypes.h"
 #include "sample.h"
 
 #include <math.h>
 
-/* GraphNet draws an open size as 1, which suits a batch and little else. */
+/* GraphNet makes a dynamic dimension 1, which suits a batch and little else, so exact sizes are written. */
 static pf_type exact_type(pf_ctx *cx, pf_value value, const pf_type *example)
 {
     pf_type type = pf_type_of(cx, value);
@@ -28,27 +27,27 @@ static void write_field(pf_ctx *cx, const char *name, pf_attr value)
     emit(cx, "    %s = %s\n", name, python_literal(cx, value));
 }
 
-static void write_bound(pf_ctx *cx, const char *name, double number, bool whole)
+static void write_bound(pf_ctx *cx, const char *name, double number, bool integer)
 {
     if (isnan(number))
         return;
     write_field(cx, name,
-                whole ? pf_int_attr("", number >= 0x1p63 ? INT64_MAX : (int64_t)fmax(number, -0x1p63))
-                      : pf_float_attr("", number));
+                integer ? pf_int_attr("", number >= 0x1p63 ? INT64_MAX : (int64_t)fmax(number, -0x1p63))
+                        : pf_float_attr("", number));
 }
 
 static void write_statistics(pf_ctx *cx, statistics of, pf_dtype dtype, bool drawn_as_nan)
 {
-    bool whole = dtype == PF_I32 || dtype == PF_I64 || dtype == PF_BOOL;
-    write_bound(cx, "min_val", of.min, whole);
-    write_bound(cx, "max_val", of.max, whole);
-    if (drawn_as_nan || (!whole && !isnan(of.mean) && !isnan(of.std))) {
+    bool integer = dtype == PF_I32 || dtype == PF_I64 || dtype == PF_BOOL;
+    write_bound(cx, "min_val", of.min, integer);
+    write_bound(cx, "max_val", of.max, integer);
+    if (drawn_as_nan || (!integer && !isnan(of.mean) && !isnan(of.std))) {
         write_field(cx, "mean", pf_float_attr("", of.mean));
         write_field(cx, "std", pf_float_attr("", of.std));
     }
 }
 
-/* Integers of which nothing is known are 0 or 1, which any table can be indexed with. */
+/* Integers with no known range are given 0 and 1, which are valid indices into any table. */
 static tensor_meta meta_of(pf_ctx *cx, pf_value value, pf_tensor *elements)
 {
     tensor_meta meta;

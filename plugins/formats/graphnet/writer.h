@@ -18,13 +18,13 @@ typedef struct {
 } writer;
 
 /* names.c */
-/* Gives each value its own name, if Python allows that and no value before it has the same. */
+/* Gives each value its original name, if Python allows it and no earlier value has it. */
 void keep_names(writer *w);
 /* A value's variable, which is STEM_N if it has no name yet. */
 const char *variable_for(writer *w, pf_value value, const char *stem);
 const char *new_variable(writer *w, const char *stem);
-/* With commas between them. */
-const char *joined(pf_ctx *cx, name_list words);
+/* Joins the items with commas. */
+const char *joined(pf_ctx *cx, name_list items);
 
 /* write_call.c: the statements for any op but an input, a weight or an output. */
 void write_op(writer *w, pf_op op);

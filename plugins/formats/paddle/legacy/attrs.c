@@ -1,4 +1,4 @@
-/* Attributes, between their messages and the SDK's form. */
+/* Converts attributes between their protobuf messages and pf_attr. */
 #include "kit/paddle/dtypes.h"
 #include "program.h"
 
@@ -8,7 +8,7 @@ static pf_attr decode_scalar(const char *name, const Pb__Scalar *scalar)
         return (pf_attr){.name = name};
     if (scalar->type == SCALAR_REAL)
         return pf_float_attr(name, scalar->real);
-    return pf_int_attr(name, scalar->type == SCALAR_FLAG ? scalar->flag : scalar->whole);
+    return pf_int_attr(name, scalar->type == SCALAR_FLAG ? scalar->flag : scalar->integer);
 }
 
 static pf_attr decode_list(pf_ctx *cx, const Pb__Attr *attr, size_t count)

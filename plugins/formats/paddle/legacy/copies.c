@@ -1,11 +1,11 @@
-/* The ops that the writer adds of its own accord. */
+/* The copy ops that the writer inserts when it takes the graph out of SSA form. */
 #include "writer.h"
 
 void put_variable(writer *w, out_block *in, Pb__Op *op, bool written, const char *slot, variable *var)
 {
     char **name = op ? put_slot(w->cx, op, written, slot, 1) : NULL;
     if (name)
-        *name = mention_variable(w, in, var, written);
+        *name = record_use(w, in, var, written);
 }
 
 void emit_unary(writer *w, out_block *in, Pb__Op *op, variable *x, variable *out)
@@ -46,10 +46,10 @@ void emit_moves(writer *w, out_block *in, move_list moves)
         while (next < moves.len && is_source(moves, moves.at[next].to))
             next++;
         if (next == moves.len) {
-            variable *blocked = moves.at[0].to, *spare = new_variable(w, blocked->type);
-            emit_copy(w, in, blocked, spare);
+            variable *blocked = moves.at[0].to, *temporary = new_variable(w, blocked->type);
+            emit_copy(w, in, blocked, temporary);
             for (size_t i = 0; i < moves.len; i++)
-                moves.at[i].from = moves.at[i].from == blocked ? spare : moves.at[i].from;
+                moves.at[i].from = moves.at[i].from == blocked ? temporary : moves.at[i].from;
             continue;
         }
         emit_copy(w, in, moves.at[next].from, moves.at[next].to);

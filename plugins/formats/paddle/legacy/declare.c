@@ -49,7 +49,8 @@ static Pb__Var *declaration_of(pf_ctx *cx, variable *var)
     return declared;
 }
 
-/* Names that the slot already had keep their order. The op's own block inherits them all. */
+/* Fills a loop's or a branch's slot with the outer variables that its block reads, or writes. Names that the
+ * slot already had keep their order. The block around the op inherits all these uses. */
 static void list_outer_variables(writer *w, const out_block *block, bool written)
 {
     Pb__Op *op = block->owner;
@@ -63,7 +64,7 @@ static void list_outer_variables(writer *w, const out_block *block, bool written
         PUSH(w->cx, candidates, table_get(&w->variables, old->vars[i]));
     for (size_t i = 0; i < mentioned->len; i++) {
         use one = mentioned->at[i];
-        if ((written ? one.var->home->depth : one.filled_at) >= block->depth)
+        if ((written ? one.var->declared_in->depth : one.filled_at) >= block->depth)
             continue;
         one.var->listed_in = mentioned;
         PUSH(w->cx, candidates, one.var);
@@ -87,15 +88,15 @@ void declare_variables(writer *w, Pb__Block **blocks)
         list_outer_variables(w, w->blocks.at[i], true);
     }
     for (size_t i = 0; i < w->used.len; i++)
-        if (w->used.at[i]->home)
-            blocks[w->used.at[i]->home->index]->n_vars++;
+        if (w->used.at[i]->declared_in)
+            blocks[w->used.at[i]->declared_in->index]->n_vars++;
     for (size_t i = 0; i < w->blocks.len; i++) {
         blocks[i]->vars = pf_alloc(w->cx, blocks[i]->n_vars, sizeof(Pb__Var *));
         blocks[i]->n_vars = 0;
     }
     for (size_t i = 0; i < w->used.len && !pf_check(w->cx); i++) {
-        Pb__Block *home = w->used.at[i]->home ? blocks[w->used.at[i]->home->index] : NULL;
-        if (home)
-            home->vars[home->n_vars++] = declaration_of(w->cx, w->used.at[i]);
+        Pb__Block *declaring = w->used.at[i]->declared_in ? blocks[w->used.at[i]->declared_in->index] : NULL;
+        if (declaring)
+            declaring->vars[declaring->n_vars++] = declaration_of(w->cx, w->used.at[i]);
     }
 }

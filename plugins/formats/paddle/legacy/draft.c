@@ -1,6 +1,6 @@
-/* Decides what each op is written as: the message that it was read from, where that still says the same, or
- * else a new one. Going backwards, so that a constant or helper is written only if some message needs it by
- * name. */
+/* Chooses the message for each op: the one that it was read from, if that still describes the op, or else a
+ * new one. Ops are visited backwards, so that a constant or a helper op is written only if some message needs
+ * it by name. */
 #include "kit/paddle/literals.h"
 #include "writer.h"
 
@@ -19,8 +19,8 @@ Pb__Op *original_message(const writer *w, pf_op op)
     return w->source->blocks[from->block]->ops[from->index];
 }
 
-/* An operand that a name stood for may have been replaced. Any other must be the helper's result that it was.
- */
+/* Checks one operand against the origin record. One that came from a variable may have been replaced by a
+ * pass. Any other must still be the same helper op's result. */
 static bool follow_operand(const origin *from, uint32_t was, pf_value now, pf_value *reads)
 {
     bool named = false;
@@ -35,8 +35,8 @@ static bool follow_operand(const origin *from, uint32_t was, pf_value now, pf_va
     return named ? now.id != 0 : was == now.id;
 }
 
-/* The values that the message's names stand for now. NULL if it no longer says what the op and its helpers
- * do. */
+/* The values that the original message's input names stand for now. NULL if the message no longer describes
+ * the op and its helpers. */
 static pf_value *current_reads(pf_ctx *cx, const origin *from)
 {
     pf_value *reads = pf_alloc(cx, from->read_count, sizeof *reads);
@@ -50,13 +50,13 @@ static pf_value *current_reads(pf_ctx *cx, const origin *from)
                 return NULL;
     }
     for (size_t i = 0; reads && i < from->read_count; i++)
-        if (!reads[i].id) /* a slot that another overrode, whose value may be gone */
+        if (!reads[i].id) /* another slot overrode this one, so its value may have been erased */
             return NULL;
     return reads;
 }
 
-/* A pass may have put one value in two slots, and an op that overwrites the one must not see it in the other.
- */
+/* A pass may have put one value in two slots. An op that overwrites one of them must not see the change
+ * through the other. */
 static bool is_read_under_other_name(const draft *made, pf_value value, const char *name)
 {
     for (size_t i = 0; i < made->reads.len; i++)
@@ -74,7 +74,8 @@ static pf_value read_under_same_name(const draft *made, char *const *place)
     return (pf_value){0};
 }
 
-/* A message may leave out a result that nothing read at the time. */
+/* The original message may omit a result that had no uses then. It cannot be replayed if that result is used
+ * now. */
 static bool names_every_used_result(pf_ctx *cx, pf_op op, const origin *from)
 {
     size_t used = 0;
@@ -96,18 +97,18 @@ static bool replay(const writer *w, pf_op op, draft *made)
     made->message = message;
     name_places read = names_read(cx, message), written = names_written(cx, message);
     for (size_t i = 0; i < read.len; i++)
-        PUSH(cx, made->reads, (mention){.place = read.at[i], .value = reads[i]});
+        PUSH(cx, made->reads, (variable_ref){.place = read.at[i], .value = reads[i]});
     for (size_t i = 0; i < written.len; i++) {
         pf_value value = {from->ids[from->read_count + i]}, old = read_under_same_name(made, written.at[i]);
         if (value.id && is_read_under_other_name(made, old, *written.at[i]))
             old = (pf_value){0};
         if (strcmp(*written.at[i], NO_VARIABLE) != 0)
-            PUSH(cx, made->writes, (mention){written.at[i], value, old, .optional = value.id != 0});
+            PUSH(cx, made->writes, (variable_ref){written.at[i], value, old, .optional = value.id != 0});
     }
     return true;
 }
 
-/* Nobody knows whether an opaque op that wrote in place has to, so it goes on doing so. */
+/* An opaque op that wrote in place may have to, so it is written in place again. */
 static void replay_opaque(writer *w, pf_op op, draft *made)
 {
     pf_ctx *cx = w->cx;
@@ -124,9 +125,10 @@ static void replay_opaque(writer *w, pf_op op, draft *made)
     size_t operand = 0;
     for (; operand < read.len; operand++)
         if (pf_operand(cx, op, operand).id)
-            PUSH(cx, made->reads, (mention){.place = read.at[operand], .value = pf_operand(cx, op, operand)});
+            PUSH(cx, made->reads,
+                 (variable_ref){.place = read.at[operand], .value = pf_operand(cx, op, operand)});
     for (size_t i = 0; i < written.len; i++) {
-        mention write = {written.at[i], pf_result(cx, op, i), read_under_same_name(made, written.at[i])};
+        variable_ref write = {written.at[i], pf_result(cx, op, i), read_under_same_name(made, written.at[i])};
         if (pf_type_of(cx, write.value).kind != PF_TENSOR)
             write.overwritten = pf_operand(cx, op, operand++);
         if (strcmp(*written.at[i], NO_VARIABLE) != 0)
@@ -140,8 +142,8 @@ static bool is_structural(pf_ctx *cx, pf_op op)
            pf_op_is(cx, op, "if") || pf_op_is(cx, op, "while") || is_declaration(cx, op);
 }
 
-/* Whether the op stands only for a part of other ops, and none of them turned out to need it. */
-static bool is_spare(const writer *w, pf_op op)
+/* Whether the op only holds a part of other ops' messages, and none of those needs it as a variable. */
+static bool is_unneeded_helper(const writer *w, pf_op op)
 {
     pf_ctx *cx = w->cx;
     bool helper =
@@ -149,8 +151,8 @@ static bool is_spare(const writer *w, pf_op op)
     return helper && !origin_of(w, op) && !w->lives.last_read[pf_result(cx, op, 0).id];
 }
 
-/* Of the legacy products only `mul` hands sequence offsets on, so a model that has them gets that where it
- * can. */
+/* Among the legacy matmul ops only `mul` propagates sequence offsets, so it is preferred in a model that has
+ * them. */
 static const op_mapping *choose_mapping(const writer *w, pf_op op)
 {
     pf_ctx *cx = w->cx;
@@ -174,7 +176,8 @@ static void draft_op(writer *w, pf_op op)
             note_read(cx, &w->lives, pf_operand(cx, op, i), op);
         return;
     }
-    if (is_spare(w, op) || (constant && !origin_of(w, op) && is_stored_as_weight(cx, pf_result(cx, op, 0))))
+    if (is_unneeded_helper(w, op) ||
+        (constant && !origin_of(w, op) && is_stored_as_weight(cx, pf_result(cx, op, 0))))
         return;
     const op_mapping *mapping = choose_mapping(w, op);
     if (!pf_schema_of(cx, op)) {
@@ -189,7 +192,7 @@ static void draft_op(writer *w, pf_op op)
     }
     if (mapping && mapping->operands.len && mapping->operands.at[0].rewritten && made->writes.len)
         made->writes.at[0] =
-            (mention){made->writes.at[0].place, made->writes.at[0].value, pf_operand(cx, op, 0)};
+            (variable_ref){made->writes.at[0].place, made->writes.at[0].value, pf_operand(cx, op, 0)};
     for (size_t i = 0; i < made->reads.len; i++)
         note_read(cx, &w->lives, made->reads.at[i].value, op);
     for (size_t i = 0; i < made->writes.len; i++)

@@ -1,9 +1,11 @@
-/* Puts the drafts in their blocks with their variables' names, between the feeds and the fetches. */
+/* Emits the drafted messages into their blocks, with variable names filled in, between the feeds and the
+ * fetches. */
 #include "writer.h"
 
-/* For an op that must write in place: its operand's variable if that can be spared, or else a copy's. */
+/* The variable for an op that must write in place: its operand's if that is dead afterwards, or else a
+ * copy. */
 static variable *variable_in_place(writer *w, out_block *in, pf_op op, const draft *made,
-                                   const mention *write)
+                                   const variable_ref *write)
 {
     pf_ctx *cx = w->cx;
     variable *old = w->variable_of[write->overwritten.id];
@@ -11,9 +13,9 @@ static variable *variable_in_place(writer *w, out_block *in, pf_op op, const dra
         return old;
     uint32_t now = w->lives.start[op.id];
     bool same_name = strcmp(old->name, pf_name(cx, write->value)) == 0;
-    bool dead = w->lives.last_read[write->overwritten.id] <= now && old->claimed_at != now;
+    bool dead = w->lives.last_read[write->overwritten.id] <= now && old->taken_by != now;
     if (old->type.kind == PF_OPAQUE || (dead && (same_name || (!old->weight && !old->fed)))) {
-        old->claimed_at = now;
+        old->taken_by = now;
         return old;
     }
     variable *copy = choose_variable(w, write->value, op, now);
@@ -21,12 +23,12 @@ static variable *variable_in_place(writer *w, out_block *in, pf_op op, const dra
     occupy(w, copy, write->value, in->depth);
     for (size_t i = 0; i < made->reads.len; i++)
         if (made->reads.at[i].value.id == write->overwritten.id)
-            *made->reads.at[i].place = mention_variable(w, in, copy, false);
+            *made->reads.at[i].place = record_use(w, in, copy, false);
     return copy;
 }
 
 static variable *variable_to_write(writer *w, out_block *in, pf_op op, const draft *made,
-                                   const mention *write)
+                                   const variable_ref *write)
 {
     if (write->overwritten.id && !write->optional)
         return variable_in_place(w, in, op, made, write);
@@ -40,7 +42,8 @@ static variable *variable_to_write(writer *w, out_block *in, pf_op op, const dra
     return choose_variable(w, write->value, op, w->lives.start[op.id] + in_place);
 }
 
-/* In a file, such a variable would pass for an input, or for what a later op puts in it. */
+/* Refuses an operand that no op has written. A reader would take its variable for an input, or for a later
+ * op's result. */
 static void refuse_unset_operands(const writer *w, pf_op op)
 {
     for (size_t i = 0; i < pf_operand_count(w->cx, op); i++)
@@ -52,13 +55,13 @@ static void refuse_unset_operands(const writer *w, pf_op op)
 static void emit_draft(writer *w, out_block *in, pf_op op, const draft *made)
 {
     for (size_t i = 0; i < made->reads.len; i++)
-        *made->reads.at[i].place = mention_variable(w, in, w->variable_of[made->reads.at[i].value.id], false);
+        *made->reads.at[i].place = record_use(w, in, w->variable_of[made->reads.at[i].value.id], false);
     for (size_t i = 0; i < made->writes.len; i++) {
-        const mention *write = &made->writes.at[i];
+        const variable_ref *write = &made->writes.at[i];
         variable *var = variable_to_write(w, in, op, made, write);
         if (var && var->type.kind == PF_ARRAY) /* writing to an array keeps the rest of it */
-            mention_variable(w, in, var, false);
-        *write->place = mention_variable(w, in, var, true);
+            record_use(w, in, var, false);
+        *write->place = record_use(w, in, var, true);
         if (write->value.id)
             occupy(w, var, write->value, in->depth);
     }
@@ -76,29 +79,30 @@ out_block *new_block(writer *w, out_block *outer)
     return pf_check(w->cx) ? NULL : block;
 }
 
-/* It needs only a variable. An array or the like is usable as it is declared; a tensor is not. */
+/* An undefined value needs only a variable. An array is usable as soon as it is declared, but a tensor is
+ * not. */
 static void declare_undefined(writer *w, out_block *in, pf_op op)
 {
     pf_value value = pf_result(w->cx, op, 0);
     variable *var = choose_variable(w, value, op, w->lives.start[op.id]);
-    if (var && var->holder.id && var->type.kind == PF_ARRAY) /* nothing empties an array */
+    if (var && var->holder.id && var->type.kind == PF_ARRAY) /* no op empties an array */
         var = new_variable(w, var->type);
     w->never_set[value.id] = w->maybe_unset[value.id] = pf_type_of(w->cx, value).kind == PF_TENSOR;
     occupy(w, var, value, w->maybe_unset[value.id] ? NEVER_FILLED : in->depth);
-    mention_variable(w, in, var, false);
+    record_use(w, in, var, false);
 }
 
 void emit_ops(writer *w, out_block *in, pf_block block)
 {
     pf_ctx *cx = w->cx;
     PF_EACH_OP(cx, op, block) {
-        bool sealed = w->drafts[op.id].message && has_block_attr(w->drafts[op.id].message);
-        if (!sealed) /* whose blocks may set it */
+        bool has_blocks = w->drafts[op.id].message && has_block_attr(w->drafts[op.id].message);
+        if (!has_blocks) /* an opaque block may set it */
             refuse_unset_operands(w, op);
         if (pf_check(cx))
             return;
-        if (sealed) {
-            emit_sealed(w, in, op, &w->drafts[op.id]);
+        if (has_blocks) {
+            emit_with_opaque_blocks(w, in, op, &w->drafts[op.id]);
         } else if (w->drafts[op.id].message) {
             emit_draft(w, in, op, &w->drafts[op.id]);
         } else if (pf_op_is(cx, op, "if")) {
@@ -116,7 +120,8 @@ static variable *port_variable(writer *w, pf_op port)
     return variable_named(w, pf_attr_string(w->cx, port, "name"), KIND_TENSOR);
 }
 
-/* Some readers number feeds and fetches by col and others by order, so the two are made to agree. */
+/* Some readers number feeds and fetches by their attribute `col` and others by their order, so the two are
+ * made to agree. */
 static void emit_ports(writer *w, out_block *top, bool inputs)
 {
     pf_ctx *cx = w->cx;

@@ -3,7 +3,8 @@
 #include "kit/paddle/dtypes.h"
 #include "writer.h"
 
-/* Its lists of outer variables are filled once every variable has its home. */
+/* Emits the op that owns a block. Its lists of outer variables are filled later, once each variable's
+ * declaring block is known. */
 static void emit_owner(writer *w, out_block *body, Pb__Op *message, bool loop, variable *condition)
 {
     pf_ctx *cx = w->cx;
@@ -25,12 +26,12 @@ static void emit_owner(writer *w, out_block *body, Pb__Op *message, bool loop, v
     PUSH(cx, body->outer->ops, message);
 }
 
-/* A variable for each result, at home outside the op. */
+/* A variable for each result, declared outside the op. */
 static variable **result_variables(writer *w, out_block *in, pf_op op, uint32_t moment)
 {
     variable **vars = pf_alloc(w->cx, pf_result_count(w->cx, op) + 1, sizeof *vars);
     for (size_t i = 0; vars && i < pf_result_count(w->cx, op); i++)
-        mention_variable(w, in, vars[i] = choose_variable(w, pf_result(w->cx, op, i), op, moment), true);
+        record_use(w, in, vars[i] = choose_variable(w, pf_result(w->cx, op, i), op, moment), true);
     return vars;
 }
 
@@ -42,8 +43,8 @@ static move_list moves_from(writer *w, pf_op source, size_t first, variable *con
     return moves;
 }
 
-/* Where a variable was filled if it gets this value in a block, which takes no copy if it holds it already.
- */
+/* The `filled_at` of a variable that is given this value in a block. No copy is made if the variable already
+ * holds it. */
 static int filled_at(const writer *w, const out_block *in, const variable *var, pf_value value)
 {
     if (w->maybe_unset[value.id])
@@ -67,7 +68,7 @@ static void occupy_results(writer *w, const out_block *in, pf_op op, variable *c
     }
 }
 
-/* The file has no else: a second block runs on the negated condition, unless it would be empty. */
+/* The format has no else branch. A second block runs on the negated condition, unless it would be empty. */
 void emit_if(writer *w, out_block *in, pf_op op)
 {
     pf_ctx *cx = w->cx;
@@ -98,8 +99,8 @@ void emit_if(writer *w, out_block *in, pf_op op)
     occupy_results(w, in, op, results, before);
 }
 
-/* The condition shares the variable of a carried value that is the same at the start and after every round.
- */
+/* The condition reuses a carried value's variable if the two are equal at the start and after every
+ * iteration. */
 static variable *condition_variable(writer *w, pf_op op, pf_op yield, variable *const *carried)
 {
     pf_ctx *cx = w->cx;
@@ -150,11 +151,11 @@ void emit_while(writer *w, out_block *in, pf_op op)
             w->never_set[pf_operand(cx, op, i + 1).id] &&
             (w->never_set[next.id] || next.id == pf_argument(cx, block, i).id);
         if (was_listed_as_read(w, op, carried[i]))
-            mention_variable(w, body, carried[i], false);
+            record_use(w, body, carried[i], false);
     }
     emit_ops(w, body, block);
     emit_loop_moves(w, body, yield, condition, carried);
-    mention_variable(w, body, condition, true);
+    record_use(w, body, condition, true);
     emit_owner(w, body, original_message(w, op), true, condition);
     occupy_results(w, in, op, carried, before);
 }

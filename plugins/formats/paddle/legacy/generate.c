@@ -1,4 +1,4 @@
-/* Makes messages from the op table. Every attribute is written, with the type that Paddle's exporter gives
+/* Generates messages from op mappings. Every attribute is written, with the type that Paddle's exporter gives
  * it. */
 #include "kit/ops/shapes.h"
 #include "kit/paddle/dtypes.h"
@@ -39,7 +39,7 @@ char **put_slot(pf_ctx *cx, Pb__Op *op, bool output, const char *name, size_t co
 static void read_operands(pf_ctx *cx, draft *made, char **names, pf_op from, size_t first, size_t count)
 {
     for (size_t i = 0; names && i < count; i++)
-        PUSH(cx, made->reads, (mention){.place = &names[i], .value = pf_operand(cx, from, first + i)});
+        PUSH(cx, made->reads, (variable_ref){.place = &names[i], .value = pf_operand(cx, from, first + i)});
 }
 
 static void put(pf_ctx *cx, const draft *made, file_type type, pf_attr value)
@@ -53,7 +53,7 @@ static pf_attr named(const char *name, pf_attr attr)
     return attr;
 }
 
-/* `value` is a float, so the exact number goes in `str_value` too. */
+/* The attribute `value` is only a float32, so the exact number goes in `str_value` too. */
 static void put_fill_value(pf_ctx *cx, const draft *made, pf_attr number)
 {
     bool real = number.kind == PF_ATTR_FLOAT;
@@ -92,7 +92,7 @@ void generate_constant(writer *w, pf_value constant, draft *made)
     char **out = made->message ? put_slot(cx, made->message, true, "Out", 1) : NULL;
     if (!out)
         return;
-    PUSH(cx, made->writes, (mention){.place = out, .value = constant});
+    PUSH(cx, made->writes, (variable_ref){.place = out, .value = constant});
     put(cx, made, FILE_DTYPE, pf_dtype_attr("dtype", dtype));
     put(cx, made, filled ? FILE_I64S : FILE_I32S,
         pf_ints_attr("shape", scratch_copy(cx, tensor.type.dims, sizeof tensor.type.dims),
@@ -105,7 +105,7 @@ void generate_constant(writer *w, pf_value constant, draft *made)
     }
 }
 
-/* The constant as the attribute's literal, where that loses nothing or there is no other way to give it. */
+/* Converts a constant operand to an attribute, if that is exact or the op has no slot for the operand. */
 static bool as_literal(pf_ctx *cx, pf_value value, const operand_mapping *operand, pf_attr *literal)
 {
     pf_tensor tensor;
@@ -120,7 +120,8 @@ static bool as_literal(pf_ctx *cx, pf_value value, const operand_mapping *operan
     return (exact || !operand->slot) && convert_attr(cx, literal, kind);
 }
 
-/* Paddle wants the attribute even where a tensor overrides it: -1 for each element of a list. */
+/* Paddle requires the attribute even where a tensor overrides it. It is then -1 for each element of a
+ * list. */
 static pf_attr overridden_literal(pf_ctx *cx, pf_value value, const operand_mapping *operand)
 {
     pf_type type = pf_type_of(cx, value);
@@ -163,9 +164,9 @@ static void generate_operand(pf_ctx *cx, pf_op op, size_t i, const operand_mappi
                       list ? producer : op, list ? 0 : i, count);
 }
 
-static mention extra_result(pf_ctx *cx, const result_mapping *result, pf_value operand, char **place)
+static variable_ref extra_result(pf_ctx *cx, const result_mapping *result, pf_value operand, char **place)
 {
-    mention extra = {.place = place, .type = file_type_of(cx, operand)};
+    variable_ref extra = {.place = place, .type = file_type_of(cx, operand)};
     if (result->role == RESULT_OPERAND)
         extra.overwritten = operand;
     if (result->role == RESULT_BYTES)
@@ -196,7 +197,8 @@ static void generate_results(pf_ctx *cx, pf_op op, const op_mapping *mapping, dr
         const char *slot = mapping->results.at[i].slot;
         char **names = slot ? put_slot(cx, made->message, true, slot, own.count) : NULL;
         for (size_t j = 0; names && j < own.count; j++)
-            PUSH(cx, made->writes, (mention){.place = &names[j], .value = pf_result(cx, op, own.first + j)});
+            PUSH(cx, made->writes,
+                 (variable_ref){.place = &names[j], .value = pf_result(cx, op, own.first + j)});
     }
     for (size_t i = mapping->schema->result_count; i < mapping->results.len; i++)
         generate_extra_result(cx, op, &mapping->results.at[i], made);
@@ -210,7 +212,7 @@ static void apply_hook(pf_ctx *cx, pf_op op, const char *hook, draft *made)
         put(cx, made, FILE_DTYPE, pf_dtype_attr("in_dtype", pf_operand_type(cx, op, 0).dtype));
     if (strcmp(hook, "dtype") == 0)
         put(cx, made, FILE_DTYPE, pf_dtype_attr("dtype", pf_type_of(cx, pf_result(cx, op, 0)).dtype));
-    if (strcmp(hook, "infer_flags") == 0) /* -1 leaves an axis's size to the run */
+    if (strcmp(hook, "infer_flags") == 0) /* -1 marks an axis whose size is known only at run time */
         put(cx, made, FILE_I32S,
             pf_ints_attr("infer_flags", made->reads.len > 1 ? UNKNOWNS : ONES,
                          pf_attr_ints(cx, op, "axes").len % (PF_MAX_RANK + 1)));

@@ -1,4 +1,4 @@
-/* Unpacking, packing and looking into messages. */
+/* Unpacks, packs and inspects protobuf messages. */
 #include "program.h"
 
 #include "kit/paddle/dtypes.h"
@@ -44,11 +44,12 @@ void *new_message(pf_ctx *cx, const ProtobufCMessageDescriptor *descriptor)
     return message;
 }
 
-/* A repeated field has no spare room, so this copies. Long lists are gathered in a LIST instead. */
+/* A repeated field has no spare capacity, so this copies the array. Long lists are gathered in a LIST
+ * instead. */
 void append_pointer(pf_ctx *cx, void *items, size_t *count, void *item)
 {
-    size_t room = *count;
-    if (!item || !list_reserve_one(cx, items, *count, &room, sizeof item))
+    size_t capacity = *count;
+    if (!item || !list_reserve_one(cx, items, *count, &capacity, sizeof item))
         return;
     char *at;
     memcpy(&at, items, sizeof at);

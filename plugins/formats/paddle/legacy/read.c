@@ -1,5 +1,5 @@
-/* Reads a whole program: its weights, inputs and outputs, and its blocks. Outer variables that a loop or a
- * branch writes become values that it carries. */
+/* Reads a program: its weights, inputs, outputs and blocks. Outer variables that a loop or a branch writes
+ * become its carried values. */
 #include "kit/base/metas.h"
 #include "kit/paddle/weights.h"
 #include "reader.h"
@@ -25,10 +25,10 @@ static void make_undefined(reader *r, variable *unwritten)
     pf_op op = pf_create(r->cx, name, NULL, 0, NULL, 0, 1);
     if (!pf_check(r->cx) && !pf_schema_of(r->cx, op))
         pf_fail(r->cx, "no plugin defines the op `%s`, which '%s' needs", name, unwritten->declaration->name);
-    pf_value awaited = unwritten->awaited;
-    unwritten->awaited = (pf_value){0};
+    pf_value placeholder = unwritten->placeholder;
+    unwritten->placeholder = (pf_value){0};
     write_variable(r, unwritten, pf_result(r->cx, op, 0));
-    unwritten->awaited = awaited;
+    unwritten->placeholder = placeholder;
 }
 
 static void list_written(reader *r, const scope *in, const scope *top, variable_list *written)
@@ -52,7 +52,7 @@ static void list_written(reader *r, const scope *in, const scope *top, variable_
     }
 }
 
-/* The condition, unless it is NULL, and then what the variables hold. */
+/* The values of the condition, unless that is NULL, and then of the variables. */
 static value_list values_of(reader *r, const char *condition, variable_list variables)
 {
     value_list values = {0};
@@ -113,7 +113,7 @@ static port port_of(reader *r, const Pb__Op *op, Pb__Slot *const *slots, size_t 
     return (port){column ? column->i32 : 0, r->op_index, slot ? slot->vars[0] : NO_VARIABLE, {0}};
 }
 
-/* A sealed block may be the first to write a variable that it lists as read. */
+/* An opaque block may be the first to write a variable that it lists as read. */
 static void declare_unwritten(reader *r, Pb__Op *op)
 {
     name_places names = has_block_attr(op) ? names_read(r->cx, op) : (name_places){0};
@@ -173,7 +173,8 @@ static pf_op make_input(reader *r, const char *name)
     return input;
 }
 
-/* A program without feeds, such as one for training, takes whatever it reads and never writes. */
+/* In a program without feeds, such as one for training, each variable that is read and never written is an
+ * input. */
 static void read_inputs(reader *r)
 {
     const Pb__Block *block = r->here->block;
@@ -204,8 +205,8 @@ static void read_outputs(reader *r, port_list fetches)
     for (size_t i = 0; i < fetches.len; i++) {
         pf_attr name = pf_string_attr("name", fetches.at[i].name);
         const variable *fetched = find_variable(r, r->here, fetches.at[i].name);
-        pf_value value =
-            fetched && fetches.at[i].value.id == fetched->awaited.id ? fetched->value : fetches.at[i].value;
+        pf_value value = fetched && fetches.at[i].value.id == fetched->placeholder.id ? fetched->value
+                                                                                      : fetches.at[i].value;
         r->op_index = fetches.at[i].op_index;
         set_plain_origin(r, pf_create(r->cx, "output", &value, 1, &name, 1, 0));
     }
@@ -227,8 +228,8 @@ static void read_persistables(reader *r, const pf_source *source)
         write_variable(r, find_variable(r, r->here, weights.at[i].name), weights.at[i].value);
 }
 
-/* Kept on the root, since an op's version says how its attributes are to be read. */
-static void note_versions(const reader *r)
+/* Op versions are kept on the root, since they determine how an op's attributes are to be read. */
+static void record_versions(const reader *r)
 {
     const Pb__OpVersions *versions = r->program->op_versions;
     table opaque = {0};
@@ -257,6 +258,6 @@ pf_status read_program(pf_ctx *cx, const pf_source *source)
     read_ops(&r, r.here, &fetches);
     read_outputs(&r, fetches);
     if (!pf_check(cx))
-        note_versions(&r);
+        record_versions(&r);
     return pf_check(cx);
 }

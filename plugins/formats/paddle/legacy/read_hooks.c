@@ -78,8 +78,9 @@ static pf_value make(const op_reading *reading, const char *name, const pf_value
                      0);
 }
 
-/* `axis` lines the operand of lower rank up with that axis of the other, rather than with its last. Returns
- * how many axes of size 1 must follow it to say the same; below 0 where it does not fit. */
+/* The attribute `axis` aligns the lower-rank operand with that axis of the other, rather than with its last.
+ * Returns how many axes of size 1 must be appended for NumPy broadcasting to do the same; negative if the
+ * ranks do not allow it. */
 static int64_t missing_axes(const op_reading *reading)
 {
     int x = declared_rank(reading, "X"), y = declared_rank(reading, "Y");
@@ -125,7 +126,7 @@ static pf_value reshaped(const op_reading *reading, pf_value x, const int64_t *s
                 0);
 }
 
-/* `mul` takes all of x's axes from x_num_col_dims on as one, and y as a matrix. */
+/* `mul` flattens x's axes from x_num_col_dims on into one, and y into a matrix. */
 static void flatten_for_mul(op_reading *reading)
 {
     pf_attr axes[] = {pf_int_attr("start_axis", int_or(reading, "x_num_col_dims", 1)),
@@ -165,7 +166,7 @@ static bool apply_reduce_all(op_reading *reading)
     return !axes || (!axes->var && !axes->n_vars);
 }
 
-/* `str_value` wins over `value`, which is only a float. */
+/* `str_value` takes precedence over `value`, which is only a float32. */
 static pf_attr fill_value(const op_reading *reading)
 {
     const char *text = attr_or(reading, "str_value", pf_string_attr("", "")).items;
@@ -173,12 +174,12 @@ static pf_attr fill_value(const op_reading *reading)
     if (!*text)
         return plain ? *plain : pf_float_attr("value", 0);
     char *end;
-    int64_t whole = strtoll(text, &end, 10);
-    bool exact = !*end && whole && whole != INT64_MAX && whole != INT64_MIN;
+    int64_t integer = strtoll(text, &end, 10);
+    bool exact = !*end && integer && integer != INT64_MAX && integer != INT64_MIN;
     double real = strtod(text, &end);
     if (end == text)
         pf_fail(reading->r->cx, "str_value is '%s', which is no number", text);
-    return exact ? pf_int_attr("value", whole) : pf_float_attr("value", real);
+    return exact ? pf_int_attr("value", integer) : pf_float_attr("value", real);
 }
 
 static bool apply_str_value(op_reading *reading)
@@ -196,7 +197,7 @@ static bool name_dropout_mode(op_reading *reading)
     return true;
 }
 
-/* Whichever of the lists has elements. */
+/* An op has a list attribute for each element type. Returns the one that is not empty. */
 static pf_attr listed_values(const op_reading *reading)
 {
     static const char *const LISTS[] = {"values",       "fp16_values",  "fp64_values",
@@ -228,7 +229,7 @@ static pf_value make_literals(op_reading *reading)
     return constant_of_attr(reading->r->cx, literals_type(reading), listed_values(reading));
 }
 
-/* `slice` also takes a part of an array, or one element; only the variables' kinds tell. */
+/* `slice` can also take a part of an array, or one element. Only the kinds of its variables show which. */
 static bool slices_array_into(const op_reading *reading, pf_kind result)
 {
     return declared_input(reading, "Input").kind == PF_ARRAY &&

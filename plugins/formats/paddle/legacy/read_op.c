@@ -1,5 +1,4 @@
-/* Turns one op of the file into the vocabulary's, by the first op mapping that fits it, or else into an
- * opaque op. */
+/* Translates one op of the file by the first op mapping that matches it, or else into an opaque op. */
 #include "kit/ops/releases.h"
 #include "kit/paddle/literals.h"
 #include "reader.h"
@@ -28,11 +27,11 @@ static bool can_leave_out(const op_reading *reading, const op_mapping *mapping, 
 {
     const Pb__Op *op = reading->op;
     const variable *target = find_variable(reading->r, reading->r->here, name);
-    const Pb__Slot *twin =
+    const Pb__Slot *same_input =
         extra->role == RESULT_OPERAND
             ? filled_slot(op->inputs, op->n_inputs, mapping->operands.at[extra->operand].slot)
             : NULL;
-    return !target || !target->reads || (twin && strcmp(twin->vars[0], name) == 0);
+    return !target || !target->reads || (same_input && strcmp(same_input->vars[0], name) == 0);
 }
 
 static bool fits_output_slot(const op_reading *reading, const op_mapping *mapping, const Pb__Slot *slot)
@@ -127,7 +126,7 @@ static void read_operand(op_reading *reading, const op_mapping *mapping, size_t 
         PUSH(r->cx, reading->operands, literal.kind ? operand_of_attr(r->cx, literal) : (pf_value){0});
 }
 
-/* What the op gives each name that it writes, in the order of `names`. */
+/* The values that an op writes to its output variables, in the order of `names`. */
 typedef struct {
     name_places names;
     pf_value *values;
@@ -172,7 +171,7 @@ static void make_mapped(op_reading *reading, const op_mapping *mapping, attr_lis
              hook->adjust_result ? hook->adjust_result(reading, pf_result(cx, op, i)) : pf_result(cx, op, i));
 }
 
-/* Paddle 3 can write legacy files too, and means by them what it means by PIR. */
+/* Paddle 3 can write legacy files too. Their ops then behave as its PIR ops do. */
 static void apply_release(const reader *r, attr_list attrs)
 {
     int64_t release = r->program->version ? r->program->version->number : 0;
@@ -200,7 +199,8 @@ static bool try_mappings(op_reading *reading, const outcome *made)
     return false;
 }
 
-/* The call stack is most of some files, and holds the exporter's folders. The origin record still has it. */
+/* An op's message without its call stack, which is most of some files and holds the exporter's paths. The
+ * origin record keeps the call stack. */
 static pf_attr record_of(pf_ctx *cx, const Pb__Op *op)
 {
     Pb__Op bare = without_call_stack(cx, op);
@@ -208,8 +208,8 @@ static pf_attr record_of(pf_ctx *cx, const Pb__Op *op)
     return (pf_attr){.name = RECORD_ATTR, .kind = PF_ATTR_STRING, .items = bytes.at, .len = bytes.len};
 }
 
-/* An operand for each name read, and a result for each written. Writing to an array or the like keeps what it
- * held, so each such variable adds an operand. */
+/* An opaque op has an operand for each variable read, and a result for each one written. A write to an array
+ * keeps its other elements, so such a variable is an operand too. */
 static void make_opaque(reader *r, Pb__Op *file_op, value_list operands, const outcome *made)
 {
     for (size_t i = 0; i < made->names.len; i++) {
@@ -217,11 +217,11 @@ static void make_opaque(reader *r, Pb__Op *file_op, value_list operands, const o
         if (target && target->type.kind != PF_TENSOR)
             PUSH(r->cx, operands, target->value);
     }
-    bool sealed = has_block_attr(file_op);
+    bool has_blocks = has_block_attr(file_op);
     pf_attr attrs[] = {record_of(r->cx, file_op),
-                       sealed ? sealed_blocks_of(r->cx, r->program, file_op) : (pf_attr){0}};
+                       has_blocks ? opaque_blocks_of(r->cx, r->program, file_op) : (pf_attr){0}};
     pf_op op = pf_create(r->cx, pf_text(r->cx, OPAQUE_PREFIX "%s", file_op->type), operands.at, operands.len,
-                         attrs, 1 + sealed, made->names.len);
+                         attrs, 1 + has_blocks, made->names.len);
     for (size_t i = 0; i < made->names.len; i++)
         made->values[i] = pf_result(r->cx, op, i);
 }
@@ -229,19 +229,19 @@ static void make_opaque(reader *r, Pb__Op *file_op, value_list operands, const o
 static void record_origin(const reader *r, pf_op first, value_list read, const outcome *made)
 {
     pf_ctx *cx = r->cx;
-    LIST(uint32_t) words = {0};
+    LIST(uint32_t) record = {0};
     const uint32_t header[] = {r->here->index, r->op_index, (uint32_t)read.len, (uint32_t)made->names.len, 0};
-    _Static_assert(sizeof header == sizeof(origin), "the words start with an origin");
+    _Static_assert(sizeof header == sizeof(origin), "the record starts with an origin");
     for (size_t i = 0; i < PF_COUNT(header) + read.len; i++)
-        PUSH(cx, words, i < PF_COUNT(header) ? header[i] : read.at[i - PF_COUNT(header)].id);
+        PUSH(cx, record, i < PF_COUNT(header) ? header[i] : read.at[i - PF_COUNT(header)].id);
     for (size_t i = 0; i < made->names.len; i++)
-        PUSH(cx, words, made->values[i].id);
-    for (pf_op member = first; member.id && words.at && !pf_check(cx); member = pf_next_op(cx, member)) {
-        ((origin *)words.at)->member_count++;
-        PUSH(cx, words, member.id);
+        PUSH(cx, record, made->values[i].id);
+    for (pf_op member = first; member.id && record.at && !pf_check(cx); member = pf_next_op(cx, member)) {
+        ((origin *)record.at)->member_count++;
+        PUSH(cx, record, member.id);
         for (size_t i = 0; i < pf_operand_count(cx, member); i++)
-            PUSH(cx, words, pf_operand(cx, member, i).id);
-        pf_set_origin(cx, member, words.at, pf_next_op(cx, member).id ? 1 : words.len * sizeof *words.at);
+            PUSH(cx, record, pf_operand(cx, member, i).id);
+        pf_set_origin(cx, member, record.at, pf_next_op(cx, member).id ? 1 : record.len * sizeof *record.at);
     }
 }
 

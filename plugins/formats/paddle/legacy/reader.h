@@ -10,7 +10,7 @@ typedef struct {
     int depth;            /* of the block that declares it */
     size_t reads, writes; /* by ops other than loops and branches */
     pf_value value;       /* what it holds at this point */
-    pf_value awaited;     /* the placeholder that it was read as, in a file whose ops are out of order */
+    pf_value placeholder; /* what it was read as before its write, in a file whose ops are out of order */
     const void *listed_by;
 } variable;
 
@@ -53,7 +53,7 @@ void set_plain_origin(const reader *r, pf_op op);
 /* read_op.c: any op but feed, fetch, a loop or a branch. */
 void read_op(reader *r, Pb__Op *op);
 
-/* read_hooks.c: the ops whose meaning is more than a row can say. */
+/* read_hooks.c: the ops that need more than an op mapping can express. */
 typedef struct {
     reader *r;
     Pb__Op *op;
@@ -66,12 +66,12 @@ typedef struct {
     bool (*prepare)(op_reading *reading); /* before anything is made; false leaves the op opaque */
     void (*adjust_operands)(op_reading *reading);
     pf_value (*adjust_result)(op_reading *reading, pf_value result);
-    pf_value (*make_operand)(op_reading *reading); /* the one that the op mapping has no place for */
-    const char *ignored_slots;                     /* how the names of inputs that make no difference start */
+    pf_value (*make_operand)(op_reading *reading); /* the operand that the op mapping has no slot for */
+    const char *ignored_slots;                     /* the prefix of input slots that have no effect */
 } read_hook;
 
 const read_hook *find_read_hook(const char *name);
-/* Whether an attribute makes the op do more than its type says. */
+/* Whether an attribute fuses more work into the op, such as a bias or an activation. */
 bool has_fused_work(attr_list attrs);
 /* The constant that an op's attributes define, or none. */
 pf_value read_literal(op_reading *reading);

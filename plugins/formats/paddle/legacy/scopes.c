@@ -1,4 +1,4 @@
-/* Variables: where each is declared, and what it holds. */
+/* Tracks where each variable is declared, and which SSA value it holds. */
 #include "reader.h"
 
 enum { MAX_NESTING = 200 };
@@ -22,8 +22,8 @@ bool is_control_flow(const reader *r, const Pb__Op *op)
         strcmp(op->type, "conditional_block_infer") != 0)
         return false;
     const Pb__Attr *scalar = attr_named(op, "is_scalar_condition"), *body = attr_named(op, "sub_block");
-    bool sealed = body && (size_t)body->block < r->program->n_blocks && r->has_gradient[body->block];
-    return !sealed && (loop || (scalar && scalar->flag));
+    bool opaque = body && (size_t)body->block < r->program->n_blocks && r->has_gradient[body->block];
+    return !opaque && (loop || (scalar && scalar->flag));
 }
 
 bool is_inlined(const reader *r, const Pb__Op *op)
@@ -119,7 +119,8 @@ pf_status survey_blocks(reader *r)
     return survey_block(r, 0, NULL);
 }
 
-/* A variable that is written once may be read first: then only the order is wrong, and sorting mends that. */
+/* A variable that is written only once may be read before that. Its ops are then merely out of order, and
+ * sorting fixes them. */
 pf_value read_variable(reader *r, const char *name)
 {
     variable *source = find_variable(r, r->here, name);
@@ -130,11 +131,11 @@ pf_value read_variable(reader *r, const char *name)
                 source->writes ? "it reads '%s' before any op writes it"
                                : "it reads '%s', which no op writes",
                 name);
-    if (!source->awaited.id) {
-        source->awaited = pf_placeholder(r->cx);
-        pf_set_name(r->cx, source->awaited, name);
+    if (!source->placeholder.id) {
+        source->placeholder = pf_placeholder(r->cx);
+        pf_set_name(r->cx, source->placeholder, name);
     }
-    return source->awaited;
+    return source->placeholder;
 }
 
 void write_variable(reader *r, variable *target, pf_value value)
@@ -144,7 +145,7 @@ void write_variable(reader *r, variable *target, pf_value value)
     pf_set_name(r->cx, value, target->declaration->name);
     if (!pf_op_is(r->cx, pf_producer(r->cx, value), "constant"))
         pf_set_type(r->cx, value, target->type);
-    pf_replace_uses(r->cx, target->awaited, value);
+    pf_replace_uses(r->cx, target->placeholder, value);
     target->value = value;
 }
 

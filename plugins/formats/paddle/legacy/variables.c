@@ -1,5 +1,5 @@
-/* Gives values variables. A value gets the name that it had whenever nothing still needs that variable's
- * present contents, so names are rewritten just where the file rewrote them and it is still safe to. */
+/* Assigns a variable to each value. A value gets its original name whenever that variable's current contents
+ * are dead, so a variable is overwritten only where the file overwrote it and that is still safe. */
 #include "kit/paddle/dtypes.h"
 #include "kit/paddle/literals.h"
 #include "writer.h"
@@ -61,7 +61,7 @@ variable *new_variable(writer *w, pf_type type)
     return start_holding(w, invent(w), type);
 }
 
-/* Paddle takes these for its lists of feeds and fetches, and for no variable at all. */
+/* Paddle reserves these names for its lists of feeds and fetches, and for "no variable". */
 static bool is_reserved(const char *name)
 {
     return strcmp(name, "feed") == 0 || strcmp(name, "fetch") == 0 || strcmp(name, NO_VARIABLE) == 0;
@@ -74,31 +74,31 @@ static bool is_free_from(const writer *w, const variable *var, uint32_t moment)
     return writable && w->lives.last_read[var->holder.id] < moment;
 }
 
-static variable *claim(writer *w, const char *name, pf_type type, pf_op op, uint32_t moment)
+static variable *take_variable(writer *w, const char *name, pf_type type, pf_op op, uint32_t moment)
 {
     bool usable = name && *name && !(type.kind == PF_TENSOR && is_reserved(name));
     variable *var = usable ? lookup(w, name) : NULL;
-    uint32_t claimant = w->lives.start[op.id];
-    if (!var || var->claimed_at == claimant || !is_free_from(w, var, moment) ||
+    uint32_t taker = w->lives.start[op.id];
+    if (!var || var->taken_by == taker || !is_free_from(w, var, moment) ||
         (var->kind && (var->type.kind != type.kind || (var->type.dtype != type.dtype && !var->original))))
         return NULL;
-    var->claimed_at = claimant;
+    var->taken_by = taker;
     return start_holding(w, var, type);
 }
 
 variable *choose_variable(writer *w, pf_value value, pf_op op, uint32_t moment)
 {
     pf_type type = file_type_of(w->cx, value);
-    variable *var = claim(w, w->wanted[value.id], type, op, moment);
-    var = var ? var : claim(w, pf_name(w->cx, value), type, op, moment);
+    variable *var = take_variable(w, w->wanted[value.id], type, op, moment);
+    var = var ? var : take_variable(w, pf_name(w->cx, value), type, op, moment);
     return var ? var : new_variable(w, type);
 }
 
-variable *variable_for_extra(writer *w, const mention *extra, pf_op op)
+variable *variable_for_extra(writer *w, const variable_ref *extra, pf_op op)
 {
     const variable *named = **extra->place ? lookup(w, *extra->place) : NULL;
     pf_type type = named && named->original ? type_of_var(w->cx, named->original) : extra->type;
-    variable *var = claim(w, *extra->place, type, op, w->lives.start[op.id]);
+    variable *var = take_variable(w, *extra->place, type, op, w->lives.start[op.id]);
     return var ? var : new_variable(w, type);
 }
 
@@ -137,7 +137,7 @@ static pf_value before_copies(pf_ctx *cx, pf_value value)
     return value;
 }
 
-/* Outputs of one name are one variable, so they must hold the same. */
+/* Outputs with the same name share one variable, so they must have the same value. */
 static void name_output(writer *w, pf_op op)
 {
     pf_value value = pf_operand(w->cx, op, 0);
@@ -162,12 +162,12 @@ static void name_weight(writer *w, pf_value value)
     if (!var)
         return;
     var->weight = true;
-    var->home = w->blocks.at[0];
+    var->declared_in = w->blocks.at[0];
     occupy(w, var, value, 0);
     PUSH(w->cx, w->weights, (weight){.name = var->name, .value = value});
 }
 
-/* Every name that exists anywhere is entered first, so that none is invented a second time. */
+/* All existing names are entered first, so that no generated name collides with one. */
 static void enter_names(writer *w)
 {
     for (size_t i = 0; w->source && i < w->source->n_blocks; i++)
@@ -207,11 +207,11 @@ static out_block *common_block(out_block *a, out_block *b)
     return b;
 }
 
-char *mention_variable(writer *w, out_block *in, variable *var, bool written)
+char *record_use(writer *w, out_block *in, variable *var, bool written)
 {
     if (!var)
         return pf_fail(w->cx, "a value has no variable"), "";
-    var->home = common_block(var->home, in);
+    var->declared_in = common_block(var->declared_in, in);
     use_list *list = written ? &in->writes : &in->reads;
     if (in->outer)
         PUSH(w->cx, *list, (use){var, var->filled_at});

@@ -1,7 +1,7 @@
-/* Writes a whole program. An untouched graph is the file that it was read from. */
+/* Writes a program. An unedited graph is written as the bytes that it was read from. */
 #include "writer.h"
 
-/* Without the source, only the versions of opaque ops are known, and only those matter. */
+/* Without the original file, only the versions of opaque ops are known. No others are needed. */
 static Pb__OpVersions *versions_from_root(pf_ctx *cx)
 {
     Pb__OpVersions *versions = new_message(cx, &pb__op_versions__descriptor);
@@ -28,8 +28,8 @@ static Pb__Program *new_program(pf_ctx *cx)
     return program;
 }
 
-/* New assign_value ops have typed lists, which a loader reads only if the op's version is 0 or absent. Where
- * the file says otherwise, they are given the newer form as well. */
+/* A generated assign_value has typed lists, which Paddle reads only if the op's version is 0 or absent. In a
+ * file with a later version, it is given the newer `values` attribute as well. */
 static void add_scalar_values(pf_ctx *cx, Pb__Op *op)
 {
     attr_list attrs = decode_attrs(cx, op);
@@ -41,9 +41,9 @@ static void add_scalar_values(pf_ctx *cx, Pb__Op *op)
     for (size_t i = 0; i < list->len; i++) {
         pb__scalar__init(values->scalars[values->n_scalars++] = &scalars[i]);
         scalars[i].has_real = list->kind == PF_ATTR_FLOATS;
-        scalars[i].has_whole = !scalars[i].has_real;
-        scalars[i].type = scalars[i].has_real ? SCALAR_REAL : SCALAR_WHOLE;
-        memcpy(scalars[i].has_real ? (void *)&scalars[i].real : &scalars[i].whole,
+        scalars[i].has_integer = !scalars[i].has_real;
+        scalars[i].type = scalars[i].has_real ? SCALAR_REAL : SCALAR_INTEGER;
+        memcpy(scalars[i].has_real ? (void *)&scalars[i].real : &scalars[i].integer,
                (const int64_t *)list->items + i, 8);
     }
 }
@@ -79,7 +79,7 @@ static void strip_call_stacks(pf_ctx *cx, const Pb__Program *program)
 static Pb__Program *assemble(writer *w)
 {
     Pb__Program *program = w->source ? w->source : new_program(w->cx);
-    Pb__Block **blocks = pf_alloc(w->cx, w->blocks.len + w->sealed.len, sizeof *blocks);
+    Pb__Block **blocks = pf_alloc(w->cx, w->blocks.len + w->opaque_blocks.len, sizeof *blocks);
     for (size_t i = 0;
          blocks && i < w->blocks.len && (blocks[i] = new_message(w->cx, &pb__block__descriptor)); i++) {
         const out_block *block = w->blocks.at[i];
@@ -93,7 +93,7 @@ static Pb__Program *assemble(writer *w)
     declare_variables(w, blocks);
     program->blocks = blocks;
     program->n_blocks = w->blocks.len;
-    append_sealed_blocks(w, program);
+    append_opaque_blocks(w, program);
     if (pf_check(w->cx))
         return NULL;
     set_version(w->cx, program);

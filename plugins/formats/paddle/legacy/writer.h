@@ -1,5 +1,5 @@
-/* The writer's state. It drafts a message for each op, then gives each value a variable, then declares those.
- */
+/* The writer's state. It drafts a message for each op, then assigns a variable to each value, and then
+ * declares the variables. */
 #ifndef LEGACY_WRITER_H
 #define LEGACY_WRITER_H
 
@@ -17,12 +17,12 @@ typedef struct {
     int kind;          /* 0 until it is first used */
     pf_type type;
     pf_value holder;
-    int filled_at;       /* the depth of the block that gave it its contents, or NEVER_FILLED */
-    uint32_t claimed_at; /* by the op of this number, which must not write it twice */
-    pf_value fetched;    /* what the outputs of this name give, or none */
+    int filled_at;     /* the depth of the block that gave it its contents, or NEVER_FILLED */
+    uint32_t taken_by; /* the number of the op that last chose it, which must not write it twice */
+    pf_value fetched;  /* the value of the outputs that have this name, or none */
     bool fed, weight;
     int lod_level;
-    out_block *home; /* the innermost block around all its uses */
+    out_block *declared_in; /* the innermost block around all its uses */
     const void *listed_in;
 } variable;
 
@@ -30,7 +30,8 @@ typedef LIST(variable *) variable_list;
 
 typedef struct {
     variable *var;
-    int filled_at; /* at the time; a loop may list as its inputs only variables that were filled before it */
+    int filled_at; /* at the time of this use; a loop may list as its inputs only variables that were filled
+                      before it */
 } use;
 typedef LIST(use) use_list;
 
@@ -43,24 +44,24 @@ struct out_block {
 };
 
 typedef struct {
-    char **place; /* in the message */
+    char **place; /* of the variable's name in the message */
     pf_value value;
-    pf_value overwritten; /* a write: the operand whose variable it must be, or else may be if `optional` */
+    pf_value overwritten; /* for a write: the operand whose variable it must reuse, or may if `optional` */
     bool optional;
-    pf_type type; /* a write without a value: what to declare */
-} mention;
+    pf_type type; /* for a write without a value: the type to declare */
+} variable_ref;
 
 typedef struct {
     Pb__Op *message; /* NULL where the op needs none */
-    LIST(mention) reads;
-    LIST(mention) writes;
+    LIST(variable_ref) reads;
+    LIST(variable_ref) writes;
 } draft;
 
 typedef struct {
     Pb__Block *block;
     int outer;     /* the block that its outermost owner is in */
-    Pb__Op *owner; /* given with just one of the blocks that it holds */
-} sealed_block;
+    Pb__Op *owner; /* set for just one of the blocks that the op holds */
+} opaque_block;
 
 typedef struct {
     pf_ctx *cx;
@@ -80,10 +81,10 @@ typedef struct {
     size_t invented;
     weight_list weights;
     LIST(out_block *) blocks;
-    LIST(sealed_block) sealed;
+    LIST(opaque_block) opaque_blocks;
 } writer;
 
-/* Whether an op is written as nothing but a variable. */
+/* Whether an op needs only a variable declaration, and no message. */
 static inline bool is_declaration(pf_ctx *cx, pf_op op)
 {
     return pf_op_is(cx, op, "undefined") || pf_op_is(cx, op, "create_array");
@@ -99,7 +100,7 @@ void generate_constant(writer *w, pf_value constant, draft *made);
 void generate_mapped(writer *w, pf_op op, const op_mapping *mapping, draft *made);
 /* NULL on failure. */
 Pb__Op *new_op(pf_ctx *cx, const char *type);
-/* Adds a slot with room for `count` names, in place of any of that name. NULL on failure. */
+/* Adds a slot with space for `count` names, replacing any of that name. NULL on failure. */
 char **put_slot(pf_ctx *cx, Pb__Op *op, bool output, const char *name, size_t count);
 
 /* variables.c. Variables are never NULL unless the context has failed. */
@@ -107,12 +108,12 @@ void name_interface(writer *w);
 variable *variable_named(writer *w, const char *name, int kind);
 variable *variable_holding(writer *w, const char *name, pf_type type);
 variable *new_variable(writer *w, pf_type type);
-/* A variable for a value that `op` defines: the one of its own name if that is free from `moment` on. */
+/* A variable for a value that `op` defines: the one with its name, if that is dead from `moment` on. */
 variable *choose_variable(writer *w, pf_value value, pf_op op, uint32_t moment);
-variable *variable_for_extra(writer *w, const mention *extra, pf_op op);
+variable *variable_for_extra(writer *w, const variable_ref *extra, pf_op op);
 void occupy(writer *w, variable *var, pf_value value, int filled_at);
-/* Notes a use in a block, and gives the name. */
-char *mention_variable(writer *w, out_block *in, variable *var, bool written);
+/* Records a use of the variable in a block, and returns its name. */
+char *record_use(writer *w, out_block *in, variable *var, bool written);
 
 /* declare.c: fills each block's declarations, and the lists of outer variables that its loop or branch has.
  */
@@ -129,17 +130,17 @@ void emit_unary(writer *w, out_block *in, Pb__Op *op, variable *x, variable *out
 void emit_copy(writer *w, out_block *in, variable *from, variable *to);
 /* Adds a move unless the value is there already, or is undefined. */
 void plan_move(writer *w, move_list *moves, variable *to, pf_value value);
-/* The moves happen as if at once, so a circle of them goes through a spare variable. */
+/* Emits a parallel copy. A cycle of moves goes through a temporary variable. */
 void emit_moves(writer *w, out_block *in, move_list moves);
 
 /* emit_control_flow.c */
 void emit_if(writer *w, out_block *in, pf_op op);
 void emit_while(writer *w, out_block *in, pf_op op);
 
-/* emit_sealed.c */
-void emit_sealed(writer *w, out_block *in, pf_op op, const draft *made);
-/* Puts them after the program's other blocks, for which there must be room. */
-void append_sealed_blocks(writer *w, Pb__Program *program);
+/* emit_opaque_blocks.c */
+void emit_with_opaque_blocks(writer *w, out_block *in, pf_op op, const draft *made);
+/* Appends the opaque blocks to the program's, whose array must have the capacity. */
+void append_opaque_blocks(writer *w, Pb__Program *program);
 
 /* emit.c */
 /* NULL on failure. */

@@ -1,5 +1,4 @@
-/* The pieces that ops are written from. Values keep the ids that they had, so untouched records stay the
- * same. */
+/* Helpers that build an op's JSON. Values keep their original ids, so unedited ops are written unchanged. */
 #include "kit/paddle/dtypes.h"
 #include "writer.h"
 
@@ -61,10 +60,10 @@ int64_t take_id(writer *w, int64_t wanted, bool argument)
     return wanted;
 }
 
-int64_t likeness_of(const writer *w, int64_t id)
+int64_t value_number_of(const writer *w, int64_t id)
 {
-    const int64_t *likeness = table_get_number(&w->taken, id);
-    return likeness ? *likeness : 0;
+    const int64_t *value_number = table_get_number(&w->taken, id);
+    return value_number ? *value_number : 0;
 }
 
 static uint64_t mix(uint64_t hash, uint64_t number)
@@ -72,15 +71,15 @@ static uint64_t mix(uint64_t hash, uint64_t number)
     return (hash ^ number) * 0x100000001b3U + 1;
 }
 
-/* Covers what an op's "#", "A" and "I" hold, with an operand's likeness in place of its id. */
+/* Hashes an op's "#", "A" and "I". An operand counts by its value number, not its id. */
 static uint64_t mix_json(const writer *w, uint64_t hash, const json_t *value)
 {
     const char *name = json_string_value(json_object_get(value, "N"));
     double number = json_number_value(value);
     uint64_t bits;
     memcpy(&bits, &number, sizeof bits);
-    hash =
-        mix(mix(mix(hash, bits ^ bits >> 32), json_is_true(value)), (uint64_t)likeness_of(w, id_of(value)));
+    hash = mix(mix(mix(hash, bits ^ bits >> 32), json_is_true(value)),
+               (uint64_t)value_number_of(w, id_of(value)));
     for (const char *c = json_string_value(value); c && *c; c++)
         hash = mix(hash, (unsigned char)*c);
     uint64_t operands = 0; /* in any order, since Paddle also merges a + b with b + a */
@@ -101,7 +100,7 @@ json_t *type_for(writer *w, pf_value value, json_t *declared)
 {
     pf_type own = file_type_of(w->cx, value), old = decode_type(w->cx, declared);
     if (own.kind ==
-        PF_ARRAY) { /* a loop wants one exact type throughout, and nothing reads an array's sizes */
+        PF_ARRAY) { /* a loop needs one exact type throughout, and nothing reads an array's sizes */
         own.rank = 0;
         return encode_type(&own);
     }
@@ -116,9 +115,9 @@ json_t *type_for(writer *w, pf_value value, json_t *declared)
 written add_result(writer *w, json_t *op, int64_t wanted_id, json_t *type)
 {
     written result = {take_id(w, wanted_id, false), type};
-    int64_t *likeness = table_get_number(&w->taken, result.id);
-    if (likeness && !has_tag(op, "1.if") && !has_tag(op, "1.while"))
-        *likeness = (int64_t)mix_json(w, result_count_of(op), op);
+    int64_t *value_number = table_get_number(&w->taken, result.id);
+    if (value_number && !has_tag(op, "1.if") && !has_tag(op, "1.while"))
+        *value_number = (int64_t)mix_json(w, result_count_of(op), op);
     append(w, json_object_get(op, "O"), json_pack("{s:I, s:o}", "%", (json_int_t)result.id, "TT", type));
     return pf_check(w->cx) ? (written){0} : result;
 }

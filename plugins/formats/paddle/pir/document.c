@@ -1,4 +1,4 @@
-/* Parses a file, checks its outline, and lists its ops. */
+/* Parses a file, checks its top-level structure, and lists its ops. */
 #include "pir.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Parses a file several times as fast as jansson does, since a graph says the same few attributes and types
- * over and over: each is parsed once, and shared. Anything unusual is left to jansson, which also words the
+ * over and over: each is parsed once, and shared. Anything unusual is left to jansson, which also reports the
  * errors. */
 #include "pir.h"
 
@@ -59,9 +59,9 @@ static json_t *parse_scalar(parser *p)
     if (plain.at)
         return json_stringn_nocheck(plain.at, plain.len);
     const char *first = p->at, *end = first;
-    json_int_t whole = 0;
+    json_int_t integer = 0;
     while (end < p->end && end - first < MOST_DIGITS && isdigit((unsigned char)*end))
-        whole = whole * 10 + (*end++ - '0');
+        integer = integer * 10 + (*end++ - '0');
     const char *digits_end = end;
     while (end < p->end && *end != ',' && *end != '}' && *end != ']')
         end++;
@@ -69,7 +69,7 @@ static json_t *parse_scalar(parser *p)
         return NULL;
     p->at = end;
     if (end == digits_end && end > first && (*first != '0' || end == first + 1))
-        return json_integer(whole);
+        return json_integer(integer);
     return pf_json_parse(first, (size_t)(end - first), JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
 }
 

@@ -8,8 +8,8 @@
 
 #define FORMAT "pir"
 #define VERSION_ATTR "pir_version"
-/* An opaque op's JSON, and for each of its operands there how many values it stands for, or -1 for a plain
- * one. */
+/* Attributes of an opaque op: its JSON, and for each operand in that JSON the length of its list, or -1 if it
+ * is not a list. */
 #define RECORD_ATTR "record"
 #define LISTS_ATTR "operand_lists"
 
@@ -48,18 +48,18 @@ const char *tag_of(const json_t *node);
 bool has_tag(const json_t *node, const char *tag);
 /* An operand's or a result's "%". */
 int64_t id_of(const json_t *value);
-/* A parameter's one result is no list, so results are reached through these. */
+/* A parameter's result is not in a JSON array as other ops' are, so use these two for any op. */
 size_t result_count_of(const json_t *op);
 json_t *result_of(const json_t *op, size_t i);
 /* The only block of an op's region, or NULL. */
 json_t *block_of(const json_t *op, size_t region);
 const char *name_of_id(pf_ctx *cx, int64_t id);
-/* 0 for any other name. */
+/* The inverse of name_of_id; 0 for any other name. */
 int64_t id_in_name(const char *name);
 /* Which operand an op overwrites with its first result, or -1. */
 int overwritten_operand(const json_t *op);
 
-/* types.c. What is made is a new reference, or NULL when memory runs out. */
+/* types.c. Each encoder returns a new reference, or NULL when memory runs out. */
 pf_type decode_type(pf_ctx *cx, const json_t *type);
 json_t *encode_type(const pf_type *type);
 attr_list decode_attrs(pf_ctx *cx, const json_t *op);

@@ -1,5 +1,5 @@
-/* Reads a whole file: its weights, inputs and outputs, and its blocks. Outer tensors that a loop or a branch
- * changes in place become values that it carries, after those that it has in the file. */
+/* Reads a file: its weights, inputs, outputs and blocks. Outer tensors that a loop or a branch changes in
+ * place become carried values, after those that the file declares. */
 #include "kit/base/metas.h"
 #include "kit/paddle/weights.h"
 #include "reader.h"
@@ -171,7 +171,7 @@ static void inline_pylayer(reader *r, const json_t *op, pf_block into, int depth
     pf_erase(cx, yield);
 }
 
-/* A branch without results need not end in a yield; where `yields`, it is given one. */
+/* A branch without results need not end in a yield. With `yields`, one is added. */
 static void read_ops(reader *r, const json_t *from, pf_block into, int depth, variable_list carried,
                      bool yields)
 {
@@ -205,7 +205,7 @@ static const char *parameter_name(const json_t *op)
     return json_string_value(json_array_get(json_object_get(op, "A"), 3));
 }
 
-/* No file holds a parameter that is not persistable. Exporters make one of bytes for an rnn's dropout state,
+/* The weight file lacks parameters that are not persistable. Exporters make one for an rnn's dropout state,
  * which inference never reads. */
 static void read_unstored_parameter(reader *r, const json_t *op)
 {

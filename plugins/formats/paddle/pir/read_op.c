@@ -1,4 +1,4 @@
-/* Turns one op of the file into a constant, an op of the vocabulary, or else an opaque op. */
+/* Translates one op of the file into a constant, an op with a schema, or else an opaque op. */
 #include "kit/ops/releases.h"
 #include "kit/paddle/dtypes.h"
 #include "kit/paddle/literals.h"
@@ -27,7 +27,7 @@ static pf_op read_literal(pf_ctx *cx, const json_t *op, attr_list attrs)
     if (!shape.kind || !value.kind || (!pf_is_float(type.dtype) && !pf_is_integer(type.dtype)) ||
         result_count_of(op) != 1 || !has_tag(json_object_get(result_of(op, 0), "TT"), "0.t_dtensor"))
         return (pf_op){0};
-    /* One number would otherwise be spread over any amount of memory. */
+    /* Otherwise a single number could fill any amount of memory. */
     if (!filled && value.kind < PF_ATTR_INTS && !is_small_and_numeric(&type))
         return pf_fail(cx, "its values are not a list"), (pf_op){0};
     if (!filled || is_small_and_numeric(&type))
@@ -87,7 +87,8 @@ static bool is_read(const symbol *result)
     return false;
 }
 
-/* An extra result can be left out of the graph only if it is never read, and so can a list that is absent. */
+/* An extra result can be left out of the graph only if it has no uses. So can a list result that the file
+ * omits. */
 static bool fits_results(reader *r, const json_t *op, const op_mapping *mapping)
 {
     if (result_count_of(op) < mapping->schema->result_count || result_count_of(op) > mapping->results.len)
@@ -102,8 +103,7 @@ static bool fits_results(reader *r, const json_t *op, const op_mapping *mapping)
     return true;
 }
 
-/* How many of the graph's results a result of the file stands for. `mapping` is NULL for an op that has none.
- */
+/* How many of the graph's results one result of the file stands for. `mapping` is NULL for an opaque op. */
 static size_t value_count(reader *r, const json_t *op, const op_mapping *mapping, size_t position)
 {
     const symbol *result = find_symbol(r, id_of(result_of(op, position)));
@@ -120,7 +120,8 @@ static size_t total_value_count(reader *r, const json_t *op, const op_mapping *m
     return count;
 }
 
-/* A list where the op takes one tensor is a shape, given element by element. */
+/* Where the op takes one tensor and the file gives a list, that is a shape with one tensor for each
+ * dimension. */
 static void read_operand(reader *r, const symbol *operand, bool as_list, value_list *operands)
 {
     value_list items = {0};
@@ -172,7 +173,7 @@ static pf_op make_mapped(reader *r, const json_t *op, const op_mapping *mapping,
     return made;
 }
 
-/* The first op mapping that fits, with the vocabulary's attributes; or NULL. */
+/* The first op mapping that matches, or NULL. `attrs` gets the translated attributes. */
 static const op_mapping *find_mapping(reader *r, const json_t *op, attr_list in_file, attr_list *attrs)
 {
     pf_ctx *cx = r->cx;

@@ -8,9 +8,9 @@
 
 typedef struct {
     pf_value value;
-    pf_value awaited; /* the placeholder that it was read as, in a file whose ops are out of order */
-    int depth;        /* of the block that defines it */
-    size_t reads;     /* by ops other than those that only group and ungroup */
+    pf_value placeholder; /* what it was read as before its write, in a file whose ops are out of order */
+    int depth;            /* of the block that defines it */
+    size_t reads;         /* by ops other than those that only group and ungroup */
     const void *listed_by;
 } variable;
 

@@ -1,4 +1,4 @@
-/* What each id of the file stands for. */
+/* Tracks which values each id of the file stands for. */
 #include "reader.h"
 
 bool is_list_op(const json_t *op)
@@ -71,7 +71,7 @@ static void give_variables(reader *r, symbol *found, int hops)
     }
 }
 
-/* Ops are surveyed in order, so a long chain of hops is met only in a cycle. */
+/* Ops are scanned in order, so a long chain of unresolved ids can only be a cycle. */
 static symbol *resolve(reader *r, int64_t id, int hops)
 {
     enum { MOST_HOPS = 64 };
@@ -122,15 +122,15 @@ void read_symbol(reader *r, const symbol *source, value_list *values)
         PUSH(r->cx, *values, (pf_value){0});
     for (size_t i = 0; source && i < source->variables.len; i++) {
         variable *held = source->variables.at[i];
-        if (!held->value.id && !held->awaited.id)
-            held->awaited = pf_placeholder(r->cx);
-        PUSH(r->cx, *values, held->value.id ? held->value : held->awaited);
+        if (!held->value.id && !held->placeholder.id)
+            held->placeholder = pf_placeholder(r->cx);
+        PUSH(r->cx, *values, held->value.id ? held->value : held->placeholder);
     }
 }
 
 static void assign_variable(reader *r, variable *target, pf_value value)
 {
-    pf_replace_uses(r->cx, target->awaited, value);
+    pf_replace_uses(r->cx, target->placeholder, value);
     target->value = value;
 }
 

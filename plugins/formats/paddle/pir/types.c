@@ -1,5 +1,5 @@
-/* Types and attributes, between their JSON and the SDK's form. Numbers of either width are read at any
- * version. */
+/* Converts types and attributes between JSON and the SDK's structs. Both 32-bit and 64-bit numbers are read
+ * at any version. */
 #include "kit/paddle/dtypes.h"
 #include "pir.h"
 

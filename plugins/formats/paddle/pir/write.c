@@ -1,5 +1,5 @@
-/* Writes a whole file. An untouched graph is the file that it was read from; in any other, the valid graphs
- * that Paddle runs wrongly are avoided. */
+/* Writes a file. An unedited graph is written as the bytes that it was read from. For any other, the writer
+ * avoids the valid forms that Paddle runs wrongly. */
 #include "kit/paddle/dtypes.h"
 #include "kit/paddle/literals.h"
 #include "writer.h"
@@ -28,8 +28,8 @@ static void write_input(writer *w, pf_op op)
         add_result(w, made, id_of(result_of(record, 0)), kept ? json_incref(declared) : encode_type(&type));
 }
 
-/* Paddle drops a fetch whose col is out of order, and fails on a value that is fetched twice, even if only
- * after it has merged like ops. */
+/* Paddle drops a fetch whose `col` is out of order. It also fails on a value that is fetched twice, even if
+ * two values become one only when it merges common subexpressions. */
 static void write_output(writer *w, pf_op op, table *fetched)
 {
     pf_ctx *cx = w->cx;
@@ -119,8 +119,7 @@ void write_ops(writer *w, pf_block block)
             if (made && pf_block_count(cx, op))
                 write_regions(w, made, op, original_record(w, op));
         }
-        /* An op that cannot be said is reported with all the others, so the ops after it need something to
-         * read. */
+        /* All unmapped ops are reported together, so writing goes on, and later ops need some operand. */
         for (size_t i = 0; w->unmapped.len && i < pf_result_count(cx, op); i++)
             w->values[pf_result(cx, op, i).id] = (written){w->next_id++, json_null()};
         if (pf_check(cx)) {
@@ -150,8 +149,8 @@ static void index_source(writer *w)
     }
 }
 
-/* A list is made again just before each op that takes it, and a large `full` keeps its operands as
- * attributes. */
+/* Records an op's uses for liveness. A list is rebuilt just before each op that takes it, and a large `full`
+ * keeps its operands as attributes. */
 static void note_reads(writer *w, pf_op op)
 {
     pf_ctx *cx = w->cx;

@@ -1,7 +1,8 @@
 /* Writes regions, loops, branches and yields. */
 #include "writer.h"
 
-/* Paddle wants a carried value to have its initial value's rank, whatever the body then makes of it. */
+/* Paddle requires a carried value to be declared with its initial value's rank, even if the body changes
+ * that. */
 static json_t *carried_type(writer *w, pf_value value, json_t *declared, written initial)
 {
     json_t *type = type_for(w, value, declared);
@@ -27,7 +28,8 @@ static json_t *write_block(writer *w, pf_block block, const json_t *record, int 
         w->values[value.id] = pf_check(cx) ? (written){0} : argument;
     }
     w->ops = ops;
-    /* paddle2onnx crashes where it asks which op made an argument, as it does of any size or bound. */
+    /* paddle2onnx crashes when it looks for a block argument's producer, which it does for any size or
+     * bound. */
     for (size_t i = 0; w->unaliased && i < pf_argument_count(cx, block) && !pf_check(cx); i++) {
         written *argument = &w->values[pf_argument(cx, block, i).id];
         *argument = add_copy(w, *argument);
@@ -51,13 +53,14 @@ void write_regions(writer *w, json_t *made, pf_op op, const json_t *record)
 
 written made_distinct(writer *w, written value, table *seen)
 {
-    while (table_get_number(seen, likeness_of(w, value.id)) && !pf_check(w->cx))
+    while (table_get_number(seen, value_number_of(w, value.id)) && !pf_check(w->cx))
         value = add_copy(w, value);
-    table_put_number(w->cx, seen, likeness_of(w, value.id), w);
+    table_put_number(w->cx, seen, value_number_of(w, value.id), w);
     return value;
 }
 
-/* A loop starts from copies, which have the types that it carries. A block yields only what its ops made. */
+/* For targets that forbid aliasing: a loop starts from copies that have its carried types, and a block yields
+ * only values that its own ops made. */
 static written unaliased(writer *w, pf_op op, size_t i, table *seen)
 {
     pf_ctx *cx = w->cx;
@@ -73,9 +76,9 @@ static written unaliased(writer *w, pf_op op, size_t i, table *seen)
              : add_copy(w, value);
 }
 
-/* Blocks pass tensors on by sharing their memory, which Paddle later frees or overwrites as if it had one
- * owner. So a loop starts from a copy of whatever outlives it, and a block yields a copy of what is not its
- * own, unless the file already yielded just that. */
+/* Paddle passes tensors into and out of blocks by sharing memory, and later frees or overwrites that as if it
+ * had one owner. So a loop starts from a copy of any value that outlives it, and a block yields a copy of any
+ * outer value, unless the original file yielded that same value. */
 static written passed_on(writer *w, pf_op op, size_t i, table *seen)
 {
     pf_ctx *cx = w->cx;
@@ -95,7 +98,7 @@ static written passed_on(writer *w, pf_op op, size_t i, table *seen)
         return made_distinct(w, add_copy(w, value), seen);
     if (!as_read)
         return made_distinct(w, value, seen);
-    table_put_number(cx, seen, likeness_of(w, value.id), w);
+    table_put_number(cx, seen, value_number_of(w, value.id), w);
     return value;
 }
 

@@ -1,4 +1,5 @@
-/* Writes one op: its record with the present operands and results, or else what the op table says. */
+/* Writes one op: its original JSON with the current operands and results, or else what its op mapping
+ * generates. */
 #include "kit/paddle/dtypes.h"
 #include "kit/paddle/literals.h"
 #include "writer.h"
@@ -12,7 +13,7 @@ bool is_needed_after(const writer *w, pf_value value, pf_op op)
     return pf_is_weight(w->cx, value) || w->lives.last_read[value.id] > w->lives.start[op.id];
 }
 
-/* An integer goes as a double, as exporters write it, unless that would round it. */
+/* An integer is written as a double, as exporters do, unless that would round it. */
 static file_type number_type(pf_attr *number)
 {
     if (number->kind == PF_ATTR_INT && (number->integer > 1LL << 53 || number->integer < -(1LL << 53)))
@@ -42,8 +43,8 @@ static json_t *generate_constant(writer *w, const pf_tensor *tensor)
     return op;
 }
 
-/* With the type that was declared: exporters give a loop's placeholder that of the value that will replace
- * it. */
+/* Replays a constant with its declared type. Exporters give a loop's placeholder the type of the value that
+ * will replace it. */
 static json_t *replay_literal(writer *w, pf_value value, json_t *record)
 {
     json_t *made = add_op(w, record, NULL), *type = json_object_get(result_of(record, 0), "TT");
@@ -57,8 +58,8 @@ static json_t *write_constant(writer *w, pf_op op, json_t *record)
     pf_tensor tensor;
     if (!pf_known(w->cx, value, &tensor) || (!record && !w->lives.last_read[value.id]))
         return NULL;
-    /* assign_value_ overwrites a tensor made for the purpose, so it can be replayed only while that is there,
-     * unread. */
+    /* assign_value_ overwrites a tensor made for the purpose, so it can be replayed only if that tensor is
+     * still there and has no other use. */
     int64_t blank = id_of(json_array_get(json_object_get(record, "I"), 0));
     if (!record || (blank && !table_get_number(&w->unread_constants, blank))) {
         json_t *made = generate_constant(w, &tensor);
@@ -90,7 +91,8 @@ static written add_combine(writer *w, pf_op from, size_t first, size_t count, in
 
 typedef LIST(written) written_list;
 
-/* `lists` gives each operand of the file its number of values, or PLAIN, or ABSENT for a list left out. */
+/* `lists` has, for each operand in the file, its number of values, or PLAIN, or ABSENT for an omitted
+ * list. */
 static written_list gather_operands(writer *w, pf_op op, pf_ints lists, const json_t *record)
 {
     pf_ctx *cx = w->cx;
@@ -124,7 +126,7 @@ static json_t *add_op_on(writer *w, json_t *record, const char *tag, written_lis
     return made;
 }
 
-/* Some of an op's results as one list, and the split that gives them ids. */
+/* Defines some of an op's results as one list, followed by the split that gives them ids. */
 static void define_list(writer *w, json_t *made, pf_op op, size_t first, size_t count, const json_t *declared)
 {
     json_t *types = json_array(), *old_types = json_object_get(json_object_get(declared, "TT"), "D");
@@ -215,8 +217,8 @@ static const char *pure_tag(const writer *w, const char *tag)
     return strncmp(pure, "1.", 2) == 0 && first_mapping(w->cx, &w->mappings, pure + 2) ? pure : NULL;
 }
 
-/* Paddle 3.0 exports pow's exponent as a float, and paddle2onnx reads no other. Only a float64 power could
- * tell it from a double. */
+/* Paddle 3.0 exports pow's exponent as a float32, and paddle2onnx reads no other type. Only a float64 pow
+ * needs a double. */
 static bool has_float_exponent(const writer *w, pf_op op)
 {
     enum { FIRST_WIDE_VERSION = 4 };
@@ -295,7 +297,7 @@ static json_t *write_opaque(writer *w, pf_op op, json_t *original)
     return made;
 }
 
-/* Paddle needs some tensor where a loop or branch has not written yet. Nothing reads it. */
+/* Paddle needs some tensor for a value that a loop or a branch has not written yet. Nothing reads it. */
 static json_t *write_undefined(writer *w, pf_op op)
 {
     pf_value value = pf_result(w->cx, op, 0);

@@ -1,4 +1,5 @@
-/* The writer's state. It builds the file's JSON from the records that are left, and from the op table. */
+/* The writer's state. It builds the file's JSON from origin records where they remain, and otherwise from
+ * op mappings. */
 #ifndef PIR_WRITER_H
 #define PIR_WRITER_H
 
@@ -24,7 +25,7 @@ typedef struct {
     name_list unmapped;
 
     written *values;        /* by value */
-    table taken;            /* the ids in use, each with its value's likeness */
+    table taken;            /* the ids in use, each with its value number */
     table unread_constants; /* by id */
     int64_t next_id;
     json_t *ops; /* of the block being written */
@@ -40,18 +41,18 @@ json_t *original_record(const writer *w, pf_op op);
  */
 json_t *add_op(writer *w, json_t *record, const char *tag);
 void add_attr(writer *w, json_t *op, file_type type, pf_attr attr);
-/* A value, for a place where no list can stand. */
+/* A value as a single tensor, for an operand that cannot be a list. */
 written written_tensor(writer *w, pf_value value);
 void add_operand(writer *w, json_t *op, written operand);
 /* `wanted` if it is free, or else a new id. Arguments have negative ones. */
 int64_t take_id(writer *w, int64_t wanted, bool argument);
-/* The type that the source declared, if it still fits the value, or else the value's own. */
+/* The type that the source declared, if it still matches the value, or else the value's own. */
 json_t *type_for(writer *w, pf_value value, json_t *declared);
 written add_result(writer *w, json_t *op, int64_t wanted_id, json_t *type);
 /* Defines a value as an op's next result. `declared` is that result in the source, or NULL. */
 void define_result(writer *w, json_t *op, pf_value value, const json_t *declared);
-/* A number that two values share if Paddle may merge them as common subexpressions. */
-int64_t likeness_of(const writer *w, int64_t id);
+/* A value number, which two values share if Paddle may merge them as common subexpressions. */
+int64_t value_number_of(const writer *w, int64_t id);
 const char *copying_tag(written original);
 /* Adds an op that copies, and gives its result. */
 written add_copy(writer *w, written original);
@@ -63,13 +64,13 @@ void write_ops(writer *w, pf_block block);
 /* write_blocks.c */
 void write_regions(writer *w, json_t *made, pf_op op, const json_t *record);
 void write_structural(writer *w, pf_op op, const char *tag);
-/* The value, or a copy of it that Paddle cannot merge with any of those `seen`, which it then joins. */
+/* The value, or a copy of it that Paddle cannot merge with any of those `seen`, and adds it to them. */
 written made_distinct(writer *w, written value, table *seen);
 
 /* write_op.c: any op but a weight, an input, an output, a loop, a branch or a yield. NULL if it needs none.
  */
 json_t *write_op(writer *w, pf_op op);
-/* Whether its record still holds the operand that was read from its literals. */
+/* Whether the op's operand is still the constant that was read from its own attributes. */
 bool keeps_literals(const writer *w, pf_op op);
 /* Whether overwriting or freeing a value at this op could be noticed. */
 bool is_needed_after(const writer *w, pf_value value, pf_op op);

@@ -1,6 +1,7 @@
-/* Blocks that the graph does not look into: those of opaque ops, such as while_grad, and those of the loops
- * and branches whose inner variables a gradient reads. The op that holds them lists every outer variable that
- * they use, in two slots of our own, so that the rest of the reader and the writer see a plain opaque op. */
+/* Opaque blocks, which are not translated into the graph: those of opaque ops such as while_grad, and those
+ * of loops and branches whose inner variables a gradient reads. The op that holds them lists every outer
+ * variable that they use in two extra slots, so the rest of the reader and the writer treat it as a plain
+ * opaque op. */
 #include "program.h"
 
 #define OUTER_SLOT "@outer"
@@ -104,13 +105,13 @@ void drop_outer_names(Pb__Op *op)
     op->n_outputs -= op->n_outputs && strcmp(op->outputs[op->n_outputs - 1]->name, OUTER_SLOT) == 0;
 }
 
-pf_attr sealed_blocks_of(pf_ctx *cx, const Pb__Program *program, Pb__Op *op)
+pf_attr opaque_blocks_of(pf_ctx *cx, const Pb__Program *program, Pb__Op *op)
 {
     block_list blocks = blocks_inside(cx, program, op);
-    Pb__Program sealed;
-    pb__program__init(&sealed);
-    sealed.blocks = blocks.at;
-    sealed.n_blocks = blocks.len;
-    pf_bytes bytes = pack_message(cx, &sealed.base);
+    Pb__Program held;
+    pb__program__init(&held);
+    held.blocks = blocks.at;
+    held.n_blocks = blocks.len;
+    pf_bytes bytes = pack_message(cx, &held.base);
     return (pf_attr){.name = BLOCKS_ATTR, .kind = PF_ATTR_STRING, .items = bytes.at, .len = bytes.len};
 }

@@ -1,17 +1,17 @@
-/* Writes an op that holds sealed blocks. Those use outer variables by name, and a gradient finds its
- * variables by their names alone, so each value is put under the name that it had. */
+/* Writes an op that holds opaque blocks. Those use outer variables by name, and a gradient op finds its
+ * variables by name alone, so each value is copied to the variable that it was read from. */
 #include "kit/paddle/dtypes.h"
 #include "writer.h"
 
 #include <stdlib.h>
 
-static variable *named_variable(writer *w, const mention *of)
+static variable *named_variable(writer *w, const variable_ref *of)
 {
     return variable_holding(w, *of->place, file_type_of(w->cx, of->value));
 }
 
-/* Moves what a variable holds elsewhere, if that is needed from `moment` on. */
-static void vacate(writer *w, out_block *in, pf_op op, variable *var, uint32_t moment)
+/* Copies a variable's value to a temporary, if that value is still live at `moment`. */
+static void spill(writer *w, out_block *in, pf_op op, variable *var, uint32_t moment)
 {
     pf_value held = var ? var->holder : (pf_value){0};
     if (!held.id || w->lives.last_read[held.id] < moment || w->variable_of[held.id] != var)
@@ -19,10 +19,10 @@ static void vacate(writer *w, out_block *in, pf_op op, variable *var, uint32_t m
     if (pf_defining_block(w->cx, held).id != pf_parent_block(w->cx, op).id || var->type.kind == PF_OPAQUE)
         pf_fail(w->cx, "op %s needs the variable '%s', which holds another value by now",
                 pf_describe(w->cx, op), var->name);
-    variable *spare = new_variable(w, var->type);
+    variable *temporary = new_variable(w, var->type);
     if (!w->maybe_unset[held.id])
-        emit_copy(w, in, var, spare);
-    occupy(w, spare, held, w->maybe_unset[held.id] ? NEVER_FILLED : in->depth);
+        emit_copy(w, in, var, temporary);
+    occupy(w, temporary, held, w->maybe_unset[held.id] ? NEVER_FILLED : in->depth);
     var->holder = (pf_value){0};
 }
 
@@ -32,7 +32,7 @@ static void bring_under_names(writer *w, out_block *in, pf_op op, const draft *m
     for (size_t i = 0; i < made->reads.len; i++) {
         variable *named = named_variable(w, &made->reads.at[i]);
         if (named != w->variable_of[made->reads.at[i].value.id])
-            vacate(w, in, op, named, w->lives.start[op.id]);
+            spill(w, in, op, named, w->lives.start[op.id]);
     }
     for (size_t i = 0; i < made->reads.len; i++)
         plan_move(w, &moves, named_variable(w, &made->reads.at[i]), made->reads.at[i].value);
@@ -42,25 +42,26 @@ static void bring_under_names(writer *w, out_block *in, pf_op op, const draft *m
 static void keep_blocks(writer *w, const out_block *in, pf_op op, Pb__Op *message)
 {
     pf_attr packed = pf_attr_of(w->cx, op, BLOCKS_ATTR);
-    Pb__Program *sealed =
+    Pb__Program *held =
         unpack_program(w->cx, (pf_bytes){packed.items, packed.kind == PF_ATTR_STRING ? packed.len : 0});
-    for (size_t i = 0; sealed && i < sealed->n_blocks; i++)
-        PUSH(w->cx, w->sealed, (sealed_block){sealed->blocks[i], in->index, i ? NULL : message});
+    for (size_t i = 0; held && i < held->n_blocks; i++)
+        PUSH(w->cx, w->opaque_blocks, (opaque_block){held->blocks[i], in->index, i ? NULL : message});
 }
 
-void emit_sealed(writer *w, out_block *in, pf_op op, const draft *made)
+void emit_with_opaque_blocks(writer *w, out_block *in, pf_op op, const draft *made)
 {
     Pb__Op *message = made->message;
     bring_under_names(w, in, op, made);
     for (size_t i = 0; i < made->reads.len; i++)
-        mention_variable(w, in, named_variable(w, &made->reads.at[i]), false);
-    for (const mention *write = made->writes.at; write && write < made->writes.at + made->writes.len;
+        record_use(w, in, named_variable(w, &made->reads.at[i]), false);
+    for (const variable_ref *write = made->writes.at; write && write < made->writes.at + made->writes.len;
          write++) {
         variable *var = named_variable(w, write);
-        vacate(w, in, op, var, w->lives.start[op.id] + 1);
-        mention_variable(w, in, var, true);
+        spill(w, in, op, var, w->lives.start[op.id] + 1);
+        record_use(w, in, var, true);
         occupy(w, var, write->value, in->depth);
-        if (var && var->kind == KIND_RAW && !var->original) /* the text form does not say what kind it is */
+        if (var && var->kind == KIND_RAW &&
+            !var->original) /* the text form does not record the variable's kind */
             var->kind = KIND_SCOPES;
     }
     drop_outer_names(message);
@@ -70,7 +71,7 @@ void emit_sealed(writer *w, out_block *in, pf_op op, const draft *made)
 
 static int by_old_index(const void *a, const void *b)
 {
-    int32_t p = ((const sealed_block *)a)->block->index, q = ((const sealed_block *)b)->block->index;
+    int32_t p = ((const opaque_block *)a)->block->index, q = ((const opaque_block *)b)->block->index;
     return (p > q) - (p < q);
 }
 
@@ -90,19 +91,20 @@ static void renumber_blocks_of(pf_ctx *cx, const table *by_index, Pb__Op *op)
         renumber(cx, by_index, places.at[i]);
 }
 
-void append_sealed_blocks(writer *w, Pb__Program *program)
+void append_opaque_blocks(writer *w, Pb__Program *program)
 {
     pf_ctx *cx = w->cx;
     table by_index = {0};
-    if (w->sealed.len)
-        qsort(w->sealed.at, w->sealed.len, sizeof *w->sealed.at, by_old_index);
-    for (size_t i = 0; i < w->sealed.len; i++) {
-        Pb__Block *block = w->sealed.at[i].block;
+    if (w->opaque_blocks.len)
+        qsort(w->opaque_blocks.at, w->opaque_blocks.len, sizeof *w->opaque_blocks.at, by_old_index);
+    for (size_t i = 0; i < w->opaque_blocks.len; i++) {
+        Pb__Block *block = w->opaque_blocks.at[i].block;
         table_put_number(cx, &by_index, block->index, block);
         block->index = (int32_t)program->n_blocks;
         program->blocks[program->n_blocks++] = block;
     }
-    for (const sealed_block *one = w->sealed.at; one && one < w->sealed.at + w->sealed.len; one++) {
+    for (const opaque_block *one = w->opaque_blocks.at;
+         one && one < w->opaque_blocks.at + w->opaque_blocks.len; one++) {
         const Pb__Block *parent = table_get_number(&by_index, one->block->parent);
         one->block->parent = parent ? parent->index : one->outer;
         if (one->block->forward_block > 0)
