@@ -16,25 +16,15 @@ pf_status expand_if_defined(pf_ctx *cx, pf_op op)
     return pf_replace(cx, op, results, pf_result_count(cx, op));
 }
 
-/* The reference lowering that comes with the decomposition is in no manifest, and does not count. */
-static bool has_own_lowering(pf_ctx *cx, const char *device, pf_op op)
-{
-    const char *name = pf_text(cx, "%s/%s", device, pf_op_name(cx, op));
-    const pf_registration *lowering;
-    for (size_t i = 0; (lowering = pf_provider_at(cx, "lowerings", name, i)); i++)
-        if (lowering->listed && !lowering->plugin->rejection)
-            return true;
-    return false;
-}
-
-/* New ops take higher ids, so those that have decompositions of their own are met later. */
+/* New ops take higher ids, so those that have decompositions of their own are met later. The reference
+ * lowering that comes with a decomposition is in no manifest, so it does not keep its op. */
 pf_status expand_all(pf_ctx *cx, pf_op root)
 {
     (void)root;
     const char *device = pf_option_string(cx, "keep_for");
     for (pf_op op = {1}; op.id < pf_id_limit(cx) && !pf_check(cx); op.id++)
         if (pf_op_exists(cx, op) && decomposition_of(pf_schema_of(cx, op)) &&
-            !has_own_lowering(cx, device, op))
+            !pf_lists_lowering(cx, device, pf_op_name(cx, op)))
             expand_if_defined(cx, op);
     return pf_check(cx);
 }

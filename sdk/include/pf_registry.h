@@ -77,6 +77,17 @@ static inline const char *pf_data_file(pf_ctx *cx, const char *kind, const char 
 
 // clang-format on
 
+/* Whether a usable plugin's manifest lists a lowering of the op for the device. */
+static inline bool pf_lists_lowering(pf_ctx *cx, const char *device, const char *op)
+{
+    const char *name = pf_text(cx, "%s/%s", device, op);
+    const pf_registration *lowering;
+    for (size_t i = 0; (lowering = pf_provider_at(cx, "lowerings", name, i)); i++)
+        if (lowering->listed && !lowering->plugin->rejection)
+            return true;
+    return false;
+}
+
 #ifdef __cplusplus
 }
 #endif

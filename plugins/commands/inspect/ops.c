@@ -53,7 +53,7 @@ static json_t *devices_of(pf_ctx *cx, const char *op, name_list devices)
 {
     json_t *list = json_array();
     for (size_t i = 0; i < devices.len; i++)
-        if (pf_ir_of(cx)->lists_lowering(cx, devices.at[i], op))
+        if (pf_lists_lowering(cx, devices.at[i], op))
             json_array_append_new(list, pf_json_text(devices.at[i]));
     return list;
 }
