@@ -51,13 +51,12 @@ void close_cudnn(Cudnn *library)
     delete library;
 }
 
-/* Those by Fourier transforms are left out: they are slow for small filters, and less exact. */
+/* Winograd and FFT algorithms are left out. They mix the pixels of a tile, so one NaN or infinity would spoil
+ * outputs whose windows do not contain it. */
 static const cudnnConvolutionFwdAlgo_t FORWARD[CUDNN_VARIANTS] = {
-    CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
-    CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED};
-static const cudnnConvolutionBwdDataAlgo_t BACKWARD[CUDNN_VARIANTS] = {
-    CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, CUDNN_CONVOLUTION_BWD_DATA_ALGO_0,
-    CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED};
+    CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM};
+static const cudnnConvolutionBwdDataAlgo_t BACKWARD[CUDNN_VARIANTS] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_1,
+                                                                       CUDNN_CONVOLUTION_BWD_DATA_ALGO_0};
 
 /* The forward convolution from `wide` to `narrow`. It needs no GPU. */
 class DnnDescription

@@ -113,7 +113,7 @@ static const struct { const char *method, *graph; } METHODS[] = {
     {"dots 0", LINEAR(3, 35, "relu(%s)")}, {"dots 0", LINEAR(1, 1028, "tanh(%s)")}, {"tiles 3 1", PATCHES}, {"tiles 7 2", PATCHES},
     {"cublaslt 0", LINEAR(33, 70, "relu(%s)")}, {"cublaslt 0", LINEAR(33, 64, "gelu(%s) {approximate = true}")},
     {"cublaslt 0", LINEAR(1, 70, "swish(%s)")}, {"cublaslt 0", BATCHED},
-    {"cudnn 0", RESIDUAL_CONV}, {"cudnn 1", RESIDUAL_CONV}, {"cudnn 3", RESIDUAL_CONV}, {"cudnn 0", ODD_CONV}, {"cudnn 1", ODD_CONV},
+    {"cudnn 0", RESIDUAL_CONV}, {"cudnn 1", RESIDUAL_CONV}, {"cudnn 0", ODD_CONV}, {"cudnn 1", ODD_CONV},
     {"cudnn 0", OVERLAPS}, {"cudnn 0", VOLUME},
 };
 // clang-format on

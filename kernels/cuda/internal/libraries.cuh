@@ -48,7 +48,7 @@ void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtProduct &p
 void close_cublaslt(Cublaslt *library);
 
 /* A variant is an algorithm. Where cudnn_fuses, it adds the bias and the residual, and applies a relu. */
-constexpr int CUDNN_VARIANTS = 4;
+constexpr int CUDNN_VARIANTS = 2;
 bool cudnn_fuses(const pfg_conv &conv, const pfg_method &method);
 bool plan_cudnn(const pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, pfg_method *method);
 void run_cudnn(pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, const pfg_method &method,
