@@ -23,6 +23,14 @@ pfk_ref_pooling pooling_of(pf_ctx *cx, pf_op op, const window *shape)
                              .exclusive = pf_attr_bool(cx, op, "exclusive")};
 }
 
+static bool keeps_size(const window *shape)
+{
+    for (int i = 0; i < shape->rank; i++)
+        if (shape->axes[i].in < 0 || shape->axes[i].in != shape->axes[i].out)
+            return false;
+    return true;
+}
+
 pfk_ref_resizing resizing_of(pf_ctx *cx, pf_op op, const window *shape)
 {
     bool corners = pf_attr_bool(cx, op, "align_corners");
@@ -30,7 +38,10 @@ pfk_ref_resizing resizing_of(pf_ctx *cx, pf_op op, const window *shape)
         .step = {volume_axis(shape, 0).step, volume_axis(shape, 1).step, volume_axis(shape, 2).step},
         .sampling = PFK_SAMPLING_LINEAR,
         .centred = !corners && pf_attr_int(cx, op, "align_mode") == 0};
-    if (strstr(pf_op_name(cx, op), "nearest")) {
+    if (keeps_size(shape)) { /* Paddle copies. A blend would turn an infinity times 0 into NaN. */
+        resizing.sampling = PFK_SAMPLING_NEAREST;
+        resizing.centred = false;
+    } else if (strstr(pf_op_name(cx, op), "nearest")) {
         resizing.sampling = PFK_SAMPLING_NEAREST;
         resizing.centred = corners;
     } else if (pf_op_is(cx, op, "bicubic_interp")) {

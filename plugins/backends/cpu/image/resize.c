@@ -13,9 +13,11 @@ typedef struct {
     planar_copies copies;
 } resize_state;
 
-static pfk_sampling sampling_of(pf_ctx *cx, pf_op op)
+static pfk_sampling sampling_of(pf_ctx *cx, pf_op op, const pfk_extent *extent)
 {
     bool corners = pf_attr_bool(cx, op, "align_corners");
+    if (extent->in_height == extent->out_height && extent->in_width == extent->out_width)
+        return PFK_NEAREST_FLOOR; /* Paddle copies. A blend would turn an infinity times 0 into NaN. */
     if (!is_bilinear(cx, op))
         return corners ? PFK_NEAREST_ROUND : PFK_NEAREST_FLOOR;
     return !corners && pf_attr_int(cx, op, "align_mode") == 0 ? PFK_BILINEAR_HALF_PIXEL : PFK_BILINEAR;
@@ -28,9 +30,9 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     if (resize_window(cx, call->op, &shape))
         return PF_FAILED;
     pf_type product = window_result_type(&shape, PF_F32);
-    state->resize =
-        (pfk_resize){shape.in_channels, sampling_of(cx, call->op), shape.axes[0].step, shape.axes[1].step};
     state->extent = extent_of(&shape);
+    state->resize = (pfk_resize){shape.in_channels, sampling_of(cx, call->op, &state->extent),
+                                 shape.axes[0].step, shape.axes[1].step};
     call->workspace_size = result_is_empty(call) ? 0 : pfk_resize_workspace_size(&state->extent);
     state->late = plan_late_sum(call, &product, resize_residual(call));
     state->copies = plan_planar_copies(call, &shape);

@@ -4,6 +4,8 @@
 #include "kit/views/views.h"
 #include "lowerings.h"
 
+#include <float.h>
+
 static pfk_view channels_first(pf_ctx *cx, const pf_call *call, const pf_tensor *image)
 {
     return has_channels_last(cx, call->op) ? pfk_view_permute(view_of(image), (int64_t[]){0, 3, 1, 2})
@@ -68,13 +70,22 @@ static pf_status run_temporal_shift(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
+/* As in Paddle, a NaN replaces the largest element so far, and the next element replaces the NaN. */
 static pf_status run_maxout(pf_ctx *cx, pf_call *call)
 {
     int axis = checked_axis(cx, pf_attr_int(cx, call->op, "axis"), call->in[0].type.rank);
     if (pf_element_count(&call->in[0].type) == 0)
         return PF_OK;
     pfk_view x = split_axis(view_of(&call->in[0]), axis, pf_attr_int(cx, call->op, "groups"));
-    pfk_ref_reduce(PFK_REDUCE_MAX, pfk_view_move_last(x, axis + 1), 1, view_of(&call->out[0]));
+    pfk_view groups = pfk_view_move_last(x, axis + 1),
+             out = pfk_view_repeat(view_of(&call->out[0]), call->out[0].type.rank, 1);
+    for (int64_t i = 0, count = pfk_view_row_count(&groups); i < count; i++) {
+        pfk_row group = pfk_view_row(&groups, i);
+        double largest = -FLT_MAX;
+        for (int64_t j = 0; j < group.length; j++)
+            largest = largest > pfk_load(group, j) ? largest : pfk_load(group, j);
+        pfk_store(pfk_view_row(&out, i), 0, largest);
+    }
     return pf_check(cx);
 }
 
