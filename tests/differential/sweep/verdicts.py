@@ -45,7 +45,7 @@ class Runner:
         folder = sampler.work / reader.name
         folder.mkdir()
         self.graph = folder / f"model{reader.suffix}"
-        self.models_run, self.written = 0, None
+        self.models_run, self.written, self.written_ops = 0, None, set()
 
     def chunk(self, op, number):
         return [sample for sample in self.sampler.chunk(op, number) if not self.is_lite or lite.can_judge(sample)]
@@ -120,16 +120,28 @@ class Runner:
         if verdict.kind != "unwritten":
             cache.put(self.key(sample), (*verdict, verdict.is_wrong and self.fingerprint(sample)))
 
+    def still_writes(self, sample):
+        """Whether the op of a sample that was right still reaches the reader. A target's `ops` may have dropped it."""
+        if sample.op not in self.written_ops:
+            try:
+                self.write([sample])
+            except Refused:
+                return False
+            self.written_ops.add(sample.op)
+        return True
+
     def judge(self, samples, risk_of):
         """The verdicts by sample, in order, without those that have no expected outputs.
 
-        A right verdict is taken from the cache as it is; a wrong one only while passforge writes and expects the same.
+        A right verdict is taken from the cache while passforge still writes the op; a wrong one only while it writes
+        and expects the same.
         """
         stored = {sample: cache.get(self.key(sample)) for sample in samples}
-        verdicts = {sample: RIGHT for sample, found in stored.items() if found and found[0] == "right"}
+        rights = (sample for sample, found in stored.items() if found and found[0] == "right")
+        verdicts = {sample: RIGHT for sample in rights if self.still_writes(sample)}
         unknown = []
         for sample in self.sampler.with_expected([sample for sample in samples if sample not in verdicts]):
-            if stored[sample] and stored[sample][2] == self.fingerprint(sample):
+            if stored[sample] and stored[sample][2] and stored[sample][2] == self.fingerprint(sample):
                 verdicts[sample] = Verdict(*stored[sample][:2])
             else:
                 unknown.append(sample)
