@@ -1,4 +1,5 @@
 /* Rearrangements that leave every element where it was. */
+#include "kit/ops/releases.h"
 #include "kit/ops/shapes.h"
 #include "kit/passes/dataflow.h"
 #include "rules.h"
@@ -12,6 +13,8 @@ static pf_status drop_noop_reshape(pf_ctx *cx, pf_op op)
     int64_t shape[PF_MAX_RANK];
     if (x.rank == PF_UNKNOWN || pf_known_ints(cx, pf_operand(cx, op, 1), shape, PF_MAX_RANK) != x.rank)
         return PF_SKIPPED;
+    if (release_of(cx, op) == PADDLE_3 && disputed_zeros(cx, op))
+        return pf_skip(cx, "a 0 copies no size if the operand is empty");
     for (int axis = 0; axis < x.rank; axis++)
         if (shape[axis] != -1 && shape[axis] != x.dims[axis] &&
             (shape[axis] != 0 || pf_element_count(&x) == 0))

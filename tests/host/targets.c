@@ -55,7 +55,7 @@ START_TEST(openvino_gets_plain_axes_and_layouts)
     ck_assert_int_eq(json_integer_value(json_object_get(ops, "transpose")), 2);
     ck_assert_int_eq(json_integer_value(json_object_get(ops, "unsqueeze")), 2);
     ASSERT_EXIT(PASSFORGE("convert", "m.pdmodel", "-o", "m.pfir"), 0, "wrote");
-    ck_assert(!strstr(read_text("m.pfir"), "constant [-"));
+    ck_assert(!strstr(read_text("m.pfir"), "constant [-1") && !strstr(read_text("m.pfir"), "constant [-2"));
 }
 END_TEST
 

@@ -40,8 +40,36 @@ case(
         + [F.max_pool2d(x.reshape([1, 4, 2, 2]), 2), F.max_pool2d(x.reshape([1, 4, 2, 2]), 2, return_mask=True)[0]]
     ),
     ROWS,
-    convert=False,  # The plainest target has no pooling, and finds a maximum by other means.
 )
+SPECKLED = np.where(np.arange(70).reshape(1, 2, 5, 7) % 4 == 2, NAN, floats(1, 2, 5, 7)).astype("float32")
+SPECKLED[0, 1, 3:, :3] = -INF
+
+
+def largest_of_windows(x):
+    pools = [F.max_pool2d(x, 3, 2, 1), F.max_pool2d(x, [2, 3], 2, ceil_mode=True), F.adaptive_max_pool2d(x, [2, 3])]
+    return [*pools, F.maxout(x.reshape([1, 10, 7, 1]), 5), F.maxout(x.cast("float64"), 2)]
+
+
+def resizes_by_one(x):
+    """Paddle copies unless a size changes, and then blends along every axis."""
+    sizes = {"scale_factor": 1}, {"size": [3, 3]}, {"size": [3, 5]}
+    return [F.interpolate(x, mode=mode, **size) for mode in ("bilinear", "bicubic") for size in sizes]
+
+
+def empty_reshapes(x):
+    """Paddle 2 copies a size for each 0, and Paddle 3 does not."""
+    return [P.shape(x.reshape(shape)).cast("int64") for shape in ([0, 0, 0], [0, 0, 2, 2], [2, 0, 0])]
+
+
+for name, axes in (("static", ()), ("dynamic", (2, 3))):
+    case(f"{name}_nan_in_windows", finite(largest_of_windows), SPECKLED, dynamic_axes=axes)
+    image = np.float32([[[[1, 2, 3], [4, 5, 6], [7, INF, 9]]]])
+    case(f"{name}_resizes_by_one", finite(resizes_by_one), image, dynamic_axes=axes)
+case("static_empty_reshapes", empty_reshapes, floats(2, 0, 4))
+case("dynamic_empty_reshapes", empty_reshapes, floats(2, 0, 4), dynamic_axes=(0, 1))
+case("reshape_by_copies", lambda x: x.reshape([0, 0, 2, 2]), floats(2, 3, 4), dynamic_axes=(0, 1))
+TIED = np.float32([[0, 1, 1, 0] * 150, [1, INF, NAN, NAN] * 150, [NAN] * 600])
+case("best_of_long_rows", lambda x: [P.topk(x, 1)[1], P.topk(x, 1, largest=False)[1]], TIED)
 case("far_logits", F.log_softmax, np.float32([[0, -100, -1], [50, 0, -50]]))
 case(
     "casts_to_integers",
@@ -104,6 +132,8 @@ if LEGACY:
         floats(4, 12).round().clip(-1, 1),
     )
 else:
+    REDUCTIONS = P.max, P.min, P.amax, P.amin
+    case("nan_in_reductions", finite(lambda x: [f(x, axis) for f in REDUCTIONS for axis in (0, 1, None)]), ROWS)
     case("exclusive_logcumsumexp", finite(lambda x: [P._C_ops.logcumsumexp(x, 0, False, True, False).exp()]), floats(4))
 
 test_op = case.as_test()

@@ -91,6 +91,8 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
     if (t.converting && !t.legacy)
         count_boxes(cx, takes_type(&t, "lod_reset") && (!t.forms || is_paddle(&t)));
     bool folded_empty = t.forms && avoids(&t, "empty_tensors") && fold_empty_tensors(&t);
+    if (t.converting && t.legacy && is_paddle(&t))
+        propagate_nans_in_reductions(cx);
     if (is_paddle(&t))
         guard_empty_rows(&t);
     else if (t.forms) /* the other readers compile dead code too, and may fail on it */

@@ -22,23 +22,6 @@ static int64_t release_of_reader(const target *t, pf_op op)
     return as_exported || version >= PADDLE_3_3_VERSION ? PADDLE_3 : ANY_RELEASE;
 }
 
-static bool may_be_nan(pf_ctx *cx, pf_value value)
-{
-    pf_op producer = pf_producer(cx, value);
-    pf_tensor known;
-    if (pf_op_is(cx, producer, "cast") || pf_op_is(cx, producer, "reshape") ||
-        pf_op_is(cx, producer, "unsqueeze"))
-        value = pf_operand(cx, producer, 0);
-    if (pf_is_integer(pf_type_of(cx, value).dtype) || pf_op_is(cx, producer, "relu"))
-        return false;
-    if (!pf_known(cx, value, &known))
-        return true;
-    for (size_t i = 0; i < (size_t)pf_element_count(&known.type); i++)
-        if (isnan(pf_get_float(cx, &known, i)))
-            return true;
-    return false;
-}
-
 /* Before 3.3, Paddle drops the NaNs of the first operand, or of the second if that has the higher rank. */
 static bool extreme_differs(pf_ctx *cx, pf_op op, int64_t reader)
 {
@@ -104,6 +87,14 @@ static bool may_shrink_to_one(pf_ctx *cx, pf_op op)
     return false;
 }
 
+/* Paddle 3.0 reads a 0 as 3.3 does. The other readers take no reshape of a tensor that is known to be empty.
+ */
+static bool reshape_differs(const target *t, pf_op op)
+{
+    return (is_paddle(t) || !t->forms) && release_of(t->cx, op) != (t->legacy ? PADDLE_2 : PADDLE_3) &&
+           disputed_zeros(t->cx, op);
+}
+
 const char *disagreement_of(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
@@ -112,6 +103,9 @@ const char *disagreement_of(const target *t, pf_op op)
         return "releases of Paddle find the nearest pixel differently";
     if (release_of(cx, op) == ANY_RELEASE)
         return NULL;
+    if (pf_op_is(cx, op, "reshape"))
+        return reshape_differs(t, op) ? "releases of Paddle disagree on a 0 in the shape of an empty tensor"
+                                      : NULL;
     int64_t reader = release_of_reader(t, op);
     if (has_word("maximum minimum", pf_op_name(cx, op)))
         return extreme_differs(cx, op, reader) ? "releases of Paddle disagree on NaN" : NULL;

@@ -109,6 +109,9 @@ bool makes_empty_tensor(pf_ctx *cx, pf_op op);
 /* Makes constants of those whose sizes are all known. Returns whether there were any. */
 bool fold_empty_tensors(const target *t);
 
+/* nan_reductions.c */
+void propagate_nans_in_reductions(pf_ctx *cx);
+
 /* size_guards.c */
 void guard_declared_sizes(pf_ctx *cx);
 

@@ -1,5 +1,6 @@
 /* Shape inference for ops that only rearrange elements. */
 #include "infer.h"
+#include "kit/ops/releases.h"
 #include "kit/ops/shapes.h"
 #include "kit/ops/strided.h"
 
@@ -28,12 +29,30 @@ static int64_t free_size(pf_type x, pf_type out, int free_axis, unsigned copied)
     return !dynamic ? known / taken : known == taken ? dynamic : PF_UNKNOWN;
 }
 
+/* Whether a 0 in the shape copies a size of x. Paddle 2 copies from an empty x too, but fails if the result
+ * then has elements; Paddle 3's meaning serves there. */
+static bool zeros_copy_sizes(pf_ctx *cx, pf_op op, const pf_type *x, int rank)
+{
+    if (pf_element_count(x) != 0)
+        return true;
+    for (int axis = 0; release_of(cx, op) == PADDLE_2 && axis < rank; axis++) {
+        list_item wanted = item_of(cx, pf_operand(cx, op, 1), axis);
+        if (!wanted.is_number || wanted.number < 0 ||
+            (wanted.number == 0 && (axis >= x->rank || x->dims[axis] <= 0)))
+            return true;
+    }
+    return false;
+}
+
 pf_status infer_reshape(pf_ctx *cx, pf_op op)
 {
     pf_value input = pf_operand(cx, op, 0), shape = pf_operand(cx, op, 1);
     pf_type x = pf_type_of(cx, input), out = pf_tensor_type(x.dtype, list_length(cx, shape), NULL);
     int free_axis = -1, unknown_axis = -1, unknowns = 0;
     unsigned copied = 0;
+    bool copies = zeros_copy_sizes(cx, op, &x, out.rank);
+    /* With release 3, whether these copy depends on whether x turns out to be empty. */
+    unsigned unsure = copies && release_of(cx, op) == PADDLE_3 ? disputed_zeros(cx, op) : 0;
     for (int axis = 0; axis < out.rank; axis++) {
         list_item wanted = item_of(cx, shape, axis);
         bool zero = wanted.is_number && wanted.number == 0;
@@ -42,7 +61,7 @@ pf_status infer_reshape(pf_ctx *cx, pf_op op)
             if (wanted.number < -1 || free_axis >= 0)
                 return pf_fail(cx, "a shape may hold one -1, and no other negative size");
             free_axis = axis;
-        } else if (zero ? axis < x.rank && pf_element_count(&x) != 0 : is_size_of(cx, wanted, input, axis)) {
+        } else if (zero ? axis < x.rank && copies : is_size_of(cx, wanted, input, axis)) {
             out.dims[axis] = x.dims[axis];
             copied |= 1U << axis;
         } else if (out.dims[axis] == PF_UNKNOWN) {
@@ -55,6 +74,8 @@ pf_status infer_reshape(pf_ctx *cx, pf_op op)
         free_axis = unknown_axis;
     if (free_axis >= 0)
         out.dims[free_axis] = free_size(x, out, free_axis, copied);
+    for (int axis = 0; axis < out.rank; axis++)
+        out.dims[axis] = (unsure & copied) >> axis & 1 ? PF_UNKNOWN : out.dims[axis];
     if (pf_element_count(&x) != PF_UNKNOWN && pf_element_count(&out) != PF_UNKNOWN &&
         pf_element_count(&x) != pf_element_count(&out))
         return pf_fail(cx, "%s cannot be reshaped to %s", pf_type_text(cx, x), pf_type_text(cx, out));

@@ -37,7 +37,8 @@ static const pf_op_def OPS[] = {
     {"full_like", "x, value -> out {dtype: dtype = none}", infer_full_like, 0,
      "pir full_like {?place:place}; legacy fill_any_like(X, value:f32=0) -> Out; legacy fill_zeros_like(X, value:f32=0) -> Out"},
 
-    {"reshape", "x, shape -> out", infer_reshape, 0,
+    /* A 0 in the shape copies x's size along that axis. With release 3 it does so only if x is not empty. */
+    {"reshape", "x, shape -> out {release: int = 3}", infer_reshape, 0,
      "pir reshape; legacy reshape2(X, ShapeTensor[]|Shape|shape:i32s) -> Out, ~XShape; legacy reshape(X, Shape|shape:i32s) -> Out"},
     {"squeeze", "x, axes -> out", infer_squeeze, 0,
      "pir squeeze; legacy squeeze2(X, axes:i32s) -> Out, ~XShape; legacy squeeze(X, axes:i32s) -> Out"},

@@ -20,4 +20,8 @@ static inline int64_t release_of(pf_ctx *cx, pf_op op)
 /* For a reader: gives a new op the semantics that it has in that release. */
 void set_release(pf_ctx *cx, pf_op op, int64_t release);
 
+/* The axes, as bits, at which a reshape's shape may hold a 0 that Paddle 2 reads as a copy of the operand's
+ * size, and Paddle 3 as 0. */
+unsigned disputed_zeros(pf_ctx *cx, pf_op reshape);
+
 #endif

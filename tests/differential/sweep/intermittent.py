@@ -92,7 +92,7 @@ INTERMITTENT = {
         "logical_and logical_or logical_xor": ["possible_broadcast=other|scalar"],
         "sum mean max min prod": ["x.rank=5|6|more"],
         "all any": ["axis.length=0|2|3|4|5|6|more", "x.rank=5|6|more"],
-        "matmul": ["x.rank=1", "y.rank=1", "batches=broadcast"],
+        "matmul": ["x.rank=1", "y.rank=1", "batches=broadcast", "batches.may_differ=true"],
         "p_norm": ["x.rank=1", "result.rank=0"],
         "split": ["axis.source=computed", "sections=negative"],
         "pad3d": ["paddings=negative", "mode=constant pad_value=negative|positive"],

@@ -67,9 +67,18 @@ pf_value build_merge_axes(pf_ctx *cx, pf_value x, int first, int end)
 
 pf_value build_flat(pf_ctx *cx, pf_value x)
 {
-    if (rank_of_value(cx, x) == 0)
-        return build_reshape(cx, x, (pf_value[]){build_number(cx, 1)}, 1);
-    return build_merge_axes(cx, x, 0, rank_of_value(cx, x));
+    int rank = rank_of_value(cx, x);
+    if (rank > 0)
+        return build_merge_axes(cx, x, 0, rank);
+    return build_reshape(cx, x, (pf_value[]){build_number(cx, rank == 0 ? 1 : -1)}, 1);
+}
+
+pf_value build_slice_between(pf_ctx *cx, pf_value x, int axis, pf_value start, pf_value end)
+{
+    bool known = pf_constant_bytes(cx, start).at && pf_constant_bytes(cx, end).at;
+    pf_attr attrs[] = {pf_ints_attr("axes", &(int64_t){axis}, 1),
+                       pf_ints_attr("infer_flags", &(int64_t){known ? 1 : -1}, 1)};
+    return pf_build(cx, "slice", (pf_value[]){x, start, end}, 3, attrs, PF_COUNT(attrs));
 }
 
 static int sizes_of(pf_ctx *cx, pf_value x, pf_value *sizes)
@@ -93,10 +102,17 @@ pf_value build_along(pf_ctx *cx, pf_value vector, int axis, int rank)
     return vector;
 }
 
+pf_value build_reduction_over(pf_ctx *cx, const char *name, pf_value x, pf_ints axes, bool keep)
+{
+    pf_attr attrs[] = {pf_bool_attr("keepdim", keep), pf_ints_attr("axis", axes.at, axes.len)};
+    if (has_word(AXES_IN_ATTR, name))
+        return build_folded(cx, name, &x, 1, attrs, 2);
+    return build_folded(cx, name, (pf_value[]){x, pf_constant_ints(cx, axes.at, axes.len)}, 2, attrs, 1);
+}
+
 pf_value build_reduction(pf_ctx *cx, const char *name, pf_value x, int axis, bool keep)
 {
-    pf_attr keepdim = pf_bool_attr("keepdim", keep);
-    return build_folded(cx, name, (pf_value[]){x, build_number(cx, axis)}, 2, &keepdim, 1);
+    return build_reduction_over(cx, name, x, (pf_ints){&(int64_t){axis}, 1}, keep);
 }
 
 pf_value build_cumsum(pf_ctx *cx, pf_value x, int axis)
@@ -213,6 +229,12 @@ pf_value build_select(pf_ctx *cx, pf_value condition, pf_value x, pf_value other
 {
     condition = build_expand_like(cx, condition, x);
     return build_where(cx, condition, x, build_expand_like(cx, otherwise, x));
+}
+
+pf_value build_nan_where(pf_ctx *cx, pf_value counts, pf_value x)
+{
+    pf_value valid = build_cast(cx, EXPRESSION(cx, "less_than(counts, 0.5)", counts), dtype_of_value(cx, x));
+    return EXPRESSION(cx, "multiply(x, divide(valid, valid))", x, valid);
 }
 
 bool is_affordable(pf_ctx *cx, pf_value x, pf_value y)

@@ -27,12 +27,18 @@ pf_value build_move_axis(pf_ctx *cx, pf_value x, int from, int to);
 pf_value build_split_axis(pf_ctx *cx, pf_value x, int axis, pf_value outer, pf_value inner);
 /* Makes one axis of those from `first` up to `end`, and inserts one if there are none. */
 pf_value build_merge_axes(pf_ctx *cx, pf_value x, int first, int end);
+/* x as a vector. Its rank need not be known. */
 pf_value build_flat(pf_ctx *cx, pf_value x);
+/* A slice whose bounds are vectors of one element, which may be computed. */
+pf_value build_slice_between(pf_ctx *cx, pf_value x, int axis, pf_value start, pf_value end);
 pf_value build_expand_like(pf_ctx *cx, pf_value x, pf_value like);
 /* A vector, shaped to broadcast along that axis of a tensor of that rank. */
 pf_value build_along(pf_ctx *cx, pf_value vector, int axis, int rank);
 
-/* `name` is sum, mean, max or min. */
+/* The reductions that take their axes as an attribute. The others take an operand. */
+#define AXES_IN_ATTR "all any amax amin logsumexp"
+/* Reduces x by the op `name`. An empty list of axes means all of them. */
+pf_value build_reduction_over(pf_ctx *cx, const char *name, pf_value x, pf_ints axes, bool keep);
 pf_value build_reduction(pf_ctx *cx, const char *name, pf_value x, int axis, bool keep);
 pf_value build_cumsum(pf_ctx *cx, pf_value x, int axis);
 
@@ -54,6 +60,8 @@ pf_value build_reversed(pf_ctx *cx, pf_value x, int axis);
 pf_value build_diagonal(pf_ctx *cx, pf_value x, int down, int across, int64_t offset);
 /* `condition` and `otherwise` broadcast up to x's shape. */
 pf_value build_select(pf_ctx *cx, pf_value condition, pf_value x, pf_value otherwise);
+/* x, with NaN wherever the floats `counts`, which are whole numbers, are above 0. */
+pf_value build_nan_where(pf_ctx *cx, pf_value counts, pf_value x);
 
 /* For rewrites that compare all pairs: whether x and y broadcast to few enough, as far as sizes are known. */
 bool is_affordable(pf_ctx *cx, pf_value x, pf_value y);

@@ -3,6 +3,8 @@
 #include "kit/ops/shapes.h"
 #include "windows.h"
 
+#include <float.h>
+
 static bool has_channels_first(pf_ctx *cx, pf_op op)
 {
     return pf_operand_type(cx, op, 0).rank >= 2 && has_an_axis(cx, op) && !has_channels_last(cx, op);
@@ -46,11 +48,18 @@ static bool decompose_pixel_unshuffle(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* The members of each group are compared in order, as in Paddle, which decides what becomes of a NaN. */
 static bool decompose_maxout(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int axis = axis_attr(cx, op);
-    pf_value groups = split_into_runs(cx, pf_operand(cx, op, 0), axis, pf_attr_int(cx, op, "groups"));
-    results[0] = build_reduction(cx, "max", groups, axis + 1, false);
+    int64_t size = pf_attr_int(cx, op, "groups");
+    pf_value groups = split_into_runs(cx, pf_operand(cx, op, 0), axis, size);
+    pf_value largest = build_scalar_like(cx, groups, -FLT_MAX);
+    for (int64_t i = 0; i < size && !pf_check(cx); i++) {
+        pf_value next = build_slice(cx, groups, axis + 1, i, i + 1);
+        largest = EXPRESSION(cx, "where(less_than(next, largest), largest, next)", next, largest);
+    }
+    results[0] = build_squeeze(cx, largest, axis + 1);
     return true;
 }
 

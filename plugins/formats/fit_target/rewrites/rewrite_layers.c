@@ -1,8 +1,8 @@
 /* Products, norms and reductions, in terms of plainer ops. */
+#include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/quantization.h"
 #include "kit/ops/shapes.h"
-#include "rewrites.h"
 
 static int rank_of(pf_ctx *cx, pf_op op)
 {
@@ -12,12 +12,6 @@ static int rank_of(pf_ctx *cx, pf_op op)
 static bool has_axes(pf_ctx *cx, pf_op op)
 {
     return rank_of(cx, op) > 0;
-}
-
-static pf_value reduced(pf_ctx *cx, const char *name, pf_value x, pf_ints axes, bool keep)
-{
-    pf_attr keepdim = pf_bool_attr("keepdim", keep);
-    return pf_build(cx, name, (pf_value[]){x, pf_constant_ints(cx, axes.at, axes.len)}, 2, &keepdim, 1);
 }
 
 static pf_ints axes_between(int first, int end)
@@ -55,13 +49,13 @@ static pf_value scaled_and_shifted(pf_ctx *cx, pf_op op, pf_value x, size_t oper
 
 static pf_value over_root_mean_square(pf_ctx *cx, pf_op op, pf_value x, pf_ints axes)
 {
-    pf_value mean = reduced(cx, "mean", build_binary(cx, "multiply", x, x), axes, true);
+    pf_value mean = build_reduction_over(cx, "mean", build_binary(cx, "multiply", x, x), axes, true);
     return build_formula(cx, op, "divide(x, sqrt(add(y, epsilon)))", (pf_value[]){x, mean});
 }
 
 static pf_value centred(pf_ctx *cx, pf_value x, pf_ints axes)
 {
-    return build_binary(cx, "subtract", x, reduced(cx, "mean", x, axes, true));
+    return build_binary(cx, "subtract", x, build_reduction_over(cx, "mean", x, axes, true));
 }
 
 static bool decompose_layer_norm(pf_ctx *cx, pf_op op, pf_value *results)
@@ -118,8 +112,8 @@ static bool decompose_affine_channel(pf_ctx *cx, pf_op op, pf_value *results)
 static bool decompose_norm(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
-    pf_value squares = reduced(cx, "sum", build_binary(cx, "multiply", x, x),
-                               (pf_ints){&(int64_t){pf_attr_int(cx, op, "axis")}, 1}, true);
+    pf_value squares = build_reduction_over(cx, "sum", build_binary(cx, "multiply", x, x),
+                                            (pf_ints){&(int64_t){pf_attr_int(cx, op, "axis")}, 1}, true);
     results[0] = build_formula(cx, op, "divide(x, sqrt(add(y, epsilon)))", (pf_value[]){x, squares});
     return true;
 }
@@ -140,8 +134,8 @@ static bool decompose_log_softmax(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t axis = pf_attr_int(cx, op, "axis");
     pf_value x = pf_operand(cx, op, 0);
-    x = build_binary(cx, "subtract", x, reduced(cx, "max", x, (pf_ints){&axis, 1}, true));
-    pf_value total = reduced(cx, "sum", build_unary(cx, "exp", x), (pf_ints){&axis, 1}, true);
+    x = build_binary(cx, "subtract", x, build_reduction_over(cx, "max", x, (pf_ints){&axis, 1}, true));
+    pf_value total = build_reduction_over(cx, "sum", build_unary(cx, "exp", x), (pf_ints){&axis, 1}, true);
     /* Paddle holds each element within 64 of the largest. */
     results[0] = build_formula(cx, op, "subtract(clip(x, -64, 0), log(y))", (pf_value[]){x, total});
     return true;
@@ -149,7 +143,7 @@ static bool decompose_log_softmax(pf_ctx *cx, pf_op op, pf_value *results)
 
 static bool decompose_mean_all(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    results[0] = reduced(cx, "mean", pf_operand(cx, op, 0), axes_between(0, 0), false);
+    results[0] = build_reduction_over(cx, "mean", pf_operand(cx, op, 0), axes_between(0, 0), false);
     return true;
 }
 
@@ -165,8 +159,9 @@ static bool decompose_spread(pf_ctx *cx, pf_op op, pf_value *results)
                              count);
     count = build_reshape(cx, build_cast(cx, count, pf_type_of(cx, x).dtype), NULL, 0);
     x = centred(cx, x, axes);
-    pf_value values[] = {
-        reduced(cx, "sum", build_binary(cx, "multiply", x, x), axes, pf_attr_bool(cx, op, "keepdim")), count};
+    pf_value values[] = {build_reduction_over(cx, "sum", build_binary(cx, "multiply", x, x), axes,
+                                              pf_attr_bool(cx, op, "keepdim")),
+                         count};
     results[0] = build_formula(cx, op, pf_op_is(cx, op, "var") ? VARIANCE : "sqrt(" VARIANCE ")", values);
     return true;
 }
@@ -185,8 +180,8 @@ static bool decompose_dequantize(pf_ctx *cx, pf_op op, pf_value *results)
 
 static bool decompose_extreme(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    results[0] = reduced(cx, pf_op_name(cx, op) + 1, pf_operand(cx, op, 0), pf_attr_ints(cx, op, "axis"),
-                         pf_attr_bool(cx, op, "keepdim"));
+    results[0] = build_reduction_over(cx, pf_op_name(cx, op) + 1, pf_operand(cx, op, 0),
+                                      pf_attr_ints(cx, op, "axis"), pf_attr_bool(cx, op, "keepdim"));
     return true;
 }
 

@@ -1,4 +1,5 @@
 /* Pools, in terms of plainer ones, or of gathers and reductions. */
+#include "traits.h"
 #include "windows.h"
 
 #include <float.h>
@@ -45,13 +46,24 @@ static pf_value build_sliding_pool(pf_ctx *cx, pf_op op, const window *shape, pf
     return pf_build(cx, "pool3d", &x, 1, attrs.at, attrs.len);
 }
 
+/* Raises NaN and -inf to the lowest number. A pool with indices skips both. */
+static pf_value build_at_least_lowest(pf_ctx *cx, pf_value x)
+{
+    pf_value lowest = build_scalar_like(cx, x, lowest_of(cx, x));
+    x = build_select(cx, build_binary(cx, "greater_than", x, lowest), x, lowest);
+    assume_no_nan(cx, x);
+    return x;
+}
+
 static bool pool_without_indices(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (pf_use_count(cx, pf_result(cx, op, 1)))
         return false;
     bool volume = pf_op_is(cx, op, "max_pool3d_with_index");
     pf_ints kernel = pf_attr_ints(cx, op, "kernel_size");
-    pf_value operands[] = {pf_operand(cx, op, 0), pf_constant_ints(cx, kernel.at, kernel.len)};
+    pf_value x = pf_operand(cx, op, 0);
+    x = may_be_nan(cx, x) ? build_at_least_lowest(cx, x) : x;
+    pf_value operands[] = {x, pf_constant_ints(cx, kernel.at, kernel.len)};
     pf_op made = volume ? build_like(cx, op, "pool3d", operands, 1, "", 1)
                         : build_like(cx, op, "pool2d", operands, 2, "kernel_size", 1);
     results[0] = pf_result(cx, made, 0);
@@ -77,13 +89,6 @@ static bool pool_by_tiles(pf_ctx *cx, pf_op op, pf_value *results)
     }
     results[0] = build_sliding_pool(cx, op, &shape, pf_operand(cx, op, 0));
     return true;
-}
-
-/* A max pool passes over NaN, which a reduction would not. */
-static pf_value build_at_least_lowest(pf_ctx *cx, pf_value x)
-{
-    pf_value lowest = build_scalar_like(cx, x, lowest_of(cx, x));
-    return build_select(cx, build_binary(cx, "greater_than", x, lowest), x, lowest);
 }
 
 /* Along one axis: where each window starts and ends, and what a mean divides by. */
@@ -135,6 +140,16 @@ static pf_value build_divided(pf_ctx *cx, pf_value x, pf_value divisors, int axi
     return build_binary(cx, "divide", x, build_along(cx, divisors, axis, rank_of_value(cx, x)));
 }
 
+/* Pads with copies of the first and last slices. A max pool would let any other padding replace a NaN. */
+static pf_value build_edge_padded(pf_ctx *cx, pf_value x, int axis, int64_t before, int64_t after)
+{
+    value_list parts = {0};
+    pf_value first = build_slice(cx, x, axis, 0, 1), last = build_slice(cx, x, axis, -1, INT32_MAX);
+    for (int64_t i = -before; i <= after; i++)
+        PUSH(cx, parts, i < 0 ? first : i > 0 ? last : x);
+    return pf_check(cx) ? x : build_concat(cx, parts.at, parts.len, axis);
+}
+
 /* A pool of whole windows over a padded input. Each mean is then scaled to its own divisor. */
 static bool pad_beforehand(pf_ctx *cx, pf_op op, pf_value *results)
 {
@@ -144,6 +159,7 @@ static bool pad_beforehand(pf_ctx *cx, pf_op op, pf_value *results)
     window bare = shape;
     pf_value x = pf_operand(cx, op, 0);
     bool rounds_up = pf_attr_bool(cx, op, "ceil_mode"), changed = rounds_up;
+    bool keeps_nans = takes_largest(cx, op) && may_be_nan(cx, x);
     for (int i = 0; i < shape.rank; i++) {
         window_axis *axis = &bare.axes[i];
         if (axis->before < 0)
@@ -154,8 +170,11 @@ static bool pad_beforehand(pf_ctx *cx, pf_op op, pf_value *results)
             axis->after += axis->stride - 1;
         axis->after = axis->after < 0 ? 0 : axis->after;
         changed |= axis->before || axis->after;
-        x = build_padded(cx, x, image_axis(&shape, i), axis->before, axis->after,
-                         build_scalar_like(cx, x, takes_largest(cx, op) ? lowest_of(cx, x) : 0));
+        if (keeps_nans && (axis->before >= axis->kernel || axis->after >= axis->kernel))
+            return false; /* a window may lie wholly in the padding */
+        x = keeps_nans ? build_edge_padded(cx, x, image_axis(&shape, i), axis->before, axis->after)
+                       : build_padded(cx, x, image_axis(&shape, i), axis->before, axis->after,
+                                      build_scalar_like(cx, x, takes_largest(cx, op) ? lowest_of(cx, x) : 0));
         axis->before = axis->after = 0;
     }
     if (!changed)
@@ -186,6 +205,32 @@ static pf_value build_raised(pf_ctx *cx, pf_value x, double power)
     return pf_build(cx, "pow", &x, 1, &exponent, 1);
 }
 
+/* Paddle scans a window in row-major order, and a NaN erases all before it. So a max pool gives the largest
+ * element after the window's last NaN, or NaN if the window ends in one. Each axis in turn drops what comes
+ * before the last slice that holds a NaN. */
+static pf_value build_largest_after_nans(pf_ctx *cx, pf_op op, const window *shape)
+{
+    pf_value x = pf_operand(cx, op, 0), erased = build_scalar_like(cx, x, -INFINITY);
+    pf_value holds_nan = build_cast(cx, build_binary(cx, "not_equal", x, x), PF_F32), ends_in_nan = holds_nan;
+    x = build_select(cx, build_binary(cx, "greater_than", x, erased), x, erased);
+    for (int i = shape->rank; i--;) {
+        int axis = image_axis(shape, i);
+        pf_value positions = build_window_positions(cx, spans_of(cx, op, shape, i));
+        holds_nan = build_take_or_fill(cx, holds_nan, positions, axis, 0);
+        pf_value taps = build_cast(cx, build_positions_along(cx, holds_nan, axis + 1), PF_F32);
+        pf_value last =
+            build_reduction(cx, "max", build_binary(cx, "multiply", holds_nan, taps), axis + 1, true);
+        x = build_take_or_fill(cx, x, positions, axis, -INFINITY);
+        x = build_select(cx, build_binary(cx, "greater_equal", taps, last), x, erased);
+        x = build_reduction(cx, "max", x, axis + 1, false);
+        holds_nan = build_reduction(cx, "max", holds_nan, axis + 1, false);
+        ends_in_nan =
+            build_take_or_fill(cx, ends_in_nan, build_reduction(cx, "max", positions, 1, false), axis, 0);
+    }
+    x = build_where(cx, EXPRESSION(cx, "greater_than(flags, 0)", holds_nan), x, build_at_least_lowest(cx, x));
+    return build_nan_where(cx, ends_in_nan, x);
+}
+
 /* Every kind of pool is separable. */
 static bool pool_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
 {
@@ -194,6 +239,8 @@ static bool pool_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
         return false;
     bool largest = takes_largest(cx, op), norm = !largest && pf_op_is(cx, op, "lp_pool2d");
     pf_value x = pf_operand(cx, op, 0);
+    if (largest && may_be_nan(cx, x))
+        return results[0] = build_largest_after_nans(cx, op, &shape), true;
     x = largest ? build_at_least_lowest(cx, x)
         : norm  ? build_raised(cx, x, pf_attr_float(cx, op, "norm_type"))
                 : x;

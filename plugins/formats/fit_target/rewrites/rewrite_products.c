@@ -2,6 +2,7 @@
 #include "axes.h"
 #include "kit/ops/einsum.h"
 #include "kit/ops/shapes.h"
+#include "traits.h"
 
 #include <math.h>
 
@@ -195,6 +196,7 @@ static bool multiply_equal_batches(pf_ctx *cx, pf_op op, pf_value *results)
         factors[i] = build_merge_axes(cx, build_expand(cx, factors[i], sizes, rank), 0, rank - 2);
     }
     pf_value product = pf_result(cx, build_like(cx, op, "matmul", factors, 2, "", 1), 0);
+    assume_equal_batches(cx, product);
     for (int axis = 1; axis < 3; axis++)
         sizes[rank - 3 + axis] = build_size(cx, product, axis);
     results[0] = build_reshape(cx, product, sizes, rank);

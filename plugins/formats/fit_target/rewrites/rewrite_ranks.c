@@ -1,6 +1,6 @@
 /* Computes an op on operands of another rank or shape, between reshapes. */
+#include "axes.h"
 #include "kit/ops/shapes.h"
-#include "rewrites.h"
 
 /* How many of an elementwise op's first operands are tensors, rather than scalars such as clip's bounds. 0
  * for any other op, and where a rank is not known. */
@@ -41,14 +41,6 @@ pf_value build_reshape_like(pf_ctx *cx, pf_value x, pf_value like)
                         pf_element_count(&type) == PF_UNKNOWN
                             ? build_unary(cx, "shape", like)
                             : pf_constant_ints(cx, type.dims, (size_t)type.rank));
-}
-
-pf_value build_vector(pf_ctx *cx, pf_value x)
-{
-    pf_type type = pf_type_of(cx, x);
-    int64_t count = pf_element_count(&type);
-    return type.rank == 1 ? x
-                          : build_reshape(cx, x, (pf_value[]){build_number(cx, count > 0 ? count : -1)}, 1);
 }
 
 static bool equalise_ranks(pf_ctx *cx, pf_op op, pf_value *results)
@@ -119,7 +111,7 @@ static bool compute_on_vectors(pf_ctx *cx, pf_op op, pf_value *results)
             (type.rank != result.rank || (whole.id && !has_same_sizes(type, pf_type_of(cx, whole)))))
             return false;
         whole = single ? whole : operands.at[i];
-        operands.at[i] = build_vector(cx, operands.at[i]);
+        operands.at[i] = build_flat(cx, operands.at[i]);
     }
     if (!whole.id || result.rank < 2)
         return false;

@@ -1,10 +1,9 @@
 /* Reductions and scans, in plainer forms or in terms of other reductions. */
+#include "axes.h"
 #include "kit/ops/shapes.h"
-#include "rewrites.h"
 
 #include <math.h>
 
-#define AXES_IN_ATTR "all any amax amin logsumexp"
 #define PLAIN_REDUCTIONS "sum mean max min prod all any"
 
 typedef struct {
@@ -40,18 +39,10 @@ static bool reduction_of(pf_ctx *cx, pf_op op, reduction *found)
     return true;
 }
 
-static pf_value build_reduction(pf_ctx *cx, const char *name, reduction r)
+/* Reduces x over r's axes. */
+static pf_value reduce(pf_ctx *cx, const char *name, reduction r, pf_value x)
 {
-    pf_attr attrs[] = {pf_bool_attr("keepdim", r.keep), pf_ints_attr("axis", r.axes, r.count)};
-    if (has_word(AXES_IN_ATTR, name))
-        return pf_build(cx, name, &r.x, 1, attrs, 2);
-    return pf_build(cx, name, (pf_value[]){r.x, pf_constant_ints(cx, r.axes, r.count)}, 2, attrs, 1);
-}
-
-static pf_value reduce_other(pf_ctx *cx, const char *name, reduction r, pf_value x)
-{
-    r.x = x;
-    return build_reduction(cx, name, r);
+    return build_reduction_over(cx, name, x, (pf_ints){r.axes, r.count}, r.keep);
 }
 
 /* As the op's own result: `sum` may be told to make another dtype. */
@@ -72,7 +63,7 @@ static bool name_every_axis(pf_ctx *cx, pf_op op, pf_value *results)
     reduction r;
     if (!is_plain(cx, op, &r))
         return false;
-    return give(cx, op, r.rank ? build_reduction(cx, pf_op_name(cx, op), r) : r.x, results);
+    return give(cx, op, r.rank ? reduce(cx, pf_op_name(cx, op), r, r.x) : r.x, results);
 }
 
 /* Takes away the reduced axes, unless they are to be kept. */
@@ -92,7 +83,7 @@ static bool keep_then_squeeze(pf_ctx *cx, pf_op op, pf_value *results)
         return false;
     reduction kept = r;
     kept.keep = true;
-    return give(cx, op, drop_axes(cx, r, build_reduction(cx, pf_op_name(cx, op), kept)), results);
+    return give(cx, op, drop_axes(cx, r, reduce(cx, pf_op_name(cx, op), kept, r.x)), results);
 }
 
 /* Each axis is reduced as the middle one of three. */
@@ -108,8 +99,8 @@ static bool reduce_in_rank_3(pf_ctx *cx, pf_op op, pf_value *results)
                             build_size_product(cx, x, axis + 1, r.rank)};
         for (int other = 0; other < r.rank; other++)
             sizes[other] = other == axis ? build_number(cx, 1) : build_size(cx, x, other);
-        reduction middle = {build_reshape(cx, x, three, 3), 3, {1}, 1, true};
-        x = build_reshape(cx, build_reduction(cx, pf_op_name(cx, op), middle), sizes, r.rank);
+        x = build_reduction(cx, pf_op_name(cx, op), build_reshape(cx, x, three, 3), 1, true);
+        x = build_reshape(cx, x, sizes, r.rank);
     }
     return give(cx, op, drop_axes(cx, r, x), results);
 }
@@ -120,7 +111,7 @@ static bool mean_as_sum(pf_ctx *cx, pf_op op, pf_value *results)
     pf_dtype dtype = pf_operand_type(cx, op, 0).dtype;
     if (!reduction_of(cx, op, &r) || (dtype != PF_F32 && dtype != PF_F64))
         return false;
-    pf_value count = build_number(cx, 1), sum = build_reduction(cx, "sum", r);
+    pf_value count = build_number(cx, 1), sum = reduce(cx, "sum", r, r.x);
     for (size_t i = 0; i < r.count; i++)
         count = build_binary(cx, "multiply", build_size(cx, r.x, (int)r.axes[i]), count);
     count = build_cast(cx, count, dtype);
@@ -138,7 +129,7 @@ static bool logic_as_sum(pf_ctx *cx, pf_op op, pf_value *results)
     bool all = pf_op_is(cx, op, "all");
     pf_value x = build_cast(cx, r.x, PF_BOOL);
     pf_value count =
-        reduce_other(cx, "sum", r, build_cast(cx, all ? build_unary(cx, "logical_not", x) : x, PF_F32));
+        reduce(cx, "sum", r, build_cast(cx, all ? build_unary(cx, "logical_not", x) : x, PF_F32));
     results[0] = build_formula(cx, op, all ? "less_than(x, 0.5)" : "greater_than(x, 0.5)", &count);
     return true;
 }
@@ -148,7 +139,8 @@ static bool on_wide_floats(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, 0).dtype == PF_F32 || pf_operand_type(cx, op, 0).dtype == PF_F64;
 }
 
-/* The largest element is taken out first, so that exp cannot overflow; but not if it is infinite. */
+/* The largest element is taken out first, so that exp cannot overflow. As in Paddle, an infinite one gives
+ * NaN. */
 static bool decompose_logsumexp(pf_ctx *cx, pf_op op, pf_value *results)
 {
     reduction r;
@@ -156,10 +148,8 @@ static bool decompose_logsumexp(pf_ctx *cx, pf_op op, pf_value *results)
         return false;
     reduction kept = r;
     kept.keep = true;
-    pf_value most = build_reduction(cx, "max", kept);
-    most = build_formula(cx, op, "where(less_than(abs(x), 3e38), x, 0)", &most);
-    pf_value sum =
-        reduce_other(cx, "sum", kept, build_unary(cx, "exp", build_binary(cx, "subtract", r.x, most)));
+    pf_value most = reduce(cx, "max", kept, r.x);
+    pf_value sum = reduce(cx, "sum", kept, build_unary(cx, "exp", build_binary(cx, "subtract", r.x, most)));
     results[0] = drop_axes(cx, r, build_binary(cx, "add", build_unary(cx, "log", sum), most));
     return true;
 }
@@ -175,7 +165,7 @@ static bool decompose_norm(pf_ctx *cx, pf_op op, pf_value *results)
                        : p == 1 || isinf(p) ? "abs(x)"
                                             : "elementwise_pow(abs(x), porder)";
     const char *combined = p > 0 ? "max" : "min";
-    pf_value made = reduce_other(cx, isinf(p) ? combined : "sum", r, build_formula(cx, op, term, &r.x));
+    pf_value made = reduce(cx, isinf(p) ? combined : "sum", r, build_formula(cx, op, term, &r.x));
     if (p != 0 && p != 1 && !isinf(p))
         made = p == 2 ? build_unary(cx, "sqrt", made)
                       : build_binary(cx, "elementwise_pow", made, build_scalar_like(cx, made, 1 / p));
@@ -187,7 +177,7 @@ static bool decompose_norm(pf_ctx *cx, pf_op op, pf_value *results)
 
 static bool flatten_first(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    pf_value operands[] = {build_vector(cx, pf_operand(cx, op, 0)), build_number(cx, 0)};
+    pf_value operands[] = {build_flat(cx, pf_operand(cx, op, 0)), build_number(cx, 0)};
     pf_attr attrs[] = {pf_bool_attr("flatten", false), pf_int_attr("axis", 0)};
     pf_type wanted = pf_type_of(cx, pf_result(cx, op, 0));
     bool in_operand = pf_operand_count(cx, op) == 2, single = pf_element_count(&wanted) == 1;

@@ -128,8 +128,9 @@ static pf_value build_ratio(pf_ctx *cx, pf_value rest, pf_value divisor)
                       digits[0], digits[1], rest, divisor);
 }
 
-/* As resize_window() and resizing_source(), for sizes that only a run knows. */
-static void build_dynamic_sources(pf_ctx *cx, pf_op op, const window *shape, pf_value *sources)
+/* Computes the source positions at run time, as resize_window() and resizing_source() do. Returns a float
+ * that is 0 if the resize changes no size, and else 1. */
+static pf_value build_dynamic_sources(pf_ctx *cx, pf_op op, const window *shape, pf_value *sources)
 {
     pfk_ref_resizing resizing = resizing_of(cx, op, shape);
     pf_value in[WINDOW_RANK], out[WINDOW_RANK], change = build_number(cx, 0);
@@ -167,15 +168,16 @@ static void build_dynamic_sources(pf_ctx *cx, pf_op op, const window *shape, pf_
         if (resizing.sampling == PFK_SAMPLING_LINEAR)
             sources[i] = EXPRESSION(cx, "maximum(source, 0)", sources[i]);
     }
+    return changes;
 }
 
-/* An axis that stays as it is gets none. */
 static void build_static_sources(pf_ctx *cx, pf_op op, const window *shape, pf_value *sources)
 {
     pfk_ref_resizing resizing = resizing_of(cx, op, shape);
     for (int i = 0; i < shape->rank; i++) {
         const window_axis *axis = &shape->axes[i];
-        if (axis->in == axis->out && axis->step == 1)
+        /* Paddle blends along an unchanged axis too, which shows beside an infinity. */
+        if (axis->in == axis->out && axis->step == 1 && resizing.sampling == PFK_SAMPLING_NEAREST)
             continue;
         pf_tensor listed = {pf_tensor_type(PF_F32, 1, &axis->out)};
         sources[i] = pf_new_constant(cx, &listed, false);
@@ -185,9 +187,9 @@ static void build_static_sources(pf_ctx *cx, pf_op op, const window *shape, pf_v
     }
 }
 
-static pf_value build_tap(pf_ctx *cx, pf_value x, int axis, pf_value first, int offset)
+static pf_value build_tap(pf_ctx *cx, pf_value x, int axis, pf_value first, pf_value offset)
 {
-    pf_value moved = build_binary(cx, "add", first, build_number(cx, offset));
+    pf_value moved = build_binary(cx, "add", first, offset);
     return build_take(
         cx, x,
         EXPRESSION(cx, "minimum(maximum(moved, 0), subtract(size, 1))", moved, build_size(cx, x, axis)),
@@ -199,20 +201,29 @@ static pf_value build_tap(pf_ctx *cx, pf_value x, int axis, pf_value first, int 
 #define FAR_CUBIC(d) \
     "multiply(subtract(multiply(add(multiply(subtract(" d ", 5), " d "), 8), " d "), 4), -0.75)"
 
-static pf_value build_resampled(pf_ctx *cx, pfk_sampling sampling, pf_value x, int axis, pf_value sources)
+/* Where `changes` is 0 Paddle copies. Every tap then reads the same pixel with an equal weight, since a
+ * weight of 0 would make NaN of an infinity. */
+static pf_value build_resampled(pf_ctx *cx, pfk_sampling sampling, pf_value x, int axis, pf_value sources,
+                                pf_value changes)
 {
     static const char *const LINEAR[] = {"subtract(1, past)", "past"};
     static const char *const CUBIC[] = {FAR_CUBIC("add(past, 1)"), NEAR_CUBIC("past"),
                                         NEAR_CUBIC("subtract(1, past)"), FAR_CUBIC("subtract(2, past)")};
     pf_value whole = build_unary(cx, "floor", sources), first = build_cast(cx, whole, PF_I64), total = {0};
     if (sampling == PFK_SAMPLING_NEAREST || pf_type_of(cx, x).dims[axis] == 1)
-        return build_tap(cx, x, axis, first, 0);
+        return build_tap(cx, x, axis, first, build_number(cx, 0));
     bool cubic = sampling == PFK_SAMPLING_CUBIC;
     pf_value past = build_cast(cx, build_binary(cx, "subtract", sources, whole), dtype_of_value(cx, x));
+    pf_value blends = build_cast(cx, changes, dtype_of_value(cx, x)), reach = build_cast(cx, changes, PF_I64);
+    pf_value share = EXPRESSION(
+        cx, cubic ? "multiply(subtract(1, blends), 0.25)" : "multiply(subtract(1, blends), 0.5)", blends);
     for (int i = 0; i < (cubic ? 4 : 2); i++) {
-        pf_value weights =
-            build_along(cx, EXPRESSION(cx, (cubic ? CUBIC : LINEAR)[i], past), axis, rank_of_value(cx, x));
-        pf_value term = build_binary(cx, "multiply", build_tap(cx, x, axis, first, i - cubic), weights);
+        pf_value weights = EXPRESSION(cx, (cubic ? CUBIC : LINEAR)[i], past);
+        weights = EXPRESSION(cx, "add(multiply(weights, blends), share)", weights, blends, share);
+        pf_value tap =
+            build_tap(cx, x, axis, first, build_binary(cx, "multiply", build_number(cx, i - cubic), reach));
+        pf_value term =
+            build_binary(cx, "multiply", tap, build_along(cx, weights, axis, rank_of_value(cx, x)));
         total = i ? build_binary(cx, "add", total, term) : term;
     }
     return total;
@@ -230,12 +241,16 @@ static bool resize_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
         return false;
     bool known = has_known_sizes(&shape) &&
                  (!scale.dtype || pf_constant_bytes(cx, pf_operand(cx, op, SCALE_TENSOR)).at);
-    (known ? build_static_sources : build_dynamic_sources)(cx, op, &shape, sources);
+    pf_value changes = build_flat(cx, pf_constant_number(cx, PF_F32, 1));
+    if (known)
+        build_static_sources(cx, op, &shape, sources);
+    else
+        changes = build_dynamic_sources(cx, op, &shape, sources);
     pf_dtype dtype = dtype_of_value(cx, x);
     if (sampling != PFK_SAMPLING_NEAREST && dtype != PF_F64)
         x = build_cast(cx, x, PF_F32);
     for (int i = shape.rank; i--;)
-        x = sources[i].id ? build_resampled(cx, sampling, x, image_axis(&shape, i), sources[i]) : x;
+        x = sources[i].id ? build_resampled(cx, sampling, x, image_axis(&shape, i), sources[i], changes) : x;
     results[0] = build_cast(cx, x, dtype);
     return true;
 }

@@ -1,11 +1,12 @@
 /* Sorts and searches for extremes, in forms that leave equal elements in Paddle's order. */
 #include "axes.h"
+#include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
 #include "sorting.h"
 
 #include <math.h>
 
-/* The first of the extremes. As in Paddle, NaN counts only at the start of a row. */
+/* Finds the first of the extremes. As in Paddle, a NaN ties with the worst finite number. */
 static bool find_first_extreme(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
@@ -15,10 +16,8 @@ static bool find_first_extreme(pf_ctx *cx, pf_op op, pf_value *results)
     bool largest = pf_op_is(cx, op, "argmax");
     pf_value size = build_size(cx, x, axis), positions = build_positions_along(cx, x, axis);
     if (pf_is_float(dtype_of_value(cx, x))) {
-        pf_value best = build_scalar_like(cx, x, largest ? INFINITY : -INFINITY);
-        pf_value stand_in = EXPRESSION(cx, "multiply(best, subtract(multiply(cast(first), 2), 1))", best,
-                                       EXPRESSION(cx, "equal(positions, 0)", positions));
-        x = build_select(cx, build_binary(cx, "equal", x, x), x, stand_in);
+        pf_value worst = build_scalar_like(cx, x, (largest ? 1 : -1) * lowest_finite(dtype_of_value(cx, x)));
+        x = build_select(cx, build_binary(cx, largest ? "greater_than" : "less_than", x, worst), x, worst);
     }
     pf_value hits = build_binary(cx, "equal", x, build_reduction(cx, largest ? "max" : "min", x, axis, true));
     pf_value from_end = build_cast(cx, build_binary(cx, "subtract", size, positions), PF_I32);
@@ -62,6 +61,30 @@ static bool sort_by_topk(pf_ctx *cx, pf_op op, pf_value *results)
     pf_op topk = pf_create(cx, "topk", (pf_value[]){x, k}, 2, attrs, PF_COUNT(attrs), 2);
     pf_infer(cx, topk);
     return give_results(cx, op, topk, results) && give_sorted(cx, op, &sort, results);
+}
+
+/* Selects one element in linear time, as the first of those with the best score. NaN is the largest. */
+static bool select_one_by_argmax(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    sorting sort = sorting_of(cx, op);
+    if (sort.wanted != 1 || sort.ties != TIES_BY_POSITION)
+        return false;
+    pf_value x = pf_operand(cx, op, 0), scores = x;
+    if (on_floats(cx, op)) {
+        pf_value nans = build_binary(cx, "not_equal", x, x);
+        pf_value numbers = build_select(cx, build_unary(cx, "logical_not", nans), x,
+                                        build_scalar_like(cx, x, sort.descending ? -INFINITY : INFINITY));
+        pf_value best = build_reduction(cx, sort.descending ? "max" : "min", numbers, sort.axis, true);
+        scores = EXPRESSION(cx,
+                            sort.descending ? "add(cast(greater_equal(x, best)), multiply(cast(nans), 2))"
+                                            : "multiply(cast(less_equal(x, best)), -1)",
+                            x, best, nans);
+    }
+    pf_attr keepdims = pf_bool_attr("keepdims", true);
+    results[1] = pf_build(cx, sort.descending ? "argmax" : "argmin",
+                          (pf_value[]){scores, build_number(cx, sort.axis)}, 2, &keepdims, 1);
+    results[0] = build_take_along(cx, x, results[1], sort.axis);
+    return give_sorted(cx, op, &sort, results);
 }
 
 /* Rows that are being sorted. Each member is int64 [rows][length], or broadcasts to that. */
@@ -270,6 +293,7 @@ const rewrite SORTING_REWRITES[] = {
     {"argmax argmin", .build = find_first_extreme, .applies = has_an_axis},
     {"topk_v1 argsort kthvalue", .build = sort_by_topk, .applies = has_an_axis},
     {"topk_v1", .build = pad_for_a_heap, .applies = has_an_axis},
+    {"topk topk_v1 kthvalue", .build = select_one_by_argmax, .applies = has_an_axis},
     {"topk topk_v1 argsort kthvalue", .build = sort_by_counting, .applies = has_an_axis},
     {0},
 };

@@ -1,6 +1,6 @@
 /* The basic ops that reshape, cut, join and fill tensors, in terms of each other. */
+#include "axes.h"
 #include "kit/ops/shapes.h"
-#include "rewrites.h"
 #include "traits.h"
 
 static bool has_ranks(pf_ctx *cx, pf_op op)
@@ -105,14 +105,6 @@ static bool concat_without_empty_parts(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-static pf_value slice_between(pf_ctx *cx, pf_value x, int axis, pf_value start, pf_value end)
-{
-    bool known = pf_constant_bytes(cx, start).at && pf_constant_bytes(cx, end).at;
-    pf_attr attrs[] = {pf_ints_attr("axes", &(int64_t){axis}, 1),
-                       pf_ints_attr("infer_flags", &(int64_t){known ? 1 : -1}, 1)};
-    return pf_build(cx, "slice", (pf_value[]){x, start, end}, 3, attrs, 2);
-}
-
 /* One section may be -1, for what the others leave. */
 static bool split_by_slices(pf_ctx *cx, pf_op op, pf_value *results)
 {
@@ -130,7 +122,7 @@ static bool split_by_slices(pf_ctx *cx, pf_op op, pf_value *results)
         pf_value length =
             equal ? share : build_wrapped_index(cx, build_item(cx, pf_operand(cx, op, 1), i), rest);
         pf_value end = build_binary(cx, "add", length, start);
-        results[i] = slice_between(cx, x, axis, start, end);
+        results[i] = build_slice_between(cx, x, axis, start, end);
         start = end;
     }
     return true;
@@ -155,7 +147,7 @@ static bool slice_then_squeeze(pf_ctx *cx, pf_op op, pf_value *results)
             start = build_wrapped_index(cx, start, build_size(cx, x, axis));
             end = build_binary(cx, "add", start, one);
         }
-        x = slice_between(cx, x, axis, start, end);
+        x = build_slice_between(cx, x, axis, start, end);
     }
     for (int axis = 0; axis < rank; axis++)
         if (!(drops >> axis & 1))
@@ -178,8 +170,8 @@ static bool slice_within_bounds(pf_ctx *cx, pf_op op, pf_value *results)
         if (type.dims[axis] >= 0 && window.length[axis] >= 0)
             x = build_slice(cx, x, axis, window.start[axis], window.start[axis] + window.length[axis]);
         else
-            x = slice_between(cx, x, axis, build_item(cx, pf_operand(cx, op, 1), i),
-                              build_item(cx, pf_operand(cx, op, 2), i));
+            x = build_slice_between(cx, x, axis, build_item(cx, pf_operand(cx, op, 1), i),
+                                    build_item(cx, pf_operand(cx, op, 2), i));
     }
     results[0] = x;
     return true;
@@ -196,8 +188,8 @@ static bool slice_in_rank_3(pf_ctx *cx, pf_op op, pf_value *results)
     int axis = checked_axis(cx, axes.at[0], rank);
     pf_value three[] = {build_size_product(cx, x, 0, axis), build_size(cx, x, axis),
                         build_size_product(cx, x, axis + 1, rank)};
-    pf_value cut =
-        slice_between(cx, build_reshape(cx, x, three, 3), 1, pf_operand(cx, op, 1), pf_operand(cx, op, 2));
+    pf_value cut = build_slice_between(cx, build_reshape(cx, x, three, 3), 1, pf_operand(cx, op, 1),
+                                       pf_operand(cx, op, 2));
     for (int other = 0; other < rank; other++)
         sizes[other] = other == axis ? build_size(cx, cut, 1) : build_size(cx, x, other);
     results[0] = build_reshape(cx, cut, sizes, rank);
@@ -268,7 +260,7 @@ static bool tile_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
 static bool full_by_expand(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_type type = result_type(cx, op);
-    pf_value value = build_cast(cx, build_vector(cx, pf_operand(cx, op, 0)), type.dtype);
+    pf_value value = build_cast(cx, build_flat(cx, pf_operand(cx, op, 0)), type.dtype);
     results[0] = type.rank ? build_binary(cx, "expand", value, pf_operand(cx, op, 1))
                            : build_reshape(cx, value, NULL, 0);
     return true;
@@ -299,8 +291,8 @@ static bool linspace_by_arange(pf_ctx *cx, pf_op op, pf_value *results)
     pf_value count = build_item(cx, pf_operand(cx, op, 2), 0);
     pf_value counted[] = {build_cast(cx, count_up_to(cx, count), dtype), build_cast(cx, count, dtype)};
     pf_value values[] = {build_formula(cx, op, "divide(x, maximum(subtract(y, 1), 1))", counted),
-                         build_cast(cx, build_vector(cx, pf_operand(cx, op, 0)), dtype),
-                         build_cast(cx, build_vector(cx, pf_operand(cx, op, 1)), dtype)};
+                         build_cast(cx, build_flat(cx, pf_operand(cx, op, 0)), dtype),
+                         build_cast(cx, build_flat(cx, pf_operand(cx, op, 1)), dtype)};
     results[0] = build_formula(cx, op, "add(multiply(x, subtract(z, y)), y)", values);
     return true;
 }
@@ -312,7 +304,7 @@ static bool gather_by_vector(pf_ctx *cx, pf_op op, pf_value *results)
         axis = axis_operand(cx, op, 2, pf_operand_type(cx, op, 0).rank);
     if (rank == 1 || axis == PF_UNKNOWN)
         return false;
-    results[0] = build_gather(cx, pf_operand(cx, op, 0), build_vector(cx, pf_operand(cx, op, 1)), axis);
+    results[0] = build_gather(cx, pf_operand(cx, op, 0), build_flat(cx, pf_operand(cx, op, 1)), axis);
     results[0] = rank ? results[0] : build_binary(cx, "squeeze", results[0], build_number(cx, axis));
     return true;
 }

@@ -43,6 +43,7 @@ extern const generic_rewrite RANK_REWRITES[];
 extern const rewrite FORM_REWRITES[];
 extern const rewrite OLD_FORM_REWRITES[];
 extern const rewrite SHAPE_REWRITES[];
+extern const rewrite EMPTY_RESHAPE_REWRITES[];
 extern const rewrite TENSOR_REWRITES[];
 extern const rewrite REDUCTION_REWRITES[];
 extern const rewrite LAYER_REWRITES[];
@@ -88,7 +89,6 @@ bool has_inexact_factor(pf_ctx *cx, pf_op op);
 /* With leading axes of size 1 added. */
 pf_value build_with_rank(pf_ctx *cx, pf_value x, int rank);
 pf_value build_reshape_like(pf_ctx *cx, pf_value x, pf_value like);
-pf_value build_vector(pf_ctx *cx, pf_value x);
 
 /* rewrite_shapes.c: the number of elements in x's axes from `first` up to `end`. */
 pf_value build_size_product(pf_ctx *cx, pf_value x, int first, int end);

@@ -14,12 +14,16 @@ static tie_order tie_order_of(pf_ctx *cx, pf_op op, const sorting *sort)
         return TIES_UNSEEN;
     if (whole && pf_attr_bool(cx, op, "stable"))
         return TIES_BY_POSITION;
+    bool by_heap = !whole && (pf_op_is(cx, op, "topk_v1") ||
+                              (sort->wanted >= 0 && sort->wanted < (sort->length + 63) / 64));
+    if (by_heap && sort->wanted == 1)
+        return TIES_BY_POSITION;
     if (sort->length < 0 || sort->length > LONGEST_EXACT_ROW)
         return TIES_OPEN;
     if (whole)
         return sort->length <= LONGEST_INSERTION_SORT ? TIES_BY_POSITION : TIES_BY_PARTITION;
-    if (pf_op_is(cx, op, "topk_v1") || (sort->wanted >= 0 && sort->wanted < (sort->length + 63) / 64))
-        return sort->wanted == 1 ? TIES_BY_POSITION : TIES_BY_HEAP;
+    if (by_heap)
+        return TIES_BY_HEAP;
     return sort->length <= LONGEST_INSERTION_SELECT ? TIES_BY_POSITION : TIES_BY_PARTITION;
 }
 

@@ -243,6 +243,7 @@ const op_trait OP_TRAITS[] = {
     {"tanh", "clipped", is_clipped},
     {"leaky_relu", "steep", is_steep},
     {"matmul", "batches", matrix_batches},
+    {"matmul", "batches.may_differ", batches_may_differ},
 
     /* Convolutions, pools, resizes and pads */
     {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose " POOLS, "padding", window_padding},

@@ -88,6 +88,15 @@ const char *box_outline(pf_ctx *cx, pf_op op);
 /* Whether nms_top_k may leave out some of a class's boxes before any is suppressed. */
 const char *limits_candidates(pf_ctx *cx, pf_op op);
 
+/* batches.c */
+/* Whether a matmul's batches look equal, but have dynamic dimensions that may broadcast at run time. */
+const char *batches_may_differ(pf_ctx *cx, pf_op op);
+void assume_equal_batches(pf_ctx *cx, pf_value product);
+
+/* nans.c */
+bool may_be_nan(pf_ctx *cx, pf_value value);
+void assume_no_nan(pf_ctx *cx, pf_value value);
+
 /* signs.c */
 /* Whether an integer tensor is sure to have no negative element. */
 bool is_nonnegative(pf_ctx *cx, pf_value value);

@@ -104,7 +104,7 @@ const char *fill_range(pf_ctx *cx, pf_op op)
     return wide ? "wide" : NULL;
 }
 
-/* Two dynamic dimensions are taken to be equal, as they are in attention. */
+/* Two dynamic dimensions count as equal here. batches_may_differ() tells whether they are sure to be. */
 const char *matrix_batches(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0), y = pf_operand_type(cx, op, 1);
