@@ -1,4 +1,4 @@
-/* Forms that a target may name under "avoid": ways of using an op that its reader gets wrong. */
+/* The idioms that a target may list under "avoid": uses of an op that its reader gets wrong. */
 #include "kit/ops/strided.h"
 #include "kit/paddle/literals.h"
 #include "kit/passes/build.h"
@@ -33,8 +33,8 @@ bool yields_in_else(pf_ctx *cx, pf_op op)
     return false;
 }
 
-/* Lite gives a tensor of rank 0 the shape [1], which shows where an op counts axes. Only its squeeze leaves
- * no axis, and later ops may then find no element. */
+/* Lite gives a tensor of rank 0 the shape [1], which changes the result of an op that counts axes. Only
+ * Lite's squeeze makes a true rank 0, and later ops may then find no element in it. */
 static bool counts_on_rank_0(pf_ctx *cx, pf_op op)
 {
     if (pf_op_is(cx, op, "set_value"))
@@ -112,7 +112,8 @@ static bool carries_unknown_rank(pf_ctx *cx, pf_op op)
     return false;
 }
 
-/* On x86, Lite gives each value memory of its own until the run ends. The last output takes the blame. */
+/* On x86, Lite keeps every value in memory until the run ends. The excess is reported on the graph's last op.
+ */
 static bool ends_huge_activations(pf_ctx *cx, pf_op op)
 {
     static const double MOST_BYTES = 16.0 * (1 << 30);
@@ -130,7 +131,7 @@ static bool ends_huge_activations(pf_ctx *cx, pf_op op)
 
 static const struct {
     const char *name;
-    bool (*shown_by)(pf_ctx *cx, pf_op op); /* NULL for a form of the whole file */
+    bool (*shown_by)(pf_ctx *cx, pf_op op); /* NULL for an idiom that concerns the whole file */
 } FORMS[] = {
     {"backward_steps", steps_backward},
     {"set_value_of_bools", sets_bools},

@@ -1,5 +1,5 @@
-/* Copies that a reader needs around loops and branches. None changes a value; each has its word under
- * "avoid". */
+/* Inserts the copies that a reader needs around loops and branches. No copy changes a value. Each kind is
+ * enabled by an idiom under "avoid". */
 #include "axes.h"
 #include "kit/paddle/literals.h"
 
@@ -39,13 +39,14 @@ static pf_value viewed_argument(pf_ctx *cx, pf_value value)
     return pf_producer(cx, value).id ? (pf_value){0} : value;
 }
 
-/* The same elements in other memory. No optimiser drops this, as it would an assign. */
+/* Copies x into a new buffer, by an op that no optimiser removes as it would an assign. */
 static pf_value build_recomputed(pf_ctx *cx, pf_value x)
 {
     return build_binary(cx, dtype_of_value(cx, x) == PF_BOOL ? "logical_or" : "maximum", x, x);
 }
 
-/* A reader that hands on a loop's values one at a time would overwrite one that is still to be read. */
+/* A reader that updates loop-carried values one at a time would overwrite a value that is still to be read.
+ */
 static void copy_exchanged_values(pf_ctx *cx, pf_op loop)
 {
     pf_block body = pf_block_at(cx, loop, 0);
@@ -59,8 +60,8 @@ static void copy_exchanged_values(pf_ctx *cx, pf_op loop)
     }
 }
 
-/* `last` if the number `runs` is 1, and `first` if it is 0. It is cut out of the two, end to end: a
- * select_input between one loop and the next makes OpenVINO read memory that it has reused. */
+/* Selects `last` if the number `runs` is 1, and `first` if it is 0, by slicing their concatenation. A
+ * select_input between two loops would make OpenVINO read memory that it has reused. */
 static pf_value build_first_or_last(pf_ctx *cx, pf_value runs, pf_value first, pf_value last)
 {
     pf_type type = pf_type_of(cx, last);
@@ -79,12 +80,13 @@ static pf_value build_first_or_last(pf_ctx *cx, pf_value runs, pf_value first, p
     operands[2] = EXPRESSION(cx, "add(multiply(subtract(2147483647, cut), runs), cut)", cut, runs);
     pf_attr along = pf_ints_attr("axes", &(int64_t){0}, 1);
     pf_value chosen = pf_build(cx, "slice", operands, 3, &along, 1);
-    for (int axis = 1; axis < type.rank; axis++) /* to reshape, a size of 0 copies that of the axis */
+    for (int axis = 1; axis < type.rank; axis++) /* a 0 in the reshape's sizes copies this axis */
         chosen = build_unsqueeze(cx, chosen, axis);
     return build_reshape(cx, chosen, sizes, type.rank);
 }
 
-/* For a reader that leaves the results of a loop that never runs unset, or empty. */
+/* Makes a loop that never runs give its initial values, for a reader that would leave its results unset or
+ * empty. */
 static void keep_first_values(pf_ctx *cx, pf_op loop)
 {
     int64_t known = 0;
@@ -105,7 +107,7 @@ static void keep_first_values(pf_ctx *cx, pf_op loop)
     }
 }
 
-/* A reader may infer sizes that are dynamic here. */
+/* Dynamic dimensions count as different, since a reader may infer static sizes for them. */
 static bool may_differ_in_sizes(pf_type a, pf_type b)
 {
     for (int axis = 0; axis < a.rank && a.rank == b.rank; axis++)
@@ -114,7 +116,8 @@ static bool may_differ_in_sizes(pf_type a, pf_type b)
     return false;
 }
 
-/* A shape that depends on data is dynamic to a reader's inference, and so compatible with any of its rank. */
+/* Makes an operand's shape depend on data. A reader then infers a dynamic shape, which is compatible with any
+ * other of its rank. */
 static void hide_shape(pf_ctx *cx, pf_op user, size_t operand, pf_value condition)
 {
     pf_value x = pf_operand(cx, user, operand);
@@ -127,7 +130,8 @@ static void hide_shape(pf_ctx *cx, pf_op user, size_t operand, pf_value conditio
     pf_set_operand(cx, user, operand, pf_build(cx, "slice", (pf_value[]){x, starts, ends}, 3, &every, 1));
 }
 
-/* The yield and its operand that give one of a select's choices, or else the select itself. */
+/* Returns the yield that gives one of a select_input's choices, and sets `operand` to its position there.
+ * Returns the select_input itself if no branch gives that choice. */
 static pf_op maker_of(pf_ctx *cx, pf_op select, size_t *operand)
 {
     pf_value choice = pf_operand(cx, select, *operand);
@@ -140,7 +144,8 @@ static pf_op maker_of(pf_ctx *cx, pf_op select, size_t *operand)
     return select;
 }
 
-/* A choice that a branch makes is sliced in there, since it is unset if the branch does not run. */
+/* A choice that comes from a branch is sliced inside that branch, since it is unset if the branch does not
+ * run. */
 static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
 {
     if (pf_operand_count(cx, select) != 3 || pf_operand_type(cx, select, 1).kind != PF_TENSOR)
@@ -173,7 +178,7 @@ static void make_condition_plain(pf_ctx *cx, pf_op user)
         pf_set_operand(cx, user, 0, pf_build(cx, "assign", &condition, 1, NULL, 0));
 }
 
-/* A condition then has a static shape, and comes from an op that has no other result. */
+/* Gives each condition a static shape, and a producer that has no other result. */
 static void copy_conditions(pf_ctx *cx, pf_op op)
 {
     make_condition_plain(cx, op);
@@ -181,7 +186,7 @@ static void copy_conditions(pf_ctx *cx, pf_op op)
         make_condition_plain(cx, pf_last_op(cx, pf_block_at(cx, op, 0)));
 }
 
-/* The first, or -1. */
+/* Returns the value's first dynamic axis, or -1. */
 static int dynamic_axis_of(pf_ctx *cx, pf_value value)
 {
     pf_type type = pf_type_of(cx, value);
@@ -191,8 +196,9 @@ static int dynamic_axis_of(pf_ctx *cx, pf_value value)
     return -1;
 }
 
-/* A reader that drops unread results may be left with a static loop round a dynamic body, whose results it
- * never sets. So each result is chosen, from two that are the same, by a size of an unread dynamic one. */
+/* A reader that drops unread results may be left with a static loop around a dynamic body, and never sets
+ * such a loop's results. So each result passes through a select_input whose mask depends on the size of an
+ * unread dynamic result. */
 static void read_a_dynamic_result(pf_ctx *cx, pf_op loop)
 {
     pf_value unread = {0};

@@ -1,4 +1,4 @@
-/* Loops and branches for readers that take them only in plain forms. */
+/* Simplifies loops and branches, for readers that take only plain forms of them. */
 #include "rewrites.h"
 
 static pf_value build_choice(pf_ctx *cx, pf_op op, pf_value mask, size_t choice);
@@ -15,7 +15,7 @@ static void add_branch(pf_ctx *cx, pf_op branching, pf_op op, pf_value mask, siz
     pf_create(cx, "yield", &value, 1, NULL, 0, 0);
 }
 
-/* A select_input among its choices from this one on, as nested branches. */
+/* Builds nested branches that select among a select_input's choices from `choice` on. */
 static pf_value build_choice(pf_ctx *cx, pf_op op, pf_value mask, size_t choice)
 {
     if (choice + 2 >= pf_operand_count(cx, op))
@@ -47,7 +47,8 @@ static bool has_blocks(pf_ctx *cx)
     return false;
 }
 
-/* Exporters carry every Python variable, from a placeholder of any rank; most are never read. */
+/* Exporters make every Python variable a loop-carried value, with a placeholder of any rank. Most are never
+ * read. */
 void drop_unread_results(pf_ctx *cx)
 {
     enum { MOST_ROUNDS = 8 };
@@ -56,8 +57,8 @@ void drop_unread_results(pf_ctx *cx)
             break;
 }
 
-/* Exporters start a variable that only the body sets from a 0 of any rank. It takes the rank of its
- * successors, which shows only in the shape of that placeholder, if the loop never runs. */
+/* Exporters initialise a variable that only the loop's body sets with a 0 of any rank. This gives that
+ * placeholder the rank of the body's value. The change is visible only if the loop never runs. */
 static bool rank_placeholders(pf_ctx *cx, pf_op loop)
 {
     pf_block body = pf_block_at(cx, loop, 0);
@@ -93,7 +94,7 @@ static void rank_loop_values(pf_ctx *cx)
 }
 
 /* The PIR writer fills an unset tensor by an op that readers have only for the common dtypes. A constant is
- * legalised like any other. */
+ * used instead, which can be legalised. */
 static bool fill_unset_tensor(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;

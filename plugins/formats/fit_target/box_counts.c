@@ -1,11 +1,11 @@
-/* Old detectors tell one image's boxes from the next by sequence offsets, which Paddle 3 does not hand on.
- * Today's ops take a tensor that counts each image's boxes instead, so those tensors are threaded through the
- * graph. */
+/* Old detectors separate one image's boxes from the next by sequence offsets, which Paddle 3 does not
+ * propagate. The newer ops take a tensor that counts each image's boxes, so this file threads such tensors
+ * through the graph. */
 #include "rewrites.h"
 
 typedef struct {
     pf_ctx *cx;
-    bool keeps_offsets; /* the target can give the final boxes theirs */
+    bool keeps_offsets; /* the target can set sequence offsets on the final boxes */
     table counts;       /* by value */
 } tracer;
 
@@ -15,7 +15,7 @@ static pf_value counts_of(const tracer *t, pf_op op, size_t operand)
     return counts ? *counts : (pf_value){0};
 }
 
-static void note(tracer *t, pf_value boxes, pf_value counts)
+static void record_counts(tracer *t, pf_value boxes, pf_value counts)
 {
     if (counts.id)
         table_put_number(t->cx, &t->counts, boxes.id, scratch_copy(t->cx, &counts, sizeof counts));
@@ -27,7 +27,7 @@ static void thread_collect(tracer *t, pf_op op)
     int64_t levels = (int64_t)pf_operands_at(cx, op, 0).count;
     value_list operands = operands_of(cx, op);
     if (pf_operands_at(cx, op, 2).count) {
-        note(t, pf_result(cx, op, 0), pf_result(cx, op, 1));
+        record_counts(t, pf_result(cx, op, 0), pf_result(cx, op, 1));
         return;
     }
     for (size_t i = 0; i < (size_t)levels; i++) {
@@ -39,7 +39,7 @@ static void thread_collect(tracer *t, pf_op op)
                        pf_ints_attr(PF_OPERAND_COUNTS, (int64_t[]){levels, levels, levels}, 3)};
     pf_op made = pf_create(cx, pf_op_name(cx, op), operands.at, operands.len, attrs, 2, 2);
     pf_infer(cx, made);
-    note(t, pf_result(cx, made, 0), pf_result(cx, made, 1));
+    record_counts(t, pf_result(cx, made, 0), pf_result(cx, made, 1));
     pf_replace(cx, op, (pf_value[]){pf_result(cx, made, 0), pf_result(cx, made, 1)}, 2);
 }
 
@@ -49,7 +49,7 @@ static void thread_distribute(tracer *t, pf_op op)
     size_t levels = pf_results_at(cx, op, 0).count, count = pf_result_count(cx, op);
     if (pf_operand(cx, op, 1).id && pf_results_at(cx, op, 1).count == levels) {
         for (size_t i = 0; i < levels; i++)
-            note(t, pf_result(cx, op, i), pf_result(cx, op, levels + i));
+            record_counts(t, pf_result(cx, op, i), pf_result(cx, op, levels + i));
         return;
     }
     pf_value operands[] = {pf_operand(cx, op, 0),
@@ -67,7 +67,7 @@ static void thread_distribute(tracer *t, pf_op op)
     for (size_t i = 0; i < count; i++)
         results[i] = pf_result(cx, made, i + 1 < count ? i : 2 * levels);
     for (size_t i = 0; i < levels; i++)
-        note(t, results[i], pf_result(cx, made, levels + i));
+        record_counts(t, results[i], pf_result(cx, made, levels + i));
     pf_replace(cx, op, results, count);
 }
 
@@ -91,7 +91,7 @@ static pf_value clipped(pf_ctx *cx, pf_op op, pf_value counts)
 
 static void replace_counted(tracer *t, pf_op op, pf_value value, pf_value counts)
 {
-    note(t, value, counts);
+    record_counts(t, value, counts);
     pf_replace(t->cx, op, &value, 1);
 }
 
@@ -113,14 +113,14 @@ static void thread_through(tracer *t, pf_op op)
     pf_value second = pf_operand_count(cx, op) > 1 ? counts_of(t, op, 1) : (pf_value){0}, results[2];
     pf_insert_before(cx, op);
     if (strstr(name, "generate_proposals") && pf_schema_of(cx, op)) {
-        note(t, pf_result(cx, op, 0), pf_result(cx, op, 2));
+        record_counts(t, pf_result(cx, op, 0), pf_result(cx, op, 2));
     } else if (strcmp(name, "collect_fpn_proposals") == 0) {
         thread_collect(t, op);
     } else if (strcmp(name, "distribute_fpn_proposals") == 0) {
         thread_distribute(t, op);
     } else if (has_word("roi_align roi_pool psroi_pool", name) && second.id && !pf_operand(cx, op, 2).id) {
         pf_set_operand(cx, op, 2, second);
-        note(t, pf_result(cx, op, 0), second);
+        record_counts(t, pf_result(cx, op, 0), second);
     } else if (strcmp(name, "lod_reset") == 0 && second.id) {
         replace_counted(t, op, build_unary(cx, "assign", pf_operand(cx, op, 0)), second);
     } else if (strcmp(name, "sequence_expand") == 0 && second.id && !first.id) {
@@ -133,7 +133,7 @@ static void thread_through(tracer *t, pf_op op)
             pf_replace(cx, op, results, pf_result_count(cx, op));
     } else if (keeps_rows(cx, op)) {
         for (size_t i = pf_operand_count(cx, op); i--;)
-            note(t, pf_result(cx, op, 0), counts_of(t, op, i));
+            record_counts(t, pf_result(cx, op, 0), counts_of(t, op, i));
     }
 }
 

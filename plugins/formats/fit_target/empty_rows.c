@@ -1,6 +1,6 @@
-/* A detector that finds nothing hands on tensors with no rows, on which older releases of Paddle fail. Where
- * the reader is not shown to take an empty operand, the op gets one more row, and its results lose it again.
- */
+/* A detector that finds nothing produces tensors with no rows, on which older releases of Paddle fail. Where
+ * the reader is not shown to take an empty operand, the operand gets a spare row, which is then sliced off
+ * the results. */
 #include "axes.h"
 #include "kit/ops/shapes.h"
 #include "kit/ops/strided.h"
@@ -11,7 +11,7 @@ static bool has_dynamic_rows(pf_ctx *cx, pf_value value)
     return type.kind == PF_TENSOR && type.rank > 0 && type.dims[0] < 0;
 }
 
-/* By value: whether its number of rows depends on data, and may be 0. */
+/* Returns a flag for each value id: whether its number of rows depends on data, and so may be 0. */
 static bool *find_selections(pf_ctx *cx)
 {
     bool *selected = pf_alloc(cx, pf_id_limit(cx), sizeof *selected);

@@ -1,4 +1,5 @@
-/* fit_target: rewrites what a format or a target cannot take, and refuses, all at once, what is left. */
+/* The pass fit_target legalises a graph for a format or a target, and reports all ops that stay illegal in
+ * one error. */
 #include "kit/paddle/lifetimes.h"
 #include "kit/paddle/literals.h"
 #include "kit/paddle/weights.h"
@@ -12,10 +13,10 @@
 
 enum { MOST_ROUNDS = 32, PADDLE_2_VERSION = 2000000, PATCH_LEVELS = 1000 };
 
-/* The sweep wrote each form with its operands converted too, so the op stays shown. */
+/* The sweep legalised each sample's operands too, so an op stays legal after this changes them. */
 static bool convert_operands(const target *t, pf_op op)
 {
-    if (objection_to(t, op).reason || !fit_operands(t, op))
+    if (objection_to(t, op).reason || !legalise_operands(t, op))
         return false;
     table_put_number(t->cx, t->converted, op.id, t->converted);
     return true;
@@ -28,9 +29,10 @@ static void legalise_graph(const target *t)
         ;
 }
 
-/* An op's record says it as its exporter did, which may be in another version's widths, without attributes
- * that have defaults, or as a type that the target lacks. */
-static void drop_unfit_records(const target *t, bool all)
+/* An op's origin record holds the op as its exporter wrote it. The record is dropped where it may have
+ * another version's integer widths, omit attributes that have defaults, or name a type that the target lacks.
+ */
+static void drop_illegal_records(const target *t, bool all)
 {
     pf_ctx *cx = t->cx;
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
@@ -39,20 +41,20 @@ static void drop_unfit_records(const target *t, bool all)
             pf_set_origin(cx, op, NULL, 0);
 }
 
-/* A legacy reader takes any older file, and those of its own patch releases. Returns whether the version
- * changed. */
+/* Sets the format's version, and returns whether it changed. A legacy reader takes any older file, and those
+ * of its own patch releases. */
 static bool set_version(const target *t)
 {
     pf_attr wanted = pf_int_attr(pf_text(t->cx, "%s_version", t->format), pf_option_int(t->cx, "version"));
     pf_attr old = pf_attr_of(t->cx, pf_root(t->cx), wanted.name);
-    bool fits = t->legacy && pf_source_file(t->cx, t->format).at
-                    ? old.integer / PATCH_LEVELS <= wanted.integer / PATCH_LEVELS
-                    : old.integer == wanted.integer;
-    fits &= !avoids(t, "paddle_1_version") || !old.integer || old.integer >= PADDLE_2_VERSION;
-    return wanted.integer && !fits && pf_set_attr(t->cx, pf_root(t->cx), wanted) == PF_OK;
+    bool is_readable = t->legacy && pf_source_file(t->cx, t->format).at
+                           ? old.integer / PATCH_LEVELS <= wanted.integer / PATCH_LEVELS
+                           : old.integer == wanted.integer;
+    is_readable &= !avoids(t, "paddle_1_version") || !old.integer || old.integer >= PADDLE_2_VERSION;
+    return wanted.integer && !is_readable && pf_set_attr(t->cx, pf_root(t->cx), wanted) == PF_OK;
 }
 
-/* A legacy op takes a known size, axis or factor as an attribute, and the weight is then not written. */
+/* A legacy op takes a constant size, axis or factor as an attribute, so no weight is written for it. */
 static bool may_become_attribute(const target *t, pf_value value)
 {
     pf_type type = pf_type_of(t->cx, value);
@@ -76,7 +78,8 @@ static bool will_be_copied(const target *t)
            (!avoids(t, "no_weights") || has_weights(t));
 }
 
-/* When the inputs get guards of their declared sizes. A tensor may be empty at those sizes alone. */
+/* Says when the inputs get guards of their declared sizes. Folding an empty tensor needs them, since the
+ * tensor may be empty only at those sizes. */
 typedef enum { GUARD_NEVER, GUARD_IF_FOLDED, GUARD_ALWAYS } size_guards;
 
 static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
@@ -84,7 +87,7 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
     target t = target_of_options(cx);
     inline_regions(cx, NULL);
     if (*t.name)
-        drop_unfit_records(&t, set_version(&t) || avoids(&t, "missing_attributes"));
+        drop_illegal_records(&t, set_version(&t) || avoids(&t, "missing_attributes"));
     PF_EACH_OP_DEEP(cx, op, root)
         if (t.converting)
             carry_over(&t, op);
@@ -104,7 +107,7 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
         legalise_graph(&t);
     if (t.forms && avoids(&t, "constant_subgraphs") && fold_constant_subgraphs(&t))
         legalise_graph(&t);
-    if (is_paddle(&t) && guard_empty_rows(&t)) /* for the ops that rewrites made */
+    if (is_paddle(&t) && guard_empty_rows(&t)) /* guards the ops that rewrites made */
         legalise_graph(&t);
     if (!t.legacy && !will_be_copied(&t) && inline_constant_branches(cx))
         legalise_graph(&t);
@@ -142,11 +145,12 @@ static pf_status legalise_at_any_size(pf_ctx *cx, pf_op root)
 
 /* Rewrites that hold at any input size are tried first. If the graph needs its declared sizes, guards make
  * the reader refuse other sizes. The declared sizes may rule out more forms, so they are always checked. */
-static pf_status fit(pf_ctx *cx, pf_op root)
+static pf_status run_fit_target(pf_ctx *cx, pf_op root)
 {
     size_guards guards = GUARD_NEVER;
     if (pf_option_bool(cx, "any_input_size"))
-        guards = pf_try_with_dynamic_inputs(cx, legalise_at_any_size) == PF_SKIPPED ? GUARD_ALWAYS : GUARD_IF_FOLDED;
+        guards = pf_try_with_dynamic_inputs(cx, legalise_at_any_size) == PF_SKIPPED ? GUARD_ALWAYS
+                                                                                    : GUARD_IF_FOLDED;
     return pf_check(cx) ? PF_FAILED : legalise_for_target(cx, root, guards);
 }
 
@@ -173,6 +177,6 @@ static pf_status print_forms(pf_ctx *cx, pf_op root)
 PF_PLUGIN(cx)
 {
     pf_add_pass(cx, "print_forms", print_forms);
-    pf_add_pass(cx, PF_TARGET_PASS, fit);
+    pf_add_pass(cx, PF_TARGET_PASS, run_fit_target);
     pf_add_extension(cx, PF_TARGETS_EXTENSION, &TARGETS_EXTENSION);
 }

@@ -1,4 +1,4 @@
-/* The folding that a reader needs, and no more. */
+/* Folds the constants and shapes that a reader needs folded, and no others. */
 #include "target.h"
 
 enum { MOST_ROUNDS = 8 };
@@ -25,7 +25,8 @@ static void mark_operands(pf_ctx *cx, pf_op op, bool *marked)
         marked[pf_operand(cx, op, i).id] = true;
 }
 
-/* In order: the ops that depend on constants alone, `if` among them. */
+/* Returns the ops that depend on constants alone, in program order. An `if` with a constant condition is one.
+ */
 static op_list constant_ops(pf_ctx *cx)
 {
     op_list ops = {0};
@@ -118,7 +119,7 @@ bool wants_folding(objection found)
            strstr(found.traits, "=dynamic") || strstr(found.traits, "=unknown");
 }
 
-/* NULL if no op is chosen. */
+/* Returns a flag for each value id: whether a chosen illegal op reads it. NULL if no op is chosen. */
 static bool *operands_of_illegal_ops(const target *t, bool (*chosen)(objection found))
 {
     bool *operands = NULL;

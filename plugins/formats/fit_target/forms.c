@@ -77,7 +77,7 @@ forms_file *read_forms_file(pf_ctx *cx, const char *path)
     return pf_locate_error(cx, "%s", path) ? NULL : file;
 }
 
-/* The form's word for the trait that `pattern` starts by naming, or NULL. */
+/* Returns the form's TRAIT=VALUE word for the trait that `pattern` names, or NULL. */
 static const char *word_for(const char *form, const char *pattern)
 {
     size_t name_length = strcspn(pattern, "=") + 1;
@@ -103,7 +103,7 @@ static const char *with_word(pf_ctx *cx, const char *words, const char *word)
     return has_word(words, own) ? words : pf_text(cx, "%s %s", words, own);
 }
 
-/* Adds the form's words for an exception, if it has them all. */
+/* Appends the form's words that match an exception to `words`, if the form matches the whole exception. */
 static const char *with_exception(pf_ctx *cx, const char *words, const char *exception, const char *form)
 {
     const char *more = words;

@@ -11,7 +11,7 @@ static bool is_constant_number(pf_ctx *cx, pf_value value, float number)
            (float)pf_get_float(cx, &tensor, 0) == number;
 }
 
-/* Such an op is dropped, and the op before it writes its result instead. */
+/* Whether Lite's optimiser removes the op as an identity. Its producer then writes its result. */
 static bool is_dropped(pf_ctx *cx, pf_op op)
 {
     if (pf_op_is(cx, op, "scale"))
@@ -19,7 +19,7 @@ static bool is_dropped(pf_ctx *cx, pf_op op)
     return pf_op_is(cx, op, "dropout") && pf_attr_is(cx, op, "mode", "upscale_in_train");
 }
 
-/* The producer of an op's first operand, as the optimiser sees it. */
+/* Returns the producer of an op's first operand, skipping the ops that Lite removes. */
 static pf_op source(pf_ctx *cx, pf_op op)
 {
     do
@@ -46,7 +46,7 @@ static bool is_constant(pf_ctx *cx, pf_value value)
     return value.id && pf_op_is(cx, pf_producer(cx, value), "constant");
 }
 
-/* The convolution into which the ops before this one are fused, or none. */
+/* Returns the convolution into which Lite fuses the op's producers, or none. */
 static pf_op convolution_before(pf_ctx *cx, pf_op op)
 {
     op = source(cx, op);
@@ -56,7 +56,7 @@ static pf_op convolution_before(pf_ctx *cx, pf_op op)
     return op.id && strstr(pf_op_name(cx, op), "conv2d") ? op : (pf_op){0};
 }
 
-/* Any constant with as many elements as there are channels is taken for a bias. */
+/* Lite takes any constant with one element for each channel for a convolution's bias. */
 static bool adds_other_than_bias(pf_ctx *cx, pf_op op)
 {
     pf_type term = pf_operand_type(cx, op, 1);
@@ -70,7 +70,8 @@ static bool is_unshared_weight(pf_ctx *cx, pf_value value)
     return is_constant(cx, value) && pf_is_weight(cx, value) && pf_use_count(cx, value) == 1;
 }
 
-/* The filter and the norm's bias are rescaled in place, when the model is loaded. */
+/* Lite rescales the filter and the batch norm's bias in place when it loads the model, which corrupts shared
+ * weights. */
 static bool folds_into_shared_weights(pf_ctx *cx, pf_op op)
 {
     pf_op convolution = convolution_before(cx, op);
@@ -97,7 +98,7 @@ static bool follows_arithmetic(pf_ctx *cx, pf_op op)
     return is_one_of(cx, source(cx, op), "add subtract multiply");
 }
 
-/* The transposes round a softmax are dropped, whether or not one undoes the other. */
+/* Lite removes the transposes around a softmax, even if the second does not undo the first. */
 static bool leaves_softmax_transposed(pf_ctx *cx, pf_op op)
 {
     pf_op softmax = source(cx, op),
@@ -117,7 +118,8 @@ static bool has_same_pixels(pf_type image, pf_type other)
     return image.dims[2] > 0 && image.dims[2] == sizes[0] && image.dims[3] > 0 && image.dims[3] == sizes[1];
 }
 
-/* Whatever swaps axes 1 and 2 of five or more, between reshapes, is taken for a channel shuffle. */
+/* Lite takes any transpose between reshapes for a channel shuffle, if it swaps axes 1 and 2 of five or more.
+ */
 static bool resembles_channel_shuffle(pf_ctx *cx, pf_op op)
 {
     static const int64_t SHUFFLE[] = {0, 2, 1, 3, 4};
@@ -133,7 +135,8 @@ static bool resembles_channel_shuffle(pf_ctx *cx, pf_op op)
            x.dims[1] != result.dims[1] || !has_same_pixels(x, groups) || !has_same_pixels(x, result);
 }
 
-/* Paddle exports a 2-D pad so. The fused op pads other axes. */
+/* Paddle exports a 2-D pad as unsqueeze, pad3d and squeeze. Lite fuses them into an op that pads other axes.
+ */
 static bool pads_between_squeezes(pf_ctx *cx, pf_op op)
 {
     return pf_op_is(cx, source(cx, op), "unsqueeze") && has_user(cx, op, "squeeze");
@@ -144,31 +147,33 @@ static bool is_in_block(pf_ctx *cx, pf_op op)
     return pf_parent_block(cx, op).id != pf_body(cx).id;
 }
 
-/* An input cannot write another variable, and one that a loop carries would be overwritten too soon. */
+/* Removing an identity makes its producer write its variable. An input cannot do that, and a loop-carried
+ * variable would be overwritten too early. */
 static bool cannot_be_dropped(pf_ctx *cx, pf_op op)
 {
     return is_dropped(cx, op) && (is_in_block(cx, op) || pf_op_is(cx, source(cx, op), "input"));
 }
 
-/* Such a reshape is dropped on a look at declared sizes, which may be dynamic or missing. */
+/* Lite removes a reshape after a squeeze or softmax by comparing declared sizes, which may be dynamic or
+ * missing. */
 static bool resembles_redundant_reshape(pf_ctx *cx, pf_op op)
 {
     return is_one_of(cx, source(cx, op), "squeeze softmax");
 }
 
-/* Not a fusion: the kernel empties the array. */
+/* Lite's array_to_tensor kernel empties its array, so an array that is still live needs a copy too. */
 static bool joins_live_array(pf_ctx *cx, pf_op op)
 {
     return pf_use_count(cx, pf_operand(cx, op, 0)) > 1 || is_in_block(cx, op);
 }
 
-/* Two scales become one, though the first would have truncated. */
+/* Lite merges two scales of integers into one, and so loses the first one's truncation. */
 static bool rescales_integers(pf_ctx *cx, pf_op op)
 {
     return !pf_is_float(pf_operand_type(cx, op, 0).dtype) && pf_op_is(cx, source(cx, op), "scale");
 }
 
-/* Each op that would be fused wrongly with the producer of its first operand. */
+/* The ops that Lite may fuse wrongly with the producer of their first operand. */
 static const struct {
     const char *ops;
     bool (*is_fused_wrongly)(pf_ctx *cx, pf_op op);
@@ -187,8 +192,8 @@ static const struct {
     {"scale", rescales_integers},
 };
 
-/* A fused op writes its result earlier than the last of its parts did, so no variable may be written twice.
- */
+/* A fused op writes its result earlier than the last of its parts did, so each result needs a variable of its
+ * own. */
 static void give_own_variables(pf_ctx *cx)
 {
     table names = {0};

@@ -41,7 +41,7 @@ static const rewrite *const TABLES[] = {
 };
 // clang-format on
 
-/* For one op of the original graph. */
+/* The state of the search that legalises one op of the original graph. */
 typedef struct {
     const target *t;
     const char *chain[DEEPEST_CHAIN]; /* the forms that are being rewritten, outermost first */
@@ -53,8 +53,8 @@ typedef struct {
     size_t operand, result;
 } saved_use;
 
-/* A replacement that can be rolled back. Its ops lie between `mark` and `op`. They have taken over the
- * uses of `op`, which holds no operands meanwhile, so that traits see the neighbours that they will have. */
+/* A replacement that can be rolled back. Its ops lie between `mark` and `op`, and have taken over the uses of
+ * `op`. Meanwhile `op` has no operands, so that traits see the graph as it will be after the commit. */
 typedef struct {
     pf_op op, mark;
     value_list operands;
@@ -95,7 +95,7 @@ static void roll_back(pf_ctx *cx, const attempt *a)
         pf_erase(cx, built);
 }
 
-/* `results` may be out of date, since their ops may have been rewritten. */
+/* Refreshes `results` from their uses first, since their producers may have been rewritten. */
 static void commit(pf_ctx *cx, const attempt *a, pf_value *results)
 {
     memset(results, 0, pf_result_count(cx, a->op) * sizeof *results);
@@ -125,7 +125,8 @@ static bool is_too_long(const search *s, const attempt *a)
     int count = 0;
     if (s->depth != 1 || !avoids(s->t, "long_rewrites"))
         return false;
-    for (pf_op op = pf_previous_op(cx, a->op); op.id != a->mark.id && !pf_check(cx); op = pf_previous_op(cx, op))
+    for (pf_op op = pf_previous_op(cx, a->op); op.id != a->mark.id && !pf_check(cx);
+         op = pf_previous_op(cx, op))
         count += !pf_op_is(cx, op, "constant");
     return count > LONGEST_REWRITE;
 }
@@ -150,8 +151,8 @@ static bool may_be_same_type(pf_type a, pf_type b)
     return same;
 }
 
-/* A rewrite that gives another type does not cover this form. A size of 0, which reshape reads as "keep", is
- * the usual cause. */
+/* A rewrite whose result has another type does not apply to this form. The usual cause is a size of 0, which
+ * a reshape reads as a copy. */
 static bool can_replace(pf_ctx *cx, pf_op op, const pf_value *results)
 {
     for (size_t i = 0; i < pf_result_count(cx, op); i++) {
@@ -163,20 +164,20 @@ static bool can_replace(pf_ctx *cx, pf_op op, const pf_value *results)
     return true;
 }
 
-static bool try_rewrite(search *s, const rewrite *way, pf_op op)
+static bool try_rewrite(search *s, const rewrite *rule, pf_op op)
 {
     pf_ctx *cx = s->t->cx;
-    if (s->rollbacks > MOST_ROLLBACKS || pf_check(cx) || (way->applies && !way->applies(cx, op)))
+    if (s->rollbacks > MOST_ROLLBACKS || pf_check(cx) || (rule->applies && !rule->applies(cx, op)))
         return false;
     pf_value *results = pf_alloc(cx, pf_result_count(cx, op), sizeof *results), operands[3] = {{0}};
     attempt a = begin_attempt(cx, op);
     for (size_t i = 0; i < PF_COUNT(operands) && i < pf_operand_count(cx, op); i++)
         operands[i] = pf_operand(cx, op, i);
-    if (results && !way->build)
-        results[0] = build_formula(cx, op, way->text, operands);
-    bool built = results && (!way->build || way->build(cx, op, results));
-    /* A builder moves the contents of blocks, which cannot be rolled back. The next round sees what it made.
-     */
+    if (results && !rule->build)
+        results[0] = build_formula(cx, op, rule->text, operands);
+    bool built = results && (!rule->build || rule->build(cx, op, results));
+    /* A builder moves the contents of blocks, which cannot be rolled back. The next round legalises the new
+     * ops. */
     if (built && pf_block_count(cx, op))
         return replace_with_built(cx, op, a.mark, results) == PF_OK;
     built = built && can_replace(cx, op, results);
@@ -185,7 +186,7 @@ static bool try_rewrite(search *s, const rewrite *way, pf_op op)
     return end_attempt(s, &a, results, built);
 }
 
-/* A pattern replaces its op for good, so it is given a copy. */
+/* A pass's pattern cannot be rolled back, so it is applied to a copy of the op. */
 static bool try_pattern(search *s, const char *pass, pf_op op)
 {
     pf_ctx *cx = s->t->cx;
@@ -209,7 +210,7 @@ static bool has_only_constants(pf_ctx *cx, pf_op op)
     return pf_operand_count(cx, op) > 0;
 }
 
-/* The formulas are those of real numbers. The rewrites of abs check the dtype themselves. */
+/* The elementwise decompositions hold only for real numbers. Those of abs check the dtype themselves. */
 static bool is_complex_arithmetic(pf_ctx *cx, pf_op op)
 {
     pf_dtype dtype = pf_operand_count(cx, op) ? pf_operand_type(cx, op, 0).dtype : PF_NO_DTYPE;
@@ -225,16 +226,17 @@ static bool mentions_any(pf_ctx *cx, const char *traits, const char *parts)
     return false;
 }
 
-static bool try_generic_rewrites(search *s, const generic_rewrite *ways, const char *traits, pf_op op)
+static bool try_generic_rewrites(search *s, const generic_rewrite *rules, const char *traits, pf_op op)
 {
-    for (const generic_rewrite *way = ways; way->traits; way++)
-        if (mentions_any(s->t->cx, traits, way->traits) &&
-            try_rewrite(s, &(rewrite){.build = way->build}, op))
+    for (const generic_rewrite *rule = rules; rule->traits; rule++)
+        if (mentions_any(s->t->cx, traits, rule->traits) &&
+            try_rewrite(s, &(rewrite){.build = rule->build}, op))
             return true;
     return false;
 }
 
-/* fold_constants leaves an op whose results are larger than its operands. That is better than a refusal. */
+/* Evaluates an op that fold_constants left because its results are larger than its operands. A large constant
+ * is better than a refusal. */
 static bool evaluate_anyway(pf_ctx *cx, pf_op op, pf_value *results)
 {
     enum { MOST_ELEMENTS = 1 << 24 };
@@ -247,7 +249,7 @@ static bool evaluate_anyway(pf_ctx *cx, pf_op op, pf_value *results)
            pf_evaluate(cx, op, results) == PF_OK;
 }
 
-/* The cheapest come first. */
+/* Tries the rewrites from the cheapest to the costliest. */
 static bool try_every_rewrite(search *s, pf_op op, const char *traits)
 {
     pf_ctx *cx = s->t->cx;
@@ -264,8 +266,8 @@ static bool try_every_rewrite(search *s, pf_op op, const char *traits)
         if (try_generic_rewrites(s, GENERIC_TABLES[i], traits, op))
             return true;
     for (size_t i = 0; i < PF_COUNT(TABLES) && !is_complex_arithmetic(cx, op); i++)
-        for (const rewrite *way = TABLES[i]; way->op; way++)
-            if (has_word(way->op, pf_op_name(cx, op)) && try_rewrite(s, way, op))
+        for (const rewrite *rule = TABLES[i]; rule->op; rule++)
+            if (has_word(rule->op, pf_op_name(cx, op)) && try_rewrite(s, rule, op))
                 return true;
     if (plain && has_only_constants(cx, op) && try_rewrite(s, &(rewrite){.build = evaluate_anyway}, op))
         return true;
@@ -284,7 +286,7 @@ static bool legalise_op(search *s, pf_op op)
     if (!found.reason || !pf_schema_of(cx, op) || s->depth == DEEPEST_CHAIN)
         return !found.reason;
     if (pf_op_is(cx, op, "if") && !takes_type(s->t, s->t->legacy ? "conditional_block" : "if"))
-        return false; /* its rewrite makes more of them, and cannot be rolled back */
+        return false; /* the rewrite of an `if` makes more `if` ops, and cannot be rolled back */
     const char *form = pf_text(cx, "%s%s", pf_op_name(cx, op), form_of(cx, op));
     for (int i = 0; i < s->depth; i++)
         if (strcmp(s->chain[i], form) == 0)
@@ -292,7 +294,8 @@ static bool legalise_op(search *s, pf_op op)
     s->chain[s->depth++] = form;
     int rollbacks = s->rollbacks;
     bool legal = try_every_rewrite(s, op, found.traits);
-    s->rollbacks = legal ? rollbacks : s->rollbacks; /* a long rewrite may need a few for each of its ops */
+    s->rollbacks =
+        legal ? rollbacks : s->rollbacks; /* a long rewrite may need a few rollbacks for each of its ops */
     s->depth--;
     return legal;
 }
@@ -319,8 +322,8 @@ bool legalise(const target *t, pf_op op)
 bool has_rewrite(pf_ctx *cx, pf_op op)
 {
     for (size_t i = 0; i < PF_COUNT(TABLES); i++)
-        for (const rewrite *way = TABLES[i]; way->op; way++)
-            if (has_word(way->op, pf_op_name(cx, op)))
+        for (const rewrite *rule = TABLES[i]; rule->op; rule++)
+            if (has_word(rule->op, pf_op_name(cx, op)))
                 return true;
     return false;
 }

@@ -1,5 +1,5 @@
-/* In PIR a shape or an axis is any tensor. A legacy op has a slot for a tensor, a slot for a list of them, or
- * only an attribute; and readers are particular about their types. */
+/* Legalises the operands that hold shapes, axes and bounds. In PIR each is a tensor. A legacy op has a slot
+ * for a tensor, a slot for a list of tensors, or only an attribute. Readers also restrict their dtypes. */
 #include "kit/ops/strided.h"
 #include "kit/passes/build.h"
 #include "rewrites.h"
@@ -39,7 +39,7 @@ static int64_t within_32_bits(int64_t number)
     return number > INT32_MAX ? INT32_MAX : number < INT32_MIN ? INT32_MIN : number;
 }
 
-/* Open ends are written as the largest integer, which not every reader can take. */
+/* An unbounded end of a slice is written as the largest int64, which some readers cannot take. */
 static pf_value narrowed_bounds(pf_ctx *cx, pf_value bounds)
 {
     int64_t items[PF_MAX_RANK];
@@ -62,7 +62,8 @@ static bool holds_only(pf_ctx *cx, pf_op list, pf_dtype dtype)
     return true;
 }
 
-/* A list of tensors of shape [1], or one vector. None where the length is not known. */
+/* Converts `list` to an int_list of tensors of shape [1] if `gathered`, and otherwise to one vector. A list
+ * of unknown length is returned unchanged. */
 static pf_value converted_list(pf_ctx *cx, pf_value list, pf_dtype dtype, bool gathered)
 {
     pf_type type = pf_type_of(cx, list);
@@ -80,7 +81,7 @@ static pf_value converted_list(pf_ctx *cx, pf_value list, pf_dtype dtype, bool g
                     : build_concat(cx, items, (size_t)count, 0);
 }
 
-static pf_value fitted_to_legacy(const target *t, pf_op op, const operand_mapping *place, pf_value value)
+static pf_value legalised_for_legacy(const target *t, pf_op op, const operand_mapping *place, pf_value value)
 {
     pf_ctx *cx = t->cx;
     bool assigns = strncmp(pf_op_name(cx, op), "set_value", strlen("set_value")) == 0;
@@ -92,7 +93,7 @@ static pf_value fitted_to_legacy(const target *t, pf_op op, const operand_mappin
         return bounds && generated ? narrowed_bounds(cx, value) : value;
     if (is_gathered(cx, value) && !place->list_slot && place->slot)
         return converted_list(cx, value, dtype, false);
-    /* Lists keep what is known of each item, which readers that infer shapes depend on. */
+    /* An int_list keeps its constant items visible, and readers that infer shapes depend on those. */
     bool stacked = generated && pf_op_is(cx, pf_producer(cx, value), "stack");
     if (place->list_slot && (is_gathered(cx, value) ? generated : stacked || !place->slot))
         return converted_list(cx, value, dtype, true);
@@ -166,12 +167,13 @@ static pf_value as_int64_vector(pf_ctx *cx, pf_op op, size_t position, pf_value 
     return count == PF_UNKNOWN ? value : pf_constant_ints(cx, items, (size_t)count);
 }
 
-static pf_value fitted(const target *t, pf_op op, const op_mapping *mapping, size_t position, pf_value value)
+static pf_value legalised_operand(const target *t, pf_op op, const op_mapping *mapping, size_t position,
+                                  pf_value value)
 {
     pf_ctx *cx = t->cx;
     if (t->legacy) {
         const operand_mapping *place = &mapping->operands.at[position];
-        value = holds_sizes(cx, op, place, position) ? fitted_to_legacy(t, op, place, value) : value;
+        value = holds_sizes(cx, op, place, position) ? legalised_for_legacy(t, op, place, value) : value;
         return is_only_an_attribute(place) && !is_literal(cx, value) ? in_own_block(cx, op, value) : value;
     }
     bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
@@ -182,9 +184,9 @@ static pf_value fitted(const target *t, pf_op op, const op_mapping *mapping, siz
     return avoids(t, "other_lists") ? as_int64_vector(cx, op, position, value) : value;
 }
 
-/* Legacy exporters fill a variable that is not set yet with a stand-in of any dtype, and PIR wants a carried
- * value to keep one. */
-static bool cast_stand_ins(pf_ctx *cx, pf_op op)
+/* Legacy exporters fill a variable that is not set yet with a placeholder of any dtype. PIR requires a
+ * carried value to keep one dtype. */
+static bool cast_carried_placeholders(pf_ctx *cx, pf_op op)
 {
     bool loop = pf_op_is(cx, op, "while"), changed = false;
     pf_op source = loop ? op : pf_last_op(cx, pf_block_at(cx, op, 1));
@@ -194,14 +196,15 @@ static bool cast_stand_ins(pf_ctx *cx, pf_op op)
         if (type.kind != PF_TENSOR || !type.dtype || type.dtype == pf_type_of(cx, given).dtype)
             continue;
         pf_insert_before(cx, source);
-        pf_value stand_in = is_unset(cx, given) ? build_unset(cx, type) : build_cast(cx, given, type.dtype);
-        changed = pf_set_operand(cx, source, i + loop, stand_in) == PF_OK;
+        pf_value placeholder =
+            is_unset(cx, given) ? build_unset(cx, type) : build_cast(cx, given, type.dtype);
+        changed = pf_set_operand(cx, source, i + loop, placeholder) == PF_OK;
     }
     return changed;
 }
 
-/* Paddle infers an axis's size from placeholders unless its flag is -1, and reads the index -1 only if it is.
- */
+/* Paddle infers a sliced axis's size from the bounds in the attributes, unless its entry in infer_flags is
+ * -1. It also needs that entry to read the index -1. */
 static bool set_infer_flags(pf_ctx *cx, pf_op op)
 {
     int64_t flags[PF_MAX_RANK], start, end;
@@ -218,7 +221,8 @@ static bool set_infer_flags(pf_ctx *cx, pf_op op)
            pf_set_attr(cx, op, pf_ints_attr("infer_flags", flags, count)) == PF_OK;
 }
 
-/* Files have an int_list only in the place of a shape or the like. Any other reader of it gets a vector. */
+/* Files allow an int_list only as a shape, axes or bounds. An op that reads one as data gets a vector
+ * instead. */
 static bool concat_lists_read_as_data(pf_ctx *cx, pf_op op)
 {
     const pf_schema *schema = pf_schema_of(cx, op);
@@ -241,12 +245,13 @@ static bool concat_lists_read_as_data(pf_ctx *cx, pf_op op)
     return changed;
 }
 
-/* Paddle 3 runs these in place where they are their first operand's last reader, even if they read it twice.
- */
+/* Paddle 3 runs a scatter in place if it is the last use of its first operand, even if another of its
+ * operands is the same value. */
 static bool copy_overwritten_source(pf_ctx *cx, pf_op op)
 {
     bool changed = false;
-    if (!has_word("scatter index_add index_put put_along_axis set_value addmm cross_entropy_with_softmax", pf_op_name(cx, op)))
+    if (!has_word("scatter index_add index_put put_along_axis set_value addmm cross_entropy_with_softmax",
+                  pf_op_name(cx, op)))
         return false;
     pf_insert_before(cx, op);
     for (size_t i = 1; i < pf_operand_count(cx, op); i++)
@@ -255,7 +260,7 @@ static bool copy_overwritten_source(pf_ctx *cx, pf_op op)
     return changed;
 }
 
-bool fit_operands(const target *t, pf_op op)
+bool legalise_operands(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     if (concat_lists_read_as_data(cx, op))
@@ -264,7 +269,7 @@ bool fit_operands(const target *t, pf_op op)
         copy_overwritten_source(cx, op))
         return true;
     if (!t->legacy && (pf_op_is(cx, op, "while") || pf_op_is(cx, op, "if")))
-        return !pf_origin(cx, op, t->format).len && cast_stand_ins(cx, op);
+        return !pf_origin(cx, op, t->format).len && cast_carried_placeholders(cx, op);
     bool changed = pf_op_is(cx, op, "slice") && !pf_origin(cx, op, t->format).len && set_infer_flags(cx, op);
     const op_mapping *mapping = pf_schema_of(cx, op) ? mapping_for(cx, &t->mappings, op) : NULL;
     for (size_t i = 0; mapping && i < (t->legacy ? mapping->operands.len : mapping->schema->operand_count);
@@ -274,7 +279,7 @@ bool fit_operands(const target *t, pf_op op)
             continue;
         pf_op mark = pf_previous_op(cx, op);
         pf_insert_before(cx, op);
-        pf_value old = pf_operand(cx, op, operand), value = fitted(t, op, mapping, i, old);
+        pf_value old = pf_operand(cx, op, operand), value = legalised_operand(t, op, mapping, i, old);
         pf_set_operand(cx, op, operand, value);
         erase_unused_since(cx, mark, pf_previous_op(cx, op));
         changed |= value.id != old.id;

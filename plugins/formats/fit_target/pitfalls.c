@@ -1,4 +1,4 @@
-/* What the op mappings can represent, and Paddle would then refuse or misread. Each was met by converting
+/* Forms that the op mappings can represent, but that Paddle refuses or misreads. Each was found by converting
  * Paddle's own exports and running them in the other release. */
 #include "kit/ops/einsum.h"
 #include "kit/ops/quantization.h"
@@ -77,7 +77,8 @@ static bool has_own_limit(pf_ctx *cx, pf_op op)
     return levels_of(cx, op).limit != ldexp(1, (int)pf_attr_int(cx, op, "bit_length") - 1) - 1;
 }
 
-/* Each release's exporter decomposes some of these for its own kernel. */
+/* Whether an einsum may broadcast. Each release's exporter decomposes some such equations to suit its own
+ * kernel. */
 static bool may_broadcast_labels(pf_ctx *cx, pf_op op)
 {
     einsum_equation equation;
@@ -133,7 +134,7 @@ const char *pitfall_of(const target *t, pf_op op)
     return disagreement_of(t, op);
 }
 
-/* PIR reads only `value`, and Paddle 2 only `str_value` with all its digits. */
+/* Paddle 3 reads only the attribute `value`. Paddle 2 keeps all digits only in `str_value`. */
 static void carry_fill_value(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
@@ -145,7 +146,8 @@ static void carry_fill_value(const target *t, pf_op op)
         pf_set_attr(cx, op, pf_float_attr("value", strtod(text, NULL)));
 }
 
-/* Inference never reads an rnn's dropout state. PIR wants one, and legacy has no slot for it. */
+/* Inference never reads an rnn's dropout state. PIR requires that operand, and the legacy format has no slot
+ * for it. */
 static void carry_dropout_state(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;

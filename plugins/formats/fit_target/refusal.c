@@ -1,4 +1,4 @@
-/* Says what is left that the target cannot take. */
+/* Reports the ops that are still illegal after legalisation. */
 #include "target.h"
 
 const char *objections_left(const target *t)
@@ -27,8 +27,8 @@ const char *objections_left(const target *t)
     return lines;
 }
 
-/* A target without forms or a list of ops lets an opaque op pass, though it may well be somebody's custom op.
- */
+/* Records the illegal ops in the graph's metadata. Opaque ops count too if the target has neither forms nor a
+ * list of ops: it lets them pass, but they may be custom ops. */
 void note_refused_ops(const target *t)
 {
     LIST(int64_t) refused = {0};

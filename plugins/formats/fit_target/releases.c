@@ -1,5 +1,5 @@
-/* Ops whose name in the file means something else to the target's release of Paddle than their attribute
- * `release` says: when that shows, and what to write instead. */
+/* Some ops compute otherwise in the target's release of Paddle than their attribute `release` says. This file
+ * finds where the difference can show, and rewrites those ops. */
 #include "kit/ops/releases.h"
 
 #include "kit/ops/window.h"
@@ -10,8 +10,8 @@
 
 enum { PADDLE_3_3_VERSION = 4 }; /* of PIR */
 
-/* Paddle 3.0 computes as 2.6 does, and 3.3 reads its files too. So an op that is newly written to such a file
- * has no one meaning, and the result is ANY_RELEASE. */
+/* Paddle 3.0 computes as 2.6 does, and 3.3 reads its files too. An op that is newly written to such a file
+ * may run in either, so the result is ANY_RELEASE. */
 static int64_t release_of_reader(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
@@ -47,7 +47,7 @@ static bool cast_differs(pf_ctx *cx, pf_op op, int64_t reader)
     return false;
 }
 
-/* Whether float and double both multiply it by the size of any image exactly. */
+/* Whether the factor times any image size is exact both in float and in double. */
 static bool is_short_fraction(double factor)
 {
     return factor * 64 == floor(factor * 64);
@@ -70,7 +70,8 @@ bool has_inexact_factor(pf_ctx *cx, pf_op op)
     return false;
 }
 
-/* Paddle 3.3 then blends the middle of the axis, where the others take its first pixel. */
+/* Whether a resize may shrink an axis to size 1. Paddle 3.3 then blends the middle of the axis, and other
+ * releases take its first pixel. */
 static bool may_shrink_to_one(pf_ctx *cx, pf_op op)
 {
     window shape;
@@ -161,8 +162,9 @@ static bool select_extreme(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* What a last digit is worth, where z is the least normal number and `digits` follow the point. A float's
- * logarithm may round up to the next whole number. */
+/* LAST_DIGIT is the unit in the last place of x, for a format whose least normal number is z and whose
+ * fraction has `digits` bits. EXPONENT is corrected because a float's logarithm may round up to the next
+ * integer. */
 #define BOUNDED "clip(abs(x), z, 3e38)"
 #define EXPONENT "floor(log2(" BOUNDED "))"
 #define LAST_DIGIT(digits)                                                                              \
@@ -177,13 +179,13 @@ bool must_round_to_16_bits(pf_ctx *cx, pf_op op)
     return (made == PF_F16 || made == PF_BF16) && release_of(cx, op) != ANY_RELEASE;
 }
 
-/* What such a cast gives, as f32, by arithmetic in `dtype`. In f32 a bfloat16 below 2e-36 loses digits, since
- * its last would be subnormal. */
+/* Computes the result of a cast to 16 bits as f32, by arithmetic in `dtype`. In f32 a bfloat16 below 2e-36
+ * loses digits, since its last place would be subnormal. */
 static pf_value build_rounded(pf_ctx *cx, pf_op op, pf_dtype dtype)
 {
     bool half = pf_attr_dtype(cx, op, "dtype") == PF_F16, truncates = release_of(cx, op) == PADDLE_2;
     pf_value x = build_cast(cx, build_cast(cx, pf_operand(cx, op, 0), PF_F32), dtype);
-    if (half && truncates) /* and yet overflows above the largest float16 */
+    if (half && truncates) /* a truncating cast still overflows above the largest float16 */
         x = build_formula(cx, op, "multiply(x, add(cast(greater_than(abs(x), 65504)), 1))", &x);
     const char *formula = half        ? truncates ? WITH_DIGITS("trunc", "10") : WITH_DIGITS("round", "10")
                                  : truncates ? WITH_DIGITS("trunc", "7")
@@ -200,7 +202,8 @@ static pf_value build_rounded(pf_ctx *cx, pf_op op, pf_dtype dtype)
     return build_cast(cx, x, PF_F32);
 }
 
-/* That leaves the cast nothing to round. For the cast that follows one, it is not needed at all. */
+/* Rounds by arithmetic, so that the cast to 16 bits is exact in every release. A cast that follows it reads
+ * the rounded value directly. */
 static bool round_in(pf_ctx *cx, pf_op op, pf_dtype dtype, pf_value *results)
 {
     pf_op rounding = must_round_to_16_bits(cx, op) ? op : pf_producer(cx, pf_operand(cx, op, 0));

@@ -1,5 +1,5 @@
-/* Paddle runs a model at other sizes than its file declares. Where a rewrite had to rely on those, a reshape
- * of each input makes other sizes fail, rather than give wrong numbers. */
+/* Paddle and Lite run a model at other sizes than its file declares. If a rewrite relied on the declared
+ * sizes, each input gets a reshape that fails at other sizes, rather than give wrong numbers. */
 #include "rewrites.h"
 
 static void guard_input(pf_ctx *cx, pf_op input)
@@ -18,10 +18,12 @@ static void guard_input(pf_ctx *cx, pf_op input)
     pf_insert_before(cx, pf_next_op(cx, input));
     pf_value placeholder = build_unset(cx, type); /* holds the uses while the guard is built */
     pf_replace_uses(cx, x, placeholder);
-    /* To reshape, a 0 keeps a size; but in Paddle 3 it is a size if another one is 0. */
+    /* A 0 in the shape copies a dynamic dimension. With two such dimensions it is not used, since Paddle 3
+     * copies nothing if the other is 0. */
     for (int axis = 0; axis < type.rank; axis++)
         sizes[axis] = type.dims[axis] < 0 && dynamic == 1 ? build_number(cx, 0) : build_size(cx, x, axis);
-    pf_replace_uses(cx, placeholder, build_binary(cx, "reshape", x, build_list(cx, sizes, (size_t)type.rank)));
+    pf_replace_uses(cx, placeholder,
+                    build_binary(cx, "reshape", x, build_list(cx, sizes, (size_t)type.rank)));
     pf_erase(cx, pf_producer(cx, placeholder));
 }
 

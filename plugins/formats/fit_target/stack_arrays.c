@@ -1,17 +1,19 @@
-/* For readers without tensor arrays. An array becomes one tensor that grows by concat: its elements stacked
- * on a new first axis or, if they differ in size and are only appended and joined, side by side. */
+/* Lowers tensor arrays, for readers that lack them. An array becomes one tensor that grows by concat. Its
+ * elements are stacked on a new first axis. If they differ in size and are only appended and joined, they are
+ * concatenated instead. */
 #include "axes.h"
 #include "kit/ops/shapes.h"
 
-/* What is known of an array and of all its other versions, in every block. A node of a union-find forest. */
+/* The facts that all SSA versions of one array share, in every block. Each is a node of a union-find forest.
+ */
 typedef struct array_facts {
     struct array_facts *parent;
-    pf_type element; /* covers all that are written; without a dtype until one is */
+    pf_type element; /* the join of all written types; it has no dtype before the first write */
     bool ragged;     /* the elements' sizes may differ */
-    bool stacked;    /* array_to_tensor stacks them, so they do not */
+    bool stacked;    /* array_to_tensor stacks the elements, so their sizes are equal */
     bool indexed;    /* some op needs to tell the elements apart */
     bool joined, unsupported;
-    int axis; /* along which it is joined */
+    int axis; /* the axis along which array_to_tensor joins the elements */
 } array_facts;
 
 static bool is_array(pf_ctx *cx, pf_value value)
@@ -57,7 +59,7 @@ static bool appends(pf_ctx *cx, pf_op op)
     return pf_op_is(cx, index, "array_length") && pf_operand(cx, index, 0).id == pf_operand(cx, op, 0).id;
 }
 
-static void note_element(array_facts *facts, pf_type written)
+static void record_element(array_facts *facts, pf_type written)
 {
     pf_type *element = &facts->element;
     if (!element->dtype)
@@ -69,7 +71,7 @@ static void note_element(array_facts *facts, pf_type written)
             element->dims[axis] = PF_UNKNOWN, facts->ragged = true;
 }
 
-static void note_join(pf_ctx *cx, array_facts *facts, pf_op op)
+static void record_join(pf_ctx *cx, array_facts *facts, pf_op op)
 {
     bool stacks = pf_attr_bool(cx, op, "use_stack");
     int rank = facts->element.rank + stacks;
@@ -80,16 +82,16 @@ static void note_join(pf_ctx *cx, array_facts *facts, pf_op op)
     facts->joined = true, facts->axis = axis;
 }
 
-static void note_use(pf_ctx *cx, array_facts *facts, pf_op op)
+static void record_use(pf_ctx *cx, array_facts *facts, pf_op op)
 {
     int64_t start, end;
     if (pf_op_is(cx, op, "array_write")) {
-        note_element(facts, pf_operand_type(cx, op, 1));
+        record_element(facts, pf_operand_type(cx, op, 1));
         facts->indexed |= !appends(cx, op);
     } else if (pf_op_is(cx, op, "array_length")) {
         facts->indexed |= !appends(cx, pf_sole_user(cx, pf_result(cx, op, 0)));
     } else if (pf_op_is(cx, op, "array_to_tensor")) {
-        note_join(cx, facts, op);
+        record_join(cx, facts, op);
     } else if (has_word("array_read array_pop slice_array slice_array_dense", pf_op_name(cx, op))) {
         facts->indexed = true;
         facts->unsupported |=
@@ -135,7 +137,8 @@ static pf_value build_empty(pf_ctx *cx, const array_facts *facts)
     return pf_constant(cx, type, NULL);
 }
 
-/* The tensor with the piece's sizes, which it lacks if it is empty. */
+/* Reshapes `tensor` to the sizes of `piece` along all axes but `growing`. An empty tensor does not have them
+ * yet. */
 static pf_value build_sized_like(pf_ctx *cx, pf_value tensor, pf_value piece, int growing)
 {
     pf_value sizes[PF_MAX_RANK];
@@ -155,7 +158,8 @@ static pf_value build_rows(pf_ctx *cx, pf_value x, pf_value start, pf_value end)
     return pf_build(cx, "slice", (pf_value[]){x, start, end}, 3, attrs, PF_COUNT(attrs));
 }
 
-/* Leaves out the parts that are known to be empty along the axis, as many readers cannot join those. */
+/* Concatenates the parts, except those that are known to be empty along the axis, which many readers cannot
+ * take. */
 static pf_value build_joined(pf_ctx *cx, pf_value *parts, size_t count, int axis)
 {
     size_t kept = 0;
@@ -171,7 +175,7 @@ static pf_value build_after(pf_ctx *cx, pf_value stack, pf_value index)
                       build_number(cx, INT32_MAX));
 }
 
-/* Copies of the element fill any gap before it, which no valid graph reads. */
+/* Lowers an array_write. Copies of the element fill any gap before its index; no valid graph reads them. */
 static pf_value build_written(pf_ctx *cx, const array_facts *facts, pf_op op, bool appended)
 {
     int axis = growing_axis(facts);
@@ -184,8 +188,9 @@ static pf_value build_written(pf_ctx *cx, const array_facts *facts, pf_op op, bo
         return build_joined(cx, (pf_value[]){tensor, piece}, 2, axis);
     pf_value index = build_item(cx, pf_operand(cx, op, 2), 0), size = build_size(cx, tensor, 0);
     pf_value positions = build_positions(cx, EXPRESSION(cx, "maximum(add(index, 1), size)", index, size));
-    positions = EXPRESSION(cx, "maximum(minimum(position, size), multiply(cast(equal(position, index)), size))",
-                           positions, size, index);
+    positions =
+        EXPRESSION(cx, "maximum(minimum(position, size), multiply(cast(equal(position, index)), size))",
+                   positions, size, index);
     return build_take(cx, build_joined(cx, (pf_value[]){tensor, piece}, 2, 0), positions, 0);
 }
 
@@ -194,7 +199,7 @@ static pf_value build_read(pf_ctx *cx, pf_value stack, pf_value index)
     return build_squeeze(cx, build_take(cx, stack, index, 0), 0);
 }
 
-static pf_value build_whole(pf_ctx *cx, const array_facts *facts, pf_op op)
+static pf_value build_joined_array(pf_ctx *cx, const array_facts *facts, pf_op op)
 {
     pf_value tensor = pf_operand(cx, op, 0);
     if (!is_stacked(facts))
@@ -205,8 +210,8 @@ static pf_value build_whole(pf_ctx *cx, const array_facts *facts, pf_op op)
     return stacks ? tensor : build_merge_axes(cx, tensor, axis, axis + 2);
 }
 
-/* As for a tensor, the last element alone is exported as the range from -1 to 0. */
-static pf_value build_part(pf_ctx *cx, pf_op op)
+/* Lowers a slice_array. Exporters write the last element alone as the range from -1 to 0. */
+static pf_value build_array_slice(pf_ctx *cx, pf_op op)
 {
     int64_t start = 0, end = 0;
     is_known_number(cx, pf_operand(cx, op, 1), &start);
@@ -219,7 +224,7 @@ static pf_value build_position(pf_ctx *cx, pf_value stack, pf_value index)
     return build_wrapped_index(cx, build_item(cx, index, 0), build_size(cx, stack, 0));
 }
 
-/* False for an op that only passes the array on. */
+/* Returns false for an op that only forwards the array. */
 static bool build_tensor_form(pf_ctx *cx, const array_facts *facts, pf_op op, bool appended,
                               pf_value *results)
 {
@@ -239,9 +244,9 @@ static bool build_tensor_form(pf_ctx *cx, const array_facts *facts, pf_op op, bo
         results[0] = build_joined(cx, parts, PF_COUNT(parts), 0);
         results[1] = build_read(cx, tensor, index);
     } else if (pf_op_is(cx, op, "slice_array")) {
-        results[0] = build_part(cx, op);
+        results[0] = build_array_slice(cx, op);
     } else if (pf_op_is(cx, op, "array_to_tensor")) {
-        results[0] = build_whole(cx, facts, op);
+        results[0] = build_joined_array(cx, facts, op);
     }
     return results[0].id;
 }
@@ -252,7 +257,7 @@ typedef struct {
     bool appended;
 } array_op;
 
-/* The array that an op reads or makes, if it is one that the op does more than pass on. */
+/* Returns the array that an op reads or creates, or none if the op only forwards it. */
 static pf_value subject_of(pf_ctx *cx, pf_op op)
 {
     pf_value first = pf_operand_count(cx, op)  ? pf_operand(cx, op, 0)
@@ -261,16 +266,16 @@ static pf_value subject_of(pf_ctx *cx, pf_op op)
     return is_array(cx, first) && !has_word("assign yield", pf_op_name(cx, op)) ? first : pf_no_value();
 }
 
-static void note_ops(pf_ctx *cx, array_facts *all)
+static void record_ops(pf_ctx *cx, array_facts *all)
 {
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
         unite_versions(cx, all, op);
     PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
         for (size_t i = 0; i < pf_operand_count(cx, op); i++)
             if (is_array(cx, pf_operand(cx, op, i)))
-                note_use(cx, facts_of(all, pf_operand(cx, op, i)), op);
-        /* A tensor that stands in for an array that is not set yet, or an array from an op without a schema.
-         */
+                record_use(cx, facts_of(all, pf_operand(cx, op, i)), op);
+        /* A tensor that is the placeholder of an unset array is unsupported, and so is an array from an input
+         * or an opaque op. */
         for (size_t i = 0; i < pf_result_count(cx, op); i++)
             facts_of(all, pf_result(cx, op, i))->unsupported |=
                 !is_array(cx, pf_result(cx, op, i)) || !pf_schema_of(cx, op) || pf_op_is(cx, op, "input");
@@ -290,7 +295,7 @@ void stack_arrays(pf_ctx *cx)
     array_facts *all = pf_alloc(cx, pf_id_limit(cx), sizeof *all);
     if (!all)
         return;
-    note_ops(cx, all);
+    record_ops(cx, all);
     LIST(array_op) ops = {0};
     PF_EACH_OP_DEEP(cx, op, pf_root(cx))
         if (subject_of(cx, op).id && can_be_a_tensor(facts_of(all, subject_of(cx, op))))

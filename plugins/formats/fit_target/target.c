@@ -1,4 +1,5 @@
-/* A target names ops as its files do, so the op table says which of the vocabulary's it takes. */
+/* Decides whether an op is legal. A target lists op types as its format names them, and the op mappings
+ * translate those to ops. */
 #include "target.h"
 
 #include "traits.h"
@@ -61,8 +62,8 @@ bool takes_every_form(const target *t, const char *op)
     return count_forms(t, op, false) == 0;
 }
 
-/* The file's name for an op that the writers generate without an op mapping. "" if it needs none, and NULL
- * for any other op. */
+/* Returns the file's op type for an op that the writers generate without an op mapping: "" if it needs no op
+ * in the file, and NULL for any other op. */
 static const char *structural_type(const target *t, pf_op op)
 {
     static const char *const SILENT[] = {"input", "output", "constant", "yield", "undefined", "int_list"};
@@ -81,7 +82,7 @@ static bool trusts(const target *t, const char *type)
     return has_word(t->trusted, type) || has_word(t->trusted, "*");
 }
 
-/* Whether the reader is a release of Paddle that registers the type, or the target's author vouches for it.
+/* Whether the reader is a release of Paddle that registers the type, or the target lists the type as trusted.
  */
 static bool defines_type(const target *t, const char *type)
 {
@@ -108,9 +109,9 @@ static const char *objection_to_mapping(const target *t, pf_op op)
                *form = avoided_form_of(t, op);
     if (structural && *structural && !takes_type(t, structural))
         return "the target lacks it";
-    const char *amiss = structural ? NULL : pitfall_of(t, op);
-    if (amiss)
-        return amiss;
+    const char *pitfall = structural ? NULL : pitfall_of(t, op);
+    if (pitfall)
+        return pitfall;
     if (structural || mapping_for(cx, &t->mappings, op))
         return form ? pf_text(cx, "the target lacks the form %s", form) : NULL;
     if (takes_some_form(t, name))
@@ -118,8 +119,8 @@ static const char *objection_to_mapping(const target *t, pf_op op)
     return takes_every_form(t, name) ? "the format lacks it" : "the target lacks it";
 }
 
-/* Paddle finds ranks as it runs, so one that inference cannot find is no form of its own. Nor is a weight in
- * the place of an elementwise op's computed operand. */
+/* Returns an op's form without the traits that do not matter to Paddle: an unknown rank, which it finds at
+ * run time, and whether an elementwise op's first operand is a weight. */
 static const char *form_for_paddle(pf_ctx *cx, pf_op op)
 {
     const char *form = form_of(cx, op), *kept = "";
@@ -144,7 +145,7 @@ static objection objection_to_form(const target *t, pf_op op)
     pf_ctx *cx = t->cx;
     shown_forms *shown = table_get(&t->forms->ops, pf_op_name(cx, op));
     const op_mapping *mapping = structural_type(t, op) ? NULL : mapping_for(cx, &t->mappings, op);
-    /* An op that a release wrote means what that release makes of it. */
+    /* An op that a release of Paddle wrote is legal for that release, whatever its form. */
     if (is_native(t, op) && (!mapping || has_word(t->forms->types, mapping->type)))
         return (objection){NULL, ""};
     if (avoids(t, "empty_tensors") && computes_on_empty_tensor(cx, op))

@@ -1,4 +1,4 @@
-/* What a target takes. */
+/* A target: the ops and forms that its reader takes. */
 #ifndef FIT_TARGET_TARGET_H
 #define FIT_TARGET_TARGET_H
 
@@ -11,20 +11,20 @@ typedef LIST(pf_op) op_list;
 
 typedef struct {
     pf_ctx *cx;
-    const char *name; /* "" where there is only a format to suit */
+    const char *name; /* "" if the graph is legalised only for a format */
     const char *format;
     bool legacy;
     bool converting;                            /* the graph came from another format */
-    const char *ops, *without, *avoid, *passes; /* words; no `ops` means all */
-    mapping_index mappings;                     /* those of other types can say nothing */
+    const char *ops, *without, *avoid, *passes; /* blank-separated lists; an empty `ops` means all */
+    mapping_index mappings;                     /* excludes the op types that the target lacks */
     forms_file *forms;                          /* NULL: every form is taken */
-    const char *trusted; /* words: types that are taken although `forms` says nothing of them */
-    table *converted;    /* by op: those that were legal before fit_operands changed them */
+    const char *trusted; /* op types that are legal although `forms` does not list them */
+    table *converted;    /* by op id: ops that were legal before legalise_operands changed them */
 } target;
 
 typedef struct {
     const char *reason; /* NULL for a legal op */
-    const char *traits; /* those of its form that are to blame, each after a blank; or "" */
+    const char *traits; /* the traits that make it illegal, each after a blank; or "" */
 } objection;
 
 /* Whether the reader is a release of Paddle itself. */
@@ -36,8 +36,7 @@ static inline bool is_paddle(const target *t)
 /* target.c */
 target target_of_options(pf_ctx *cx);
 bool takes_type(const target *t, const char *type);
-/* Whether the target has some form of an op of the vocabulary, and whether it has every one that the format
- * has. */
+/* Whether the target takes some, or all, of the op types that the format maps to this op. */
 bool takes_some_form(const target *t, const char *op);
 bool takes_every_form(const target *t, const char *op);
 /* Whether the reader is a release of Paddle, and the op is as that format's file had it. */
@@ -49,30 +48,30 @@ objection objection_to(const target *t, pf_op op);
 extern const pf_targets_api TARGETS_EXTENSION;
 
 /* legalise.c */
-/* Replaces an illegal op by legal ones, if there is a way. Returns whether it changed the graph. */
+/* Replaces an illegal op by legal ones, if some rewrite can. Returns whether it changed the graph. */
 bool legalise(const target *t, pf_op op);
 bool has_rewrite(pf_ctx *cx, pf_op op);
-/* Backwards, so that what a rewrite leaves unused is erased and not rewritten. Returns whether a visit
- * changed the graph. */
+/* Visits the ops in reverse order, so that an op that a rewrite leaves unused is erased and not rewritten.
+ * Returns whether a visit changed the graph. */
 bool visit_ops(const target *t, bool (*visit)(const target *t, pf_op op));
 
 /* refusal.c */
-/* A line for each illegal op and reason, with their count. */
+/* Returns a line for each illegal op type and reason, with its count. */
 const char *objections_left(const target *t);
-/* A further line that says what the user can do about them, or "". */
+/* Returns a line that tells the user how to avoid those objections, or "". */
 const char *remedy_for_objections(const target *t);
 void note_refused_ops(const target *t);
 
 /* avoided_forms.c */
 bool avoids(const target *t, const char *form);
 pf_status check_forms(const target *t);
-/* The avoided form that an op has, or NULL. */
+/* Returns the name of the avoided idiom that an op uses, or NULL. */
 const char *avoided_form_of(const target *t, pf_op op);
 bool yields_in_else(pf_ctx *cx, pf_op op);
 
-/* operands.c: gives shapes, axes and the like the forms that the op's mapping has a place for. Returns
+/* operands.c: converts an op's shapes, axes and bounds to the forms that its op mapping can write. Returns
  * whether it changed any. */
-bool fit_operands(const target *t, pf_op op);
+bool legalise_operands(const target *t, pf_op op);
 bool needs_variable_attribute(const target *t, pf_op op);
 
 /* pitfalls.c */
@@ -80,23 +79,24 @@ bool needs_variable_attribute(const target *t, pf_op op);
 bool takes_sequences(pf_ctx *cx);
 /* Why Paddle would refuse or misread an op that has an op mapping, or NULL. */
 const char *pitfall_of(const target *t, pf_op op);
-/* Sets what the other format keeps elsewhere. Once for each op, when converting. */
+/* Sets the attributes and operands that the two formats store differently. It is called once for each op of a
+ * conversion. */
 void carry_over(const target *t, pf_op op);
 
 /* blocks.c */
-/* Takes from loops and branches what the target avoids in them, before ops are legalised. */
+/* Removes the avoided idioms from loops and branches, before ops are legalised. */
 void simplify_blocks(const target *t);
 void drop_unread_results(pf_ctx *cx);
-/* After a change to what a loop carries, on which the types of later ops depend. */
+/* Infers all types again, after a change to a loop-carried value. */
 void infer_again(pf_ctx *cx);
 
-/* stack_arrays.c: makes a tensor of each array that can be one. */
+/* stack_arrays.c: lowers each tensor array to a tensor, where that is possible. */
 void stack_arrays(pf_ctx *cx);
 
 /* fusion_barriers.c */
 void insert_fusion_barriers(pf_ctx *cx);
 
-/* releases.c: why the reader may give the op another meaning than its attribute `release` does, or NULL. */
+/* releases.c: why the reader may compute the op otherwise than its attribute `release` says, or NULL. */
 const char *disagreement_of(const target *t, pf_op op);
 
 /* empty_rows.c */
@@ -106,7 +106,7 @@ bool guard_empty_rows(const target *t); /* returns whether it changed any op */
 /* Whether an op reads or makes a tensor that has a size of 0, other than a list of axes or sizes. */
 bool computes_on_empty_tensor(pf_ctx *cx, pf_op op);
 bool makes_empty_tensor(pf_ctx *cx, pf_op op);
-/* Makes constants of those whose sizes are all known. Returns whether there were any. */
+/* Folds each empty tensor whose sizes are all known to a constant. Returns whether there were any. */
 bool fold_empty_tensors(const target *t);
 
 /* nan_reductions.c */
@@ -119,12 +119,12 @@ void guard_declared_sizes(pf_ctx *cx);
 void count_boxes(pf_ctx *cx, bool keeps_offsets);
 
 /* folding.c */
-/* Whether the traits to blame could go if shapes and constants were folded. */
+/* Whether folding shapes and constants could remove the traits that make an op illegal. */
 bool wants_folding(objection found);
 /* Folds shapes, and the operands of the illegal ops that are `chosen` (NULL: all), if there are any. Returns
  * whether it changed the graph. */
 bool fold_for_illegal_ops(const target *t, bool (*chosen)(objection found));
-bool inline_constant_branches(pf_ctx *cx); /* returns whether there were any */
+bool inline_constant_branches(pf_ctx *cx);     /* returns whether there were any */
 bool fold_constant_subgraphs(const target *t); /* returns whether there were any */
 bool erase_if_unused(const target *t, pf_op op);
 void drop_loops_that_never_run(pf_ctx *cx);

@@ -1,4 +1,4 @@
-/* The extension of pf_targets.h: reads target files, and hands them to the pass as its options. */
+/* Implements pf_targets.h: reads target files, and converts each to the options of the pass fit_target. */
 #include "kit/base/json.h"
 #include "kit/base/text_files.h"
 #include "target.h"
@@ -105,7 +105,7 @@ static pf_status append_pass(pf_ctx *cx, pf_pipeline *pipeline, json_t *options)
     return pf_check(cx) ? PF_FAILED : pf_pipeline_append(cx, pipeline, PF_TARGET_PASS, attrs.at, attrs.len);
 }
 
-/* What a format's manifest entry says. */
+/* The fields of a format's manifest entry. */
 typedef struct {
     const char *default_target, *extension; /* or "" */
     bool lossless;
@@ -122,7 +122,8 @@ static format_entry entry_of_format(pf_ctx *cx, const char *format)
     return found;
 }
 
-/* NULL unless the format is changing. A graph in the text form keeps its first format's version attribute. */
+/* Returns NULL unless the format is changing. A graph in the text form keeps its first format's version
+ * attribute. */
 static const char *default_target(pf_ctx *cx, const char *format)
 {
     if (pf_source_file(cx, format).at || pf_attr_of(cx, pf_root(cx), pf_text(cx, "%s_version", format)).kind)

@@ -12,7 +12,7 @@ bool has_ranked_operands(pf_ctx *cx, pf_op op)
     return true;
 }
 
-/* Rewrites add a few axes of their own. */
+/* The rank must leave space for the axes that rewrites add. */
 bool has_an_axis(pf_ctx *cx, pf_op op)
 {
     int rank = pf_operand_type(cx, op, 0).rank;
@@ -45,7 +45,7 @@ pf_value build_move_axis(pf_ctx *cx, pf_value x, int from, int to)
     return from == to || pf_check(cx) ? x : build_transpose(cx, x, order, rank);
 }
 
-/* To reshape, a 0 keeps the size that the axis has. */
+/* A 0 in the shape copies the size of each axis before `axis`. */
 pf_value build_split_axis(pf_ctx *cx, pf_value x, int axis, pf_value outer, pf_value inner)
 {
     pf_value sizes[PF_MAX_RANK + 1];

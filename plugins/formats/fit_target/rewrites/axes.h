@@ -1,5 +1,5 @@
-/* Builds ops that work along one axis, for rewrites. Axes count from 0, and tensors must have a rank. Sizes
- * are numbers, as in build.h, so the same code serves static and dynamic dimensions. */
+/* Builders of ops that work along one axis. Axes count from 0, and ranks must be known. Sizes are values, as
+ * in build.h, so the same code serves static and dynamic dimensions. */
 #ifndef FIT_TARGET_AXES_H
 #define FIT_TARGET_AXES_H
 
@@ -15,9 +15,9 @@ static inline pf_dtype dtype_of_value(pf_ctx *cx, pf_value x)
     return pf_type_of(cx, x).dtype;
 }
 
-/* For a rewrite's `applies`. */
+/* Predicates for a rewrite's `applies`. */
 bool has_ranked_operands(pf_ctx *cx, pf_op op);
-bool has_an_axis(pf_ctx *cx, pf_op op); /* and ranked operands */
+bool has_an_axis(pf_ctx *cx, pf_op op); /* also requires ranked operands */
 /* The attribute `axis`, as an axis of the first operand. */
 int axis_attr(pf_ctx *cx, pf_op op);
 
@@ -25,14 +25,14 @@ pf_value build_unsqueeze(pf_ctx *cx, pf_value x, int axis);
 pf_value build_squeeze(pf_ctx *cx, pf_value x, int axis);
 pf_value build_move_axis(pf_ctx *cx, pf_value x, int from, int to);
 pf_value build_split_axis(pf_ctx *cx, pf_value x, int axis, pf_value outer, pf_value inner);
-/* Makes one axis of those from `first` up to `end`, and inserts one if there are none. */
+/* Merges the axes from `first` up to `end` into one. If that range is empty, it inserts an axis of size 1. */
 pf_value build_merge_axes(pf_ctx *cx, pf_value x, int first, int end);
 /* x as a vector. Its rank need not be known. */
 pf_value build_flat(pf_ctx *cx, pf_value x);
 /* A slice whose bounds are vectors of one element, which may be computed. */
 pf_value build_slice_between(pf_ctx *cx, pf_value x, int axis, pf_value start, pf_value end);
 pf_value build_expand_like(pf_ctx *cx, pf_value x, pf_value like);
-/* A vector, shaped to broadcast along that axis of a tensor of that rank. */
+/* Reshapes a vector to broadcast along `axis` of a tensor of rank `rank`. */
 pf_value build_along(pf_ctx *cx, pf_value vector, int axis, int rank);
 
 /* The reductions that take their axes as an attribute. The others take an operand. */
@@ -46,24 +46,26 @@ pf_value build_cumsum(pf_ctx *cx, pf_value x, int axis);
 pf_value build_positions(pf_ctx *cx, pf_value count);
 /* The positions along one of x's axes, shaped to broadcast against x. */
 pf_value build_positions_along(pf_ctx *cx, pf_value x, int axis);
-/* The slices at `positions`, which lie within the axis. A matrix of them makes two axes of it. */
+/* Gathers the slices at `positions`, which must lie within the axis. A matrix of positions replaces the axis
+ * by two. */
 pf_value build_take(pf_ctx *cx, pf_value x, pf_value positions, int axis);
-/* As above, but a position outside the axis gives `fill`. */
+/* Like build_take, but a position outside the axis gives `fill`. */
 pf_value build_take_or_fill(pf_ctx *cx, pf_value x, pf_value positions, int axis, double fill);
 pf_value build_take_along(pf_ctx *cx, pf_value x, pf_value positions, int axis);
-/* A negative width crops. `fill` has one element. */
+/* Pads one axis with `fill`, which has one element. A negative width crops. */
 pf_value build_padded(pf_ctx *cx, pf_value x, int axis, int64_t before, int64_t after, pf_value fill);
-/* The `count` slices from `start` on, which are zeros where they lie outside x. */
+/* Takes `count` slices from `start` on. Those outside x are zeros. */
 pf_value build_span(pf_ctx *cx, pf_value x, int axis, pf_value start, pf_value count);
 pf_value build_reversed(pf_ctx *cx, pf_value x, int axis);
-/* As the op `diagonal`: two axes give way to a last one. */
+/* Like the op `diagonal`: the axes `down` and `across` are replaced by a new last axis. */
 pf_value build_diagonal(pf_ctx *cx, pf_value x, int down, int across, int64_t offset);
-/* `condition` and `otherwise` broadcast up to x's shape. */
+/* Builds a `where`. `condition` and `otherwise` are broadcast to x's shape. */
 pf_value build_select(pf_ctx *cx, pf_value condition, pf_value x, pf_value otherwise);
 /* x, with NaN wherever the floats `counts`, which are whole numbers, are above 0. */
 pf_value build_nan_where(pf_ctx *cx, pf_value counts, pf_value x);
 
-/* For rewrites that compare all pairs: whether x and y broadcast to few enough, as far as sizes are known. */
+/* Whether broadcasting x against y gives few enough elements for a rewrite that compares all pairs. Dynamic
+ * dimensions count as 1. */
 bool is_affordable(pf_ctx *cx, pf_value x, pf_value y);
 
 #endif

@@ -1,4 +1,4 @@
-/* Builds an op after the model of another. */
+/* Builds modified copies of an op. */
 #include "rewrites.h"
 
 value_list operands_of(pf_ctx *cx, pf_op op)

@@ -11,13 +11,13 @@ typedef struct {
     pf_op op; /* none, for an expression */
     const pf_value *values;
     const char *at;
-    table built; /* by text, so that a repeated part is built once */
+    table built; /* terms by their text, so that a repeated one is built once */
     size_t names_seen;
 } reader;
 
 typedef struct {
     pf_value value;
-    bool whole; /* it depends on x, so it has x's shape */
+    bool has_x_shape; /* the term depends on x, so it has x's shape */
 } term;
 
 pf_value build_scalar_like(pf_ctx *cx, pf_value x, double number)
@@ -30,13 +30,13 @@ pf_value build_scalar_like(pf_ctx *cx, pf_value x, double number)
     return constant;
 }
 
-/* Paddle's `where` does not broadcast. */
+/* Expands a term to x's shape, since Paddle's `where` does not broadcast. */
 static pf_value spread(const reader *in, term part)
 {
     pf_type own = pf_type_of(in->cx, part.value), like = pf_type_of(in->cx, in->values[0]);
     like.dtype = own.dtype;
-    if (part.whole || (pf_element_count(&own) != PF_UNKNOWN && own.rank == like.rank &&
-                       pf_element_count(&own) == pf_element_count(&like)))
+    if (part.has_x_shape || (pf_element_count(&own) != PF_UNKNOWN && own.rank == like.rank &&
+                             pf_element_count(&own) == pf_element_count(&like)))
         return part.value;
     return build_binary(in->cx, "expand", part.value, build_unary(in->cx, "shape", in->values[0]));
 }
@@ -51,10 +51,10 @@ static term read_call(reader *in, const char *name)
     for (; count < MOST_ARGUMENTS && *in->at++ != ')'; count++) {
         arguments[count] = read_term(in);
         operands[count] = strcmp(name, "where") == 0 ? spread(in, arguments[count]) : arguments[count].value;
-        made.whole |= arguments[count].whole;
+        made.has_x_shape |= arguments[count].has_x_shape;
     }
     in->at += count == MOST_ARGUMENTS;
-    made.whole |= strcmp(name, "where") == 0;
+    made.has_x_shape |= strcmp(name, "where") == 0;
     if (strcmp(name, "cast") == 0 && count)
         made.value = build_cast(in->cx, operands[0], pf_type_of(in->cx, in->values[0]).dtype);
     else if (in->op.id)

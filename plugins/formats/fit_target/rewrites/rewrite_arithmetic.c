@@ -1,4 +1,4 @@
-/* Elementwise ops, in terms of plainer ones. */
+/* Decomposes elementwise ops into simpler ones. */
 #include "kit/ops/constants.h"
 #include "rewrites.h"
 #include "traits.h"
@@ -12,7 +12,7 @@ static bool has_exponent_of_its_kind(pf_ctx *cx, pf_op op)
            (exponent >= 0 && exponent < INT8_MAX && exponent == (int)exponent);
 }
 
-/* Such as sizes, for which truncating is flooring. */
+/* For nonnegative integers, such as sizes, truncating division equals floor division. */
 static bool on_natural_numbers(pf_ctx *cx, pf_op op)
 {
     return pf_is_integer(pf_operand_type(cx, op, 0).dtype) && is_nonnegative(cx, pf_operand(cx, op, 0)) &&
@@ -55,7 +55,7 @@ static bool is_exact(pf_ctx *cx, pf_op op)
 #define IF_NEGATIVE(negative, other) "where(less_than(x, 0), " negative ", " other ")"
 #define WITH_SIGN(size) IF_NEGATIVE(MINUS(size), size)
 #define EXP_LESS_1(x) "subtract(exp(" x "), 1)"
-/* As max(x, 0) + log(1 + exp(-|x|)), which cannot overflow. */
+/* Softplus is computed as max(x, 0) + log(1 + exp(-|x|)), which cannot overflow. */
 #define SOFTPLUS(x) "add(relu(" x "), log(add(exp(" MINUS("abs(" x ")") "), 1)))"
 
 #define TRUNCATED_REST "subtract(x, multiply(divide(x, y), y))"
@@ -131,7 +131,7 @@ static bool decompose_add_n(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* The mask may be the larger of the two. */
+/* The mask may have a larger shape than x. */
 static bool decompose_masked_fill(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), mask = pf_operand(cx, op, 1), value = pf_operand(cx, op, 2);

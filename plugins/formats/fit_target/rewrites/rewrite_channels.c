@@ -1,4 +1,5 @@
-/* Layers that regroup or normalise an image's channels, in terms of reshapes, gathers and reductions. */
+/* Decomposes the layers that regroup or normalise an image's channels into reshapes, gathers and reductions.
+ */
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
 #include "windows.h"
@@ -10,7 +11,7 @@ static bool has_channels_first(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, 0).rank >= 2 && has_an_axis(cx, op) && !has_channels_last(cx, op);
 }
 
-/* Makes two axes of one, the second of that size. */
+/* Splits an axis in two, of which the second has size `length`. */
 static pf_value split_into_runs(pf_ctx *cx, pf_value x, int axis, int64_t length)
 {
     pf_value inner = build_number(cx, length);

@@ -1,4 +1,4 @@
-/* Convolutions, in terms of plainer ones. rewrite_layouts.c has put their channels first. */
+/* Decomposes convolutions into simpler ones. rewrite_layouts.c has already put their channels first. */
 #include "windows.h"
 
 enum { MOST_GROUPS_APART = 256 };
@@ -9,7 +9,7 @@ static bool read_window(pf_ctx *cx, pf_op op, window *shape)
            has_known_kernel(shape);
 }
 
-/* A convolution of the last two axes of `shape`, whose result has the size that those give by themselves. */
+/* Builds a 2-D convolution over the last two axes of `shape`, without an output size or output padding. */
 static pf_value build_conv2d(pf_ctx *cx, pf_op op, const char *name, const window *shape, pf_value x,
                              pf_value filter)
 {
@@ -20,7 +20,7 @@ static pf_value build_conv2d(pf_ctx *cx, pf_op op, const char *name, const windo
     return pf_build(cx, name, operands, strstr(name, "transpose") ? 3 : 2, attrs.at, attrs.len);
 }
 
-/* Returns whether there was any. */
+/* Returns whether the window had any padding. */
 static bool remove_padding(window *shape)
 {
     bool padded = false;
@@ -61,7 +61,7 @@ static bool pad_beforehand(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* The size that a transposed convolution is told to make along an axis, or none. */
+/* Returns a transposed convolution's explicit output size along an axis, or none. */
 static pf_value requested_size(pf_ctx *cx, pf_op op, int i)
 {
     if (pf_op_is(cx, op, "conv3d_transpose")) {
@@ -90,7 +90,7 @@ static pf_value transposed_size(pf_ctx *cx, pf_op op, const built_window *along,
         along->after);
 }
 
-/* Cuts a transposed convolution's result out of that of one without paddings or a size. */
+/* Crops the result of an unpadded transposed convolution to the op's own result, along one axis. */
 static pf_value build_cropped(pf_ctx *cx, pf_op op, const window *shape, int i, pf_value whole, int axis)
 {
     const window_axis *known = &shape->axes[i];
@@ -138,8 +138,8 @@ static bool convolve_groups_apart(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Positions in an input that has `stride` - 1 zeros between its elements, as positions in the input itself,
- * or -1 for a zero. */
+/* Maps positions in a dilated input, which has `stride` - 1 zeros between its elements, to positions in the
+ * input itself. An inserted zero maps to -1. */
 static pf_value build_undilated(pf_ctx *cx, pf_value positions, pf_value stride)
 {
     pf_value quotient = EXPRESSION(cx, "floor_divide(maximum(positions, 0), stride)", positions, stride);
@@ -186,7 +186,8 @@ static pf_value build_source_planes(pf_ctx *cx, pf_op op, const window *shape)
         cx, EXPRESSION(cx, "subtract(add(planes, before), taps)", planes, depth.before, taps), depth.stride);
 }
 
-/* The planes of the result join the batch, and the filter's taps in depth join the channels. */
+/* Computes a 3-D convolution as a 2-D one. The result's planes are merged into the batch, and the filter's
+ * depth into the channels. */
 static bool convolve_planes(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;

@@ -1,4 +1,4 @@
-/* Ops that repeat, reorder and mask elements by their positions, in terms of gathers and comparisons. */
+/* Decomposes the ops that repeat, reorder or mask elements by position into gathers and comparisons. */
 #include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
@@ -26,7 +26,7 @@ static pf_value build_rolled(pf_ctx *cx, pf_value x, int axis, pf_value shift)
 {
     pf_value size = build_size(cx, x, axis), positions = build_positions(cx, size);
     shift = EXPRESSION(cx, "subtract(multiply(abs(shift), size), shift)", shift,
-                       size); /* as far back, and positive */
+                       size); /* the opposite shift, made nonnegative */
     return build_take(
         cx, x, EXPRESSION(cx, "remainder(add(positions, back), maximum(size, 1))", positions, shift, size),
         axis);

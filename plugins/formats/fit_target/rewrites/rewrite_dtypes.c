@@ -2,7 +2,7 @@
 #include "rewrites.h"
 #include "traits.h"
 
-/* These only copy or compare elements, so any dtype that holds them will do. */
+/* These ops only copy or compare elements, so they can run in any dtype that holds the elements. */
 static const char SELECTING[] =
     "assign concat stack split split_with_num unbind unstack slice strided_slice set_value reshape squeeze "
     "unsqueeze "
@@ -15,7 +15,7 @@ static const char SELECTING[] =
     "shape64 numel equal not_equal less_than less_equal greater_than greater_equal equal_all maximum minimum "
     "max min "
     "amax amin argmax argmin argsort topk kthvalue searchsorted unique unique_consecutive sign relu";
-/* On integers, these give in a wider type what a cast brings back to the narrow result. */
+/* These ops can run on wider integers, since a cast back gives the narrow result. */
 static const char MODULAR[] =
     "add subtract multiply divide floor_divide remainder trunc_divide abs square sum prod "
     "cumsum cumprod matmul dot add_n bitwise_and bitwise_or bitwise_xor scatter "
@@ -98,7 +98,8 @@ static bool compute_in(pf_ctx *cx, pf_op op, pf_dtype wide, pf_value *results)
     return cast_results_back(cx, op, build_changed(cx, op, operands, &widened, names_own), results);
 }
 
-/* A cast is split in two where the middle dtype holds the source, or holds the result and is of its kind. */
+/* Splits a cast in two. The middle dtype must hold the source, or hold the result and be an integer or float
+ * as it is. */
 static bool cast_through(pf_ctx *cx, pf_op op, pf_dtype middle, pf_value *results)
 {
     pf_dtype from = pf_operand_type(cx, op, 0).dtype, to = pf_attr_dtype(cx, op, "dtype");
@@ -109,7 +110,7 @@ static bool cast_through(pf_ctx *cx, pf_op op, pf_dtype middle, pf_value *result
     return true;
 }
 
-/* For an op whose attribute names the dtype that it makes. */
+/* Makes the result in another dtype and casts it, for an op whose attribute names its result's dtype. */
 static bool make_in(pf_ctx *cx, pf_op op, pf_dtype other, pf_value *results)
 {
     const char *name = pf_op_name(cx, op);
@@ -143,7 +144,8 @@ IN_DTYPE(make_i32, make_in, PF_I32)
 IN_DTYPE(make_i64, make_in, PF_I64)
 IN_DTYPE(make_f32, make_in, PF_F32)
 
-/* No reader has a tensor that 32 bits cannot index. The bounds of a slice may be wider, to mean its end. */
+/* Casts index operands. 32 bits can index any tensor that a reader holds, but a slice's bounds may be wider,
+ * to mean the end of an axis. */
 static bool index_in(pf_ctx *cx, pf_op op, pf_dtype dtype, pf_value *results)
 {
     value_list operands = operands_of(cx, op);
@@ -156,7 +158,8 @@ static bool index_in(pf_ctx *cx, pf_op op, pf_dtype dtype, pf_value *results)
 IN_DTYPE(index_in_i32, index_in, PF_I32)
 IN_DTYPE(index_in_i64, index_in, PF_I64)
 
-/* Functions of reals give floats for integers, and logic reads any number as a bool. */
+/* Casts the operands to the result's dtype. Real functions give floats for integers, and logical ops read any
+ * number as a bool. */
 static bool cast_operands_to_result(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);

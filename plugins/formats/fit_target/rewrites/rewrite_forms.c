@@ -1,4 +1,5 @@
-/* The same op in another form, for the forms of avoided_forms.c and for bounds that releases read apart. */
+/* Rewrites an op into another form of itself, for the idioms of avoided_forms.c and for slice bounds that
+ * releases read differently. */
 #include "kit/ops/shapes.h"
 #include "kit/ops/strided.h"
 #include "rewrites.h"
@@ -36,7 +37,7 @@ static bool is_never_reversed(pf_ctx *cx, pf_op op)
     return x.rank != PF_UNKNOWN;
 }
 
-/* Going forward, every release reads bounds alike. Paddle 3's gradient ignores none_axes. */
+/* With positive steps, every release reads bounds alike. Paddle 3's set_value_grad ignores none_axes. */
 bool take_formats_bounds(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
@@ -141,7 +142,7 @@ static bool concat_scalars(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* For a wide literal, or a weight of bools, which are stored as integers. */
+/* Moves a wide literal to the weight file, or stores a weight of bools as integers. */
 static bool store_as_weight(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_tensor old;
@@ -158,7 +159,7 @@ static bool store_as_weight(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* An `if` that runs one branch of another, and otherwise leaves its results unset. */
+/* Builds an `if` that runs one branch of `op`, and otherwise leaves its results unset. */
 static pf_op one_way_if(pf_ctx *cx, pf_op op, size_t branch, pf_value condition)
 {
     value_list unset = {0};
@@ -175,7 +176,7 @@ static pf_op one_way_if(pf_ctx *cx, pf_op op, size_t branch, pf_value condition)
     return made;
 }
 
-/* As Paddle 2 exports an if and its else. */
+/* Splits an `if` into two one-way branches and a select_input, as Paddle 2 exports it. */
 static bool select_between_branches(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value condition = pf_operand(cx, op, 0);

@@ -1,4 +1,4 @@
-/* Elementwise functions that readers often lack, in terms of exp, log and arc tangents. */
+/* Decomposes the elementwise functions that readers often lack into exp, log and arc tangents. */
 #include "axes.h"
 
 #include <stdlib.h>
@@ -19,7 +19,7 @@ static bool lacks_bounds(pf_ctx *cx, pf_op op)
     return !has_bounds(cx, op);
 }
 
-/* For formulas whose `where` needs x at the result's shape. */
+/* Builds a formula on both operands broadcast to the result's shape, which its `where` needs. */
 static pf_value build_on_both(pf_ctx *cx, pf_op op, const char *formula)
 {
     pf_value x = pf_operand(cx, op, 0), y = pf_operand(cx, op, 1), like = build_binary(cx, "equal", x, y);
@@ -72,7 +72,7 @@ static bool decompose_isclose(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Equal sizes are singled out for 0 / 0 and inf / inf, and 1 / y tells -0 from 0. */
+/* Equal magnitudes are a special case, for 0 / 0 and inf / inf. 1 / y tells -0 from 0. */
 static bool decompose_atan2(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value y = pf_operand(cx, op, 1), whole = build_binary(cx, "add", pf_operand(cx, op, 0), y);
@@ -95,7 +95,7 @@ static bool decompose_atan2(pf_ctx *cx, pf_op op, pf_value *results)
 #define WITH_SIGN(size) "where(less_than(x, 0), multiply(" size ", -1), " size ")"
 #define SQUARE "multiply(x, x)"
 
-/* Abramowitz and Stegun's 7.1.26, and near 0, where that loses digits, the Taylor series. */
+/* erf uses Abramowitz and Stegun's formula 7.1.26. Near 0, where that loses digits, it uses the Taylor series. */
 #define T "divide(1, add(multiply(abs(x), 0.3275911), 1))"
 #define ERFC_FACTOR \
     TERM("0.254829592", T, TERM("-0.284496736", T, TERM("1.421413741", T, TERM("-1.453152027", T, "1.061405429"))))

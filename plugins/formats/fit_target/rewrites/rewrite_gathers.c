@@ -1,4 +1,4 @@
-/* Ops that few readers have, and that come down to gathers at computed positions. */
+/* Decomposes ops that few readers have into gathers at computed positions. */
 #include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
@@ -49,7 +49,7 @@ static bool decompose_frame(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* A NaN sorts last, and a clip to 0 hands just that on. */
+/* A NaN sorts last. Adding the last element, clipped to 0, propagates a NaN and changes nothing else. */
 static bool decompose_median(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
@@ -76,7 +76,7 @@ static bool decompose_median(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* An axis that is known only at run time becomes the middle one of three. */
+/* Gathers along an axis that is known only at run time, by reshaping it to the middle of three axes. */
 static bool gather_from_middle(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), index = pf_operand(cx, op, 1), sizes[PF_MAX_RANK];

@@ -1,4 +1,4 @@
-/* Products, norms and reductions, in terms of plainer ops. */
+/* Decomposes linear layers, norms and reductions into simpler ops. */
 #include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/quantization.h"
@@ -191,7 +191,7 @@ static bool decompose_argmin(pf_ctx *cx, pf_op op, pf_value *results)
     pf_dtype dtype = pf_type_of(cx, operands[0]).dtype;
     if (dtype == PF_U32 || dtype == PF_U64)
         return false;
-    if (pf_is_integer(dtype) && pf_dtype_size(dtype) < 4) /* an unsigned one would wrap */
+    if (pf_is_integer(dtype) && pf_dtype_size(dtype) < 4) /* negating an unsigned integer would wrap */
         operands[0] = build_cast(cx, operands[0], PF_I32);
     /* The least integer has no negation, but has a complement. */
     operands[0] = build_formula(cx, op, pf_is_float(dtype) ? "multiply(x, -1)" : "subtract(-1, x)", operands);

@@ -1,4 +1,4 @@
-/* Layers whose channels come last, as the same layers between transposes. */
+/* Rewrites a channels-last layer as a channels-first one between transposes. */
 #include "axes.h"
 #include "kit/ops/shapes.h"
 

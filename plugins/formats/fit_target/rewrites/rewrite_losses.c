@@ -1,4 +1,4 @@
-/* Losses, in terms of plainer ops. */
+/* Decomposes losses into simpler ops. */
 #include "axes.h"
 #include "traits.h"
 

@@ -1,4 +1,4 @@
-/* Ops, and meanings of ops, that only Paddle 1 and 2 have, in terms of today's. */
+/* Rewrites the ops and forms that only Paddle 1 and 2 have into current ones. */
 #include "kit/ops/shapes.h"
 #include "rewrites.h"
 
@@ -60,7 +60,7 @@ static pf_value scaled_sizes(pf_ctx *cx, pf_op op, pf_value factor)
     return build_cast(cx, scaled, PF_I32);
 }
 
-/* The newer op samples by the ratio of the sizes too, if it is given no factor or a whole one. */
+/* The newer resize also samples by the ratio of the sizes, if it has no factor or an integer one. */
 static bool decompose_resize(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);
@@ -70,20 +70,20 @@ static bool decompose_resize(pf_ctx *cx, pf_op op, pf_value *results)
         return false;
     double factor = scale.len ? scale.at[0] : 0, factors[] = {factor, factor, factor};
     bool sized = operands.at[1].id || operands.at[2].id;
-    bool whole =
+    bool integral =
         !sized && !operands.at[3].id && factor >= 1 && factor < INT32_MAX && factor == (int32_t)factor;
-    if (!sized && !whole && (operands.at[3].id || factor > 0))
+    if (!sized && !integral && (operands.at[3].id || factor > 0))
         operands.at[1] =
             scaled_sizes(cx, op, operands.at[3].id ? operands.at[3] : pf_constant_number(cx, PF_F32, factor));
     operands.at[3] = (pf_value){0};
     pf_op made = build_like(cx, op, pf_op_name(cx, op), operands.at, 4,
-                            whole ? "step_from_sizes" : "step_from_sizes scale", 1);
-    if (whole)
+                            integral ? "step_from_sizes" : "step_from_sizes scale", 1);
+    if (integral)
         pf_set_attr(cx, made, pf_floats_attr("scale", factors, (size_t)count));
     return give_results(cx, op, made, results);
 }
 
-/* Where nothing is found, the oldest op gives [[-1]]. */
+/* multiclass_nms gives [[-1]] if it finds nothing. */
 static pf_value never_empty(pf_ctx *cx, pf_value rows)
 {
     pf_value one = build_number(cx, 1), any = build_number(cx, -1), count = build_size(cx, rows, 0);
@@ -108,7 +108,8 @@ static bool precedes_sequence_op(pf_ctx *cx, pf_op op)
     return false;
 }
 
-/* [0, counts[0], counts[0] + counts[1], ...]. Where nothing is found, the oldest op gives [0, 1]. */
+/* Builds the sequence offsets [0, counts[0], counts[0] + counts[1], ...]. multiclass_nms gives [0, 1] if it
+ * finds nothing. */
 static pf_value offsets_of_counts(pf_ctx *cx, pf_op op, pf_op newest)
 {
     pf_value counts = pf_result(cx, newest, 2), zero = build_number(cx, 0);
@@ -125,7 +126,8 @@ static pf_value offsets_of_counts(pf_ctx *cx, pf_op op, pf_op newest)
     return build_concat(cx, (pf_value[]){build_cast(cx, zero, PF_I32), ends}, 2, 0);
 }
 
-/* The newest op counts each image's rows in a result, where the older ones give sequence offsets. */
+/* multiclass_nms3 gives each image's number of rows as a result, where the older ops give sequence offsets.
+ */
 bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, bool with_offsets, pf_value *results)
 {
     pf_value operands[] = {pf_operand(cx, op, 0), pf_operand(cx, op, 1), counts};
@@ -135,7 +137,8 @@ bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, bool with_offsets, 
     give_results(cx, op, newest, results);
     if (pf_op_is(cx, op, "multiclass_nms"))
         results[0] = never_empty(cx, results[0]);
-    pf_attr overridden = pf_ints_attr("target_lod", &(int64_t){0}, 1); /* Paddle 3 wants one all the same */
+    pf_attr overridden =
+        pf_ints_attr("target_lod", &(int64_t){0}, 1); /* Paddle 3 requires it, though unused */
     pf_value offsets = with_offsets ? offsets_of_counts(cx, op, newest) : pf_no_value();
     for (size_t i = 0; with_offsets && i < pf_result_count(cx, op); i++)
         results[i] = pf_build(cx, "lod_reset", (pf_value[]){results[i], offsets}, 2, &overridden, 1);
@@ -147,13 +150,14 @@ static bool decompose_nms(pf_ctx *cx, pf_op op, pf_value *results)
     return build_newest_nms(cx, op, (pf_value){0}, true, results);
 }
 
-/* For a reader whose tensors have no sequence offsets. */
+/* Omits the sequence offsets, for a reader whose tensors have none. */
 static bool decompose_bare_nms(pf_ctx *cx, pf_op op, pf_value *results)
 {
     return build_newest_nms(cx, op, (pf_value){0}, false, results);
 }
 
-/* The two differ in how they scale min_size, and neither lets it be below one pixel. */
+/* The old and new ops scale min_size differently. They agree if it is at most 1, since both raise it to one
+ * pixel. */
 static bool decompose_proposals(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);

@@ -1,4 +1,4 @@
-/* Pads, in terms of concats, slices and gathers. A negative width crops. */
+/* Decomposes pads into concats, slices and gathers. A negative width crops. */
 #include "axes.h"
 #include "kit/ops/shapes.h"
 
@@ -23,7 +23,8 @@ static bool is_zero(pf_ctx *cx, pf_value number)
     return is_known_number(cx, number, &known) && known == 0;
 }
 
-/* Which position of the input each mode reads for a position that may lie outside it. */
+/* Returns the formula that maps a position, which may lie outside the input, to the one that the padding mode
+ * reads. */
 static const char *folded_position(pf_ctx *cx, pf_op op)
 {
     if (pf_attr_is(cx, op, "mode", "reflect"))

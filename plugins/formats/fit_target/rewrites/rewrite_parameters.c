@@ -1,9 +1,9 @@
-/* Says an op's axes, shapes and indices another way. */
+/* Rewrites an op's axes, shapes and indices into equivalent forms. */
 #include "kit/ops/shapes.h"
 #include "rewrites.h"
 #include "traits.h"
 
-/* Returns whether any was negative. */
+/* Makes the axes nonnegative. Returns whether any was negative. */
 static bool count_from_start(pf_ctx *cx, int64_t *axes, size_t count, int rank)
 {
     bool changed = false;
@@ -164,7 +164,8 @@ pf_value build_wrapped_index(pf_ctx *cx, pf_value index, pf_value size)
     return wrapped;
 }
 
-/* The sizes that an index's elements count along, to broadcast against it. None where they are not known. */
+/* Returns the sizes of the axes that an index addresses, shaped to broadcast against it, or none if those
+ * axes are not known. */
 static pf_value indexed_sizes(pf_ctx *cx, pf_op op)
 {
     pf_value x = pf_operand(cx, op, 0), sizes[PF_MAX_RANK];

@@ -1,4 +1,4 @@
-/* Pools, in terms of plainer ones, or of gathers and reductions. */
+/* Decomposes pools into simpler pools, or into gathers and reductions. */
 #include "traits.h"
 #include "windows.h"
 
@@ -26,7 +26,7 @@ static bool takes_largest(pf_ctx *cx, pf_op op)
                                          : pf_attr_is(cx, op, "pooling_type", "max");
 }
 
-/* What a max pool starts from, and so gives where a window has nothing larger. */
+/* A max pool's initial value, which it gives for a window that holds nothing larger. */
 static double lowest_of(pf_ctx *cx, pf_value x)
 {
     return dtype_of_value(cx, x) == PF_F64 ? -DBL_MAX : -FLT_MAX;
@@ -76,7 +76,7 @@ static bool pool_with_listed_paddings(pf_ctx *cx, pf_op op, pf_value *results)
     return slides(cx, op) && read_window(cx, op, &shape) && list_paddings(cx, op, shape, results);
 }
 
-/* An adaptive or global pool whose windows tile its input. */
+/* Rewrites an adaptive or global pool whose windows tile its input as a sliding pool. */
 static bool pool_by_tiles(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;
@@ -107,7 +107,7 @@ static spans adaptive_spans(pf_ctx *cx, pf_value in, pf_value out)
     return made;
 }
 
-/* As window_at() in the kernels. */
+/* Computes a sliding pool's spans as window_at() does in the kernels. */
 static spans sliding_spans(pf_ctx *cx, pf_op op, const window *shape, int i)
 {
     built_window along = build_window(cx, op, shape, i);
@@ -150,7 +150,7 @@ static pf_value build_edge_padded(pf_ctx *cx, pf_value x, int axis, int64_t befo
     return pf_check(cx) ? x : build_concat(cx, parts.at, parts.len, axis);
 }
 
-/* A pool of whole windows over a padded input. Each mean is then scaled to its own divisor. */
+/* Pads the input and pools it without padding. Each mean is then rescaled to its own divisor. */
 static bool pad_beforehand(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;
@@ -188,7 +188,7 @@ static bool pad_beforehand(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* A row for each window, of its positions and then -1. */
+/* Builds a matrix with a row for each window, which lists its positions and is padded with -1. */
 static pf_value build_window_positions(pf_ctx *cx, spans windows)
 {
     pf_value longest =
@@ -231,7 +231,7 @@ static pf_value build_largest_after_nans(pf_ctx *cx, pf_op op, const window *sha
     return build_nan_where(cx, ends_in_nan, x);
 }
 
-/* Every kind of pool is separable. */
+/* Pools one axis at a time, since every kind of pool is separable. */
 static bool pool_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;
@@ -260,7 +260,7 @@ static bool pool_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Each window's index is the least place, in its plane, of an element that equals the largest. */
+/* A window's index is the lowest position, within its plane, of an element that equals the maximum. */
 static bool pool_places_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;

@@ -1,4 +1,4 @@
-/* Products, in terms of a plain matmul, or of multiplications and sums. */
+/* Decomposes einsum and the other matrix products into a plain matmul, or into multiplications and sums. */
 #include "axes.h"
 #include "kit/ops/einsum.h"
 #include "kit/ops/shapes.h"
@@ -30,7 +30,7 @@ static void drop_label(labelled *x, int axis)
     memmove(&x->labels[axis], &x->labels[axis + 1], (size_t)(--x->rank - axis) * sizeof *x->labels);
 }
 
-/* Leaves no axis of size 1, since those broadcast, and no label twice. */
+/* Removes an operand's axes of size 1, which broadcast, and takes the diagonal of each repeated label. */
 static labelled simplified(pf_ctx *cx, pf_value value, const einsum_term *term)
 {
     labelled x = {value, term->rank};
@@ -63,7 +63,7 @@ static void sum_unshared_axes(pf_ctx *cx, labelled *x, const labelled *other, co
         }
 }
 
-/* x with an axis for each of `wanted`'s labels, in their order. Those that it lacks have size 1. */
+/* Transposes x to the order of `wanted`'s labels. A label that x lacks gets an axis of size 1. */
 static pf_value build_arranged(pf_ctx *cx, const labelled *x, const labelled *wanted)
 {
     int64_t order[PF_MAX_RANK];
@@ -91,7 +91,8 @@ static int append_labels(labelled *to, const labelled *x, const labelled *other,
     return to->rank;
 }
 
-/* [batch..., rows, inner] times [batch..., inner, columns], where each of those three may be many axes. */
+/* Multiplies [batch..., rows, inner] by [batch..., inner, columns]. Rows, inner and columns may each be
+ * several axes. */
 static labelled contracted(pf_ctx *cx, const labelled *x, const labelled *y, const labelled *result)
 {
     labelled left = {0};
@@ -175,7 +176,7 @@ static bool multiply_plain_matrices(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Both batches are expanded to the result's, and then make one axis. */
+/* Expands both operands' batch axes to the result's, and merges them into one axis. */
 static bool multiply_equal_batches(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int rank = rank_of_value(cx, pf_result(cx, op, 0));
@@ -203,7 +204,7 @@ static bool multiply_equal_batches(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* For dtypes that a reader's matmul lacks. */
+/* Computes a matmul elementwise, for dtypes that a reader's matmul lacks. */
 static bool multiply_and_sum(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), y = pf_operand(cx, op, 1);
@@ -225,7 +226,8 @@ static bool decompose_bilinear(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* One part of a real signal's spectrum along one axis, as a product with a matrix of sines or cosines. */
+/* Computes the real or imaginary part of a real signal's spectrum along one axis, as a matmul with cosines or
+ * sines. */
 static pf_value build_spectrum_part(pf_ctx *cx, pf_op fourier, int axis, bool imaginary)
 {
     pf_value x = pf_operand(cx, fourier, 0);
@@ -246,7 +248,7 @@ static pf_value build_spectrum_part(pf_ctx *cx, pf_op fourier, int axis, bool im
                            axis);
 }
 
-/* For readers without complex numbers. */
+/* Computes a part or the magnitude of an FFT directly, for readers without complex numbers. */
 static bool take_part_of_spectrum(pf_ctx *cx, pf_op op, pf_value *results)
 {
     enum { LONGEST_SIGNAL = 4096 };

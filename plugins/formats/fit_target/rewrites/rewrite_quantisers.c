@@ -1,4 +1,4 @@
-/* Simulated quantisation, in terms of arithmetic. As in Paddle, zero points are not used. */
+/* Decomposes simulated quantisation into arithmetic. As in Paddle, zero points are not used. */
 #include "axes.h"
 #include "kit/ops/quantization.h"
 
@@ -11,7 +11,7 @@ static pf_value build_scales_along(pf_ctx *cx, pf_op op, pf_value scales, pf_val
     return axis == WHOLE_TENSOR ? scales : build_along(cx, scales, axis, rank_of_value(cx, x));
 }
 
-static pf_value build_measured_scales(pf_ctx *cx, pf_op op, pf_value x)
+static pf_value build_computed_scales(pf_ctx *cx, pf_op op, pf_value x)
 {
     int axis = scale_axis_of(cx, op);
     x = build_unary(cx, "abs", x);
@@ -21,7 +21,7 @@ static pf_value build_measured_scales(pf_ctx *cx, pf_op op, pf_value x)
     return build_reduction(cx, "max", x, 1, false);
 }
 
-/* As even_level() and outer_level() in the kernels. */
+/* Quantises x as even_level() and outer_level() do in the kernels. */
 static pf_value build_levels(pf_ctx *cx, pfk_levels levels, pf_value x, pf_value scale)
 {
     pf_value limit = build_scalar_like(cx, x, levels.limit);
@@ -43,12 +43,12 @@ static pf_value build_dequantised(pf_ctx *cx, pf_value levels, pf_value scale, d
                       build_scalar_like(cx, levels, limit));
 }
 
-/* An op with a second result measures its scales. Any other is given them. */
+/* A quantiser with a second result computes its scales from x. Any other takes them as an operand. */
 static bool decompose_quantise(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), scale;
     if (pf_result_count(cx, op) > 1)
-        scale = results[1] = build_measured_scales(cx, op, x);
+        scale = results[1] = build_computed_scales(cx, op, x);
     else
         scale = pf_operand(cx, op, 1);
     scale = build_scales_along(cx, op, scale, x);

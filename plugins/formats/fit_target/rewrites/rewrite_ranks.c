@@ -130,7 +130,8 @@ static bool swap_operands(pf_ctx *cx, pf_op op, pf_value *results)
     return give_results(cx, op, build_like(cx, op, pf_op_name(cx, op), swapped, 2, "", 1), results);
 }
 
-/* Ops that work along one axis, and whose results have their operand's shape. */
+/* Returns the axis of an op that works along one axis and keeps its operand's shape, or PF_UNKNOWN for any
+ * other op. */
 static int scanned_axis(pf_ctx *cx, pf_op op)
 {
     int rank = pf_operand_type(cx, op, 0).rank;
@@ -149,7 +150,8 @@ static pf_op scan_along(pf_ctx *cx, pf_op op, pf_value x, int axis)
     return build_changed(cx, op, (value_list){operands, 1 + in_operand}, &attr, !in_operand);
 }
 
-/* As a matrix where the axis is the last, and else with an axis on each side. */
+/* Reshapes the operand to a matrix if the scanned axis is the last, and otherwise to three axes with that one
+ * in the middle. */
 static bool scan_in_low_rank(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);

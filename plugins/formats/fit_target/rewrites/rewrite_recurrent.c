@@ -1,9 +1,9 @@
-/* The rnn op, in terms of products and activations: step by step, or in a loop. */
+/* Decomposes rnn into matmuls and activations, unrolled or in a loop. */
 #include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/sequences.h"
 
-/* Above the first, a loop is preferred. Above the second, there is no other way. */
+/* Above FEW_STEPS a loop is preferred to unrolling. Above MOST_STEPS only a loop is tried. */
 enum { FEW_STEPS = 32, MOST_STEPS = 1024 };
 
 /* One layer in one direction. */
@@ -83,7 +83,7 @@ static pf_value build_unrolled(recurrence *r)
     return outputs ? build_concat(r->cx, outputs, (size_t)steps, 0) : (pf_value){0};
 }
 
-/* Each pass of the loop writes one row of the outputs, so that what it carries keeps its shape. */
+/* Each iteration writes one row of the outputs, so that the loop-carried values keep their shapes. */
 static pf_value build_loop(recurrence *r)
 {
     enum { DONE, OUTPUTS, STATES };
@@ -91,7 +91,7 @@ static pf_value build_loop(recurrence *r)
     pf_value steps = build_size(cx, r->inputs, 0), carried[1 + STATES + 2], *values = carried + 1;
     size_t count = STATES + r->stack.states;
     values[DONE] = build_number(cx, 0);
-    values[OUTPUTS] = build_slice(cx, r->inputs, 2, 0, r->stack.cell.size); /* of the right shape */
+    values[OUTPUTS] = build_slice(cx, r->inputs, 2, 0, r->stack.cell.size); /* only its shape matters */
     memcpy(values + STATES, r->states, sizeof r->states);
     carried[0] = build_binary(cx, "less_than", values[DONE], steps);
     pf_op loop = pf_create(cx, "while", carried, 1 + count, NULL, 0, count);

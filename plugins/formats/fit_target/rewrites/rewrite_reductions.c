@@ -1,4 +1,4 @@
-/* Reductions and scans, in plainer forms or in terms of other reductions. */
+/* Rewrites reductions and scans into simpler forms, or into other reductions. */
 #include "axes.h"
 #include "kit/ops/shapes.h"
 
@@ -45,7 +45,7 @@ static pf_value reduce(pf_ctx *cx, const char *name, reduction r, pf_value x)
     return build_reduction_over(cx, name, x, (pf_ints){r.axes, r.count}, r.keep);
 }
 
-/* As the op's own result: `sum` may be told to make another dtype. */
+/* Reads a reduction, unless it is a `sum` whose attribute asks for another dtype than its operand's. */
 static bool is_plain(pf_ctx *cx, pf_op op, reduction *r)
 {
     pf_dtype told = (pf_dtype)pf_attr_of(cx, op, "dtype").integer;
@@ -66,7 +66,7 @@ static bool name_every_axis(pf_ctx *cx, pf_op op, pf_value *results)
     return give(cx, op, r.rank ? reduce(cx, pf_op_name(cx, op), r, r.x) : r.x, results);
 }
 
-/* Takes away the reduced axes, unless they are to be kept. */
+/* Removes the reduced axes, unless `keepdim` is set. */
 static pf_value drop_axes(pf_ctx *cx, reduction r, pf_value kept)
 {
     if (r.keep || !r.count)
@@ -120,7 +120,8 @@ static bool mean_as_sum(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Counting, unlike max, has an answer for no elements. A float's sum of ones never comes back to zero. */
+/* Computes `all` and `any` by counting, which unlike max is defined for no elements. A float sum of ones may
+ * round, but never to zero. */
 static bool logic_as_sum(pf_ctx *cx, pf_op op, pf_value *results)
 {
     reduction r;
@@ -189,7 +190,7 @@ static bool flatten_first(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* As a forward, inclusive scan of the flipped and shifted operand. */
+/* Rewrites a reverse or exclusive scan as a forward, inclusive scan of the flipped and shifted operand. */
 static bool scan_forward(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);

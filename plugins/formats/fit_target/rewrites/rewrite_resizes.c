@@ -1,4 +1,4 @@
-/* Resizes, in terms of plainer ones, or of gathers and weighted sums along each axis in turn. */
+/* Decomposes resizes into simpler resizes, or into gathers and weighted sums along each axis in turn. */
 #include "common/windows.h"
 #include "kit/lowering/volumes.h"
 #include "kit/ops/releases.h"
@@ -27,7 +27,7 @@ static pf_dtype factor_dtype(pf_ctx *cx, pf_op op)
     return release_of(cx, op) == PADDLE_3 && has_inexact_factor(cx, op) ? PF_F64 : PF_F32;
 }
 
-/* The factor that an op's size comes from, or that it samples by, with shape [1]. None if it has none. */
+/* Returns the resize's scale factor along an axis, with shape [1], or none if it has no factor. */
 static pf_value build_factor(pf_ctx *cx, pf_op op, int i)
 {
     pf_floats listed = pf_attr_floats(cx, op, "scale");
@@ -42,7 +42,7 @@ static pf_value build_factor(pf_ctx *cx, pf_op op, int i)
     return build_cast(cx, build_slice(cx, build_flat(cx, given), 0, item, item + 1), factor_dtype(cx, op));
 }
 
-/* Which input positions an op reads along each axis, or false if that is not known. */
+/* Whether two resizes step through the input alike along each axis. */
 static bool sample_alike(pf_ctx *cx, pf_op op, const window *shape, pf_op other)
 {
     window others;
@@ -55,7 +55,8 @@ static bool sample_alike(pf_ctx *cx, pf_op op, const window *shape, pf_op other)
     return true;
 }
 
-/* Sizes that are known become attributes, unless a factor then samples otherwise than their ratio. */
+/* Turns known output sizes into attributes, unless the op's factor samples other positions than the ratio of
+ * the sizes does. */
 static bool resize_to_listed_sizes(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;
@@ -84,8 +85,8 @@ static pf_value build_result_size(pf_ctx *cx, pf_op op, const window *shape, int
                       PF_I64);
 }
 
-/* Paddle takes the first pixel for a size of 1, where other readers take the centre. They agree if the input
- * has no other. */
+/* For an output size of 1, Paddle takes the first pixel and other readers take the centre. Cropping the input
+ * to that pixel makes them agree. */
 static bool crop_collapsing_axes(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;
@@ -113,8 +114,8 @@ static bool crop_collapsing_axes(pf_ctx *cx, pf_op op, pf_value *results)
     return give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
 }
 
-/* The float nearest to a ratio of sizes, by two steps of long division. A reader may divide by multiplying
- * with a reciprocal, and the last digit decides which pixel is nearest. */
+/* Computes the float nearest to a ratio of sizes, by two steps of long division. A reader may divide by
+ * multiplying with a reciprocal, and the last digit decides which pixel is nearest. */
 static pf_value build_ratio(pf_ctx *cx, pf_value rest, pf_value divisor)
 {
     pf_value digits[2];
@@ -209,11 +210,12 @@ static pf_value build_resampled(pf_ctx *cx, pfk_sampling sampling, pf_value x, i
     static const char *const LINEAR[] = {"subtract(1, past)", "past"};
     static const char *const CUBIC[] = {FAR_CUBIC("add(past, 1)"), NEAR_CUBIC("past"),
                                         NEAR_CUBIC("subtract(1, past)"), FAR_CUBIC("subtract(2, past)")};
-    pf_value whole = build_unary(cx, "floor", sources), first = build_cast(cx, whole, PF_I64), total = {0};
+    pf_value floored = build_unary(cx, "floor", sources), first = build_cast(cx, floored, PF_I64),
+             total = {0};
     if (sampling == PFK_SAMPLING_NEAREST || pf_type_of(cx, x).dims[axis] == 1)
         return build_tap(cx, x, axis, first, build_number(cx, 0));
     bool cubic = sampling == PFK_SAMPLING_CUBIC;
-    pf_value past = build_cast(cx, build_binary(cx, "subtract", sources, whole), dtype_of_value(cx, x));
+    pf_value past = build_cast(cx, build_binary(cx, "subtract", sources, floored), dtype_of_value(cx, x));
     pf_value blends = build_cast(cx, changes, dtype_of_value(cx, x)), reach = build_cast(cx, changes, PF_I64);
     pf_value share = EXPRESSION(
         cx, cubic ? "multiply(subtract(1, blends), 0.25)" : "multiply(subtract(1, blends), 0.5)", blends);
@@ -255,8 +257,8 @@ static bool resize_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Releases may differ in the size that a factor gives. Only a nearest resize shows the last digit of its
- * step. */
+/* Passes the output sizes explicitly, since releases may round a factor's product differently. Their steps
+ * still differ in the last digit, which only a nearest resize shows. */
 static bool resize_to_computed_sizes(pf_ctx *cx, pf_op op, pf_value *results)
 {
     window shape;

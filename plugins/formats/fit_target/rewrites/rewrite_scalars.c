@@ -1,4 +1,4 @@
-/* Tensors of rank 0, for readers whose kernels need an axis. */
+/* Rewrites ops on tensors of rank 0, for readers whose kernels need an axis. */
 #include "axes.h"
 
 static bool makes_scalar(pf_ctx *cx, pf_op op)

@@ -1,4 +1,4 @@
-/* Scans, searches and comparisons of whole tensors, in terms of elementwise ops and plain reductions. */
+/* Decomposes scans, searches and comparisons of whole tensors into elementwise ops and plain reductions. */
 #include "axes.h"
 #include "kit/ops/layers.h"
 
@@ -34,9 +34,9 @@ static bool scan_by_doubling(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Along one axis of integers, for readers whose reductions go through floats and whose scans and sorts do
- * not. */
-static pf_value build_whole_reduction(pf_ctx *cx, pf_op op, pf_value x, int axis)
+/* Reduces integers along one axis by a scan or a topk, for readers whose reductions lose digits by computing
+ * in floats. */
+static pf_value build_integer_reduction(pf_ctx *cx, pf_op op, pf_value x, int axis)
 {
     bool sums = pf_op_is(cx, op, "sum");
     if (!sums && !pf_op_is(cx, op, "prod")) {
@@ -61,14 +61,14 @@ static bool reduce_integers_exactly(pf_ctx *cx, pf_op op, pf_value *results)
     pf_value x = build_cast(cx, pf_operand(cx, op, 0), dtype);
     for (int axis = rank_of_value(cx, x); axis-- > 0;)
         if (axes >> axis & 1) {
-            x = build_whole_reduction(cx, op, x, axis);
+            x = build_integer_reduction(cx, op, x, axis);
             x = pf_attr_bool(cx, op, "keepdim") ? x : build_squeeze(cx, x, axis);
         }
     results[0] = x;
     return true;
 }
 
-/* 1, or NaN for what is not finite. */
+/* The softmax of one element is 1, or NaN if the element is not finite. */
 static bool decompose_softmax_of_one(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0);
@@ -101,8 +101,8 @@ static bool compare_all_elements(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* The elements before a value are those that compare below it. As in Paddle, all are before NaN and
- * infinities. */
+/* Computes searchsorted by counting the elements below each value. As in Paddle, every element comes before a
+ * NaN or an infinity. */
 static bool count_elements_before(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value sorted = pf_operand(cx, op, 0), values = pf_operand(cx, op, 1);

@@ -1,4 +1,4 @@
-/* Ops that read or write the elements that indices pick, in terms of `gather` and `scatter` on rows. */
+/* Decomposes indexed reads and writes into `gather` and `scatter` on rows. */
 #include "axes.h"
 #include "kit/ops/shapes.h"
 #include "traits.h"
@@ -8,7 +8,7 @@ static pf_value build_wrapped(pf_ctx *cx, pf_value index, pf_value size)
     return build_wrapped_index(cx, build_cast(cx, index, PF_I64), size);
 }
 
-/* Row-major: the position within x's axes up to `axis`, from that within the axes before it. */
+/* Extends a row-major offset within x's axes before `axis` by an index along `axis`. */
 static pf_value build_next_offset(pf_ctx *cx, pf_value offset, pf_value x, int axis, pf_value index)
 {
     pf_value size = build_size(cx, x, axis);
@@ -16,7 +16,7 @@ static pf_value build_next_offset(pf_ctx *cx, pf_value offset, pf_value x, int a
     return offset.id ? EXPRESSION(cx, "add(multiply(offset, size), index)", offset, size, index) : index;
 }
 
-/* Where each element of an index along one axis points, in the flattened x. */
+/* Returns the offset in the flattened x to which each element of an index along one axis points. */
 static pf_value build_offsets_along(pf_ctx *cx, pf_value x, pf_value index, int along)
 {
     pf_value offset = {0};
@@ -37,7 +37,8 @@ static pf_value build_offsets_at(pf_ctx *cx, pf_value offset, pf_value x, int fi
     return offset;
 }
 
-/* Lists x's sizes from axis `first` up to `end`, after `count` others. Returns how many there are then. */
+/* Appends x's sizes from axis `first` up to `end` to the `count` already in `sizes`. Returns the new count.
+ */
 static int append_sizes(pf_ctx *cx, pf_value *sizes, int count, pf_value x, int first, int end)
 {
     for (int axis = first; axis < end && count < PF_MAX_RANK; axis++)
@@ -108,7 +109,7 @@ static bool gather_where_true(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* The values may reach further than the index. */
+/* Crops or broadcasts put_along_axis's values to the shape of its index, and flattens them. */
 static pf_value build_values_for(pf_ctx *cx, pf_value values, pf_value index)
 {
     pf_type own = pf_type_of(cx, values), places = pf_type_of(cx, index);
@@ -161,7 +162,7 @@ static bool add_to_rows(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* x[mask] = number */
+/* Rewrites x[mask] = number as a `where`. */
 static bool fill_where_true(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), mask = pf_operand(cx, op, 1);
@@ -184,7 +185,7 @@ static bool put_into_merged_axes(pf_ctx *cx, pf_op op, pf_value *results)
     for (size_t i = 1; i < last; i++) {
         pf_value index = pf_operand(cx, op, i);
         int covered = 1;
-        if (dtype_of_value(cx, index) == PF_BOOL) { /* its axes count as one */
+        if (dtype_of_value(cx, index) == PF_BOOL) { /* a mask's axes are merged into one */
             covered = rank_of_value(cx, index);
             index = build_true_positions(cx, index);
         }
@@ -219,7 +220,7 @@ static bool add_to_merged_axes(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* A scatter's index as a vector, and one row of its updates for each. */
+/* Returns a scatter's index as a vector, and sets `updates` to one row for each of its elements. */
 static pf_value build_scattered_rows(pf_ctx *cx, pf_op op, pf_value *updates)
 {
     pf_value x = pf_operand(cx, op, 0), index = build_flat(cx, pf_operand(cx, op, 1));

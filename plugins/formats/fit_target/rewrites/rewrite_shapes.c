@@ -1,4 +1,4 @@
-/* Ops that make, measure and rearrange tensors, in terms of plainer ones. */
+/* Decomposes the ops that create, measure or rearrange tensors into simpler ones. */
 #include "kit/ops/shapes.h"
 #include "rewrites.h"
 
@@ -68,7 +68,7 @@ static bool decompose_empty(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Given sequences, the op counts those and not the rows. */
+/* With sequence offsets, full_batch_size_like counts sequences and not rows. */
 static bool counts_rows(pf_ctx *cx, pf_op op)
 {
     return !takes_sequences(cx) && has_rank(cx, op);
@@ -90,7 +90,8 @@ static bool decompose_batch_size_like(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* The legacy op makes its operands' type. Integers are counted as such only where both types are. */
+/* The legacy arange gives its operands' dtype, so they are cast first. A range of floats that gives integers
+ * is counted in float64. */
 static bool decompose_arange(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_dtype made = result_dtype(cx, op), counted = made;

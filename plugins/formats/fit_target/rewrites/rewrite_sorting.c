@@ -1,4 +1,4 @@
-/* Sorts and searches for extremes, in forms that leave equal elements in Paddle's order. */
+/* Rewrites sorts, topk, argmax and argmin into forms that keep Paddle's order of equal elements. */
 #include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
@@ -37,7 +37,7 @@ static pf_value build_wanted(pf_ctx *cx, pf_op op, const sorting *sort)
                                        : build_item(cx, pf_operand(cx, op, 1), 0);
 }
 
-/* Of the first `wanted` in order, kthvalue gives the last. */
+/* Finishes the results. kthvalue gives only the last of the `wanted` selected elements. */
 static bool give_sorted(pf_ctx *cx, pf_op op, const sorting *sort, pf_value *results)
 {
     for (int i = 0; i < 2 && pf_op_is(cx, op, "kthvalue"); i++) {
@@ -50,7 +50,7 @@ static bool give_sorted(pf_ctx *cx, pf_op op, const sorting *sort, pf_value *res
 static bool sort_by_topk(pf_ctx *cx, pf_op op, pf_value *results)
 {
     sorting sort = sorting_of(cx, op);
-    /* Paddle 1's op always uses a heap, and today's only for a few of many elements. */
+    /* topk_v1 always uses a heap, and topk only if it selects few of many elements. */
     bool reorders =
         pf_op_is(cx, op, "topk_v1") && !(sort.wanted >= 0 && sort.wanted < (sort.length + 63) / 64);
     if (sort.ties != TIES_UNSEEN && (sort.ties != TIES_OPEN || reorders))
@@ -104,7 +104,7 @@ static pf_value count_below(pf_ctx *cx, pf_value numbers, pf_value bounds)
     return build_reduction(cx, "sum", build_cast(cx, below, PF_I64), 2, false);
 }
 
-/* NaN is the largest. */
+/* Gives each element its rank within its row. NaN is the largest. */
 static pf_value build_keys(pf_ctx *cx, pf_value x, bool descending)
 {
     pf_value less = build_unsqueeze(cx, x, descending ? 2 : 1),
@@ -140,7 +140,7 @@ static void sort_stably(rows *r, pf_value keys)
     permute(r, build_reduction(cx, "sum", sources, 2, false));
 }
 
-/* x where `flags` is 1, and y where it is 0. */
+/* Selects x where `flags` is 1, and y where it is 0. */
 static pf_value pick(pf_ctx *cx, pf_value flags, pf_value x, pf_value y)
 {
     return EXPRESSION(cx, "add(multiply(flags, subtract(x, y)), y)", flags, x, y);
@@ -204,16 +204,16 @@ static void partition(rows *r, pf_value active)
     r->high = pick(cx, build_binary(cx, "subtract", active, upper), cut, r->high);
 }
 
-/* 1 for the positions in the same run as `place`. */
+/* Gives 1 for the positions in the same run as `place`, and 0 for the others. */
 static pf_value run_around(const rows *r, pf_value place)
 {
     return EXPRESSION(r->cx, "cast(logical_and(less_equal(low, place), less_than(place, high)))", r->low,
                       place, r->high);
 }
 
-/* Partitions the first `length` of each row until its runs are short, or only the run around `place` if that
- * is given. After as many rounds as these, std::sort turns to a heap; only rows made to defeat it get so far.
- */
+/* Partitions the first `length` elements of each row until all runs are short, or only the run around `place`
+ * if that is given. It stops after the number of rounds at which std::sort turns to a heap, which only
+ * adversarial rows reach. */
 static void partition_runs(rows *r, pf_value length, int64_t most, pf_value place)
 {
     pf_ctx *cx = r->cx;
@@ -229,7 +229,8 @@ static void partition_runs(rows *r, pf_value length, int64_t most, pf_value plac
     }
 }
 
-/* As std::nth_element, and then std::sort of what comes before, short of its last insertion sort. */
+/* Reorders each row as std::nth_element does, followed by std::sort of the selected elements if the op sorts
+ * them. */
 static void select_first(rows *r, pf_op op, const sorting *sort, pf_value wanted)
 {
     pf_ctx *cx = r->cx;
@@ -255,26 +256,26 @@ static bool sort_by_counting(pf_ctx *cx, pf_op op, pf_value *results)
     if (sort.ties == TIES_BY_HEAP || may_use_heap || (sort.ties == TIES_OPEN && sort.unsorted) ||
         !is_affordable(cx, build_unsqueeze(cx, x, 1), build_unsqueeze(cx, x, 2)))
         return false;
-    bool whole = pf_op_is(cx, op, "argsort");
+    bool sorts_all = pf_op_is(cx, op, "argsort");
     pf_value wanted = build_wanted(cx, op, &sort);
     rows r = {cx, .keys = build_keys(cx, x, sort.descending)};
     r.positions = build_positions(cx, build_size(cx, x, 1));
     r.origins = build_expand_like(cx, r.positions, x);
-    if (sort.ties == TIES_BY_PARTITION && whole)
+    if (sort.ties == TIES_BY_PARTITION && sorts_all)
         partition_runs(&r, wanted, sort.length, (pf_value){0});
-    if (sort.ties == TIES_BY_PARTITION && !whole)
+    if (sort.ties == TIES_BY_PARTITION && !sorts_all)
         select_first(&r, op, &sort, wanted);
     else
         sort_stably(&r, r.keys);
     pf_value origins = build_reshape_like(cx, r.origins, moved);
-    origins = whole ? origins : build_span(cx, origins, last, build_number(cx, 0), wanted);
+    origins = sorts_all ? origins : build_span(cx, origins, last, build_number(cx, 0), wanted);
     results[1] = build_move_axis(cx, origins, last, sort.axis);
     results[0] = build_take_along(cx, pf_operand(cx, op, 0), results[1], sort.axis);
     return give_sorted(cx, op, &sort, results);
 }
 
-/* Today's op uses a heap, as Paddle 1's always does, on a row of more than 64 k. No padding enters the heap.
- */
+/* topk uses a heap, as topk_v1 always does, on a row longer than 64 times k. So the row is padded with -inf,
+ * which never enters the heap. */
 static bool pad_for_a_heap(pf_ctx *cx, pf_op op, pf_value *results)
 {
     enum { MOST_WANTED = 1024 };

@@ -1,5 +1,5 @@
-/* multiclass_nms3 in plainer forms, down to the one that is ONNX's NonMaxSuppression: one image, every class,
- * and no limit on the boxes before or after. */
+/* Rewrites multiclass_nms3 into simpler forms, down to that of ONNX's NonMaxSuppression: one image, every
+ * class, and no limit on the boxes before or after. */
 #include "axes.h"
 
 #include <math.h>
@@ -27,7 +27,7 @@ static bool build_with_scores(pf_ctx *cx, pf_op op, pf_value scores, pf_attr cha
     return give_results(cx, op, build_changed(cx, op, operands, &changed, 1), results);
 }
 
-/* The index counts the boxes of all the images. */
+/* Suppresses each image separately. The result `index` numbers the boxes across all images. */
 static bool suppress_each_image(pf_ctx *cx, pf_op op, pf_value *results)
 {
     enum { MOST_IMAGES = 256 };
@@ -83,8 +83,8 @@ static bool keep_best_afterwards(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Of equal scores the earlier box is the better. Only a stable sort says so, but a long row costs too much.
- */
+/* Of two equal scores, the earlier box ranks first. Only a stable sort keeps that order, and it costs too
+ * much on a long or dynamic row. */
 static void build_best_boxes(pf_ctx *cx, pf_value scores, int64_t considered, pf_value *values,
                              pf_value *boxes)
 {

@@ -1,4 +1,4 @@
-/* The basic ops that reshape, cut, join and fill tensors, in terms of each other. */
+/* Rewrites the basic ops that reshape, slice, concatenate and fill tensors in terms of each other. */
 #include "axes.h"
 #include "kit/ops/shapes.h"
 #include "traits.h"
@@ -8,7 +8,7 @@ static bool has_ranks(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, 0).rank != PF_UNKNOWN && result_type(cx, op).rank != PF_UNKNOWN;
 }
 
-/* A size of 0 would tell reshape to keep one of its operand's. */
+/* An empty result is declined, since a 0 in a reshape's shape would copy a size of its operand. */
 static bool reshape_to_known_sizes(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_type type = result_type(cx, op);
@@ -25,7 +25,7 @@ static bool reshape_to_known_sizes(pf_ctx *cx, pf_op op, pf_value *results)
     return dynamic <= 1;
 }
 
-/* The one element of x, by an index. */
+/* Rewrites a squeeze to rank 0 as a slice that indexes the only element. */
 static bool index_only_element(pf_ctx *cx, pf_op op, pf_value *results)
 {
     if (result_type(cx, op).rank != 0)
@@ -41,8 +41,8 @@ static bool index_only_element(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* For squeeze and unsqueeze, whose dynamic dimensions stay in their order. */
-static bool reshape_round_ones(pf_ctx *cx, pf_op op, pf_value *results)
+/* Rewrites a squeeze or unsqueeze as a reshape. Both keep the dynamic dimensions in order. */
+static bool reshape_around_ones(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value x = pf_operand(cx, op, 0), sizes[PF_MAX_RANK];
     pf_type from = pf_type_of(cx, x), to = result_type(cx, op);
@@ -51,7 +51,8 @@ static bool reshape_round_ones(pf_ctx *cx, pf_op op, pf_value *results)
                     ? pf_known_ints(cx, pf_operand(cx, op, 1), axes, PF_MAX_RANK)
                     : 0;
     for (int i = 0; i < count; i++)
-        if (from.dims[checked_axis(cx, axes[i], from.rank)] < 0) /* which stays, unless it is 1 */
+        if (from.dims[checked_axis(cx, axes[i], from.rank)] <
+            0) /* a dynamic axis is removed only if its size is 1 */
             return false;
     int dynamic = 0; /* the two types' dynamic dimensions must pair off */
     for (int axis = 0; axis < PF_MAX_RANK; axis++)
@@ -156,7 +157,7 @@ static bool slice_then_squeeze(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* One axis at a time, between bounds that lie inside it, where they are known. */
+/* Slices one axis at a time, with known bounds clamped to the axis. */
 static bool slice_within_bounds(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_ints axes = pf_attr_ints(cx, op, "axes");
@@ -177,7 +178,7 @@ static bool slice_within_bounds(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* The sliced axis as the middle one of three. */
+/* Reshapes the operand to three axes, with the sliced one in the middle. */
 static bool slice_in_rank_3(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_ints axes = pf_attr_ints(cx, op, "axes");
@@ -297,7 +298,7 @@ static bool linspace_by_arange(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* The index as a vector, whether it was one index or a column. */
+/* Rewrites a gather whose index is a scalar or a column to take a vector. */
 static bool gather_by_vector(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int rank = pf_operand_type(cx, op, 1).rank,
@@ -319,7 +320,7 @@ static bool gather_by_index_select(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* These read only their operands' sizes. */
+/* Evaluates a generator of boxes on zeros, since it reads only its operands' shapes. */
 static bool evaluate_on_zeros(pf_ctx *cx, pf_op op, pf_value *results)
 {
     value_list operands = operands_of(cx, op);
@@ -335,7 +336,7 @@ static bool evaluate_on_zeros(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite TENSOR_REWRITES[] = {
     {"reshape squeeze unsqueeze flatten", .build = reshape_to_known_sizes, .applies = has_ranks},
-    {"squeeze unsqueeze", .build = reshape_round_ones, .applies = has_ranks},
+    {"squeeze unsqueeze", .build = reshape_around_ones, .applies = has_ranks},
     {"squeeze", .build = index_only_element},
     {"flatten", .build = flatten_by_reshape, .applies = has_ranks},
     {"stack", .build = stack_by_concat, .applies = has_ranks},

@@ -1,11 +1,12 @@
-/* grid_sample and affine_grid, in terms of gathers and arithmetic. */
+/* Decomposes grid_sample and affine_grid into gathers and arithmetic. */
 #include "axes.h"
 
 enum { MOST_AXES = 3 };
 
 #define REST "subtract(abs(position), multiply(floor(divide(abs(position), period)), period))"
 
-/* As position_along() in the kernels. `last` is the greatest position within the image. */
+/* Maps a grid coordinate to a position, as position_along() does in the kernels. `last` is the greatest
+ * position within the image. */
 static pf_value build_position(pf_ctx *cx, pf_op op, pf_value coordinate, pf_value last)
 {
     pf_value margin = build_scalar_like(cx, last, pf_attr_bool(cx, op, "align_corners") ? 0 : 0.5);
@@ -21,7 +22,8 @@ static pf_value build_position(pf_ctx *cx, pf_op op, pf_value coordinate, pf_val
         position = EXPRESSION(cx, "minimum(" REST ", subtract(period, " REST "))", position, period);
     }
     position = build_binary(cx, "subtract", position, margin);
-    /* Beyond the pixels next to the image, all is zeros. Clamping keeps a cast from overflowing. */
+    /* Every position more than one pixel outside the image gives 0. Clamping keeps a cast from overflowing.
+     */
     return EXPRESSION(cx,
                       pf_attr_is(cx, op, "padding_mode", "zeros")
                           ? "minimum(maximum(position, -1), add(last, 1))"
@@ -99,7 +101,8 @@ static bool sample_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* The sum of each column of theta times the pixels' centres along one axis, from -1 to 1. */
+/* The grid is the sum of theta's columns, each times the pixel centres along one axis, which run from -1
+ * to 1. */
 static bool decompose_affine_grid(pf_ctx *cx, pf_op op, pf_value *results)
 {
     pf_value theta = pf_operand(cx, op, 0);

@@ -1,21 +1,22 @@
-/* Ways to say one op in others. */
+/* Rewrites, which decompose an illegal op into other ops. */
 #ifndef FIT_TARGET_REWRITES_H
 #define FIT_TARGET_REWRITES_H
 
 #include "kit/passes/build.h"
 #include "target.h"
 
-/* Builds an op's results before it. False where it does not apply; what it built is then erased. */
+/* Builds an op's replacement before it. Returns false if it does not apply, and the caller then erases what
+ * it built. */
 typedef bool (*builder)(pf_ctx *cx, pf_op op, pf_value *results);
 
 typedef struct {
-    const char *op;   /* words: the ops that it rewrites */
+    const char *op;   /* the ops that it rewrites, separated by blanks */
     const char *text; /* without a builder, the formula of the one result */
     builder build;
     bool (*applies)(pf_ctx *cx, pf_op op); /* NULL: always */
 } rewrite;
 
-/* For any op that is illegal for a trait whose word contains one of `traits`. */
+/* A rewrite of any op that is illegal because of a trait whose TRAIT=VALUE contains one of `traits`. */
 typedef struct {
     const char *traits;
     builder build;
@@ -36,7 +37,7 @@ static inline bool on_floats(pf_ctx *cx, pf_op op)
     return pf_is_float(pf_operand_type(cx, op, 0).dtype);
 }
 
-/* Each ends in a blank row. legalise.c has the order in which they are tried. */
+/* Each table ends in a zeroed row. legalise.c sets the order in which the tables are tried. */
 extern const generic_rewrite PARAMETER_REWRITES[];
 extern const generic_rewrite DTYPE_REWRITES[];
 extern const generic_rewrite RANK_REWRITES[];
@@ -74,11 +75,11 @@ bool build_newest_nms(pf_ctx *cx, pf_op op, pf_value counts, bool with_offsets, 
 /* Whether an array_to_tensor may concatenate elements of different sizes. */
 bool joins_unequal_elements(pf_ctx *cx, pf_op op);
 
-/* rewrite_forms.c: gives a window the format's rule for bounds, where that changes nothing. */
+/* rewrite_forms.c: sets a slice's attribute `bounds` to the format's own rule, where that changes no result.
+ */
 bool take_formats_bounds(const target *t, pf_op op);
 
-/* rewrite_parameters.c: an index that counts from the start, where it may have counted from the end of
- * `size`. */
+/* rewrite_parameters.c: adds `size` to the negative elements of an index. */
 pf_value build_wrapped_index(pf_ctx *cx, pf_value index, pf_value size);
 
 /* releases.c: whether a resize may give other sizes or pixels if its factor is applied in float than in
@@ -86,7 +87,7 @@ pf_value build_wrapped_index(pf_ctx *cx, pf_value index, pf_value size);
 bool has_inexact_factor(pf_ctx *cx, pf_op op);
 
 /* rewrite_ranks.c */
-/* With leading axes of size 1 added. */
+/* Adds leading axes of size 1 until x has that rank. */
 pf_value build_with_rank(pf_ctx *cx, pf_value x, int rank);
 pf_value build_reshape_like(pf_ctx *cx, pf_value x, pf_value like);
 
@@ -97,8 +98,8 @@ pf_value build_size_product(pf_ctx *cx, pf_value x, int first, int end);
  * an op on formulas, as in add(x, 1). Numbers take x's dtype, and so does cast(). Operands broadcast, but
  * those of where() only up to x's shape. */
 pf_value build_formula(pf_ctx *cx, pf_op op, const char *text, const pf_value *values);
-/* A formula whose words, in the order in which each first appears, stand for `values`. The first takes the
- * place of x. What is known is worked out at once, as by build_folded. */
+/* Builds a formula whose variables stand for `values`, in the order in which each first appears. The first
+ * variable takes the place of x. Constant parts are folded, as by build_folded. */
 pf_value build_expression(pf_ctx *cx, const char *text, const pf_value *values);
 #define EXPRESSION(cx, text, ...) build_expression(cx, text, (pf_value[]){__VA_ARGS__})
 /* A constant that broadcasts against x without changing its rank. */
@@ -107,12 +108,12 @@ pf_value build_scalar_like(pf_ctx *cx, pf_value x, double number);
 /* copies.c */
 value_list operands_of(pf_ctx *cx, pf_op op);
 attr_list attrs_of(pf_ctx *cx, pf_op op, const char *less);
-/* An op like this one, under another name, with these operands and with its attributes, less those named. */
+/* Builds the op `name` with these operands, and with the attributes of `op` except those in `less`. */
 pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operands, size_t count,
                  const char *less, size_t results);
-/* The same op with these operands, and with these attributes changed. */
+/* Builds a copy of `op` with these operands, and with these attributes changed. */
 pf_op build_changed(pf_ctx *cx, pf_op op, value_list operands, const pf_attr *changed, size_t count);
-/* A builder's last step, where one op has made all the results. Returns true. */
+/* Copies the results of `made` to `results`. Returns true, so that a builder can end with it. */
 bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results);
 
 #endif

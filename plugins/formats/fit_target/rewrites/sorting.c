@@ -1,4 +1,4 @@
-/* Each op chooses its method as Paddle does, since the order of ties follows from it. */
+/* Finds the algorithm that Paddle chooses for a sort or topk, which decides the order of ties. */
 #include "sorting.h"
 
 #include "kit/ops/shapes.h"
@@ -9,18 +9,18 @@ enum { LONGEST_EXACT_ROW = 511 };
 
 static tie_order tie_order_of(pf_ctx *cx, pf_op op, const sorting *sort)
 {
-    bool whole = pf_op_is(cx, op, "argsort");
+    bool sorts_all = pf_op_is(cx, op, "argsort");
     if (!pf_use_count(cx, pf_result(cx, op, 1)) && !sort->unsorted)
         return TIES_UNSEEN;
-    if (whole && pf_attr_bool(cx, op, "stable"))
+    if (sorts_all && pf_attr_bool(cx, op, "stable"))
         return TIES_BY_POSITION;
-    bool by_heap = !whole && (pf_op_is(cx, op, "topk_v1") ||
-                              (sort->wanted >= 0 && sort->wanted < (sort->length + 63) / 64));
+    bool by_heap = !sorts_all && (pf_op_is(cx, op, "topk_v1") ||
+                                  (sort->wanted >= 0 && sort->wanted < (sort->length + 63) / 64));
     if (by_heap && sort->wanted == 1)
         return TIES_BY_POSITION;
     if (sort->length < 0 || sort->length > LONGEST_EXACT_ROW)
         return TIES_OPEN;
-    if (whole)
+    if (sorts_all)
         return sort->length <= LONGEST_INSERTION_SORT ? TIES_BY_POSITION : TIES_BY_PARTITION;
     if (by_heap)
         return TIES_BY_HEAP;

@@ -5,19 +5,20 @@
 #include <pf.h>
 
 typedef enum {
-    TIES_UNSEEN,       /* the indices are not used */
+    TIES_UNSEEN,       /* the indices are unused, so ties cannot show */
     TIES_BY_POSITION,  /* the earlier element comes first */
     TIES_BY_PARTITION, /* as std::sort and std::nth_element leave them */
     TIES_BY_HEAP,      /* as std::partial_sort leaves them */
     TIES_OPEN,         /* the rows are long or dynamic, and Paddle promises no order */
 } tie_order;
 
-/* Those functions sort a run this short by insertion, which is stable. */
+/* std::sort and std::nth_element sort a run of at most this length by insertion, which is stable. */
 enum { LONGEST_INSERTION_SORT = 16, LONGEST_INSERTION_SELECT = 3 };
 
 typedef struct {
     int axis;
-    int64_t length, wanted;    /* how many of the first in order matter; either may be PF_UNKNOWN */
+    int64_t length,
+        wanted; /* the row's length, and how many elements are selected; either may be PF_UNKNOWN */
     bool descending, unsorted; /* an unsorted result shows the order that a partition leaves, ties or not */
     tie_order ties;
 } sorting;

@@ -18,7 +18,7 @@ built_window build_window(pf_ctx *cx, pf_op op, const window *shape, int i)
     along.stride = build_number(cx, axis->stride);
     along.before = build_number(cx, axis->before);
     along.after = build_number(cx, axis->after);
-    if (axis->before < 0) { /* SAME, of a dynamic dimension */
+    if (axis->before < 0) { /* SAME padding of a dynamic dimension */
         pf_value total =
             EXPRESSION(cx, "maximum(subtract(extent, add(remainder(subtract(in, 1), stride), 1)), 0)",
                        along.extent, along.in, along.stride);

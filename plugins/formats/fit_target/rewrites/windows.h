@@ -5,12 +5,12 @@
 #include "axes.h"
 #include "kit/ops/window.h"
 
-/* Numbers. `extent` is the span of input that one window covers. */
+/* Each member is an integer value. `extent` is the span of input that one window covers. */
 typedef struct {
     pf_value in, extent, stride, before, after;
 } built_window;
 
-/* Which of its input's axes a window's axis `i` is. */
+/* Returns the input's axis that corresponds to the window's axis `i`. */
 static inline int image_axis(const window *shape, int i)
 {
     return i + (shape->channels_last ? 1 : 2);
@@ -27,7 +27,8 @@ pf_value build_window_taps(pf_ctx *cx, const window_axis *axis);
 /* The op's attributes, with the strides, paddings and dilations of `shape`'s axes from `first` on, less those
  * named. Its paddings must be known. */
 attr_list window_attrs(pf_ctx *cx, pf_op op, const window *shape, int first, const char *less);
-/* The same op with its paddings listed, as briefly as can be. False if they are so already, or not known. */
+/* Rebuilds the op with explicit paddings, in their shortest form. Returns false if it has those already, or
+ * if they are not known. */
 bool list_paddings(pf_ctx *cx, pf_op op, window shape, pf_value *results);
 
 #endif

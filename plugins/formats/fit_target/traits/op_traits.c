@@ -1,4 +1,4 @@
-/* Traits that only some ops have: whatever else a reader's behaviour was seen to turn on. */
+/* The traits that only some ops have. Each was added because a reader's behaviour depends on it. */
 #include "kit/ops/shapes.h"
 #include "kit/paddle/literals.h"
 #include "traits.h"
@@ -71,8 +71,8 @@ static const char *has_unit_side(pf_ctx *cx, pf_op op)
 /* What Paddle 2 exports where a function returns None. */
 #define NO_RETURN_VALUE 1.77113e+279
 
-/* Some readers keep 64-bit numbers in 32 bits. Those at the end of their range stand for no bound, and
- * still do when they saturate. */
+/* Whether a constant fits in 32 bits, in which some readers hold 64-bit numbers. The extremes of the 64-bit
+ * range mean "unbounded", and still do after they saturate. */
 static const char *constant_range(pf_ctx *cx, pf_op op)
 {
     pf_tensor tensor;
@@ -92,7 +92,8 @@ static const char *constant_range(pf_ctx *cx, pf_op op)
     return "narrow";
 }
 
-/* For both casts of a pair through 16 bits, which a reader's optimiser may drop with their rounding. */
+/* Whether a cast is one of a pair to 16 bits and back. A reader's optimiser may remove the pair, and with it
+ * the rounding. */
 static const char *is_in_round_trip(pf_ctx *cx, pf_op op)
 {
     bool paired = must_round_to_16_bits(cx, pf_producer(cx, pf_operand(cx, op, 0)));

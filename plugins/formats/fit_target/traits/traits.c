@@ -1,5 +1,5 @@
-/* The traits that follow from any op's signature. Forms files store these words, so a trait keeps its
- * meaning; docs/targets.md lists them. */
+/* The traits that follow from any op's signature. Forms files store them, so no trait may change its
+ * definition. docs/forms.md lists them. */
 #include "traits.h"
 
 #include <math.h>
@@ -192,7 +192,7 @@ static void add_attr(form *to, size_t index)
     const pf_schema *schema = pf_schema_of(to->cx, to->op);
     const pf_attr *declared = &schema->attrs[index];
     pf_attr attr = pf_attr_of(to->cx, to->op, declared->name);
-    /* These are hints, or matter only in training. No file holds `release`. */
+    /* These attributes are hints, or matter only in training. No file holds `release`. */
     if (has_word("momentum moving_rate window_size seed fix_seed im2col_step ring_id infer_flags weight "
                  "name release " PF_OPERAND_COUNTS " " PF_RESULT_COUNTS,
                  declared->name))

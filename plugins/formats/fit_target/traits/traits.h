@@ -1,20 +1,21 @@
-/* An op's form: the traits, such as x.dtype=f32 or axis=negative, on which a reader's behaviour may turn. */
+/* An op's form is the set of its traits, such as x.dtype=f32 or axis=negative, on which a reader's behaviour
+ * may depend. */
 #ifndef FIT_TARGET_TRAITS_H
 #define FIT_TARGET_TRAITS_H
 
 #include "kit/base/containers.h"
 
 /* traits.c */
-/* Words NAME=VALUE, each after a blank. The op must have a schema. Scratch. */
+/* Returns the op's traits as NAME=VALUE, each after a blank, in scratch memory. The op must have a schema. */
 const char *form_of(pf_ctx *cx, pf_op op);
-/* As the op's signature names a position. */
+/* Returns the name that the op's signature gives to an operand position. */
 const char *operand_name(pf_ctx *cx, pf_op op, size_t position);
 /* Whether an operand of that name holds axes, sizes or bounds, which files may keep in attributes. */
 bool is_index_parameter(const char *name);
-/* Whether all uses of an op's first result are such operands. */
+/* Whether an op's first result is used only as axes, sizes or bounds. */
 bool is_only_a_parameter(pf_ctx *cx, pf_op op);
 
-/* op_traits.c: traits that only some ops have. The table ends in a blank row. */
+/* op_traits.c: the traits that only some ops have. The table ends in a zeroed row. */
 typedef struct {
     const char *ops, *name;
     const char *(*value_of)(pf_ctx *cx, pf_op op); /* one word, or NULL where the op lacks the trait */
@@ -30,22 +31,22 @@ const char *pool_tiling(pf_ctx *cx, pf_op op);
 const char *pools_to_strip(pf_ctx *cx, pf_op op);
 const char *filter_exceeds_image(pf_ctx *cx, pf_op op);
 const char *resize_ratio(pf_ctx *cx, pf_op op);
-/* Whether a resize makes one pixel of several along an axis, for which Paddle takes the first. The note marks
- * an input that has only that pixel in such a case. */
+/* Whether a resize shrinks an axis to one pixel, for which Paddle takes the first. COLLAPSED_NOTE marks an
+ * input that is already cropped to that pixel. */
 const char *resize_collapse(pf_ctx *cx, pf_op op);
 #define COLLAPSED_NOTE "collapsed"
 
 /* traits_fusions.c */
-/* The first constant of several elements in the elementwise ops that follow: it varies along the last axis
- * (columns), along one other (vector), or along more (tensor). */
+/* Classifies the first constant of several elements in the elementwise ops that follow. It varies along the
+ * last axis (columns), along one other axis (vector), or along more (tensor). */
 const char *fusable_epilogue(pf_ctx *cx, pf_op op);
 /* "higher" where a float constant adds axes to the other of two operands. */
 const char *rank_of_constant(pf_ctx *cx, pf_op op);
 /* "true" where the operand comes from an attention's result, through elementwise ops and reshapes. */
 const char *follows_attention(pf_ctx *cx, pf_op op);
-/* Whether a mean is taken off its own operand, or is that of a squared difference, as in a layer norm. */
+/* Whether a mean is subtracted from its own operand, or averages a squared difference, as in a layer norm. */
 const char *is_moment(pf_ctx *cx, pf_op op);
-/* Whether a transpose swaps an attention's heads and positions, of which there are as many. */
+/* Whether a transpose swaps an attention's heads and positions, and their numbers are equal. */
 const char *swaps_equal_heads(pf_ctx *cx, pf_op op);
 /* Whether a squeeze names a dynamic dimension, which Paddle keeps unless it is 1, and an output would show
  * that. */

@@ -1,7 +1,7 @@
 /* Traits of elementwise ops and products, for readers whose kernels broadcast or convert only in part. */
 #include "traits.h"
 
-/* The op that joins the sizes to which a value was expanded, or none. */
+/* Returns the op that produces the shape to which a value was expanded, or none. */
 static pf_op expanded_sizes(pf_ctx *cx, pf_value value)
 {
     pf_op op = pf_producer(cx, value);

@@ -1,11 +1,12 @@
-/* Traits about an op's neighbours, chiefly for readers whose graph optimisers fuse what only looks alike. */
+/* Traits of an op's neighbours, chiefly for readers whose optimisers fuse a pattern that only resembles the
+ * intended one. */
 #include "kit/ops/shapes.h"
 #include "traits.h"
 
 /* Each search gives up after this many ops, so that its cost does not grow with the graph. */
 enum { MOST_VISITS = 24 };
 
-/* Whether a reader can work the value out before it runs. */
+/* Whether a reader can fold the value to a constant. */
 static bool is_foldable(pf_ctx *cx, pf_value value, int *visits)
 {
     pf_op op = pf_producer(cx, value);

@@ -2,7 +2,8 @@
 #include "kit/ops/shapes.h"
 #include "traits.h"
 
-/* The axes of x that the op cuts, reverses or normalises, as bits. All of them where that is not known. */
+/* Returns the axes of x that the op splits, reverses or normalises, as bits. If they are not known, it
+ * returns all. */
 static unsigned working_axes(pf_ctx *cx, pf_op op, int rank)
 {
     if (pf_op_is(cx, op, "layer_norm"))

@@ -9,7 +9,8 @@ static bool is_sliding(pf_ctx *cx, pf_op op)
     return !pf_attr_of(cx, op, "adaptive").integer && !pf_attr_of(cx, op, "global_pooling").integer;
 }
 
-/* The word, from `words`, of the greatest class that any axis has. NULL if the input has no rank. */
+/* Returns the entry of `words` for the greatest class that any axis has, or NULL if the input's rank is
+ * unknown. */
 static const char *greatest_class(pf_ctx *cx, pf_op op, int (*class_of)(pf_ctx *, pf_op, const window_axis *),
                                   const char *const *words)
 {
@@ -100,7 +101,8 @@ static bool has_fractional_factor(pf_ctx *cx, pf_op op)
     return fractional && !pf_operand(cx, op, SIZE_LIST).id;
 }
 
-/* The least factor of a resize that takes its sizes from its attribute `scale`, and else 0. */
+/* Returns the least factor of a resize that takes its sizes from the attribute `scale`, and 0 for any other
+ * resize. */
 static double least_factor(pf_ctx *cx, pf_op op)
 {
     pf_floats scale = pf_attr_floats(cx, op, "scale");
@@ -123,7 +125,8 @@ static int ratio_class(pf_ctx *cx, pf_op op, const window_axis *axis)
     return axis->out > 1 && !by_sizes ? 3 : axis->out % axis->in != 0;
 }
 
-/* `rounded`: a factor may give a size that it then samples otherwise than by the ratio of the sizes. */
+/* The value `rounded` means that the factor's step may differ from the ratio of the sizes, since the output
+ * size is rounded down. */
 const char *resize_ratio(pf_ctx *cx, pf_op op)
 {
     return greatest_class(cx, op, ratio_class, (const char *[]){"whole", "fraction", "unknown", "rounded"});
