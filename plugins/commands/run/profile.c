@@ -67,7 +67,7 @@ void begin_profile(pf_ctx *cx, pf_session session, profile *taken)
 {
     const pf_session_info *info = pf_exec_of(cx)->info(cx, session);
     *taken = (profile){session, info ? pf_alloc(cx, info->id_limit, sizeof *taken->ops) : NULL};
-    if (!taken->ops)
+    if (!info || !taken->ops)
         return;
     taken->id_limit = info->id_limit;
     pf_run_options observers = {.profile = record_kernel, .observer = taken};
