@@ -104,12 +104,12 @@ def find_cases(sources: Iterable[str]) -> list[Case]:
                 folders.append(make_case(source, "", source.startswith("pir_")))
             except subprocess.CalledProcessError as error:
                 raise SystemExit(f"Paddle cannot make {source}:\n{(error.stderr or b'').decode()}") from error
-        elif found := list(cases_under(Path(source))):
-            folders += found
+        elif Path(source).is_dir():
+            folders += cases_under(Path(source))
         else:
-            raise SystemExit(
-                f"{source} is neither a folder with a model that Paddle runs, nor one of {', '.join(NETWORKS)}"
-            )
+            raise SystemExit(f"{source} is neither a folder nor one of {', '.join(NETWORKS)}")
+    if not folders:
+        raise SystemExit("The folders hold no model that Paddle can run.")
     return [Case(folder) for folder in folders]
 
 
