@@ -27,6 +27,14 @@ static uint32_t filled(builder *b, pf_type type, float number)
     return new_tensor(b, type, elements);
 }
 
+/* Paddle lets a lone window overhang a small input. XNNPACK needs padding there. */
+static window_axis covered(window_axis a)
+{
+    int64_t overhang = a.dilation * (a.kernel - 1) + 1 - a.before - a.in;
+    a.after = overhang > a.after ? overhang : a.after;
+    return a;
+}
+
 /* The add of a constant for each channel, if only that reads the result of `conv`. */
 static pf_op bias_add_after(pf_ctx *cx, pf_op conv)
 {
@@ -53,7 +61,7 @@ static void define_conv(builder *b, node n)
 {
     window s;
     conv_window(b->cx, n.op, &s);
-    window_axis h = s.axes[0], w = s.axes[1];
+    window_axis h = covered(s.axes[0]), w = covered(s.axes[1]);
     pf_op add = bias_add_after(b->cx, n.op);
     uint32_t bias = add.id ? tensor_of(b, pf_operand(b->cx, add, 1), 4) : XNN_INVALID_VALUE_ID;
     check(b, xnn_define_convolution_2d(b->subgraph, h.before, w.after, h.after, w.before, h.kernel, w.kernel,
@@ -101,7 +109,7 @@ static void define_pool(builder *b, node n)
         check(b, xnn_define_global_average_pooling_2d(b->subgraph, UNBOUNDED, n.x, n.y, 0));
         return;
     }
-    window_axis h = s.axes[0], w = s.axes[1];
+    window_axis h = covered(s.axes[0]), w = covered(s.axes[1]);
     check(b, pf_attr_is(b->cx, n.op, "pooling_type", "max")
                  ? xnn_define_max_pooling_2d(b->subgraph, h.before, w.after, h.after, w.before, h.kernel,
                                              w.kernel, h.stride, w.stride, 1, 1, UNBOUNDED, n.x, n.y, 0)

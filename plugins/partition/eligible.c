@@ -4,14 +4,18 @@
 
 enum { LONGEST_INDEX_LIST = 2 * PF_MAX_RANK, MOST_SCALE_FACTORS = 3 };
 
-static bool has_static_results(pf_ctx *cx, pf_op op)
+/* Whether a result's rank, or a dimension, is unknown. A symbolic dimension counts only with `or_symbolic`.
+ */
+static bool has_unknown_sizes(pf_ctx *cx, pf_op op, bool or_symbolic)
 {
+    bool unknown = false;
     for (size_t i = 0; i < pf_result_count(cx, op); i++) {
         pf_type type = pf_type_of(cx, pf_result(cx, op, i));
-        if (pf_element_count(&type) == PF_UNKNOWN)
-            return false;
+        unknown |= type.rank == PF_UNKNOWN;
+        for (int axis = 0; axis < type.rank; axis++)
+            unknown |= or_symbolic ? type.dims[axis] < 0 : type.dims[axis] == PF_UNKNOWN;
     }
-    return true;
+    return unknown;
 }
 
 /* Schemas do not say which operands inference reads, so this goes by type: a short list of integers may be a
@@ -23,9 +27,9 @@ static bool may_decide_sizes(pf_ctx *cx, pf_op op, pf_value operand)
     if (!operand.id || pf_op_is(cx, pf_producer(cx, operand), "constant") || (type.rank > 1 && count != 1))
         return false;
     if (pf_is_integer(type.dtype))
-        return count == PF_UNKNOWN ? !has_static_results(cx, op) : count <= LONGEST_INDEX_LIST;
+        return count == PF_UNKNOWN ? has_unknown_sizes(cx, op, false) : count <= LONGEST_INDEX_LIST;
     return (count != PF_UNKNOWN || type.rank == PF_UNKNOWN) && count <= MOST_SCALE_FACTORS &&
-           !has_static_results(cx, op);
+           has_unknown_sizes(cx, op, true);
 }
 
 static bool has_only_tensors(pf_ctx *cx, pf_op op)

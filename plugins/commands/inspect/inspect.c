@@ -3,6 +3,7 @@
 
 #include "kit/base/ports.h"
 #include "kit/commands/placement.h"
+#include "kit/passes/regions.h"
 
 #include <pf_files.h>
 #include <pf_pipeline.h>
@@ -51,11 +52,9 @@ static void preview_device(pf_ctx *cx, const request *asked, const pf_device *de
     pf_session_close(cx, preview);
 }
 
-static void count_weights(pf_ctx *cx, pf_op outer, census *found)
+static void count_weights(pf_ctx *cx, census *found)
 {
-    PF_EACH_OP_DEEP(cx, op, outer) {
-        if (pf_is_region(cx, op))
-            count_weights(cx, op, found);
+    EACH_OP_ANYWHERE(cx, op) {
         if (!pf_is_weight_op(cx, op))
             continue;
         pf_type type = pf_type_of(cx, pf_result(cx, op, 0));
@@ -69,7 +68,7 @@ static census take_census(pf_ctx *cx, const pf_device *device)
 {
     const pf_exec *exec = pf_exec_of(cx);
     census found = {.blocks = 1};
-    count_weights(cx, pf_root(cx), &found);
+    count_weights(cx, &found);
     PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
         found.blocks += pf_block_count(cx, op);
         bool needs_lowering = exec->needs_lowering(cx, op);

@@ -4,6 +4,7 @@
 #include "kit/base/containers.h"
 #include "kit/base/json.h"
 #include "kit/commands/request.h"
+#include "kit/passes/regions.h"
 
 #include <pf_files.h>
 #include <pf_inputs.h>
@@ -100,7 +101,7 @@ static int count_compute_ops(pf_ctx *cx)
 
 static bool lacks_weights(pf_ctx *cx)
 {
-    PF_EACH_OP_DEEP(cx, op, pf_root(cx))
+    EACH_OP_ANYWHERE(cx, op)
         if (pf_op_is(cx, op, "constant") && !pf_constant_bytes(cx, pf_result(cx, op, 0)).at)
             return true;
     return false;

@@ -2,6 +2,7 @@
 #include "case_file.h"
 
 #include "kit/base/text_files.h"
+#include "kit/passes/regions.h"
 
 #include <stdlib.h>
 
@@ -88,9 +89,8 @@ const char *read_result(pf_ctx *cx, const char *path)
 pf_status fill_weights(pf_ctx *cx)
 {
     unsigned seed = 1;
-    for (pf_op op = pf_next_op_within(cx, pf_root(cx), pf_root(cx)), next; op.id && !pf_check(cx);
-         op = next) {
-        next = pf_next_op_within(cx, op, pf_root(cx));
+    for (pf_op op = next_op_anywhere(cx, pf_root(cx)), next; op.id && !pf_check(cx); op = next) {
+        next = next_op_anywhere(cx, op);
         if (!pf_op_is(cx, op, "constant") || pf_constant_bytes(cx, pf_result(cx, op, 0)).at)
             continue;
         pf_tensor noise = {pf_type_of(cx, pf_result(cx, op, 0)), NULL};

@@ -154,24 +154,19 @@ static void inline_region(pf_ctx *cx, pf_op region)
     pf_replace(cx, region, results.at, results.len);
 }
 
-typedef LIST(pf_op) op_list;
-
-static void find_regions(pf_ctx *cx, pf_op outer, const char *name, op_list *found)
-{
-    PF_EACH_OP_DEEP(cx, op, outer) {
-        if (!pf_is_region(cx, op))
-            continue;
-        if (!name || pf_op_is(cx, op, name))
-            PUSH(cx, *found, op);
-        find_regions(cx, op, name, found);
-    }
-}
-
 pf_status inline_regions(pf_ctx *cx, const char *name)
 {
-    op_list regions = {0};
-    find_regions(cx, pf_root(cx), name, &regions);
+    LIST(pf_op) regions = {0};
+    EACH_OP_ANYWHERE(cx, op)
+        if (pf_is_region(cx, op) && (!name || pf_op_is(cx, op, name)))
+            PUSH(cx, regions, op);
     for (size_t i = 0; i < regions.len; i++)
         inline_region(cx, regions.at[i]);
     return pf_check(cx);
+}
+
+pf_op next_op_anywhere(pf_ctx *cx, pf_op op)
+{
+    return pf_is_region(cx, op) ? pf_first_op(cx, pf_block_at(cx, op, 0))
+                                : pf_next_op_within(cx, op, pf_root(cx));
 }

@@ -14,4 +14,12 @@ pf_op outline_region(pf_ctx *cx, const pf_op *ops, size_t count, const char *nam
 /* Replaces each op of that name (NULL: any) that owns a region by the ops of its body. */
 pf_status inline_regions(pf_ctx *cx, const char *name);
 
+/* The next op of the whole graph in reading order. Unlike pf_next_op_within, it goes into the bodies of
+ * regions. */
+pf_op next_op_anywhere(pf_ctx *cx, pf_op op);
+
+#define EACH_OP_ANYWHERE(cx, op)                                                                           \
+    for (pf_op op = next_op_anywhere(cx, pf_root(cx)); (op).id; (op) = next_op_anywhere(cx, op)) /* NOLINT \
+                                                                                                  */
+
 #endif

@@ -6,7 +6,7 @@
 
 #define DEVICE "my_plugin"
 
-typedef enum { LOAD, STORE, RELU, ADD } opcode;
+typedef enum { LOAD, STORE, RELU, HARDSWISH, ADD, NONE } opcode;
 
 /* Addresses count floats in the workspace. LOAD and STORE have the number of an input or output in `b`. */
 typedef struct {
@@ -18,20 +18,27 @@ typedef struct {
     size_t len;
 } program;
 
+static opcode opcode_of(pf_ctx *cx, pf_op op)
+{
+    static const char *const OPS[] = {[RELU] = "relu", [HARDSWISH] = "hardswish", [ADD] = "add"};
+    opcode code = RELU;
+    while (code < NONE && !pf_op_is(cx, op, OPS[code]))
+        code++;
+    return code;
+}
+
 /* An op that is declined runs on the CPU, and `inspect` gives the reason. */
 static const char *supports(pf_ctx *cx, pf_op op, const void *user_data)
 {
     (void)user_data;
-    if (!pf_op_is(cx, op, "relu") && !pf_op_is(cx, op, "add"))
+    if (opcode_of(cx, op) == NONE)
         return "the machine has no such instruction";
-    for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
-        pf_value operand = pf_operand(cx, op, i);
-        if (pf_type_of(cx, operand).dtype != PF_F32 || !pf_same_type(cx, operand, pf_result(cx, op, 0)))
-            return "it broadcasts, or is not float32";
-        if (pf_op_is(cx, pf_producer(cx, operand), "constant"))
-            return "the machine has no constants"; /* `compile` could read one with pf_known */
-    }
-    return NULL;
+    pf_value a = pf_operand(cx, op, 0), b = pf_operand(cx, op, pf_operand_count(cx, op) - 1);
+    if (pf_type_of(cx, a).dtype != PF_F32)
+        return "it is not float32";
+    if (pf_op_is(cx, pf_producer(cx, a), "constant") || pf_op_is(cx, pf_producer(cx, b), "constant"))
+        return "the machine has no constants"; /* `compile` could read one with pf_known */
+    return a.id == b.id || pf_same_type(cx, a, b) ? NULL : "it may broadcast";
 }
 
 static size_t count_of(pf_ctx *cx, pf_value value)
@@ -59,8 +66,8 @@ static pf_bytes translate(pf_ctx *cx, const pf_call *call)
     for (; !pf_op_is(cx, op, "yield"); used += next++->count, op = pf_next_op(cx, op)) {
         pf_value a = pf_operand(cx, op, 0), b = pf_operand(cx, op, pf_operand_count(cx, op) - 1),
                  y = pf_result(cx, op, 0);
-        *next = (instruction){pf_op_is(cx, op, "add") ? ADD : RELU, count_of(cx, y), address[y.id] = used,
-                              address[a.id], address[b.id]};
+        *next = (instruction){opcode_of(cx, op), count_of(cx, y), address[y.id] = used, address[a.id],
+                              address[b.id]};
     }
     for (size_t i = 0; i < call->out_count; i++) {
         pf_value y = pf_operand(cx, op, i);
@@ -98,6 +105,13 @@ static pf_status compile(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
+static float compute(size_t code, float a, float b)
+{
+    if (code == HARDSWISH)
+        return a <= -3 ? 0 : a >= 3 ? a : a * (a + 3) / 6;
+    return code == ADD ? a + b : a < 0 ? 0 : a;
+}
+
 static pf_status run(pf_ctx *cx, pf_call *call)
 {
     (void)cx;
@@ -109,10 +123,8 @@ static pf_status run(pf_ctx *cx, pf_call *call)
                 memory[next->result + i] = ((const float *)call->in[next->b].data)[i];
             else if (next->opcode == STORE)
                 ((float *)call->out[next->b].data)[i] = memory[next->a + i];
-            else if (next->opcode == RELU)
-                memory[next->result + i] = memory[next->a + i] < 0 ? 0 : memory[next->a + i];
             else
-                memory[next->result + i] = memory[next->a + i] + memory[next->b + i];
+                memory[next->result + i] = compute(next->opcode, memory[next->a + i], memory[next->b + i]);
     return PF_OK;
 }
 
