@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <locale.h>
+#include <pf_compare.h>
 #include <pf_json.h>
 #include <sys/stat.h>
 
@@ -114,8 +115,22 @@ START_TEST(reals_without_their_point_are_the_same_reals)
 }
 END_TEST
 
+START_TEST(a_comparison_is_reported_with_decimal_points)
+{
+    pf_graph reference = load_text("%y = weight [1.0] : f32[1]\noutput(%y) {name = \"y\"}"),
+             candidate = load_text("%y = weight [1.5] : f32[1]\noutput(%y) {name = \"y\"}");
+    use_turkish();
+    const pf_comparison *result = pf_compare_graphs(host, reference, candidate, NULL, NULL);
+    ASSERT_NO_ERROR();
+    ck_assert_str_eq(result->reason, "output y is off by 0.5, allowed 0.0001");
+    ASSERT_CONTAINS(pf_comparison_json(host, result), "\"worst_share_of_bound\": 4995.");
+    ck_assert_str_eq(text_of("%g", 0.5), "0,5");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_comparison_is_reported_with_decimal_points);
     tcase_add_test(tests, files_and_numbers_are_the_same_in_any_locale);
     tcase_add_test(tests, another_threads_locale_does_not_reach_the_json_parser);
     tcase_add_test(tests, reals_without_their_point_are_the_same_reals);
