@@ -58,13 +58,13 @@ static size_t read_values(signature *in, uint32_t *lists, uint32_t *optional)
 static pf_attr read_scalar(signature *in, pf_attr_kind kind)
 {
     const char *word = read_word(in);
-    char *end;
+    char *end = NULL;
     pf_attr value = {.kind = kind, .items = ""};
     if (kind == PF_ATTR_INT)
         value.integer = strtoll(word, &end, 10);
-    else
+    else if (kind == PF_ATTR_FLOAT)
         value.real = strtod(word, &end);
-    bool valid = (kind == PF_ATTR_INT || kind == PF_ATTR_FLOAT) && !*end;
+    bool valid = end && !*end;
     if (kind == PF_ATTR_BOOL)
         valid = (value.integer = strcmp(word, "true") == 0) || strcmp(word, "false") == 0;
     for (pf_dtype dtype = PF_NO_DTYPE; kind == PF_ATTR_DTYPE && !valid && pf_dtype_name(dtype); dtype++)

@@ -1,6 +1,7 @@
 /* Rule files: what they match, what they refuse, and what `--why` says. */
 #include "support/support.h"
 
+#include <pf_ir.h>
 #include <sys/stat.h>
 
 #define ACME "--plugin-path", SOURCE_DIR "/examples/rule_file"
@@ -103,6 +104,46 @@ START_TEST(a_rule_replaces_several_results)
 }
 END_TEST
 
+START_TEST(a_definition_gives_the_op_its_schema)
+{
+    write_rules("op mine(%x) {n: int = -3, ; a comment\n f: float = 2, on: bool = true, t: dtype = f16,\n"
+                "  s: string = \"a,\\22}\", is: ints = [1, 2], fs: floats = [1, 0.5], none: floats = []}\n"
+                "  any_layout means relu(%x)\n"
+                "op plain(%x) means relu(%x) rule p: sin(%x) => plain(%x)",
+                "\"mine\", \"plain\"");
+    pf_ctx *cx = pf_host_open((const char *[]){"p"}, 1);
+    const pf_schema *schema = pf_ir_of(cx)->require_schema(cx, "mine");
+    ck_assert_msg(schema, "%s", pf_host_error(cx));
+    ck_assert(schema->def->traits & PF_OP_ANY_LAYOUT);
+    ck_assert(!(pf_ir_of(cx)->find_schema(cx, "plain")->def->traits & PF_OP_ANY_LAYOUT));
+    const pf_attr *attrs = schema->attrs;
+    ck_assert(attrs[0].integer == -3 && attrs[1].real == 2 && attrs[2].integer && attrs[3].integer == PF_F16);
+    ck_assert_str_eq(attrs[4].items, "a,\"}");
+    ck_assert(attrs[5].len == 2 && ((const int64_t *)attrs[5].items)[1] == 2);
+    ck_assert(attrs[6].len == 2 && ((const double *)attrs[6].items)[1] == 0.5 && attrs[7].len == 0);
+    pf_host_close(cx);
+}
+END_TEST
+
+static const char *const BAD_ATTRIBUTES[][2] = {
+    {"n: integer", "expected an attribute kind, found 'integer'"},
+    {"n: int = 0.5", "the default 0.5 is not of kind int"},
+    {"n: bool = 1", "the default 1 is not of kind bool"},
+    {"n: dtype = 3", "the default 3 is not of kind dtype"},
+    {"n: ints = 1", "expected a list"},
+    {"n: string = 1", "expected a string"},
+};
+
+START_TEST(a_bad_attribute_is_refused)
+{
+    write_rules(text_of("op mine(%%x) {%s} means relu(%%x)", BAD_ATTRIBUTES[_i][0]), "\"mine\"");
+    write_model("%y = relu(%x)");
+    outcome done = apply_rules();
+    ASSERT_EXIT(done, 1, "p.rules:2:4: the signature of mine");
+    ASSERT_CONTAINS(done.err, BAD_ATTRIBUTES[_i][1]);
+}
+END_TEST
+
 START_TEST(a_wrong_or_endless_rule_writes_nothing)
 {
     write_model("%y = relu(%x)");
@@ -163,6 +204,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_near_miss_is_explained, 0, PF_COUNT(MISSES));
     tcase_add_loop_test(tests, a_mistake_rejects_the_plugin_with_its_place, 0, PF_COUNT(MISTAKES));
     tcase_add_test(tests, a_rule_replaces_several_results);
+    tcase_add_test(tests, a_definition_gives_the_op_its_schema);
+    tcase_add_loop_test(tests, a_bad_attribute_is_refused, 0, PF_COUNT(BAD_ATTRIBUTES));
     tcase_add_test(tests, a_wrong_or_endless_rule_writes_nothing);
     tcase_add_loop_test(tests, a_vendors_op_in_a_loop_survives_both_formats, 0, 2);
     tcase_add_test(tests, a_pass_in_c_says_why_too);
