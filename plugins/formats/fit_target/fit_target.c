@@ -94,12 +94,12 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
     if (t.converting && !t.legacy)
         count_boxes(cx, takes_type(&t, "lod_reset") && (!t.forms || is_paddle(&t)));
     bool folded_empty = t.forms && avoids(&t, "empty_tensors") && fold_empty_tensors(&t);
-    if (t.converting && t.legacy && is_paddle(&t))
-        propagate_nans_in_reductions(cx);
     if (is_paddle(&t))
         guard_empty_rows(&t);
     else if (t.forms) /* the other readers compile dead code too, and may fail on it */
         visit_ops(&t, erase_if_unused);
+    if (t.converting && t.legacy && is_paddle(&t)) /* after the spare rows, which its comparisons need */
+        propagate_nans_in_reductions(cx);
     simplify_blocks(&t);
     fold_for_illegal_ops(&t, wants_folding);
     legalise_graph(&t);
