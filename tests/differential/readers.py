@@ -37,14 +37,14 @@ class Target(NamedTuple):
     suffix: str
     stages: list  # the environment and library of each worker that a model goes through
     exact_types: bool  # The other readers choose their own widths, and Lite has no rank 0.
-    exact_ranks: bool = False  # even so: ONNX Runtime fails on the later ops of a result whose rank is wrong
+    exact_ranks: bool = False  # even so: a reader fails on the later ops of a result whose rank is wrong
 
 
 TARGETS = {
     "paddle-2.6": Target("Paddle 2.6.2", ".pdmodel", [("p2", "paddle")], True),
     "paddle-3.0": Target("Paddle 3.0.0", ".json", [("p30", "paddle")], True),
     "paddle-3.3": Target("Paddle 3.3.1", ".json", [("p3", "paddle")], True),
-    "openvino": Target("OpenVINO 2026.5.1", ".pdmodel", [("ov", "openvino")], False),
+    "openvino": Target("OpenVINO 2026.5.1", ".pdmodel", [("ov", "openvino")], False, True),
     "lite": Target("Paddle Lite 2.13rc0 on x86-64", ".pdmodel", [("lite", "lite")], False),
     "paddle2onnx": Target(
         "paddle2onnx 2.1.0 with ONNX Runtime 1.32.0",

@@ -165,6 +165,7 @@ static const struct {
     {"waiting_results"},
     {"constant_subgraphs"},
     {"long_rewrites"},
+    {"scattered_captures"},
     {"faulty_fusions"},
 };
 

@@ -16,6 +16,7 @@ static pf_op outermost_around_branch(pf_ctx *cx, pf_op op)
 
 static void copy_weights_into_branches(pf_ctx *cx, pf_op op)
 {
+    enum { LARGEST_DUPLICATE = 4096 };
     pf_op outer = outermost_around_branch(cx, op);
     for (size_t i = 0; outer.id && i < pf_operand_count(cx, op); i++) {
         pf_value weight = pf_operand(cx, op, i);
@@ -23,20 +24,23 @@ static void copy_weights_into_branches(pf_ctx *cx, pf_op op)
         if (!pf_op_is(cx, constant, "constant") || !is_stored_as_weight(cx, weight))
             continue;
         pf_insert_before(cx, outer);
-        if (pf_parent_block(cx, constant).id != pf_body(cx).id)
+        /* OpenVINO may crash on a weight that a loop reads too. */
+        if (pf_use_count(cx, weight) > 1 && pf_constant_bytes(cx, weight).len <= LARGEST_DUPLICATE)
+            weight = build_weight_copy(cx, weight);
+        else if (pf_parent_block(cx, constant).id != pf_body(cx).id)
             pf_move(cx, constant);
         pf_set_operand(cx, op, i, pf_build(cx, "assign", &weight, 1, NULL, 0));
     }
 }
 
-/* The block argument whose memory a value may share, or none. */
-static pf_value viewed_argument(pf_ctx *cx, pf_value value)
+/* The earliest value whose memory this one may share. */
+static pf_value viewed_value(pf_ctx *cx, pf_value value)
 {
     while (has_word("assign cast scale reshape squeeze unsqueeze flatten transpose slice strided_slice split "
                     "split_with_num expand tile concat stack dropout",
                     pf_op_name(cx, pf_producer(cx, value))))
         value = pf_operand(cx, pf_producer(cx, value), 0);
-    return pf_producer(cx, value).id ? (pf_value){0} : value;
+    return value;
 }
 
 /* Copies x into a new buffer, by an op that no optimiser removes as it would an assign. */
@@ -53,11 +57,21 @@ static void copy_exchanged_values(pf_ctx *cx, pf_op loop)
     pf_op yield = pf_last_op(cx, body);
     pf_insert_before(cx, yield);
     for (size_t i = 0; i < pf_argument_count(cx, body); i++) {
-        pf_value next = pf_operand(cx, yield, 1 + i), source = viewed_argument(cx, next);
+        pf_value next = pf_operand(cx, yield, 1 + i), source = viewed_value(cx, next);
         pf_type type = pf_type_of(cx, next);
-        if (source.id && source.id != pf_argument(cx, body, i).id && type.kind == PF_TENSOR)
+        if (!pf_producer(cx, source).id && source.id != pf_argument(cx, body, i).id && type.kind == PF_TENSOR)
             pf_set_operand(cx, yield, 1 + i, build_recomputed(cx, next));
     }
+}
+
+/* A scatter that works in place would change a value from outside its loop for the next round. */
+static void copy_scattered_capture(pf_ctx *cx, pf_op scatter)
+{
+    pf_value x = pf_operand(cx, scatter, 0);
+    if (pf_defining_block(cx, viewed_value(cx, x)).id == pf_parent_block(cx, scatter).id)
+        return;
+    pf_insert_before(cx, scatter);
+    pf_set_operand(cx, scatter, 0, build_recomputed(cx, x));
 }
 
 /* Selects `last` if the number `runs` is 1, and `first` if it is 0, by slicing their concatenation. A
@@ -255,6 +269,8 @@ void add_block_copies(const target *t)
         {"unequal_choices", "select_input", hide_unequal_shapes},
         {"exchanged_loop_values", "while", copy_exchanged_values},
         {"unread_dynamic_results", "while", read_a_dynamic_result},
+        {"scattered_captures", "scatter scatter_nd_add put_along_axis index_put index_add set_value",
+         copy_scattered_capture},
         {"waiting_results", "select_input while", copy_dynamic_results},
         {"weights_in_branches", NULL, copy_weights_into_branches},
     };

@@ -39,10 +39,19 @@ bool makes_empty_tensor(pf_ctx *cx, pf_op op)
     return false;
 }
 
+static bool cuts_off_empty_part(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; pf_op_is(cx, op, "split") && i < pf_result_count(cx, op); i++)
+        if (has_no_elements(pf_type_of(cx, pf_result(cx, op, i))))
+            return true;
+    return false;
+}
+
 bool computes_on_empty_tensor(pf_ctx *cx, pf_op op)
 {
     return !has_word("input output constant undefined yield int_list", pf_op_name(cx, op)) &&
-           (makes_empty_tensor(cx, op) || (!pf_block_count(cx, op) && reads_empty_data(cx, op)));
+           (makes_empty_tensor(cx, op) || cuts_off_empty_part(cx, op) ||
+            (!pf_block_count(cx, op) && reads_empty_data(cx, op)));
 }
 
 static bool is_empty_and_computed(pf_ctx *cx, pf_value value)

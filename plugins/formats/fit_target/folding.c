@@ -1,5 +1,5 @@
 /* Folds the constants and shapes that a reader needs folded, and no others. */
-#include "target.h"
+#include "axes.h"
 
 enum { MOST_ROUNDS = 8 };
 
@@ -72,6 +72,42 @@ static bool inline_once(pf_ctx *cx)
     return found && pf_try_pass(cx, "inline_branches", pf_root(cx)) == PF_OK;
 }
 
+/* It is moved to the start, before any op that is to read it. */
+static pf_value first_input(pf_ctx *cx)
+{
+    PF_EACH_OP(cx, op, pf_body(cx))
+        if (pf_op_is(cx, op, "input")) {
+            pf_insert_before(cx, pf_first_op(cx, pf_body(cx)));
+            if (op.id != pf_first_op(cx, pf_body(cx)).id)
+                pf_move(cx, op);
+            return pf_result(cx, op, 0);
+        }
+    return pf_no_value();
+}
+
+/* For conditions that come from constants by way of ops that are never folded here, such as quantisers. */
+static bool tie_conditions_to_an_input(pf_ctx *cx)
+{
+    bool *constant = pf_alloc(cx, pf_id_limit(cx), sizeof *constant);
+    op_list branches = {0};
+    PF_EACH_OP_DEEP(cx, op, pf_root(cx)) {
+        if (!constant || pf_op_is(cx, op, "input") || !pf_schema_of(cx, op) || !has_only(cx, op, constant))
+            continue;
+        if (pf_op_is(cx, op, "if"))
+            PUSH(cx, branches, op);
+        for (size_t i = 0; !pf_block_count(cx, op) && i < pf_result_count(cx, op); i++)
+            constant[pf_result(cx, op, i).id] = true;
+    }
+    pf_value input = branches.len ? first_input(cx) : pf_no_value();
+    for (size_t i = 0; input.id && i < branches.len; i++) {
+        pf_insert_before(cx, branches.at[i]);
+        pf_value always = EXPRESSION(cx, "greater_equal(count, 0)", build_unary(cx, "numel", input));
+        pf_set_operand(cx, branches.at[i], 0,
+                       build_binary(cx, "logical_and", pf_operand(cx, branches.at[i], 0), always));
+    }
+    return input.id;
+}
+
 /* Paddle 3's predictor folds whatever depends on constants alone, even with its optimisations off, and fails
  * when that is an `if`. So the branch that such an `if` takes is put in its place. What one branch yields may
  * be the condition of another. */
@@ -80,7 +116,7 @@ bool inline_constant_branches(pf_ctx *cx)
     bool changed = false;
     while (inline_once(cx))
         changed = true;
-    return changed;
+    return tie_conditions_to_an_input(cx) || changed;
 }
 
 /* A reader that finds a loop's first condition to be false may take its results to be empty. */

@@ -98,18 +98,12 @@ static bool follows_arithmetic(pf_ctx *cx, pf_op op)
     return is_one_of(cx, source(cx, op), "add subtract multiply");
 }
 
-/* Lite removes the transposes around a softmax, even if the second does not undo the first. */
-static bool leaves_softmax_transposed(pf_ctx *cx, pf_op op)
+/* Lite removes the transposes around a softmax, even if the second does not undo the first. Its kernel then
+ * works along an inner axis, where it underflows. */
+static bool follows_transposed_softmax(pf_ctx *cx, pf_op op)
 {
-    pf_op softmax = source(cx, op),
-          first = pf_op_is(cx, softmax, "softmax") ? source(cx, softmax) : (pf_op){0};
-    if (!pf_op_is(cx, first, "transpose"))
-        return false;
-    pf_ints before = pf_attr_ints(cx, first, "perm"), after = pf_attr_ints(cx, op, "perm");
-    bool undone = before.len == after.len;
-    for (size_t i = 0; undone && i < after.len; i++)
-        undone = after.at[i] >= 0 && after.at[i] < (int64_t)after.len && before.at[after.at[i]] == (int64_t)i;
-    return !undone;
+    pf_op softmax = source(cx, op);
+    return pf_op_is(cx, softmax, "softmax") && pf_op_is(cx, source(cx, softmax), "transpose");
 }
 
 static bool has_same_pixels(pf_type image, pf_type other)
@@ -173,23 +167,36 @@ static bool rescales_integers(pf_ctx *cx, pf_op op)
     return !pf_is_float(pf_operand_type(cx, op, 0).dtype) && pf_op_is(cx, source(cx, op), "scale");
 }
 
-/* The ops that Lite may fuse wrongly with the producer of their first operand. */
+/* Lite turns a product with a fill into a scale, and aborts if the fill broadcasts the other operand. */
+static bool is_broadcast_to_fill(pf_ctx *cx, pf_op op)
+{
+    pf_value factor = pf_operand(cx, op, 1);
+    bool filled = is_constant(cx, factor) ? !pf_is_weight(cx, factor)
+                                          : is_one_of(cx, pf_producer(cx, factor), "full");
+    pf_type type = pf_type_of(cx, factor);
+    return filled && !pf_same_type(cx, pf_operand(cx, op, 0), pf_result(cx, op, 0)) &&
+           (pf_element_count(&type) != 1 || type.rank > pf_operand_type(cx, op, 0).rank);
+}
+
+/* The ops that Lite may fuse wrongly with the producer of an operand, by default the first. */
 static const struct {
     const char *ops;
     bool (*is_fused_wrongly)(pf_ctx *cx, pf_op op);
+    size_t operand;
 } FAULTS[] = {
     {"add", adds_other_than_bias},
     {"batch_norm", folds_into_shared_weights},
     {"hardswish", follows_transposed_convolution},
     {FUSED_ACTIVATIONS, follows_fused_activation},
     {"abs", follows_arithmetic},
-    {"transpose", leaves_softmax_transposed},
+    {"transpose", follows_transposed_softmax},
     {"reshape", resembles_channel_shuffle},
     {"reshape", resembles_redundant_reshape},
     {"pad3d", pads_between_squeezes},
     {"scale dropout", cannot_be_dropped},
     {"array_to_tensor", joins_live_array},
     {"scale", rescales_integers},
+    {"multiply", is_broadcast_to_fill, 1},
 };
 
 /* A fused op writes its result earlier than the last of its parts did, so each result needs a variable of its
@@ -215,6 +222,10 @@ void insert_fusion_barriers(pf_ctx *cx)
         for (size_t i = 0; i < PF_COUNT(FAULTS); i++)
             if (is_one_of(cx, op, FAULTS[i].ops) && FAULTS[i].is_fused_wrongly(cx, op)) {
                 pf_insert_before(cx, op);
-                pf_set_operand(cx, op, 0, build_unary(cx, "assign", pf_operand(cx, op, 0)));
+                pf_value operand = pf_operand(cx, op, FAULTS[i].operand);
+                /* Lite has no assign of a constant, and takes no weight for a fill. */
+                pf_set_operand(cx, op, FAULTS[i].operand,
+                               is_constant(cx, operand) ? build_weight_copy(cx, operand)
+                                                        : build_unary(cx, "assign", operand));
             }
 }

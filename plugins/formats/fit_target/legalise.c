@@ -249,12 +249,20 @@ static bool evaluate_anyway(pf_ctx *cx, pf_op op, pf_value *results)
            pf_evaluate(cx, op, results) == PF_OK;
 }
 
+static bool keeps_size(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0), result = result_type(cx, op);
+    return pf_element_count(&result) <= pf_element_count(&x);
+}
+
 /* Tries the rewrites from the cheapest to the costliest. */
 static bool try_every_rewrite(search *s, pf_op op, const char *traits)
 {
     pf_ctx *cx = s->t->cx;
     bool plain = !pf_block_count(cx, op) && pf_operand_count(cx, op) && pf_result_count(cx, op);
-    if (plain && has_only_constants(cx, op) && try_pattern(s, "fold_constants", op))
+    if (plain && has_only_constants(cx, op) &&
+        (try_pattern(s, "fold_constants", op) ||
+         try_rewrite(s, &(rewrite){.build = evaluate_anyway, .applies = keeps_size}, op)))
         return true;
     /* Any rewrite but a constant would only hide that the result is empty. */
     if (plain && s->t->forms && avoids(s->t, "empty_tensors") && makes_empty_tensor(cx, op))

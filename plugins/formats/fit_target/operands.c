@@ -179,6 +179,9 @@ static pf_value legalised_operand(const target *t, pf_op op, const op_mapping *m
     bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
     if (listed && (!is_gathered(cx, value) || avoids(t, "other_lists")))
         return converted_list(cx, value, PF_I32, true);
+    /* Paddle 3 frees the items of a list with the list, though a block may still gather them into another. */
+    if (is_paddle(t) && is_gathered(cx, value) && !pf_origin(cx, op, t->format).len)
+        return in_own_block(cx, op, value);
     if (avoids(t, "fusable_indices") && invites_fusion(cx, op, position, value))
         return build_binary(cx, "minimum", value, value);
     return avoids(t, "other_lists") ? as_int64_vector(cx, op, position, value) : value;
@@ -253,17 +256,38 @@ static bool copy_overwritten_source(pf_ctx *cx, pf_op op)
     if (!has_word("scatter index_add index_put put_along_axis set_value addmm cross_entropy_with_softmax",
                   pf_op_name(cx, op)))
         return false;
+    pf_value first = pf_operand(cx, op, 0);
     pf_insert_before(cx, op);
-    for (size_t i = 1; i < pf_operand_count(cx, op); i++)
-        if (pf_operand(cx, op, i).id == pf_operand(cx, op, 0).id)
-            changed = pf_set_operand(cx, op, i, build_unary(cx, "assign", pf_operand(cx, op, 0))) == PF_OK;
+    for (size_t i = 1; i < pf_operand_count(cx, op); i++) {
+        if (pf_operand(cx, op, i).id != first.id)
+            continue;
+        /* It would merge two equal literals. */
+        pf_value copy = is_literal(cx, first) ? build_weight_copy(cx, first) : build_unary(cx, "assign", first);
+        changed = pf_set_operand(cx, op, i, copy) == PF_OK;
+    }
     return changed;
+}
+
+/* Paddle 2 gives a quantiser's scale an axis in place, which its other readers would see. */
+static bool copy_shared_scale(pf_ctx *cx, pf_op op)
+{
+    static const char QUANTISERS[] = "quantize_linear dequantize_linear";
+    if (!has_word(QUANTISERS, pf_op_name(cx, op)) || pf_operand_type(cx, op, 1).rank != 0)
+        return false;
+    pf_value scale = pf_operand(cx, op, 1);
+    bool shared = false;
+    for (pf_use use = pf_first_use(cx, scale); use.id; use = pf_next_use(cx, use))
+        shared |= !has_word(QUANTISERS, pf_op_name(cx, pf_user(cx, use, NULL)));
+    pf_insert_before(cx, op);
+    return shared && pf_set_operand(cx, op, 1, pf_build(cx, "assign", &scale, 1, NULL, 0)) == PF_OK;
 }
 
 bool legalise_operands(const target *t, pf_op op)
 {
     pf_ctx *cx = t->cx;
     if (concat_lists_read_as_data(cx, op))
+        return true;
+    if (t->legacy && !pf_origin(cx, op, t->format).len && copy_shared_scale(cx, op))
         return true;
     if (!t->legacy && !(pf_is_untouched(cx) && pf_origin(cx, op, t->format).len) &&
         copy_overwritten_source(cx, op))

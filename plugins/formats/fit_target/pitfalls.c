@@ -4,6 +4,7 @@
 #include "kit/ops/quantization.h"
 #include "kit/ops/shapes.h"
 #include "rewrites.h"
+#include "traits.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -62,11 +63,6 @@ static bool reduces_losses(pf_ctx *cx, pf_op op)
     return !pf_attr_is(cx, op, "reduction", "none");
 }
 
-static bool quantises_constant(pf_ctx *cx, pf_op op)
-{
-    return pf_op_is(cx, pf_producer(cx, pf_operand(cx, op, 0)), "constant");
-}
-
 static bool is_unsorted(pf_ctx *cx, pf_op op)
 {
     return !pf_attr_bool(cx, op, "is_sorted");
@@ -115,8 +111,10 @@ static const struct {
     {"array_to_tensor", TO_PIR, joins_unequal_elements, "Paddle 3 joins only elements of one shape"},
     {"nll_loss", TO_LEGACY | TO_PIR, reduces_losses, "Paddle's predictor may corrupt its heap when it reduces"},
     {"quantize_linear moving_average_abs_max_scale fake_quantize_range_abs_max fake_quantize_moving_average_abs_max "
-     "fake_quantize_dequantize_moving_average_abs_max", TO_PIR, quantises_constant,
+     "fake_quantize_dequantize_moving_average_abs_max", TO_PIR, depends_on_constants_alone,
      "Paddle 3 folds it on loading, and fails on the results that it leaves unset"},
+    {"batch_norm instance_norm group_norm layer_norm", TO_PIR, depends_on_constants_alone,
+     "Paddle 3 folds it on loading, and mixes up its results"},
     {"unique", TO_PIR, is_unsorted, "Paddle 3 always sorts"},
 };
 // clang-format on

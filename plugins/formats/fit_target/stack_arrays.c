@@ -186,12 +186,17 @@ static pf_value build_written(pf_ctx *cx, const array_facts *facts, pf_op op, bo
     tensor = empty ? tensor : build_sized_like(cx, tensor, piece, axis);
     if (appended)
         return build_joined(cx, (pf_value[]){tensor, piece}, 2, axis);
-    pf_value index = build_item(cx, pf_operand(cx, op, 2), 0), size = build_size(cx, tensor, 0);
-    pf_value positions = build_positions(cx, EXPRESSION(cx, "maximum(add(index, 1), size)", index, size));
-    positions =
-        EXPRESSION(cx, "maximum(minimum(position, size), multiply(cast(equal(position, index)), size))",
-                   positions, size, index);
-    return build_take(cx, build_joined(cx, (pf_value[]){tensor, piece}, 2, 0), positions, 0);
+    pf_value index = build_item(cx, pf_operand(cx, op, 2), 0), zero = build_number(cx, 0);
+    pf_value gap = build_binary(cx, "subtract", index, build_size(cx, tensor, 0));
+    pf_value count = build_binary(cx, "add", build_binary(cx, "maximum", gap, zero), build_number(cx, 1));
+    pf_value sizes[PF_MAX_RANK] = {count};
+    for (int own = 1; own < rank_of_value(cx, piece); own++)
+        sizes[own] = build_size(cx, piece, own);
+    pf_value copies = build_expand(cx, piece, sizes, rank_of_value(cx, piece));
+    if (empty)
+        return copies;
+    pf_value parts[] = {build_rows(cx, tensor, zero, index), copies, build_after(cx, tensor, index)};
+    return build_joined(cx, parts, PF_COUNT(parts), 0);
 }
 
 static pf_value build_read(pf_ctx *cx, pf_value stack, pf_value index)

@@ -1,4 +1,4 @@
-"""Runs each op's forms in real readers, and writes those that are right to plugins/formats/targets/READER.forms.json."""
+"""Runs each op's forms in real readers, and writes those that are right to the targets' forms files."""
 
 import argparse
 import os

@@ -13,19 +13,42 @@ ARITHMETIC = "add subtract multiply divide elementwise_pow maximum minimum"
 EVERY_PADDLE = {
     "unique unique_consecutive": ["axis=negative"],  # which corrupts the heap
     "where": ["broadcast=both"],
-    "prelu": ["alpha.whole=false mode=element"],
+    "equal_all masked_select cross_entropy_with_softmax": ["same_rank=false"],
+    "put_along_axis": ["values.match=false", "index.spans=false", "reduce=mean"],  # It reads past its operands.
+    "argmax argmin": ["x.rank=0|more"],
+    "cumprod logcumsumexp": ["x.rank=0"],
+    "linear_interp trilinear_interp": ["ratio=rounded"],
+    "bilinear_interp": ["collapses=surely scale.length=1|more"],
+    "nearest_interp": ["x.dtype=u8"],
+    "cumsum cumprod logcumsumexp": ["exclusive=true single=true"],  # A single element is copied.
+    "prelu": ["same_rank=false mode=element"],
     "full_like": ["dtype=none x.dtype=i16|i8"],
 }
 INTERMITTENT = {
-    "paddle-2.6": EVERY_PADDLE,
-    "paddle-3.0": EVERY_PADDLE,
+    "paddle-2.6": {
+        **EVERY_PADDLE,
+        "heaviside": ["broadcast=both|first"],
+        # With its new axes, the window has more than 6.
+        "set_value": ["none_axes.length=2|3|4|5|6 x.rank=5", "none_axes.length=3|4|5|6 x.rank=4"],
+    },
+    "paddle-3.0": {**EVERY_PADDLE, "heaviside": ["broadcast=both|first"], "sum": ["x.dtype=f16"]},
     "paddle-3.3": EVERY_PADDLE,
     "openvino": {
         # An activation that is fused from its arithmetic loses the axes that its constants add.
         ARITHMETIC: ["constant.rank=higher"],
         "full": ["converts=true value.source=computed"],  # It keeps the value's dtype.
+        # A factor is moved into the filter if it fits that, whatever axis it runs along.
+        "conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose": ["x.scaled=true"],
+        # The result has another rank or dtype, on which later ops fail.
+        "floor_divide remainder pow elementwise_pow full_like p_norm tile": ["result.rank=0"],
+        "logical_not": [f"x.dtype=f16|f32|f64|{INTEGERS}"],
+        "one_hot": ["dtype=f16|f64|i32|i64", "x.rank=0"],
+        "tile": ["repeats.to_rank=fewer|more"],
+        "linear_interp": RESIZE_OPERANDS,
+        "linspace": ["dtype=f64"],
+        "layer_norm group_norm": ["x.dtype=f16"],
         "full full_like": ["dtype=f16|none range=wide"],
-        "multiclass_nms3": ["rois_num.source=absent scores.rank=2"],
+        "multiclass_nms3": ["rois_num.source=absent scores.rank=2", "nms_top_k.limits=true scores.rank=2"],
         "multiclass_nms3 matrix_nms generate_proposals": ["scores.source=constant"],  # A constant cannot be dynamic.
         "sum mean max min prod all any": ["x.rank=0"],  # which fails when it is merged with an earlier one
         "*": ["result.rank=more result.shape=dynamic"],
@@ -79,7 +102,7 @@ INTERMITTENT = {
         "box_coder": ["prior_box_var.source=absent variance.length=0", "code_type=encode_center_size"],
         "transpose": ["equal_heads=true"],  # which its attention kernel skips
         "squeeze": ["may_keep=true"],
-        "roi_align": ["images=dynamic"],
+        "roi_align": ["images=dynamic", "boxes.width=dynamic"],
         "rnn": ["lengths.source=computed|constant"],
         "prior_box": ["result.shape=dynamic", "offset=0|positive", "step_h=positive", "step_w=positive"],
     },
@@ -99,13 +122,15 @@ INTERMITTENT = {
         "full": ["converts=true value.source=computed"],
         "dropout": ["x.rank=1"],
         "one_hot one_hot_v1": ["allow_out_of_range=true"],
-        "topk": ["ties=partition|position", "sorted=false"],
+        "topk": ["ties=partition|position", "sorted=false", f"x.dtype={INTEGERS}"],
+        "strided_slice": ["ends=negative steps=more"],
         "crop": ["shape=negative", "shape.source=computed|list"],
         "gather": ["axis.source=computed"],
         "argmax": ["flatten=true"],
         "unsqueeze": ["axes.source=computed|list"],
         "set_value": ["value.outranks=true"],
         "yolo_box": ["grid=oblong|unknown"],
+        "softmax": ["axis.place=first|inner"],  # It subtracts the largest of all the rows, and underflows.
         "tanh": ["clipped=false"],  # Its exponential overflows.
         "log_softmax": [FLOAT_X],  # Paddle holds each element within 64 of the largest.
         # It takes the logarithm of a negative base.
@@ -167,7 +192,10 @@ INTERMITTENT = {
         "unsqueeze": ["axes.source=computed|list"],
         "linspace": ["count.source=computed"],
         "masked_select": ["x.shape=dynamic|empty", "mask.shape=dynamic|empty"],
-        "put_along_axis": ["index.shape=dynamic"],
+        "put_along_axis": ["index.shape=dynamic", "values.match=false", "x.dtype=f16"],
+        "index_put": ["x.dtype=f16"],
+        "layer_norm": ["scale.source=absent"],
+        "prod": ["result.rank=0"],
         "dropout": ["p.source=computed"],
     },
 }

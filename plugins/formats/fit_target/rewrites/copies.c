@@ -47,3 +47,15 @@ bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results)
         results[i] = pf_result(cx, made, i);
     return true;
 }
+
+pf_value build_weight_copy(pf_ctx *cx, pf_value constant)
+{
+    pf_tensor old;
+    if (!pf_known(cx, constant, &old))
+        return constant;
+    pf_tensor weight = {old.type};
+    pf_value copy = pf_new_constant(cx, &weight, true);
+    if (weight.data)
+        memcpy(weight.data, old.data, pf_byte_count(&old.type));
+    return copy;
+}

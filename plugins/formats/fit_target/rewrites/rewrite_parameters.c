@@ -204,7 +204,18 @@ static bool wrap_indices(pf_ctx *cx, pf_op op, pf_value *results)
     return changed && give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
 }
 
+/* No optimiser fuses through this, as it would through an assign. */
+static bool recompute_input(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    value_list operands = operands_of(cx, op);
+    if (pf_check(cx))
+        return false;
+    operands.at[0] = build_binary(cx, "maximum", operands.at[0], operands.at[0]);
+    return give_results(cx, op, build_changed(cx, op, operands, NULL, 0), results);
+}
+
 const generic_rewrite PARAMETER_REWRITES[] = {
+    {"x.scaled=", recompute_input},
     {"axis= axes= axis1= axis2= perm= axis.source axes.source", normalise_axes},
     {"index.sign", wrap_indices},
     {"source=list .rank=0 shape.rank=2 offsets.rank=2", parameters_as_vectors},

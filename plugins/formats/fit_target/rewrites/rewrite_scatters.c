@@ -162,18 +162,25 @@ static bool add_to_rows(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
-/* Rewrites x[mask] = number as a `where`. */
+/* Rewrites x[mask] = row and x[mask] += row as a `where`, so that no reader meets an empty selection. */
 static bool fill_where_true(pf_ctx *cx, pf_op op, pf_value *results)
 {
-    pf_value x = pf_operand(cx, op, 0), mask = pf_operand(cx, op, 1);
-    pf_type value = pf_operand_type(cx, op, 2);
-    if (pf_operand_count(cx, op) != 3 || dtype_of_value(cx, mask) != PF_BOOL ||
-        pf_element_count(&value) != 1 || pf_attr_bool(cx, op, "accumulate"))
+    pf_value x = pf_operand(cx, op, 0), mask = pf_operand(cx, op, 1), value = pf_operand(cx, op, 2);
+    pf_type given = pf_type_of(cx, value);
+    int row_rank = rank_of_value(cx, x) - rank_of_value(cx, mask);
+    if (pf_operand_count(cx, op) != 3 || dtype_of_value(cx, mask) != PF_BOOL)
         return false;
+    for (int axis = 0; axis < given.rank - row_rank; axis++) {
+        if (given.dims[axis] != 1)
+            return false;
+        value = build_squeeze(cx, value, 0);
+    }
     for (int axis = rank_of_value(cx, mask); axis < rank_of_value(cx, x); axis++)
         mask = build_unsqueeze(cx, mask, axis);
-    pf_value number = build_cast(cx, build_flat(cx, pf_operand(cx, op, 2)), dtype_of_value(cx, x));
-    results[0] = build_select(cx, build_unary(cx, "logical_not", mask), x, number);
+    value = build_cast(cx, build_with_rank(cx, value, 1), dtype_of_value(cx, x));
+    if (pf_attr_bool(cx, op, "accumulate"))
+        value = build_binary(cx, dtype_of_value(cx, x) == PF_BOOL ? "logical_or" : "add", x, value);
+    results[0] = build_select(cx, build_unary(cx, "logical_not", mask), x, value);
     return true;
 }
 

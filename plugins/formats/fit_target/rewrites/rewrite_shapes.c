@@ -155,17 +155,34 @@ static bool decompose_index_sample(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+static void add_branch_that_yields(pf_ctx *cx, pf_op branch, const char *name, value_list operands,
+                                   const pf_attr *attr)
+{
+    pf_insert_at_end(cx, pf_add_block(cx, branch, 0));
+    pf_value array = pf_build(cx, name, operands.at, operands.len, attr, attr != NULL);
+    pf_create(cx, "yield", &array, 1, NULL, 0, 0);
+}
+
+/* Paddle 2 cannot slice nothing out of an array. */
 static bool decompose_pop(pf_ctx *cx, pf_op op, pf_value *results)
 {
     int64_t index = pf_attr_int(cx, op, "index");
-    pf_value array = pf_operand(cx, op, 0);
+    pf_value array = pf_operand(cx, op, 0), one = build_number(cx, 1);
     if (index != 0 && index != -1)
         return false;
     results[1] = pf_build(cx, "slice_array_dense", (pf_value[]){array, build_number(cx, index)}, 2, NULL, 0);
-    results[0] =
-        pf_build(cx, "slice_array",
-                 (pf_value[]){array, build_number(cx, index + 1), build_number(cx, index ? -1 : INT32_MAX)},
-                 3, NULL, 0);
+    if (!pf_use_count(cx, pf_result(cx, op, 0)))
+        return true;
+    pf_value rest[] = {array, build_number(cx, index + 1), build_number(cx, index ? -1 : INT32_MAX)};
+    pf_value length = build_reshape(cx, build_unary(cx, "array_length", array), &one, 1);
+    pf_value several = build_binary(cx, "greater_than", length, one);
+    pf_op branch = pf_create(cx, "if", &several, 1, NULL, 0, 1);
+    pf_attr dtype = pf_dtype_attr("dtype", pf_type_of(cx, array).dtype);
+    add_branch_that_yields(cx, branch, "slice_array", (value_list){rest, PF_COUNT(rest)}, NULL);
+    add_branch_that_yields(cx, branch, "create_array", (value_list){0}, &dtype);
+    pf_infer(cx, branch);
+    pf_insert_before(cx, op);
+    results[0] = pf_result(cx, branch, 0);
     return true;
 }
 

@@ -113,6 +113,8 @@ pf_op build_like(pf_ctx *cx, pf_op op, const char *name, const pf_value *operand
                  const char *less, size_t results);
 /* Builds a copy of `op` with these operands, and with these attributes changed. */
 pf_op build_changed(pf_ctx *cx, pf_op op, value_list operands, const pf_attr *changed, size_t count);
+/* A weight of its own with a constant's elements. */
+pf_value build_weight_copy(pf_ctx *cx, pf_value constant);
 /* Copies the results of `made` to `results`. Returns true, so that a builder can end with it. */
 bool give_results(pf_ctx *cx, pf_op op, pf_op made, pf_value *results);
 

@@ -149,9 +149,24 @@ static const char *index_spans_x(pf_ctx *cx, pf_op op)
     return rank > 0 ? matches_index(cx, op, 0, checked_axis(cx, pf_attr_int(cx, op, "axis"), rank)) : "false";
 }
 
-static const char *alpha_has_full_rank(pf_ctx *cx, pf_op op)
+static const char *have_one_rank(pf_ctx *cx, pf_op op)
 {
     return pf_operand_type(cx, op, 0).rank == pf_operand_type(cx, op, 1).rank ? "true" : "false";
+}
+
+static const char *may_have_one_element(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    for (int axis = 0; axis < x.rank; axis++)
+        if (x.dims[axis] > 1)
+            return "false";
+    return "true";
+}
+
+static const char *box_width(pf_ctx *cx, pf_op op)
+{
+    pf_type boxes = pf_operand_type(cx, op, 1);
+    return boxes.rank == 2 && boxes.dims[1] >= 0 ? "static" : "dynamic";
 }
 
 static const char *has_two_choices(pf_ctx *cx, pf_op op)
@@ -249,6 +264,7 @@ const op_trait OP_TRAITS[] = {
     /* Convolutions, pools, resizes and pads */
     {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose " POOLS, "padding", window_padding},
     {"conv2d depthwise_conv2d conv3d", "filter.exceeds", filter_exceeds_image},
+    {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose", "x.scaled", scaled_by_pixel},
     {POOLS, "overhang", pool_overhang},
     {POOLS, "tiling", pool_tiling},
     {POOLS, "strip", pools_to_strip},
@@ -273,7 +289,9 @@ const op_trait OP_TRAITS[] = {
     {"mean", "moment", is_moment},
     {"transpose", "equal_heads", swaps_equal_heads},
     {"atan2", "origin", may_be_at_origin},
-    {"prelu", "alpha.whole", alpha_has_full_rank},
+    {"prelu equal_all masked_select cross_entropy_with_softmax", "same_rank", have_one_rank},
+    {"cumsum cumprod logcumsumexp", "single", may_have_one_element},
+    {"roi_align", "boxes.width", box_width},
     {"softmax", "single", has_one_class},
     {"rnn", "features", feature_size},
     {"fold", "paddings.even", pads_evenly},

@@ -44,6 +44,9 @@ const char *fusable_epilogue(pf_ctx *cx, pf_op op);
 const char *rank_of_constant(pf_ctx *cx, pf_op op);
 /* "true" where the operand comes from an attention's result, through elementwise ops and reshapes. */
 const char *follows_attention(pf_ctx *cx, pf_op op);
+/* "true" where a convolution's input was multiplied by a constant that varies other than by channel. */
+const char *scaled_by_pixel(pf_ctx *cx, pf_op op);
+bool depends_on_constants_alone(pf_ctx *cx, pf_op op);
 /* Whether a mean is subtracted from its own operand, or averages a squared difference, as in a layer norm. */
 const char *is_moment(pf_ctx *cx, pf_op op);
 /* Whether a transpose swaps an attention's heads and positions, and their numbers are equal. */

@@ -89,6 +89,35 @@ const char *follows_attention(pf_ctx *cx, pf_op op)
     return comes_from_attention(cx, pf_operand(cx, op, 0), &(int){0}) ? "true" : NULL;
 }
 
+static bool varies_by_pixel(pf_type factor, int image_rank)
+{
+    for (int axis = 0; axis < factor.rank; axis++)
+        if (factor.dims[axis] != 1 && axis + image_rank - factor.rank != 1)
+            return true;
+    return false;
+}
+
+const char *scaled_by_pixel(pf_ctx *cx, pf_op op)
+{
+    int rank = pf_operand_type(cx, op, 0).rank;
+    pf_op step = pf_producer(cx, pf_operand(cx, op, 0));
+    for (int steps = 0; steps < MOST_VISITS && has_word("multiply divide scale assign dropout", pf_op_name(cx, step));
+         steps++) {
+        size_t data = pf_op_is(cx, step, "multiply") && is_foldable(cx, pf_operand(cx, step, 0), &(int){0});
+        if (has_word("multiply divide", pf_op_name(cx, step)) &&
+            is_foldable(cx, pf_operand(cx, step, !data), &(int){0}) &&
+            varies_by_pixel(pf_operand_type(cx, step, !data), rank))
+            return "true";
+        step = pf_producer(cx, pf_operand(cx, step, data));
+    }
+    return NULL;
+}
+
+bool depends_on_constants_alone(pf_ctx *cx, pf_op op)
+{
+    return is_foldable(cx, pf_result(cx, op, 0), &(int){0});
+}
+
 const char *is_moment(pf_ctx *cx, pf_op op)
 {
     pf_value x = pf_operand(cx, op, 0);
