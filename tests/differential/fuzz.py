@@ -18,7 +18,7 @@ from shrink import LEAVES, Shrinker
 
 FORMATS = (".pfir", ".json", ".pdmodel")
 # These need options, only print, or make ops for the tuned kernels alone, which the tuned run covers.
-NOT_ALONE = re.compile("decompose|fit_target|print_forms|cpu_.*|cuda_.*")
+NOT_ALONE = re.compile("decompose|fit_target|partition|print_forms|cpu_.*|cuda_.*")
 SPECIAL_SHARE = 0.25
 
 

@@ -68,6 +68,7 @@ INTERMITTENT = {
         "pool3d max_pool2d_with_index max_pool3d_with_index": ["tiling=even|uneven|unknown"],
         "conv2d_transpose depthwise_conv2d_transpose": ["padding_algorithm=SAME", "output_size.length=2"],
         "conv2d depthwise_conv2d": ["filter.exceeds=true"],
+        "conv2d": ["padding=even|uneven pointwise=true"],  # Its stride moves to earlier ops, in spite of the padding.
         # A maximum and a minimum become one clamp, which broadcasts nothing.
         "maximum minimum": ["x.source=constant broadcast=both|later", "y.source=constant broadcast=both|first"],
         # A fused constant is applied along the wrong axis.

@@ -265,6 +265,7 @@ const op_trait OP_TRAITS[] = {
     {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose conv3d_transpose " POOLS, "padding", window_padding},
     {"conv2d depthwise_conv2d conv3d", "filter.exceeds", filter_exceeds_image},
     {"conv2d depthwise_conv2d conv3d conv2d_transpose depthwise_conv2d_transpose", "x.scaled", scaled_by_pixel},
+    {"conv2d depthwise_conv2d conv3d", "pointwise", is_pointwise},
     {POOLS, "overhang", pool_overhang},
     {POOLS, "tiling", pool_tiling},
     {POOLS, "strip", pools_to_strip},

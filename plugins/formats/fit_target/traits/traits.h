@@ -30,6 +30,7 @@ const char *pool_overhang(pf_ctx *cx, pf_op op);
 const char *pool_tiling(pf_ctx *cx, pf_op op);
 const char *pools_to_strip(pf_ctx *cx, pf_op op);
 const char *filter_exceeds_image(pf_ctx *cx, pf_op op);
+const char *is_pointwise(pf_ctx *cx, pf_op op);
 const char *resize_ratio(pf_ctx *cx, pf_op op);
 /* Whether a resize shrinks an axis to one pixel, for which Paddle takes the first. COLLAPSED_NOTE marks an
  * input that is already cropped to that pixel. */

@@ -66,6 +66,17 @@ const char *filter_exceeds_image(pf_ctx *cx, pf_op op)
     return greatest_class(cx, op, excess_class, (const char *[]){"false", "true"});
 }
 
+static int width_class(pf_ctx *cx, pf_op op, const window_axis *axis)
+{
+    (void)cx, (void)op;
+    return axis->kernel != 1;
+}
+
+const char *is_pointwise(pf_ctx *cx, pf_op op)
+{
+    return greatest_class(cx, op, width_class, (const char *[]){"true", "false"});
+}
+
 static int tiling_class(pf_ctx *cx, pf_op op, const window_axis *axis)
 {
     (void)cx, (void)op;
