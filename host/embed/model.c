@@ -1,50 +1,56 @@
-/* pf_model: a host that holds one graph, and one plan for running it. */
+/* pf_model: a host that holds one graph, and a session that runs it. pf_runner: another host, with a session
+ * on the same plan. */
 #include "base/api.h"
 #include "base/system.h"
 #include "io/io.h"
 
+#include <pf_exec.h>
 #include <pf_host.h>
 
 struct pf_model {
     pf_ctx *cx;
-    unsigned call_began; /* the fork_depth at which a call is under way, or 0 */
-    pf_graph graph;      /* none if the loading failed */
+    unsigned in_call_at; /* the fork_depth at which a call is under way, or 0 */
+    pf_graph graph;      /* none if the loading failed, and in a runner */
     pf_session session;
     pf_ports inputs, outputs; /* in the graph's memory */
 };
 
-/* What a call puts back when it returns. */
+struct pf_runner {
+    pf_model model;
+};
+
+/* What a call restores when it returns. */
 typedef struct {
     locale_t locale;
     arena scratch;
-} caller;
+} saved_state;
 
 /* The program's own locale might read and print numbers with a decimal comma. */
-static caller enter(pf_model *model)
+static saved_state enter(pf_model *model)
 {
-    if (model->graph.id)
+    if (model->graph.id || model->session.id) /* a failed load keeps its error */
         reset_error(model->cx);
-    model->call_began = fork_depth();
-    return (caller){use_c_locale(), host(model->cx)->scratch};
+    model->in_call_at = fork_depth();
+    return (saved_state){use_c_locale(), host(model->cx)->scratch};
 }
 
-static pf_status leave(pf_model *model, caller before)
+static pf_status leave(pf_model *model, saved_state before)
 {
     arena_rewind(&host(model->cx)->scratch, before.scratch);
     uselocale(before.locale);
-    model->call_began = 0;
+    model->in_call_at = 0;
     return pf_check(model->cx);
 }
 
 /* A fork in the middle of another thread's call leaves the child a model that is half changed. */
-static bool is_torn(const pf_model *model)
+static bool was_in_use_at_fork(const pf_model *model)
 {
-    return model->call_began && model->call_began != fork_depth();
+    return model->in_call_at && model->in_call_at != fork_depth();
 }
 
 static bool is_usable(const pf_model *model)
 {
-    return model && model->graph.id && !is_torn(model);
+    return model && (model->graph.id || model->session.id) && !was_in_use_at_fork(model);
 }
 
 static pf_ports list_ports(pf_ctx *cx, const char *kind)
@@ -85,7 +91,7 @@ pf_model *pf_model_load_sized(const char *path, const pf_load_options *options, 
         pf_model_close(model);
         return NULL;
     }
-    caller before = enter(model);
+    saved_state before = enter(model);
     if (!path)
         pf_fail(model->cx, "no model was named");
     pf_graph loaded = pf_check(model->cx) ? (pf_graph){0} : pf_load(model->cx, path, asked.params);
@@ -99,14 +105,14 @@ void pf_model_close(pf_model *model)
 {
     if (!model)
         return;
-    if (!is_torn(model))
+    if (!was_in_use_at_fork(model))
         pf_host_close(model->cx);
     free(model);
 }
 
 const char *pf_model_error(const pf_model *model)
 {
-    if (model && is_torn(model))
+    if (model && was_in_use_at_fork(model))
         return "another thread was using the model when this process was forked; load it again";
     return model ? pf_host_error(model->cx) : "out of memory";
 }
@@ -131,7 +137,7 @@ pf_status pf_model_optimize(pf_model *model, const char *pipeline)
 {
     if (!is_usable(model))
         return PF_FAILED;
-    caller before = enter(model);
+    saved_state before = enter(model);
     pf_graph copy = select_a_copy(model);
     pf_run_pipeline(model->cx, pipeline ? pipeline : "default");
     keep_unless_failed(model, copy);
@@ -143,7 +149,7 @@ pf_status pf_model_save(pf_model *model, const char *path, const char *target)
     if (!is_usable(model))
         return PF_FAILED;
     pf_ctx *cx = model->cx;
-    caller before = enter(model);
+    saved_state before = enter(model);
     pf_graph copy = select_a_copy(model);
     if (!path)
         pf_fail(cx, "no file was named");
@@ -160,9 +166,10 @@ pf_status pf_model_prepare_sized(pf_model *model, const pf_run_options *options,
     pf_run_options asked = {0};
     if (options)
         copy_sized(&asked, sizeof asked, options, size);
-    caller before = enter(model);
+    saved_state before = enter(model);
     pf_select(model->cx, model->graph);
-    pf_session planned = pf_session_open(model->cx, &asked);
+    pf_session planned =
+        pf_exec_of(model->cx)->open(model->cx, &asked, sizeof asked, PF_PLAN_SHAREABLE, NULL);
     if (planned.id) {
         pf_session_close(model->cx, model->session);
         model->session = planned;
@@ -175,10 +182,55 @@ pf_status pf_model_run(pf_model *model, const pf_tensor *inputs, size_t input_co
 {
     if (!is_usable(model) || (!model->session.id && pf_model_prepare(model, NULL)))
         return PF_FAILED;
-    caller before = enter(model);
+    saved_state before = enter(model);
     if ((input_count && !inputs) || (output_count && !outputs))
         pf_fail(model->cx, "the inputs or the outputs are NULL");
     else
         pf_session_run(model->cx, model->session, inputs, input_count, outputs, output_count);
     return leave(model, before);
+}
+
+/* Reports the new host's failure in the model's context. */
+static pf_runner *open_runner(pf_ctx *cx, pf_plan *plan)
+{
+    pf_words folders = pf_plugin_folders(cx);
+    pf_runner *runner = heap_alloc(cx, 1, sizeof *runner);
+    pf_ctx *own = runner ? checked(cx, pf_host_open(folders.at, folders.len)) : NULL;
+    if (own) {
+        runner->model = (pf_model){own, .session = pf_exec_of(cx)->open_on_plan(own, plan)};
+        if (runner->model.session.id)
+            return runner;
+        pf_fail(cx, "%s", pf_host_error(own));
+    }
+    pf_runner_close(runner);
+    return NULL;
+}
+
+pf_runner *pf_runner_open(pf_model *model)
+{
+    if (!is_usable(model) || (!model->session.id && pf_model_prepare(model, NULL)))
+        return NULL;
+    saved_state before = enter(model);
+    const pf_exec *exec = pf_exec_of(model->cx);
+    pf_plan *plan = exec->share_plan(model->cx, model->session);
+    pf_runner *runner = plan ? open_runner(model->cx, plan) : NULL;
+    exec->release_plan(plan);
+    leave(model, before);
+    return runner;
+}
+
+pf_status pf_runner_run(pf_runner *runner, const pf_tensor *inputs, size_t input_count, pf_tensor *outputs,
+                        size_t output_count)
+{
+    return pf_model_run(runner ? &runner->model : NULL, inputs, input_count, outputs, output_count);
+}
+
+const char *pf_runner_error(const pf_runner *runner)
+{
+    return runner ? pf_model_error(&runner->model) : "the runner is NULL";
+}
+
+void pf_runner_close(pf_runner *runner)
+{
+    pf_model_close(runner ? &runner->model : NULL); /* the model is the runner's only member */
 }

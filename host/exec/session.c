@@ -62,6 +62,7 @@ static void set_up(pf_ctx *cx, session *s, const bool *use_reference)
     if (pf_check(cx) || (first_session && plan_steps(cx, plan, use_reference)) ||
         !(s->graph = graph_view(cx, plan->graph)))
         return;
+    s->graph->running_elements = running_elements;
     host(cx)->graph = s->graph;
     s->info = (pf_session_info){s->device, s->options.threads, plan->inputs.len, plan->outputs.len,
                                 pf_id_limit(cx)};

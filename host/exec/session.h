@@ -98,6 +98,8 @@ pf_status create_kernel(pf_ctx *cx, arena *memory, kernel *k, pf_op op, const pf
                         void *device);
 pf_status call_lowering(pf_ctx *cx, pf_call_fn function, pf_call *call);
 void destroy_kernel(kernel *k);
+/* An operand's elements in host memory during its kernel's shape inference, and otherwise NULL. */
+void *running_elements(pf_ctx *cx, pf_value value);
 pf_status run_kernel(pf_ctx *cx, session *s, kernel *k);
 
 /* profile.c: as run_kernel. It then waits for the device, and tells the profiler what the kernel cost. */

@@ -80,7 +80,7 @@ bool sdk_known(pf_ctx *cx, pf_value value, pf_tensor *tensor)
     *tensor = (pf_tensor){.type = find_value(cx, value)->type};
     if (data)
         tensor->data = aligned_elements(cx, data, tensor->type.dtype);
-    else
-        tensor->data = pf_check(cx) ? NULL : running_elements(cx, value);
+    else if (host(cx)->graph->running_elements && !pf_check(cx))
+        tensor->data = host(cx)->graph->running_elements(cx, value);
     return tensor->data != NULL;
 }

@@ -71,6 +71,8 @@ typedef struct graph {
     } insertion;
     struct transaction *transaction;
     uint32_t transactions;
+    /* Set by the executor on its view: gives pf_known a computed value's elements, or NULL. */
+    void *(*running_elements)(pf_ctx *cx, pf_value value);
     bool is_view;   /* see graph_view */
     bool inferring; /* shape inference is running: setting a type is no edit, and edits are errors */
     enum { HIDE_NOTHING, HIDE_ALL_BUT_CONSTANTS, HIDE_ALL } hidden_shapes;
@@ -165,8 +167,5 @@ enum { STRUCTURAL_OP_COUNT = 6 };
 extern const pf_op_def STRUCTURAL_OPS[STRUCTURAL_OP_COUNT];
 /* False for the ops that the host runs itself. */
 bool needs_lowering(const op_node *op);
-
-/* exec/kernel.c: a value's elements in host memory during a kernel's shape inference, and otherwise NULL. */
-void *running_elements(pf_ctx *cx, pf_value value);
 
 #endif

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from ._library import Error, prefix, version
 
 if TYPE_CHECKING:
-    from ._model import Model, Port
+    from ._model import Model, Port, Runner
 
-__all__ = ["Error", "Model", "Port", "prefix", "version"]
+__all__ = ["Error", "Model", "Port", "Runner", "prefix", "version"]
 
 if not TYPE_CHECKING:
 

@@ -1,7 +1,7 @@
 """Finds libpassforge, and mirrors what pf_host.h declares."""
 
 import ctypes
-from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint, c_void_p
+from ctypes import POINTER, Structure, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_void_p
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -62,6 +62,10 @@ class RunOptions(Structure):
         ("observer", c_void_p),
         ("observe_nested", c_bool),
         ("tf32", c_bool),
+        ("profile", c_void_p),
+        ("timeout", c_double),
+        ("max_memory", c_size_t),
+        ("device_options", Words),
     ]
 
 
@@ -76,6 +80,10 @@ SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "pf_model_save": (c_int, [c_void_p, c_char_p, c_char_p]),
     "pf_model_prepare_sized": (c_int, [c_void_p, POINTER(RunOptions), c_size_t]),
     "pf_model_run": (c_int, [c_void_p, POINTER(Tensor), c_size_t, POINTER(Tensor), c_size_t]),
+    "pf_runner_open": (c_void_p, [c_void_p]),
+    "pf_runner_run": (c_int, [c_void_p, POINTER(Tensor), c_size_t, POINTER(Tensor), c_size_t]),
+    "pf_runner_error": (c_char_p, [c_void_p]),
+    "pf_runner_close": (None, [c_void_p]),
 }
 
 

@@ -1,7 +1,8 @@
-/* pf_host.h: Passforge inside another program. Link libpassforge. Each call dates from ABI 1.0.
+/* pf_host.h: Passforge inside another program. Link libpassforge. Calls date from ABI 1.0,
+ * unless they say otherwise.
  *
- * Most programs need only the pf_model calls. Models share nothing, so each thread may have its own. A model
- * may pass from thread to thread, but only one may use it at a time. */
+ * Most programs need only the pf_model calls. A model may pass from thread to thread, but only one may use
+ * it at a time. To run one model on several threads at once, give each thread a pf_runner. */
 #ifndef PF_HOST_H
 #define PF_HOST_H
 
@@ -21,7 +22,7 @@ typedef struct {
     pf_words plugin_folders; /* searched first */
 } pf_load_options;
 
-/* An input or an output. A size below 0 is open. */
+/* An input or an output. A size below 0 is a dynamic dimension. */
 typedef struct {
     const char *name;
     pf_type type;
@@ -60,17 +61,36 @@ PF_EXPORT pf_status pf_model_optimize(pf_model *model, const char *pipeline);
 PF_EXPORT pf_status pf_model_save(pf_model *model, const char *path, const char *target);
 
 /* Plans the runs that follow, on a copy of the graph as it is now. The copy goes through a pipeline, so there
- * is no need to optimise first. `options` may be NULL. On failure the earlier plan stands. */
+ * is no need to optimise first. `options` may be NULL. On failure the earlier plan is kept. */
 static inline pf_status pf_model_prepare(pf_model *model, const pf_run_options *options)
 {
     return pf_model_prepare_sized(model, options, sizeof *options);
 }
 
-/* Runs the model, having prepared it for the CPU if it never was. Open sizes may change from run to run.
- * Outputs are read-only, may point into the inputs, and live until the model is run, prepared or closed.
+/* Runs the model, having prepared it for the CPU if it never was. Dynamic dimensions may change from run to
+ * run. Outputs are read-only, may point into the inputs, and live until the model is run, prepared or closed.
  * So an output must be copied before it can be the next run's input. */
 PF_EXPORT pf_status pf_model_run(pf_model *model, const pf_tensor *inputs, size_t input_count,
                                  pf_tensor *outputs, size_t output_count);
+
+/* ---- Runners. Since 1.1. ----
+ *
+ * A runner shares a model's plan and packed weights, and has buffers of its own. So a model and its runners
+ * may all run at once, each on one thread at a time, and may be closed in any order. */
+
+typedef struct pf_runner pf_runner;
+
+/* Opens a runner on the model's current plan, having prepared the model for the CPU if it never was. This
+ * counts as a use of the model. The runner has that plan's options, observers included, and keeps the plan
+ * when the model is prepared again. NULL on failure, and pf_model_error says why. */
+PF_EXPORT pf_runner *pf_runner_open(pf_model *model);
+/* As pf_model_run. Outputs live until the runner is run again or closed. */
+PF_EXPORT pf_status pf_runner_run(pf_runner *runner, const pf_tensor *inputs, size_t input_count,
+                                  pf_tensor *outputs, size_t output_count);
+/* Why the last run failed, or NULL. It lives until the next run. */
+PF_EXPORT const char *pf_runner_error(const pf_runner *runner);
+/* NULL is harmless. */
+PF_EXPORT void pf_runner_close(pf_runner *runner);
 
 /* ---- Hosts, for a program that reads or edits graphs through pf.h, as a plugin's command does ---- */
 

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -172,3 +173,40 @@ def test_a_child_of_fork_does_not_wait_for_its_parents_threads(tmp_path):
     command = [sys.executable, "-c", FORK_DURING_A_CALL, EXAMPLE]
     done = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
     assert "when this process was forked" in done.stdout
+
+
+def test_runners_share_a_plan_and_outlive_their_model():
+    with passforge.Model(EXAMPLE, input_shapes={"x": (None, *X.shape[1:])}) as model:
+        model.prepare(threads=1)
+        runners = [model.runner() for _ in range(4)]
+
+    def detect(batch):
+        with runners[batch - 1] as runner:
+            return [runner.run({"x": np.concatenate([X] * batch)})[0] for _ in range(10)][-1]
+
+    with ThreadPoolExecutor(4) as pool:
+        for batch, mask in enumerate(pool.map(detect, range(1, 5)), 1):
+            assert_close(mask, np.concatenate([EXPECTED] * batch))
+    with pytest.raises(ValueError, match="the runner is closed"):
+        runners[0].run([X])
+
+
+def test_a_runner_reports_its_own_errors():
+    runner = passforge.Model(EXAMPLE).runner()
+    with pytest.raises(passforge.Error, match="input x: is f32"):
+        runner.run([X[:, :1]])
+    assert_close(runner.run([X])[0], EXPECTED)
+
+
+def test_device_options_reach_the_device(tmp_path):
+    source = Path(__file__).parents[1] / "plugins/handles"
+    plugin = shutil.copytree(source, tmp_path / "handles")
+    compile_to = ["cc", "-shared", "-fPIC", "-I", passforge.prefix() / "include", source / "handles.c", "-o"]
+    subprocess.run([*compile_to, plugin / "libhandles.so"], check=True)
+    text = 'pfir 1\n%x = input {name = "x"} : f32[2]\n%y = add(%x, %x)\noutput(%y) {name = "y"}\n'
+    (tmp_path / "model.pfir").write_text(text)
+    model = passforge.Model(tmp_path / "model.pfir", plugin_paths=[plugin])
+    model.prepare(device="handles", device_options={"offset": 0.5, "buffers": 4, "offline": False, "forbid": "relu"})
+    assert model.runner().run([np.float32([1, 2])])[0].tolist() == [2.5, 4.5]
+    with pytest.raises(passforge.Error, match="did you mean 'offset'"):
+        model.prepare(device="handles", device_options={"ofset": 1})
