@@ -12,7 +12,7 @@ if(PF_SANITIZE MATCHES address)
         set(PF_FUZZ ON)
         # Edges alone guide it: a call at each comparison would make the kernels' loops crawl.
         add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth)
-        # These need a C++ runtime, which the C programs that load the stand-in lack.
+        # These need a C++ runtime, which the C programs that load the mock GPU lack.
         add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-sanitize=function,vptr>")
     endif()
 endif()

@@ -35,7 +35,7 @@ static const char *file_of_choices(pf_ctx *cx, gpu *g)
                   : NULL;
 }
 
-static void note(pf_ctx *cx, choices *chosen, const char *question, const char *answer)
+static void cache_answer(pf_ctx *cx, choices *chosen, const char *question, const char *answer)
 {
     char *key = arena_string(cx, &chosen->memory, question),
          *value = arena_string(cx, &chosen->memory, answer);
@@ -53,7 +53,7 @@ void read_choices(pf_ctx *cx, gpu *g)
         if (!tab || !end)
             continue;
         *tab = *end = 0;
-        note(cx, &g->chosen, line, tab + 1);
+        cache_answer(cx, &g->chosen, line, tab + 1);
     }
     if (file)
         fclose(file);
@@ -73,7 +73,7 @@ static void make_folders_for(pf_ctx *cx, const char *file)
 void gpu_remember(pf_ctx *cx, const pf_call *call, const char *question, const char *answer)
 {
     choices *chosen = &((gpu *)call->device)->chosen;
-    note(cx, chosen, question, answer);
+    cache_answer(cx, chosen, question, answer);
     if (!chosen->file)
         return;
     make_folders_for(cx, chosen->file);

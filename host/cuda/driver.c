@@ -5,11 +5,11 @@
 
 pf_status check_driver(pf_ctx *cx, const driver *calls, cu_result result, const char *action)
 {
-    const char *words = NULL;
+    const char *description = NULL;
     if (result == DRIVER_SUCCESS)
         return PF_OK;
-    calls->cuGetErrorString(result, &words);
-    return pf_fail(cx, "%s: %s (CUDA error %u)", action, words ? words : "unknown error", result);
+    calls->cuGetErrorString(result, &description);
+    return pf_fail(cx, "%s: %s (CUDA error %u)", action, description ? description : "unknown error", result);
 }
 
 static void find_call(pf_ctx *cx, void *library, const char *name, void *slot)

@@ -1,5 +1,5 @@
 /* The part of the CUDA driver's API that the host calls. It is declared here so that the host builds without
- * the toolkit; tests/gpu/toolkit.c holds it against cuda.h. */
+ * the toolkit; tests/gpu/toolkit.c compares it with cuda.h. */
 #ifndef HOST_CUDA_DRIVER_H
 #define HOST_CUDA_DRIVER_H
 
@@ -32,7 +32,7 @@ typedef struct CUgraphExec_st *cu_executable;
     X(cuGetErrorString, cu_result error, const char **text) \
     X(cuDeviceGetCount, int *count) \
     X(cuDeviceGet, int *device, int index) \
-    X(cuDeviceGetName, char *name, int room, int device) \
+    X(cuDeviceGetName, char *name, int capacity, int device) \
     X(cuDeviceGetAttribute, int *value, unsigned attribute, int device) \
     X(cuDevicePrimaryCtxRetain, cu_context *made, int device) \
     X(cuCtxSetCurrent, cu_context current) \
@@ -66,7 +66,7 @@ typedef struct { DRIVER_CALLS(DRIVER_SLOT) } driver;
 
 /* Opens and starts the driver, or says what is missing. It then stays loaded. */
 pf_status open_driver(pf_ctx *cx, const char *library, driver *calls);
-/* Fails with "ACTION: the driver's words" unless `result` is success. */
+/* Fails with "ACTION: the driver's description" unless `result` is success. */
 pf_status check_driver(pf_ctx *cx, const driver *calls, cu_result result, const char *action);
 
 #endif

@@ -19,17 +19,17 @@ static pf_status upload(pf_ctx *cx, const pf_call *call, void *to, const void *f
     return gpu_upload(cx, call->device, to, from, size);
 }
 
-static void **shared(pf_ctx *cx, const pf_call *call, const char *name, void (*destroy)(void *thing))
+static void **shared(pf_ctx *cx, const pf_call *call, const char *name, void (*destroy)(void *object))
 {
     gpu *g = call->device;
-    shared_thing *found = g->shared;
+    shared_object *found = g->shared;
     while (found && strcmp(found->name, name) != 0)
         found = found->next;
     if (!found && (found = heap_alloc(cx, 1, sizeof *found))) {
-        *found = (shared_thing){g->shared, name, NULL, destroy};
+        *found = (shared_object){g->shared, name, NULL, destroy};
         g->shared = found;
     }
-    return found ? &found->thing : NULL;
+    return found ? &found->object : NULL;
 }
 
 static void enter(void *device)

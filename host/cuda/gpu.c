@@ -27,11 +27,12 @@ static pf_status choose_device(pf_ctx *cx, gpu *g, unsigned index)
     check_gpu(cx, g, cu->cuDeviceGetName(g->name, sizeof g->name - 1, g->device), action);
     check_gpu(cx, g, cu->cuDeviceGetAttribute(&major, DRIVER_CAPABILITY_MAJOR, g->device), action);
     check_gpu(cx, g, cu->cuDeviceGetAttribute(&minor, DRIVER_CAPABILITY_MINOR, g->device), action);
-    check_gpu(cx, g, cu->cuDeviceGetAttribute(&g->shown.multiprocessors, DRIVER_MULTIPROCESSORS, g->device),
+    check_gpu(cx, g,
+              cu->cuDeviceGetAttribute(&g->public_info.multiprocessors, DRIVER_MULTIPROCESSORS, g->device),
               action);
-    g->shown.name = g->name;
-    g->shown.capability = 10 * major + minor;
-    if (g->shown.capability < OLDEST_CAPABILITY)
+    g->public_info.name = g->name;
+    g->public_info.capability = 10 * major + minor;
+    if (g->public_info.capability < OLDEST_CAPABILITY)
         pf_fail(cx, "%s has compute capability %d.%d, and 7.5 is the least", g->name, major, minor);
     return pf_check(cx);
 }
@@ -43,13 +44,13 @@ static pf_status start_stream(pf_ctx *cx, gpu *g)
     if (check_gpu(cx, g, cu->cuDevicePrimaryCtxRetain(&g->primary, g->device), action))
         return PF_FAILED;
     gpu_enter(g);
-    check_gpu(cx, g, cu->cuStreamCreate(&g->shown.stream, DRIVER_STREAM_NON_BLOCKING), action);
+    check_gpu(cx, g, cu->cuStreamCreate(&g->public_info.stream, DRIVER_STREAM_NON_BLOCKING), action);
     check_gpu(cx, g, cu->cuEventCreate(&g->started, 0), action);
     check_gpu(cx, g, cu->cuEventCreate(&g->ended, 0), action);
     /* In the host's memory, so that looking at it after each wait costs no copy. */
-    g->shown.fault = checked(cx, gpu_allocate_pinned(cx, g, sizeof *g->shown.fault));
-    if (g->shown.fault)
-        *g->shown.fault = (pf_cuda_fault){0};
+    g->public_info.fault = checked(cx, gpu_allocate_pinned(cx, g, sizeof *g->public_info.fault));
+    if (g->public_info.fault)
+        *g->public_info.fault = (pf_cuda_fault){0};
     return pf_check(cx);
 }
 
@@ -59,10 +60,10 @@ pf_status gpu_open(pf_ctx *cx, const char *library, const pf_run_options *option
     gpu *g = *device = heap_alloc(cx, 1, sizeof *g);
     if (!g || open_driver(cx, library, &g->calls) || choose_device(cx, g, index) || start_stream(cx, g))
         return PF_FAILED;
-    g->shown.tf32 = options->tf32;
-    /* Launches that block are asked for to find the kernel at fault, which a graph would hide. */
+    g->public_info.tf32 = options->tf32;
+    /* Users ask for blocking launches to find the kernel at fault, which a graph would hide. */
     g->records = !is_set_to("CUDA_LAUNCH_BLOCKING", "1");
-    g->shown.times = !is_set_to("PASSFORGE_CUDA_TUNE", "0");
+    g->public_info.times = !is_set_to("PASSFORGE_CUDA_TUNE", "0");
     g->pool = memory_of(CUDA_EXTENSION.device, g);
     g->pool.name = g->name;
     read_choices(cx, g);
@@ -79,11 +80,11 @@ gpu *gpu_enter(void *device)
 pf_status gpu_wait(pf_ctx *cx, void *device, pf_op *culprit)
 {
     gpu *g = gpu_enter(device);
-    cu_result result = g->calls.cuStreamSynchronize(g->shown.stream);
-    pf_cuda_fault fault = *g->shown.fault;
+    cu_result result = g->calls.cuStreamSynchronize(g->public_info.stream);
+    pf_cuda_fault fault = *g->public_info.fault;
     if (!fault.op)
         return check_gpu(cx, g, result, "the GPU failed; CUDA_LAUNCH_BLOCKING=1 finds the op");
-    g->shown.fault->op = 0;
+    g->public_info.fault->op = 0;
     culprit->id = fault.op;
     return pf_fail(cx, "index %" PRId64 " is outside an axis of size %" PRId64, fault.index, fault.size);
 }
@@ -92,24 +93,24 @@ pf_status gpu_wait(pf_ctx *cx, void *device, pf_op *culprit)
 static void leave_context(gpu *g)
 {
     const driver *cu = &gpu_enter(g)->calls;
-    if (g->shown.stream)
-        cu->cuStreamSynchronize(g->shown.stream);
+    if (g->public_info.stream)
+        cu->cuStreamSynchronize(g->public_info.stream);
     while (g->shared) {
-        shared_thing *first = g->shared;
+        shared_object *first = g->shared;
         g->shared = first->next;
-        if (first->thing && first->destroy)
-            first->destroy(first->thing);
+        if (first->object && first->destroy)
+            first->destroy(first->object);
         free(first);
     }
     memory_free(&g->pool);
     close_staging(g);
-    gpu_release_pinned(g, g->shown.fault, 0);
+    gpu_release_pinned(g, g->public_info.fault, 0);
     if (g->started)
         cu->cuEventDestroy_v2(g->started);
     if (g->ended)
         cu->cuEventDestroy_v2(g->ended);
-    if (g->shown.stream)
-        cu->cuStreamDestroy_v2(g->shown.stream);
+    if (g->public_info.stream)
+        cu->cuStreamDestroy_v2(g->public_info.stream);
 }
 
 void gpu_close(void *device)

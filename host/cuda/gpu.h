@@ -1,4 +1,4 @@
-/* One session's hold on a GPU: a stream, and what goes with it. */
+/* One session's state on a GPU: its stream, events, staging buffers and tuning cache. */
 #ifndef HOST_CUDA_GPU_H
 #define HOST_CUDA_GPU_H
 
@@ -19,20 +19,20 @@ typedef struct {
 } staging_ring;
 
 typedef struct {
-    const char *file; /* NULL if there is nowhere to keep them */
+    const char *file; /* the cache file, or NULL if there is none */
     map answers;
     arena memory;
 } choices;
 
-typedef struct shared_thing {
-    struct shared_thing *next;
+typedef struct shared_object {
+    struct shared_object *next;
     const char *name;
-    void *thing;
-    void (*destroy)(void *thing);
-} shared_thing;
+    void *object;
+    void (*destroy)(void *object);
+} shared_object;
 
 typedef struct {
-    pf_cuda_gpu shown; /* first, since lowerings see it */
+    pf_cuda_gpu public_info; /* first, since lowerings see it */
     driver calls;
     int device, driver_version;
     char name[128];
@@ -42,7 +42,7 @@ typedef struct {
     staging_ring staging;
     memory_pool pool; /* for lowerings */
     choices chosen;
-    shared_thing *shared;
+    shared_object *shared;
 } gpu;
 
 static inline pf_status check_gpu(pf_ctx *cx, const gpu *g, cu_result result, const char *action)

@@ -9,10 +9,10 @@ static cu_executable capture(pf_ctx *cx, gpu *g, void (*queue)(pf_ctx *cx, void 
     const driver *cu = &g->calls;
     cu_graph captured = NULL;
     cu_executable executable = NULL;
-    if (cu->cuStreamBeginCapture_v2(g->shown.stream, DRIVER_CAPTURE_THREAD_LOCAL) != DRIVER_SUCCESS)
+    if (cu->cuStreamBeginCapture_v2(g->public_info.stream, DRIVER_CAPTURE_THREAD_LOCAL) != DRIVER_SUCCESS)
         return NULL;
     queue(cx, arg);
-    if (cu->cuStreamEndCapture(g->shown.stream, &captured) != DRIVER_SUCCESS)
+    if (cu->cuStreamEndCapture(g->public_info.stream, &captured) != DRIVER_SUCCESS)
         return NULL;
     if (pf_check(cx) || cu->cuGraphInstantiateWithFlags(&executable, captured, 0) != DRIVER_SUCCESS)
         executable = NULL;
@@ -29,7 +29,8 @@ void *gpu_record(pf_ctx *cx, void *device, void (*queue)(pf_ctx *cx, void *arg),
 pf_status gpu_replay(pf_ctx *cx, void *device, void *recording)
 {
     gpu *g = gpu_enter(device);
-    return check_gpu(cx, g, g->calls.cuGraphLaunch(recording, g->shown.stream), "cannot launch a CUDA graph");
+    return check_gpu(cx, g, g->calls.cuGraphLaunch(recording, g->public_info.stream),
+                     "cannot launch a CUDA graph");
 }
 
 /* The driver keeps a graph that is in flight until it has run. */
@@ -45,12 +46,12 @@ typedef struct {
     bool (*queue)(void *arg);
     void *arg;
     bool queued;
-} trial;
+} timed_work;
 
 static void queue_rounds(pf_ctx *cx, void *arg)
 {
     (void)cx;
-    trial *tried = arg;
+    timed_work *tried = arg;
     for (int i = 0; i < ROUNDS_PER_GRAPH && tried->queued; i++)
         tried->queued = tried->queue(tried->arg);
 }
@@ -60,9 +61,9 @@ static double microseconds_to_replay(pf_ctx *cx, gpu *g, cu_executable rounds)
     const driver *cu = &g->calls;
     const char *action = "cannot time a kernel";
     float milliseconds = INFINITY;
-    check_gpu(cx, g, cu->cuEventRecord(g->started, g->shown.stream), action);
+    check_gpu(cx, g, cu->cuEventRecord(g->started, g->public_info.stream), action);
     gpu_replay(cx, g, rounds);
-    check_gpu(cx, g, cu->cuEventRecord(g->ended, g->shown.stream), action);
+    check_gpu(cx, g, cu->cuEventRecord(g->ended, g->public_info.stream), action);
     check_gpu(cx, g, cu->cuEventSynchronize(g->ended), action);
     check_gpu(cx, g, cu->cuEventElapsedTime(&milliseconds, g->started, g->ended), action);
     return 1000.0 * milliseconds / ROUNDS_PER_GRAPH;
@@ -72,7 +73,7 @@ double gpu_time(pf_ctx *cx, const pf_call *call, bool (*queue)(void *arg), void 
 {
     gpu *g = gpu_enter(call->device);
 
-    trial tried = {queue, arg, queue(arg)}; /* a first call may load code, which capture forbids */
+    timed_work tried = {queue, arg, queue(arg)}; /* a first call may load code, which capture forbids */
     cu_executable rounds = tried.queued ? capture(cx, g, queue_rounds, &tried) : NULL;
     double least = INFINITY;
     for (int i = 0; rounds && tried.queued && i < TIMINGS && !pf_check(cx); i++)

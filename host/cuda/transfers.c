@@ -20,7 +20,7 @@ void gpu_release(void *device, void *memory, size_t size)
 {
     (void)size;
     gpu *g = gpu_enter(device);
-    g->calls.cuStreamSynchronize(g->shown.stream);
+    g->calls.cuStreamSynchronize(g->public_info.stream);
     g->calls.cuMemFree_v2((uintptr_t)memory);
 }
 
@@ -55,20 +55,20 @@ void close_staging(gpu *g)
             g->calls.cuEventDestroy_v2(g->staging.drained[i]);
 }
 
-/* Room for up to a slot's worth. */
+/* Returns `size` bytes of the staging ring, at most one slot. */
 static char *take_staging(pf_ctx *cx, gpu *g, size_t size)
 {
     staging_ring *ring = &g->staging;
     const char *action = "cannot stage a copy";
     if (ring->used + size > SLOT_SIZE) {
-        check_gpu(cx, g, g->calls.cuEventRecord(ring->drained[ring->slot], g->shown.stream), action);
+        check_gpu(cx, g, g->calls.cuEventRecord(ring->drained[ring->slot], g->public_info.stream), action);
         ring->slot = (ring->slot + 1) % STAGING_SLOTS;
         ring->used = 0;
         check_gpu(cx, g, g->calls.cuEventSynchronize(ring->drained[ring->slot]), action);
     }
-    char *room = ring->memory + ring->slot * SLOT_SIZE + ring->used;
+    char *staged = ring->memory + ring->slot * SLOT_SIZE + ring->used;
     ring->used += (size + SMALL_PIECE - 1) / SMALL_PIECE * SMALL_PIECE;
-    return room;
+    return staged;
 }
 
 typedef struct {
@@ -77,15 +77,16 @@ typedef struct {
     size_t size;
 } piece;
 
-static void copy_part(void *whole, size_t index, unsigned worker)
+static void copy_part(void *arg, size_t index, unsigned worker)
 {
     (void)worker;
-    const piece *p = whole;
+    const piece *p = arg;
     size_t start = index * TASK_SIZE, left = p->size - start;
     memcpy(p->to + start, p->from + start, left < TASK_SIZE ? left : TASK_SIZE);
 }
 
-/* One core copies far more slowly than the bus does, so all stage a piece while the last one crosses. */
+/* One core copies far more slowly than the bus does, so all threads stage one piece while the previous one is
+ * uploaded. */
 pf_status gpu_upload(pf_ctx *cx, void *device, void *to, const void *from, size_t size)
 {
     gpu *g = gpu_enter(device);
@@ -93,9 +94,10 @@ pf_status gpu_upload(pf_ctx *cx, void *device, void *to, const void *from, size_
         piece next = {NULL, (const char *)from + done, size - done < SLOT_SIZE ? size - done : SLOT_SIZE};
         next.to = take_staging(cx, g, next.size);
         pf_parallel(cx, (next.size + TASK_SIZE - 1) / TASK_SIZE, copy_part, &next);
-        check_gpu(cx, g,
-                  g->calls.cuMemcpyHtoDAsync_v2((uintptr_t)to + done, next.to, next.size, g->shown.stream),
-                  "cannot copy to the GPU");
+        check_gpu(
+            cx, g,
+            g->calls.cuMemcpyHtoDAsync_v2((uintptr_t)to + done, next.to, next.size, g->public_info.stream),
+            "cannot copy to the GPU");
     }
     return pf_check(cx);
 }
@@ -103,6 +105,6 @@ pf_status gpu_upload(pf_ctx *cx, void *device, void *to, const void *from, size_
 pf_status gpu_download(pf_ctx *cx, void *device, void *to, const void *from, size_t size)
 {
     gpu *g = gpu_enter(device);
-    return check_gpu(cx, g, g->calls.cuMemcpyDtoHAsync_v2(to, (uintptr_t)from, size, g->shown.stream),
+    return check_gpu(cx, g, g->calls.cuMemcpyDtoHAsync_v2(to, (uintptr_t)from, size, g->public_info.stream),
                      "cannot copy from the GPU");
 }

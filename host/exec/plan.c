@@ -11,7 +11,8 @@ void plan_release(pf_plan *plan)
 {
     if (!plan || --plan->references)
         return;
-    for (step *planned = plan->steps; planned < plan->steps + plan->step_count; planned++) {
+    for (size_t i = 0; i < plan->step_count; i++) {
+        step *planned = &plan->steps[i];
         free_packed_weights(planned);
         free(planned->last_uses.at);
         free(planned->unused_in_block.at);

@@ -1,4 +1,4 @@
-/* The headers in this folder define arithmetic once, for the processor's kernels and the GPU's. C11, and C++.
+/* The headers in this folder define arithmetic once, for the CPU's kernels and the GPU's. C11, and C++.
  */
 #ifndef PFK_ANYWHERE_H
 #define PFK_ANYWHERE_H

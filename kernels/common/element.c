@@ -6,9 +6,9 @@ double pfk_load(pfk_row row, int64_t i)
     return load_real(row.at + i * row.step, row.dtype);
 }
 
-int64_t pfk_load_whole(pfk_row row, int64_t i)
+int64_t pfk_load_int(pfk_row row, int64_t i)
 {
-    return load_whole(row.at + i * row.step, row.dtype);
+    return load_as_int64(row.at + i * row.step, row.dtype);
 }
 
 void pfk_store(pfk_row row, int64_t i, double number)
@@ -16,9 +16,9 @@ void pfk_store(pfk_row row, int64_t i, double number)
     store_real(row.at + i * row.step, row.dtype, number);
 }
 
-void pfk_store_whole(pfk_row row, int64_t i, int64_t number)
+void pfk_store_int(pfk_row row, int64_t i, int64_t number)
 {
-    store_whole(row.at + i * row.step, row.dtype, number);
+    store_int64(row.at + i * row.step, row.dtype, number);
 }
 
 /* Gives the commonest types loops of their own. */

@@ -52,7 +52,7 @@ PFK_ANYWHERE uint16_t to_bfloat(float number)
     return isnan(number) ? 0x7FC0 : (uint16_t)((bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
 }
 
-PFK_ANYWHERE int64_t to_whole(double number)
+PFK_ANYWHERE int64_t to_int64(double number)
 {
     return fabs(number) < 0x1p63 ? (int64_t)number : INT64_MIN;
 }
@@ -64,7 +64,7 @@ PFK_ANYWHERE int64_t cast_to_integer(double number, pfk_dtype dtype)
         return number != 0;
     if (dtype == PFK_U64 && number >= 0x1p63 && number < 0x1p64)
         return (int64_t)(uint64_t)number;
-    return dtype <= PFK_I32 && !(fabs(number) < 0x1p31) ? INT32_MIN : to_whole(number);
+    return dtype <= PFK_I32 && !(fabs(number) < 0x1p31) ? INT32_MIN : to_int64(number);
 }
 
 PFK_ANYWHERE int64_t load_integer(const void *at, pfk_dtype dtype)
@@ -109,9 +109,9 @@ PFK_ANYWHERE double load_real(const void *at, pfk_dtype dtype)
     }
 }
 
-PFK_ANYWHERE int64_t load_whole(const void *at, pfk_dtype dtype)
+PFK_ANYWHERE int64_t load_as_int64(const void *at, pfk_dtype dtype)
 {
-    return pfk_is_float(dtype) ? to_whole(load_real(at, dtype)) : load_integer(at, dtype);
+    return pfk_is_float(dtype) ? to_int64(load_real(at, dtype)) : load_integer(at, dtype);
 }
 
 PFK_ANYWHERE void store_integer(void *at, pfk_dtype dtype, int64_t number)
@@ -138,7 +138,7 @@ PFK_ANYWHERE void store_real(void *at, pfk_dtype dtype, double number)
         store_integer(at, dtype, cast_to_integer(number, dtype));
 }
 
-PFK_ANYWHERE void store_whole(void *at, pfk_dtype dtype, int64_t number)
+PFK_ANYWHERE void store_int64(void *at, pfk_dtype dtype, int64_t number)
 {
     if (pfk_is_float(dtype))
         store_real(at, dtype, (double)number);

@@ -24,7 +24,7 @@ PFK_ANYWHERE int64_t quotient(int64_t a, int64_t b)
     return b == 0 ? 0 : b == -1 ? product(a, -1) : a / b;
 }
 
-PFK_ANYWHERE int64_t whole_remainder(int64_t a, int64_t b)
+PFK_ANYWHERE int64_t integer_remainder(int64_t a, int64_t b)
 {
     int64_t rest = b == 0 || b == -1 ? 0 : a % b;
     return rest && (rest < 0) != (b < 0) ? rest + b : rest;
@@ -36,12 +36,12 @@ PFK_ANYWHERE double real_remainder(double a, double b)
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-PFK_ANYWHERE int64_t whole_floor_quotient(int64_t a, int64_t b)
+PFK_ANYWHERE int64_t integer_floor_quotient(int64_t a, int64_t b)
 {
-    return quotient(a, b) - (whole_remainder(a, b) != 0 && (a < 0) != (b < 0));
+    return quotient(a, b) - (integer_remainder(a, b) != 0 && (a < 0) != (b < 0));
 }
 
-/* Through the remainder, since a / b may round up to a whole number. */
+/* Through the remainder, since a / b may round up to an integer. */
 PFK_ANYWHERE double real_floor_quotient(double a, double b)
 {
     return b == 0 ? a / b : round((a - fmod(a, b)) / b) - (fmod(a, b) != 0 && (a < 0) != (b < 0));
@@ -55,7 +55,7 @@ PFK_ANYWHERE int64_t unsigned_power(int64_t base, uint64_t exponent)
     return power;
 }
 
-PFK_ANYWHERE int64_t whole_power(int64_t base, int64_t exponent)
+PFK_ANYWHERE int64_t integer_power(int64_t base, int64_t exponent)
 {
     return exponent < 0 && base != 1 && base != -1 ? 0 : unsigned_power(base, (uint64_t)exponent);
 }
@@ -122,7 +122,7 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
 #define X a[0]
 #define Y a[1]
 
-/* REAL(name, formula for reals), WHOLE(name, formula for integers), BOTH(name, one, the other), SAME(name, for either).
+/* REAL(name, formula for reals), INTEGER(name, formula for integers), BOTH(name, one, the other), SAME(name, for either).
  * Each of these is the whole lowering of the op of its name: `a` holds its operands, and then its attributes. */
 #define OP_FORMULAS \
     SAME(cast, X) \
@@ -160,7 +160,7 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(acosh, acosh(X)) \
     REAL(atanh, atanh(X)) \
     REAL(erf, erf(X)) \
-    BOTH(pow, pow(X, Y), whole_power(X, Y)) \
+    BOTH(pow, pow(X, Y), integer_power(X, Y)) \
     REAL(sigmoid, logistic(X)) \
     REAL(silu, X * logistic(X)) \
     REAL(swish, X * logistic(X)) \
@@ -192,9 +192,9 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     BOTH(subtract, X - Y, sum(X, product(Y, -1))) \
     BOTH(multiply, X * Y, product(X, Y)) \
     BOTH(divide, X / Y, quotient(X, Y)) \
-    BOTH(remainder, real_remainder(X, Y), whole_remainder(X, Y)) \
-    BOTH(elementwise_pow, pow(X, Y), whole_power(X, Y)) \
-    BOTH(floor_divide, real_floor_quotient(X, Y), whole_floor_quotient(X, Y)) \
+    BOTH(remainder, real_remainder(X, Y), integer_remainder(X, Y)) \
+    BOTH(elementwise_pow, pow(X, Y), integer_power(X, Y)) \
+    BOTH(floor_divide, real_floor_quotient(X, Y), integer_floor_quotient(X, Y)) \
     BOTH(trunc_divide, trunc(X / Y), quotient(X, Y)) \
     BOTH(fmax, fmax(X, Y), X > Y ? X : Y) \
     BOTH(fmin, fmin(X, Y), X < Y ? X : Y) \
@@ -202,9 +202,9 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     REAL(atan2, atan2(X, Y)) \
     REAL(copysign, copysign(X, Y)) \
     REAL(lerp, X + a[2] * (Y - X)) \
-    WHOLE(bitwise_and, X & Y) \
-    WHOLE(bitwise_or, X | Y) \
-    WHOLE(bitwise_xor, X ^ Y) \
+    INTEGER(bitwise_and, X & Y) \
+    INTEGER(bitwise_or, X | Y) \
+    INTEGER(bitwise_xor, X ^ Y) \
     BOTH(maximum, X > Y || (isnan(X) && a[2] >= 3) ? X : Y, X > Y ? X : Y) /* a[2] is the release */ \
     BOTH(minimum, X < Y || (isnan(X) && a[2] >= 3) ? X : Y, X < Y ? X : Y) \
     SAME(equal, X == Y) \
@@ -223,7 +223,7 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
 #define INNER_FORMULAS \
     REAL(prelu, X < 0 ? X * Y : X) \
     REAL(isclose, is_close(X, Y, a[2], a[3], a[4] != 0)) \
-    WHOLE(bitwise_not, ~X) \
+    INTEGER(bitwise_not, ~X) \
     SAME(clip, X < a[1] ? a[1] : X > a[2] ? a[2] : X) \
     REAL(nan_if_infinite, isinf(X) ? NAN : X) \
     REAL(truncate_to_f16, fabsf((float)X) > 65504 ? X * INFINITY : with_fewer_digits((float)X, 11, -24)) \
@@ -243,42 +243,42 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
 #define UX (uint64_t)X
 #define UY (uint64_t)Y
 #define UNSIGNED_FORMULAS \
-    WHOLE(unsigned_relu, X) \
-    WHOLE(unsigned_abs, X) \
-    WHOLE(unsigned_sign, X != 0) \
-    WHOLE(unsigned_heaviside, X == 0 ? Y : 1) \
-    WHOLE(unsigned_elementwise_pow, unsigned_power(X, UY)) \
-    WHOLE(unsigned_divide, Y ? (int64_t)(UX / UY) : 0) \
-    WHOLE(unsigned_floor_divide, Y ? (int64_t)(UX / UY) : 0) \
-    WHOLE(unsigned_trunc_divide, Y ? (int64_t)(UX / UY) : 0) \
-    WHOLE(unsigned_remainder, Y ? (int64_t)(UX % UY) : 0) \
-    WHOLE(unsigned_maximum, UX > UY ? X : Y) \
-    WHOLE(unsigned_minimum, UX < UY ? X : Y) \
-    WHOLE(unsigned_fmax, UX > UY ? X : Y) \
-    WHOLE(unsigned_fmin, UX < UY ? X : Y) \
-    WHOLE(unsigned_less_than, UX < UY) \
-    WHOLE(unsigned_less_equal, UX <= UY) \
-    WHOLE(unsigned_greater_than, UX > UY) \
-    WHOLE(unsigned_greater_equal, UX >= UY) \
-    WHOLE(unsigned_clip, UX < UY ? Y : UX > (uint64_t)a[2] ? a[2] : X)
+    INTEGER(unsigned_relu, X) \
+    INTEGER(unsigned_abs, X) \
+    INTEGER(unsigned_sign, X != 0) \
+    INTEGER(unsigned_heaviside, X == 0 ? Y : 1) \
+    INTEGER(unsigned_elementwise_pow, unsigned_power(X, UY)) \
+    INTEGER(unsigned_divide, Y ? (int64_t)(UX / UY) : 0) \
+    INTEGER(unsigned_floor_divide, Y ? (int64_t)(UX / UY) : 0) \
+    INTEGER(unsigned_trunc_divide, Y ? (int64_t)(UX / UY) : 0) \
+    INTEGER(unsigned_remainder, Y ? (int64_t)(UX % UY) : 0) \
+    INTEGER(unsigned_maximum, UX > UY ? X : Y) \
+    INTEGER(unsigned_minimum, UX < UY ? X : Y) \
+    INTEGER(unsigned_fmax, UX > UY ? X : Y) \
+    INTEGER(unsigned_fmin, UX < UY ? X : Y) \
+    INTEGER(unsigned_less_than, UX < UY) \
+    INTEGER(unsigned_less_equal, UX <= UY) \
+    INTEGER(unsigned_greater_than, UX > UY) \
+    INTEGER(unsigned_greater_equal, UX >= UY) \
+    INTEGER(unsigned_clip, UX < UY ? Y : UX > (uint64_t)a[2] ? a[2] : X)
 
 #define FORMULAS OP_FORMULAS INNER_FORMULAS UNSIGNED_FORMULAS
 #define SAME(name, formula) BOTH(name, formula, formula)
 
 #define REAL(name, real) PFK_ANYWHERE double real_##name##_of(const double *a) { return real; }
-#define WHOLE(name, whole) PFK_ANYWHERE int64_t whole_##name##_of(const int64_t *a) { return whole; }
-#define BOTH(name, real, whole) REAL(name, real) WHOLE(name, whole)
+#define INTEGER(name, integer) PFK_ANYWHERE int64_t integer_##name##_of(const int64_t *a) { return integer; }
+#define BOTH(name, real, integer) REAL(name, real) INTEGER(name, integer)
 FORMULAS
 #undef REAL
-#undef WHOLE
+#undef INTEGER
 #undef BOTH
 
 #define REAL(name, real) PFK_FORMULA_##name,
-#define WHOLE(name, whole) PFK_FORMULA_##name,
-#define BOTH(name, real, whole) PFK_FORMULA_##name,
+#define INTEGER(name, integer) PFK_FORMULA_##name,
+#define BOTH(name, real, integer) PFK_FORMULA_##name,
 enum { FORMULAS };
 #undef REAL
-#undef WHOLE
+#undef INTEGER
 #undef BOTH
 #undef X
 #undef Y

@@ -1,4 +1,4 @@
-/* What kernels are told to do, in terms that every device shares. */
+/* Kernel parameters that every device shares. */
 #ifndef PFK_SETTINGS_H
 #define PFK_SETTINGS_H
 

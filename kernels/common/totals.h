@@ -20,17 +20,17 @@ PFK_ANYWHERE int64_t in_signed_order(pfk_dtype dtype, int64_t number)
     return dtype == PFK_U64 ? number ^ INT64_MIN : number;
 }
 
-PFK_ANYWHERE bool whole_exceeds(pfk_dtype dtype, int64_t a, int64_t b)
+PFK_ANYWHERE bool integer_exceeds(pfk_dtype dtype, int64_t a, int64_t b)
 {
     return in_signed_order(dtype, a) > in_signed_order(dtype, b);
 }
 
-PFK_ANYWHERE int64_t whole_mean(pfk_dtype dtype, int64_t total, int64_t count)
+PFK_ANYWHERE int64_t integer_mean(pfk_dtype dtype, int64_t total, int64_t count)
 {
     return !count ? total : dtype == PFK_U64 ? (int64_t)((uint64_t)total / (uint64_t)count) : total / count;
 }
 
-PFK_ANYWHERE int64_t whole_start(pfk_reduction reduction, pfk_dtype dtype)
+PFK_ANYWHERE int64_t integer_start(pfk_reduction reduction, pfk_dtype dtype)
 {
     return reduction == PFK_REDUCE_MAX   ? in_signed_order(dtype, INT64_MIN)
            : reduction == PFK_REDUCE_MIN ? in_signed_order(dtype, INT64_MAX)
@@ -57,13 +57,13 @@ PFK_ANYWHERE double real_step(pfk_reduction reduction, double total, double numb
     }
 }
 
-PFK_ANYWHERE int64_t whole_step(pfk_reduction reduction, pfk_dtype dtype, int64_t total, int64_t number)
+PFK_ANYWHERE int64_t integer_step(pfk_reduction reduction, pfk_dtype dtype, int64_t total, int64_t number)
 {
     switch (reduction) {
     case PFK_REDUCE_MAX:
-        return whole_exceeds(dtype, number, total) ? number : total;
+        return integer_exceeds(dtype, number, total) ? number : total;
     case PFK_REDUCE_MIN:
-        return whole_exceeds(dtype, total, number) ? number : total;
+        return integer_exceeds(dtype, total, number) ? number : total;
     case PFK_REDUCE_PRODUCT:
         return (int64_t)((uint64_t)total * (uint64_t)number);
     default:
@@ -101,11 +101,11 @@ PFK_ANYWHERE double combine_reals(pfk_put_mode mode, double old, double put)
 }
 
 /* Unsigned, so that overflow wraps. */
-PFK_ANYWHERE int64_t combine_wholes(pfk_put_mode mode, pfk_dtype dtype, int64_t old, int64_t put)
+PFK_ANYWHERE int64_t combine_integers(pfk_put_mode mode, pfk_dtype dtype, int64_t old, int64_t put)
 {
     if (mode == PFK_PUT_ADD || mode == PFK_PUT_MULTIPLY)
         return (int64_t)(mode == PFK_PUT_ADD ? (uint64_t)old + (uint64_t)put : (uint64_t)old * (uint64_t)put);
-    return (mode == PFK_PUT_MAX) == whole_exceeds(dtype, put, old) ? put : old;
+    return (mode == PFK_PUT_MAX) == integer_exceeds(dtype, put, old) ? put : old;
 }
 
 #endif

@@ -30,7 +30,7 @@ typedef struct {
     int rank;
     int64_t dims[PFK_VIEW_RANK];
     int64_t strides[PFK_VIEW_RANK]; /* in bytes */
-    bool immediate; /* one number in the processor's memory, which a device's kernel takes by value */
+    bool immediate;                 /* one number in host memory, which a device's kernel takes by value */
 } pfk_view;
 
 pfk_view pfk_view_dense(void *data, pfk_dtype dtype, size_t item_size, int rank, const int64_t *dims);
@@ -62,9 +62,9 @@ pfk_row pfk_view_row(const pfk_view *view, int64_t index);
 /* element.c. Stores convert as a cast does. */
 
 double pfk_load(pfk_row row, int64_t i);
-int64_t pfk_load_whole(pfk_row row, int64_t i);
+int64_t pfk_load_int(pfk_row row, int64_t i);
 void pfk_store(pfk_row row, int64_t i, double number);
-void pfk_store_whole(pfk_row row, int64_t i, int64_t number);
+void pfk_store_int(pfk_row row, int64_t i, int64_t number);
 /* The same for all of a row, several times as fast. */
 void pfk_load_row(pfk_row row, double *numbers, int64_t step);
 void pfk_store_row(pfk_row row, const double *numbers);

@@ -1,5 +1,5 @@
 # The same sources make two libraries: pf_kernels_cuda for GPUs, and pf_kernels_stand_in, whose kernels are loops
-# that the tests' stand-in driver runs.
+# that the tests' mock driver runs.
 file(GLOB sources CONFIGURE_DEPENDS *.cu)
 
 if(PF_STAND_IN)

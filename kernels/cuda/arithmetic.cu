@@ -11,7 +11,7 @@ template <int N, class Change> struct Changed {
     float *out;
     Change change;
 
-    BODY Due<Pack<N>> operator()(uint32_t i) const
+    BODY PendingStore<Pack<N>> operator()(uint32_t i) const
     {
         Pack<N> pack = load<N>(x + N * size_t(i));
         change(pack);

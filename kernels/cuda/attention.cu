@@ -1,8 +1,8 @@
-/* Attention in one kernel. A team takes a few queries through all the keys, a tile at a time, and rescales
- * its sums whenever it meets a larger score, so the scores are never stored. */
+/* Attention in one kernel. A thread block takes a few queries through all the keys, a tile at a time, and
+ * rescales its sums whenever it meets a larger score, so the scores are never stored. */
+#include "cuda/conv_matmul.h"
 #include "cuda/internal/packs.cuh"
 #include "cuda/internal/walk.cuh"
-#include "cuda/products.h"
 
 #include <float.h>
 
@@ -10,7 +10,7 @@ namespace pfg
 {
 
 template <int KEYS, int WIDEST> struct Attention {
-    static constexpr int QUERIES = 16, LANES = 16, THREADS = QUERIES * LANES, TEAMS_AT_ONCE = 2;
+    static constexpr int QUERIES = 16, LANES = 16, THREADS = QUERIES * LANES, BLOCKS_AT_ONCE = 2;
     static constexpr int OWN_KEYS = KEYS / LANES, OWN_PACKS = (WIDEST + 4 * LANES - 1) / (4 * LANES);
     enum { Q, K, V, MASK, OUT, VIEWS };
 
@@ -155,33 +155,33 @@ template <int KEYS, int WIDEST> struct Attention {
         }
     }
 
-    BODY void operator()(Team<THREADS> team) const
+    BODY void operator()(ThreadBlock<THREADS> block) const
     {
-        Shared &shared = *team.template shared<Shared>();
-        uint32_t index = team.place.x;
+        Shared &shared = *block.template shared<Shared>();
+        uint32_t index = block.place.x;
         int top = QUERIES * tiles.split(index);
         Places<VIEWS> head = heads[index];
         PerThread<Own, THREADS> own;
-        team.last([&](int thread) {
+        block.last([&](int thread) {
             own[thread] = {{}, -FLT_MAX, 0, {}};
             start_loading(thread, shared.q, Q, head.at[Q], top, queries, depth);
         });
         for (int first = 0; first < keys; first += KEYS) {
-            team.each([&](int thread) {
+            block.each([&](int thread) {
                 start_loading(thread, shared.k, K, head.at[K], first, keys, depth);
                 start_loading(thread, shared.v, V, head.at[V], first, keys, width);
                 await_copies<1>();
             });
-            team.each([&](int thread) {
+            block.each([&](int thread) {
                 score(own[thread], thread, shared, reinterpret_cast<float *>(head.at[MASK]), top, first);
             });
-            team.each([&](int thread) {
+            block.each([&](int thread) {
                 weigh(own[thread], thread, shared);
                 await_copies<0>();
             });
-            team.each([&](int thread) { blend(own[thread], thread, shared, first); });
+            block.each([&](int thread) { blend(own[thread], thread, shared, first); });
         }
-        team.last([&](int thread) {
+        block.last([&](int thread) {
             store_results(own[thread], thread, shared, reinterpret_cast<float *>(head.at[OUT]), top);
         });
     }
@@ -204,8 +204,8 @@ template <int KEYS, int WIDEST> static void launch(pfg_queue *queue, const pfk_a
     pfk_view_merge_axes(views, Body::VIEWS);
     body.heads = walk_of<Body::VIEWS>(queue, views);
     body.tiles = Divisor(divide_up(body.queries, Body::QUERIES));
-    launch_teams(queue, {uint32_t(pfk_view_count(views) * body.tiles.value)}, sizeof(typename Body::Shared),
-                 body);
+    launch_blocks(queue, {uint32_t(pfk_view_count(views) * body.tiles.value)}, sizeof(typename Body::Shared),
+                  body);
 }
 
 } // namespace pfg

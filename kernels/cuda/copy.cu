@@ -12,26 +12,26 @@ template <int BYTES> static void copy_items(pfg_queue *queue, const pfk_view *vi
     launch_stores<BYTES == 16 ? 2 : 8>(
         queue, pfk_view_count(&views[TO]), LAMBDA(uint32_t i) {
             Places<2> places = walk[i];
-            return Due<Item<BYTES>>{&places.as<Item<BYTES>>(TO), places.as<Item<BYTES>>(FROM)};
+            return PendingStore<Item<BYTES>>{&places.as<Item<BYTES>>(TO), places.as<Item<BYTES>>(FROM)};
         });
 }
 
 /* Reads down the columns of a tile and writes along its rows, so that both are contiguous. */
 struct Transpose {
-    static constexpr int SIDE = 32, THREADS = 256, TEAMS_AT_ONCE = 1;
+    static constexpr int SIDE = 32, THREADS = 256, BLOCKS_AT_ONCE = 1;
     using Tile = uint32_t[SIDE][SIDE + 1]; /* padded against bank conflicts */
     Walk<2> planes;
     Divisor tiles_across, tiles_down;
     uint32_t rows, columns;
     int64_t column_stride, row_stride; /* of the source, and of the result */
 
-    BODY void operator()(Team<THREADS> team) const
+    BODY void operator()(ThreadBlock<THREADS> block) const
     {
-        Tile &tile = *team.shared<Tile>();
-        uint32_t index = team.place.x, left = tiles_across.split(index) * SIDE,
+        Tile &tile = *block.shared<Tile>();
+        uint32_t index = block.place.x, left = tiles_across.split(index) * SIDE,
                  top = tiles_down.split(index) * SIDE;
         Places<2> plane = planes[index];
-        team.each([&](int thread) {
+        block.each([&](int thread) {
 #pragma unroll
             for (int step = 0; step < SIDE; step += THREADS / SIDE) {
                 uint32_t row = thread % SIDE, column = step + thread / SIDE;
@@ -40,7 +40,7 @@ struct Transpose {
                         plane.at[FROM] + (left + column) * column_stride)[top + row];
             }
         });
-        team.last([&](int thread) {
+        block.last([&](int thread) {
 #pragma unroll
             for (int step = 0; step < SIDE; step += THREADS / SIDE) {
                 uint32_t row = step + thread / SIDE, column = thread % SIDE;
@@ -73,7 +73,7 @@ static bool copy_transposed(pfg_queue *queue, const pfk_view *views)
                       views[FROM].strides[last],
                       views[TO].strides[down]};
     uint32_t tiles = pfk_view_count(&planes[TO]) * body.tiles_across.value * body.tiles_down.value;
-    launch_teams(queue, {tiles}, sizeof(Transpose::Tile), body);
+    launch_blocks(queue, {tiles}, sizeof(Transpose::Tile), body);
     return true;
 }
 

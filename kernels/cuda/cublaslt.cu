@@ -1,4 +1,4 @@
-/* Matrix products by cuBLASLt. Its matrices are column-major, so it is asked for the transpose: b times a. */
+/* Matmuls by cuBLASLt. Its matrices are column-major, so it is asked for the transpose: b times a. */
 #include "cuda/internal/libraries.cuh"
 
 #ifdef PFG_HAS_CUBLASLT
@@ -48,18 +48,18 @@ class LtDescription
 
     template <class T> void set(cublasLtMatmulDescAttributes_t attribute, T value)
     {
-        note(lt.cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof value));
+        check(lt.cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof value));
     }
 
-    void describe(cublasLtMatrixLayout_t &layout, const LtProduct::Factor &factor, int64_t rows,
+    void describe(cublasLtMatrixLayout_t &layout, const LtMatmul::Factor &factor, int64_t rows,
                   int64_t columns, int32_t batch)
     {
-        note(lt.cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, factor.transposed ? rows : columns,
-                                           factor.transposed ? columns : rows, factor.row_stride));
-        note(lt.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
-                                                 sizeof batch));
-        note(lt.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
-                                                 &factor.batch_stride, sizeof factor.batch_stride));
+        check(lt.cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, factor.transposed ? rows : columns,
+                                            factor.transposed ? columns : rows, factor.row_stride));
+        check(lt.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
+                                                  sizeof batch));
+        check(lt.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                                                  &factor.batch_stride, sizeof factor.batch_stride));
     }
 
   public:
@@ -67,31 +67,31 @@ class LtDescription
     cublasLtMatmulDesc_t operation = nullptr;
     cublasLtMatrixLayout_t a = nullptr, b = nullptr, out = nullptr;
 
-    bool note(cublasStatus_t latest)
+    bool check(cublasStatus_t latest)
     {
         status = status == CUBLAS_STATUS_SUCCESS ? latest : status;
         return status == CUBLAS_STATUS_SUCCESS;
     }
 
-    LtDescription(const Cublaslt &library, const LtProduct &product, bool tf32, const float *bias)
+    LtDescription(const Cublaslt &library, const LtMatmul &lt_matmul, bool tf32, const float *bias)
         : lt(library)
     {
-        if (!note(lt.cublasLtMatmulDescCreate(
+        if (!check(lt.cublasLtMatmulDescCreate(
                 &operation, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F)))
             return;
-        set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSA, product.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-        set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSB, product.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
-        uint32_t epilogue = (product.has_bias ? CUBLASLT_EPILOGUE_BIAS : 0) |
-                            (product.activation == PFK_RELU ? CUBLASLT_EPILOGUE_RELU : 0) |
-                            (product.activation == PFK_GELU_TANH ? CUBLASLT_EPILOGUE_GELU : 0);
+        set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSA, lt_matmul.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+        set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSB, lt_matmul.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
+        uint32_t epilogue = (lt_matmul.has_bias ? CUBLASLT_EPILOGUE_BIAS : 0) |
+                            (lt_matmul.activation == PFK_RELU ? CUBLASLT_EPILOGUE_RELU : 0) |
+                            (lt_matmul.activation == PFK_GELU_TANH ? CUBLASLT_EPILOGUE_GELU : 0);
         set<uint32_t>(CUBLASLT_MATMUL_DESC_EPILOGUE,
                       epilogue ? epilogue : uint32_t(CUBLASLT_EPILOGUE_DEFAULT));
         if (bias)
             set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
-        describe(a, product.a, product.rows, product.depth, product.batch);
-        describe(b, product.b, product.depth, product.columns, product.batch);
-        describe(out, {false, product.columns, product.rows * product.columns}, product.rows, product.columns,
-                 product.batch);
+        describe(a, lt_matmul.a, lt_matmul.rows, lt_matmul.depth, lt_matmul.batch);
+        describe(b, lt_matmul.b, lt_matmul.depth, lt_matmul.columns, lt_matmul.batch);
+        describe(out, {false, lt_matmul.columns, lt_matmul.rows * lt_matmul.columns}, lt_matmul.rows,
+                 lt_matmul.columns, lt_matmul.batch);
     }
 
     ~LtDescription()
@@ -106,39 +106,41 @@ class LtDescription
 
 /* Every tensor starts at a multiple of 256 bytes, as the heuristic assumes; later matrices of a batch need
  * not. */
-static uint32_t alignment_of(const LtProduct &product)
+static uint32_t alignment_of(const LtMatmul &lt_matmul)
 {
-    int64_t strides = product.batch > 1
-                          ? product.a.batch_stride | product.b.batch_stride | product.rows * product.columns
-                          : 0;
+    int64_t strides = lt_matmul.batch > 1 ? lt_matmul.a.batch_stride | lt_matmul.b.batch_stride |
+                                                lt_matmul.rows * lt_matmul.columns
+                                          : 0;
     int64_t bytes = strides * sizeof(float) | 256;
     return bytes & -bytes;
 }
 
-bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtProduct &product,
+bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtMatmul &lt_matmul,
                    pfg_method *method)
 {
     constexpr uint64_t MOST_WORKSPACE = 32 << 20;
     const Cublaslt &lt = *(libraries->cublaslt = libraries->cublaslt ? libraries->cublaslt : new Cublaslt);
     cublasLtMatmulPreference_t preference;
-    if (!lt.handle || product.batch > INT32_MAX ||
+    if (!lt.handle || lt_matmul.batch > INT32_MAX ||
         lt.cublasLtMatmulPreferenceCreate(&preference) != CUBLAS_STATUS_SUCCESS)
         return false;
-    LtDescription said(lt, product, queue->tf32, nullptr);
-    uint32_t alignment = alignment_of(product);
-    said.note(lt.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-                                                      &MOST_WORKSPACE, sizeof MOST_WORKSPACE));
+    LtDescription described(lt, lt_matmul, queue->tf32, nullptr);
+    uint32_t alignment = alignment_of(lt_matmul);
+    described.check(lt.cublasLtMatmulPreferenceSetAttribute(
+        preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &MOST_WORKSPACE, sizeof MOST_WORKSPACE));
     for (auto matrix :
          {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
           CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
-        said.note(lt.cublasLtMatmulPreferenceSetAttribute(preference, matrix, &alignment, sizeof alignment));
+        described.check(
+            lt.cublasLtMatmulPreferenceSetAttribute(preference, matrix, &alignment, sizeof alignment));
     cublasLtMatmulHeuristicResult_t found[CUBLASLT_VARIANTS];
     int count = 0;
-    if (said.status == CUBLAS_STATUS_SUCCESS)
-        said.note(lt.cublasLtMatmulAlgoGetHeuristic(lt.handle, said.operation, said.b, said.a, said.out,
-                                                    said.out, preference, CUBLASLT_VARIANTS, found, &count));
+    if (described.status == CUBLAS_STATUS_SUCCESS)
+        described.check(lt.cublasLtMatmulAlgoGetHeuristic(lt.handle, described.operation, described.b,
+                                                          described.a, described.out, described.out,
+                                                          preference, CUBLASLT_VARIANTS, found, &count));
     lt.cublasLtMatmulPreferenceDestroy(preference);
-    if (method->variant >= count || !said.note(found[method->variant].state))
+    if (method->variant >= count || !described.check(found[method->variant].state))
         return false;
     static_assert(sizeof method->algorithm == sizeof found->algo);
     memcpy(method->algorithm, &found[method->variant].algo, sizeof method->algorithm);
@@ -146,33 +148,33 @@ bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtPro
     return true;
 }
 
-void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtProduct &product,
+void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtMatmul &lt_matmul,
                   const pfg_method &method, const pfg_buffers &buffers)
 {
     const Cublaslt &lt = *libraries->cublaslt;
-    LtDescription said(lt, product, queue->tf32, buffers.bias);
+    LtDescription described(lt, lt_matmul, queue->tf32, buffers.bias);
     cublasLtMatmulAlgo_t algorithm;
     memcpy(&algorithm, method.algorithm, sizeof algorithm);
-    float one = 1, residual_share = product.has_residual;
-    if (said.status == CUBLAS_STATUS_SUCCESS)
-        said.note(lt.cublasLtMatmul(
-            lt.handle, said.operation, &one, buffers.weights, said.b, buffers.x, said.a, &residual_share,
-            product.has_residual ? buffers.residual : buffers.out, said.out, buffers.out, said.out,
-            &algorithm, buffers.workspace, method.workspace_size, queue->stream));
-    if (said.status != CUBLAS_STATUS_SUCCESS)
-        queue->error = lt.cublasLtGetStatusString(said.status);
+    float one = 1, residual_share = lt_matmul.has_residual;
+    if (described.status == CUBLAS_STATUS_SUCCESS)
+        described.check(lt.cublasLtMatmul(
+            lt.handle, described.operation, &one, buffers.weights, described.b, buffers.x, described.a,
+            &residual_share, lt_matmul.has_residual ? buffers.residual : buffers.out, described.out,
+            buffers.out, described.out, &algorithm, buffers.workspace, method.workspace_size, queue->stream));
+    if (described.status != CUBLAS_STATUS_SUCCESS)
+        queue->error = lt.cublasLtGetStatusString(described.status);
 }
 
 } // namespace pfg
 
 #else
 
-bool pfg::plan_cublaslt(const pfg_queue *, pfg_libraries *, const LtProduct &, pfg_method *)
+bool pfg::plan_cublaslt(const pfg_queue *, pfg_libraries *, const LtMatmul &, pfg_method *)
 {
     return false;
 }
 
-void pfg::run_cublaslt(pfg_queue *queue, pfg_libraries *, const LtProduct &, const pfg_method &,
+void pfg::run_cublaslt(pfg_queue *queue, pfg_libraries *, const LtMatmul &, const pfg_method &,
                        const pfg_buffers &)
 {
     queue->error = "this build has no cuBLASLt";

@@ -66,8 +66,8 @@ class DnnDescription
 
     void describe(cudnnTensorDescriptor_t &tensor, cudnnTensorFormat_t layout, const int *dims)
     {
-        if (note(dnn.cudnnCreateTensorDescriptor(&tensor)))
-            note(dnn.cudnnSetTensorNdDescriptorEx(tensor, layout, CUDNN_DATA_FLOAT, rank, dims));
+        if (check(dnn.cudnnCreateTensorDescriptor(&tensor)))
+            check(dnn.cudnnSetTensorNdDescriptorEx(tensor, layout, CUDNN_DATA_FLOAT, rank, dims));
     }
 
   public:
@@ -77,7 +77,7 @@ class DnnDescription
     cudnnConvolutionDescriptor_t convolution = nullptr;
     cudnnActivationDescriptor_t activation = nullptr;
 
-    bool note(cudnnStatus_t latest)
+    bool check(cudnnStatus_t latest)
     {
         status = status == CUDNN_STATUS_SUCCESS ? latest : status;
         return status == CUDNN_STATUS_SUCCESS;
@@ -105,19 +105,19 @@ class DnnDescription
         describe(wide, layout, wide_dims);
         describe(narrow, layout, narrow_dims);
         describe(bias, layout, bias_dims);
-        if (note(dnn.cudnnCreateFilterDescriptor(&filter)))
-            note(dnn.cudnnSetFilterNdDescriptor(filter, CUDNN_DATA_FLOAT, layout, rank, filter_dims));
-        if (note(dnn.cudnnCreateActivationDescriptor(&activation)))
-            note(dnn.cudnnSetActivationDescriptor(
+        if (check(dnn.cudnnCreateFilterDescriptor(&filter)))
+            check(dnn.cudnnSetFilterNdDescriptor(filter, CUDNN_DATA_FLOAT, layout, rank, filter_dims));
+        if (check(dnn.cudnnCreateActivationDescriptor(&activation)))
+            check(dnn.cudnnSetActivationDescriptor(
                 activation,
                 conv.epilogue.activation == PFK_RELU ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,
                 CUDNN_NOT_PROPAGATE_NAN, 0));
-        if (!note(dnn.cudnnCreateConvolutionDescriptor(&convolution)))
+        if (!check(dnn.cudnnCreateConvolutionDescriptor(&convolution)))
             return;
-        note(dnn.cudnnSetConvolutionNdDescriptor(convolution, rank - 2, paddings, strides, dilations,
-                                                 CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
-        note(dnn.cudnnSetConvolutionGroupCount(convolution, conv.groups));
-        note(dnn.cudnnSetConvolutionMathType(convolution, tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH));
+        check(dnn.cudnnSetConvolutionNdDescriptor(convolution, rank - 2, paddings, strides, dilations,
+                                                  CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+        check(dnn.cudnnSetConvolutionGroupCount(convolution, conv.groups));
+        check(dnn.cudnnSetConvolutionMathType(convolution, tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH));
     }
 
     /* cuDNN pads both ends alike. Where the sizes agree even so, so do the results. */
@@ -125,7 +125,7 @@ class DnnDescription
     {
         int dims[5];
         return status == CUDNN_STATUS_SUCCESS &&
-               note(dnn.cudnnGetConvolutionNdForwardOutputDim(convolution, wide, filter, rank, dims)) &&
+               check(dnn.cudnnGetConvolutionNdForwardOutputDim(convolution, wide, filter, rank, dims)) &&
                std::equal(dims, dims + rank, narrow_dims);
     }
 
@@ -158,44 +158,45 @@ bool plan_cudnn(const pfg_queue *queue, pfg_libraries *libraries, const pfg_conv
     dnn.started = true;
     if (!dnn.handle || method->variant >= CUDNN_VARIANTS)
         return false;
-    DnnDescription said(dnn, conv, queue->tf32);
-    if (!said.note(dnn.cudnnSetStream(dnn.handle, queue->stream)) || !said.has_our_shape())
+    DnnDescription described(dnn, conv, queue->tf32);
+    if (!described.check(dnn.cudnnSetStream(dnn.handle, queue->stream)) || !described.has_our_shape())
         return false;
     if (conv.transposed)
-        said.note(dnn.cudnnGetConvolutionBackwardDataWorkspaceSize(
-            dnn.handle, said.filter, said.narrow, said.convolution, said.wide, BACKWARD[method->variant],
-            &method->workspace_size));
+        described.check(dnn.cudnnGetConvolutionBackwardDataWorkspaceSize(
+            dnn.handle, described.filter, described.narrow, described.convolution, described.wide,
+            BACKWARD[method->variant], &method->workspace_size));
     else
-        said.note(dnn.cudnnGetConvolutionForwardWorkspaceSize(
-            dnn.handle, said.wide, said.filter, said.convolution, said.narrow, FORWARD[method->variant],
-            &method->workspace_size));
-    return said.status == CUDNN_STATUS_SUCCESS && method->workspace_size <= MOST_WORKSPACE;
+        described.check(dnn.cudnnGetConvolutionForwardWorkspaceSize(
+            dnn.handle, described.wide, described.filter, described.convolution, described.narrow,
+            FORWARD[method->variant], &method->workspace_size));
+    return described.status == CUDNN_STATUS_SUCCESS && method->workspace_size <= MOST_WORKSPACE;
 }
 
 void run_cudnn(pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, const pfg_method &method,
                const pfg_buffers &buffers)
 {
     const Cudnn &dnn = *libraries->cudnn;
-    DnnDescription said(dnn, conv, queue->tf32);
+    DnnDescription described(dnn, conv, queue->tf32);
     float one = 1, zero = 0;
-    if (said.status == CUDNN_STATUS_SUCCESS && conv.transposed)
-        said.note(dnn.cudnnConvolutionBackwardData(dnn.handle, &one, said.filter, buffers.weights,
-                                                   said.narrow, buffers.x, said.convolution,
-                                                   BACKWARD[method.variant], buffers.workspace,
-                                                   method.workspace_size, &zero, said.wide, buffers.out));
-    else if (said.status == CUDNN_STATUS_SUCCESS && cudnn_fuses(conv, method))
-        said.note(dnn.cudnnConvolutionBiasActivationForward(
-            dnn.handle, &one, said.wide, buffers.x, said.filter, buffers.weights, said.convolution,
-            FORWARD[method.variant], buffers.workspace, method.workspace_size,
-            conv.has_residual ? &one : &zero, said.narrow, conv.has_residual ? buffers.residual : buffers.out,
-            said.bias, buffers.bias, said.activation, said.narrow, buffers.out));
-    else if (said.status == CUDNN_STATUS_SUCCESS)
-        said.note(dnn.cudnnConvolutionForward(dnn.handle, &one, said.wide, buffers.x, said.filter,
-                                              buffers.weights, said.convolution, FORWARD[method.variant],
-                                              buffers.workspace, method.workspace_size, &zero, said.narrow,
-                                              buffers.out));
-    if (said.status != CUDNN_STATUS_SUCCESS)
-        queue->error = dnn.cudnnGetErrorString(said.status);
+    if (described.status == CUDNN_STATUS_SUCCESS && conv.transposed)
+        described.check(dnn.cudnnConvolutionBackwardData(
+            dnn.handle, &one, described.filter, buffers.weights, described.narrow, buffers.x,
+            described.convolution, BACKWARD[method.variant], buffers.workspace, method.workspace_size, &zero,
+            described.wide, buffers.out));
+    else if (described.status == CUDNN_STATUS_SUCCESS && cudnn_fuses(conv, method))
+        described.check(dnn.cudnnConvolutionBiasActivationForward(
+            dnn.handle, &one, described.wide, buffers.x, described.filter, buffers.weights,
+            described.convolution, FORWARD[method.variant], buffers.workspace, method.workspace_size,
+            conv.has_residual ? &one : &zero, described.narrow,
+            conv.has_residual ? buffers.residual : buffers.out, described.bias, buffers.bias,
+            described.activation, described.narrow, buffers.out));
+    else if (described.status == CUDNN_STATUS_SUCCESS)
+        described.check(dnn.cudnnConvolutionForward(
+            dnn.handle, &one, described.wide, buffers.x, described.filter, buffers.weights,
+            described.convolution, FORWARD[method.variant], buffers.workspace, method.workspace_size, &zero,
+            described.narrow, buffers.out));
+    if (described.status != CUDNN_STATUS_SUCCESS)
+        queue->error = dnn.cudnnGetErrorString(described.status);
 }
 
 } // namespace pfg

@@ -1,6 +1,7 @@
-/* Products with a thread, or a small team, for each result. They take every shape, and suit small ones. */
+/* Convolutions and matmuls with a thread, or a small thread block, for each result. They take every shape,
+ * and suit small ones. */
+#include "cuda/internal/collectives.cuh"
 #include "cuda/internal/methods.cuh"
-#include "cuda/internal/together.cuh"
 
 namespace pfg
 {
@@ -112,24 +113,24 @@ struct Dot {
     const float *x, *weights;
     Finish finish;
 
-    template <class Team> BODY void operator()(Team team) const
+    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
     {
-        uint32_t column = team.place.x, row = rows.split(column);
+        uint32_t column = block.place.x, row = rows.split(column);
         const float *a = x + row * depth, *b = weights + size_t(column) * depth;
         auto own_share = [&](int thread) {
             float sum = 0;
             if (depth % 4 == 0)
 #pragma unroll 4
-                for (uint32_t k = 4 * thread; k < depth; k += 4 * Team::SIZE)
+                for (uint32_t k = 4 * thread; k < depth; k += 4 * ThreadBlock::SIZE)
                     sum = add_dot(sum, load<4>(a + k), load<4>(b + k));
             else
 #pragma unroll 4
-                for (uint32_t k = thread; k < depth; k += Team::SIZE)
+                for (uint32_t k = thread; k < depth; k += ThreadBlock::SIZE)
                     sum += a[k] * b[k];
             return sum;
         };
-        float total = combine(team, own_share, [](float p, float q) { return p + q; });
-        team.last([&](int thread) {
+        float total = combine(block, own_share, [](float p, float q) { return p + q; });
+        block.last([&](int thread) {
             if (thread == 0)
                 finish.put(row, column, Pack<1>{{total}});
         });

@@ -12,19 +12,19 @@ namespace pfg
 static BODY double real_result(int formula, const double *arguments)
 {
 #define REAL(name, for_reals) CASE(real, name)
-#define WHOLE(name, for_wholes)
-#define BOTH(name, for_reals, for_wholes) CASE(real, name)
+#define INTEGER(name, for_integers)
+#define BOTH(name, for_reals, for_integers) CASE(real, name)
     switch (formula) { FORMULAS default: return 0; }
 #undef REAL
-#undef WHOLE
+#undef INTEGER
 #undef BOTH
 }
 
-static BODY int64_t whole_result(int formula, const int64_t *arguments)
+static BODY int64_t integer_result(int formula, const int64_t *arguments)
 {
 #define REAL(name, for_reals)
-#define WHOLE(name, for_wholes) CASE(whole, name)
-#define BOTH(name, for_reals, for_wholes) CASE(whole, name)
+#define INTEGER(name, for_integers) CASE(integer, name)
+#define BOTH(name, for_reals, for_integers) CASE(integer, name)
     switch (formula) { FORMULAS default: return 0; }
 }
 // clang-format on
@@ -35,17 +35,17 @@ struct Map {
     Operand arguments[PFK_MAP_ARGUMENTS];
     pfk_dtype dtype;
     int formula;
-    bool whole;
+    bool integer;
 
     BODY void operator()(uint32_t i) const
     {
         Places<VIEWS> places = walk[i];
-        if (whole) {
-            int64_t wholes[PFK_MAP_ARGUMENTS];
+        if (integer) {
+            int64_t integers[PFK_MAP_ARGUMENTS];
 #pragma unroll
             for (int a = 0; a < PFK_MAP_ARGUMENTS; a++)
-                wholes[a] = arguments[a].whole(places.at[1 + a]);
-            store_whole(places.at[0], dtype, whole_result(formula, wholes));
+                integers[a] = arguments[a].integer(places.at[1 + a]);
+            store_int64(places.at[0], dtype, integer_result(formula, integers));
         } else {
             double reals[PFK_MAP_ARGUMENTS];
 #pragma unroll
@@ -68,8 +68,8 @@ void pfg_map(pfg_queue *queue, const pfk_formula *formula, const pfk_view *argum
     for (size_t a = 0; a < count; a++)
         views[1 + a] = pfk_view_broadcast(arguments[a], &out);
     pfk_view_merge_axes(views, 1 + count);
-    bool whole = formula->whole && !pfk_is_float(out.dtype) && !pfk_is_float(arguments[0].dtype);
-    Map body = {walk_of<Map::VIEWS>(queue, views, 1 + count), {}, out.dtype, formula->id, whole};
+    bool integer = formula->integer && !pfk_is_float(out.dtype) && !pfk_is_float(arguments[0].dtype);
+    Map body = {walk_of<Map::VIEWS>(queue, views, 1 + count), {}, out.dtype, formula->id, integer};
     for (size_t a = 0; a < PFK_MAP_ARGUMENTS; a++)
         body.arguments[a] = a < count ? Operand::of(arguments[a]) : Operand{PFK_F64, true, 0};
     launch_each(queue, pfk_view_count(&out), body);

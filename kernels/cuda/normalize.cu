@@ -1,37 +1,38 @@
 /* Softmax and layer normalisation of contiguous rows. Passes after the first find the row in the cache. */
 #include "cuda/floats.h"
-#include "cuda/internal/together.cuh"
+#include "cuda/internal/collectives.cuh"
 
 namespace pfg
 {
 
 /* The sum of f(i) for each i below `length`. */
-template <class Team, class F> static BODY float sum_over(Team team, uint32_t length, F f)
+template <class ThreadBlock, class F> static BODY float sum_over(ThreadBlock block, uint32_t length, F f)
 {
     auto own_share = [&](int thread) {
         float total = 0;
 #pragma unroll 4
-        for (uint32_t i = thread; i < length; i += Team::SIZE)
+        for (uint32_t i = thread; i < length; i += ThreadBlock::SIZE)
             total += f(i);
         return total;
     };
-    return combine(team, own_share, [](float a, float b) { return a + b; });
+    return combine(block, own_share, [](float a, float b) { return a + b; });
 }
 
-template <class Team, class F> static BODY void store_row(Team team, uint32_t length, float *row, F f)
+template <class ThreadBlock, class F>
+static BODY void store_row(ThreadBlock block, uint32_t length, float *row, F f)
 {
-    team.last([&](int thread) {
+    block.last([&](int thread) {
         constexpr uint32_t AT_ONCE = 4; /* loads before stores, which might overwrite them */
-        for (uint32_t first = thread; first < length; first += AT_ONCE * Team::SIZE) {
+        for (uint32_t first = thread; first < length; first += AT_ONCE * ThreadBlock::SIZE) {
             float results[AT_ONCE] = {};
 #pragma unroll
             for (uint32_t k = 0; k < AT_ONCE; k++)
-                if (first + k * Team::SIZE < length)
-                    results[k] = f(first + k * Team::SIZE);
+                if (first + k * ThreadBlock::SIZE < length)
+                    results[k] = f(first + k * ThreadBlock::SIZE);
 #pragma unroll
             for (uint32_t k = 0; k < AT_ONCE; k++)
-                if (first + k * Team::SIZE < length)
-                    row[first + k * Team::SIZE] = results[k];
+                if (first + k * ThreadBlock::SIZE < length)
+                    row[first + k * ThreadBlock::SIZE] = results[k];
         }
     });
 }
@@ -41,19 +42,19 @@ struct SoftmaxRow {
     const float *x;
     float *out;
 
-    template <class Team> BODY void operator()(Team team) const
+    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
     {
-        const float *row = x + size_t(team.place.x) * length;
+        const float *row = x + size_t(block.place.x) * length;
         auto own_largest = [&](int thread) {
             float largest = -INFINITY;
 #pragma unroll 4
-            for (uint32_t i = thread; i < length; i += Team::SIZE)
+            for (uint32_t i = thread; i < length; i += ThreadBlock::SIZE)
                 largest = fmaxf(largest, row[i]);
             return largest;
         };
-        float largest = combine(team, own_largest, [](float a, float b) { return fmaxf(a, b); });
-        float share = 1 / sum_over(team, length, [&](uint32_t i) { return expf(row[i] - largest); });
-        store_row(team, length, out + (row - x), [&](uint32_t i) { return expf(row[i] - largest) * share; });
+        float largest = combine(block, own_largest, [](float a, float b) { return fmaxf(a, b); });
+        float share = 1 / sum_over(block, length, [&](uint32_t i) { return expf(row[i] - largest); });
+        store_row(block, length, out + (row - x), [&](uint32_t i) { return expf(row[i] - largest) * share; });
     }
 };
 
@@ -63,14 +64,14 @@ struct LayerNormRow {
     const float *x, *scale, *bias;
     float *out;
 
-    template <class Team> BODY void operator()(Team team) const
+    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
     {
-        const float *row = x + size_t(team.place.x) * length;
-        float mean = sum_over(team, length, [&](uint32_t i) { return row[i]; }) / length;
+        const float *row = x + size_t(block.place.x) * length;
+        float mean = sum_over(block, length, [&](uint32_t i) { return row[i]; }) / length;
         float variance =
-            sum_over(team, length, [&](uint32_t i) { return (row[i] - mean) * (row[i] - mean); }) / length;
+            sum_over(block, length, [&](uint32_t i) { return (row[i] - mean) * (row[i] - mean); }) / length;
         float factor = 1 / sqrtf(variance + epsilon);
-        store_row(team, length, out + (row - x), [&](uint32_t i) {
+        store_row(block, length, out + (row - x), [&](uint32_t i) {
             return (row[i] - mean) * factor * (scale ? scale[i] : 1) + (bias ? bias[i] : 0);
         });
     }

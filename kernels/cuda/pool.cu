@@ -43,19 +43,19 @@ static void pool_windows(pfg_queue *queue, pfg_window window, const pfk_ref_pool
 
 /* Sums a share of the rows of each image, [rows][channels], into a row of the result. */
 template <int N> struct ColumnSums {
-    static constexpr int THREADS = 256, TEAMS_AT_ONCE = 1, ACROSS = 32 / N, DOWN = THREADS / ACROSS;
-    Divisor strips, shares;
+    static constexpr int THREADS = 256, BLOCKS_AT_ONCE = 1, ACROSS = 32 / N, DOWN = THREADS / ACROSS;
+    Divisor channel_groups, shares;
     uint32_t rows, channels;
     float factor;
     const float *x;
     float *out;
 
-    BODY void operator()(Team<THREADS> team) const
+    BODY void operator()(ThreadBlock<THREADS> block) const
     {
-        Pack<N> *sums = team.template shared<Pack<N>>();
-        uint32_t image = team.place.x, strip = strips.split(image), share = shares.split(image);
-        auto channel_of = [&](int thread) { return (strip * ACROSS + thread % ACROSS) * N; };
-        team.each([&](int thread) {
+        Pack<N> *sums = block.template shared<Pack<N>>();
+        uint32_t image = block.place.x, group = channel_groups.split(image), share = shares.split(image);
+        auto channel_of = [&](int thread) { return (group * ACROSS + thread % ACROSS) * N; };
+        block.each([&](int thread) {
             Pack<N> sum = {};
             if (channel_of(thread) < channels)
 #pragma unroll 4
@@ -63,7 +63,7 @@ template <int N> struct ColumnSums {
                     sum += load<N>(x + (image * rows + row) * channels + channel_of(thread));
             sums[thread] = sum;
         });
-        team.last([&](int thread) {
+        block.last([&](int thread) {
             if (thread >= ACROSS || channel_of(thread) >= channels)
                 return;
             Pack<N> sum = {};
@@ -88,8 +88,8 @@ static void sum_columns(pfg_queue *queue, const pfg_window &window, int64_t rows
                  factor,
                  x,
                  out};
-    launch_teams(queue, {uint32_t(window.batch * shares * body.strips.value)},
-                 Body::THREADS * sizeof(Pack<N>), body);
+    launch_blocks(queue, {uint32_t(window.batch * shares * body.channel_groups.value)},
+                  Body::THREADS * sizeof(Pack<N>), body);
 }
 
 static int64_t pixels_of(const pfg_window &window)
@@ -99,10 +99,10 @@ static int64_t pixels_of(const pfg_window &window)
 
 static bool is_mean_of_all(const pfg_window &window, const pfk_ref_pooling *how)
 {
-    bool whole = window.channels_last && how->kind == PFK_POOLING_MEAN && pixels_of(window) > 0;
+    bool is_global = window.channels_last && how->kind == PFK_POOLING_MEAN && pixels_of(window) > 0;
     for (const pfk_slide &axis : window.axes)
-        whole &= axis.out == 1 && (how->adaptive || (axis.kernel == axis.in && axis.before == 0));
-    return whole;
+        is_global &= axis.out == 1 && (how->adaptive || (axis.kernel == axis.in && axis.before == 0));
+    return is_global;
 }
 
 /* A second launch costs about as much as summing this many rows. */

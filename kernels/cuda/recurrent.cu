@@ -1,4 +1,4 @@
-/* A team takes one sequence through its steps in one direction, with the state in shared memory. */
+/* A thread block takes one sequence through its steps in one direction, with the state in shared memory. */
 #include "cuda/recurrent.h"
 
 #include "cuda/internal/operand.cuh"
@@ -26,7 +26,7 @@ static BODY float squash(Squash kind, float x)
 }
 
 struct Recurrence {
-    static constexpr int THREADS = 512, TEAMS_AT_ONCE = 1;
+    static constexpr int THREADS = 512, BLOCKS_AT_ONCE = 1;
     pfg_sequences all;
     pfk_cell_kind kind;
     int size, width;
@@ -44,7 +44,7 @@ struct Recurrence {
         return numbers ? numbers[i] : 0;
     }
 
-    BODY float product(const float *state, const float *weights, int columns, int column) const
+    BODY float dot(const float *state, const float *weights, int columns, int column) const
     {
         float sum = 0;
 #pragma unroll 8
@@ -59,7 +59,7 @@ struct Recurrence {
         for (int i = thread; i < width; i += THREADS) {
             s.gates[i] = own.x[row * width + i] + at_or_zero(own.input_bias, i);
             s.from_state[i] =
-                i < columns ? product(s.hidden, own.state_weights, columns, i) + at_or_zero(own.state_bias, i)
+                i < columns ? dot(s.hidden, own.state_weights, columns, i) + at_or_zero(own.state_bias, i)
                             : 0;
         }
     }
@@ -85,7 +85,7 @@ struct Recurrence {
     {
         bool legacy = kind == PFK_CELL_LEGACY_GRU;
         float update = squash(gate, total(s, !legacy, i)), kept = update_keeps ? update : 1 - update;
-        float from_state = legacy ? product(s.cell, own.state_weights + 2 * size * size, size, i)
+        float from_state = legacy ? dot(s.cell, own.state_weights + 2 * size * size, size, i)
                                   : squash(gate, total(s, 0, i)) * s.from_state[2 * size + i];
         return kept * s.hidden[i] + (1 - kept) * squash(candidate, s.gates[2 * size + i] + from_state);
     }
@@ -107,26 +107,26 @@ struct Recurrence {
     {
         if (all.starts || !all.lengths)
             return all.starts ? all.starts[sequence + 1] - all.starts[sequence] : all.steps;
-        int64_t length =
-            load_whole(static_cast<const char *>(all.lengths) + sequence * all.length_size, all.length_type);
+        int64_t length = load_as_int64(static_cast<const char *>(all.lengths) + sequence * all.length_size,
+                                       all.length_type);
         if (length >= 0 && length <= all.steps)
             return length;
         witness.report(length, all.steps);
         return 0;
     }
 
-    BODY void operator()(Team<THREADS> team) const
+    BODY void operator()(ThreadBlock<THREADS> block) const
     {
-        const pfg_direction &own = all.each[team.place.y];
-        float *memory = team.shared<float>();
+        const pfg_direction &own = all.each[block.place.y];
+        float *memory = block.shared<float>();
         State s = {memory, memory + size, memory + 2 * size, memory + 2 * size + width};
-        size_t sequence = team.place.x;
+        size_t sequence = block.place.x;
         int64_t length = length_of(sequence);
         auto row_of = [&](int64_t t) {
             return all.starts ? all.starts[sequence] + t : t * all.sequences + sequence;
         };
         auto each_element = [&](auto f) {
-            team.each([&](int thread) {
+            block.each([&](int thread) {
                 for (int i = thread; i < size; i += THREADS)
                     f(i);
             });
@@ -137,10 +137,10 @@ struct Recurrence {
         });
         for (int64_t done = 0; done < length; done++) {
             int64_t row = row_of(own.reverse ? length - 1 - done : done);
-            team.each([&](int thread) { sum_gates(thread, own, s, row); });
+            block.each([&](int thread) { sum_gates(thread, own, s, row); });
             if (kind == PFK_CELL_LEGACY_GRU)
                 each_element([&](int i) { s.cell[i] = squash(gate, total(s, 1, i)) * s.hidden[i]; });
-            team.each([&](int thread) { step(thread, own, s, row); });
+            block.each([&](int thread) { step(thread, own, s, row); });
         }
         each_element([&](int i) {
             for (int64_t t = length; !all.starts && t < all.steps; t++)
@@ -171,6 +171,6 @@ void pfg_recur(pfg_queue *queue, const pfk_ref_cell *cell, const pfg_sequences *
                        cell->update_keeps,
                        Witness::of(queue)};
     if (is_countable(queue, sequences->sequences))
-        launch_teams(queue, {uint32_t(sequences->sequences), uint32_t(sequences->directions)},
-                     2 * (cell->size + cell->width) * sizeof(float), body);
+        launch_blocks(queue, {uint32_t(sequences->sequences), uint32_t(sequences->directions)},
+                      2 * (cell->size + cell->width) * sizeof(float), body);
 }

@@ -1,6 +1,6 @@
 /* Reductions, running totals and softmax along any axes, for every type. A row is what makes one result. */
+#include "cuda/internal/collectives.cuh"
 #include "cuda/internal/operand.cuh"
-#include "cuda/internal/together.cuh"
 
 #include "common/totals.h"
 
@@ -19,22 +19,24 @@ struct Rows {
     }
 
     /* Joins f(element, i) over a row. */
-    template <class Team, class T, class F, class Join> BODY T fold(Team team, T start, F f, Join join) const
+    template <class ThreadBlock, class T, class F, class Join>
+    BODY T fold(ThreadBlock block, T start, F f, Join join) const
     {
-        char *row = starts[team.place.x].at[0];
+        char *row = starts[block.place.x].at[0];
         auto own_share = [&](int thread) {
             T total = start;
-            for (uint32_t i = thread; i < length; i += Team::SIZE)
+            for (uint32_t i = thread; i < length; i += ThreadBlock::SIZE)
                 total = join(total, f(at(row, i), i));
             return total;
         };
-        return combine(team, own_share, join);
+        return combine(block, own_share, join);
     }
 
-    template <class Team, class F> BODY double fold_reals(Team team, pfk_reduction reduction, F f) const
+    template <class ThreadBlock, class F>
+    BODY double fold_reals(ThreadBlock block, pfk_reduction reduction, F f) const
     {
         return fold(
-            team, real_start(reduction),
+            block, real_start(reduction),
             [&](const char *element, uint32_t) { return f(load_real(element, dtype)); },
             [=](double a, double b) { return real_step(reduction, a, b); });
     }
@@ -82,13 +84,13 @@ struct Results {
         return {out.data, out.item_size, out.dtype};
     }
 
-    template <class Team, class T> BODY void put(Team team, T number) const
+    template <class ThreadBlock, class T> BODY void put(ThreadBlock block, T number) const
     {
-        team.last([&](int thread) {
+        block.last([&](int thread) {
             if (thread == 0 && std::is_floating_point_v<T>)
-                store_real(data + team.place.x * item_size, dtype, double(number));
+                store_real(data + block.place.x * item_size, dtype, double(number));
             else if (thread == 0)
-                store_whole(data + team.place.x * item_size, dtype, int64_t(number));
+                store_int64(data + block.place.x * item_size, dtype, int64_t(number));
         });
     }
 };
@@ -98,29 +100,29 @@ struct ReduceReals {
     Results out;
     pfk_reduction reduction;
 
-    template <class Team> BODY void operator()(Team team) const
+    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
     {
-        double total = rows.fold_reals(team, reduction, [](double x) { return x; }),
+        double total = rows.fold_reals(block, reduction, [](double x) { return x; }),
                mean = total / rows.length;
         if (reduction == PFK_REDUCE_VARIANCE)
-            mean = rows.fold_reals(team, PFK_REDUCE_SUM, [=](double x) { return (x - mean) * (x - mean); }) /
+            mean = rows.fold_reals(block, PFK_REDUCE_SUM, [=](double x) { return (x - mean) * (x - mean); }) /
                    rows.length;
-        out.put(team, reduction == PFK_REDUCE_MEAN || reduction == PFK_REDUCE_VARIANCE ? mean : total);
+        out.put(block, reduction == PFK_REDUCE_MEAN || reduction == PFK_REDUCE_VARIANCE ? mean : total);
     }
 };
 
-struct ReduceWholes {
+struct ReduceIntegers {
     Rows rows;
     Results out;
     pfk_reduction reduction;
 
-    template <class Team> BODY void operator()(Team team) const
+    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
     {
         int64_t total = rows.fold(
-            team, whole_start(reduction, rows.dtype),
-            [&](const char *element, uint32_t) { return load_whole(element, rows.dtype); },
-            [&](int64_t a, int64_t b) { return whole_step(reduction, rows.dtype, a, b); });
-        out.put(team, reduction == PFK_REDUCE_MEAN ? whole_mean(rows.dtype, total, rows.length) : total);
+            block, integer_start(reduction, rows.dtype),
+            [&](const char *element, uint32_t) { return load_as_int64(element, rows.dtype); },
+            [&](int64_t a, int64_t b) { return integer_step(reduction, rows.dtype, a, b); });
+        out.put(block, reduction == PFK_REDUCE_MEAN ? integer_mean(rows.dtype, total, rows.length) : total);
     }
 };
 
@@ -129,11 +131,11 @@ struct Norm {
     Results out;
     double order;
 
-    template <class Team> BODY void operator()(Team team) const
+    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
     {
         double total =
-            rows.fold_reals(team, norm_reduction(order), [&](double x) { return norm_term(order, x); });
-        out.put(team, norm_root(order, total));
+            rows.fold_reals(block, norm_reduction(order), [&](double x) { return norm_term(order, x); });
+        out.put(block, norm_root(order, total));
     }
 };
 
@@ -150,7 +152,7 @@ struct ArgExtreme {
 
     BODY Best candidate(const char *element, uint32_t i) const
     {
-        int64_t rank = in_signed_order(rows.dtype, load_whole(element, rows.dtype));
+        int64_t rank = in_signed_order(rows.dtype, load_as_int64(element, rows.dtype));
         if (pfk_is_float(rows.dtype)) {
             double real = load_real(element, rows.dtype);
             real = !isnan(real) ? real : largest ? -INFINITY : INFINITY;
@@ -161,15 +163,15 @@ struct ArgExtreme {
         return {largest ? rank : ~rank, i};
     }
 
-    template <class Team> BODY void operator()(Team team) const
+    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
     {
         Best best = rows.fold(
-            team, Best{INT64_MIN, UINT32_MAX},
+            block, Best{INT64_MIN, UINT32_MAX},
             [&](const char *element, uint32_t i) { return candidate(element, i); },
             [](Best a, Best b) {
                 return b.rank > a.rank || (b.rank == a.rank && b.place < a.place) ? b : a;
             });
-        out.put(team, int64_t(best.place));
+        out.put(block, int64_t(best.place));
     }
 };
 
@@ -177,13 +179,13 @@ struct Softmax {
     Rows rows, results;
     bool logarithmic;
 
-    template <class Team> BODY void operator()(Team team) const
+    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
     {
-        double largest = rows.fold_reals(team, PFK_REDUCE_MAX, [](double x) { return x; });
-        double total = rows.fold_reals(team, PFK_REDUCE_SUM, [=](double x) { return exp(x - largest); });
-        char *from = rows.starts[team.place.x].at[0], *to = results.starts[team.place.x].at[0];
-        team.last([&](int thread) {
-            for (uint32_t i = thread; i < rows.length; i += Team::SIZE) {
+        double largest = rows.fold_reals(block, PFK_REDUCE_MAX, [](double x) { return x; });
+        double total = rows.fold_reals(block, PFK_REDUCE_SUM, [=](double x) { return exp(x - largest); });
+        char *from = rows.starts[block.place.x].at[0], *to = results.starts[block.place.x].at[0];
+        block.last([&](int thread) {
+            for (uint32_t i = thread; i < rows.length; i += ThreadBlock::SIZE) {
                 double number = load_real(rows.at(from, i), rows.dtype);
                 store_real(results.at(to, i), results.dtype,
                            logarithmic ? softmax_exponent(number, largest) - log(total)
@@ -202,13 +204,14 @@ struct Scan {
 
     struct Total {
         double real;
-        int64_t whole;
+        int64_t integer;
     };
 
     BODY Total joined(Total a, Total b) const
     {
-        return pfk_is_float(results.dtype) ? Total{real_step(reduction, a.real, b.real), 0}
-                                           : Total{0, whole_step(reduction, results.dtype, a.whole, b.whole)};
+        return pfk_is_float(results.dtype)
+                   ? Total{real_step(reduction, a.real, b.real), 0}
+                   : Total{0, integer_step(reduction, results.dtype, a.integer, b.integer)};
     }
 
     BODY Total run_through(uint32_t row, int thread, Total total, bool stores) const
@@ -218,26 +221,26 @@ struct Scan {
         for (uint32_t step = thread * piece; step < (thread + 1) * piece && step < rows.length; step++) {
             uint32_t i = reverse ? rows.length - 1 - step : step;
             Total before = total;
-            total = joined(
-                total, {load_real(rows.at(from, i), rows.dtype), load_whole(rows.at(from, i), rows.dtype)});
+            total = joined(total, {load_real(rows.at(from, i), rows.dtype),
+                                   load_as_int64(rows.at(from, i), rows.dtype)});
             if (stores && pfk_is_float(results.dtype))
                 store_real(results.at(to, i), results.dtype, exclusive ? before.real : total.real);
             else if (stores)
-                store_whole(results.at(to, i), results.dtype, exclusive ? before.whole : total.whole);
+                store_int64(results.at(to, i), results.dtype, exclusive ? before.integer : total.integer);
         }
         return total;
     }
 
-    BODY void operator()(Team<THREADS> team) const
+    BODY void operator()(ThreadBlock<THREADS> block) const
     {
-        Total *pieces = team.shared<Total>(),
-              start = {real_start(reduction), whole_start(reduction, results.dtype)};
-        team.each([&](int thread) { pieces[thread] = run_through(team.place.x, thread, start, false); });
-        team.last([&](int thread) {
+        Total *pieces = block.shared<Total>(),
+              start = {real_start(reduction), integer_start(reduction, results.dtype)};
+        block.each([&](int thread) { pieces[thread] = run_through(block.place.x, thread, start, false); });
+        block.last([&](int thread) {
             Total before = start;
             for (int i = 0; i < thread; i++)
                 before = joined(before, pieces[i]);
-            run_through(team.place.x, thread, before, true);
+            run_through(block.place.x, thread, before, true);
         });
     }
 };
@@ -255,7 +258,7 @@ void pfg_reduce(pfg_queue *queue, pfk_reduction reduction, pfk_view x, int reduc
                        ReduceReals{rows_of(queue, x, reduced_axes), Results::of(queue, out), reduction});
     else
         launch_to_suit(queue,
-                       ReduceWholes{rows_of(queue, x, reduced_axes), Results::of(queue, out), reduction});
+                       ReduceIntegers{rows_of(queue, x, reduced_axes), Results::of(queue, out), reduction});
 }
 
 void pfg_norm(pfg_queue *queue, double order, pfk_view x, int reduced_axes, pfk_view out)

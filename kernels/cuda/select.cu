@@ -30,7 +30,7 @@ struct Picker {
 #pragma unroll 1
             for (int axis = walk.rank - 1; axis >= 0; axis--)
                 at += walk.axes[axis].size.split(rest) * indices[n].strides[axis];
-            int64_t index = load_whole(at, indices[n].dtype), size = indices[n].size;
+            int64_t index = load_as_int64(at, indices[n].dtype), size = indices[n].size;
             if (index < -size || index >= size) {
                 witness.report(index, size);
                 return {};
@@ -71,7 +71,7 @@ struct Put {
         else if (pfk_is_float(values.dtype))
             store_real(places.at[Picker::PICKED], dtype, values.real(places.at[Picker::PLAIN]));
         else
-            store_whole(places.at[Picker::PICKED], dtype, values.whole(places.at[Picker::PLAIN]));
+            store_int64(places.at[Picker::PICKED], dtype, values.integer(places.at[Picker::PLAIN]));
     }
 
     /* Swaps the aligned word that holds the element, until no other thread has got there first. */
@@ -90,9 +90,9 @@ struct Put {
                     element, dtype,
                     combine_reals(mode, load_real(element, dtype), values.real(places.at[Picker::PLAIN])));
             else
-                store_whole(element, dtype,
-                            combine_wholes(mode, dtype, load_whole(element, dtype),
-                                           values.whole(places.at[Picker::PLAIN])));
+                store_int64(element, dtype,
+                            combine_integers(mode, dtype, load_as_int64(element, dtype),
+                                             values.integer(places.at[Picker::PLAIN])));
             seen = swap_if_equal(word, expected, changed.word);
         } while (seen != expected);
     }
@@ -172,7 +172,7 @@ void pfg_look_up(pfg_queue *queue, pfk_view table, pfk_view ids, int64_t blank, 
     launch_each(
         queue, pfk_view_count(&ids) * table.dims[1], LAMBDA(uint32_t i) {
             uint32_t row = i, column = width.split(row);
-            int64_t id = load_whole(id_data + row * id_size, id_type);
+            int64_t id = load_as_int64(id_data + row * id_size, id_type);
             Item<16> zeros = {};
             if (id == blank && blank != -1)
                 move_item(results + i * size, reinterpret_cast<char *>(&zeros), size);
@@ -195,8 +195,8 @@ void pfg_one_hot(pfg_queue *queue, pfk_view classes, bool lenient, pfk_view out)
     launch_each(
         queue, pfk_view_count(&out), LAMBDA(uint32_t i) {
             Places<2> places = walk[i];
-            int64_t hot = load_whole(places.at[1], class_type), column = walk.axes[1].size.split(i);
-            store_whole(places.at[0], dtype, hot == column);
+            int64_t hot = load_as_int64(places.at[1], class_type), column = walk.axes[1].size.split(i);
+            store_int64(places.at[0], dtype, hot == column);
             if (!lenient && column == 0 && (hot < 0 || hot >= depth))
                 witness.report(hot, depth);
         });

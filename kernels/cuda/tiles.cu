@@ -1,4 +1,4 @@
-/* The shapes of tile, and which of them are worth timing for a product. */
+/* The shapes of tile, and which of them are worth timing for a GEMM. */
 #include "cuda/internal/tile.cuh"
 
 namespace pfg
@@ -13,7 +13,7 @@ struct Shape {
 
 template <class Body> static void launch(pfg_queue *queue, Grid grid, const TileProblem &problem)
 {
-    launch_teams(queue, grid, Body::SHARED_BYTES, Body{problem});
+    launch_blocks(queue, grid, Body::SHARED_BYTES, Body{problem});
 }
 
 template <int ROWS, int COLUMNS, int OWN_ROWS, int OWN_COLUMNS, int SLICES, int STEP, int AT_ONCE>
@@ -55,12 +55,11 @@ bool plan_tiling(const pfg_queue *queue, const Gemm &gemm, pfg_method *method)
 /* In cycles. It only has to put the fastest among the first few. */
 static double guessed_cost(const pfg_queue *queue, const Gemm &gemm, const pfg_method &method)
 {
-    constexpr double PRODUCTS_PER_CYCLE = 128, CYCLES_PER_STEP = 150, CYCLES_PER_TILE = 500,
+    constexpr double FMAS_PER_CYCLE = 128, CYCLES_PER_STEP = 150, CYCLES_PER_TILE = 500,
                      CYCLES_PER_LAUNCH = 2500, SUMS_PER_CYCLE = 3;
     const Shape &tile = SHAPES[method.variant];
     double waves = divide_up(tile_count(gemm, tile) * method.splits, queue->multiprocessors);
-    double step =
-        CYCLES_PER_STEP + tile.rows * tile.columns * tile.step / (PRODUCTS_PER_CYCLE * tile.efficiency);
+    double step = CYCLES_PER_STEP + tile.rows * tile.columns * tile.step / (FMAS_PER_CYCLE * tile.efficiency);
     double summing = CYCLES_PER_LAUNCH +
                      method.splits * gemm.rows * gemm.columns / (SUMS_PER_CYCLE * queue->multiprocessors);
     return waves * (CYCLES_PER_TILE + step * steps_per_split(gemm, method)) +
@@ -78,9 +77,9 @@ size_t list_tilings(const pfg_queue *queue, const Gemm &gemm, pfg_method *method
             pfg_method method = {PFG_TILES, variant, splits};
             bool each_has_work =
                 (splits - 1) * steps_per_split(gemm, method) * SHAPES[variant].step < gemm.depth;
-            bool has_room =
+            bool fills_few_waves =
                 splits == 1 || tile_count(gemm, SHAPES[variant]) * splits <= 4 * queue->multiprocessors;
-            if (each_has_work && has_room && plan_tiling(queue, gemm, &method))
+            if (each_has_work && fills_few_waves && plan_tiling(queue, gemm, &method))
                 all[count++] = method;
         }
     pfg_method *end = std::partial_sort_copy(

@@ -1,4 +1,4 @@
-# Each test runs on the stand-in, and again on a GPU if there is one.
+# Each test runs on the mock GPU, and again on a GPU if there is one.
 function(pf_gpu_test name program)
     set(repeatable PASSFORGE_CUDA_TUNE=0)
     add_test(NAME stand_in.${name} COMMAND ${program} ${ARGN})

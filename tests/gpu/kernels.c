@@ -1,5 +1,5 @@
 /* Each kernel against the reference, on empty, odd and tile-edge sizes. Every tensor is an allocation of its
- * own, so that AddressSanitizer on the stand-in, or compute-sanitizer on a GPU, sees an overrun. */
+ * own, so that AddressSanitizer on the mock GPU, or compute-sanitizer on a GPU, sees an overrun. */
 #include "gpu/on_device.h"
 
 #include <stdlib.h>
@@ -190,7 +190,7 @@ void add_tests(TCase *tests)
     choose_device();
     time_kernels(NULL);
     setenv("PASSFORGE_SEPARATE_BUFFERS", "1", 1);
-    int methods = 0; /* the stand-in has neither of NVIDIA's libraries */
+    int methods = 0; /* the mock GPU has neither of NVIDIA's libraries */
     while (methods < (int)PF_COUNT(METHODS) &&
            !(is_stand_in() && strncmp(METHODS[methods].method, "cu", 2) == 0))
         methods++;

@@ -1,4 +1,4 @@
-/* Runs graphs on the stand-in, or on the device that PASSFORGE_TEST_DEVICE names. */
+/* Runs graphs on the mock GPU, or on the device that PASSFORGE_TEST_DEVICE names. */
 #ifndef TESTS_ON_DEVICE_H
 #define TESTS_ON_DEVICE_H
 

@@ -1,4 +1,4 @@
-/* The stand-in catches the mistakes that it is there to catch. */
+/* The mock GPU catches the mistakes that it is there to catch. */
 #include "gpu/stand_in/stand_in.h"
 #include "support/support.h"
 

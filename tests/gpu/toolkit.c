@@ -1,6 +1,6 @@
 /* What can be held against NVIDIA's headers and libraries without a GPU. */
+#include "cuda/conv_matmul.h"
 #include "cuda/driver.h"
-#include "cuda/products.h"
 #include "support/support.h"
 
 #include <cuda.h>

@@ -27,11 +27,11 @@ static void run_sums(pf_session session, int64_t length, pf_tensor *outputs)
     pf_session_run(host, session, inputs, 2, outputs, 2);
 }
 
-/* The device fails its seventh allocation, so buffers must be reused from run to run. */
+/* The device fails its fifth allocation, so buffers must be reused from run to run. */
 START_TEST(opaque_buffers_are_whole_and_reused)
 {
     load_sums();
-    pf_session session = open_with("buffers=6", NULL);
+    pf_session session = open_with("buffers=4", NULL);
     pf_tensor outputs[2];
     for (int64_t length = 64; length >= 2; length--)
         run_sums(session, length, outputs);

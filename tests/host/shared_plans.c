@@ -4,6 +4,7 @@
 #include <math.h>
 #include <pf_exec.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -111,7 +112,7 @@ END_TEST
 /* Threads alternate between batches of one and two images, out of step with each other. */
 static void *detect(void *arg)
 {
-    enum { IMAGE = 3 * 64 * 64 };
+    enum { IMAGE = 3 * 24 * 32 };
     job *own = arg;
     float pixels[2 * IMAGE];
     for (size_t i = 0; i < PF_COUNT(pixels); i++)
@@ -123,7 +124,7 @@ static void *detect(void *arg)
     own->right = own->x.len == IMAGE;
     for (int round = 0; own->right && round < ROUNDS; round++) {
         int64_t batch = 1 + (round + own->number) % 2;
-        pf_tensor image = {pf_tensor_type(PF_F32, 4, (int64_t[]){batch, 3, 64, 64}), pixels}, mask;
+        pf_tensor image = {pf_tensor_type(PF_F32, 4, (int64_t[]){batch, 3, 24, 32}), pixels}, mask;
         own->right = pf_runner_run(own->runner, &image, 1, &mask, 1) == PF_OK &&
                      pf_element_count(&mask.type) == batch * (int64_t)own->expected.len;
         for (size_t i = 0; own->right && i < (size_t)batch * own->expected.len; i++)
@@ -141,7 +142,7 @@ START_TEST(threads_get_paddles_outputs_from_one_plan)
     const pf_run_options options[] = {
         {.threads = 1}, {.threads = 2, .pipeline = "none.json"}, {.threads = 1, .reference = true}};
     pf_model *model =
-        pf_model_load(EXAMPLE, &(pf_load_options){.input_shapes = {(const char *[]){"x=-1,3,64,64"}, 1}});
+        pf_model_load(EXAMPLE, &(pf_load_options){.input_shapes = {(const char *[]){"x=-1,3,24,32"}, 1}});
     ck_assert_int_eq(pf_model_prepare(model, &options[_i]), PF_OK);
     job jobs[THREADS];
     for (int i = 0; i < THREADS; i++)
@@ -161,6 +162,7 @@ END_TEST
 /* Its kernel builds and runs a graph, in a host other than the one that read the rule. */
 START_TEST(a_runner_runs_an_op_that_a_rule_file_defines)
 {
+    mkdir("rules", 0777);
     write_text("rules/plugin.json",
                "{\"manifest\": 1, \"name\": \"squares\", \"rules\": \"s.rules\", \"ops\": [\"square_of\"]}");
     write_text("rules/s.rules", "rules 1\nop square_of(%x)\n  means multiply(%x, %x)\n");

@@ -21,6 +21,7 @@ foreach(kind pass lowering device subgraph)
     pf_outside_test(new_${kind} ${CMAKE_CURRENT_SOURCE_DIR}/new_plugin ${prefix} ${kind})
 endforeach()
 pf_outside_test(bundled ${CMAKE_CURRENT_SOURCE_DIR}/bundled ${prefix})
+pf_outside_test(opencl ${CMAKE_CURRENT_SOURCE_DIR}/example ${prefix} opencl)
 pf_outside_test(tree ${CMAKE_CURRENT_SOURCE_DIR}/tree ${prefix})
 pf_outside_test(runpaths ${CMAKE_CURRENT_SOURCE_DIR}/runpaths ${PROJECT_BINARY_DIR}) # the installed tree is inside
 pf_outside_test(packages ${CMAKE_CURRENT_SOURCE_DIR}/packages ${PROJECT_BINARY_DIR})

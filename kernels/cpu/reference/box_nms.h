@@ -26,7 +26,7 @@ int64_t pfk_ref_suppress(const pfk_ref_nms *nms, pfk_candidate *list, int64_t co
 int64_t pfk_ref_greedy_class(const pfk_ref_nms *nms, pfk_candidate *list, int64_t count);
 int64_t pfk_ref_greedy_image(const pfk_ref_nms *nms, pfk_candidate *list, int64_t count, bool by_box);
 
-/* The same two steps, ending in the order of the scores. `scratch` has room for `count`. */
+/* The same two steps, ending in the order of the scores. `scratch` holds `count`. */
 int64_t pfk_ref_matrix_class(const pfk_ref_nms *nms, pfk_candidate *list, int64_t count, float *scratch);
 int64_t pfk_ref_matrix_image(const pfk_ref_nms *nms, pfk_candidate *list, int64_t count);
 

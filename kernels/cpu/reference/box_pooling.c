@@ -31,15 +31,15 @@ typedef struct {
     float weight;
 } tap;
 
-static int64_t list_room(const pfk_ref_box_pooling *pooling, int axis)
+static int64_t list_capacity(const pfk_ref_box_pooling *pooling, int axis)
 {
     return pooling->size[axis] + 1;
 }
 
 size_t pfk_ref_align_scratch_size(const pfk_ref_box_pooling *pooling)
 {
-    return sizeof(tap) *
-           (size_t)(pooling->bins[0] * list_room(pooling, 0) + pooling->bins[1] * list_room(pooling, 1));
+    return sizeof(tap) * (size_t)(pooling->bins[0] * list_capacity(pooling, 0) +
+                                  pooling->bins[1] * list_capacity(pooling, 1));
 }
 
 static void add_weight(tap *list, int64_t pixel, float weight)
@@ -58,7 +58,7 @@ static void weigh_axis(const pfk_ref_box_pooling *pooling, const float *box, int
     division along = aligned_division(pooling, box, axis);
     int64_t last = pooling->size[axis] - 1;
     for (int64_t bin = 0; bin < pooling->bins[axis]; bin++) {
-        tap *list = lists + bin * list_room(pooling, axis);
+        tap *list = lists + bin * list_capacity(pooling, axis);
         list->pixel = -1;
         for (int i = 0; i < (int)along.samples && last >= 0; i++) {
             float at = along.start + along.bin_size * ((float)bin + ((float)i + 0.5F) / along.samples);
@@ -93,15 +93,15 @@ static const float *plane_of(const pfk_ref_box_pooling *pooling, const float *im
 void pfk_ref_align_box(const pfk_ref_box_pooling *pooling, const float *image, const float *box,
                        void *scratch, float *out)
 {
-    tap *columns = scratch, *rows = columns + pooling->bins[0] * list_room(pooling, 0);
+    tap *columns = scratch, *rows = columns + pooling->bins[0] * list_capacity(pooling, 0);
     weigh_axis(pooling, box, 0, columns);
     weigh_axis(pooling, box, 1, rows);
     for (int64_t channel = 0; channel < pooling->channels; channel++)
         for (int64_t down = 0; down < pooling->bins[1]; down++)
             for (int64_t across = 0; across < pooling->bins[0]; across++)
                 *out++ = weighted_sum(plane_of(pooling, image, channel), pooling->size[0],
-                                      rows + down * list_room(pooling, 1),
-                                      columns + across * list_room(pooling, 0));
+                                      rows + down * list_capacity(pooling, 1),
+                                      columns + across * list_capacity(pooling, 0));
 }
 
 /* The whole pixels of a bin along one axis. */

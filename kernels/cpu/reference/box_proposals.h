@@ -14,7 +14,7 @@ typedef struct {
 } pfk_ref_proposing;
 
 /* One image's scores are [anchors_per_cell][cells], and its codes [anchors_per_cell][4][cells]. `list` and
- * `boxes` have room for each anchor, and at least one. Gives the length of the list, whose members name
+ * `boxes` have an entry for each anchor, and at least one. Gives the length of the list, whose members name
  * `boxes`. Where none is left, it holds one box of zeros. */
 int64_t pfk_ref_propose(const pfk_ref_proposing *proposing, const float *scores, const float *codes,
                         const float *image, pfk_candidate *list, float *boxes);

@@ -50,7 +50,7 @@ bool pfk_ref_cross_entropy(const pfk_ref_classes *classes, pfk_view x, pfk_view 
         double loss = 0;
         for (int64_t i = 0; classes->soft && i < label.length; i++)
             loss -= pfk_load(label, i) * log_probability(&d, i);
-        int64_t chosen = classes->soft ? classes->ignored : pfk_load_whole(label, 0);
+        int64_t chosen = classes->soft ? classes->ignored : pfk_load_int(label, 0);
         if (chosen != classes->ignored) {
             if (chosen < 0 || chosen >= d.row.length)
                 return false;

@@ -7,8 +7,8 @@
 
 // clang-format off
 #define REAL(name, real) {#name, PFK_FORMULA_##name, real_##name##_of, NULL},
-#define WHOLE(name, whole) {#name, PFK_FORMULA_##name, NULL, whole_##name##_of},
-#define BOTH(name, real, whole) {#name, PFK_FORMULA_##name, real_##name##_of, whole_##name##_of},
+#define INTEGER(name, integer) {#name, PFK_FORMULA_##name, NULL, integer_##name##_of},
+#define BOTH(name, real, integer) {#name, PFK_FORMULA_##name, real_##name##_of, integer_##name##_of},
 static const pfk_formula TABLE[] = {FORMULAS};
 // clang-format on
 

@@ -18,7 +18,7 @@ static int64_t least_factor(int64_t number)
     return number;
 }
 
-static void transform(const plan *whole, const double complex *x, int64_t step, int64_t length,
+static void transform(const plan *fft, const double complex *x, int64_t step, int64_t length,
                       double complex *out)
 {
     int64_t parts = least_factor(length), each = length / parts;
@@ -26,28 +26,28 @@ static void transform(const plan *whole, const double complex *x, int64_t step, 
         if (each == 1)
             out[part] = x[part * step];
         else
-            transform(whole, x + part * step, step * parts, each, out + part * each);
+            transform(fft, x + part * step, step * parts, each, out + part * each);
     for (int64_t k = 0; k < length; k++) {
-        whole->spare[k] = out[k % each];
+        fft->spare[k] = out[k % each];
         for (int64_t part = 1; part < parts; part++)
-            whole->spare[k] +=
-                out[part * each + k % each] * whole->roots[part * k % length * (whole->length / length)];
+            fft->spare[k] +=
+                out[part * each + k % each] * fft->roots[part * k % length * (fft->length / length)];
     }
     for (int64_t k = 0; k < length; k++)
-        out[k] = whole->spare[k];
+        out[k] = fft->spare[k];
 }
 
 void pfk_ref_fourier(double complex *data, int64_t before, int64_t length, int64_t after, bool forward,
-                     double complex *room)
+                     double complex *workspace)
 {
     const double turn = (forward ? -2 : 2) * acos(-1);
-    double complex *roots = room, *line = room + length;
-    plan whole = {roots, room + 2 * length, length};
+    double complex *roots = workspace, *line = workspace + length;
+    plan fft = {roots, workspace + 2 * length, length};
     for (int64_t k = 0; k < length; k++)
         roots[k] = cexp(I * turn * (double)k / (double)length);
     for (int64_t i = 0; length && i < before * after; i++) {
         double complex *first = data + i / after * length * after + i % after;
-        transform(&whole, first, after, length, line);
+        transform(&fft, first, after, length, line);
         for (int64_t k = 0; k < length; k++)
             first[k * after] = line[k];
     }

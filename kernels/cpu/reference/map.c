@@ -11,20 +11,20 @@ static pfk_row run_of(pfk_row row, int64_t first)
                      row.dtype};
 }
 
-static void map_wholes(const pfk_formula *formula, const pfk_row *rows, size_t count, pfk_row out)
+static void map_integers(const pfk_formula *formula, const pfk_row *rows, size_t count, pfk_row out)
 {
-    int64_t wholes[PFK_MAP_ARGUMENTS];
+    int64_t integers[PFK_MAP_ARGUMENTS];
     for (int64_t i = 0; i < out.length; i++) {
         for (size_t a = 0; a < count; a++)
-            wholes[a] = pfk_load_whole(rows[a], i);
-        pfk_store_whole(out, i, formula->whole(wholes));
+            integers[a] = pfk_load_int(rows[a], i);
+        pfk_store_int(out, i, formula->integer(integers));
     }
 }
 
 static void map_row(const pfk_formula *formula, const pfk_row *rows, size_t count, pfk_row out)
 {
-    if (formula->whole && !pfk_is_float(out.dtype) && !pfk_is_float(rows[0].dtype)) {
-        map_wholes(formula, rows, count, out);
+    if (formula->integer && !pfk_is_float(out.dtype) && !pfk_is_float(rows[0].dtype)) {
+        map_integers(formula, rows, count, out);
         return;
     }
     double reals[RUN][PFK_MAP_ARGUMENTS], results[RUN];
@@ -73,7 +73,7 @@ static void convert_row(pfk_row from, pfk_row to)
 {
     if (!pfk_is_float(from.dtype) && !pfk_is_float(to.dtype)) {
         for (int64_t i = 0; i < to.length; i++)
-            pfk_store_whole(to, i, pfk_load_whole(from, i));
+            pfk_store_int(to, i, pfk_load_int(from, i));
         return;
     }
     double reals[RUN];

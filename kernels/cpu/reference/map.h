@@ -9,9 +9,9 @@ enum { PFK_MAP_ARGUMENTS = 7 };
 typedef struct {
     const char *name;
     int id; /* as common/formulas.h numbers them */
-    /* Either may be NULL. `whole` is used where the result and the first argument are integers. */
+    /* Either may be NULL. `integer` is used where the result and the first argument are integers. */
     double (*real)(const double *a);
-    int64_t (*whole)(const int64_t *a);
+    int64_t (*integer)(const int64_t *a);
 } pfk_formula;
 
 /* formulas.c. NULL if there is none. */

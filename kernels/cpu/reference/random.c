@@ -28,8 +28,7 @@ void pfk_ref_uniform(uint64_t *state, double low, double high, pfk_row out)
 void pfk_ref_random_integers(uint64_t *state, int64_t low, int64_t high, pfk_row out)
 {
     for (int64_t i = 0; i < out.length; i++)
-        pfk_store_whole(out, i,
-                        (int64_t)((uint64_t)low + next_bits(state) % ((uint64_t)high - (uint64_t)low)));
+        pfk_store_int(out, i, (int64_t)((uint64_t)low + next_bits(state) % ((uint64_t)high - (uint64_t)low)));
 }
 
 /* Box and Muller's method. */
@@ -48,8 +47,8 @@ void pfk_ref_random_permutation(uint64_t *state, pfk_row out)
     for (int64_t i = 0; i < out.length; i++) {
         int64_t place = (int64_t)(next_bits(state) % (uint64_t)(i + 1));
         if (place < i)
-            pfk_store_whole(out, i, pfk_load_whole(out, place));
-        pfk_store_whole(out, place, i);
+            pfk_store_int(out, i, pfk_load_int(out, place));
+        pfk_store_int(out, place, i);
     }
 }
 

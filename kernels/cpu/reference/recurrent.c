@@ -1,7 +1,7 @@
 /* Each step adds the products of the input and of the state, and turns those gates into the next state. */
 #include "cpu/reference/recurrent.h"
 
-#include "cpu/reference/products.h"
+#include "cpu/reference/conv_matmul.h"
 
 #include <math.h>
 #include <string.h>

@@ -25,16 +25,16 @@ static double reduce_reals(pfk_reduction reduction, row_range rows)
     return reduction == PFK_REDUCE_MEAN || reduction == PFK_REDUCE_VARIANCE ? total / count : total;
 }
 
-static int64_t reduce_wholes(pfk_reduction reduction, row_range rows)
+static int64_t reduce_integers(pfk_reduction reduction, row_range rows)
 {
-    int64_t total = whole_start(reduction, rows.x->dtype), count = 0;
+    int64_t total = integer_start(reduction, rows.x->dtype), count = 0;
     for (int64_t r = 0; r < rows.count; r++) {
         pfk_row row = pfk_view_row(rows.x, rows.first + r);
         count += row.length;
         for (int64_t i = 0; i < row.length; i++)
-            total = whole_step(reduction, row.dtype, total, pfk_load_whole(row, i));
+            total = integer_step(reduction, row.dtype, total, pfk_load_int(row, i));
     }
-    return reduction == PFK_REDUCE_MEAN ? whole_mean(rows.x->dtype, total, count) : total;
+    return reduction == PFK_REDUCE_MEAN ? integer_mean(rows.x->dtype, total, count) : total;
 }
 
 static double norm_of(double order, row_range rows)
@@ -72,7 +72,7 @@ void pfk_ref_reduce(pfk_reduction reduction, pfk_view x, int reduced_axes, pfk_v
         if (pfk_is_float(out.dtype) || reduction == PFK_REDUCE_ANY || reduction == PFK_REDUCE_ALL)
             pfk_store(results, i, reduce_reals(reduction, rows_for(&x, results, i)));
         else
-            pfk_store_whole(results, i, reduce_wholes(reduction, rows_for(&x, results, i)));
+            pfk_store_int(results, i, reduce_integers(reduction, rows_for(&x, results, i)));
 }
 
 void pfk_ref_norm(double order, pfk_view x, int reduced_axes, pfk_view out)
@@ -96,12 +96,12 @@ static int64_t extreme_real(bool largest, pfk_row row)
     return best;
 }
 
-static int64_t extreme_whole(bool largest, pfk_row row)
+static int64_t extreme_integer(bool largest, pfk_row row)
 {
     int64_t best = 0;
     for (int64_t i = 1; i < row.length; i++)
-        if (whole_exceeds(row.dtype, pfk_load_whole(row, largest ? i : best),
-                          pfk_load_whole(row, largest ? best : i)))
+        if (integer_exceeds(row.dtype, pfk_load_int(row, largest ? i : best),
+                            pfk_load_int(row, largest ? best : i)))
             best = i;
     return best;
 }
@@ -109,8 +109,8 @@ static int64_t extreme_whole(bool largest, pfk_row row)
 void pfk_ref_arg_extreme(bool largest, pfk_view x, pfk_view out)
 {
     for (int64_t r = 0; r < pfk_view_row_count(&x); r++)
-        pfk_store_whole(as_one_row(&out), r,
-                        (pfk_is_float(x.dtype) ? extreme_real : extreme_whole)(largest, pfk_view_row(&x, r)));
+        pfk_store_int(as_one_row(&out), r,
+                      (pfk_is_float(x.dtype) ? extreme_real : extreme_integer)(largest, pfk_view_row(&x, r)));
 }
 
 void pfk_ref_scan(pfk_reduction reduction, bool exclusive, bool reverse, pfk_view x, pfk_view out)
@@ -118,15 +118,15 @@ void pfk_ref_scan(pfk_reduction reduction, bool exclusive, bool reverse, pfk_vie
     for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {
         pfk_row from = pfk_view_row(&x, r), to = pfk_view_row(&out, r);
         double real = real_start(reduction);
-        int64_t whole = whole_start(reduction, to.dtype);
+        int64_t integer = integer_start(reduction, to.dtype);
         for (int64_t step = 0; step < from.length; step++) {
             int64_t i = reverse ? from.length - 1 - step : step, previous = reverse ? i + 1 : i - 1;
             if (step || !exclusive) {
                 real = real_step(reduction, real, pfk_load(from, exclusive ? previous : i));
-                whole =
-                    whole_step(reduction, to.dtype, whole, pfk_load_whole(from, exclusive ? previous : i));
+                integer =
+                    integer_step(reduction, to.dtype, integer, pfk_load_int(from, exclusive ? previous : i));
             }
-            pfk_is_float(to.dtype) ? pfk_store(to, i, real) : pfk_store_whole(to, i, whole);
+            pfk_is_float(to.dtype) ? pfk_store(to, i, real) : pfk_store_int(to, i, integer);
         }
     }
 }

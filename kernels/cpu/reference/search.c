@@ -62,7 +62,7 @@ void pfk_ref_search_sorted(bool right, pfk_row sorted, pfk_row values, pfk_row o
             else
                 high = middle;
         }
-        pfk_store_whole(out, i, low);
+        pfk_store_int(out, i, low);
     }
 }
 

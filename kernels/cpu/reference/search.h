@@ -20,7 +20,7 @@ typedef enum {
     PFK_GROUP_NEIGHBOURS, /* and may be only runs */
 } pfk_grouping;
 
-/* Each has room for every slice. */
+/* Each array has an entry for every slice. */
 typedef struct {
     int64_t *firsts, *sizes; /* for each group */
     int64_t *group_of;       /* for each slice */

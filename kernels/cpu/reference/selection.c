@@ -44,7 +44,7 @@ static void assign_row(pfk_row from, pfk_row to, int64_t item_size)
             else if (pfk_is_float(from.dtype))
                 pfk_store(to, i, pfk_load(from, i));
             else
-                pfk_store_whole(to, i, pfk_load_whole(from, i));
+                pfk_store_int(to, i, pfk_load_int(from, i));
 }
 
 static void put_row(pfk_put_mode mode, pfk_row from, pfk_row to, int64_t item_size)
@@ -56,8 +56,8 @@ static void put_row(pfk_put_mode mode, pfk_row from, pfk_row to, int64_t item_si
             pfk_store(to, i, combine_reals(mode, pfk_load(to, i), pfk_load(from, i)));
     else
         for (int64_t i = 0; i < to.length; i++)
-            pfk_store_whole(to, i,
-                            combine_wholes(mode, to.dtype, pfk_load_whole(to, i), pfk_load_whole(from, i)));
+            pfk_store_int(to, i,
+                          combine_integers(mode, to.dtype, pfk_load_int(to, i), pfk_load_int(from, i)));
 }
 
 static pfk_row part_of_row(pfk_row row, int64_t start, int64_t length)
@@ -85,7 +85,7 @@ static pfk_bad_index walk(const pfk_selection *selection, pfk_view plain, bool t
         for (int64_t at = 0; at < rows[ORIGIN].length; at += run) {
             pfk_row picked = part_of_row(rows[ORIGIN], at, run), other = part_of_row(rows[PLAIN], at, run);
             for (int i = 0; i < selection->count; i++) {
-                int64_t index = pfk_load_whole(rows[INDICES + i], at), size = selection->sizes[i];
+                int64_t index = pfk_load_int(rows[INDICES + i], at), size = selection->sizes[i];
                 if (index < -size || index >= size)
                     return (pfk_bad_index){true, index, size};
                 picked.at += (index < 0 ? index + size : index) * selection->strides[i];

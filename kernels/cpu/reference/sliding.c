@@ -53,7 +53,7 @@ void pfk_ref_pool_row(const pfk_ref_pooling *pooling, int64_t row)
                 pool_run(pooling, pfk_view_row(&pooling->x, first_row + y), spans[2], y * width->in, &all);
         pfk_store(out, i, pooled_value(pooling, spans, all));
         if (pooling->places.data)
-            pfk_store_whole(pfk_view_row(&pooling->places, row), i, all.place);
+            pfk_store_int(pfk_view_row(&pooling->places, row), i, all.place);
     }
 }
 
@@ -62,7 +62,7 @@ bool pfk_ref_unpool(pfk_view x, pfk_view places, pfk_view out)
     for (int64_t r = 0; r < pfk_view_row_count(&x); r++) {
         pfk_row from = pfk_view_row(&x, r), where = pfk_view_row(&places, r), to = pfk_view_row(&out, r);
         for (int64_t i = 0; i < from.length; i++) {
-            int64_t place = pfk_load_whole(where, i);
+            int64_t place = pfk_load_int(where, i);
             if (place < 0 || place >= to.length)
                 return false;
             memcpy(to.at + place * to.step, from.at + i * from.step, (size_t)x.item_size);
@@ -128,7 +128,7 @@ void pfk_ref_resize_row(const pfk_ref_resizing *resizing, int64_t row)
     for (int64_t i = 0; i < out.length; i++) {
         taps across = taps_at(resizing, 2, i);
         if (!pfk_is_float(out.dtype)) {
-            pfk_store_whole(out, i, pfk_load_whole(rows[0], across.at[0]));
+            pfk_store_int(out, i, pfk_load_int(rows[0], across.at[0]));
             continue;
         }
         double total = 0;

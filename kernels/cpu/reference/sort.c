@@ -9,7 +9,7 @@ typedef pfk_sort_entry entry;
 int64_t pfk_sort_key(pfk_row row, int64_t i)
 {
     if (!pfk_is_float(row.dtype))
-        return pfk_load_whole(row, i) ^ (row.dtype == PFK_U64 ? INT64_MIN : 0);
+        return pfk_load_int(row, i) ^ (row.dtype == PFK_U64 ? INT64_MIN : 0);
     double number = pfk_load(row, i), size = fabs(number);
     int64_t bits;
     memcpy(&bits, &size, sizeof bits);

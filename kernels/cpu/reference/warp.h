@@ -27,7 +27,7 @@ typedef struct {
     float *out;
 } pfk_ref_deformable;
 
-/* `samples` has room for [in_channels][taps][PFK_WARP_TILE]. */
+/* `samples` holds [in_channels][taps][PFK_WARP_TILE]. */
 void pfk_ref_deformable_tile(const pfk_ref_deformable *conv, int64_t task, float *samples);
 
 #endif

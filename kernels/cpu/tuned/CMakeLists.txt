@@ -15,7 +15,7 @@ endfunction()
 
 # The object library pf_simd_NAME, which defines pfk_isa_NAME. Further arguments are compiler flags.
 function(pf_add_simd_variant name lanes)
-    set(sources attention.c depthwise.c elementwise.c move.c normalize.c sample.c strip.c variant.c winograd.c)
+    set(sources attention.c depthwise.c elementwise.c gemm_microkernel.c move.c normalize.c sample.c variant.c winograd.c)
     list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/simd/")
     add_library(pf_simd_${name} OBJECT ${sources})
     pf_configure_tuned(pf_simd_${name})

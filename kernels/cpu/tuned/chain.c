@@ -101,8 +101,8 @@ static size_t inner_floats(const pfk_chain *chain, size_t index)
                                       : 0;
 }
 
-/* Two places take turns to hold the images. */
-static void lay_out_whole(chain_plan *plan)
+/* The images alternate between two buffers. */
+static void lay_out_unbanded(chain_plan *plan)
 {
     const pfk_chain *chain = plan->chain;
     size_t scratch = 0, places[2] = {0, 0};
@@ -126,7 +126,7 @@ static chain_plan plan_chain(const pfk_cpu *cpu, const pfk_chain *chain)
     }
     const pfk_extent *out = &last_of(chain)->extent;
     if (largest <= budget || out->batch * out->out_height / plan.step < LEAST_STEPS_PER_WORKER * workers) {
-        lay_out_whole(&plan);
+        lay_out_unbanded(&plan);
         return plan;
     }
     size_t steps = MOST_BAND_STEPS, multiple = cpu->isa->depthwise_rows;
@@ -142,7 +142,7 @@ size_t pfk_chain_workspace_size(const pfk_cpu *cpu, const pfk_chain *chain)
     return (plan.band ? cpu->threads.workers : 1) * plan.floats * sizeof(float);
 }
 
-static void run_whole(const chain_plan *plan)
+static void run_unbanded(const chain_plan *plan)
 {
     const pfk_chain *chain = plan->chain;
     float *memory = plan->buffers.workspace;
@@ -248,7 +248,7 @@ void pfk_chain_run(const pfk_cpu *cpu, const pfk_chain *chain, const pfk_conv_bu
     chain_plan plan = plan_chain(cpu, chain);
     plan.buffers = *buffers;
     if (!plan.band) {
-        run_whole(&plan);
+        run_unbanded(&plan);
         return;
     }
     for (unsigned worker = 0; worker < cpu->threads.workers; worker++)

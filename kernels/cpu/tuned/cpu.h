@@ -1,4 +1,4 @@
-/* The processor that tuned kernels run on: an instruction set and the caller's threads.
+/* The CPU that tuned kernels run on: an instruction set and the caller's threads.
  *
  * All tuned kernels compute in float32, keep no state and never allocate. A workspace or packed weights are
  * the caller's memory, of the size that the kernel's header reports in bytes; 64-byte alignment is fastest.
@@ -25,13 +25,13 @@ typedef struct {
     size_t cache_size; /* bytes in a core's second-level cache, by which work is cut into blocks */
 } pfk_cpu;
 
-/* This processor's, within the range that the kernels are tuned for. */
+/* The size of this CPU's L2 cache, clamped to the range that the kernels are tuned for. */
 size_t pfk_cache_size(void);
 
-/* The set called "baseline", "avx2" or "avx512"; NULL if there is none or this processor lacks it. */
+/* The set called "baseline", "avx2" or "avx512"; NULL if there is none or this CPU lacks it. */
 const pfk_isa *pfk_isa_find(const char *name);
 
-/* The widest set this processor has, up to the one that PASSFORGE_ISA names; NULL if it names none. */
+/* The widest set this CPU has, up to the one that PASSFORGE_ISA names; NULL if it names none. */
 const pfk_isa *pfk_isa_best(void);
 
 const char *pfk_isa_name(const pfk_isa *isa);

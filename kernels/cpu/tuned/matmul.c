@@ -1,4 +1,4 @@
-/* Puts linear layers and batched products in the terms of the packed matrix product. */
+/* Maps linear layers and batched matmuls onto the packed GEMM. */
 #include "cpu/tuned/matmul.h"
 
 #include "cpu/tuned/internal/gemm.h"
@@ -11,7 +11,7 @@ typedef struct {
     pfk_walk batch;
     const float *b;
     float *packed; /* every matrix of b */
-} batched_product;
+} batched_matmul;
 
 size_t pfk_linear_packed_size(const pfk_cpu *cpu, const pfk_linear *linear)
 {
@@ -55,7 +55,7 @@ static size_t b_floats(const pfk_isa *isa, const pfk_matmul *matmul)
 
 static void pack_b(const void *arg, pfk_range items, unsigned worker)
 {
-    const batched_product *job = arg;
+    const batched_matmul *job = arg;
     const pfk_matmul *m = job->matmul;
     size_t panels = pfk_panel_count(job->isa, m->columns);
     (void)worker;
@@ -68,21 +68,21 @@ static void pack_b(const void *arg, pfk_range items, unsigned worker)
 
 static void gather_transposed(const pfk_gemm *gemm, pfk_range rows, pfk_range depth, float *to)
 {
-    const batched_product *job = gemm->context;
+    const batched_matmul *job = gemm->context;
     job->isa->transpose(pfk_length(depth), pfk_length(rows), gemm->a + depth.begin * gemm->rows + rows.begin,
                         gemm->rows, to, pfk_length(depth));
 }
 
 static void select_matrices(pfk_gemm *gemm, size_t index)
 {
-    const batched_product *job = gemm->context;
+    const batched_matmul *job = gemm->context;
     pfk_offsets at = pfk_walk_offsets(&job->batch, index);
     gemm->a += at.a * gemm->rows * gemm->depth;
     gemm->packed += at.b * b_floats(job->isa, job->matmul);
     gemm->c += index * gemm->rows * gemm->columns;
 }
 
-static pfk_gemm as_product(const pfk_matmul *matmul)
+static pfk_gemm as_gemm(const pfk_matmul *matmul)
 {
     return (pfk_gemm){.rows = matmul->rows,
                       .columns = matmul->columns,
@@ -96,7 +96,7 @@ static pfk_gemm as_product(const pfk_matmul *matmul)
 
 size_t pfk_matmul_workspace_size(const pfk_cpu *cpu, const pfk_matmul *matmul)
 {
-    pfk_gemm gemm = as_product(matmul);
+    pfk_gemm gemm = as_gemm(matmul);
     size_t packed = b_count(matmul) * b_floats(cpu->isa, matmul);
     return (packed + pfk_gemm_workspace_floats(cpu, &gemm)) * sizeof(float);
 }
@@ -104,14 +104,14 @@ size_t pfk_matmul_workspace_size(const pfk_cpu *cpu, const pfk_matmul *matmul)
 void pfk_matmul_run(const pfk_cpu *cpu, const pfk_matmul *matmul, const float *a, const float *b, float *c,
                     void *workspace)
 {
-    batched_product job = {cpu->isa, matmul, pfk_walk_broadcast(&matmul->batch), b, workspace};
+    batched_matmul job = {cpu->isa, matmul, pfk_walk_broadcast(&matmul->batch), b, workspace};
     size_t count = pfk_walk_count(&job.batch), panels = pfk_panel_count(cpu->isa, matmul->columns);
     if (count == 0 || panels == 0 || matmul->rows == 0)
         return;
     size_t floats = b_floats(cpu->isa, matmul);
     pfk_parallel_for(cpu, b_count(matmul) * panels, 2 * floats / panels, pack_b, &job);
 
-    pfk_gemm gemm = as_product(matmul);
+    pfk_gemm gemm = as_gemm(matmul);
     gemm.a = a;
     gemm.packed = job.packed;
     gemm.c = c;

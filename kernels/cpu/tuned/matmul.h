@@ -1,4 +1,4 @@
-/* Matrix products, by constant weights that are packed once or between two batches of matrices. */
+/* Matmuls, by constant weights that are packed once or between two batches of matrices. */
 #ifndef PFK_MATMUL_H
 #define PFK_MATMUL_H
 

@@ -24,7 +24,7 @@ static void softmax_rows(const void *arg, pfk_range rows, unsigned worker)
         job->isa->softmax(job->x + at, job->y + at, job->columns);
 }
 
-/* A short row would leave most lanes idle, so a block of them is turned on its side. */
+/* A short row would leave most lanes idle, so a block of them is transposed. */
 static void softmax_short_rows(const void *arg, pfk_range rows, unsigned worker)
 {
     const row_job *job = arg;

@@ -1,4 +1,4 @@
-/* Sums wait on memory, so plain loops that the compiler vectorises serve every instruction set. */
+/* Sums are memory-bound, so plain loops that the compiler vectorises serve every instruction set. */
 #include "cpu/tuned/reduce.h"
 
 #include "cpu/tuned/internal/parallel.h"

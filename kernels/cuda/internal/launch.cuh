@@ -1,6 +1,6 @@
-/* Launches kernels that are written as bodies: of one thread, or of a team of threads that works in phases.
+/* Launches kernels that are written as bodies: of one thread, or of a thread block that works in phases.
  *
- * nvcc makes real kernels of them. Any other C++ compiler makes loops, which the tests' stand-in driver runs.
+ * nvcc makes real kernels of them. Any other C++ compiler makes loops, which the tests' mock driver runs.
  */
 #ifndef PFG_LAUNCH_CUH
 #define PFG_LAUNCH_CUH
@@ -50,14 +50,14 @@ namespace pfg
 {
 
 template <class Body> struct OneEach {
-    static constexpr int THREADS = 256, TEAMS_AT_ONCE = 1;
+    static constexpr int THREADS = 256, BLOCKS_AT_ONCE = 1;
     Body body;
     uint32_t count;
 
-    BODY void operator()(Team<THREADS> team) const
+    BODY void operator()(ThreadBlock<THREADS> block) const
     {
-        team.last([&](int thread) {
-            uint32_t i = team.place.x * THREADS + thread;
+        block.last([&](int thread) {
+            uint32_t i = block.place.x * THREADS + thread;
             if (i < count)
                 body(i);
         });
@@ -68,25 +68,25 @@ template <class Body> struct OneEach {
 template <class Body> void launch_each(pfg_queue *queue, int64_t count, const Body &body)
 {
     if (is_countable(queue, count))
-        launch_teams(queue, {uint32_t(divide_up(count, OneEach<Body>::THREADS))}, 0,
-                     OneEach<Body>{body, uint32_t(count)});
+        launch_blocks(queue, {uint32_t(divide_up(count, OneEach<Body>::THREADS))}, 0,
+                      OneEach<Body>{body, uint32_t(count)});
 }
 
 /* A result that is ready to be stored. */
-template <class T> struct Due {
+template <class T> struct PendingStore {
     T *place;
     T value;
 };
 
 template <int RUN, class Body> struct SeveralEach {
-    static constexpr int THREADS = 256, TEAMS_AT_ONCE = 1;
+    static constexpr int THREADS = 256, BLOCKS_AT_ONCE = 1;
     Body body;
     uint32_t count;
 
-    BODY void operator()(Team<THREADS> team) const
+    BODY void operator()(ThreadBlock<THREADS> block) const
     {
-        team.last([&](int thread) {
-            uint32_t first = team.place.x * THREADS * RUN + thread;
+        block.last([&](int thread) {
+            uint32_t first = block.place.x * THREADS * RUN + thread;
             decltype(body(0)) results[RUN] = {};
 #pragma unroll
             for (int k = 0; k < RUN; k++)
@@ -100,19 +100,19 @@ template <int RUN, class Body> struct SeveralEach {
     }
 };
 
-/* Stores the Due that body(i) gives. Memory is at its fastest only with many bytes on their way, so in a
- * large tensor a thread loads for RUN results before it stores one. */
+/* Stores the PendingStore that body(i) gives. Memory is at its fastest only with many bytes on their way, so
+ * in a large tensor a thread loads for RUN results before it stores one. */
 template <int RUN, class Body> void launch_stores(pfg_queue *queue, int64_t count, const Body &body)
 {
     constexpr int THREADS = SeveralEach<1, Body>::THREADS, THREADS_PER_MULTIPROCESSOR = 2048;
     if (!is_countable(queue, count))
         return;
     if (count > int64_t(THREADS_PER_MULTIPROCESSOR) * queue->multiprocessors)
-        launch_teams(queue, {uint32_t(divide_up(count, RUN * THREADS))}, 0,
-                     SeveralEach<RUN, Body>{body, uint32_t(count)});
+        launch_blocks(queue, {uint32_t(divide_up(count, RUN * THREADS))}, 0,
+                      SeveralEach<RUN, Body>{body, uint32_t(count)});
     else
-        launch_teams(queue, {uint32_t(divide_up(count, THREADS))}, 0,
-                     SeveralEach<1, Body>{body, uint32_t(count)});
+        launch_blocks(queue, {uint32_t(divide_up(count, THREADS))}, 0,
+                      SeveralEach<1, Body>{body, uint32_t(count)});
 }
 
 } // namespace pfg

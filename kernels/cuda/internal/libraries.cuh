@@ -2,7 +2,7 @@
 #ifndef PFG_LIBRARIES_CUH
 #define PFG_LIBRARIES_CUH
 
-#include "cuda/products.h"
+#include "cuda/conv_matmul.h"
 
 #include <dlfcn.h>
 
@@ -30,7 +30,7 @@ struct Library {
 
 /* Row-major: for each of the batch, [rows][columns] = a times b + residual + bias, and then perhaps an
  * activation. */
-struct LtProduct {
+struct LtMatmul {
     struct Factor {
         bool transposed;
         int64_t row_stride, batch_stride; /* as it is stored */
@@ -41,9 +41,9 @@ struct LtProduct {
 };
 
 constexpr int CUBLASLT_VARIANTS = 4; /* its own first choices */
-bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtProduct &product,
+bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtMatmul &lt_matmul,
                    pfg_method *method);
-void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtProduct &product,
+void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtMatmul &lt_matmul,
                   const pfg_method &method, const pfg_buffers &buffers);
 void close_cublaslt(Cublaslt *library);
 

@@ -1,10 +1,10 @@
-/* What the methods of convolutions and matrix products share. */
+/* What the methods of convolutions and matmuls share. */
 #ifndef PFG_METHODS_CUH
 #define PFG_METHODS_CUH
 
+#include "cuda/conv_matmul.h"
 #include "cuda/internal/packs.cuh"
 #include "cuda/internal/volume.cuh"
-#include "cuda/products.h"
 
 namespace pfg
 {
@@ -82,7 +82,7 @@ Finish finish_of(const pfg_conv &conv, const pfg_buffers &buffers);
 /* direct.cu */
 void convolve_directly(pfg_queue *queue, const pfg_conv &conv, const pfg_buffers &buffers);
 void multiply_directly(pfg_queue *queue, const pfg_matmul &matmul, const pfg_buffers &buffers);
-/* For few rows, each sum is shared by a team. */
+/* For few rows, each sum is shared by a thread block. */
 void multiply_by_dots(pfg_queue *queue, const pfg_conv &conv, const pfg_buffers &buffers);
 /* Finishes the total of `parts` matrices of partial sums, which may be the result itself. */
 void finish_sums(pfg_queue *queue, const Finish &finish, int64_t rows, int parts, const float *sums);

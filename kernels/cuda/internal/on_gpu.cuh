@@ -1,4 +1,4 @@
-/* launch.cuh's teams as thread blocks. */
+/* launch.cuh's ThreadBlock on a GPU. */
 #include <cuda_runtime.h>
 
 #define BODY __device__ __forceinline__
@@ -8,7 +8,7 @@
 namespace pfg
 {
 
-template <int THREADS> struct Team {
+template <int THREADS> struct ThreadBlock {
     static constexpr int SIZE = THREADS;
     Grid place;
 
@@ -86,13 +86,13 @@ BODY void raise_to(uint32_t *at, uint32_t least)
 /* From Hopper on, a kernel is set up while the one before it still runs, and waits here for its results. */
 template <class Body>
 __global__ __launch_bounds__(Body::THREADS,
-                             Body::TEAMS_AT_ONCE) void kernel(const __grid_constant__ Body body)
+                             Body::BLOCKS_AT_ONCE) void kernel(const __grid_constant__ Body body)
 {
 #if __CUDA_ARCH__ >= 900
     cudaGridDependencySynchronize();
     cudaTriggerProgrammaticLaunchCompletion();
 #endif
-    body(Team<Body::THREADS>{{blockIdx.x, blockIdx.y, blockIdx.z}});
+    body(ThreadBlock<Body::THREADS>{{blockIdx.x, blockIdx.y, blockIdx.z}});
 }
 
 inline void check(pfg_queue *queue, cudaError_t status)
@@ -101,8 +101,8 @@ inline void check(pfg_queue *queue, cudaError_t status)
         fail(queue, cudaGetErrorString(status));
 }
 
-/* Calls body(team) for each place in the grid. */
-template <class Body> void launch_teams(pfg_queue *queue, Grid grid, size_t shared_bytes, const Body &body)
+/* Calls body(block) for each place in the grid. */
+template <class Body> void launch_blocks(pfg_queue *queue, Grid grid, size_t shared_bytes, const Body &body)
 {
     constexpr size_t SHARED_BYTES_UNASKED = 48 << 10;
     /* The code that runs decides, not the card: a new one may be running what was compiled for an old one. */
@@ -126,7 +126,7 @@ template <class Body> void launch_teams(pfg_queue *queue, Grid grid, size_t shar
         check(queue, cudaLaunchKernelEx(&config, kernel<Body>, body));
 }
 
-/* Only the stand-in can tell. */
+/* Only the mock driver can check an address. */
 inline void expect_on_gpu(pfg_queue *, std::initializer_list<const void *>)
 {
 }

@@ -1,11 +1,11 @@
-/* launch.cuh's teams as loops, for tests. on_gpu.cuh says what each name means. */
+/* launch.cuh's ThreadBlock as loops, for tests. on_gpu.cuh says what each name means. */
 #include <stdlib.h>
 
 #define BODY inline
 #define BODY_OR_HOST
 #define LAMBDA [=]
 
-/* The stand-in driver's. Each gives an error, or NULL. The launch keeps a copy of `arguments`. */
+/* The mock driver's. Each gives an error, or NULL. The launch keeps a copy of `arguments`. */
 extern "C" const char *stand_in_launch(struct CUstream_st *stream, void (*run)(const void *),
                                        const void *arguments, size_t size);
 extern "C" const char *stand_in_check_address(const void *address);
@@ -13,12 +13,12 @@ extern "C" const char *stand_in_check_address(const void *address);
 namespace pfg
 {
 
-template <int THREADS> struct Team {
+template <int THREADS> struct ThreadBlock {
     static constexpr int SIZE = THREADS;
     Grid place;
     void *memory;
 
-    /* Backwards in every other team, so that a body that counts on an order goes wrong. */
+    /* Backwards in every other thread block, so that a body that counts on an order goes wrong. */
     template <class F> void each(F f) const
     {
         for (int i = 0; i < THREADS; i++)
@@ -85,12 +85,13 @@ template <class Body> struct Launch {
         for (uint32_t z = 0; shared && z < launch.grid.z; z++)
             for (uint32_t y = 0; y < launch.grid.y; y++)
                 for (uint32_t x = 0; x < launch.grid.x; x++)
-                    launch.body(Team<Body::THREADS>{{x, y, z}, memset(shared, 0xFF, launch.shared_bytes)});
+                    launch.body(
+                        ThreadBlock<Body::THREADS>{{x, y, z}, memset(shared, 0xFF, launch.shared_bytes)});
         free(shared);
     }
 };
 
-template <class Body> void launch_teams(pfg_queue *queue, Grid grid, size_t shared_bytes, const Body &body)
+template <class Body> void launch_blocks(pfg_queue *queue, Grid grid, size_t shared_bytes, const Body &body)
 {
     Launch<Body> launch = {grid, shared_bytes, body};
     if (!grid.x || !grid.y || !grid.z || grid.y > UINT16_MAX || grid.z > UINT16_MAX)

@@ -24,9 +24,9 @@ struct Operand {
         return immediate ? number : load_real(at, dtype);
     }
 
-    BODY int64_t whole(const char *at) const
+    BODY int64_t integer(const char *at) const
     {
-        return immediate ? to_whole(number) : load_whole(at, dtype);
+        return immediate ? to_int64(number) : load_as_int64(at, dtype);
     }
 };
 

@@ -1,6 +1,6 @@
-/* One tile of a convolution, as a matrix product whose left side is gathered from the image on the way to
+/* One tile of a convolution, as a GEMM whose left side is gathered from the image on the way to
  * shared memory. Small layers have too few tiles for a large GPU, so the depth can be split too: among the
- * slices of a team, and among teams. */
+ * slices of a thread block, and among thread blocks. */
 #ifndef PFG_TILE_CUH
 #define PFG_TILE_CUH
 
@@ -17,13 +17,15 @@ struct TileProblem {
     Finish finish; /* with splits, each has its own rows there */
 };
 
-/* A team makes ROWS by COLUMNS, STEP of the depth at a time; a thread makes OWN_ROWS by OWN_COLUMNS. */
+/* A thread block makes ROWS by COLUMNS, STEP of the depth at a time; a thread makes OWN_ROWS by OWN_COLUMNS.
+ */
 template <int ROWS, int COLUMNS, int OWN_ROWS, int OWN_COLUMNS, int SLICES, int STEP, int AT_ONCE>
 struct Tile : TileProblem {
     static constexpr int DOWN = ROWS / OWN_ROWS, ACROSS = COLUMNS / OWN_COLUMNS,
                          THREADS = DOWN * ACROSS * SLICES;
-    static constexpr int TEAMS_AT_ONCE = AT_ONCE, STAGES = 3;
-    static constexpr int PACKS = STEP / 4, LOADED_ROWS = THREADS / PACKS; /* in one sweep of the team */
+    static constexpr int BLOCKS_AT_ONCE = AT_ONCE, STAGES = 3;
+    static constexpr int PACKS = STEP / 4,
+                         LOADED_ROWS = THREADS / PACKS; /* in one sweep of the thread block */
     static constexpr int A_SWEEPS = (ROWS + LOADED_ROWS - 1) / LOADED_ROWS,
                          B_SWEEPS = (COLUMNS + LOADED_ROWS - 1) / LOADED_ROWS;
 
@@ -141,16 +143,16 @@ struct Tile : TileProblem {
         }
     }
 
-    BODY void operator()(Team<THREADS> team) const
+    BODY void operator()(ThreadBlock<THREADS> block) const
     {
-        Stage *stages = team.template shared<Stage>();
-        Sums &sums = *team.template shared<Sums>();
-        uint32_t top = team.place.x, left = tiles_across.split(top) * COLUMNS,
-                 start = team.place.y * depth_per_split;
+        Stage *stages = block.template shared<Stage>();
+        Sums &sums = *block.template shared<Sums>();
+        uint32_t top = block.place.x, left = tiles_across.split(top) * COLUMNS,
+                 start = block.place.y * depth_per_split;
         uint32_t end = start + depth_per_split < depth ? start + depth_per_split : depth;
         top *= ROWS;
         PerThread<Own, THREADS> own;
-        team.each([&](int thread) {
+        block.each([&](int thread) {
             own[thread] = {};
             find_corners(own[thread], thread, top);
 #pragma unroll 1
@@ -161,12 +163,12 @@ struct Tile : TileProblem {
         int now = 0, free = STAGES - 1;
 #pragma unroll 1
         for (uint32_t k = start; k < end; k += STEP, free = now, now = now + 1 == STAGES ? 0 : now + 1)
-            team.each([&](int thread) {
+            block.each([&](int thread) {
                 start_loading(own[thread], thread, stages[free], left, k + (STAGES - 1) * STEP, end);
                 multiply(own[thread], Seat(thread), stages[now]);
                 await_copies<STAGES - 2>();
             });
-        team.each([&](int thread) {
+        block.each([&](int thread) {
             Seat seat(thread);
 #pragma unroll
             for (int i = 0; i < OWN_ROWS; i++)
@@ -174,11 +176,11 @@ struct Tile : TileProblem {
                 for (int j = 0; j < OWN_COLUMNS; j++)
                     sums[seat.slice][i * DOWN + seat.row][j * ACROSS + seat.column] = own[thread].sums[i][j];
         });
-        team.last([&](int thread) {
+        block.last([&](int thread) {
             if (finish.is_wide())
-                store_sums<4>(thread, sums, top, left, team.place.y);
+                store_sums<4>(thread, sums, top, left, block.place.y);
             else
-                store_sums<1>(thread, sums, top, left, team.place.y);
+                store_sums<1>(thread, sums, top, left, block.place.y);
         });
     }
 };

@@ -22,7 +22,7 @@ static inline pfk_view view_around_axis(const pf_tensor *tensor, int axis)
     return view_in_three(tensor, axis, tensor->type.rank ? axis + 1 : 0);
 }
 
-/* Gives a result the one size that inference may have left open. */
+/* Gives a result the one size that inference may have left dynamic. */
 static inline pf_status size_dynamic_axis(pf_ctx *cx, pf_call *call, size_t result, int64_t size)
 {
     pf_type type = call->out[result].type;

@@ -1,4 +1,4 @@
-/* Coordinates, bids and errors for gathers and scatters, and the plainest gather of all. */
+/* Coordinates, `accept` functions and errors for gathers and scatters, and the embedding lookup. */
 #include "kit/lowering/indexing.h"
 
 #include "kit/lowering/reference.h"

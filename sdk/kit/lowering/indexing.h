@@ -10,7 +10,7 @@
 int split_coordinates(pfk_view *all, pfk_view *each);
 /* Anything can be assigned to its own kind, but only numbers are combined or converted. */
 pf_status accept_put(pf_ctx *cx, pf_op op, bool combines);
-/* Fails if a reference kernel found one. */
+/* Fails the context if a reference kernel found an index out of range. */
 pf_status report_bad_index(pf_ctx *cx, pfk_bad_index bad);
 /* The run of embedding and lookup_table. The op's padding_idx gives zeros, and an id out of range fails. */
 pf_status look_up_rows(pf_ctx *cx, const pf_call *call, const pf_tensor *table, const pf_tensor *ids);

@@ -1,4 +1,4 @@
-/* The two enumerations of element types agree as far as the kernels' one goes. */
+/* Every pfk_dtype has the value of the pf_dtype of the same name. */
 #include "kit/lowering/reference.h"
 
 #include "kit/ops/layers.h"
@@ -109,7 +109,7 @@ int64_t checked_longest(pf_ctx *cx, const pf_tensor *lengths, int64_t limit)
     pfk_row row = as_one_row(lengths);
     int64_t longest = 0;
     for (int64_t i = 0; i < row.length; i++) {
-        int64_t length = pfk_load_whole(row, i);
+        int64_t length = pfk_load_int(row, i);
         if (length < 0 || length > limit) {
             pf_fail(cx, "sequence %" PRId64 " has length %" PRId64 ", not 0 to %" PRId64, i, length, limit);
             return 0;

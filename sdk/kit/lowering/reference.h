@@ -1,9 +1,9 @@
-/* Joins the SDK's tensors to the reference kernels. */
+/* Adapts the SDK's tensors to the reference kernels' views. */
 #ifndef PF_KIT_REFERENCE_H
 #define PF_KIT_REFERENCE_H
 
 #include "cpu/reference/map.h"
-#include "kit/lowering/bids.h"
+#include "kit/lowering/accept.h"
 
 /* The start of a pf_lowering's initialiser. */
 #define REFERENCE(op_name) .op = (op_name), .device = "cpu", .score = PF_SCORE_REFERENCE

@@ -1,10 +1,10 @@
-/* Bids and operands of lowerings that take only float32. */
+/* `accept` functions and operand access for lowerings that take only float32. */
 #ifndef PF_KIT_TUNED_FLOATS_H
 #define PF_KIT_TUNED_FLOATS_H
 
 #include <pf.h>
 
-/* These look at the first few operands, at the first, and at all that are given. */
+/* These require float32 in the first `count` operands, in the first, and in all that are given. */
 pf_status accept_floats_up_to(pf_ctx *cx, pf_op op, size_t count);
 pf_status accept_float_input(pf_ctx *cx, pf_op op);
 pf_status accept_float_operands(pf_ctx *cx, pf_op op);

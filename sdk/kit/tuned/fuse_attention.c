@@ -37,21 +37,21 @@ static bool absorb_index(pf_ctx *cx, pf_op op, source *found)
     if (!pf_op_is(cx, op, "slice") || !is_immutable(cx, pf_operand(cx, op, 1)) ||
         !is_immutable(cx, pf_operand(cx, op, 2)))
         return false;
-    pf_type whole = pf_operand_type(cx, op, 0);
+    pf_type sliced = pf_operand_type(cx, op, 0);
     pf_ints axes = pf_attr_ints(cx, op, "axes"), decreased = pf_attr_ints(cx, op, "decrease_axis");
-    if (whole.rank != pf_type_of(cx, found->value).rank + (int)axes.len || decreased.len != axes.len)
+    if (sliced.rank != pf_type_of(cx, found->value).rank + (int)axes.len || decreased.len != axes.len)
         return false;
     slice_window window = slice_window_of(cx, op);
     unsigned dropped = 0;
     for (size_t i = 0; i < axes.len; i++) {
-        int axis = checked_axis(cx, axes.at[i], whole.rank);
-        if (whole.dims[axis] <= 0 || window.length[axis] != 1 ||
-            checked_axis(cx, decreased.at[i], whole.rank) != axis)
+        int axis = checked_axis(cx, axes.at[i], sliced.rank);
+        if (sliced.dims[axis] <= 0 || window.length[axis] != 1 ||
+            checked_axis(cx, decreased.at[i], sliced.rank) != axis)
             return false;
         dropped |= 1U << axis;
     }
     int64_t kept[PF_MAX_RANK];
-    for (int axis = 0, count = 0; axis < whole.rank; axis++)
+    for (int axis = 0, count = 0; axis < sliced.rank; axis++)
         if (!(dropped >> axis & 1)) {
             window.start[axis] = found->taken[count];
             kept[count++] = axis;
@@ -161,9 +161,9 @@ pf_status fuse_attention(pf_ctx *cx, pf_op op, const char *name, int64_t widest)
         mask = pf_operand(cx, sum, 1 - i);
     }
     if (!scoring.id || (mask.id && pf_type_of(cx, mask).dtype != PF_F32))
-        return pf_skip(cx, "the softmax is not of a product, perhaps scaled and masked");
+        return pf_skip(cx, "the softmax is not of a matmul, perhaps scaled and masked");
     if (is_immutable(cx, pf_operand(cx, scoring, 1)) || is_immutable(cx, pf_operand(cx, op, 1)))
-        return pf_skip(cx, "a product by a constant is a linear layer");
+        return pf_skip(cx, "a matmul by a constant is a linear layer");
     source factors[] = {
         source_of(cx, pf_operand(cx, scoring, 0), pf_attr_bool(cx, scoring, "transpose_x"), &scale),
         source_of(cx, pf_operand(cx, scoring, 1), !pf_attr_bool(cx, scoring, "transpose_y"), &scale),

@@ -41,8 +41,8 @@ static pf_type with_matrix(pf_type batch, int64_t rows, int64_t columns)
     return batch;
 }
 
-/* Sets the scores' type, and gives the product's. */
-static pf_type product_type(pf_ctx *cx, pf_op op, pf_type *scores)
+/* Sets the scores' type, and returns the type of the values' weighted sum. */
+static pf_type weighted_sum_type(pf_ctx *cx, pf_op op, pf_type *scores)
 {
     pf_type q = factor_type(cx, op, QUERIES), k = factor_type(cx, op, KEYS), v = factor_type(cx, op, VALUES);
     same_size(cx, q.dims[q.rank - 1], k.dims[k.rank - 1], "the depths of its queries and keys");
@@ -62,7 +62,7 @@ static pf_type product_type(pf_ctx *cx, pf_op op, pf_type *scores)
 attention_types attention_types_of(pf_ctx *cx, pf_op op)
 {
     attention_types types;
-    types.product = product_type(cx, op, &types.scores);
+    types.weighted_sum = weighted_sum_type(cx, op, &types.scores);
     return types;
 }
 
@@ -71,12 +71,12 @@ pf_status infer_attention(pf_ctx *cx, pf_op op)
     for (size_t i = 0; i <= MASK; i++)
         if (pf_operand(cx, op, i).id && pf_operand_type(cx, op, i).rank == PF_UNKNOWN)
             return set_result(cx, op, pf_tensor_type(PF_F32, PF_UNKNOWN, NULL));
-    pf_type product = attention_types_of(cx, op).product, out = product;
+    pf_type weighted_sum = attention_types_of(cx, op).weighted_sum, out = weighted_sum;
     pf_ints axes = pf_attr_ints(cx, op, "out_axes");
-    if (check_axes(cx, axes, product.rank))
+    if (check_axes(cx, axes, weighted_sum.rank))
         pf_fail(cx, "its result lacks an axis");
     for (size_t i = 0; i < axes.len && !pf_check(cx); i++)
-        out.dims[i] = product.dims[axes.at[i]];
+        out.dims[i] = weighted_sum.dims[axes.at[i]];
     return set_result(cx, op, out);
 }
 
@@ -85,7 +85,7 @@ double attention_multiply_adds(pf_ctx *cx, pf_op op)
     attention_types types = attention_types_of(cx, op);
     pf_type keys = factor_type(cx, op, KEYS);
     return (double)pf_element_count(&types.scores) * (double)keys.dims[keys.rank - 1] +
-           (double)pf_element_count(&types.product) * (double)keys.dims[keys.rank - 2];
+           (double)pf_element_count(&types.weighted_sum) * (double)keys.dims[keys.rank - 2];
 }
 
 static pfk_view broadcast_to(pfk_view view, pf_type shape)
@@ -94,7 +94,8 @@ static pfk_view broadcast_to(pfk_view view, pf_type shape)
     return pfk_view_broadcast(view, &like);
 }
 
-static pfk_view factor_view(pf_ctx *cx, const pf_call *call, size_t operand, pf_type product, int64_t rows)
+static pfk_view factor_view(pf_ctx *cx, const pf_call *call, size_t operand, pf_type weighted_sum,
+                            int64_t rows)
 {
     pfk_view stored = view_of(&call->in[operand]);
     pf_ints axes = pf_attr_ints(cx, call->op, AXES_ATTRS[operand]);
@@ -107,7 +108,7 @@ static pfk_view factor_view(pf_ctx *cx, const pf_call *call, size_t operand, pf_
         }
     stored.rank = (int)axes.len; /* permuting still reads the axes beyond */
     pfk_view factor = pfk_view_permute(stored, axes.at);
-    return broadcast_to(factor, with_matrix(product, rows, factor.dims[factor.rank - 1]));
+    return broadcast_to(factor, with_matrix(weighted_sum, rows, factor.dims[factor.rank - 1]));
 }
 
 pfk_attention attention_of(pf_ctx *cx, const pf_call *call, const attention_types *types)
@@ -117,12 +118,13 @@ pfk_attention attention_of(pf_ctx *cx, const pf_call *call, const attention_type
     pf_ints out_axes = pf_attr_ints(cx, call->op, "out_axes");
     for (size_t i = 0; i < out_axes.len; i++)
         back[out_axes.at[i]] = (int64_t)i;
-    pfk_attention attention = {factor_view(cx, call, QUERIES, types->product, queries),
-                               factor_view(cx, call, KEYS, types->product, keys),
-                               factor_view(cx, call, VALUES, types->product, keys),
+    pfk_attention attention = {factor_view(cx, call, QUERIES, types->weighted_sum, queries),
+                               factor_view(cx, call, KEYS, types->weighted_sum, keys),
+                               factor_view(cx, call, VALUES, types->weighted_sum, keys),
                                .out = pfk_view_permute(view_of(&call->out[0]), back),
                                .scale = (float)pf_attr_float(cx, call->op, "scale")};
     if (call->in[MASK].type.dtype)
-        attention.mask = broadcast_to(view_of(&call->in[MASK]), with_matrix(types->product, queries, keys));
+        attention.mask =
+            broadcast_to(view_of(&call->in[MASK]), with_matrix(types->weighted_sum, queries, keys));
     return attention;
 }

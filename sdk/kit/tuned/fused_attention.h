@@ -2,7 +2,7 @@
  *
  * It reads its first three operands in place. Axis i of the queries is axis query_axes[i] of their operand.
  * That may have further axes, and query_index counts through those to the place that is taken. Axis i of the
- * result is axis out_axes[i] of the product. */
+ * result is axis out_axes[i] of the weighted sum. */
 #ifndef PF_KIT_TUNED_FUSED_ATTENTION_H
 #define PF_KIT_TUNED_FUSED_ATTENTION_H
 
@@ -21,7 +21,7 @@ extern const char *const AXES_ATTRS[MASK], *const INDEX_ATTRS[MASK];
 // clang-format on
 
 typedef struct {
-    pf_type scores, product;
+    pf_type scores, weighted_sum;
 } attention_types;
 
 pf_status infer_attention(pf_ctx *cx, pf_op op);

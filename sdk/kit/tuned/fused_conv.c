@@ -25,7 +25,7 @@ static bool takes_factors(pf_ctx *cx, pf_op op)
     return !is_transposed_conv(cx, op) || pf_attr_int(cx, op, "groups") == 1;
 }
 
-static pf_status check_product(pf_ctx *cx, pf_op op)
+static pf_status check_layer(pf_ctx *cx, pf_op op)
 {
     if (!has_channels_last(cx, op))
         return pf_skip(cx, "its channels are not last");
@@ -38,7 +38,7 @@ static pf_status check_product(pf_ctx *cx, pf_op op)
 
 pf_status fuse_conv(pf_ctx *cx, pf_op op, const char *device)
 {
-    if (check_product(cx, op))
+    if (check_layer(cx, op))
         return PF_SKIPPED;
     fusion f = fusion_from(op);
     absorb_channel_arithmetic(cx, &f, output_channels(cx, op), takes_factors(cx, op));
@@ -54,7 +54,7 @@ pf_status accept_fused_conv(pf_ctx *cx, pf_op op)
     pf_value factors = pf_operand(cx, op, CONV_FACTORS);
     if (factors.id && !takes_factors(cx, op))
         return pf_skip(cx, "it has both groups and factors");
-    if (check_product(cx, op))
+    if (check_layer(cx, op))
         return PF_SKIPPED;
     return accept_layer_constants(cx, factors, pf_operand(cx, op, CONV_BIAS), output_channels(cx, op));
 }

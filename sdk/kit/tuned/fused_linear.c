@@ -16,7 +16,7 @@ int64_t linear_output_width(pf_ctx *cx, pf_op op)
     return pf_operand_type(cx, op, LINEAR_WEIGHTS).dims[!pf_attr_bool(cx, op, "transpose_y")];
 }
 
-pf_type linear_product_type(pf_ctx *cx, pf_op op)
+pf_type linear_result_type(pf_ctx *cx, pf_op op)
 {
     pf_type type = pf_operand_type(cx, op, LINEAR_INPUT);
     if (type.rank == 0 || pf_operand_type(cx, op, LINEAR_WEIGHTS).rank != 2) {
@@ -31,10 +31,10 @@ pf_type linear_product_type(pf_ctx *cx, pf_op op)
 
 pf_status infer_fused_linear(pf_ctx *cx, pf_op op)
 {
-    return infer_with_residual(cx, op, linear_product_type(cx, op));
+    return infer_with_residual(cx, op, linear_result_type(cx, op));
 }
 
-static pf_status check_product(pf_ctx *cx, pf_op op)
+static pf_status check_layer(pf_ctx *cx, pf_op op)
 {
     if (pf_attr_bool(cx, op, "transpose_x"))
         return pf_skip(cx, "its input is transposed");
@@ -61,7 +61,7 @@ static pf_status transpose_input(pf_ctx *cx, pf_op op)
 
 pf_status fuse_linear(pf_ctx *cx, pf_op op, const char *device)
 {
-    if (check_product(cx, op))
+    if (check_layer(cx, op))
         return PF_SKIPPED;
     fusion f = fusion_from(op);
     absorb_channel_arithmetic(cx, &f, linear_output_width(cx, op), true);
@@ -72,7 +72,7 @@ pf_status fuse_linear(pf_ctx *cx, pf_op op, const char *device)
 
 pf_status accept_fused_linear(pf_ctx *cx, pf_op op)
 {
-    if (check_product(cx, op))
+    if (check_layer(cx, op))
         return PF_SKIPPED;
     return accept_layer_constants(cx, pf_operand(cx, op, LINEAR_FACTORS), pf_operand(cx, op, LINEAR_BIAS),
                                   linear_output_width(cx, op));

@@ -1,4 +1,4 @@
-/* DEVICE.linear: a product by a constant matrix, fused with the ops that follow it. */
+/* DEVICE.linear: a matmul by a constant matrix, fused with the ops that follow it. */
 #ifndef PF_KIT_TUNED_FUSED_LINEAR_H
 #define PF_KIT_TUNED_FUSED_LINEAR_H
 
@@ -19,8 +19,8 @@ pf_status infer_fused_linear(pf_ctx *cx, pf_op op);
 pf_status accept_fused_linear(pf_ctx *cx, pf_op op);
 int64_t linear_input_width(pf_ctx *cx, pf_op op);
 int64_t linear_output_width(pf_ctx *cx, pf_op op);
-/* Before the residual is added. */
-pf_type linear_product_type(pf_ctx *cx, pf_op op);
+/* The result's type before the residual is added. */
+pf_type linear_result_type(pf_ctx *cx, pf_op op);
 /* Floats, perhaps unaligned, with the factors multiplied in. Scratch. */
 const void *fused_linear_weights(pf_ctx *cx, pf_op op);
 

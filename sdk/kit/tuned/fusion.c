@@ -1,4 +1,4 @@
-/* Follows a product's sole readers, and builds the op that stands for them all. */
+/* Follows the chain of sole users after a matmul or convolution, and builds the fused op. */
 #include "kit/tuned/fusion.h"
 
 #include "kit/ops/constants.h"
@@ -130,8 +130,8 @@ void absorb_residual(pf_ctx *cx, fusion *f)
     if (!pf_op_is(cx, next.op, "add"))
         return;
     pf_value other = pf_operand(cx, next.op, 1 - next.position);
-    pf_type product = fused_type(cx, f), residual = pf_type_of(cx, other);
-    if (residual.dtype == PF_F32 && may_have_one_shape(&product, &residual)) {
+    pf_type raw_result = fused_type(cx, f), residual = pf_type_of(cx, other);
+    if (residual.dtype == PF_F32 && may_have_one_shape(&raw_result, &residual)) {
         f->residual = other;
         f->last = next.op;
     }
@@ -189,12 +189,13 @@ pf_status replace_fused(pf_ctx *cx, const fusion *f, const char *name, size_t ke
     return pf_replace(cx, f->last, &result, 1);
 }
 
-pf_status infer_with_residual(pf_ctx *cx, pf_op op, pf_type product)
+pf_status infer_with_residual(pf_ctx *cx, pf_op op, pf_type raw_result)
 {
     pf_value residual = pf_operand(cx, op, pf_operand_count(cx, op) - 1);
     if (pf_check(cx))
         return PF_FAILED;
     if (residual.id && pf_type_of(cx, residual).dtype != PF_F32)
         return pf_fail(cx, "its residual is not float32");
-    return set_result(cx, op, residual.id ? broadcast_types(cx, product, pf_type_of(cx, residual)) : product);
+    return set_result(cx, op,
+                      residual.id ? broadcast_types(cx, raw_result, pf_type_of(cx, residual)) : raw_result);
 }

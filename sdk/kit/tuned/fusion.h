@@ -1,6 +1,6 @@
-/* Gathers the ops after a float32 product that a tuned kernel can do as it stores each result:
+/* Gathers the ops after a float32 matmul or convolution that a tuned kernel can do as it stores each result:
  *
- *     epilogue(product * factors + bias + residual)
+ *     epilogue(result * factors + bias + residual)
  *
  * Channels are the last axis. An op is absorbed only if it is the sole reader of the value before it, in the
  * same block. Nothing is edited until replace_fused. */
@@ -19,9 +19,9 @@ typedef struct {
     pfk_epilogue epilogue;
 } fusion;
 
-static inline fusion fusion_from(pf_op product)
+static inline fusion fusion_from(pf_op layer)
 {
-    return (fusion){.first = product, .last = product};
+    return (fusion){.first = layer, .last = layer};
 }
 
 /* Call those that the kernel supports, in this order. The first absorbs arithmetic with constants that hold
@@ -36,6 +36,6 @@ void absorb_epilogue(pf_ctx *cx, fusion *f);
 pf_status replace_fused(pf_ctx *cx, const fusion *f, const char *name, size_t kept);
 
 /* Shape inference for a fused op whose last operand is the residual. */
-pf_status infer_with_residual(pf_ctx *cx, pf_op op, pf_type product);
+pf_status infer_with_residual(pf_ctx *cx, pf_op op, pf_type raw_result);
 
 #endif

@@ -1,4 +1,4 @@
-/* Translates between the SDK's terms and the tuned kernels'. */
+/* Converts the SDK's types to the tuned kernels' types. */
 #include "kit/tuned/lowering.h"
 
 #include "cpu/tuned/elementwise.h"
@@ -44,7 +44,7 @@ void add_late(const pf_call *call, const late_sum *late, const pf_tensor *residu
 {
     if (!late->needed)
         return;
-    pfk_broadcast shapes = broadcast_of(&late->product, &residual->type);
-    pfk_binary(call->state, PFK_ADD, &shapes, epilogue, product_memory(call, late), residual->data,
+    pfk_broadcast shapes = broadcast_of(&late->raw_result, &residual->type);
+    pfk_binary(call->state, PFK_ADD, &shapes, epilogue, raw_result_memory(call, late), residual->data,
                call->out[0].data);
 }

@@ -18,7 +18,7 @@
 /* Fills the pfk_cpu at the start of the call's state. It is all that most lowerings need as `create`. */
 pf_status choose_cpu(pf_ctx *cx, pf_call *call);
 
-/* Its other sizes may be vast even so, and must cost neither time nor workspace. */
+/* An empty result may have huge other dimensions, which must cost neither time nor workspace. */
 static inline bool result_is_empty(const pf_call *call)
 {
     return pf_element_count(&call->out[0].type) == 0;

@@ -6,7 +6,7 @@
 
 #include <pf.h>
 
-/* Whether a value is a float32 constant of this rank that has elements and stays as it is. */
+/* Whether a value is a float32 constant of this rank that is not empty and is never updated. */
 bool is_packable(pf_ctx *cx, pf_value value, int rank);
 
 /* For a fused op's `accept`: `factors` and `bias` must each be omitted, or be a

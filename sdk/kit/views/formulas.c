@@ -19,7 +19,7 @@ static pf_status accept_formula(pf_ctx *cx, pf_op op)
         return pf_skip(cx, "its operands mix integers and floats: %s and %s", pf_type_text(cx, x),
                        pf_type_text(cx, y));
     bool makes_floats = pf_is_float(pf_type_of(cx, pf_result(cx, op, 0)).dtype);
-    return formula->whole || makes_floats ? accept_numbers(cx, op) : accept_floats(cx, op);
+    return formula->integer || makes_floats ? accept_numbers(cx, op) : accept_floats(cx, op);
 }
 
 static const char *formula_for(pf_ctx *cx, const pf_call *call)
@@ -43,7 +43,7 @@ static pf_status run_formula(pf_ctx *cx, pf_call *call)
     return run_named_formula(cx, call, call->detail, formula_for(cx, call));
 }
 
-/* A bound beyond the range of an integer x would wrap around. One that holds nothing back is replaced by x
+/* A bound beyond the range of an integer x would wrap around. A bound that excludes nothing is replaced by x
  * itself, and any other by the end of the range. */
 static pf_status run_clip(pf_ctx *cx, pf_call *call)
 {
@@ -81,8 +81,8 @@ static pf_status run_add_n(pf_ctx *cx, pf_call *call)
 
 // clang-format off
 #define REAL(name, real) #name,
-#define WHOLE(name, whole) #name,
-#define BOTH(name, real, whole) #name,
+#define INTEGER(name, integer) #name,
+#define BOTH(name, real, integer) #name,
 static const char *const FORMULA_OPS[] = {OP_FORMULAS};
 // clang-format on
 

@@ -29,7 +29,7 @@ static pf_status find_slice(pf_ctx *cx, pf_call *call)
 {
     slice_window *window = call->state;
     *window = slice_window_of(cx, call->op);
-    /* Where the axis is dropped, the result's type does not show that its length stayed open. */
+    /* Where the axis is dropped, the result's type does not show that its length is dynamic. */
     for (int axis = 0; axis < call->in[0].type.rank; axis++)
         if (window->length[axis] < 0)
             pf_fail(cx, "its bounds on axis %d are not integers", axis);

@@ -29,8 +29,9 @@ static pf_status normalize(pf_ctx *cx, const pf_call *call, int first, int end, 
     return pf_check(cx);
 }
 
-/* Measures x over its last two axes, into the workspace, as views of the given shape. */
-static void measure(pf_ctx *cx, const pf_call *call, pfk_view x, const int64_t *dims, pfk_view *statistics)
+/* Computes x's mean and variance over its last two axes, into the workspace, as views of the given shape. */
+static void compute_statistics(pf_ctx *cx, const pf_call *call, pfk_view x, const int64_t *dims,
+                               pfk_view *statistics)
 {
     statistics[0] = pfk_view_doubles(call->workspace, x.rank, dims);
     statistics[1] =
@@ -50,7 +51,7 @@ static pf_status run_batch_norm(pf_ctx *cx, pf_call *call)
     pfk_view statistics[] = {along_middle(&call->in[1], NULL), along_middle(&call->in[2], NULL)};
     pfk_view x = pfk_view_permute(view_in_three(&call->in[0], axis, axis + 1), (int64_t[]){1, 0, 2});
     if (!uses_stored_statistics(cx, call->op))
-        measure(cx, call, x, (int64_t[]){1, x.dims[0], 1}, statistics);
+        compute_statistics(cx, call, x, (int64_t[]){1, x.dims[0], 1}, statistics);
     return normalize(cx, call, axis, axis + 1, statistics);
 }
 
@@ -86,7 +87,7 @@ static pf_status run_group_norm(pf_ctx *cx, pf_call *call)
     pfk_view x = by_group(cx, call, &call->in[0]);
     double fallbacks[] = {1, 0}, epsilon = pf_attr_float(cx, call->op, "epsilon");
     pfk_view arguments[6] = {x, [5] = view_of_number(&epsilon)};
-    measure(cx, call, x, (int64_t[]){x.dims[0], x.dims[1], 1, 1}, &arguments[1]);
+    compute_statistics(cx, call, x, (int64_t[]){x.dims[0], x.dims[1], 1, 1}, &arguments[1]);
     for (int i = 0; i < 2; i++)
         arguments[3 + i] = call->in[1 + i].type.dtype
                                ? view_shaped(&call->in[1 + i], 3, (int64_t[]){x.dims[1], x.dims[2], 1})
@@ -100,7 +101,7 @@ static int named_axis(pf_ctx *cx, const pf_call *call)
     return checked_axis(cx, pf_attr_int(cx, call->op, "axis"), call->in[0].type.rank);
 }
 
-/* The rows that `norm` or `rms_norm` measures. */
+/* The rows that `norm` or `rms_norm` normalises. */
 static pfk_view measured_rows(pf_ctx *cx, const pf_call *call, const pf_tensor *tensor)
 {
     if (pf_op_is(cx, call->op, "norm"))
@@ -144,7 +145,7 @@ static pf_status run_layer_norm(pf_ctx *cx, pf_call *call)
 {
     int first = first_normalized_axis(cx, call), rank = call->in[0].type.rank;
     pfk_view statistics[2], x = view_in_three(&call->in[0], first, rank);
-    measure(cx, call, pfk_view_move_last(x, 1), (int64_t[]){x.dims[0], 1, 1}, statistics);
+    compute_statistics(cx, call, pfk_view_move_last(x, 1), (int64_t[]){x.dims[0], 1, 1}, statistics);
     return normalize(cx, call, first, rank, statistics);
 }
 

@@ -33,7 +33,7 @@ extern const view_kernels CPU_VIEW_KERNELS;
 pf_status run_named_formula(pf_ctx *cx, const pf_call *call, const view_kernels *kernels,
                             const char *formula);
 
-/* A file each. */
+/* Each of these is defined in a file of its own. */
 void add_formula_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_reduction_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_move_lowerings(pf_ctx *cx, const view_kernels *kernels);
@@ -46,7 +46,7 @@ void add_assignment_lowerings(pf_ctx *cx, const view_kernels *kernels);
 
 #define RUN_KERNEL(name, cx, call, ...) ((const view_kernels *)(call)->detail)->name(cx, call, __VA_ARGS__)
 
-/* The start of a row. Its score counts only on a device with its own memory. */
+/* The start of a pf_lowering's initialiser. Its score counts only on a device with its own memory. */
 #define LIGHT(name) .op = (name), .score = PF_SCORE_LIGHT
 #define WEIGHTY(name) .op = (name), .score = PF_SCORE_TUNED
 

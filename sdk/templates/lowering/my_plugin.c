@@ -37,7 +37,7 @@ PF_PLUGIN(cx)
     static const pf_lowering LOWERINGS[] = {{
         .op = "relu",
         .device = "cpu",
-        .score = PF_SCORE_TUNED + 1, /* outbids the bundled kernels */
+        .score = PF_SCORE_TUNED + 1, /* takes priority over the bundled kernels */
         .accept = accept_float32,
         .run = run_relu,
         .in_place = 1, /* the result may take over the memory of operand 0 */

@@ -1,4 +1,4 @@
-/* What the stand-in says of itself. */
+/* What the mock GPU says of itself. */
 #include "stand_in.h"
 
 #include <stdio.h>
@@ -49,7 +49,7 @@ cu_result cuDeviceGet(int *device, int index)
 
 cu_result cuDeviceGetName(char *name, int room, int device)
 {
-    snprintf(name, (size_t)room, "the stand-in");
+    snprintf(name, (size_t)room, "the mock GPU");
     return cuDeviceGet(&device, device);
 }
 

@@ -1,4 +1,4 @@
-/* A stand-in for the CUDA driver, for tests only. It is no GPU, and is never installed.
+/* A mock of the CUDA driver, for tests only. It is no GPU, and is never installed.
  *
  * Work waits on its stream until something synchronises, and the processor can touch the device's memory only
  * while that work runs. So the host's mistakes, which a real driver may let pass, fail here. */

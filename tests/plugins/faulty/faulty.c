@@ -55,7 +55,7 @@ static bool is_asked_for(const char *variable, const char *value)
     return set && strcmp(set, value) == 0;
 }
 
-/* Other tests share this plugin, so a lowering bids only if FAULTY_OP names its op. */
+/* Other tests share this plugin, so a lowering accepts only if FAULTY_OP names its op. */
 static pf_status accept_named_op(pf_ctx *cx, pf_op op)
 {
     return is_asked_for("FAULTY_OP", pf_op_name(cx, op)) && pf_operand_type(cx, op, 0).dtype == PF_F32

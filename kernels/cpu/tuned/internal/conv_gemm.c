@@ -1,4 +1,4 @@
-/* Any convolution as one matrix product for each group, with a row for each output pixel.
+/* Any convolution as one GEMM for each group, with a row for each output pixel.
  *
  * A pointwise convolution's input is that matrix already. Otherwise the pixels under the filter are gathered
  * a block at a time, so the whole matrix never exists. */
@@ -56,8 +56,9 @@ static pfk_range columns_inside(const pfk_conv_job *job, pfk_range taps, pfk_ran
     pfk_window window = job->conv->horizontal;
     size_t pad = job->extent->pad_left;
     size_t before = pfk_excess(pad, taps.begin * window.dilation);
-    size_t room = pfk_excess(pad + job->extent->in_width, (taps.end - 1) * window.dilation);
-    return pfk_clip((pfk_range){pfk_ceil_div(before, window.stride), pfk_ceil_div(room, window.stride)}, xs);
+    size_t available = pfk_excess(pad + job->extent->in_width, (taps.end - 1) * window.dilation);
+    return pfk_clip((pfk_range){pfk_ceil_div(before, window.stride), pfk_ceil_div(available, window.stride)},
+                    xs);
 }
 
 static void clear_rows(float *to, size_t stride, pfk_range rows, size_t count)
@@ -93,14 +94,14 @@ static void gather_run(const gathered_row *row, pfk_range taps, pfk_range xs)
 static void gather_filter_row(const gathered_row *row, pfk_range xs)
 {
     const pfk_conv *conv = row->job->conv;
-    pfk_range taps = {0, conv->horizontal.size}, whole = {xs.end, xs.end};
+    pfk_range taps = {0, conv->horizontal.size}, interior = {xs.end, xs.end};
     if (conv->groups == 1 && conv->horizontal.dilation == 1) {
-        whole = columns_inside(row->job, taps, xs);
-        gather_run(row, taps, whole);
+        interior = columns_inside(row->job, taps, xs);
+        gather_run(row, taps, interior);
     }
-    for (size_t tap = 0; tap < taps.end && pfk_length(whole) < pfk_length(xs); tap++) {
-        gather_run(row, (pfk_range){tap, tap + 1}, (pfk_range){xs.begin, whole.begin});
-        gather_run(row, (pfk_range){tap, tap + 1}, (pfk_range){whole.end, xs.end});
+    for (size_t tap = 0; tap < taps.end && pfk_length(interior) < pfk_length(xs); tap++) {
+        gather_run(row, (pfk_range){tap, tap + 1}, (pfk_range){xs.begin, interior.begin});
+        gather_run(row, (pfk_range){tap, tap + 1}, (pfk_range){interior.end, xs.end});
     }
 }
 
@@ -142,7 +143,7 @@ static bool reads_input_in_place(const pfk_conv *conv, const pfk_extent *e)
            e->out_width == e->in_width;
 }
 
-static pfk_gemm as_product(const pfk_conv_job *job)
+static pfk_gemm as_gemm(const pfk_conv_job *job)
 {
     const pfk_conv *conv = job->conv;
     bool gathers = !reads_input_in_place(conv, job->extent);
@@ -165,13 +166,13 @@ static pfk_gemm as_product(const pfk_conv_job *job)
 
 static size_t workspace_floats(const pfk_conv_job *job)
 {
-    pfk_gemm gemm = as_product(job);
+    pfk_gemm gemm = as_gemm(job);
     return pfk_gemm_workspace_floats(job->cpu, &gemm);
 }
 
 static void run(const pfk_conv_job *job)
 {
-    pfk_gemm gemm = as_product(job);
+    pfk_gemm gemm = as_gemm(job);
     pfk_gemm_run(job->cpu, &gemm, job->conv->groups, job->buffers.workspace);
 }
 

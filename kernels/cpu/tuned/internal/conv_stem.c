@@ -1,7 +1,7 @@
 /* Convolutions of very few channels, such as a model's first, an output row at a time.
  *
  * Gathering each window would cost as much as multiplying it. Instead the input rows under the filter are
- * copied once, with their padding, and the product reads its overlapping windows from there. */
+ * copied once, with their padding, and the GEMM reads its overlapping windows from there. */
 #include <string.h>
 
 #include "cpu/tuned/internal/conv_method.h"
@@ -61,26 +61,26 @@ static void multiply_rows(const pfk_conv_job *job, size_t line, const float *row
     const pfk_isa *isa = job->cpu->isa;
     const pfk_conv *conv = job->conv;
     size_t width = job->extent->out_width;
-    pfk_strip strip = {.rows = width,
-                       .depth = conv->horizontal.size * conv->inputs,
-                       .extra_runs = conv->vertical.size - 1,
-                       .run_stride = padded_width(job) * conv->inputs,
-                       .a = rows,
-                       .a_stride = conv->horizontal.stride * conv->inputs,
-                       .c_stride = conv->outputs,
-                       .epilogue = &conv->epilogue,
-                       .fetches_c = true,
-                       .rows_ahead = 2 * PFK_ROW_MULTIPLE};
+    pfk_microkernel_args args = {.rows = width,
+                                 .depth = conv->horizontal.size * conv->inputs,
+                                 .extra_runs = conv->vertical.size - 1,
+                                 .run_stride = padded_width(job) * conv->inputs,
+                                 .a = rows,
+                                 .a_stride = conv->horizontal.stride * conv->inputs,
+                                 .c_stride = conv->outputs,
+                                 .epilogue = &conv->epilogue,
+                                 .fetches_c = true,
+                                 .rows_ahead = 2 * PFK_ROW_MULTIPLE};
     for (size_t i = 0; i < pfk_panel_count(isa, conv->outputs); i++) {
         pfk_panel panel = pfk_panel_at(isa, conv->outputs, i);
         size_t corner = line * width * conv->outputs + panel.first;
-        strip.columns = panel.columns;
-        strip.bias = job->buffers.packed + pfk_panel_offset(panel, pfk_conv_taps(conv) * conv->inputs);
-        strip.b = strip.bias + pfk_step_floats(panel);
-        strip.paired = panel.paired;
-        strip.c = job->buffers.output + corner;
-        strip.residual = job->buffers.residual ? job->buffers.residual + corner : NULL;
-        isa->strip(&strip);
+        args.columns = panel.columns;
+        args.bias = job->buffers.packed + pfk_panel_offset(panel, pfk_conv_taps(conv) * conv->inputs);
+        args.b = args.bias + pfk_step_floats(panel);
+        args.paired = panel.paired;
+        args.c = job->buffers.output + corner;
+        args.residual = job->buffers.residual ? job->buffers.residual + corner : NULL;
+        isa->gemm_microkernel(&args);
     }
 }
 

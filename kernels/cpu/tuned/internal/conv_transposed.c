@@ -1,7 +1,8 @@
 /* Transposed convolutions.
  *
  * An input row times a filter row gives each input pixel's contribution to a run of output pixels. Where the
- * runs lie end to end, as in plain upsampling, that product is the output row; otherwise they are summed. */
+ * runs lie end to end, as in plain upsampling, that GEMM's result is the output row; otherwise they are
+ * summed. */
 #include <string.h>
 
 #include "cpu/tuned/internal/conv_method.h"
@@ -95,9 +96,8 @@ static size_t workspace_floats(const pfk_conv_job *job)
     return bias_row_floats(job) + job->cpu->threads.workers * scratch_floats(job);
 }
 
-/* The product of an input row by the matrix that holds a filter row. */
-static pfk_gemm product_of(const pfk_conv_job *job, size_t in_line, size_t filter_row, size_t group,
-                           float *runs)
+/* The GEMM of an input row by the matrix that holds a filter row. */
+static pfk_gemm gemm_of(const pfk_conv_job *job, size_t in_line, size_t filter_row, size_t group, float *runs)
 {
     const pfk_isa *isa = job->cpu->isa;
     const pfk_conv *conv = job->conv;
@@ -159,8 +159,8 @@ static void sum_rows(const void *arg, pfk_range lines, unsigned worker)
             if (start % conv->vertical.stride != 0 || in_y >= e->in_height)
                 continue;
             for (size_t group = 0; group < conv->groups; group++) {
-                pfk_gemm gemm = product_of(job, line / e->out_height * e->in_height + in_y, tap, group,
-                                           scratch_of(job, worker));
+                pfk_gemm gemm = gemm_of(job, line / e->out_height * e->in_height + in_y, tap, group,
+                                        scratch_of(job, worker));
                 pfk_gemm_serial(job->cpu, &gemm);
                 add_runs(job, group, gemm.c + tap % together * run_floats(conv), gemm.c_stride, row);
             }
@@ -180,7 +180,7 @@ static void enlarge_rows(const void *arg, pfk_range in_lines, unsigned worker)
     for (size_t in_line = in_lines.begin; in_line < in_lines.end; in_line++)
         for (size_t tap = 0; tap < conv->vertical.size; tap++) {
             float *row = job->buffers.output + (in_line * conv->vertical.size + tap) * row_floats;
-            pfk_gemm gemm = product_of(job, in_line, tap, 0, together > 1 ? scratch : row);
+            pfk_gemm gemm = gemm_of(job, in_line, tap, 0, together > 1 ? scratch : row);
             gemm.residual = together > 1 ? NULL : job->buffers.workspace;
             gemm.epilogue = together > 1 ? NULL : &conv->epilogue;
             if (tap % together == 0)

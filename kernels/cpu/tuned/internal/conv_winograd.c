@@ -232,7 +232,7 @@ static void transform_outputs(const tile_block *block)
     }
 }
 
-/* Rows of pixels under some tiles, which a block's products fetch a share at a time. */
+/* Rows of pixels under some tiles, which a block's GEMMs prefetch a share at a time. */
 typedef struct {
     const float *image;
     size_t rows, row_floats, tile_floats;
@@ -247,9 +247,9 @@ static void plan_feeds(const tile_block *block, pixel_feed feeds[2])
     const pfk_conv_job *job = t->job;
     const pfk_extent *e = job->extent;
     size_t in = job->conv->inputs, out = job->conv->outputs, tiles = pfk_length(block->tiles);
-    size_t products = POINTS * pfk_length(block->panels);
-    size_t out_shares = pfk_max(products * out / (IN * in + OUT * out), 1);
-    size_t in_shares = pfk_max((products - OUT * out_shares) / IN, 1);
+    size_t gemms = POINTS * pfk_length(block->panels);
+    size_t out_shares = pfk_max(gemms * out / (IN * in + OUT * out), 1);
+    size_t in_shares = pfk_max((gemms - OUT * out_shares) / IN, 1);
     place next = place_of(t, block->tiles.end), own = place_of(t, block->tiles.begin);
     size_t first = (next.image * e->in_height - e->pad_top) * e->in_width + IN - OUT - e->pad_left;
     feeds[0] = (pixel_feed){pfk_beyond(job->buffers.input, first * in),
@@ -270,13 +270,13 @@ static void plan_feeds(const tile_block *block, pixel_feed feeds[2])
                             pfk_ceil_div(tiles, out_shares)};
 }
 
-static void feed_strip(pixel_feed feeds[2], size_t across, pfk_strip *strip)
+static void set_prefetch(pixel_feed feeds[2], size_t across, pfk_microkernel_args *args)
 {
     pixel_feed *feed = &feeds[feeds[0].tiles_left == 0];
     size_t tiles = pfk_min(feed->share_tiles, feed->tiles_left);
-    strip->upcoming = pfk_beyond(feed->image, (feed->at.y * OUT + feed->row) * feed->row_floats +
-                                                  feed->at.x * feed->tile_floats);
-    strip->upcoming_floats = tiles * feed->tile_floats;
+    args->upcoming = pfk_beyond(feed->image, (feed->at.y * OUT + feed->row) * feed->row_floats +
+                                                 feed->at.x * feed->tile_floats);
+    args->upcoming_floats = tiles * feed->tile_floats;
     if (++feed->row < feed->rows)
         return;
     feed->row = 0;
@@ -285,24 +285,24 @@ static void feed_strip(pixel_feed feeds[2], size_t across, pfk_strip *strip)
         feed->at.y++;
 }
 
-static pfk_strip strip_for(const tile_block *block, const pfk_winograd_slab *slab)
+static pfk_microkernel_args microkernel_args(const tile_block *block, const pfk_winograd_slab *slab)
 {
-    return (pfk_strip){.rows = pfk_length(block->tiles),
-                       .depth = pfk_length(slab->inputs),
-                       .a_stride = block->tiling->in_width,
-                       .c_stride = block->tiling->out_width,
-                       .fetches_c = !block->tiling->in_place,
-                       .accumulates = slab->rows_before > 0};
+    return (pfk_microkernel_args){.rows = pfk_length(block->tiles),
+                                  .depth = pfk_length(slab->inputs),
+                                  .a_stride = block->tiling->in_width,
+                                  .c_stride = block->tiling->out_width,
+                                  .fetches_c = !block->tiling->in_place,
+                                  .accumulates = slab->rows_before > 0};
 }
 
-static void multiply_point(const tile_block *block, size_t point, pfk_panel panel, pfk_strip *strip)
+static void multiply_point(const tile_block *block, size_t point, pfk_panel panel, pfk_microkernel_args *args)
 {
     const tiling *t = block->tiling;
-    strip->columns = panel.paired ? panel.width + t->job->cpu->isa->lanes / 2 : panel.width;
-    strip->paired = panel.paired;
-    strip->a = block->in_points + point * t->in_stride;
-    strip->c = block->out_points + point * t->out_stride + panel.first;
-    t->job->cpu->isa->strip(strip);
+    args->columns = panel.paired ? panel.width + t->job->cpu->isa->lanes / 2 : panel.width;
+    args->paired = panel.paired;
+    args->a = block->in_points + point * t->in_stride;
+    args->c = block->out_points + point * t->out_stride + panel.first;
+    t->job->cpu->isa->gemm_microkernel(args);
 }
 
 /* With many blocks the filter is soon in the cache and the image is not; with few it is the other way round.
@@ -315,18 +315,18 @@ static void multiply_by_points(const tile_block *block, const pfk_winograd_slab 
     bool feeds_pixels = t->blocks > FEW_BLOCKS && slab->rows_before == 0;
     pixel_feed feeds[2];
     plan_feeds(block, feeds);
-    pfk_strip strip = strip_for(block, slab);
+    pfk_microkernel_args args = microkernel_args(block, slab);
     pfk_panel first = pfk_panel_at(t->job->cpu->isa, t->job->conv->outputs, block->panels.begin);
     for (size_t point = 0; point < POINTS; point++)
         for (size_t i = block->panels.begin; i < block->panels.end; i++) {
             pfk_panel panel =
                 i == block->panels.begin ? first : pfk_panel_at(t->job->cpu->isa, t->job->conv->outputs, i);
-            strip.b = points + (point * t->filter.columns + panel.first) * slab->rows;
-            strip.upcoming_floats = slab->rows * panel.width;
-            strip.upcoming = strip.b + strip.upcoming_floats;
+            args.b = points + (point * t->filter.columns + panel.first) * slab->rows;
+            args.upcoming_floats = slab->rows * panel.width;
+            args.upcoming = args.b + args.upcoming_floats;
             if (feeds_pixels)
-                feed_strip(feeds, t->across, &strip);
-            multiply_point(block, point, panel, &strip);
+                set_prefetch(feeds, t->across, &args);
+            multiply_point(block, point, panel, &args);
         }
 }
 
@@ -334,19 +334,19 @@ static void multiply_by_taps(const tile_block *block, const pfk_winograd_slab *s
 {
     const tiling *t = block->tiling;
     const pfk_isa *isa = t->job->cpu->isa;
-    pfk_strip strip = strip_for(block, slab);
+    pfk_microkernel_args args = microkernel_args(block, slab);
     for (size_t i = block->panels.begin; i < block->panels.end; i++) {
         pfk_panel panel = pfk_panel_at(isa, t->job->conv->outputs, i);
         const float *taps = t->job->buffers.packed + TAPS * pfk_winograd_offset(&t->filter, slab, panel);
         size_t floats = TAPS * slab->rows * panel.width;
-        strip.upcoming_floats = floats / POINTS;
+        args.upcoming_floats = floats / POINTS;
         for (size_t point = 0; point < POINTS; point++) {
             if (point % GROUP == 0)
                 isa->winograd_filter(point / GROUP, slab->rows >> panel.paired, pfk_step_floats(panel), taps,
                                      block->filter_points, t->filter_stride);
-            strip.b = block->filter_points + point % GROUP * t->filter_stride;
-            strip.upcoming = pfk_beyond(taps, floats + point * strip.upcoming_floats);
-            multiply_point(block, point, panel, &strip);
+            args.b = block->filter_points + point % GROUP * t->filter_stride;
+            args.upcoming = pfk_beyond(taps, floats + point * args.upcoming_floats);
+            multiply_point(block, point, panel, &args);
         }
     }
 }

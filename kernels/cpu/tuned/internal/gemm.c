@@ -1,4 +1,4 @@
-/* Cuts matrix products into blocks that fit the caches, and shares the blocks among threads.
+/* Cuts GEMMs into blocks that fit the caches, and shares the blocks among threads.
  *
  * A block of the left matrix stays in the second-level cache while the panels pass over it one by one. It is
  * read where it lies: its rows are already in the order that the inner loop wants. */
@@ -57,58 +57,58 @@ static const float *row_of(const pfk_gemm *gemm, pfk_panel panel, size_t k)
     return gemm->packed + pfk_panel_offset(panel, gemm->depth) + pfk_step_floats(panel) + k * panel.width;
 }
 
-/* While it computes, a strip fetches what would otherwise stall a later one: the next weights, or its share
- * of the next block of a once the weights are in the cache. */
+/* While it computes, the microkernel prefetches what would otherwise stall a later one: the next weights, or
+ * its share of the next block of a once the weights are in the cache. */
 static void look_ahead(const pfk_cpu *cpu, const pfk_gemm *gemm, const gemm_block *block, size_t index,
-                       pfk_strip *strip)
+                       pfk_microkernel_args *args)
 {
     size_t bytes = gemm->depth * gemm->columns * sizeof(float);
     bool last = index + 1 == block->panels.end, completes = block->depth.end == gemm->depth;
     if (bytes <= cpu->cache_size / 4 && (!block->is_first || (last && completes))) {
-        size_t floats = strip->rows * gemm->source_stride;
-        size_t share = completes && block->depth.begin == 0 ? floats : floats * strip->depth / gemm->depth;
+        size_t floats = args->rows * gemm->source_stride;
+        size_t share = completes && block->depth.begin == 0 ? floats : floats * args->depth / gemm->depth;
         size_t start = block->rows.end * gemm->source_stride + gemm->source_lead +
                        (block->depth.begin ? floats * block->depth.begin / gemm->depth : 0);
-        strip->upcoming_floats = share / pfk_length(block->panels);
-        strip->upcoming = pfk_beyond(gemm->a, start + (index - block->panels.begin) * strip->upcoming_floats);
+        args->upcoming_floats = share / pfk_length(block->panels);
+        args->upcoming = pfk_beyond(gemm->a, start + (index - block->panels.begin) * args->upcoming_floats);
         return;
     }
     pfk_panel next = pfk_panel_at(cpu->isa, gemm->columns, last ? block->panels.begin : index + 1);
     size_t k = !last ? block->depth.begin : completes ? 0 : block->depth.end;
-    strip->upcoming = row_of(gemm, next, k);
-    strip->upcoming_floats = pfk_min(depth_step(gemm), gemm->depth - k) * next.width;
+    args->upcoming = row_of(gemm, next, k);
+    args->upcoming_floats = pfk_min(depth_step(gemm), gemm->depth - k) * next.width;
 }
 
 static void multiply_block(const pfk_cpu *cpu, const pfk_gemm *gemm, const gemm_block *block, float *scratch)
 {
     bool completes = block->depth.end == gemm->depth;
-    pfk_strip strip = {.rows = pfk_length(block->rows),
-                       .depth = pfk_length(block->depth),
-                       .c_stride = gemm->c_stride,
-                       .epilogue = completes ? gemm->epilogue : NULL,
-                       .fetches_c = true,
-                       .rows_ahead = gemm->depth < SHALLOW ? PFK_ROW_MULTIPLE : 0,
-                       .accumulates = block->depth.begin > 0};
+    pfk_microkernel_args args = {.rows = pfk_length(block->rows),
+                                 .depth = pfk_length(block->depth),
+                                 .c_stride = gemm->c_stride,
+                                 .epilogue = completes ? gemm->epilogue : NULL,
+                                 .fetches_c = true,
+                                 .rows_ahead = gemm->depth < SHALLOW ? PFK_ROW_MULTIPLE : 0,
+                                 .accumulates = block->depth.begin > 0};
     if (gemm->gather) {
         gemm->gather(gemm, block->rows, block->depth, scratch);
-        strip.a = scratch;
-        strip.a_stride = strip.depth;
+        args.a = scratch;
+        args.a_stride = args.depth;
     } else {
-        strip.a = gemm->a + block->rows.begin * gemm->a_stride + block->depth.begin;
-        strip.a_stride = gemm->a_stride;
+        args.a = gemm->a + block->rows.begin * gemm->a_stride + block->depth.begin;
+        args.a_stride = gemm->a_stride;
     }
 
     for (size_t i = block->panels.begin; i < block->panels.end; i++) {
         pfk_panel panel = pfk_panel_at(cpu->isa, gemm->columns, i);
         size_t corner = block->rows.begin * gemm->c_stride + panel.first;
-        strip.columns = panel.columns;
-        strip.paired = panel.paired;
-        strip.b = row_of(gemm, panel, block->depth.begin);
-        strip.bias = strip.accumulates ? NULL : strip.b - pfk_step_floats(panel);
-        strip.c = gemm->c + corner;
-        strip.residual = !strip.accumulates && gemm->residual ? gemm->residual + corner : NULL;
-        look_ahead(cpu, gemm, block, i, &strip);
-        cpu->isa->strip(&strip);
+        args.columns = panel.columns;
+        args.paired = panel.paired;
+        args.b = row_of(gemm, panel, block->depth.begin);
+        args.bias = args.accumulates ? NULL : args.b - pfk_step_floats(panel);
+        args.c = gemm->c + corner;
+        args.residual = !args.accumulates && gemm->residual ? gemm->residual + corner : NULL;
+        look_ahead(cpu, gemm, block, i, &args);
+        cpu->isa->gemm_microkernel(&args);
     }
 }
 

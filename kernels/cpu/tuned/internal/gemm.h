@@ -1,4 +1,4 @@
-/* The matrix product behind matmul and most convolutions: c = epilogue(a * packed + bias + residual). */
+/* The GEMM behind matmul and most convolutions: c = epilogue(a * packed + bias + residual). */
 #ifndef PFK_GEMM_H
 #define PFK_GEMM_H
 
@@ -15,20 +15,20 @@ struct pfk_gemm {
     const pfk_epilogue *epilogue; /* or NULL */
     /* Set when the left matrix is not rows in memory: writes a block of it to `to`, without gaps. */
     void (*gather)(const pfk_gemm *gemm, pfk_range rows, pfk_range depth, float *to);
-    /* Set for a batch: turns a copy of the first product into product `index`. */
+    /* Set for a batch: turns a copy of the first GEMM into GEMM `index`. */
     void (*select)(pfk_gemm *gemm, size_t index);
     const void *context; /* for the two callbacks */
     /* For prefetching: row i is made from the floats up to about a[i * source_stride + source_lead]. */
     size_t source_stride, source_lead;
 };
 
-/* Computes all of a product that has no callbacks on the calling thread. */
+/* Computes all of a GEMM that has no callbacks on the calling thread. */
 void pfk_gemm_serial(const pfk_cpu *cpu, const pfk_gemm *gemm);
 
-/* Only a product with `gather` needs a workspace. */
+/* Only a GEMM with `gather` needs a workspace. */
 size_t pfk_gemm_workspace_floats(const pfk_cpu *cpu, const pfk_gemm *gemm);
 
-/* Computes `count` products of one shape on all threads. */
+/* Computes `count` GEMMs of one shape on all threads. */
 void pfk_gemm_run(const pfk_cpu *cpu, const pfk_gemm *gemm, size_t count, float *workspace);
 
 #endif

@@ -13,7 +13,8 @@ enum { PFK_DEPTHWISE_MAX_HEIGHT = 32, PFK_WIDEST_PANEL = 4 * PFK_LINE_FLOATS };
 /* Each row of a register tile takes an address register. Every tile's height divides the multiple. */
 enum { PFK_TILE_MOST_ROWS = 8, PFK_ROW_MULTIPLE = 24 };
 
-/* c = a * b, where b is `depth` rows of one panel of a packed matrix. */
+/* The GEMM microkernel's arguments: The GEMM microkernel's arguments: The GEMM microkernel's arguments: c = a
+ * * b, where b is `depth` rows of one panel of a packed matrix. */
 typedef struct {
     size_t rows, columns, depth;
     const float *a, *b;
@@ -29,7 +30,7 @@ typedef struct {
     bool fetches_c;
     bool paired;
     bool accumulates; /* adds to c */
-} pfk_strip;
+} pfk_microkernel_args;
 
 /* A few output rows of a depthwise convolution. */
 typedef struct {
@@ -125,7 +126,7 @@ static inline size_t pfk_head_floats(size_t keys, size_t depth, size_t width)
            keys * pfk_round_up(width, PFK_LINE_FLOATS);
 }
 
-typedef void pfk_strip_loop(const pfk_strip *strip);
+typedef void pfk_gemm_microkernel(const pfk_microkernel_args *args);
 typedef void pfk_depthwise_loop(const pfk_depthwise_band *band);
 /* `pixels` and `residual` point at the first pixel of the first tile that lies in the image. */
 typedef void pfk_winograd_input_loop(const pfk_winograd_tiles *tiles, const float *pixels, float *points);
@@ -157,10 +158,10 @@ typedef void pfk_move_loop(size_t rows, size_t columns, const float *from, size_
 struct pfk_isa {
     const char *name;
     size_t lanes;          /* floats in a vector */
-    size_t panel_vectors;  /* the widest panel that `strip` takes */
+    size_t panel_vectors;  /* the widest panel that `gemm_microkernel` takes */
     size_t tile_sums;      /* vectors in its register tile */
     size_t depthwise_rows; /* the most in a band */
-    pfk_strip_loop *strip;
+    pfk_gemm_microkernel *gemm_microkernel;
     pfk_depthwise_loop *depthwise;
     pfk_weighted_sum_loop *weighted_sum;
     pfk_winograd_input_loop *winograd_input;

@@ -1,4 +1,4 @@
-/* The packed form of a product's right-hand matrix.
+/* The packed form of a GEMM's right-hand matrix.
  *
  * Its columns are padded with zeros and cut into panels as wide as a register tile. A panel holds a step of
  * biases and then its rows, so that the inner loop reads memory in order.
@@ -20,7 +20,7 @@ typedef struct {
     pfk_weights weights;
     size_t taps, depth, columns;
     bool row_major; /* stored as [depth, columns] instead */
-    size_t run;     /* rows in each of a strip's runs, which start a step each; 0 for one run */
+    size_t run;     /* rows in each of the microkernel's runs, which start a step each; 0 for one run */
 } pfk_matrix;
 
 typedef struct {

@@ -1,9 +1,9 @@
 /* Cuts a loop into tasks for the thread pool. */
 #include "cpu/tuned/internal/parallel.h"
 
-/* A task should outlast the hand-over. With one task each, a worker tends to get the part of a small image
- * that it wrote in the layer before and still has in its cache. Longer loops get several, to even out a slow
- * core. */
+/* A task should take longer than handing it to a worker does. With one task each, a worker tends to get the
+ * part of a small image that it wrote in the layer before and still has in its cache. Longer loops get
+ * several, to even out a slow core. */
 enum { LEAST_TASK_COST = 16384, LONG_TASK_COST = 32 * LEAST_TASK_COST, MOST_TASKS_PER_WORKER = 4 };
 
 typedef struct {

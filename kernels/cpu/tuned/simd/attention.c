@@ -16,14 +16,14 @@ typedef struct {
     bool adds;            /* if so, c has whole vectors too; if not, it counts as zeros */
     const float *factors; /* for each row */
     size_t factor_step;
-} product;
+} gemm_args;
 
 static float *element(pfk_strided matrix, size_t row, size_t column)
 {
     return matrix.at + (ptrdiff_t)row * matrix.row + (ptrdiff_t)column * matrix.column;
 }
 
-INLINE void multiply_tile(const product *p, size_t top, size_t left, int rows, int vectors)
+INLINE void multiply_tile(const gemm_args *p, size_t top, size_t left, int rows, int vectors)
 {
     vec sums[MOST_ROWS * PANEL_VECTORS];
     UNROLL
@@ -54,9 +54,9 @@ INLINE void multiply_tile(const product *p, size_t top, size_t left, int rows, i
     }
 }
 
-INLINE void multiply_panel(const product *given, size_t left, int vectors)
+INLINE void multiply_panel(const gemm_args *given, size_t left, int vectors)
 {
-    const product p = *given;
+    const gemm_args p = *given;
     const int rows = TILE_SUMS / vectors < MOST_ROWS ? TILE_SUMS / vectors : MOST_ROWS;
     size_t top = 0;
     for (; top + rows <= p.rows; top += rows)
@@ -67,7 +67,7 @@ INLINE void multiply_panel(const product *given, size_t left, int vectors)
         multiply_tile(&p, top, left, 1, vectors);
 }
 
-static void multiply(const product *p)
+static void multiply(const gemm_args *p)
 {
     for (size_t left = 0; left < p->columns; left += (size_t)PANEL_VECTORS * LANES) {
         size_t vectors = pfk_ceil_div(p->columns - left, LANES);
@@ -133,17 +133,18 @@ static pfk_strided weigh_side_by_side(const pfk_head *head, float *scores, float
         vec_store(queries + i, vec_load(queries + i) * head->scale);
     if (head->mask.at)
         gather(transposed(head->mask), head->keys, head->queries, scores, stride);
-    multiply(&(product){head->k, by_key, queries, by_key.row, head->keys, stride, head->depth, head->mask.at,
-                        &(float){1}, 0});
+    multiply(&(gemm_args){head->k, by_key, queries, by_key.row, head->keys, stride, head->depth,
+                          head->mask.at, &(float){1}, 0});
     weigh_columns(scores, head->keys, stride, factors);
     return transposed(by_key);
 }
 
 static float dot(const float *a, const float *b, size_t count)
 {
-    size_t rest = count % LANES, whole = count - rest;
-    vec sum = rest ? vec_load_first(a + whole, rest) * vec_load_first(b + whole, rest) : vec_splat(0);
-    for (size_t i = 0; i < whole; i += LANES)
+    size_t rest = count % LANES, vectorised = count - rest;
+    vec sum =
+        rest ? vec_load_first(a + vectorised, rest) * vec_load_first(b + vectorised, rest) : vec_splat(0);
+    for (size_t i = 0; i < vectorised; i += LANES)
         sum = vec_fma(vec_load(a + i), vec_load(b + i), sum);
     return vec_sum(sum);
 }
@@ -176,8 +177,8 @@ void VARIANT(attend)(const pfk_head *head)
         gather(head->v, head->keys, head->width, values.at, (size_t)values.row);
     }
     pfk_strided out = head->out.column == 1 ? head->out : (pfk_strided){queries, (ptrdiff_t)head->width, 1};
-    multiply(&(product){weights, out, values.at, values.row, head->queries, head->width, head->keys, false,
-                        factors, 1});
+    multiply(&(gemm_args){weights, out, values.at, values.row, head->queries, head->width, head->keys, false,
+                          factors, 1});
     for (size_t query = 0; out.at != head->out.at && query < head->queries; query++)
         for (size_t i = 0; i < head->width; i++)
             *element(head->out, query, i) = *element(out, query, i);

@@ -49,8 +49,8 @@ INLINE void add_any_filter_row(vec *sums, const float *source, const float *taps
     }
 }
 
-/* The processor cannot foresee loads that stride by a pixel, so each vector of channels asks for its share of
- * the next block: the output, and the input rows that the band above did not read. */
+/* The hardware prefetcher misses loads that stride by a pixel, so each vector of channels asks for its share
+ * of the next block: the output, and the input rows that the band above did not read. */
 INLINE void prefetch_next_block(const pfk_depthwise_band *band, const pixel_block *block, size_t channel,
                                 int size, int stride)
 {
@@ -114,11 +114,11 @@ INLINE void convolve_vector(const pfk_depthwise_band *band, const pixel_block *b
 INLINE void convolve_block(const pfk_depthwise_band *band, const pixel_block *block, int size, int stride,
                            bool at_edge)
 {
-    size_t rest = band->channels % LANES, whole = band->channels - rest;
-    for (size_t channel = 0; channel < whole; channel += LANES)
+    size_t rest = band->channels % LANES, vectorised = band->channels - rest;
+    for (size_t channel = 0; channel < vectorised; channel += LANES)
         convolve_vector(band, block, channel, LANES, size, stride, at_edge);
     if (rest)
-        convolve_vector(band, block, whole, rest, size, stride, at_edge);
+        convolve_vector(band, block, vectorised, rest, size, stride, at_edge);
 }
 
 INLINE void convolve_band(const pfk_depthwise_band *band, int size, int stride)

@@ -82,15 +82,16 @@ INLINE vec operand(const float *row, size_t step, size_t column, size_t lanes)
 
 INLINE void combine_rows(pfk_operator op, pfk_binary_block m, size_t a_step, size_t b_step)
 {
-    size_t rest = m.columns % LANES, whole = m.columns - rest;
+    size_t rest = m.columns % LANES, vectorised = m.columns - rest;
     for (size_t row = 0; row < m.rows; row++) {
         const float *a = m.a + row * m.a_stride, *b = m.b + row * m.b_stride;
         float *y = m.output + row * m.columns;
-        for (size_t i = 0; i < whole; i += LANES)
+        for (size_t i = 0; i < vectorised; i += LANES)
             vec_store(y + i, combined(op, operand(a, a_step, i, LANES), operand(b, b_step, i, LANES)));
         if (rest) {
-            vec last = combined(op, operand(a, a_step, whole, rest), operand(b, b_step, whole, rest));
-            vec_store_first(y + whole, last, rest);
+            vec last =
+                combined(op, operand(a, a_step, vectorised, rest), operand(b, b_step, vectorised, rest));
+            vec_store_first(y + vectorised, last, rest);
         }
     }
 }

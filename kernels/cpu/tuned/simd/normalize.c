@@ -7,32 +7,33 @@
 static float largest_of(const float *x, size_t count)
 {
     vec largest = vec_splat(-INFINITY);
-    size_t rest = count % LANES, whole = count - rest;
-    for (size_t i = 0; i < whole; i += LANES)
+    size_t rest = count % LANES, vectorised = count - rest;
+    for (size_t i = 0; i < vectorised; i += LANES)
         largest = vec_max(vec_load(x + i), largest);
     if (rest)
-        largest = vec_max(vec_select(vec_first(rest), vec_load_first(x + whole, rest), largest), largest);
+        largest =
+            vec_max(vec_select(vec_first(rest), vec_load_first(x + vectorised, rest), largest), largest);
     return vec_largest(largest);
 }
 
 void VARIANT(softmax)(const float *x, float *y, size_t count)
 {
-    size_t rest = count % LANES, whole = count - rest;
+    size_t rest = count % LANES, vectorised = count - rest;
     float largest = largest_of(x, count);
     vec sum = {0}, last = {0};
-    for (size_t i = 0; i < whole; i += LANES) {
+    for (size_t i = 0; i < vectorised; i += LANES) {
         vec power = vec_exp(vec_load(x + i) - largest);
         vec_store(y + i, power);
         sum += power;
     }
     if (rest)
-        last = vec_select(vec_first(rest), vec_exp(vec_load_first(x + whole, rest) - largest), last);
+        last = vec_select(vec_first(rest), vec_exp(vec_load_first(x + vectorised, rest) - largest), last);
 
     float scale = 1 / vec_sum(sum + last);
-    for (size_t i = 0; i < whole; i += LANES)
+    for (size_t i = 0; i < vectorised; i += LANES)
         vec_store(y + i, vec_load(y + i) * scale);
     if (rest)
-        vec_store_first(y + whole, last * scale, rest);
+        vec_store_first(y + vectorised, last * scale, rest);
 }
 
 void VARIANT(softmax_down)(const float *x, float *y, size_t rows, size_t columns, size_t stride)
@@ -55,9 +56,9 @@ void VARIANT(softmax_down)(const float *x, float *y, size_t rows, size_t columns
 
 static float mean_of(const float *x, size_t count)
 {
-    size_t rest = count % LANES, whole = count - rest;
-    vec sum = rest ? vec_load_first(x + whole, rest) : vec_splat(0);
-    for (size_t i = 0; i < whole; i += LANES)
+    size_t rest = count % LANES, vectorised = count - rest;
+    vec sum = rest ? vec_load_first(x + vectorised, rest) : vec_splat(0);
+    for (size_t i = 0; i < vectorised; i += LANES)
         sum += vec_load(x + i);
     return vec_sum(sum) / (float)count;
 }
@@ -65,13 +66,13 @@ static float mean_of(const float *x, size_t count)
 /* Sums squared deviations, which unlike the squares themselves do not cancel when the mean is large. */
 static float variance_of(const float *x, size_t count, float mean)
 {
-    size_t rest = count % LANES, whole = count - rest;
+    size_t rest = count % LANES, vectorised = count - rest;
     vec sum = {0};
     if (rest) {
-        vec deviation = vec_select(vec_first(rest), vec_load_first(x + whole, rest) - mean, sum);
+        vec deviation = vec_select(vec_first(rest), vec_load_first(x + vectorised, rest) - mean, sum);
         sum = deviation * deviation;
     }
-    for (size_t i = 0; i < whole; i += LANES) {
+    for (size_t i = 0; i < vectorised; i += LANES) {
         vec deviation = vec_load(x + i) - mean;
         sum = vec_fma(deviation, deviation, sum);
     }

@@ -69,13 +69,13 @@ INLINE void resize_vector(const pfk_resize_row *row, pfk_sample sample, size_t x
 
 INLINE void resize_pixels(pfk_resize_row row, bool blends)
 {
-    size_t rest = row.channels % LANES, whole = row.channels - rest;
+    size_t rest = row.channels % LANES, vectorised = row.channels - rest;
     for (size_t x = 0; x < row.width; x++) {
         pfk_sample sample = row.samples[x];
-        for (size_t channel = 0; channel < whole; channel += LANES)
+        for (size_t channel = 0; channel < vectorised; channel += LANES)
             resize_vector(&row, sample, x, channel, LANES, blends);
         if (rest)
-            resize_vector(&row, sample, x, whole, rest, blends);
+            resize_vector(&row, sample, x, vectorised, rest, blends);
     }
 }
 

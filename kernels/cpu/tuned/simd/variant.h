@@ -9,15 +9,15 @@
 #define JOIN(name, variant) JOIN_EXPANDED(name, variant)
 #define VARIANT(name) JOIN(name, PFK_VARIANT)
 
-/* The register tile of a matrix product. AVX-512 has 32 registers and the others 16, of which the baseline
- * spends more on operands because it has no fused multiply-add. */
+/* The register tile of the GEMM microkernel. AVX-512 has 32 registers and the others 16, of which the
+ * baseline spends more on operands because it has no fused multiply-add. */
 enum {
     PANEL_VECTORS = LANES == 16 ? 4 : (LANES == 8 ? 3 : 2),
     TILE_SUMS = LANES == 16 ? 24 : (LANES == 8 ? 12 : 8),
     DEPTHWISE_ROWS = LANES == 16 ? 3 : 1,
 };
 
-pfk_strip_loop VARIANT(strip);
+pfk_gemm_microkernel VARIANT(gemm_microkernel);
 pfk_depthwise_loop VARIANT(depthwise);
 pfk_weighted_sum_loop VARIANT(weighted_sum);
 pfk_winograd_input_loop VARIANT(winograd_input);

@@ -1,7 +1,7 @@
 /* A vector of PFK_LANES floats, and the few operations on it that C's operators do not give.
  *
  * Only this file and pairs.h know instructions. Each operation has a portable form, so any width builds for
- * any processor. */
+ * any CPU. */
 #ifndef PFK_VEC_H
 #define PFK_VEC_H
 

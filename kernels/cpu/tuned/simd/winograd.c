@@ -69,14 +69,14 @@ INLINE void transform_input(pfk_winograd_tiles t, const float *pixels, float *po
 
 void VARIANT(winograd_input)(const pfk_winograd_tiles *tiles, const float *pixels, float *points)
 {
-    pfk_winograd_tiles t = *tiles, whole = t;
-    whole.rows = whole.columns = (pfk_range){0, IN}; /* as constants, which removes every test */
+    pfk_winograd_tiles t = *tiles, interior = t;
+    interior.rows = interior.columns = (pfk_range){0, IN}; /* as constants, which removes every test */
     size_t plain = pfk_length(t.rows) == IN && pfk_length(t.columns) == IN ? t.channels / LANES * LANES : 0;
     for (size_t i = 0; i < t.count; i++) {
         const float *from = pixels + i * OUT * t.pixel_stride;
         float *to = points + i * t.tile_stride;
         for (size_t channel = 0; channel < plain; channel += LANES)
-            transform_input(whole, from + channel, to + channel, LANES);
+            transform_input(interior, from + channel, to + channel, LANES);
         for (size_t channel = plain; channel < t.channels; channel += LANES)
             transform_input(t, from + channel, to + channel, pfk_min(LANES, t.channels - channel));
     }
@@ -145,8 +145,8 @@ void VARIANT(winograd_output)(const pfk_winograd_tiles *tiles, const float *poin
                               const float *residual, const pfk_epilogue *epilogue, float *pixels,
                               const pfk_winograd_fallback *fallback)
 {
-    pfk_winograd_tiles t = *tiles, whole = t;
-    whole.rows = whole.columns = (pfk_range){0, OUT};
+    pfk_winograd_tiles t = *tiles, interior = t;
+    interior.rows = interior.columns = (pfk_range){0, OUT};
     size_t plain = t.rows.end == OUT && t.columns.end == OUT ? t.channels / LANES * LANES : 0;
     for (size_t i = 0; i < t.count; i++)
         for (size_t channel = 0; channel < t.channels; channel += LANES) {
@@ -157,7 +157,7 @@ void VARIANT(winograd_output)(const pfk_winograd_tiles *tiles, const float *poin
             here.first_tile += i;
             here.first_channel += channel;
             if (channel < plain)
-                transform_output(whole, from, vec_load(bias + channel), added, epilogue, pixels + corner,
+                transform_output(interior, from, vec_load(bias + channel), added, epilogue, pixels + corner,
                                  LANES, here);
             else
                 transform_output(t, from, vec_load(bias + channel), added, epilogue, pixels + corner,

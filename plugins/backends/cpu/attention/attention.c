@@ -5,7 +5,7 @@
 
 #define ATTENTION "cpu.attention"
 
-enum { WIDEST_HEAD = 256 }; /* beyond this the blocked matrix products are faster */
+enum { WIDEST_HEAD = 256 }; /* beyond this the blocked matmuls are faster */
 
 typedef struct {
     pfk_cpu cpu;

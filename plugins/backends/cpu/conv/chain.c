@@ -1,4 +1,4 @@
-/* cpu.conv_chain: a few fused convolutions, each of which alone reads the one before. */
+/* cpu.conv_chain: a few fused convolutions, each of which is the only user of the one before. */
 #include "convolutions.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
@@ -187,11 +187,11 @@ static pf_status create(pf_ctx *cx, pf_call *call)
 static pf_status reshape(pf_ctx *cx, pf_call *call)
 {
     chain_state *state = call->state;
-    pf_type product = size_chain(cx, call->op, &state->chain);
+    pf_type raw_result = size_chain(cx, call->op, &state->chain);
     if (pf_check(cx))
         return PF_FAILED;
     call->workspace_size = pfk_chain_workspace_size(&state->cpu, &state->chain);
-    state->late = plan_late_sum(call, &product, &call->in[CHAIN_RESIDUAL]);
+    state->late = plan_late_sum(call, &raw_result, &call->in[CHAIN_RESIDUAL]);
     return PF_OK;
 }
 
@@ -202,7 +202,7 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     pfk_chain chain = state->chain;
     size_t last = chain.count - 1;
     pfk_conv_buffers buffers = {call->in[0].data, NULL, floats_of(&call->in[CHAIN_RESIDUAL]),
-                                product_memory(call, &state->late), call->workspace};
+                                raw_result_memory(call, &state->late), call->workspace};
     if (state->late.needed) {
         chain.layers[last].conv.epilogue = (pfk_epilogue){0};
         buffers.residual = NULL;

@@ -1,7 +1,7 @@
 /* cpu_chain_convs: makes a cpu.conv_chain of light convolutions that follow each other, and of the transpose
  * that puts an image's channels last for the first.
  *
- * A layer with few weights does little for each value that it reads and writes, so it waits on memory. */
+ * A layer with few weights does little for each value that it reads and writes, so it is memory-bound. */
 #include "convolutions.h"
 #include "kit/passes/affine.h"
 #include "kit/tuned/fused_conv.h"
@@ -41,7 +41,7 @@ static bool can_follow(pf_ctx *cx, const pfk_chain *chain, pf_op op)
            conv.groups <= MOST_DEPTHWISE_CHANNELS && pfk_chain_takes(chain, &conv);
 }
 
-/* The op that alone reads a layer's result, as its input, unless the layer ends a chain with its residual. */
+/* The only user of a layer's result, if it takes that as its input. None if the layer has a residual. */
 static pf_op next_layer(pf_ctx *cx, pf_op op)
 {
     pf_value result = pf_result(cx, op, 0);

@@ -13,7 +13,7 @@ typedef struct {
     late_sum late;
 } conv_state;
 
-pfk_conv describe_product(pf_ctx *cx, pf_op op)
+pfk_conv describe_plain_conv(pf_ctx *cx, pf_op op)
 {
     window shape = fused_conv_window(cx, op);
     const window_axis *down = &shape.axes[0], *across = &shape.axes[1];
@@ -27,7 +27,7 @@ pfk_conv describe_product(pf_ctx *cx, pf_op op)
 
 pfk_conv describe_conv(pf_ctx *cx, pf_op op)
 {
-    pfk_conv conv = describe_product(cx, op);
+    pfk_conv conv = describe_plain_conv(cx, op);
     read_epilogue(cx, op, &conv.epilogue);
     return conv;
 }
@@ -60,10 +60,10 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     window shape;
     if (any_conv_window(cx, call->op, &shape))
         return PF_FAILED;
-    pf_type product = window_result_type(&shape, PF_F32);
+    pf_type raw_result = window_result_type(&shape, PF_F32);
     state->extent = extent_of(&shape);
     call->workspace_size = pfk_conv_workspace_size(&state->cpu, &state->conv, &state->extent);
-    state->late = plan_late_sum(call, &product, &call->in[CONV_RESIDUAL]);
+    state->late = plan_late_sum(call, &raw_result, &call->in[CONV_RESIDUAL]);
     return PF_OK;
 }
 
@@ -73,7 +73,7 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     const conv_state *state = call->state;
     pfk_conv conv = state->conv;
     pfk_conv_buffers buffers = {call->in[CONV_INPUT].data, state->packed, floats_of(&call->in[CONV_RESIDUAL]),
-                                product_memory(call, &state->late), call->workspace};
+                                raw_result_memory(call, &state->late), call->workspace};
     if (state->late.needed) {
         conv.epilogue = (pfk_epilogue){0};
         buffers.residual = NULL;

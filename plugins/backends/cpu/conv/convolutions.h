@@ -16,9 +16,9 @@ enum {
     LAYER_PARAMETERS = 4
 }; /* alpha, beta, post_scale and post_shift */
 
-/* Of any two-dimensional convolution, without an epilogue. */
-pfk_conv describe_product(pf_ctx *cx, pf_op op);
-/* Of a cpu.conv or a cpu.conv_transpose. */
+/* Describes any two-dimensional convolution, without an epilogue. */
+pfk_conv describe_plain_conv(pf_ctx *cx, pf_op op);
+/* Describes a cpu.conv or a cpu.conv_transpose. */
 pfk_conv describe_conv(pf_ctx *cx, pf_op op);
 
 pf_status accept_unfused_conv(pf_ctx *cx, pf_op op);

@@ -13,7 +13,7 @@ enum { LARGEST_STEP = 4 }; /* the depthwise kernel's workspace grows with stride
 
 typedef struct {
     pfk_cpu cpu;
-    pfk_matmul product;
+    pfk_matmul matmul;
 } pointwise_state;
 
 typedef struct {
@@ -48,12 +48,11 @@ static pf_status reshape_pointwise(pf_ctx *cx, pf_call *call)
 {
     pointwise_state *state = call->state;
     const pf_type *x = &call->in[CONV_INPUT].type;
-    state->product = (pfk_matmul){{1, {1}, {x->dims[0]}},
-                                  .rows = call->out[0].type.dims[1],
-                                  .columns = size_product(x, 2, 4),
-                                  .depth = x->dims[1]};
-    call->workspace_size =
-        result_is_empty(call) ? 0 : pfk_matmul_workspace_size(&state->cpu, &state->product);
+    state->matmul = (pfk_matmul){{1, {1}, {x->dims[0]}},
+                                 .rows = call->out[0].type.dims[1],
+                                 .columns = size_product(x, 2, 4),
+                                 .depth = x->dims[1]};
+    call->workspace_size = result_is_empty(call) ? 0 : pfk_matmul_workspace_size(&state->cpu, &state->matmul);
     return pf_check(cx);
 }
 
@@ -61,7 +60,7 @@ static pf_status run_pointwise(pf_ctx *cx, pf_call *call)
 {
     (void)cx;
     const pointwise_state *state = call->state;
-    pfk_matmul_run(&state->cpu, &state->product, call->in[CONV_FILTER].data, call->in[CONV_INPUT].data,
+    pfk_matmul_run(&state->cpu, &state->matmul, call->in[CONV_FILTER].data, call->in[CONV_INPUT].data,
                    call->out[0].data, call->workspace);
     return PF_OK;
 }
@@ -84,7 +83,7 @@ static pf_status reshape_depthwise(pf_ctx *cx, pf_call *call)
     window shape;
     if (conv_window(cx, call->op, &shape))
         return PF_FAILED;
-    pfk_conv conv = describe_product(cx, call->op);
+    pfk_conv conv = describe_plain_conv(cx, call->op);
     state->conv = (pfk_planar_depthwise){conv.groups, conv.vertical, conv.horizontal, extent_of(&shape)};
     call->workspace_size =
         result_is_empty(call) ? 0 : pfk_planar_depthwise_workspace_size(&state->cpu, &state->conv);

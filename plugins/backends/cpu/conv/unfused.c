@@ -1,4 +1,5 @@
-/* conv2d and its kin as they are stored: in either layout, and by a filter that may be computed. */
+/* Unfused conv2d, depthwise_conv2d and their transposed forms: in either layout, and by a filter that may be
+ * computed. */
 #include "convolutions.h"
 #include "kit/ops/constants.h"
 #include "kit/tuned/fused_conv.h"
@@ -30,7 +31,7 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     unfused_state *state = call->state;
     if (choose_cpu(cx, call))
         return PF_FAILED;
-    state->conv = describe_product(cx, call->op);
+    state->conv = describe_plain_conv(cx, call->op);
     if (!is_immutable(cx, pf_operand(cx, call->op, CONV_FILTER)))
         state->packed = state->repacked = pf_keep(cx, pfk_conv_packed_size(&state->cpu, &state->conv));
     return pf_check(cx);
@@ -50,7 +51,7 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     window shape;
     if (any_conv_window(cx, call->op, &shape))
         return PF_FAILED;
-    pfk_conv now = describe_product(cx, call->op);
+    pfk_conv now = describe_plain_conv(cx, call->op);
     if (now.inputs != state->conv.inputs || now.outputs != state->conv.outputs ||
         now.vertical.size != state->conv.vertical.size || now.horizontal.size != state->conv.horizontal.size)
         return pf_fail(cx, "its filter is %s, which is not its declared type",

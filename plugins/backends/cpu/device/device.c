@@ -1,4 +1,4 @@
-/* cpu: the processor as a device. */
+/* cpu: the host CPU as a device. */
 #include <pf.h>
 #include <sys/mman.h>
 
@@ -12,8 +12,7 @@ static void *allocate(pf_ctx *cx, void *device, size_t size)
     if (memory == MAP_FAILED)
         return NULL;
 #ifdef MADV_HUGEPAGE
-    /* Huge pages spare faults and address translations, but one would outweigh all of a small model's
-     * tensors. */
+    /* Huge pages save page faults and TLB misses, but one is larger than all of a small model's tensors. */
     if (size > SMALL_MODEL_BYTES)
         madvise((char *)memory + SMALL_MODEL_BYTES, size - SMALL_MODEL_BYTES, MADV_HUGEPAGE);
 #endif
@@ -28,7 +27,7 @@ static void release(void *device, void *memory, size_t size)
 
 PF_PLUGIN(cx)
 {
-    /* The tuned kernels scale a filter as they pack it, which spares a copy. */
+    /* The tuned kernels scale a filter as they pack it, which saves a copy. */
     static const char *const OPTIONS[] = {"fold_batch_norm.max_copy=8192", "fold_affine.max_copy=8192", NULL};
     pf_add_device(cx, &(pf_device){.name = "cpu",
                                    .pipeline = "cpu",

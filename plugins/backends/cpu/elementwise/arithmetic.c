@@ -1,4 +1,4 @@
-/* Activations and broadcasting arithmetic that no product has absorbed. */
+/* Activations and broadcasting arithmetic that were not fused into a matmul or a convolution. */
 #include "cpu/tuned/elementwise.h"
 #include "elementwise.h"
 #include "kit/tuned/epilogue.h"

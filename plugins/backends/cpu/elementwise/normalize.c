@@ -1,4 +1,4 @@
-/* softmax, layer_norm, and a batch_norm that no convolution has absorbed. */
+/* softmax, layer_norm, and a batch_norm that was not fused into a convolution. */
 #include "cpu/tuned/normalize.h"
 #include "cpu/tuned/elementwise.h"
 #include "elementwise.h"
@@ -50,7 +50,7 @@ static pf_status reshape_batch_norm(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
-/* The mean is taken off first, so that a large one does not swamp the rest. */
+/* The mean is subtracted first, so that a large mean costs no precision. */
 static pf_status run_batch_norm(pf_ctx *cx, pf_call *call)
 {
     const pf_type *x = &call->in[0].type;

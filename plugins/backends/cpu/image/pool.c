@@ -59,8 +59,8 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
                              .pad_bottom = down->before,
                              .pad_right = across->before};
     state->extent = extent_of(&shape);
-    bool whole = state->pool.adaptive && !state->pool.maximum && down->out * across->out == 1;
-    state->plane = whole && !shape.channels_last ? (size_t)(down->in * across->in) : 0;
+    bool is_global = state->pool.adaptive && !state->pool.maximum && down->out * across->out == 1;
+    state->plane = is_global && !shape.channels_last ? (size_t)(down->in * across->in) : 0;
     if (state->plane)
         return pf_check(cx);
     call->workspace_size = pfk_pool_workspace_size(&state->pool, &state->extent);

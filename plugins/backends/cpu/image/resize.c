@@ -29,12 +29,12 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     window shape;
     if (resize_window(cx, call->op, &shape))
         return PF_FAILED;
-    pf_type product = window_result_type(&shape, PF_F32);
+    pf_type raw_result = window_result_type(&shape, PF_F32);
     state->extent = extent_of(&shape);
     state->resize = (pfk_resize){shape.in_channels, sampling_of(cx, call->op, &state->extent),
                                  shape.axes[0].step, shape.axes[1].step};
     call->workspace_size = result_is_empty(call) ? 0 : pfk_resize_workspace_size(&state->extent);
-    state->late = plan_late_sum(call, &product, resize_residual(call));
+    state->late = plan_late_sum(call, &raw_result, resize_residual(call));
     state->copies = plan_planar_copies(call, &shape);
     return pf_check(cx);
 }
@@ -46,7 +46,7 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     if (result_is_empty(call))
         return PF_OK;
     float *output = state->copies.needed ? channels_last_output(call, &state->copies)
-                                         : product_memory(call, &state->late);
+                                         : raw_result_memory(call, &state->late);
     pfk_resize_run(&state->cpu, &state->resize, &state->extent, channels_last_input(call, &state->copies),
                    state->late.needed ? NULL : floats_of(resize_residual(call)), output, call->workspace);
     finish_planar_output(call, &state->copies);

@@ -1,5 +1,5 @@
-/* cpu.linear: a product by a constant matrix, fused with the ops that follow it. Such a matmul is packed once
- * too. */
+/* cpu.linear: a matmul by a constant matrix, fused with the ops that follow it. An unfused matmul by a
+ * constant is packed once too. */
 #include "cpu/tuned/matmul.h"
 #include "kit/ops/shapes.h"
 #include "kit/tuned/fused_linear.h"
@@ -48,9 +48,9 @@ static pf_status create(pf_ctx *cx, pf_call *call)
 static pf_status reshape(pf_ctx *cx, pf_call *call)
 {
     linear_state *state = call->state;
-    pf_type product = linear_product_type(cx, call->op);
-    state->rows = size_product(&product, 0, product.rank - 1);
-    state->late = plan_late_sum(call, &product, &call->in[LINEAR_RESIDUAL]);
+    pf_type raw_result = linear_result_type(cx, call->op);
+    state->rows = size_product(&raw_result, 0, raw_result.rank - 1);
+    state->late = plan_late_sum(call, &raw_result, &call->in[LINEAR_RESIDUAL]);
     return pf_check(cx);
 }
 
@@ -65,7 +65,7 @@ static pf_status run(pf_ctx *cx, pf_call *call)
         residual = NULL;
     }
     pfk_linear_run(&state->cpu, &linear, state->rows, call->in[LINEAR_INPUT].data, state->packed, residual,
-                   product_memory(call, &state->late));
+                   raw_result_memory(call, &state->late));
     add_late(call, &state->late, &call->in[LINEAR_RESIDUAL], &state->linear.epilogue);
     return PF_OK;
 }
@@ -73,7 +73,7 @@ static pf_status run(pf_ctx *cx, pf_call *call)
 static pf_status accept_unfused(pf_ctx *cx, pf_op op)
 {
     if (pf_attr_bool(cx, op, "transpose_x") || !is_packable(cx, pf_operand(cx, op, LINEAR_WEIGHTS), 2))
-        return pf_skip(cx, "it is no product of rows by a constant float32 matrix");
+        return pf_skip(cx, "it does not multiply rows by a constant float32 matrix");
     return accept_float_input(cx, op);
 }
 
@@ -95,8 +95,8 @@ static pf_status run_unfused(pf_ctx *cx, pf_call *call)
 {
     (void)cx;
     const linear_state *state = call->state;
-    const pf_type *product = &call->out[0].type;
-    pfk_linear_run(&state->cpu, &state->linear, size_product(product, 0, product->rank - 1),
+    const pf_type *raw_result = &call->out[0].type;
+    pfk_linear_run(&state->cpu, &state->linear, size_product(raw_result, 0, raw_result->rank - 1),
                    call->in[LINEAR_INPUT].data, state->packed, NULL, call->out[0].data);
     return PF_OK;
 }

@@ -1,4 +1,4 @@
-/* cpu_tuned_matmul: matrix products on the tuned kernels. */
+/* cpu_tuned_matmul: matmuls on the tuned kernels. */
 #include "matmul.h"
 
 PF_PLUGIN(cx)

@@ -1,5 +1,5 @@
 /* rnn on the tuned kernels. A layer's input is multiplied for all steps at once. Each task then takes some of
- * the batch through the steps in one direction, without meeting the others. */
+ * the batch through the steps in one direction, without synchronising with the others. */
 #include "cpu/tuned/elementwise.h"
 #include "cpu/tuned/matmul.h"
 #include "kit/lowering/reference.h"
@@ -126,7 +126,7 @@ typedef struct {
     int64_t layer, steps, batch, samples_per_task;
 } layer_job;
 
-/* The input's share of a step's gates. Those of the step after the last are room for the state's share. */
+/* The input's share of a step's gates. One extra step, after the last, holds the state's share. */
 static float *gates_at(const layer_job *job, int64_t direction, int64_t t, int64_t sample)
 {
     int64_t row = (direction * (job->steps + 1) + t) * job->batch + sample;
@@ -174,7 +174,7 @@ static void run_samples(void *arg, size_t task, unsigned worker)
         for (int64_t sample = first; sample < end; sample++) {
             float *out = (float *)job->call->out[0].data +
                          ((t * job->batch + sample) * stack->directions + direction) * size;
-            if (lengths.at && t >= pfk_load_whole(lengths, sample)) {
+            if (lengths.at && t >= pfk_load_int(lengths, sample)) {
                 memset(out, 0, (size_t)size * sizeof *out);
             } else {
                 step(job, direction, t, sample);

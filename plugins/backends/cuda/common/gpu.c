@@ -1,4 +1,4 @@
-/* Translates between the SDK's terms and the GPU kernels'. */
+/* Converts the SDK's types to the GPU kernels' types. */
 #include "gpu.h"
 
 #include "kit/lowering/reference.h"
@@ -39,6 +39,7 @@ void queue_late_sum(pfg_queue *queue, const pf_call *call, const late_sum *late,
                     const pfk_epilogue *epilogue)
 {
     if (late->needed)
-        pfg_binary(queue, PFG_ADD, epilogue, view_of(&(pf_tensor){late->product, product_memory(call, late)}),
-                   view_of(residual), view_of(&call->out[0]));
+        pfg_binary(queue, PFG_ADD, epilogue,
+                   view_of(&(pf_tensor){late->raw_result, raw_result_memory(call, late)}), view_of(residual),
+                   view_of(&call->out[0]));
 }

@@ -10,11 +10,11 @@
 
 #include <pf_cuda.h>
 
-/* The start of a pf_lowering's initialiser. One more than a view kernel's score outbids it. */
+/* The start of a pf_lowering's initialiser. A score above a view kernel's takes priority over it. */
 #define ON_GPU(name, its_score) .op = (name), .device = GPU_NAME, .score = (its_score), .replayable = true
 
 pfg_queue queue_of(const pf_call *call);
-/* Fails if a launch did. */
+/* Fails the context if a launch has failed. */
 pf_status check_queue(pf_ctx *cx, const pfg_queue *queue);
 
 pfg_window gpu_window_of(const window *shape);

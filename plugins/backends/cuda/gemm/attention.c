@@ -1,5 +1,5 @@
 /* Fused attention, for heads that fit in shared memory. */
-#include "products.h"
+#include "gemm.h"
 
 static pf_status accept(pf_ctx *cx, pf_op op)
 {

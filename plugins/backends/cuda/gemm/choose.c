@@ -1,6 +1,6 @@
-/* Chooses among a product's methods by timing them, and remembers the winner. */
+/* Autotunes a matmul or a convolution: times its methods, and caches the fastest. */
+#include "gemm.h"
 #include "kit/lowering/dense_views.h"
-#include "products.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,20 +27,21 @@ pfg_libraries *libraries_of(pf_ctx *cx, const pf_call *call)
 }
 
 typedef struct {
-    const contest *held;
+    const tuning_problem *tuned;
     pfg_queue queue;
     pfg_libraries *libraries;
     pfg_method method;
     pfg_buffers buffers;
-} trial;
+} candidate;
 
-static bool applies(trial *tried)
+static bool applies(candidate *tried)
 {
-    return tried->held->product->plan(&tried->queue, tried->libraries, tried->held->problem, &tried->method);
+    return tried->tuned->methods->plan(&tried->queue, tried->libraries, tried->tuned->problem,
+                                       &tried->method);
 }
 
 /* A method is named "FAMILY VARIANT SPLITS". */
-static bool named_method_applies(trial *tried, const char *name)
+static bool named_method_applies(candidate *tried, const char *name)
 {
     size_t length = name ? strcspn(name, " ") : 0;
     for (int family = 0; name && family < PFG_FAMILIES; family++)
@@ -54,16 +55,16 @@ static bool named_method_applies(trial *tried, const char *name)
     return false;
 }
 
-static bool queue_trial(void *arg)
+static bool enqueue_candidate(void *arg)
 {
-    const trial *tried = arg;
+    const candidate *tried = arg;
     pfg_queue queue = tried->queue;
-    tried->held->product->run(&queue, tried->libraries, tried->held->problem, &tried->method,
-                              &tried->buffers);
+    tried->tuned->methods->run(&queue, tried->libraries, tried->tuned->problem, &tried->method,
+                               &tried->buffers);
     return !queue.error;
 }
 
-static float *made_up_floats(pf_ctx *cx, const pf_call *call, trial *tried, int64_t count)
+static float *dummy_floats(pf_ctx *cx, const pf_call *call, candidate *tried, int64_t count)
 {
     pf_tensor made = {pf_tensor_type(PF_F32, 1, &count),
                       pf_cuda_of(cx)->allocate(cx, call, (size_t)count * sizeof(float))};
@@ -72,27 +73,27 @@ static float *made_up_floats(pf_ctx *cx, const pf_call *call, trial *tried, int6
     return made.data;
 }
 
-static double time_method(pf_ctx *cx, const pf_call *call, trial *tried)
+static double time_method(pf_ctx *cx, const pf_call *call, candidate *tried)
 {
     const pf_cuda *cuda = pf_cuda_of(cx);
     if (!applies(tried) ||
         !(tried->buffers.workspace = cuda->allocate(cx, call, tried->method.workspace_size)))
         return INFINITY;
-    double time = cuda->time(cx, call, queue_trial, tried);
+    double time = cuda->time(cx, call, enqueue_candidate, tried);
     cuda->release(call, tried->buffers.workspace);
     return time;
 }
 
-static pfg_method fastest_of(pf_ctx *cx, const pf_call *call, trial *tried, const pfg_method *methods,
+static pfg_method fastest_of(pf_ctx *cx, const pf_call *call, candidate *tried, const pfg_method *methods,
                              size_t count)
 {
-    const contest *held = tried->held;
-    float *made[] = {made_up_floats(cx, call, tried, held->x_count),
-                     made_up_floats(cx, call, tried, held->weights ? 0 : held->weight_count),
-                     made_up_floats(cx, call, tried, held->has_residual ? held->out_count : 0),
-                     made_up_floats(cx, call, tried, held->out_count)};
-    tried->buffers = (pfg_buffers){made[0], held->weights ? held->weights : made[1], held->bias,
-                                   held->has_residual ? made[2] : NULL, made[3]};
+    const tuning_problem *tuned = tried->tuned;
+    float *made[] = {dummy_floats(cx, call, tried, tuned->x_count),
+                     dummy_floats(cx, call, tried, tuned->weights ? 0 : tuned->weight_count),
+                     dummy_floats(cx, call, tried, tuned->has_residual ? tuned->out_count : 0),
+                     dummy_floats(cx, call, tried, tuned->out_count)};
+    tried->buffers = (pfg_buffers){made[0], tuned->weights ? tuned->weights : made[1], tuned->bias,
+                                   tuned->has_residual ? made[2] : NULL, made[3]};
     size_t best = 0;
     double least = INFINITY;
     for (size_t i = 0; i < count && !check_queue(cx, &tried->queue); i++) {
@@ -106,22 +107,22 @@ static pfg_method fastest_of(pf_ctx *cx, const pf_call *call, trial *tried, cons
     return methods[best];
 }
 
-pf_status choose_method(pf_ctx *cx, const pf_call *call, const contest *held, pfg_method *method)
+pf_status choose_method(pf_ctx *cx, const pf_call *call, const tuning_problem *tuned, pfg_method *method)
 {
     const pf_cuda *cuda = pf_cuda_of(cx);
-    trial tried = {held, queue_of(call), libraries_of(cx, call)};
-    const char *question = pf_text(cx, "%s%s", held->question, tried.queue.tf32 ? " tf32" : "");
+    candidate tried = {tuned, queue_of(call), libraries_of(cx, call)};
+    const char *question = pf_text(cx, "%s%s", tuned->question, tried.queue.tf32 ? " tf32" : "");
     if (!tried.libraries)
         return PF_FAILED;
     bool times = pf_cuda_gpu_of(call)->times;
     if (!named_method_applies(&tried, getenv("PASSFORGE_CUDA_METHOD")) &&
         !(times && named_method_applies(&tried, cuda->recall(call, question)))) {
         pfg_method methods[PFG_MOST_METHODS];
-        size_t count = held->product->list(&tried.queue, held->problem, methods);
-        times &= count > 1 && held->out_count > 0;
+        size_t count = tuned->methods->list(&tried.queue, tuned->problem, methods);
+        times &= count > 1 && tuned->out_count > 0;
         tried.method = times ? fastest_of(cx, call, &tried, methods, count) : methods[0];
         if (!applies(&tried))
-            pf_fail(cx, "no kernel takes a product of these sizes");
+            pf_fail(cx, "no kernel takes a matmul or convolution of these sizes");
         if (times && !pf_check(cx))
             cuda->remember(cx, call, question,
                            pf_text(cx, "%s %d %d", PFG_FAMILY_NAMES[tried.method.family],

@@ -1,7 +1,7 @@
 /* Convolutions: the fused ones, whose filters are packed once, and the plain ones that no pass could fuse. */
+#include "gemm.h"
 #include "kit/tuned/fused_conv.h"
 #include "kit/tuned/weights.h"
-#include "products.h"
 
 static pf_status create_fused(pf_ctx *cx, pf_call *call)
 {
@@ -29,8 +29,8 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
         return PF_FAILED;
     ((layer *)call->state)->conv =
         (pfg_conv){gpu_window_of(&shape), shape.groups, is_transposed_conv(cx, call->op)};
-    pf_type product = window_result_type(&shape, PF_F32);
-    return reshape_layer(cx, call, &product);
+    pf_type raw_result = window_result_type(&shape, PF_F32);
+    return reshape_layer(cx, call, &raw_result);
 }
 
 static pf_status accept_plain(pf_ctx *cx, pf_op op)

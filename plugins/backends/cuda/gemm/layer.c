@@ -1,5 +1,5 @@
 /* Shapes and runs a convolution or a linear layer. A fused op's residual is its last operand. */
-#include "products.h"
+#include "gemm.h"
 
 static const pf_tensor *residual_of(const pf_call *call)
 {
@@ -21,7 +21,7 @@ static const char *question_of(pf_ctx *cx, const pfg_conv *conv)
                    conv->epilogue.activation, conv->epilogue.affine);
 }
 
-pfg_conv linear_product(int64_t rows, int64_t inputs, int64_t outputs)
+pfg_conv linear_as_conv(int64_t rows, int64_t inputs, int64_t outputs)
 {
     pfk_slide one = {1, 1, 1, 1, 1, 0};
     return (pfg_conv){{true, rows, inputs, outputs, {one, one, one}}, 1};
@@ -31,28 +31,28 @@ pf_status choose_conv_method(pf_ctx *cx, const pf_call *call, const pfg_conv *co
                              const float *bias, pfg_method *method)
 {
     const pfg_window *w = &conv->window;
-    contest held = {&PFG_CONV,
-                    conv,
-                    question_of(cx, conv),
-                    w->batch * w->inputs,
-                    w->inputs / conv->groups * w->outputs,
-                    w->batch * w->outputs,
-                    weights,
-                    bias,
-                    conv->has_residual};
+    tuning_problem tuned = {&PFG_CONV,
+                            conv,
+                            question_of(cx, conv),
+                            w->batch * w->inputs,
+                            w->inputs / conv->groups * w->outputs,
+                            w->batch * w->outputs,
+                            weights,
+                            bias,
+                            conv->has_residual};
     for (const pfk_slide *axis = w->axes; axis < w->axes + PF_COUNT(w->axes); axis++) {
-        held.x_count *= axis->in;
-        held.weight_count *= axis->kernel;
-        held.out_count *= axis->out;
+        tuned.x_count *= axis->in;
+        tuned.weight_count *= axis->kernel;
+        tuned.out_count *= axis->out;
     }
-    return choose_method(cx, call, &held, method);
+    return choose_method(cx, call, &tuned, method);
 }
 
-pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product)
+pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *raw_result)
 {
     layer *state = call->state;
     pfg_conv *conv = &state->conv;
-    bool late = broadcasts_residual(product, residual_of(call));
+    bool late = broadcasts_residual(raw_result, residual_of(call));
     conv->has_bias = state->bias;
     conv->has_residual = residual_of(call)->type.dtype && !late;
     conv->epilogue = late ? (pfk_epilogue){0} : state->epilogue;
@@ -61,7 +61,7 @@ pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product)
     call->workspace_size = state->method.workspace_size;
     if (!state->weights)
         state->packed_offset = extend_workspace(call, pf_byte_count(&call->in[1].type));
-    state->late = plan_late_sum(call, product, residual_of(call));
+    state->late = plan_late_sum(call, raw_result, residual_of(call));
     return PF_OK;
 }
 
@@ -73,7 +73,7 @@ pf_status run_layer(pf_ctx *cx, pf_call *call)
                            state->weights,
                            state->bias,
                            state->conv.has_residual ? residual_of(call)->data : NULL,
-                           product_memory(call, &state->late),
+                           raw_result_memory(call, &state->late),
                            call->workspace};
     if (!state->weights) {
         float *packed = (float *)call->workspace + state->packed_offset / sizeof(float);

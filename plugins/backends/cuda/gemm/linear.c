@@ -1,8 +1,8 @@
 /* Fused linear layers, as convolutions with one tap. */
+#include "gemm.h"
 #include "kit/lowering/dense_views.h"
 #include "kit/tuned/fused_linear.h"
 #include "kit/tuned/weights.h"
-#include "products.h"
 
 static float *transposed_on_gpu(pf_ctx *cx, const pf_call *call, pf_tensor matrix)
 {
@@ -31,11 +31,11 @@ static pf_status create(pf_ctx *cx, pf_call *call)
 
 static pf_status reshape(pf_ctx *cx, pf_call *call)
 {
-    pf_type product = linear_product_type(cx, call->op);
+    pf_type raw_result = linear_result_type(cx, call->op);
     ((layer *)call->state)->conv =
-        linear_product(size_product(&product, 0, product.rank - 1), linear_input_width(cx, call->op),
+        linear_as_conv(size_product(&raw_result, 0, raw_result.rank - 1), linear_input_width(cx, call->op),
                        linear_output_width(cx, call->op));
-    return pf_check(cx) ? PF_FAILED : reshape_layer(cx, call, &product);
+    return pf_check(cx) ? PF_FAILED : reshape_layer(cx, call, &raw_result);
 }
 
 static pf_status fuse(pf_ctx *cx, pf_op op)

@@ -1,7 +1,7 @@
 /* matmul of two operands that may both change from run to run. */
+#include "gemm.h"
 #include "kit/lowering/dense_views.h"
 #include "kit/ops/layers.h"
-#include "products.h"
 
 typedef struct {
     pfg_matmul matmul;
@@ -28,9 +28,9 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
                 (long long)size_class(pf_element_count(&batch)), (long long)size_class(a.dims[a.rank - 2]),
                 (long long)size_class(b.dims[b.rank - 1]), (long long)size_class(a.dims[a.rank - 1]),
                 is_transposed_factor(cx, call->op, 0), is_transposed_factor(cx, call->op, 1));
-    contest held = {&PFG_MATMUL,        &state->matmul,     question,
-                    pfk_view_count(&a), pfk_view_count(&b), pf_element_count(&call->out[0].type)};
-    choose_method(cx, call, &held, &state->method);
+    tuning_problem tuned = {&PFG_MATMUL,        &state->matmul,     question,
+                            pfk_view_count(&a), pfk_view_count(&b), pf_element_count(&call->out[0].type)};
+    choose_method(cx, call, &tuned, &state->method);
     call->workspace_size = state->method.workspace_size;
     return pf_check(cx);
 }

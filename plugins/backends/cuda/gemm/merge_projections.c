@@ -1,7 +1,7 @@
 /* Three linear layers that make an attention's queries, keys and values from one input become one. */
+#include "gemm.h"
 #include "kit/ops/constants.h"
 #include "kit/tuned/fused_linear.h"
-#include "products.h"
 
 enum { PARTS = MASK };
 

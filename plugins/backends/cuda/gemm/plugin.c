@@ -1,5 +1,5 @@
-/* cuda_gemm: convolutions, matrix products, recurrent layers and attention on the GPU. */
-#include "products.h"
+/* cuda_gemm: convolutions, matmuls, recurrent layers and attention on the GPU. */
+#include "gemm.h"
 
 PF_PLUGIN(cx)
 {

@@ -1,14 +1,14 @@
 /* rnn, and the legacy gru and lstm, whose sequences are runs of rows. */
 #include "cuda/recurrent.h"
+#include "gemm.h"
 #include "kit/lowering/dense_views.h"
 #include "kit/ops/sequences.h"
-#include "products.h"
 
 enum { FLOATS_ALIGNED = 64 };
 
 typedef struct {
     rnn_stack stack;
-    pfg_conv products[2]; /* of the first layer's input, and of the others' */
+    pfg_conv matmuls[2]; /* of the first layer's input, and of the others' */
     pfg_method methods[2];
     size_t gates_size, weights_size; /* the floats that each direction has at the start of the workspace */
 } rnn_state;
@@ -43,8 +43,8 @@ static pf_status reshape_stack(pf_ctx *cx, pf_call *call)
     size_t most = 0;
     for (int later = 0; later < 2 && later < rnn->stack.layers && !pf_check(cx); later++) {
         int64_t inputs = (later ? call->out : call->in)[0].type.dims[2];
-        rnn->products[later] = linear_product(rows, inputs, width);
-        choose_conv_method(cx, call, &rnn->products[later], NULL, NULL, &rnn->methods[later]);
+        rnn->matmuls[later] = linear_as_conv(rows, inputs, width);
+        choose_conv_method(cx, call, &rnn->matmuls[later], NULL, NULL, &rnn->methods[later]);
         most = rnn->methods[later].workspace_size > most ? rnn->methods[later].workspace_size : most;
     }
     rnn->gates_size = aligned_floats(rows * width);
@@ -68,8 +68,7 @@ static pfg_direction start_direction(pf_ctx *cx, const pf_call *call, pfg_queue 
     pfg_buffers buffers = {(depth ? call->out : call->in)[0].data,
                            call->in[rnn_parameter_at(stack, cell, INPUT_WEIGHTS)].data, .out = gates,
                            .workspace = (float *)call->workspace + stack->directions * share};
-    PFG_CONV.run(queue, libraries_of(cx, call), &rnn->products[depth > 0], &rnn->methods[depth > 0],
-                 &buffers);
+    PFG_CONV.run(queue, libraries_of(cx, call), &rnn->matmuls[depth > 0], &rnn->methods[depth > 0], &buffers);
     pfk_view weights =
         pfk_view_move_last(view_of(&call->in[rnn_parameter_at(stack, cell, STATE_WEIGHTS)]), 0);
     pfg_copy(queue, weights, pfk_view_dense(turned, PFK_F32, sizeof(float), 2, weights.dims));

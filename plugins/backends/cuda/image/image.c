@@ -38,9 +38,9 @@ static pf_status reshape_resize(pf_ctx *cx, pf_call *call)
     window shape;
     if (resize_window(cx, call->op, &shape))
         return PF_FAILED;
-    pf_type product = window_result_type(&shape, PF_F32);
+    pf_type raw_result = window_result_type(&shape, PF_F32);
     *(resize_state *)call->state = (resize_state){gpu_window_of(&shape), resizing_of(cx, call->op, &shape),
-                                                  plan_late_sum(call, &product, resize_residual(call))};
+                                                  plan_late_sum(call, &raw_result, resize_residual(call))};
     return pf_check(cx);
 }
 
@@ -50,7 +50,7 @@ static pf_status run_resize(pf_ctx *cx, pf_call *call)
     pfg_queue queue = queue_of(call);
     pfg_resize(&queue, &state->window, &state->how, call->in[0].data,
                state->late.needed ? NULL : floats_of(resize_residual(call)),
-               product_memory(call, &state->late));
+               raw_result_memory(call, &state->late));
     queue_late_sum(&queue, call, &state->late, resize_residual(call), &(pfk_epilogue){0});
     return check_queue(cx, &queue);
 }

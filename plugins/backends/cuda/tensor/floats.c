@@ -1,4 +1,4 @@
-/* The common float32 ops, which outbid the general kernels. */
+/* The common float32 ops, which take priority over the general kernels. */
 #include "kit/tuned/epilogue.h"
 #include "tensor.h"
 

@@ -25,7 +25,7 @@ static pf_status run_running_extreme(pf_ctx *cx, pf_call *call)
             if (is_nan_at(row, i) || (!is_nan_at(row, best) && (largest ? key >= best_key : key <= best_key)))
                 best = i;
             memcpy(out.at + i * out.step, row.at + best * row.step, (size_t)x.item_size);
-            pfk_store_whole(pfk_view_row(&indices, r), i, best);
+            pfk_store_int(pfk_view_row(&indices, r), i, best);
         }
     }
     return pf_check(cx);

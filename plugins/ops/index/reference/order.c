@@ -53,7 +53,7 @@ static void sort_row(void *arg, size_t row, unsigned worker)
     for (int64_t i = 0; i < values.length; i++) {
         int64_t position = entries[end - values.length + i].position;
         memcpy(values.at + i * values.step, x.at + position * x.step, (size_t)job->x.item_size);
-        pfk_store_whole(indices, i, position);
+        pfk_store_int(indices, i, position);
     }
 }
 

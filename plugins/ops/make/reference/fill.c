@@ -42,12 +42,12 @@ static pf_status run_arange(pf_ctx *cx, pf_call *call)
     pfk_row start = elements_of_tensor(&call->in[0]), step = elements_of_tensor(&call->in[2]),
             out = elements_of_tensor(&call->out[0]);
     double real = pfk_load(start, 0), real_step = pfk_load(step, 0);
-    uint64_t integer = (uint64_t)pfk_load_whole(start, 0), integer_step = (uint64_t)pfk_load_whole(step, 0);
+    uint64_t integer = (uint64_t)pfk_load_int(start, 0), integer_step = (uint64_t)pfk_load_int(step, 0);
     for (int64_t i = 0; i < out.length; i++) {
         if (pfk_is_float(out.dtype))
             pfk_store(out, i, real);
         else
-            pfk_store_whole(out, i, (int64_t)integer);
+            pfk_store_int(out, i, (int64_t)integer);
         real = out.dtype == PFK_F64 ? real + real_step : (float)real + (float)real_step;
         integer += integer_step;
     }
@@ -82,9 +82,9 @@ static pf_status run_one_hot(pf_ctx *cx, pf_call *call)
     bool lenient = pf_attr_bool(cx, call->op, "allow_out_of_range");
     run_zeros(cx, call);
     for (int64_t i = 0; i < classes.length; i++) {
-        int64_t hot = pfk_load_whole(classes, i);
+        int64_t hot = pfk_load_int(classes, i);
         if (hot >= 0 && hot < depth)
-            pfk_store_whole(out, i * depth + hot, 1);
+            pfk_store_int(out, i * depth + hot, 1);
         else if (!lenient)
             return pf_fail(cx, "class %" PRId64 " is outside a depth of %" PRId64, hot, depth);
     }

@@ -58,7 +58,7 @@ static pf_status size_fourier(pf_ctx *cx, pf_call *call)
     int64_t count = pf_element_count(type), longest = 0;
     for (int axis = 0; count && axis < type->rank; axis++)
         longest = type->dims[axis] > longest ? type->dims[axis] : longest;
-    return reserve_numbers(cx, call, 2 * (count + PFK_FOURIER_ROOM * longest));
+    return reserve_numbers(cx, call, 2 * (count + PFK_FOURIER_WORKSPACE * longest));
 }
 
 static double fourier_scale(pf_ctx *cx, pf_op op, double points)

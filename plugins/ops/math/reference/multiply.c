@@ -1,7 +1,7 @@
 /* Copies operands to 64-bit types, and multiplies the copies. Each row of a product is a parallel task. */
 #include "multiply.h"
 
-#include "cpu/reference/products.h"
+#include "cpu/reference/conv_matmul.h"
 
 wide_memory wide_memory_of(const pf_call *call)
 {
@@ -46,7 +46,7 @@ static void multiply_row(void *arg, size_t index, unsigned worker)
     if (out.dtype == PFK_F64)
         pfk_ref_matmul_row(a, b, (double *)out.at, depth, out.length);
     else
-        pfk_ref_whole_matmul_row(a, b, (int64_t *)out.at, depth, out.length);
+        pfk_ref_int_matmul_row(a, b, (int64_t *)out.at, depth, out.length);
 }
 
 pfk_view multiply(pf_ctx *cx, wide_memory *memory, pfk_view a, pfk_view b)

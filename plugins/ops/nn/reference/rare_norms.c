@@ -1,5 +1,5 @@
 /* Reference lowerings for the normalisations that have no lowering on any other device. */
-#include "cpu/reference/products.h"
+#include "cpu/reference/conv_matmul.h"
 #include "cpu/reference/reduce.h"
 #include "kit/lowering/reference.h"
 #include "kit/ops/shapes.h"

@@ -1,5 +1,5 @@
 /* Reference lowerings for convolution, pooling, resizing and patches. Each lowering's state is its window. */
-#include "cpu/reference/products.h"
+#include "cpu/reference/conv_matmul.h"
 #include "kit/lowering/reference.h"
 #include "kit/lowering/volumes.h"
 #include "kit/ops/shapes.h"

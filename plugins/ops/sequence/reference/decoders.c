@@ -29,7 +29,7 @@ static void decode_crf(const pf_call *call, pfk_ref_transitions transitions, pfk
     if (emissions.dims[0])
         pfk_ref_viterbi(transitions, emissions, path, scratch);
     for (int64_t t = 0; labels.at && t < emissions.dims[0]; t++)
-        path[t] = path[t] == pfk_load_whole(labels, first + t);
+        path[t] = path[t] == pfk_load_int(labels, first + t);
 }
 
 static pf_status run_crf_decoding(pf_ctx *cx, pf_call *call)
@@ -94,7 +94,7 @@ static int64_t align(pf_ctx *cx, const pf_call *call, int64_t first, int64_t len
     int64_t blank = pf_attr_int(cx, call->op, "blank"), previous = -1, count = 0;
     bool merge = pf_attr_bool(cx, call->op, "merge_repeated");
     for (int64_t i = first; i < first + length; i++) {
-        int64_t token = pfk_load_whole(tokens, i);
+        int64_t token = pfk_load_int(tokens, i);
         if (token != blank && !(merge && token == previous))
             kept[count++] = token;
         previous = token;
@@ -144,8 +144,8 @@ static pf_status run_gather_tree(pf_ctx *cx, pf_call *call)
             if (beam < 0 || beam >= beams)
                 return pf_fail(cx, "parent %" PRId64 " is not one of %" PRId64 " beams", beam, beams);
             int64_t source = t * per_step + end - end % beams + beam;
-            pfk_store_whole(out, t * per_step + end, pfk_load_whole(ids, source));
-            beam = pfk_load_whole(parents, source);
+            pfk_store_int(out, t * per_step + end, pfk_load_int(ids, source));
+            beam = pfk_load_int(parents, source);
         }
     return pf_check(cx);
 }

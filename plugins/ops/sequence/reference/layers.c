@@ -1,5 +1,5 @@
 /* Looking up, pooling, normalising, convolving and masking sequences. */
-#include "cpu/reference/products.h"
+#include "cpu/reference/conv_matmul.h"
 #include "cpu/reference/reduce.h"
 #include "kit/lowering/indexing.h"
 #include "lowerings.h"
@@ -104,7 +104,7 @@ static pf_status run_mask(pf_ctx *cx, pf_call *call)
     if (*steps == PF_UNKNOWN) {
         *steps = 0;
         for (int64_t i = 0; i < lengths.length; i++)
-            *steps = pfk_load_whole(lengths, i) > *steps ? pfk_load_whole(lengths, i) : *steps;
+            *steps = pfk_load_int(lengths, i) > *steps ? pfk_load_int(lengths, i) : *steps;
         if (pf_size_result(cx, call, 0, type))
             return PF_FAILED;
     }
@@ -112,7 +112,7 @@ static pf_status run_mask(pf_ctx *cx, pf_call *call)
     for (int64_t i = 0; i < lengths.length; i++) {
         double length = pfk_load(lengths, i);
         for (int64_t t = 0; t < *steps; t++)
-            pfk_store_whole(mask, i * *steps + t, (double)t < length);
+            pfk_store_int(mask, i * *steps + t, (double)t < length);
     }
     return pf_set_offsets(cx, call, 0, NULL, 0);
 }

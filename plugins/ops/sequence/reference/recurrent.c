@@ -52,7 +52,7 @@ static void run_rnn_sequence(void *arg, size_t task, unsigned worker)
     int64_t sample = (int64_t)task / job->stack.directions, direction = (int64_t)task % job->stack.directions;
     int64_t cell = job->layer * job->stack.directions + direction, size = job->stack.cell.size;
     pfk_row lengths = as_one_row(&job->call->in[job->stack.lengths]);
-    int64_t steps = lengths.at ? pfk_load_whole(lengths, sample) : job->x.dims[0];
+    int64_t steps = lengths.at ? pfk_load_int(lengths, sample) : job->x.dims[0];
     pfk_ref_sequence sequence = {
         .x = pfk_view_narrow(slice_at(job->x, 1, sample), 0, 0, steps),
         .reverse = direction == 1,

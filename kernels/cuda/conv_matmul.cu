@@ -1,4 +1,4 @@
-/* Lists, checks and runs the methods for convolutions and matrix products. */
+/* Lists, checks and runs the methods for convolutions and matmuls. */
 #include "cuda/floats.h"
 #include "cuda/internal/libraries.cuh"
 #include "cuda/internal/methods.cuh"
@@ -57,7 +57,7 @@ static bool suits_dots(const Gemm &gemm)
     return gemm.plain && gemm.rows <= FEW_ROWS;
 }
 
-static LtProduct lt_product_of(const pfg_conv &conv)
+static LtMatmul lt_matmul_of(const pfg_conv &conv)
 {
     Gemm gemm = gemm_of(conv);
     pfk_activation activation = conv.epilogue.activation;
@@ -110,7 +110,7 @@ static bool plan_conv(const pfg_queue *queue, pfg_libraries *libraries, const vo
     case PFG_TILES:
         return plan_tiling(queue, gemm_of(conv), method);
     case PFG_CUBLASLT:
-        return suits_cublaslt(conv) && plan_cublaslt(queue, libraries, lt_product_of(conv), method);
+        return suits_cublaslt(conv) && plan_cublaslt(queue, libraries, lt_matmul_of(conv), method);
     case PFG_CUDNN:
         return suits_cudnn(conv) && plan_cudnn(queue, libraries, conv, method);
     default:
@@ -147,9 +147,9 @@ static void run_conv(pfg_queue *queue, pfg_libraries *libraries, const void *pro
     case PFG_TILES:
         return multiply_by_tiles(queue, conv, *method, *buffers);
     case PFG_CUBLASLT:
-        run_cublaslt(queue, libraries, lt_product_of(conv), *method, *buffers);
+        run_cublaslt(queue, libraries, lt_matmul_of(conv), *method, *buffers);
         return finish_after_library(queue, conv, *buffers, true,
-                                    lt_product_of(conv).activation != PFK_IDENTITY);
+                                    lt_matmul_of(conv).activation != PFK_IDENTITY);
     case PFG_CUDNN:
         run_cudnn(queue, libraries, conv, *method, *buffers);
         return finish_after_library(queue, conv, *buffers, cudnn_fuses(conv, *method),
@@ -159,7 +159,7 @@ static void run_conv(pfg_queue *queue, pfg_libraries *libraries, const void *pro
     }
 }
 
-static LtProduct::Factor factor_of(const pfk_view &view, int64_t batch_stride)
+static LtMatmul::Factor factor_of(const pfk_view &view, int64_t batch_stride)
 {
     int64_t rows = view.dims[view.rank - 2], columns = view.dims[view.rank - 1];
     bool transposed = columns > 1 && view.strides[view.rank - 1] != view.item_size;
@@ -167,27 +167,27 @@ static LtProduct::Factor factor_of(const pfk_view &view, int64_t batch_stride)
 }
 
 /* False unless each factor steps through the whole batch with one stride. */
-static bool as_lt_product(const pfg_matmul &matmul, LtProduct *product)
+static bool as_lt_matmul(const pfg_matmul &matmul, LtMatmul *lt_matmul)
 {
     int rank = matmul.a.rank;
     pfk_view batches[] = {matmul.a, matmul.b};
     batches[0].rank = batches[1].rank = rank - 2;
     pfk_view_merge_axes(batches, 2);
-    *product = {factor_of(matmul.a, batches[0].strides[0]),
-                factor_of(matmul.b, batches[1].strides[0]),
-                batches[0].dims[0],
-                matmul.a.dims[rank - 2],
-                matmul.b.dims[rank - 1],
-                matmul.a.dims[rank - 1]};
+    *lt_matmul = {factor_of(matmul.a, batches[0].strides[0]),
+                  factor_of(matmul.b, batches[1].strides[0]),
+                  batches[0].dims[0],
+                  matmul.a.dims[rank - 2],
+                  matmul.b.dims[rank - 1],
+                  matmul.a.dims[rank - 1]};
     return batches[0].rank == 1 && pfk_view_count(&matmul.a) > 0 && pfk_view_count(&matmul.b) > 0;
 }
 
 static size_t list_matmul_methods(const pfg_queue *, const void *problem, pfg_method *methods)
 {
-    LtProduct product;
+    LtMatmul lt_matmul;
     size_t count = list_variants(PFG_DIRECT, 1, methods);
     return count + list_variants(PFG_CUBLASLT,
-                                 as_lt_product(*static_cast<const pfg_matmul *>(problem), &product)
+                                 as_lt_matmul(*static_cast<const pfg_matmul *>(problem), &lt_matmul)
                                      ? CUBLASLT_VARIANTS
                                      : 0,
                                  methods + count);
@@ -196,22 +196,22 @@ static size_t list_matmul_methods(const pfg_queue *, const void *problem, pfg_me
 static bool plan_matmul(const pfg_queue *queue, pfg_libraries *libraries, const void *problem,
                         pfg_method *method)
 {
-    LtProduct product;
+    LtMatmul lt_matmul;
     method->workspace_size = 0;
     if (method->family != PFG_CUBLASLT || method->variant < 0)
         return method->family == PFG_DIRECT;
-    return as_lt_product(*static_cast<const pfg_matmul *>(problem), &product) &&
-           plan_cublaslt(queue, libraries, product, method);
+    return as_lt_matmul(*static_cast<const pfg_matmul *>(problem), &lt_matmul) &&
+           plan_cublaslt(queue, libraries, lt_matmul, method);
 }
 
 static void run_matmul(pfg_queue *queue, pfg_libraries *libraries, const void *problem,
                        const pfg_method *method, const pfg_buffers *buffers)
 {
     const pfg_matmul &matmul = *static_cast<const pfg_matmul *>(problem);
-    LtProduct product;
+    LtMatmul lt_matmul;
     expect_on_gpu(queue, {buffers->out, buffers->workspace});
-    if (method->family == PFG_CUBLASLT && as_lt_product(matmul, &product))
-        run_cublaslt(queue, libraries, product, *method, *buffers);
+    if (method->family == PFG_CUBLASLT && as_lt_matmul(matmul, &lt_matmul))
+        run_cublaslt(queue, libraries, lt_matmul, *method, *buffers);
     else
         multiply_directly(queue, matmul, *buffers);
 }
@@ -222,8 +222,8 @@ using namespace pfg;
 
 const char *const PFG_FAMILY_NAMES[PFG_FAMILIES] = {"direct", "depthwise", "dots",
                                                     "tiles",  "cublaslt",  "cudnn"};
-const pfg_product PFG_CONV = {list_conv_methods, plan_conv, run_conv};
-const pfg_product PFG_MATMUL = {list_matmul_methods, plan_matmul, run_matmul};
+const pfg_method_table PFG_CONV = {list_conv_methods, plan_conv, run_conv};
+const pfg_method_table PFG_MATMUL = {list_matmul_methods, plan_matmul, run_matmul};
 
 pfg_libraries *pfg_libraries_new(void)
 {

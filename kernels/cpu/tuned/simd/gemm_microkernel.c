@@ -1,8 +1,8 @@
-/* The inner loop of matrix products: rows of a times one panel of b, a register tile at a time. */
+/* The GEMM microkernel: rows of a times one panel of b, a register tile at a time. */
 #include "cpu/tuned/simd/finish.h"
 #include "cpu/tuned/simd/pairs.h"
 
-/* The prefetches of a strip are spread evenly over its steps, at most a cache line apart. */
+/* The prefetches of one call are spread evenly over its steps, at most a cache line apart. */
 typedef struct {
     const char *at;
     size_t step;
@@ -49,7 +49,7 @@ INLINE void prefetch_matrix(tile t, const float *matrix, size_t rows_ahead)
         prefetch_floats(matrix, offset, t.width * LANES);
 }
 
-INLINE void finish_tile(const pfk_strip *s, vec *sums, tile t)
+INLINE void finish_tile(const pfk_microkernel_args *s, vec *sums, tile t)
 {
     if (s->accumulates)
         add_matrix(sums, t, s->c);
@@ -80,8 +80,8 @@ INLINE void multiply_step(vec *sums, int height, int width, const float *a, size
     }
 }
 
-INLINE void sum_products(const pfk_strip *s, size_t row, vec *sums, int height, int width, bool paired,
-                         prefetcher *ahead)
+INLINE void sum_products(const pfk_microkernel_args *s, size_t row, vec *sums, int height, int width,
+                         bool paired, prefetcher *ahead)
 {
     UNROLL
     for (int i = 0; i < height * width; i++)
@@ -104,7 +104,7 @@ INLINE void sum_products(const pfk_strip *s, size_t row, vec *sums, int height, 
 }
 
 /* Each vector of paired sums gives half a vector of results. Where c has no gaps, rows share vectors. */
-INLINE void finish_pairs(const pfk_strip *s, const vec *pairs, int height, int halves, tile t)
+INLINE void finish_pairs(const pfk_microkernel_args *s, const vec *pairs, int height, int halves, tile t)
 {
     vec sums[TILE_SUMS];
     if (height % 2 == 0 && s->columns == (size_t)halves * LANES / 2 && t.stride == s->columns) {
@@ -122,7 +122,7 @@ INLINE void finish_pairs(const pfk_strip *s, const vec *pairs, int height, int h
     finish_tile(s, sums, t);
 }
 
-INLINE void multiply_tile(const pfk_strip *s, size_t row, int height, int width, bool paired,
+INLINE void multiply_tile(const pfk_microkernel_args *s, size_t row, int height, int width, bool paired,
                           prefetcher *ahead)
 {
     vec sums[TILE_SUMS];
@@ -140,7 +140,7 @@ INLINE void multiply_tile(const pfk_strip *s, size_t row, int height, int width,
         finish_tile(s, sums, t);
 }
 
-INLINE void multiply_strip(const pfk_strip *s, int width, bool paired)
+INLINE void run_microkernel(const pfk_microkernel_args *s, int width, bool paired)
 {
     const int height = TILE_SUMS / width < PFK_TILE_MOST_ROWS ? TILE_SUMS / width : PFK_TILE_MOST_ROWS;
     size_t steps = pfk_ceil_div(s->rows, height) * (s->depth >> paired) * (1 + s->extra_runs), row = 0;
@@ -161,30 +161,30 @@ INLINE void multiply_strip(const pfk_strip *s, int width, bool paired)
 }
 
 /* A function for each width, so that its registers are allocated apart from the others'. */
-#define STRIP_OF(name, width, paired)                              \
-    static __attribute__((noinline)) void name(const pfk_strip *s) \
-    {                                                              \
-        multiply_strip(s, width, paired);                          \
+#define MICROKERNEL(name, width, paired)                                      \
+    static __attribute__((noinline)) void name(const pfk_microkernel_args *s) \
+    {                                                                         \
+        run_microkernel(s, width, paired);                                    \
     }
 
-STRIP_OF(half_vector, 1, true)
-STRIP_OF(three_halves, 3, true)
-STRIP_OF(one_vector, 1, false)
-STRIP_OF(two_vectors, 2, false)
-STRIP_OF(three_vectors, 3, false)
-STRIP_OF(whole_panel, PANEL_VECTORS, false)
+MICROKERNEL(half_vector, 1, true)
+MICROKERNEL(three_halves, 3, true)
+MICROKERNEL(one_vector, 1, false)
+MICROKERNEL(two_vectors, 2, false)
+MICROKERNEL(three_vectors, 3, false)
+MICROKERNEL(full_panel, PANEL_VECTORS, false)
 
-void VARIANT(strip)(const pfk_strip *strip)
+void VARIANT(gemm_microkernel)(const pfk_microkernel_args *args)
 {
-    size_t width = pfk_ceil_div(strip->columns, LANES);
-    if (strip->paired)
-        (width == 1 ? half_vector : three_halves)(strip);
+    size_t width = pfk_ceil_div(args->columns, LANES);
+    if (args->paired)
+        (width == 1 ? half_vector : three_halves)(args);
     else if (width == PANEL_VECTORS)
-        whole_panel(strip);
+        full_panel(args);
     else if (width == 1)
-        one_vector(strip);
+        one_vector(args);
     else if (PANEL_VECTORS > 2 && width == 2)
-        two_vectors(strip);
+        two_vectors(args);
     else if (PANEL_VECTORS > 3)
-        three_vectors(strip);
+        three_vectors(args);
 }

@@ -2,25 +2,25 @@
 #ifndef CUDA_GEMM_H
 #define CUDA_GEMM_H
 
-#include "cuda/products.h"
+#include "cuda/conv_matmul.h"
 #include "gpu.h"
 #include "kit/tuned/fused_attention.h"
 
 /* choose.c */
 typedef struct {
-    const pfg_product *product;
+    const pfg_method_table *methods;
     const void *problem;
     const char *question; /* the same for problems that the same method suits */
-    /* In floats. Where `weights` is NULL, as many are made up. */
+    /* Sizes in floats. If `weights` is NULL, the timing uses dummy weights. */
     int64_t x_count, weight_count, out_count;
     const float *weights, *bias;
     bool has_residual;
-} contest;
+} tuning_problem;
 
 /* Sizes within about a quarter of each other give the same number. */
 int64_t size_class(int64_t size);
 /* The fastest method, as remembered or else as timed now. */
-pf_status choose_method(pf_ctx *cx, const pf_call *call, const contest *held, pfg_method *method);
+pf_status choose_method(pf_ctx *cx, const pf_call *call, const tuning_problem *tuned, pfg_method *method);
 /* NULL on failure. */
 pfg_libraries *libraries_of(pf_ctx *cx, const pf_call *call);
 
@@ -34,12 +34,12 @@ typedef struct {
     late_sum late;
 } layer;
 
-pfg_conv linear_product(int64_t rows, int64_t inputs, int64_t outputs);
-/* `weights` are packed, or NULL if they are not to be had yet. */
+pfg_conv linear_as_conv(int64_t rows, int64_t inputs, int64_t outputs);
+/* `weights` are packed, or NULL if they are computed during the run. */
 pf_status choose_conv_method(pf_ctx *cx, const pf_call *call, const pfg_conv *conv, const float *weights,
                              const float *bias, pfg_method *method);
-/* Once conv.window has its sizes. */
-pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *product);
+/* Call it after conv.window has its sizes. */
+pf_status reshape_layer(pf_ctx *cx, pf_call *call, const pf_type *raw_result);
 pf_status run_layer(pf_ctx *cx, pf_call *call);
 
 void add_convolutions(pf_ctx *cx);

@@ -1,5 +1,5 @@
 /* Declines ops by their element types and modes. */
-#include "kit/lowering/bids.h"
+#include "kit/lowering/accept.h"
 
 #include "kit/ops/layers.h"
 

@@ -1,6 +1,6 @@
 /* The `accept` of lowerings that several plugins share. */
-#ifndef PF_KIT_BIDS_H
-#define PF_KIT_BIDS_H
+#ifndef PF_KIT_ACCEPT_H
+#define PF_KIT_ACCEPT_H
 
 #include <pf.h>
 

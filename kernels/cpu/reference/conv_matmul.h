@@ -1,13 +1,12 @@
-/* Matrix products and convolutions on dense doubles or int64s, mostly one row of the result at a time. */
-#ifndef PFK_PRODUCTS_H
-#define PFK_PRODUCTS_H
+/* Matmuls and convolutions on dense doubles or int64s, mostly one row of the result at a time. */
+#ifndef PFK_CONV_MATMUL_H
+#define PFK_CONV_MATMUL_H
 
 #include "cpu/reference/sliding.h"
 
 /* out[columns] = a[depth] times b[depth][columns] */
 void pfk_ref_matmul_row(const double *a, const double *b, double *out, int64_t depth, int64_t columns);
-void pfk_ref_whole_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, int64_t depth,
-                              int64_t columns);
+void pfk_ref_int_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, int64_t depth, int64_t columns);
 
 /* Estimates the largest singular value of matrix[rows][columns] by power iteration, which updates u[rows] and
  * v[columns]. */

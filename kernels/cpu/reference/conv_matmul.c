@@ -1,6 +1,6 @@
 /* The innermost loops run along the result's channels, which keeps plain C fast enough to verify whole
  * models. */
-#include "cpu/reference/products.h"
+#include "cpu/reference/conv_matmul.h"
 
 #include <math.h>
 #include <string.h>
@@ -32,8 +32,7 @@ void pfk_ref_matmul_row(const double *a, const double *b, double *out, int64_t d
     add_product(out, a, b, depth, columns);
 }
 
-void pfk_ref_whole_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, int64_t depth,
-                              int64_t columns)
+void pfk_ref_int_matmul_row(const int64_t *a, const int64_t *b, int64_t *out, int64_t depth, int64_t columns)
 {
     memset(out, 0, (size_t)columns * sizeof *out);
     for (int64_t k = 0; k < depth; k++)

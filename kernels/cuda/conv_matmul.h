@@ -1,14 +1,15 @@
-/* Convolutions and matrix products. Each has several methods, ours and NVIDIA's, for the caller to time. */
-#ifndef PFG_PRODUCTS_H
-#define PFG_PRODUCTS_H
+/* Convolutions and matmuls. Each has several methods, ours and NVIDIA's, for the caller to time. */
+#ifndef PFG_CONV_MATMUL_H
+#define PFG_CONV_MATMUL_H
 
-#include "common/attention.h"
 #include "common/epilogue.h"
 #include "cuda/images.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+#include "common/attention.h"
 
 /* epilogue(convolution + bias + residual); with channels first, just the convolution. A linear layer is a
  * convolution with one tap, along its rows. */
@@ -71,9 +72,9 @@ typedef struct {
     bool (*plan)(const pfg_queue *queue, pfg_libraries *libraries, const void *problem, pfg_method *method);
     void (*run)(pfg_queue *queue, pfg_libraries *libraries, const void *problem, const pfg_method *method,
                 const pfg_buffers *buffers);
-} pfg_product;
+} pfg_method_table;
 
-extern const pfg_product PFG_CONV, PFG_MATMUL;
+extern const pfg_method_table PFG_CONV, PFG_MATMUL;
 
 /* Puts a filter, shaped as Paddle's, into the order that the methods read. Only what a filter's op says
  * without its input is used: the layout, channels, groups, kernels, strides and dilations. */

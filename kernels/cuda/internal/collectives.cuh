@@ -1,6 +1,6 @@
-/* What a team's threads work out together, and teams of a size that suits a row. */
-#ifndef PFG_TOGETHER_CUH
-#define PFG_TOGETHER_CUH
+/* Block-wide reductions, and thread blocks of a size that suits a row. */
+#ifndef PFG_COLLECTIVES_CUH
+#define PFG_COLLECTIVES_CUH
 
 #include "cuda/internal/launch.cuh"
 
@@ -12,7 +12,7 @@ namespace pfg
 {
 
 /* A phase: joins what f(thread) gives each thread, and gives all of them the result. */
-template <int THREADS, class F, class Join> BODY auto combine(Team<THREADS>, F f, Join join)
+template <int THREADS, class F, class Join> BODY auto combine(ThreadBlock<THREADS>, F f, Join join)
 {
     using T = decltype(f(0));
 #ifdef __CUDACC__
@@ -33,7 +33,7 @@ template <int THREADS, class F, class Join> BODY auto combine(Team<THREADS>, F f
 #endif
 }
 
-/* One thread that does a team's work. */
+/* One thread that does a thread block's work. */
 struct Solo {
     static constexpr int SIZE = 1;
     Grid place;
@@ -54,13 +54,13 @@ template <class F, class Join> BODY auto combine(Solo, F f, Join)
     return f(0);
 }
 
-template <class Body, int SIZE> struct TeamPerRow {
-    static constexpr int THREADS = SIZE, TEAMS_AT_ONCE = 1;
+template <class Body, int SIZE> struct BlockPerRow {
+    static constexpr int THREADS = SIZE, BLOCKS_AT_ONCE = 1;
     Body body;
 
-    BODY void operator()(Team<SIZE> team) const
+    BODY void operator()(ThreadBlock<SIZE> block) const
     {
-        body(team);
+        body(block);
     }
 };
 
@@ -73,14 +73,14 @@ template <class Body> struct ThreadPerRow {
     }
 };
 
-/* Calls body(team) for each row, whose number is team.place.x. */
+/* Calls body(block) for each row, whose number is block.place.x. */
 template <int THREADS, class Body>
 void launch_rows(pfg_queue *queue, int64_t rows, const Body &body, size_t shared_bytes = 0)
 {
     if constexpr (THREADS == 1)
         launch_each(queue, rows, ThreadPerRow<Body>{body});
     else if (is_countable(queue, rows))
-        launch_teams(queue, {uint32_t(rows)}, shared_bytes, TeamPerRow<Body, THREADS>{body});
+        launch_blocks(queue, {uint32_t(rows)}, shared_bytes, BlockPerRow<Body, THREADS>{body});
 }
 
 } // namespace pfg
