@@ -123,7 +123,8 @@ PF_PLUGIN(cx)
     pf_add_pass(cx, "log", pass);
     pf_add_extension(cx, PF_LANGUAGE_EXTENSION("swaps"), &SWAPS);
     pf_set_user_data(cx, "second", release);
-    misuse(cx, getenv("MISUSE") ? getenv("MISUSE") : "");
+    const char *how = getenv("MISUSE");
+    misuse(cx, how ? how : "");
     pf_add_extension(cx, SERVICES_EXTENSION, &SERVICES);
     pf_add_pattern(cx, "log", "logged", pattern);
     pf_add_lowerings(cx, &(pf_lowering){"logged", "cpu", PF_SCORE_REFERENCE, accept_op, create}, 1);
