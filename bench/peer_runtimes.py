@@ -8,7 +8,8 @@ Tensors = dict[str, Any]
 Model = Callable[[Tensors], list[Any]]
 
 
-def open_paddle(graph: Path, threads: int, optimise: bool = True) -> Model:
+def open_paddle(graph: Path, threads: int, optimise: bool = True, cached_shapes: int = 0) -> Model:
+    """`cached_shapes` limits how many input shapes oneDNN keeps kernels for. 0 is no limit."""
     from paddle import inference
 
     names = (graph.with_suffix(".pdiparams"), graph.with_name("__params__"), graph.with_name("params"))
@@ -21,7 +22,7 @@ def open_paddle(graph: Path, threads: int, optimise: bool = True) -> Model:
     config.switch_ir_optim(optimise)
     if optimise:
         config.enable_mkldnn()
-        config.set_mkldnn_cache_capacity(10)  # as PaddleOCR does
+        config.set_mkldnn_cache_capacity(cached_shapes)
     else:
         config.disable_mkldnn()
     predictor = inference.create_predictor(config)

@@ -6,10 +6,13 @@ Usage: peer_stream.py PEER INPUT_NAME GRAPH PIXELS.npy THREADS LAST_OUTPUT.npy
 import re
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from peer_runtimes import OPENERS
+from peer_runtimes import OPENERS, open_paddle
+
+CACHED_SHAPES = 10  # as in PaddleOCR
 
 
 def peak_kib() -> int:
@@ -19,7 +22,8 @@ def peak_kib() -> int:
 def main(peer: str, input_name: str, graph: str, pixel_file: str, threads: str, last_output: str) -> None:
     python_kib = peak_kib()
     pixels = np.load(pixel_file)
-    model = OPENERS[peer](Path(graph), int(threads))
+    opener = partial(open_paddle, cached_shapes=CACHED_SHAPES) if peer == "paddle" else OPENERS[peer]
+    model = opener(Path(graph), int(threads))
     for line in sys.stdin:
         height, width = map(int, line.split())
         image = pixels[: 3 * height * width].reshape(1, 3, height, width)

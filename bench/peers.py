@@ -2,6 +2,7 @@
 
 import functools
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +29,7 @@ def onnx_export(case: Case) -> Path | None:
         subprocess.run([peer_python(environment).with_name("paddle2onnx"), *files, *options], capture_output=True)
         if onnx.exists() and onnx.stat().st_size:
             return onnx
+    print(f"{case.name}: paddle2onnx cannot export it, so the peers that need ONNX are left out", file=sys.stderr)
     return None
 
 
