@@ -59,6 +59,9 @@ if(NOT CXX_COMPILER)
     set_tests_properties(header_is_cxx PROPERTIES DISABLED ON)
 endif()
 
+add_test(NAME host_has_no_cycle COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-host-symbols $<TARGET_OBJECTS:pf_host_objects>
+         COMMAND_EXPAND_LISTS)
+
 set(command $<TARGET_FILE:passforge_command>)
 # Under the sanitizers the cases share one process, where the leak checker sees them.
 file(GLOB_RECURSE tested CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/*.pfir)
