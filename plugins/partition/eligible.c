@@ -1,5 +1,6 @@
 /* Which ops a region may hold. A region is a pure function of tensors, and the executor must be able to infer
  * the size of every value in it from the sizes of its operands, before it runs. */
+#include "kit/ops/constants.h"
 #include "partition.h"
 
 enum { LONGEST_INDEX_LIST = 2 * PF_MAX_RANK, MOST_SCALE_FACTORS = 3 };
@@ -42,7 +43,15 @@ static bool has_only_tensors(pf_ctx *cx, pf_op op)
     return tensors;
 }
 
-const char *obstacle_to_outlining(pf_ctx *cx, pf_op op)
+static bool reads_mutable_weight(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        if (pf_constant_bytes(cx, pf_operand(cx, op, i)).at && !is_immutable(cx, pf_operand(cx, op, i)))
+            return true;
+    return false;
+}
+
+const char *obstacle_to_outlining(pf_ctx *cx, pf_op op, bool graph_has_opaque_ops)
 {
     const pf_schema *schema = pf_schema_of(cx, op);
     if (!schema)
@@ -54,6 +63,8 @@ const char *obstacle_to_outlining(pf_ctx *cx, pf_op op)
         return "it has effects";
     if (!has_only_tensors(cx, op))
         return "it takes or gives a value that is not a tensor";
+    if (graph_has_opaque_ops && reads_mutable_weight(cx, op))
+        return "it reads a weight that an opaque op may overwrite";
     if (traits & PF_OP_DATA_SIZED)
         return "the sizes of its results may depend on data";
     for (size_t i = 0; !(traits & PF_OP_ELEMENTWISE) && i < pf_operand_count(cx, op); i++)

@@ -9,7 +9,7 @@ pf_status partition_graph(pf_ctx *cx, pf_op root);
 const pf_declined_op *declined_ops(pf_ctx *cx, size_t *count);
 
 /* eligible.c: why no region may hold the op, whatever the device; NULL if one may. Scratch. */
-const char *obstacle_to_outlining(pf_ctx *cx, pf_op op);
+const char *obstacle_to_outlining(pf_ctx *cx, pf_op op, bool graph_has_opaque_ops);
 
 /* lowering.c */
 pf_status reshape_kernel(pf_ctx *cx, pf_call *call);

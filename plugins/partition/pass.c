@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     const pf_region_compiler *compiler;
     size_t min_ops;
+    bool has_opaque_ops;
     op_place *places; /* by op id */
     LIST(char) declined;
 } partitioner;
@@ -55,7 +56,7 @@ const pf_declined_op *declined_ops(pf_ctx *cx, size_t *count)
 
 static bool is_supported(pf_ctx *cx, partitioner *p, pf_op op)
 {
-    const char *reason = obstacle_to_outlining(cx, op);
+    const char *reason = obstacle_to_outlining(cx, op, p->has_opaque_ops);
     if (!reason)
         reason = p->compiler->supports(cx, op, p->compiler->user_data);
     if (pf_check(cx))
@@ -196,6 +197,8 @@ pf_status partition_graph(pf_ctx *cx, pf_op root)
     if (!p.compiler || !p.places)
         return PF_FAILED;
     p.min_ops = min_ops ? (size_t)min_ops : p.compiler->min_ops ? p.compiler->min_ops : 1;
+    PF_EACH_OP_DEEP(cx, op, root)
+        p.has_opaque_ops |= !pf_schema_of(cx, op);
     partition_nested(cx, &p, root);
     return pf_set_note(cx, PF_WHOLE_GRAPH,
                        (pf_attr){DECLINED_NOTE, PF_ATTR_STRING, .items = p.declined.len ? p.declined.at : "",

@@ -2,6 +2,7 @@
  * cache. */
 #include "support/support.h"
 
+#include <pf_exec.h>
 #include <pf_partition.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -47,6 +48,32 @@ START_TEST(small_regions_are_left_to_the_cpu)
     ASSERT_EXIT(done, 0, "its region would have fewer than 2 ops");
     ASSERT_CONTAINS(read_text("out.pfir"), "  %b#2 = tanh(");
     ASSERT_CONTAINS(read_text("out.pfir"), "\n%d = add(");
+}
+END_TEST
+
+START_TEST(a_weight_that_an_opaque_op_overwrites_stays_outside)
+{
+    load_text(MODEL " %w#2 = mystery(%w) : f32[2]");
+    ASSERT_CONTAINS(PASSFORGE("inspect", "loaded.pfir", ON_DEVICE).out,
+                    "an opaque op may overwrite\n       1 add\n");
+}
+END_TEST
+
+START_TEST(sessions_on_one_plan_each_have_their_own_sizes)
+{
+    load_text(MODEL_WITH("2.0", "relu", "?"));
+    const pf_exec *exec = pf_exec_of(host);
+    pf_run_options options = {.device = "accelerator"};
+    pf_session sessions[2] = {exec->open(host, &options, sizeof options, PF_PLAN_SHAREABLE, NULL)};
+    pf_plan *plan = exec->share_plan(host, sessions[0]);
+    sessions[1] = exec->open_on_plan(host, plan);
+    exec->release_plan(plan);
+    for (int run = 0; run < 4; run++) {
+        int64_t rows = 1 + run % 2;
+        pf_tensor x = {pf_tensor_type(PF_F32, 2, (int64_t[]){rows, 2}), (float[]){1, -5, 2, 3}}, y;
+        pf_session_run(host, sessions[run % 2], &x, 1, &y, 1);
+        assert_floats(y, (float[]){2, 0, 3, 5}, 2 * rows);
+    }
 }
 END_TEST
 
@@ -247,6 +274,8 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, inspect_shows_regions_and_reasons);
     tcase_add_test(tests, small_regions_are_left_to_the_cpu);
+    tcase_add_test(tests, a_weight_that_an_opaque_op_overwrites_stays_outside);
+    tcase_add_test(tests, sessions_on_one_plan_each_have_their_own_sizes);
     tcase_add_test(tests, the_pass_needs_a_device_that_compiles_regions);
     tcase_add_loop_test(tests, a_model_agrees_whichever_ops_the_device_takes, 0, 5);
     tcase_add_test(tests, a_computed_shape_keeps_its_reader_outside);
