@@ -54,7 +54,8 @@ target_compile_definitions(test_executor PRIVATE $<$<BOOL:${PF_SANITIZE}>:PF_SAN
 
 find_program(CXX_COMPILER NAMES c++ g++ clang++)
 add_test(NAME header_is_cxx COMMAND ${CXX_COMPILER} -xc++ -Wall -Wextra -Werror -fsyntax-only
-                                    ${PROJECT_SOURCE_DIR}/sdk/include/pf_host.h)
+                                    ${PROJECT_SOURCE_DIR}/sdk/include/pf_host.h
+                                    ${PROJECT_SOURCE_DIR}/sdk/include/pf_partition.h)
 if(NOT CXX_COMPILER)
     set_tests_properties(header_is_cxx PROPERTIES DISABLED ON)
 endif()

@@ -121,7 +121,7 @@ static stage_list assign_stages(pf_ctx *cx, partitioner *p, pf_block block, op_l
         }
         if (place->stage == stages.len)
             PUSH(cx, stages, (stage){0});
-        if (pf_check(cx))
+        if (pf_check(cx) || !stages.at)
             break;
         stage *own = &stages.at[place->stage];
         PUSH(cx, *(place->supported ? &own->region : &own->unsupported), op);

@@ -96,7 +96,7 @@ static pf_status compile(pf_ctx *cx, pf_call *call)
 {
     program *compiled = call->state;
     pf_bytes code = load_or_translate(cx, call);
-    if (!code.at || !(compiled->at = malloc(code.len)))
+    if (!code.len || !(compiled->at = malloc(code.len)))
         return pf_fail_out_of_memory(cx);
     memcpy(compiled->at, code.at, code.len);
     compiled->len = code.len / sizeof *compiled->at;
