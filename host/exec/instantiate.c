@@ -32,10 +32,15 @@ static void instantiate_kernel(pf_ctx *cx, session *s, pf_op op, bool first_sess
 {
     const step *planned = &s->plan->steps[op.id];
     void *device = strcmp(planned->lowering->device, s->device->name) == 0 ? s->opened : NULL;
-    s->kernels[op.id].on_device = planned->on_device;
-    if (create_kernel(cx, &s->memory, &s->kernels[op.id], op, planned->lowering, device))
+    kernel *k = &s->kernels[op.id];
+    size_t count = pf_operand_count(cx, op);
+    k->on_device = planned->on_device;
+    k->access = checked(cx, arena_alloc(&s->memory, count * sizeof *k->access));
+    for (size_t i = 0; k->access && i < count; i++)
+        k->access[i] = access_of(s->plan, op.id, i);
+    if (create_kernel(cx, &s->memory, k, op, planned->lowering, device))
         pf_locate_error(cx, "op %s", pf_describe(cx, op));
-    for (size_t i = 0; i < pf_operand_count(cx, op) && !pf_check(cx); i++)
+    for (size_t i = 0; i < count && !pf_check(cx); i++)
         if (is_packed(s->plan, op.id, i) && pf_constant_bytes(cx, pf_operand(cx, op, i)).at)
             release_if_packed(cx, s, pf_operand(cx, op, i), first_session);
 }

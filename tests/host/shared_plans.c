@@ -202,7 +202,8 @@ END_TEST
 START_TEST(a_child_of_fork_uses_and_opens_runners)
 {
     pf_model *model = load_packer("length");
-    pf_model_prepare(model, &(pf_run_options){.threads = 2});
+    pf_model_prepare(model,
+                     &(pf_run_options){.threads = 1}); /* ThreadSanitizer's children start no threads */
     pf_runner *inherited = pf_runner_open(model);
     pid_t child = fork();
     if (child == 0)
