@@ -80,7 +80,7 @@ void *request_on_host(pf_ctx *cx, session *s, uint32_t value);
 pf_status finish_downloads(pf_ctx *cx, session *s);
 void *elements_on_host(pf_ctx *cx, session *s, uint32_t value);
 /* The value takes over the references to the buffers. */
-void bind_value(session *s, uint32_t value, const pf_type *type, value_binding buffers, pf_ints offsets);
+void bind_value(session *s, uint32_t value, const pf_type *type, value_binding at, pf_ints offsets);
 /* Binds a value to another's buffers, with references of its own. */
 void share_value(session *s, uint32_t value, const pf_type *type, uint32_t source);
 void release_value(session *s, uint32_t value);

@@ -22,9 +22,11 @@ pf_value sdk_new_constant(pf_ctx *cx, pf_tensor *tensor, bool weight)
 {
     constant_data *data;
     pf_value value = create_constant(cx, &tensor->type, weight, &data);
-    tensor->data = data ? data->owned = heap_alloc(cx, data->size, 1) : NULL;
-    if (tensor->data)
+    tensor->data = data ? heap_alloc(cx, data->size, 1) : NULL;
+    if (tensor->data) {
+        data->owned = tensor->data;
         constant_page_in(data);
+    }
     return value;
 }
 

@@ -62,9 +62,9 @@ END_TEST
 typedef struct {
     pf_runner *runner;
     pthread_t thread;
-    int number;
     packed seen[ROUNDS];
     pf_floats x, expected;
+    int number;
     bool right;
 } job;
 
