@@ -94,9 +94,12 @@ const char *sdk_text(pf_ctx *cx, const char *format, va_list args)
 {
     va_list again;
     va_copy(again, args);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    char start[256]; /* most texts fit, and are formatted only once */
+    size_t size = (size_t)vsnprintf(start, sizeof start, format, args) + 1;
     char *text = sdk_alloc(cx, size, 1);
-    if (text)
+    if (text && size <= sizeof start)
+        memcpy(text, start, size);
+    else if (text)
         vsnprintf(text, size, format, again);
     va_end(again);
     return text ? text : "";

@@ -39,7 +39,8 @@ static const char *read_word(signature *in)
     length -= length && in->at[length] == '>'; /* leaves all of "->" */
     expect(in, length, "a name or a number");
     in->at += length;
-    return pf_text(in->cx, "%.*s", (int)length, in->at - length);
+    const char *word = arena_copy(in->cx, &host(in->cx)->scratch, in->at - length, length);
+    return word ? word : "";
 }
 
 static size_t read_values(signature *in, uint32_t *lists, uint32_t *optional)

@@ -32,7 +32,7 @@ void registry_release(registry *known)
         for (size_t i = 0; i < known->registrations[kind].len; i++) {
             free(known->registrations[kind].at[i]->patterns.at);
             free(known->registrations[kind].at[i]->lowerings.at);
-            map_free(&known->registrations[kind].at[i]->op_mappings);
+            map_free(&known->registrations[kind].at[i]->added_mappings);
         }
         free(known->registrations[kind].at);
         map_free(&known->by_name[kind]);

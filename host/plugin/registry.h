@@ -76,15 +76,18 @@ typedef struct registration {
     struct registration *next_op;
     bool registered;
     const pf_schema *schema;
-    WITH_USER_DATA(pf_format) format;
-    WITH_USER_DATA(pf_device) device;
-    const void *extension;
+    union {
+        WITH_USER_DATA(pf_format) format;
+        WITH_USER_DATA(pf_device) device;
+        const void *extension;
+        pf_command_fn command;
+    };
     void *user_data; /* of the command, pass or extension */
-    pf_command_fn command;
     pf_op_fn pass;
     LIST(pattern) patterns;
     LIST(registered_lowering) lowerings;
-    map op_mappings; /* of an op: its own, by format; of KIND_OP_MAPPINGS: the added ones, by op */
+    struct mapping *own_mappings; /* of an op */
+    map added_mappings;           /* of KIND_OP_MAPPINGS, by op */
 } registration;
 
 typedef struct registry {
