@@ -5,7 +5,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,24 +79,6 @@ pf_words list_folder(pf_ctx *cx, const char *folder)
     return paths;
 }
 
-folder_entry entry_at(const char *path)
-{
-    char folder[PATH_MAX];
-    struct stat info;
-    snprintf(folder, sizeof folder, "%.*s.", (int)(base_name(path) - path), path);
-    return stat(folder, &info) == 0 ? (folder_entry){path, info.st_dev, info.st_ino} : (folder_entry){path};
-}
-
-bool is_same_entry(folder_entry a, folder_entry b)
-{
-    if (!a.folder || a.folder != b.folder || a.device != b.device ||
-        strcasecmp(base_name(a.path), base_name(b.path)) != 0)
-        return false;
-    struct stat p, q; /* some file systems ignore letter case */
-    return strcmp(base_name(a.path), base_name(b.path)) == 0 ||
-           (lstat(a.path, &p) == 0 && lstat(b.path, &q) == 0 && p.st_ino == q.st_ino);
-}
-
 const char *make_temporary_folder(pf_ctx *cx, const char *stem)
 {
     const char *temporary = getenv("TMPDIR");
@@ -132,6 +113,11 @@ __attribute__((constructor)) static void set_up_process(void)
 locale_t use_c_locale(void)
 {
     return uselocale(c_locale);
+}
+
+void restore_locale(const locale_t *previous)
+{
+    uselocale(*previous);
 }
 
 unsigned fork_depth(void)

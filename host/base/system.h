@@ -4,7 +4,6 @@
 
 #include <locale.h>
 #include <pf.h>
-#include <sys/types.h>
 
 bool is_folder(const char *path);
 bool is_file(const char *path);
@@ -16,22 +15,18 @@ bool has_word(pf_words words, const char *word);
 /* The paths of a folder's entries that are not hidden, sorted. Empty if it cannot be listed. */
 pf_words list_folder(pf_ctx *cx, const char *folder);
 
-/* A name in a folder, whatever path leads to the folder. A symbolic or a hard link is an entry of its own. */
-typedef struct {
-    const char *path;
-    dev_t device;
-    ino_t folder;
-} folder_entry;
-folder_entry entry_at(const char *path);
-bool is_same_entry(folder_entry a, folder_entry b);
-
 /* A new folder in TMPDIR, or else /tmp, whose name starts with `stem`. NULL on failure. */
 const char *make_temporary_folder(pf_ctx *cx, const char *stem);
 
 double now_ms(void);
 
-/* Switches this thread to the C locale. Returns the locale to give to uselocale afterwards. */
+/* A program's locale may read and print numbers with a decimal comma, or fold letters its own way. So each
+ * entry to the host that can parse, print or run a plugin's code starts with this statement, which switches
+ * the thread to the C locale until the function returns. */
+#define IN_C_LOCALE __attribute__((cleanup(restore_locale), unused)) locale_t own_locale = use_c_locale()
+/* Returns the thread's previous locale. */
 locale_t use_c_locale(void);
+void restore_locale(const locale_t *previous);
 
 /* Greater in a child of fork than in its parent, and never 0. Unlike a process id, it is never reused. */
 unsigned fork_depth(void);

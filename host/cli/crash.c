@@ -55,7 +55,7 @@ static void write_file(pf_ctx *cx, const char *path, const char *text)
 static pf_words save_pass(pf_ctx *cx, const char *folder)
 {
     const pipeline_step *step = host(cx)->step->caller ? host(cx)->step->caller : host(cx)->step;
-    const char *name = pf_file_name_for(cx, first_lossless_format(cx), NULL);
+    const char *name = pf_file_name_for(cx, "pfir", NULL);
     const char *model = pf_text(cx, "%s/%s", folder, name),
                *pipeline = pf_text(cx, "%s/pipeline.json", folder);
     write_file(cx, pipeline, pipeline_text(cx, (const pf_pipeline *)pipeline_of_step(cx, step)));

@@ -45,11 +45,6 @@ pf_words sdk_plugin_folders(pf_ctx *cx)
     return host(cx)->plugin_folders;
 }
 
-static const char *wrong_kind_of(pf_ctx *cx, pf_bytes content)
-{
-    return diagnose_file(cx, content).wrong_kind;
-}
-
 pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
 {
     context *state = calloc(1, sizeof *state);

@@ -18,34 +18,20 @@ static const pf_model_files *source(pf_ctx *cx)
 
 static const char *format_for_path(pf_ctx *cx, const char *path)
 {
-    locale_t own = use_c_locale();
     const pf_format *format = format_for_name(cx, path);
-    uselocale(own);
     return format ? format->name : NULL;
 }
 
 static pf_status expect_a_writer(pf_ctx *cx, const char *path)
 {
-    locale_t own = use_c_locale();
-    expect_writer(cx, path);
-    uselocale(own);
-    return pf_check(cx);
-}
-
-static bool is_a_graph_file(pf_ctx *cx, const char *path)
-{
-    locale_t own = use_c_locale();
-    bool recognised = is_graph_file(cx, path);
-    uselocale(own);
-    return recognised;
+    return expect_writer(cx, path) ? PF_OK : PF_FAILED;
 }
 
 static const pf_model_files *save_with_sidecars(pf_ctx *cx, const char *path)
 {
+    IN_C_LOCALE;
     pf_model_files written = {0};
-    locale_t own = use_c_locale();
     save_with_extras(cx, path, &written);
-    uselocale(own);
     return pf_check(cx) ? NULL : arena_copy(cx, &host(cx)->scratch, &written, sizeof written);
 }
 
@@ -69,12 +55,31 @@ static const char *read_json_file(pf_ctx *cx, const char *path, const char *vers
     return text;
 }
 
+static const pf_mapped_file *mapped_file_at(pf_ctx *cx, size_t index)
+{
+    const store *shared = host(cx)->graph->store;
+    if (index >= shared->files.len)
+        return NULL;
+    const mapped_file *own = &shared->files.at[index];
+    pf_mapped_file file = {own->path, own->content, is_still_there(own)};
+    return arena_copy(cx, &host(cx)->scratch, &file, sizeof file);
+}
+
+static bool names_weight_file(pf_ctx *cx, const char *name)
+{
+    const registration *format = find_registration(cx, KIND_FORMAT, name);
+    return format && open_plugin(cx, format->owner) && format->format.def.weight_file;
+}
+
 const pf_files_api FILES_EXTENSION = {sizeof FILES_EXTENSION,
                                       map_in_place,
                                       source,
                                       format_for_path,
                                       expect_a_writer,
-                                      is_a_graph_file,
+                                      is_graph_file,
                                       save_with_sidecars,
                                       end_files_despite_error,
-                                      read_json_file};
+                                      read_json_file,
+                                      mapped_file_at,
+                                      peek_at_file,
+                                      names_weight_file};

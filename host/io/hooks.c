@@ -33,13 +33,50 @@ pf_status write_sidecars(pf_ctx *cx, const pf_model_files *written, bool unchang
     return sidecars ? sidecars->write(cx, &source, written, unchanged) : pf_check(cx);
 }
 
-pf_diagnosis diagnose_file(pf_ctx *cx, pf_bytes content)
+pf_status guard_staged_files(pf_ctx *cx, const pf_staged_file *const *files, size_t count)
 {
-    pf_diagnosis found = {0};
+    const pf_write_guard_api *guard = optional_extension(cx, PF_WRITE_GUARD_EXTENSION);
+    if (guard && guard->check(cx, files, count) != PF_OK)
+        pf_fail(cx, "the write guard failed without giving a reason");
+    return pf_check(cx);
+}
+
+const char *sdk_file_name_for(pf_ctx *cx, const char *format, const char *target)
+{
+    const pf_file_names_api *names = pf_require_extension(cx, PF_FILE_NAMES_EXTENSION);
+    const char *name = pf_check(cx) ? "" : names->file_name_for(cx, format, target);
+    return name_rejected_plugins(cx) ? "" : name;
+}
+
+pf_status sdk_remove_model(pf_ctx *cx, const char *path)
+{
+    const pf_file_names_api *names = pf_require_extension(cx, PF_FILE_NAMES_EXTENSION);
+    size_t first = staged_count(cx);
+    if (names && !names->remove_model(cx, path))
+        assign_to_model(cx, first, path);
+    return pf_check(cx);
+}
+
+const char *wrong_kind_of(pf_ctx *cx, pf_bytes content)
+{
     const pf_diagnosis_api *diagnosis = pf_extension(cx, PF_DIAGNOSIS_EXTENSION);
+    return diagnosis ? diagnosis->wrong_kind(cx, content) : NULL;
+}
+
+const char *find_corrupt_file(pf_ctx *cx, pf_words paths)
+{
+    const pf_diagnosis_api *diagnosis = pf_extension(cx, PF_DIAGNOSIS_EXTENSION);
+    return diagnosis ? diagnosis->find_corrupt(cx, paths) : NULL;
+}
+
+void explain_failed_load(pf_ctx *cx, const pf_source *source)
+{
+    const char *error = pf_text(cx, "%s", host(cx)->error);
+    clear_error(cx);
+    const pf_diagnosis_api *diagnosis = pf_check(cx) ? NULL : pf_extension(cx, PF_DIAGNOSIS_EXTENSION);
     if (diagnosis)
-        diagnosis->diagnose(cx, content, &found);
-    return found;
+        diagnosis->explain(cx, source, error);
+    pf_fail(cx, "%s", error);
 }
 
 pf_status sdk_fit_target(pf_ctx *cx, const char *target, const char *path, bool refuse)
@@ -55,10 +92,4 @@ pf_status legalise_for_format(pf_ctx *cx, const pf_format *format)
 {
     const pf_targets_api *targets = optional_extension(cx, PF_TARGETS_EXTENSION);
     return targets ? targets->legalise_for_format(cx, format->name) : pf_check(cx);
-}
-
-const char *format_of_target(pf_ctx *cx, const char *target)
-{
-    const pf_targets_api *targets = pf_require_extension(cx, PF_TARGETS_EXTENSION);
-    return targets ? targets->format_of(cx, target) : "";
 }

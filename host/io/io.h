@@ -11,34 +11,15 @@
 extern const pf_files_api FILES_EXTENSION;
 
 /* names.c */
-/* The plugin's format that a file's name stands for, opened, or NULL. */
-const registration *format_named_by(pf_ctx *cx, const char *path);
-/* Whether its manifest says that the format holds any graph as it is, so that nothing is legalised for it. */
-bool is_lossless(pf_ctx *cx, const pf_format *format);
-/* The name of such a format. Fails if there is none. */
-const char *first_lossless_format(pf_ctx *cx);
-/* Whether a format whose graphs name their weight files lists the file's extension under `key`. */
-bool belongs_to_naming_format(pf_ctx *cx, const char *path, const char *key);
-const char *known_extensions(pf_ctx *cx);
-/* Whether some format's manifest lists the file's extension, for its graphs or its weights. */
-bool has_model_extension(pf_ctx *cx, const char *path);
-/* A file in the graph's folder. A name that starts with a dot takes the place of the graph's extension. */
-const char *path_beside(pf_ctx *cx, const char *graph_file, const char *name);
-
-/* load.c */
 /* The format that a file's name stands for, or NULL. */
 const pf_format *format_for_name(pf_ctx *cx, const char *path);
-/* Whether some format recognises the file's content. */
+/* For messages: the names that stand for formats. */
+const char *known_extensions(pf_ctx *cx);
+
+/* load.c: as pf_is_graph_file, pf_peek and pf_source_files. */
 bool is_graph_file(pf_ctx *cx, const char *path);
-/* The file that a graph was read from, for messages. */
-const char *graph_path(const graph *g);
-/* The files that a graph was read from. */
+pf_status peek_at_file(pf_ctx *cx, const char *path, bool read, pf_peek_fn visit, void *arg);
 pf_model_files source_files(const graph *g);
-/* Reads a file into a graph that has no handle, as far as it can be read, and reports only a lack of memory.
- * NULL if the file is no graph. */
-graph *read_without_handle(pf_ctx *cx, const char *path, bool *complete);
-/* The weight file that a graph file names, in a format that does so; or NULL. */
-const char *weights_named_by(pf_ctx *cx, const char *path);
 
 /* save.c */
 /* As pf_save. Unless `written` is NULL, the sidecar files are written too, and it gets the model's files. */
@@ -50,9 +31,12 @@ const pf_format *expect_writer(pf_ctx *cx, const char *path);
 
 /* hooks.c: each calls the slot of an extension in pf_file_hooks.h or pf_targets.h. */
 pf_status write_sidecars(pf_ctx *cx, const pf_model_files *written, bool unchanged);
-pf_diagnosis diagnose_file(pf_ctx *cx, pf_bytes content);
+pf_status guard_staged_files(pf_ctx *cx, const pf_staged_file *const *files, size_t count);
+const char *wrong_kind_of(pf_ctx *cx, pf_bytes content);
+const char *find_corrupt_file(pf_ctx *cx, pf_words paths);
+/* Replaces the context's error by a better one, if there is one. */
+void explain_failed_load(pf_ctx *cx, const pf_source *source);
 pf_status legalise_for_format(pf_ctx *cx, const pf_format *format);
-const char *format_of_target(pf_ctx *cx, const char *target);
 
 /* staging.c. Between these, pf_create_file writes under temporary names. */
 typedef struct staging staging;

@@ -13,6 +13,11 @@ void call_writer(pf_ctx *cx, const pf_format *format, const char *path)
     swap_user_data(cx, outer);
 }
 
+static bool is_lossless(pf_ctx *cx, const pf_format *format)
+{
+    return json_is_true(json_object_get(find_registration(cx, KIND_FORMAT, format->name)->entry, "lossless"));
+}
+
 const pf_format *expect_writer(pf_ctx *cx, const char *path)
 {
     const pf_format *format = format_for_name(cx, path);
@@ -69,7 +74,7 @@ static pf_status save_graph(pf_ctx *cx, const char *path, pf_model_files *writte
     const pf_format *format = check_idle(cx) ? NULL : expect_writer(cx, path);
     if (format)
         verify_graph(cx);
-    if (format && !pf_locate_error(cx, "%s", graph_path(host(cx)->graph))) {
+    if (format && !pf_locate_error(cx, "%s", pf_source_path(cx))) {
         if (is_unchanged(cx, format) || is_lossless(cx, format))
             write_staged(cx, format, path, written);
         else

@@ -1,4 +1,4 @@
-/* A staged write, as staging.c, interrupts.c and neighbours.c share it. */
+/* A staged write, as staging.c and interrupts.c share it. */
 #ifndef HOST_STAGED_H
 #define HOST_STAGED_H
 
@@ -36,8 +36,5 @@ void unguard_write(const staging *stage);
  */
 void defer_interrupts(void);
 void allow_interrupts(void);
-
-/* neighbours.c: fails if the write would change what a graph computes, other than one that it replaces. */
-pf_status protect_other_graphs(pf_ctx *cx, const staging *stage);
 
 #endif

@@ -121,11 +121,13 @@ static pf_status check_replaceable(pf_ctx *cx, const char *path)
     return PF_OK;
 }
 
-static bool is_created_already(const staging *stage, const char *path)
+/* Compares inodes, since many paths may lead to one file. */
+static bool is_own_temporary(const staging *stage, const struct stat *found)
 {
-    folder_entry wanted = entry_at(path);
+    struct stat own;
     for (size_t i = 0; i < stage->files.len; i++)
-        if (stage->files.at[i].temporary && is_same_entry(entry_at(stage->files.at[i].path), wanted))
+        if (stage->files.at[i].temporary && lstat(stage->files.at[i].temporary, &own) == 0 &&
+            own.st_dev == found->st_dev && own.st_ino == found->st_ino)
             return true;
     return false;
 }
@@ -143,8 +145,9 @@ static void start_file(pf_ctx *cx, staging *stage, const char *path)
                 *removal = staged_as(stage, path, false);
     if (removal) /* it is replaced instead */
         removal->path = "";
-    bool taken = access(file.temporary, F_OK) == 0;
-    if (taken && is_created_already(stage, path))
+    struct stat found;
+    bool taken = lstat(file.temporary, &found) == 0;
+    if (taken && is_own_temporary(stage, &found))
         fail_written_twice(cx, path);
     if (pf_check(cx) || !PUSH(cx, stage->files, file))
         return;
@@ -275,11 +278,24 @@ static int lock_folder(pf_ctx *cx, const staging *stage)
     return folder;
 }
 
+static void ask_guard(pf_ctx *cx, void *arg)
+{
+    const staging *stage = arg;
+    const pf_staged_file **files = pf_alloc(cx, stage->files.len, sizeof *files);
+    size_t count = 0;
+    for (const staged_file *own = stage->files.at; files && own < stage->files.at + stage->files.len; own++) {
+        pf_staged_file file = {own->path, own->temporary, own->model, own->size, own->is_graph};
+        if (*own->path)
+            files[count++] = arena_copy(cx, &host(cx)->scratch, &file, sizeof file);
+    }
+    guard_staged_files(cx, files, count);
+}
+
 static void commit_or_roll_back(pf_ctx *cx, staging *stage)
 {
     int lock = pf_check(cx) ? -1 : lock_folder(cx, stage);
     if (!pf_check(cx) && stage->files.len)
-        protect_other_graphs(cx, stage);
+        pf_with_scratch(cx, ask_guard, stage);
     blame_changed_files(cx);
     defer_interrupts();
     if (!pf_check(cx) && stage->files.len)

@@ -1,8 +1,8 @@
 /* pf_file_hooks.h: the extensions through which the host asks plugins about kinds of file. C11, and valid
  * C++. Since ABI 1.1. The rules at the top of pf.h hold here too.
  *
- * Only a plugin that provides one needs this header. The bundled providers are `npy`, `sidecars` and
- * `diagnosis`. Slots are appended, never moved or removed. */
+ * Only a plugin that provides one needs this header. The bundled providers are `npy`, `sidecars`,
+ * `model_files` and `diagnosis`. Slots are appended, never moved or removed. */
 #ifndef PF_FILE_HOOKS_H
 #define PF_FILE_HOOKS_H
 
@@ -28,20 +28,45 @@ typedef struct {
                        bool unchanged);
 } pf_sidecars_api;
 
-/* The host asks this about a file that could not be read, to improve its error message. */
-#define PF_DIAGNOSIS_EXTENSION "pf.diagnosis/1"
+/* The outermost pf_end_files calls this before it renames anything. Without it, no write is refused. */
+#define PF_WRITE_GUARD_EXTENSION "pf.write_guard/1"
 
-/* Each string is a cause with its remedy, or NULL. */
 typedef struct {
-    const char *wrong_kind; /* it is some other kind of file, so this replaces the reader's error */
-    const char *corruption; /* it shows signs of a bad transfer, so this is added to the reader's error */
-    bool is_archive;        /* that may hold the model */
-} pf_diagnosis;
+    const char *path;
+    const char *temporary; /* holds the new content; NULL for a file that is to be removed */
+    const char *model;     /* the graph file that it is written or removed for, or NULL */
+    size_t size;           /* of the new content */
+    bool is_graph;
+} pf_staged_file;
 
 typedef struct {
     uint32_t size;
-    /* Fills in a zeroed diagnosis. Strings may be scratch. */
-    void (*diagnose)(pf_ctx *cx, pf_bytes content, pf_diagnosis *found);
+    /* A failure cancels the whole write. The current graph is that of the writer. */
+    pf_status (*check)(pf_ctx *cx, const pf_staged_file *const *files, size_t count);
+} pf_write_guard_api;
+
+/* pf_file_name_for and pf_remove_model forward to this, and fail without it. */
+#define PF_FILE_NAMES_EXTENSION "pf.file_names/1"
+
+typedef struct {
+    uint32_t size;
+    const char *(*file_name_for)(pf_ctx *cx, const char *format, const char *target);
+    pf_status (*remove_model)(pf_ctx *cx, const char *path);
+} pf_file_names_api;
+
+/* The host asks this about files that could not be read, to improve its error messages. */
+#define PF_DIAGNOSIS_EXTENSION "pf.diagnosis/1"
+
+typedef struct {
+    uint32_t size;
+    /* For content that is not the JSON that was expected: what it is instead, and the remedy; or NULL. */
+    const char *(*wrong_kind)(pf_ctx *cx, pf_bytes content);
+    /* Among files that no format recognises, the one that was probably meant as the graph, or NULL. The host
+     * loads it, so that `explain` can say what is wrong with it. */
+    const char *(*find_corrupt)(pf_ctx *cx, pf_words paths);
+    /* May fail the context with a better message than `error`. The current graph is what the reader left; it
+     * has no format if none recognised the source. */
+    void (*explain)(pf_ctx *cx, const pf_source *source, const char *error);
 } pf_diagnosis_api;
 
 #endif

@@ -20,6 +20,23 @@ typedef struct {
     size_t graph_bytes, weight_bytes;
 } pf_model_files;
 
+/* A file that a graph was read from. */
+typedef struct {
+    const char *path;
+    pf_bytes content;
+    bool is_current; /* the path still leads to this file, and nothing has written to it */
+} pf_mapped_file;
+
+/* What pf_peek found. All of it lives until the visitor returns. */
+typedef struct {
+    pf_bytes content;        /* `at` is NULL if the file cannot be read */
+    const char *format;      /* that recognises the content, or NULL */
+    const char *weight_file; /* what the format's `weight_file` gives, or NULL */
+    bool complete;           /* the reader was called, and succeeded */
+} pf_peeked;
+
+typedef void (*pf_peek_fn)(pf_ctx *cx, void *arg, const pf_peeked *file);
+
 /* Slots are appended, never moved or removed. Call them as declared below. */
 typedef struct {
     uint32_t size;
@@ -32,6 +49,9 @@ typedef struct {
     bool (*end_files_despite_error)(pf_ctx *cx);
     const char *(*read_json_file)(pf_ctx *cx, const char *path, const char *version_key, int newest,
                                   const char *const *keys);
+    const pf_mapped_file *(*mapped_file_at)(pf_ctx *cx, size_t index);
+    pf_status (*peek)(pf_ctx *cx, const char *path, bool read, pf_peek_fn visit, void *arg);
+    bool (*names_weight_file)(pf_ctx *cx, const char *format);
 } pf_files_api;
 
 // clang-format off
@@ -44,6 +64,9 @@ static inline const pf_files_api *pf_files_api_of(pf_ctx *cx)
 static inline void pf_map_files_in_place(pf_ctx *cx) { pf_files_api_of(cx)->map_in_place(cx); }
 /* The files that the current graph was read from. Never NULL. */
 static inline const pf_model_files *pf_source_files(pf_ctx *cx) { return pf_files_api_of(cx)->source(cx); }
+/* The same files one by one, the graph's own first, and then NULL. Scratch. */
+static inline const pf_mapped_file *pf_mapped_file_at(pf_ctx *cx, size_t index)
+    { return pf_files_api_of(cx)->mapped_file_at(cx, index); }
 
 /* The name of the format that a file's name stands for, or NULL. It lives as long as the host. */
 static inline const char *pf_format_for_path(pf_ctx *cx, const char *path)
@@ -52,6 +75,14 @@ static inline const char *pf_format_for_path(pf_ctx *cx, const char *path)
 static inline pf_status pf_expect_writer(pf_ctx *cx, const char *path) { return pf_files_api_of(cx)->expect_writer(cx, path); }
 /* Whether some format recognises the file's content. */
 static inline bool pf_is_graph_file(pf_ctx *cx, const char *path) { return pf_files_api_of(cx)->is_graph_file(cx, path); }
+/* Whether the format's graph files name their weight files: that is, whether it has a `weight_file`. */
+static inline bool pf_format_names_weight_file(pf_ctx *cx, const char *format)
+    { return pf_files_api_of(cx)->names_weight_file(cx, format); }
+/* Calls `visit` on a file, unless it is not a regular one, with a scratch graph current. If `read`, that graph
+ * holds as much as the format's reader could read, unverified. Errors in reading are dropped, and those of `visit`
+ * stay. Unlike pf_load, it may be used while files are being written. */
+static inline pf_status pf_peek(pf_ctx *cx, const char *path, bool read, pf_peek_fn visit, void *arg)
+    { return pf_files_api_of(cx)->peek(cx, path, read, visit, arg); }
 
 /* As pf_save, and copies the model's sidecar files, such as its inference.yml, in the same atomic write. Gives
  * what the format wrote. Scratch, and NULL on failure. */

@@ -1,129 +1,92 @@
-/* Recognises failed downloads and bad transfers by their bytes. */
-#include <ctype.h>
+/* diagnosis: explains why a model did not load, from its files' content and from the files beside them. */
+#include "content.h"
+#include "kit/base/text_files.h"
+
 #include <pf_file_hooks.h>
-#include <strings.h>
 
-#define BYTES(text)            \
-    {                          \
-        text, sizeof(text) - 1 \
+static const char *wrong_kind(pf_ctx *cx, pf_bytes content)
+{
+    return diagnose_content(cx, content).wrong_kind;
+}
+
+static void diagnose_peeked(pf_ctx *cx, void *found, const pf_peeked *file)
+{
+    if (file->content.at && !file->format)
+        *(diagnosis *)found = diagnose_content(cx, file->content);
+}
+
+/* A corrupt file that is named as a graph, or else an archive. */
+static const char *find_corrupt(pf_ctx *cx, pf_words paths)
+{
+    const char *archive = NULL;
+    for (size_t i = 0; i < paths.len; i++) {
+        diagnosis seen = {0};
+        pf_peek(cx, paths.at[i], false, diagnose_peeked, &seen);
+        if (pf_is_graph_file_name(cx, paths.at[i]) && (seen.wrong_kind || seen.corruption))
+            return paths.at[i];
+        archive = !archive && seen.is_archive ? paths.at[i] : archive;
     }
-#define ARCHIVE(kind, tool) "this is a " kind " archive; unpack it first, with `" tool "`", true
-#define WEB_PAGE "this is a web page, probably a server's error or login page; download the file itself"
-#define PICKLE "this is a Python pickle, such as a training checkpoint; export the model with paddle.jit.save"
-#define UTF_16 "this is UTF-16 text; save it as UTF-8"
-
-// clang-format off
-static const struct { size_t offset; pf_bytes magic; const char *cause; bool is_archive; } SIGNATURES[] = {
-    {0, BYTES("version https://git-lfs"), "this is a Git LFS pointer; fetch the real file with `git lfs pull`"},
-    {257, BYTES("ustar"), ARCHIVE("tar", "tar xf")},
-    {0, BYTES("\x1F\x8B\x08"), ARCHIVE("gzip", "tar xf")},
-    {0, BYTES("BZh"), ARCHIVE("bzip2", "tar xf")},
-    {0, BYTES("\xFD" "7zXZ"), ARCHIVE("xz", "tar xf")},
-    {0, BYTES("\x28\xB5\x2F\xFD"), ARCHIVE("zstd", "tar xf")},
-    {0, BYTES("PK\x03\x04"), ARCHIVE("zip", "unzip")},
-    {0, BYTES("7z\xBC\xAF"), ARCHIVE("7z", "7z x")},
-    {0, BYTES("Rar!"), ARCHIVE("rar", "unrar x")},
-    {0, BYTES("\x80\x04\x95"), PICKLE},
-    {0, BYTES("\x80\x02}"), PICKLE},
-    {0, BYTES("\xFF\xFE"), UTF_16},
-    {0, BYTES("\xFE\xFF"), UTF_16},
-    {0, BYTES("{\0"), UTF_16},
-    {0, BYTES("\0{"), UTF_16},
-};
-// clang-format on
-
-static size_t zeros_at_end(pf_bytes content)
-{
-    size_t count = 0;
-    while (count < content.len && !((const char *)content.at)[content.len - 1 - count])
-        count++;
-    return count;
+    return archive;
 }
 
-static bool is_web_page(pf_bytes content)
+/* The graph whose name differs only in its extension, or NULL. */
+static const char *graph_beside(pf_ctx *cx, const char *path)
 {
-    static const char *const OPENINGS[] = {"<!doctype", "<html", "<head", "<?xml"};
-    const char *at = content.at, *end = at + content.len;
-    while (at < end && (isspace((unsigned char)*at) || (*at && strchr("\xEF\xBB\xBF", *at))))
-        at++;
-    for (size_t i = 0; i < PF_COUNT(OPENINGS); i++)
-        if ((size_t)(end - at) >= strlen(OPENINGS[i]) &&
-            strncasecmp(at, OPENINGS[i], strlen(OPENINGS[i])) == 0)
-            return true;
-    return false;
-}
-
-/* Such as {"error": "not found"}, or just "404: Not Found". */
-static const char *server_message(pf_ctx *cx, pf_bytes content)
-{
-    enum { LONGEST = 1024, SHOWN = 100 };
-    static const char *const WORDS[] = {"\"error",   "\"message\"", "\"msg\"",  "\"detail\"",
-                                        "not found", "denied",      "forbidden"};
-    if (content.len > LONGEST || memchr(content.at, 0, content.len) || *(const char *)content.at == '\n')
-        return NULL;
-    const char *text = pf_text(cx, "%.*s", (int)content.len, (const char *)content.at);
-    size_t line = strcspn(text, "\r\n");
-    for (size_t i = 0; i < PF_COUNT(WORDS); i++)
-        if (strcasestr(text, WORDS[i]))
-            return pf_text(cx, "this is a server's error message (%.*s); download the file again",
-                           line < SHOWN ? (int)line : SHOWN, text);
+    pf_words paths = list_paths(cx, folder_of(cx, path));
+    size_t stem = stem_length(path);
+    for (size_t i = 0; i < paths.len; i++)
+        if (stem_length(paths.at[i]) == stem &&
+            strncmp(file_name_in(paths.at[i]), file_name_in(path), stem + 1) == 0 &&
+            pf_is_graph_file(cx, paths.at[i]))
+            return paths.at[i];
     return NULL;
 }
 
-static const char *wrong_kind_of(pf_ctx *cx, pf_bytes content, bool *is_archive)
+static void explain_unrecognised(pf_ctx *cx, const pf_source *source, const char *error)
 {
-    if (!content.len)
-        return "the file is empty; download or copy it again";
-    for (size_t i = 0; i < PF_COUNT(SIGNATURES); i++)
-        if (content.len >= SIGNATURES[i].offset + SIGNATURES[i].magic.len &&
-            memcmp((const char *)content.at + SIGNATURES[i].offset, SIGNATURES[i].magic.at,
-                   SIGNATURES[i].magic.len) == 0) {
-            *is_archive = SIGNATURES[i].is_archive;
-            return SIGNATURES[i].cause;
-        }
-    if (zeros_at_end(content) == content.len)
-        return "the file holds only zeros, as after a download that never ran; fetch it again";
-    return is_web_page(content) ? WEB_PAGE : server_message(cx, content);
+    diagnosis seen = diagnose_content(cx, source->content);
+    const char *beside = graph_beside(cx, source->path);
+    if (seen.wrong_kind)
+        pf_fail(cx, "%s", seen.wrong_kind);
+    else if (source->params && pf_is_graph_file(cx, source->params))
+        pf_fail(cx, "this is not a model graph; the two are swapped, since %s is a graph", source->params);
+    else if (beside && pf_is_graph_file_name(cx, beside))
+        pf_fail(cx, "this is not a model graph; did you mean %s?", beside);
+    else if (beside)
+        pf_fail(cx, "this is not a model graph, and %s is one; are their names swapped?", beside);
+    else if (seen.corruption)
+        pf_fail(cx, "%s: %s", error, seen.corruption);
 }
 
-/* In intact binary data, one line feed in 256 follows a carriage return. */
-static bool has_converted_newlines(pf_bytes content)
+/* The file that the reader mapped last is the one that it was reading. */
+static void explain_failed_read(pf_ctx *cx, const char *error)
 {
-    enum { FEWEST_TO_TELL_IF_ALL = 3, FEWEST_TO_TELL_IF_NONE = 4096 };
-    const char *bytes = content.at;
-    size_t feeds = 0, after_returns = 0;
-    for (const char *at = bytes; (at = memchr(at, '\n', content.len - (size_t)(at - bytes))); at++, feeds++)
-        after_returns += at > bytes && at[-1] == '\r';
-    bool binary = memchr(bytes, 0, content.len);
-    /* Weights begin with zeros and look random. In a graph, line feeds are tags, and seldom follow a return.
-     */
-    return binary && (after_returns == feeds ? feeds >= FEWEST_TO_TELL_IF_ALL
-                                             : !*bytes && !after_returns && feeds >= FEWEST_TO_TELL_IF_NONE);
+    const pf_mapped_file *last = NULL;
+    size_t count = 0;
+    for (const pf_mapped_file *file; (file = pf_mapped_file_at(cx, count)); count++)
+        last = file;
+    bool in_weights = count > 1;
+    if (!last || (in_weights && !strstr(error, last->path)))
+        return;
+    diagnosis seen = diagnose_content(cx, last->content);
+    if (in_weights && seen.wrong_kind)
+        pf_fail(cx, "%s: %s", last->path, seen.wrong_kind);
+    else if (in_weights && pf_is_graph_file(cx, last->path))
+        pf_fail(cx, "%s: this is a graph, not its weights; are the two swapped?", last->path);
+    else if (seen.corruption)
+        pf_fail(cx, "%s\nIt seems that %s", error, seen.corruption);
 }
 
-static const char *corruption_in(pf_ctx *cx, pf_bytes content)
+static void explain(pf_ctx *cx, const pf_source *source, const char *error)
 {
-    enum { SUSPICIOUS_ZEROS = 128 };
-    if (!content.len)
-        return NULL;
-    if (has_converted_newlines(content))
-        return "its line endings were converted; transfer it again in binary mode, and mark it binary for "
-               "Git";
-    size_t zeros = zeros_at_end(content);
-    return zeros < SUSPICIOUS_ZEROS
-               ? NULL
-               : pf_text(cx, "its last %zu bytes are zeros, as after a download that stopped; fetch it again",
-                         zeros);
-}
-
-static void diagnose(pf_ctx *cx, pf_bytes content, pf_diagnosis *found)
-{
-    found->wrong_kind = wrong_kind_of(cx, content, &found->is_archive);
-    found->corruption = corruption_in(cx, content);
+    if (pf_source_files(cx)->format)
+        explain_failed_read(cx, error);
+    else
+        explain_unrecognised(cx, source, error);
 }
 
 PF_PLUGIN(cx)
 {
-    static const pf_diagnosis_api DIAGNOSIS = {sizeof DIAGNOSIS, diagnose};
+    static const pf_diagnosis_api DIAGNOSIS = {sizeof DIAGNOSIS, wrong_kind, find_corrupt, explain};
     pf_add_extension(cx, PF_DIAGNOSIS_EXTENSION, &DIAGNOSIS);
 }

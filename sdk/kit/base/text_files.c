@@ -75,10 +75,24 @@ pf_words list_names(pf_ctx *cx, const char *folder, const char *pattern)
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, alphasort);
     if (count < 0 && errno == ENOMEM)
-        pf_fail(cx, "out of memory");
+        pf_fail_out_of_memory(cx);
     for (int i = 0; i < count; free(entries[i++]))
         if (fnmatch(pattern, entries[i]->d_name, FNM_PERIOD) == 0)
             PUSH(cx, names, pf_text(cx, "%s", entries[i]->d_name));
     free(entries);
     return (pf_words){names.at, names.len};
+}
+
+pf_words list_paths(pf_ctx *cx, const char *folder)
+{
+    pf_words paths = list_names(cx, folder, "*");
+    for (size_t i = 0; i < paths.len; i++)
+        paths.at[i] = pf_text(cx, "%s%s%s", folder, has_suffix(folder, "/") ? "" : "/", paths.at[i]);
+    return paths;
+}
+
+size_t stem_length(const char *path)
+{
+    const char *name = file_name_in(path), *dot = strrchr(name, '.');
+    return dot ? (size_t)(dot - name) : strlen(name);
 }

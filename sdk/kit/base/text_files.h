@@ -22,5 +22,9 @@ pf_bytes read_file_bytes(pf_ctx *cx, const char *path);
 pf_status write_text_file(pf_ctx *cx, const char *path, const char *text);
 /* The names in a folder that match a shell pattern, sorted. Empty if it cannot be listed. */
 pf_words list_names(pf_ctx *cx, const char *folder, const char *pattern);
+/* The paths of a folder's entries that are not hidden, likewise. */
+pf_words list_paths(pf_ctx *cx, const char *folder);
+/* The length of the file's name without its folder and its last extension. */
+size_t stem_length(const char *path);
 
 #endif
