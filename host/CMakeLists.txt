@@ -5,7 +5,6 @@ list(FILTER sources EXCLUDE REGEX "(cli/main|tools/[^/]*)\\.c$")
 add_library(pf_host_objects OBJECT ${sources})
 target_include_directories(pf_host_objects PUBLIC .)
 target_compile_definitions(pf_host_objects PRIVATE PF_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(cli/dispatch.c PROPERTIES COMPILE_DEFINITIONS "PF_DESCRIPTION=\"${PROJECT_DESCRIPTION}\"")
 target_link_libraries(pf_host_objects PUBLIC pf_sdk PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
 
 add_library(passforge SHARED)

@@ -79,16 +79,6 @@ pf_words list_folder(pf_ctx *cx, const char *folder)
     return paths;
 }
 
-const char *make_temporary_folder(pf_ctx *cx, const char *stem)
-{
-    const char *temporary = getenv("TMPDIR");
-    char *folder = (char *)pf_text(cx, "%s/%s-XXXXXX", temporary && *temporary ? temporary : "/tmp", stem);
-    if (!pf_check(cx) && mkdtemp(folder))
-        return folder;
-    pf_fail(cx, "cannot make a temporary folder: %s", strerror(errno));
-    return NULL;
-}
-
 double now_ms(void)
 {
     struct timespec time;

@@ -15,9 +15,6 @@ bool has_word(pf_words words, const char *word);
 /* The paths of a folder's entries that are not hidden, sorted. Empty if it cannot be listed. */
 pf_words list_folder(pf_ctx *cx, const char *folder);
 
-/* A new folder in TMPDIR, or else /tmp, whose name starts with `stem`. NULL on failure. */
-const char *make_temporary_folder(pf_ctx *cx, const char *stem);
-
 double now_ms(void);
 
 /* A program's locale may read and print numbers with a decimal comma, or fold letters its own way. So each

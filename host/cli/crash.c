@@ -2,7 +2,6 @@
  * names the plugin first, since a second fault, or the alarm if a lock is held, may cut the rest short. */
 #include "cli/crash.h"
 
-#include "base/system.h"
 #include "io/io.h"
 #include "ir/handles.h"
 #include "ir/undo.h"
@@ -10,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <pf_command_hooks.h>
 #include <pf_report.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -44,52 +44,20 @@ static const plugin *culprit(pf_ctx *cx)
     return host(cx)->step && host(cx)->step->pass ? host(cx)->step->pass->owner : NULL;
 }
 
-static void write_file(pf_ctx *cx, const char *path, const char *text)
+/* Undoes the running pass, so that the graph can be saved as the pass found it. Gives a pipeline of that pass
+ * alone, or NULL outside a pass. */
+static const char *undo_pass(pf_ctx *cx)
 {
-    FILE *file = text ? fopen(path, "wxe") : NULL;
-    if (!file || (fprintf(file, "%s\n", text) < 0) | fclose(file))
-        pf_fail(cx, "cannot write %s", path);
-}
-
-/* Saves the graph as the pass found it, and gives the command that runs just that pass on it. */
-static pf_words save_pass(pf_ctx *cx, const char *folder)
-{
-    const pipeline_step *step = host(cx)->step->caller ? host(cx)->step->caller : host(cx)->step;
-    const char *name = pf_file_name_for(cx, "pfir", NULL);
-    const char *model = pf_text(cx, "%s/%s", folder, name),
-               *pipeline = pf_text(cx, "%s/pipeline.json", folder);
-    write_file(cx, pipeline, pipeline_text(cx, (const pf_pipeline *)pipeline_of_step(cx, step)));
-    transaction_undo(host(cx)->graph);
-    const pf_format *format = expect_writer(cx, model);
-    if (format && !staging_begin(cx)) {
-        call_writer(cx, format, model);
-        staging_finish(cx, model);
-    }
-    const char *start[] = {
-        "passforge", "opt", model, "--pipeline", pipeline, "-o", pf_text(cx, "%s/out/%s", folder, name)};
-    pf_words folders = pf_plugin_folders(cx);
-    const char **words = pf_alloc(cx, PF_COUNT(start) + folders.len, sizeof *words);
-    if (!words)
-        return (pf_words){0};
-    memcpy(words, start, sizeof start);
-    for (size_t i = 0; i < folders.len; i++)
-        words[PF_COUNT(start) + i] = pf_text(cx, "--plugin-path=%s", folders.at[i]);
-    return (pf_words){words, PF_COUNT(start) + folders.len};
-}
-
-static void leave_reproducer(pf_ctx *cx)
-{
-    const char *folder = make_temporary_folder(cx, "passforge-crash");
-    if (!folder)
-        return;
-    bool in_pass = host(cx)->step && host(cx)->step->pass && host(cx)->graph->transaction;
-    const char *line = pf_shell_line(cx, in_pass ? save_pass(cx, folder) : watched.command);
-    const char *here = getcwd(NULL, 0);
-    write_file(cx, pf_text(cx, "%s/again.sh", folder),
-               pf_text(cx, "cd %s && %s", pf_shell_line(cx, (pf_words){&here, here != NULL}), line));
-    if (!pf_check(cx))
-        pf_say(stderr, "To make it crash again: sh %s/again.sh%s", folder,
-               host(cx)->session ? "\n`passforge bisect` shrinks such a model to the op at fault." : "");
+    const pipeline_step *step = host(cx)->step;
+    graph *g = host(cx)->graph;
+    if (!step || !step->pass || !g->transaction)
+        return NULL;
+    transaction_undo(g);
+    g->verified = true; /* as it was before the pass; shape inference might crash again */
+    g->inferring = false;
+    g->hidden_shapes = HIDE_NOTHING;
+    host(cx)->session = NULL;
+    return pipeline_text(cx, (const pf_pipeline *)pipeline_of_step(cx, step->caller ? step->caller : step));
 }
 
 static void report(pf_ctx *cx, const plugin *at_fault, int number)
@@ -101,9 +69,14 @@ static void report(pf_ctx *cx, const plugin *at_fault, int number)
     pf_say(stderr, "passforge: the plugin %s (in %s) crashed%s%s%s%s: %s", at_fault->name, at_fault->folder,
            step && step->pass ? " in the pass " : "", step && step->pass ? step->pass->name : "",
            names_op ? " at the op " : "", names_op ? pf_describe(cx, op) : "", strsignal(number));
+    host(cx)->writing = false;
     abandon_files(cx);
     reset_error(cx);
-    leave_reproducer(cx);
+    pf_crash crash = {watched.command, .in_session = host(cx)->session != NULL};
+    crash.pipeline = undo_pass(cx);
+    const pf_command_line_api *command_line = pf_extension(cx, PF_COMMAND_LINE_EXTENSION);
+    if (command_line)
+        command_line->leave_reproducer(cx, &crash);
 }
 
 /* A child, such as bisect's, and the host itself die of the signal as they would have. */

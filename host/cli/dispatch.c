@@ -1,6 +1,5 @@
 /* The `passforge` command: opens a host, and hands the arguments to the plugin that provides the command. */
 #include "base/api.h"
-#include "base/json.h"
 #include "base/system.h"
 #include "cli/crash.h"
 #include "embed/host.h"
@@ -8,48 +7,17 @@
 #include "ir/handles.h"
 #include "plugin/registry.h"
 
+#include <pf_command_hooks.h>
 #include <pf_host.h>
 #include <pf_report.h>
-
-/* Commands without a rank come after all others. */
-static json_int_t rank_of(const registration *command)
-{
-    const json_t *rank = json_object_get(command->entry, "rank");
-    return rank ? json_integer_value(rank) : INT32_MAX;
-}
-
-static void print_commands(pf_ctx *cx, FILE *out)
-{
-    const registry *known = host(cx)->registry;
-    const registration **listed = pf_alloc(cx, known->registrations[KIND_COMMAND].len, sizeof *listed);
-    size_t count = 0;
-    for (size_t i = 0; listed && i < known->registrations[KIND_COMMAND].len; i++) {
-        const registration *command = known->registrations[KIND_COMMAND].at[i];
-        if (command->owner->rejection || find_registration(cx, KIND_COMMAND, command->name) != command)
-            continue;
-        size_t place = count++; /* an insertion sort, which keeps the search order within a rank */
-        for (; place && rank_of(listed[place - 1]) > rank_of(command); place--)
-            listed[place] = listed[place - 1];
-        listed[place] = command;
-    }
-    for (size_t i = 0; i < count; i++)
-        pf_say(out, "  %-10s %s", listed[i]->name, string_member(cx, listed[i]->entry, "summary", ""));
-}
-
-static void print_overview(pf_ctx *cx, FILE *out)
-{
-    fputs("Usage: passforge COMMAND ...\n\n" PF_DESCRIPTION ".\n\n", out);
-    print_commands(cx, out);
-    fputs("\nA MODEL is a graph file, a path prefix or a folder. `passforge COMMAND --help` says more.\n"
-          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 a comparison was inconclusive.\n",
-          out);
-}
 
 static int dispatch(pf_ctx *cx, int argc, char **argv)
 {
     if (argc == 0 || strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 ||
         strcmp(argv[0], "help") == 0) {
-        print_overview(cx, argc ? stdout : stderr);
+        const pf_command_line_api *command_line = pf_require_extension(cx, PF_COMMAND_LINE_EXTENSION);
+        if (command_line)
+            command_line->print_overview(cx, argc ? stdout : stderr);
         return argc ? PF_EXIT_DONE : PF_EXIT_USAGE;
     }
     if (strcmp(argv[0], "--version") == 0) {

@@ -24,8 +24,6 @@ pf_model_files source_files(const graph *g);
 /* save.c */
 /* As pf_save. Unless `written` is NULL, the sidecar files are written too, and it gets the model's files. */
 pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *written);
-/* Between staging_begin and staging_finish. */
-void call_writer(pf_ctx *cx, const pf_format *format, const char *path);
 /* The format that would write this path. Fails if there is none. */
 const pf_format *expect_writer(pf_ctx *cx, const char *path);
 

@@ -5,7 +5,7 @@
 #include "ir/handles.h"
 #include "pipeline/pipeline.h"
 
-void call_writer(pf_ctx *cx, const pf_format *format, const char *path)
+static void call_writer(pf_ctx *cx, const pf_format *format, const char *path)
 {
     void *outer = swap_user_data(cx, USER_DATA_OF(format));
     if (!format->write || format->write(cx, path) != PF_OK)

@@ -1,6 +1,7 @@
 /* new-plugin: copies a template out of share/passforge/templates, giving it a name. */
 #include "kit/base/containers.h"
 #include "kit/base/text_files.h"
+#include "kit/text/flags.h"
 
 #include <dlfcn.h>
 #include <pf_report.h>
@@ -55,7 +56,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, project *asked
                       "  passforge new-plugin my_pass -o my_pass",
                       flags, PF_COUNT(flags)};
     pf_words names;
-    pf_status parsed = pf_parse_flags(cx, &usage, argc, argv, &names);
+    pf_status parsed = parse_flags(cx, &usage, argc, argv, &names);
     if (parsed != PF_OK)
         return parsed;
     if (names.len != 1 || !asked->folder || !*asked->folder)

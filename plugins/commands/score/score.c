@@ -1,6 +1,8 @@
 /* score: compares a configuration with a baseline over many models. docs/graphnet.md is the manual. */
 #include "score.h"
 
+#include "kit/text/flags.h"
+
 enum { DEFAULT_TRIALS = 10, DEFAULT_TIMEOUT = 600 };
 #define DEFAULT_PENALTY 0.1
 
@@ -51,7 +53,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
                       "  passforge score samples -o results.jsonl --device cuda --baseline-device cpu\n"
                       "  passforge score --merge monday.jsonl tuesday.jsonl",
                       flags, PF_COUNT(flags)};
-    pf_status parsed = pf_parse_flags(cx, &usage, argc, argv, &asked->paths);
+    pf_status parsed = parse_flags(cx, &usage, argc, argv, &asked->paths);
     return parsed == PF_OK ? check_request(cx, asked) : parsed;
 }
 

@@ -2,6 +2,7 @@
 #include "case_file.h"
 #include "kit/base/text_files.h"
 #include "kit/commands/child.h"
+#include "kit/text/flags.h"
 #include "run_case.h"
 
 #include <pf_report.h>
@@ -36,7 +37,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
         "stand for a DIR. Plugins are looked for in DIR too.\n\n"
         "  passforge test my_pass --plugin-path build",
         flags, PF_COUNT(flags)};
-    pf_status parsed = pf_parse_flags(cx, &usage, argc, argv, &asked->paths);
+    pf_status parsed = parse_flags(cx, &usage, argc, argv, &asked->paths);
     return parsed == PF_OK && !asked->paths.len ? pf_fail(cx, "test needs a plugin's folder") : parsed;
 }
 

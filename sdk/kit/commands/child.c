@@ -98,8 +98,13 @@ child_outcome run_child(pf_ctx *cx, pf_words args, bool external, const char *lo
 
 const char *make_work_folder(pf_ctx *cx)
 {
+    return make_named_work_folder(cx, "passforge");
+}
+
+const char *make_named_work_folder(pf_ctx *cx, const char *stem)
+{
     const char *temporary = getenv("TMPDIR");
-    char *folder = (char *)pf_text(cx, "%s/passforge-XXXXXX", temporary && *temporary ? temporary : "/tmp");
+    char *folder = (char *)pf_text(cx, "%s/%s-XXXXXX", temporary && *temporary ? temporary : "/tmp", stem);
     if (!pf_check(cx) && !mkdtemp(folder))
         pf_fail(cx, "cannot make a temporary folder: %s", strerror(errno));
     return pf_check(cx) ? NULL : folder;

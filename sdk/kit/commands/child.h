@@ -17,6 +17,8 @@ child_outcome run_child(pf_ctx *cx, pf_words args, bool external, const char *lo
 
 /* A new folder in TMPDIR. NULL on failure. */
 const char *make_work_folder(pf_ctx *cx);
+/* The same, with a name that starts with `stem`. */
+const char *make_named_work_folder(pf_ctx *cx, const char *stem);
 void remove_work_folder(const char *folder);
 
 #endif

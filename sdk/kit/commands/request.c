@@ -2,6 +2,7 @@
 #include "kit/commands/request.h"
 
 #include "kit/base/containers.h"
+#include "kit/text/flags.h"
 
 #include <math.h>
 #include <pf_files.h>
@@ -95,7 +96,7 @@ int run_request(pf_ctx *cx, const command *chosen, int argc, char **argv)
             flags[usage.flag_count++] =
                 (pf_flag){one->name, one->argument, one->kind, (char *)&asked + one->field, one->help};
     pf_words models;
-    pf_status parsed = pf_parse_flags(cx, &usage, argc, argv, &models);
+    pf_status parsed = parse_flags(cx, &usage, argc, argv, &models);
     if (parsed == PF_SKIPPED)
         return PF_EXIT_DONE;
     if (parsed || check_request(cx, chosen, &asked, models.len))

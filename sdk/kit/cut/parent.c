@@ -1,11 +1,13 @@
 /* Parses the flags that name a model, and loads and outlines it. */
 #include "kit/cut/parent.h"
 
+#include "kit/text/flags.h"
+
 pf_status parse_parent_request(pf_ctx *cx, const pf_usage *usage, int argc, char **argv,
                                parent_request *asked)
 {
     pf_words models;
-    pf_status status = pf_parse_flags(cx, usage, argc, argv, &models);
+    pf_status status = parse_flags(cx, usage, argc, argv, &models);
     if (status != PF_OK)
         return status;
     if (models.len != 1)

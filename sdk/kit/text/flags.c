@@ -1,6 +1,7 @@
-/* pf_parse_flags: parses a command's arguments, and prints its help, from one table of flags. */
-#include "base/api.h"
-#include "base/suggest.h"
+/* Parses a command's arguments, and prints its help, from one table of flags. */
+#include "kit/text/flags.h"
+
+#include "kit/base/containers.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -36,13 +37,13 @@ static const pf_flag *find_flag(pf_ctx *cx, const pf_usage *usage, const char *w
 {
     const char *name = pf_text(cx, "%.*s", (int)strcspn(word, "="), word);
     name = strcmp(name, "-o") == 0 ? "--output" : name;
-    suggestion best = {.typed = name};
+    LIST(const char *) known = {0};
     for (const pf_flag *flag = usage->flags; flag < usage->flags + usage->flag_count; flag++) {
         if (strcmp(flag->name, name) == 0)
             return flag;
-        consider_candidate(&best, flag->name);
+        PUSH(cx, known, flag->name);
     }
-    fail_unknown(cx, "flag", &best);
+    pf_fail_unknown(cx, "flag", name, (pf_words){known.at, known.len});
     return NULL;
 }
 
@@ -78,7 +79,7 @@ static void store_flag(pf_ctx *cx, const pf_flag *flag, const char *value)
     }
 }
 
-pf_status sdk_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
+pf_status parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
 {
     *operands = (pf_words){pf_alloc(cx, (size_t)argc, sizeof *operands->at), 0};
     for (int i = 1; i < argc && !pf_check(cx); i++) {

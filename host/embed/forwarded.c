@@ -1,11 +1,19 @@
-/* The slots of ABI 1.0 for inputs and comparison, which forward to the plugins that implement them. */
+/* The slots of ABI 1.0 for flags, inputs and comparison, which forward to the plugins that implement them. */
 #include "base/api.h"
 #include "base/context.h"
 #include "ir/handles.h"
 
 #include <math.h>
+#include <pf_command_hooks.h>
 #include <pf_compare.h>
 #include <pf_inputs.h>
+
+pf_status sdk_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
+{
+    *operands = (pf_words){0};
+    const pf_command_line_api *command_line = pf_require_extension(cx, PF_COMMAND_LINE_EXTENSION);
+    return command_line ? command_line->parse_flags(cx, usage, argc, argv, operands) : PF_FAILED;
+}
 
 /* These plugins try sizes and take back the errors, which pf_take_error refuses while files are staged. They
  * write no file, so the caller's staged files are set aside for the call. */
