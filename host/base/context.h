@@ -40,9 +40,10 @@ typedef struct {
     struct staging *staging;          /* the files being written */
     unsigned open_file_sets;          /* begun and not ended */
     bool writing;                     /* a format's writer is running */
-    bool maps_in_place;               /* a short command is running, so files need no private copies */
-    pf_words plugin_folders;          /* that it was opened with */
-    LIST(struct graph *) graphs;      /* by handle; NULL once closed */
+    unsigned trials; /* calls under way that write no file, and so may take errors while files are staged */
+    bool maps_in_place;          /* a short command is running, so files need no private copies */
+    pf_words plugin_folders;     /* that it was opened with */
+    LIST(struct graph *) graphs; /* by handle; NULL once closed */
     LIST(struct session *) sessions;
     /* Says what a file that is no JSON seems to be instead, or gives NULL. Set once the plugins are known. */
     const char *(*wrong_kind_of)(pf_ctx *cx, pf_bytes content);

@@ -15,23 +15,14 @@ pf_status sdk_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **ar
     return command_line ? command_line->parse_flags(cx, usage, argc, argv, operands) : PF_FAILED;
 }
 
-/* These plugins try sizes and take back the errors, which pf_take_error refuses while files are staged. They
- * write no file, so the caller's staged files are set aside for the call. */
-static struct staging *swap_staging(pf_ctx *cx, struct staging *next)
-{
-    struct staging *previous = host(cx)->staging;
-    host(cx)->staging = next;
-    return previous;
-}
-
 const pf_tensor *sdk_make_inputs(pf_ctx *cx, const pf_input_options *options, size_t size)
 {
     const pf_inputs *inputs = check_idle(cx) ? NULL : pf_require_extension(cx, PF_INPUTS_EXTENSION);
     if (!inputs)
         return NULL;
-    struct staging *staged = swap_staging(cx, NULL);
+    host(cx)->trials++;
     const pf_tensor *tensors = inputs->make(cx, options, size);
-    swap_staging(cx, staged);
+    host(cx)->trials--;
     return tensors;
 }
 
@@ -39,9 +30,9 @@ pf_status sdk_declare_input_shapes(pf_ctx *cx, pf_words shapes)
 {
     if (!shapes.len || check_idle(cx))
         return pf_check(cx);
-    struct staging *staged = swap_staging(cx, NULL);
+    host(cx)->trials++;
     pf_apply_input_shapes(cx, shapes, 0);
-    swap_staging(cx, staged);
+    host(cx)->trials--;
     return pf_check(cx);
 }
 

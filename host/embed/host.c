@@ -26,7 +26,7 @@ __attribute__((constructor)) static void wrap_slots(void)
 const char *sdk_take_error(pf_ctx *cx)
 {
     const char *message = pf_check(cx) ? pf_text(cx, "%s", host(cx)->error) : NULL;
-    if (!is_busy(cx) && !host(cx)->writing && !staged_count(cx))
+    if (!is_busy(cx) && !host(cx)->writing && (host(cx)->trials || !staged_count(cx)))
         clear_error(cx);
     return message;
 }

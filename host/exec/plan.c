@@ -4,7 +4,6 @@
 #include "base/api.h"
 #include "exec/threads.h"
 #include "io/io.h"
-#include "pipeline/declared_sizes.h"
 #include "pipeline/pipeline.h"
 
 void plan_release(pf_plan *plan)

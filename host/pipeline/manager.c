@@ -4,7 +4,6 @@
 #include "base/system.h"
 #include "ir/handles.h"
 #include "ir/undo.h"
-#include "pipeline/declared_sizes.h"
 #include "pipeline/pipeline.h"
 
 typedef struct {
@@ -194,54 +193,18 @@ static void run_step(pf_ctx *cx, pipeline_run *run, const json_t *step)
         run_pass(cx, run, string_member(cx, step, "pass", NULL), json_object_get(step, "options"));
 }
 
-static void run_unobserved(pf_ctx *cx, const void *step)
+static void run_unobserved(pf_ctx *cx, void *step)
 {
     pipeline_run run = {0};
-    run_step(cx, &run, step);
+    if (!verify_graph(cx))
+        run_step(cx, &run, step);
     free(run.properties.at);
-}
-
-static void call_in_transaction(pf_ctx *cx, pf_op_fn run)
-{
-    call_on_op(cx, run, host(cx)->user_data, pf_root(cx));
-    erase_orphans(cx);
-    if (!pf_check(cx))
-        verify_graph(cx);
-}
-
-static void call_on_copy(pf_ctx *cx, const void *run)
-{
-    transaction open;
-    transaction_begin(host(cx)->graph, &open);
-    call_in_transaction(cx, *(const pf_op_fn *)run);
-    transaction_commit(host(cx)->graph);
-}
-
-pf_status try_with_dynamic_inputs(pf_ctx *cx, pf_op_fn run)
-{
-    graph *g = host(cx)->graph;
-    transaction *open = g->transaction;
-    if (!open || open->edits != g->edits)
-        return pf_fail(cx, "only a pass that has edited nothing yet may try dynamic inputs");
-    if (pf_check(cx))
-        return PF_FAILED;
-    declarations hidden = hide_declared_sizes(cx, call_on_copy, &run);
-    if (hidden.len && !pf_check(cx))
-        call_in_transaction(cx, run);
-    bool failed = pf_check(cx);
-    if (failed) {
-        transaction_undo(g);
-        transaction_begin(g, open);
-        clear_error(cx);
-    }
-    restore_declared_sizes(cx, hidden);
-    return pf_check(cx) ? PF_FAILED : failed ? PF_SKIPPED : PF_OK;
 }
 
 static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
 {
     for (size_t i = 0; i < json_array_size(steps) && !pf_check(cx); i++) {
-        const json_t *step = json_array_get(steps, i);
+        json_t *step = json_array_get(steps, i);
         bool dynamic = json_is_true(json_object_get(step, "dynamic_inputs"));
         declarations hidden = dynamic ? hide_declared_sizes(cx, run_unobserved, step) : (declarations){0};
         run_step(cx, run, step);

@@ -40,6 +40,16 @@ pf_status run_steps(pf_ctx *cx, const json_t *steps, const pf_pass_observer *obs
 json_t *pipeline_of_step(pf_ctx *cx, const pipeline_step *step);
 /* Sorts the current graph, if it is not, with whichever pass provides that. */
 pf_status ensure_sorted(pf_ctx *cx);
+
+/* declared_sizes.c */
+typedef LIST(pf_retyping) declarations;
+/* Lets passes rely on every input's sizes, as a session may: it refuses other sizes. */
+void trust_all_input_sizes(pf_ctx *cx);
+/* Gives the types that it replaced. `dry_run` must run the coming passes on the current graph, which is a
+ * copy during that call. Neither this call nor the next is an edit. */
+declarations hide_declared_sizes(pf_ctx *cx, void (*dry_run)(pf_ctx *cx, void *arg), void *arg);
+/* Frees `hidden`. It restores the types even if the context has failed. */
+void restore_declared_sizes(pf_ctx *cx, declarations hidden);
 /* As pf_try_with_dynamic_inputs. */
 pf_status try_with_dynamic_inputs(pf_ctx *cx, pf_op_fn run);
 

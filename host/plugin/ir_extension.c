@@ -17,19 +17,22 @@ static void reuse_session_handles(context *state, size_t first)
         state->sessions.len--;
 }
 
-static const char *try_on_scratch_graph(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg)
+/* Frees `scratch`, which is NULL if the context has failed. */
+static const char *try_on(pf_ctx *cx, graph *scratch, void (*function)(pf_ctx *cx, void *arg), void *arg)
 {
     context *state = host(cx);
-    graph *outer = state->graph, *scratch = pf_check(cx) ? NULL : graph_new(cx);
     if (!scratch)
         return pf_text(cx, "%s", state->error);
+    graph *outer = state->graph;
     struct session *session = state->session;
     size_t sessions = state->sessions.len;
     bool writing = state->writing;
     state->graph = scratch;
     state->session = NULL;
     state->writing = false;
+    state->trials++;
     function(cx, arg);
+    state->trials--;
     state->graph = outer;
     state->session = session;
     state->writing = writing;
@@ -40,5 +43,17 @@ static const char *try_on_scratch_graph(pf_ctx *cx, void (*function)(pf_ctx *cx,
     return error;
 }
 
-const pf_ir IR_EXTENSION = {sizeof IR_EXTENSION, find_schema, require_schema, replace_value,
-                            try_on_scratch_graph};
+static const char *try_on_scratch_graph(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg)
+{
+    return try_on(cx, pf_check(cx) ? NULL : graph_new(cx), function, arg);
+}
+
+static const char *try_on_copy(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg)
+{
+    if (host(cx)->graph->is_view)
+        pf_fail(cx, "the graph of a session cannot be copied");
+    return try_on(cx, pf_check(cx) ? NULL : graph_clone(cx, host(cx)->graph), function, arg);
+}
+
+const pf_ir IR_EXTENSION = {sizeof IR_EXTENSION, find_schema,          require_schema,
+                            replace_value,       try_on_scratch_graph, try_on_copy};

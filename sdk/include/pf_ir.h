@@ -21,6 +21,9 @@ typedef struct {
      * NULL, or the message (scratch) of an error. An error that `function` made is cleared, unless memory ran
      * out. */
     const char *(*try_on_scratch_graph)(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg);
+    /* The same, with a copy of the current graph in place of the empty one. In both, pf_take_error clears
+     * errors. */
+    const char *(*try_on_copy)(pf_ctx *cx, void (*function)(pf_ctx *cx, void *arg), void *arg);
 } pf_ir;
 
 /* Every host of ABI 1.1 or later has it. */

@@ -104,6 +104,28 @@ static inline pf_status pf_try_with_dynamic_inputs(pf_ctx *cx, pf_op_fn run)
 
 // clang-format on
 
+/* The host asks this extension which sizes to hide, for pf_try_with_dynamic_inputs and for a pipeline's
+ * "dynamic_inputs". Both fail without it, unless every input has PF_TRUSTED_SIZES. The bundled provider is
+ * `dynamic_inputs`. */
+#define PF_DYNAMIC_INPUTS_EXTENSION "pf.dynamic_inputs/1"
+
+typedef struct {
+    pf_value value;
+    pf_type type;
+} pf_retyping;
+
+typedef struct {
+    const pf_retyping *at;
+    size_t len;
+} pf_retypings;
+
+typedef struct {
+    uint32_t size;
+    /* The types (scratch) that passes are to see in place of the declared ones. It must not edit the current
+     * graph. `dry_run` runs those passes, and may be called with a copy current. */
+    pf_retypings (*find)(pf_ctx *cx, void (*dry_run)(pf_ctx *cx, void *arg), void *arg);
+} pf_dynamic_inputs_api;
+
 #ifdef __cplusplus
 }
 #endif
