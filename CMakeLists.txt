@@ -33,6 +33,7 @@ include(sdk/cmake/PassforgePlugin.cmake)
 
 add_subdirectory(sdk)
 add_subdirectory(host)
+add_subdirectory(sdk/tools)
 add_subdirectory(kernels)
 add_subdirectory(sdk/kit)
 add_subdirectory(plugins)

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
-list(FILTER sources EXCLUDE REGEX "(cli/main|tools/[^/]*)\\.c$")
+list(FILTER sources EXCLUDE REGEX "cli/main\\.c$")
 
 # Objects apart from the library, so that unit tests can reach what it does not export.
 add_library(pf_host_objects OBJECT ${sources})
@@ -17,12 +17,5 @@ target_link_libraries(passforge_command PRIVATE passforge)
 set_target_properties(passforge_command PROPERTIES OUTPUT_NAME passforge)
 pf_set_runpath(passforge_command $ORIGIN/../lib)
 
-# It lies where no bundled plugins are found, since they may be half built.
-add_executable(complete_manifest tools/complete_manifest.c)
-target_link_libraries(complete_manifest PRIVATE pf_host_objects)
-set_target_properties(complete_manifest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/passforge)
-pf_set_runpath(complete_manifest $ORIGIN/../../lib/passforge/.libs)
-
 pf_export(passforge passforge LIBRARY DESTINATION lib)
 pf_export(passforge_command command RUNTIME DESTINATION bin)
-pf_export(complete_manifest complete_manifest RUNTIME DESTINATION libexec/passforge)

@@ -50,7 +50,7 @@ static const char *read_json_file(pf_ctx *cx, const char *path, const char *vers
                                   const char *const *keys)
 {
     json_t *file = pf_check(cx) ? NULL : read_versioned_json(cx, path, version_key, newest);
-    const char *text = check_keys(cx, file, keys) ? NULL : json_text(cx, file);
+    const char *text = keys && check_keys(cx, file, keys) ? NULL : json_text(cx, file);
     json_decref(file);
     return text;
 }

@@ -89,7 +89,7 @@ static void check_all_registered(pf_ctx *cx, const plugin *opened)
         }
 }
 
-void run_entry_point(pf_ctx *cx, plugin *opened)
+static void run_entry_point(pf_ctx *cx, plugin *opened)
 {
     void (*start)(pf_ctx *) = NULL;
     opened->handle = dlopen(opened->library, RTLD_NOW | RTLD_LOCAL);

@@ -145,8 +145,6 @@ registration *add_registration(pf_ctx *cx, plugin *owner, registration_kind kind
 void reject_plugin(pf_ctx *cx, plugin *rejected);
 /* Runs a plugin's library and loads its source files, once. Returns whether the plugin can be used. */
 bool open_plugin(pf_ctx *cx, plugin *wanted);
-/* Loads the library, and calls its PF_PLUGIN. */
-void run_entry_point(pf_ctx *cx, plugin *opened);
 /* The first provider that is not rejected, or else the last. NULL if there is none. It opens nothing. */
 registration *find_registration(pf_ctx *cx, registration_kind kind, const char *name);
 /* Appends each rejected plugin, with the cause, to an error about a name that no usable plugin provides. */

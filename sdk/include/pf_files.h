@@ -93,8 +93,8 @@ static inline const pf_model_files *pf_save_with_sidecars(pf_ctx *cx, const char
 static inline bool pf_end_files_despite_error(pf_ctx *cx) { return pf_files_api_of(cx)->end_files_despite_error(cx); }
 
 /* Checks a JSON file as the host checks pipelines, and gives its text. It must hold an object with no other
- * members than `keys`, which ends in NULL, and with a version from 1 to `newest` under `version_key`. Errors do
- * not name the file. Scratch, and NULL on failure. */
+ * members than `keys`, which ends in NULL, and with a version from 1 to `newest` under `version_key`. NULL `keys`
+ * allows any members. Errors do not name the file. Scratch, and NULL on failure. */
 static inline const char *pf_read_json_file(pf_ctx *cx, const char *path, const char *version_key, int newest, const char *const *keys)
     { return pf_files_api_of(cx)->read_json_file(cx, path, version_key, newest, keys); }
 
