@@ -114,9 +114,8 @@ const char *json_text(pf_ctx *cx, const json_t *value)
 {
     if (!value)
         return NULL;
-    locale_t own = use_c_locale();
+    IN_C_LOCALE;
     char *dumped = checked(cx, json_dumps(value, JSON_INDENT(2) | JSON_ENCODE_ANY));
-    uselocale(own);
     const char *text = dumped ? arena_string(cx, &host(cx)->scratch, dumped) : NULL;
     free(dumped);
     return text;

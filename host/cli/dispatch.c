@@ -84,7 +84,7 @@ int pf_host_main(int argc, char **argv)
     char **rest = calloc((size_t)argc + 1, sizeof *rest);
     const char **folders = calloc((size_t)argc + 1, sizeof *folders);
     int status = PF_EXIT_FAILED;
-    locale_t own = use_c_locale();
+    IN_C_LOCALE;
     if (rest && folders) {
         size_t folder_count = 0;
         int left = take_plugin_paths(argc, argv, rest, folders, &folder_count);
@@ -94,7 +94,6 @@ int pf_host_main(int argc, char **argv)
     }
     free(rest);
     free(folders);
-    uselocale(own);
     return status;
 }
 

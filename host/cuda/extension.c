@@ -1,6 +1,4 @@
 /* Offers the CUDA runtime to plugins. */
-#include "cuda/extension.h"
-
 #include "cuda/gpu.h"
 
 static void *allocate(pf_ctx *cx, const pf_call *call, size_t size)

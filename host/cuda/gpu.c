@@ -1,8 +1,6 @@
 /* Opens a GPU for a session, waits for it, and closes it. */
 #include "cuda/gpu.h"
 
-#include "cuda/extension.h"
-
 #include <inttypes.h>
 
 enum { OLDEST_CAPABILITY = 75 };

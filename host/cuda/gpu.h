@@ -50,6 +50,9 @@ static inline pf_status check_gpu(pf_ctx *cx, const gpu *g, cu_result result, co
     return check_driver(cx, &g->calls, result, action);
 }
 
+/* extension.c */
+extern const pf_cuda CUDA_EXTENSION;
+
 /* gpu.c */
 pf_status gpu_open(pf_ctx *cx, const char *library, const pf_run_options *options, unsigned index,
                    void **device);

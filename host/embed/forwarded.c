@@ -1,6 +1,7 @@
 /* The slots of ABI 1.0 for flags, inputs and comparison, which forward to the plugins that implement them. */
 #include "base/api.h"
 #include "base/context.h"
+#include "base/system.h"
 #include "ir/handles.h"
 
 #include <math.h>
@@ -10,6 +11,7 @@
 
 pf_status sdk_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **argv, pf_words *operands)
 {
+    IN_C_LOCALE;
     *operands = (pf_words){0};
     const pf_command_line_api *command_line = pf_require_extension(cx, PF_COMMAND_LINE_EXTENSION);
     return command_line ? command_line->parse_flags(cx, usage, argc, argv, operands) : PF_FAILED;
@@ -17,6 +19,7 @@ pf_status sdk_parse_flags(pf_ctx *cx, const pf_usage *usage, int argc, char **ar
 
 const pf_tensor *sdk_make_inputs(pf_ctx *cx, const pf_input_options *options, size_t size)
 {
+    IN_C_LOCALE;
     const pf_inputs *inputs = check_idle(cx) ? NULL : pf_require_extension(cx, PF_INPUTS_EXTENSION);
     if (!inputs)
         return NULL;
@@ -28,6 +31,7 @@ const pf_tensor *sdk_make_inputs(pf_ctx *cx, const pf_input_options *options, si
 
 pf_status sdk_declare_input_shapes(pf_ctx *cx, pf_words shapes)
 {
+    IN_C_LOCALE;
     if (!shapes.len || check_idle(cx))
         return pf_check(cx);
     host(cx)->trials++;

@@ -3,9 +3,7 @@
 
 #include "base/api.h"
 #include "base/system.h"
-#include "cuda/extension.h"
-#include "embed/c_locale.h"
-#include "exec/extension.h"
+#include "cuda/gpu.h"
 #include "exec/session.h"
 #include "io/io.h"
 #include "ir/handles.h"
@@ -15,13 +13,7 @@
 #include <pf_host.h>
 
 #define FILL_SLOT(slot) .slot = sdk_##slot,
-#define WRAP_SLOT(type, slot, parameters, arguments) host_api.slot = in_c_locale_##slot;
 struct pf_api host_api = {.size = sizeof host_api, API_SLOTS(FILL_SLOT)};
-
-__attribute__((constructor)) static void wrap_slots(void)
-{
-    LOCALE_SENSITIVE_SLOTS(WRAP_SLOT)
-}
 
 const char *sdk_take_error(pf_ctx *cx)
 {
@@ -58,7 +50,7 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
         pf_host_close(cx);
         return NULL;
     }
-    locale_t own = use_c_locale();
+    IN_C_LOCALE;
     state->registry->built_in = (plugin){.name = "the host", .folder = "", .opened = true};
     state->registry->opening = &state->registry->built_in;
     state->find_schema = find_schema;
@@ -73,7 +65,6 @@ pf_ctx *pf_host_open(const char *const *plugin_folders, size_t count)
     keep_folders(cx, plugin_folders, count);
     discover_plugins(cx, plugin_folders, count);
     state->wrong_kind_of = wrong_kind_of;
-    uselocale(own);
     return cx;
 }
 

@@ -1,5 +1,6 @@
 /* Runs one op on its reference kernel while a pass is running, for constant folding. */
 #include "base/api.h"
+#include "base/system.h"
 #include "exec/session.h"
 
 static pf_status check_foldable(pf_ctx *cx, pf_op op)
@@ -38,6 +39,7 @@ static pf_status compute(pf_ctx *cx, pf_op op, const pf_lowering *lowering, kern
 
 pf_status sdk_evaluate(pf_ctx *cx, pf_op op, pf_value *results)
 {
+    IN_C_LOCALE;
     pf_status status = check_foldable(cx, op);
     const pf_lowering *lowering = status ? NULL : best_lowering(cx, "cpu", op, true);
     if (!lowering)

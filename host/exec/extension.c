@@ -1,18 +1,7 @@
-/* Offers the executor to plugins. Calls that may run a plugin's code switch to the C locale. */
-#include "exec/extension.h"
-
+/* Offers the executor to plugins. */
 #include "base/api.h"
 #include "base/system.h"
 #include "exec/session.h"
-
-static pf_session open_with_flags(pf_ctx *cx, const pf_run_options *options, size_t size, unsigned flags,
-                                  const bool *use_reference)
-{
-    locale_t own = use_c_locale();
-    pf_session opened = open_session(cx, options, size, flags, use_reference);
-    uselocale(own);
-    return opened;
-}
 
 static pf_status set_observers(pf_ctx *cx, pf_session handle, const pf_run_options *options, size_t size)
 {
@@ -37,14 +26,6 @@ static pf_plan *share_plan(pf_ctx *cx, pf_session handle)
         return NULL;
     s->plan->references++;
     return s->plan;
-}
-
-static pf_session open_on_plan(pf_ctx *cx, pf_plan *plan)
-{
-    locale_t own = use_c_locale();
-    pf_session opened = open_session_on_plan(cx, plan);
-    uselocale(own);
-    return opened;
 }
 
 static const pf_session_info *info(pf_ctx *cx, pf_session handle)
@@ -104,9 +85,7 @@ static void suspend(pf_ctx *cx, void (*call)(pf_ctx *cx, void *arg), void *arg)
 
 static const pf_device *device_named(pf_ctx *cx, const char *name)
 {
-    locale_t own = use_c_locale();
     const registration *found = find_device(cx, name, NULL);
-    uselocale(own);
     return found ? &found->device.def : NULL;
 }
 
@@ -118,20 +97,19 @@ static bool op_needs_lowering(pf_ctx *cx, pf_op op)
 static const pf_lowering *lowering_for(pf_ctx *cx, const pf_device *device, pf_op op, bool reference,
                                        const char **reason)
 {
-    locale_t own = use_c_locale();
+    IN_C_LOCALE;
     const pf_lowering *best =
         device ? select_lowering(cx, device, op, reference) : best_lowering(cx, "cpu", op, reference);
-    uselocale(own);
     if (reason)
         *reason = best ? NULL : pf_text(cx, "%s", host(cx)->skip_reason);
     return best;
 }
 
 const pf_exec EXEC_EXTENSION = {.size = sizeof EXEC_EXTENSION,
-                                .open = open_with_flags,
+                                .open = open_session,
                                 .set_observers = set_observers,
                                 .share_plan = share_plan,
-                                .open_on_plan = open_on_plan,
+                                .open_on_plan = open_session_on_plan,
                                 .release_plan = plan_release,
                                 .info = info,
                                 .visit_placements = visit_placements,

@@ -73,6 +73,7 @@ static void set_up(pf_ctx *cx, session *s, const bool *use_reference)
 /* Takes over a reference to the plan. */
 static pf_session add_session(pf_ctx *cx, pf_plan *plan, const bool *use_reference)
 {
+    IN_C_LOCALE;
     context *state = host(cx);
     session *s = plan ? heap_alloc(cx, 1, sizeof *s) : NULL;
     if (!s) {
@@ -99,6 +100,7 @@ static pf_session add_session(pf_ctx *cx, pf_plan *plan, const bool *use_referen
 pf_session open_session(pf_ctx *cx, const pf_run_options *options, size_t size, unsigned flags,
                         const bool *use_reference)
 {
+    IN_C_LOCALE;
     if (use_reference && !(flags & PF_PLAN_AS_STORED))
         pf_fail(cx, "ops can be restricted to reference lowerings only in a graph that runs as stored");
     return add_session(cx, check_idle(cx) ? NULL : plan_new(cx, options, size, flags), use_reference);
@@ -131,6 +133,7 @@ session *find_session(pf_ctx *cx, pf_session handle)
 pf_status sdk_session_run(pf_ctx *cx, pf_session handle, const pf_tensor *inputs, size_t input_count,
                           pf_tensor *outputs, size_t output_count)
 {
+    IN_C_LOCALE;
     session *s = find_session(cx, handle);
     if (!s || check_may_run(cx))
         return PF_FAILED;

@@ -60,6 +60,9 @@ static inline memory_pool *pool_of(session *s, const kernel *k)
     return k->on_device ? &s->device_memory : &s->host_memory;
 }
 
+/* extension.c */
+extern const pf_exec EXEC_EXTENSION;
+
 /* session.c */
 pf_session open_session(pf_ctx *cx, const pf_run_options *options, size_t size, unsigned flags,
                         const bool *use_reference);

@@ -1,6 +1,5 @@
 /* The extension of pf_files.h. */
 #include "base/json.h"
-#include "base/system.h"
 #include "io/io.h"
 
 static void map_in_place(pf_ctx *cx)
@@ -29,7 +28,6 @@ static pf_status expect_a_writer(pf_ctx *cx, const char *path)
 
 static const pf_model_files *save_with_sidecars(pf_ctx *cx, const char *path)
 {
-    IN_C_LOCALE;
     pf_model_files written = {0};
     save_with_extras(cx, path, &written);
     return pf_check(cx) ? NULL : arena_copy(cx, &host(cx)->scratch, &written, sizeof written);

@@ -1,5 +1,6 @@
 /* Forwards to the plugins that know about kinds of file, and about targets. */
 #include "base/api.h"
+#include "base/system.h"
 #include "io/io.h"
 #include "ir/handles.h"
 
@@ -15,6 +16,7 @@ static const void *optional_extension(pf_ctx *cx, const char *name)
 
 pf_status sdk_read_npy(pf_ctx *cx, const char *path, pf_tensor *tensor)
 {
+    IN_C_LOCALE;
     *tensor = (pf_tensor){0};
     const pf_npy_api *npy = pf_require_extension(cx, PF_NPY_EXTENSION);
     return pf_check(cx) ? PF_FAILED : npy->read(cx, path, tensor);
@@ -43,6 +45,7 @@ pf_status guard_staged_files(pf_ctx *cx, const pf_staged_file *const *files, siz
 
 const char *sdk_file_name_for(pf_ctx *cx, const char *format, const char *target)
 {
+    IN_C_LOCALE;
     const pf_file_names_api *names = pf_require_extension(cx, PF_FILE_NAMES_EXTENSION);
     const char *name = pf_check(cx) ? "" : names->file_name_for(cx, format, target);
     return name_rejected_plugins(cx) ? "" : name;
@@ -50,6 +53,7 @@ const char *sdk_file_name_for(pf_ctx *cx, const char *format, const char *target
 
 pf_status sdk_remove_model(pf_ctx *cx, const char *path)
 {
+    IN_C_LOCALE;
     const pf_file_names_api *names = pf_require_extension(cx, PF_FILE_NAMES_EXTENSION);
     size_t first = staged_count(cx);
     if (names && !names->remove_model(cx, path))
@@ -81,6 +85,7 @@ void explain_failed_load(pf_ctx *cx, const pf_source *source)
 
 pf_status sdk_fit_target(pf_ctx *cx, const char *target, const char *path, bool refuse)
 {
+    IN_C_LOCALE;
     if (check_idle(cx) || verify_graph(cx))
         return PF_FAILED;
     const pf_targets_api *targets = target ? pf_require_extension(cx, PF_TARGETS_EXTENSION)

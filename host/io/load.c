@@ -161,6 +161,7 @@ pf_model_files source_files(const graph *g)
 
 pf_graph sdk_load(pf_ctx *cx, const char *model, const char *params)
 {
+    IN_C_LOCALE;
     arena mark = host(cx)->scratch;
     graph *previous = host(cx)->graph;
     const char *path = check_idle(cx) ? NULL : find_graph_file(cx, model);

@@ -87,6 +87,7 @@ static pf_status save_graph(pf_ctx *cx, const char *path, pf_model_files *writte
 
 pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *written)
 {
+    IN_C_LOCALE;
     pf_attr also = pf_note(cx, PF_WHOLE_GRAPH, PF_ALSO_SAVE);
     if (also.kind != PF_ATTR_STRING || !also.len)
         return save_graph(cx, path, written);

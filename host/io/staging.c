@@ -315,6 +315,7 @@ static void commit_or_roll_back(pf_ctx *cx, staging *stage)
 
 pf_status sdk_end_files(pf_ctx *cx)
 {
+    IN_C_LOCALE;
     staging *stage = host(cx)->staging;
     if (host(cx)->open_file_sets <= host(cx)->writing)
         return pf_fail(cx, "pf_end_files was called without pf_begin_files");

@@ -1,6 +1,7 @@
 /* Shape inference: propagates types from the inputs through every op. The types that a file declares for
  * other values are only a fallback. */
 #include "base/api.h"
+#include "base/system.h"
 #include "ir/graph.h"
 
 static pf_status infer_block(pf_ctx *cx, pf_block block, bool *unreliable);
@@ -198,6 +199,7 @@ pf_status infer_graph(pf_ctx *cx)
 
 pf_status sdk_infer(pf_ctx *cx, pf_op op)
 {
+    IN_C_LOCALE;
     graph *g = host(cx)->graph;
     if (pf_check(cx))
         return PF_FAILED;

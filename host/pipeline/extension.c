@@ -16,9 +16,8 @@ static void release(pf_pipeline *pipeline)
 
 static pf_status include(pf_ctx *cx, pf_pipeline *pipeline, const char *name_or_file)
 {
-    locale_t own = use_c_locale();
+    IN_C_LOCALE;
     append_pipeline(cx, (json_t *)pipeline, name_or_file, NULL, 0);
-    uselocale(own);
     return pf_check(cx);
 }
 
@@ -66,10 +65,9 @@ static pf_status run(pf_ctx *cx, const pf_pipeline *pipeline, const pf_pass_obse
     pf_pass_observer own_observer = {0};
     if (observer)
         copy_sized(&own_observer, sizeof own_observer, observer, size);
-    locale_t own = use_c_locale();
+    IN_C_LOCALE;
     if (!check_idle(cx) && !verify_graph(cx))
         run_steps(cx, (const json_t *)pipeline, own_observer.after_pass ? &own_observer : NULL);
-    uselocale(own);
     return pf_check(cx);
 }
 

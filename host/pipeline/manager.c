@@ -230,11 +230,13 @@ pf_status ensure_sorted(pf_ctx *cx)
 
 pf_status sdk_sort(pf_ctx *cx)
 {
+    IN_C_LOCALE;
     return check_idle(cx) || verify_graph(cx) ? PF_FAILED : ensure_sorted(cx);
 }
 
 pf_status sdk_run_pipeline(pf_ctx *cx, const char *name_or_file)
 {
+    IN_C_LOCALE;
     json_t *steps = check_idle(cx) ? NULL : load_pipeline(cx, name_or_file);
     if (steps && !verify_graph(cx)) /* the caller may have edited it */
         run_steps(cx, steps, NULL);

@@ -29,10 +29,8 @@ static const pf_plugin_info *plugin_at(pf_ctx *cx, size_t index)
 static void open_plugins(pf_ctx *cx)
 {
     const registry *known = host(cx)->registry;
-    locale_t own = use_c_locale();
     for (size_t i = 0; i < known->plugins.len; i++)
         open_plugin(cx, known->plugins.at[i]);
-    uselocale(own);
 }
 
 static const char *kind_at(pf_ctx *cx, size_t index, const char **noun)
@@ -82,6 +80,7 @@ static const char *manifest_entry(pf_ctx *cx, const char *kind, const char *name
 
 const char *path_of_data(pf_ctx *cx, registration_kind kind, const char *name_or_file, const char *folder)
 {
+    IN_C_LOCALE;
     const char *path =
         folder && *name_or_file != '/' ? pf_text(cx, "%s/%s", folder, name_or_file) : name_or_file;
     bool is_path = is_file(path) || strchr(name_or_file, '/') || has_suffix(name_or_file, ".json");
@@ -94,9 +93,7 @@ const char *path_of_data(pf_ctx *cx, registration_kind kind, const char *name_or
 
 static const char *data_file(pf_ctx *cx, const char *kind, const char *name_or_file, const char *folder)
 {
-    locale_t own = use_c_locale();
     const char *path = path_of_data(cx, kind_named(cx, kind), name_or_file, folder);
-    uselocale(own);
     return pf_check(cx) ? NULL : path;
 }
 

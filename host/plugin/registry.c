@@ -106,7 +106,7 @@ static void run_registration(pf_ctx *cx, plugin *opened)
 {
     registry *known = host(cx)->registry;
     plugin *outer = known->opening;
-    locale_t locale = use_c_locale();
+    IN_C_LOCALE;
     void *outer_data = swap_user_data(cx, NULL); /* hides the calling plugin's data */
     known->opening = opened;
     if (opened->library)
@@ -115,7 +115,6 @@ static void run_registration(pf_ctx *cx, plugin *opened)
         load_source_file(cx, opened, &opened->sources.at[i]);
     known->opening = outer;
     swap_user_data(cx, outer_data);
-    uselocale(locale);
     check_all_registered(cx, opened);
 }
 
