@@ -52,10 +52,10 @@ static void place_constant(pf_ctx *cx, session *s, pf_value value)
     s->bindings[value.id].constant = value.id;
     for (pf_use use = pf_first_use(cx, value); use.id; use = pf_next_use(cx, use)) {
         pf_op user = pf_user(cx, use, &operand);
-        operand_access access = access_of(s->plan, user.id, operand);
-        if (access == READ_ON_DEVICE)
+        pf_operand_access access = access_of(s->plan, user.id, operand);
+        if (access == PF_READ_ON_DEVICE)
             elements_on_device(cx, s, value.id);
-        else if (access == READ_ON_HOST)
+        else if (access == PF_READ_ON_HOST)
             elements_on_host(cx, s, value.id);
         if (pf_locate_error(cx, "op %s", pf_check(cx) ? pf_describe(cx, user) : ""))
             return;

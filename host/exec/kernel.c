@@ -116,10 +116,10 @@ static void fetch_operands(pf_ctx *cx, session *s, kernel *k, const op_node *op)
 {
     for (uint32_t i = 0; i < op->operands.count; i++) {
         uint32_t value = operand_id(s->graph, op, i);
-        operand_access access = k->access[i];
-        k->operands[i].data = access == READ_ON_HOST     ? request_on_host(cx, s, value)
-                              : access == READ_ON_DEVICE ? elements_on_device(cx, s, value)
-                                                         : NULL;
+        pf_operand_access access = k->access[i];
+        k->operands[i].data = access == PF_READ_ON_HOST     ? request_on_host(cx, s, value)
+                              : access == PF_READ_ON_DEVICE ? elements_on_device(cx, s, value)
+                                                            : NULL;
     }
     finish_downloads(cx, s);
 }

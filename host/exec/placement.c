@@ -1,5 +1,5 @@
 /* Decides which lowering runs each op, and so whether it runs in host or in device memory. */
-#include "exec/plan.h"
+#include "exec/session.h"
 
 typedef struct {
     const char *op, *reason; /* the reason is the first such op's */
@@ -7,7 +7,7 @@ typedef struct {
 } missing_op;
 typedef LIST(missing_op) missing_ops;
 
-operand_access access_of(const pf_plan *plan, uint32_t op, size_t operand)
+pf_operand_access access_of(const pf_plan *plan, uint32_t op, size_t operand)
 {
     const graph *g = plan->graph;
     const step *user = &plan->steps[op];
@@ -18,13 +18,14 @@ operand_access access_of(const pf_plan *plan, uint32_t op, size_t operand)
         const op_node *parent = op_at(g, block_at(g, node->parent)->parent);
         bool ends_loop_body = node->parent != BODY_ID && !node->next && parent->block_count == 1;
         bool is_condition = operand == 0 && (node->block_count || ends_loop_body);
-        return is_condition ? READ_ON_HOST : FORWARDED;
+        return is_condition ? PF_READ_ON_HOST : PF_FORWARDED;
     }
     if (!operand_id(g, node, operand) || has_operand(lowering->packed | lowering->measured, operand, count))
-        return READ_NOWHERE;
+        return PF_READ_NOWHERE;
     if (!lowering->run)
-        return operand == 0 ? FORWARDED : READ_ON_HOST;
-    return user->on_device && !has_operand(lowering->on_host, operand, count) ? READ_ON_DEVICE : READ_ON_HOST;
+        return operand == 0 ? PF_FORWARDED : PF_READ_ON_HOST;
+    return user->on_device && !has_operand(lowering->on_host, operand, count) ? PF_READ_ON_DEVICE
+                                                                              : PF_READ_ON_HOST;
 }
 
 /* A device whose plugins were not built would otherwise leave everything to the CPU. */
@@ -74,6 +75,47 @@ static void place_kernel(pf_ctx *cx, pf_plan *plan, step *planned)
             arena_string(cx, &plan->memory, pf_text(cx, "on %s, %s", device->name, host(cx)->skip_reason));
 }
 
+/* An invalid handle fails the context, and gives the blank step. */
+static step *find_step(pf_ctx *cx, pf_op op)
+{
+    return &host(cx)->session->plan->steps[find_op(cx, op)->alive ? op.id : 0];
+}
+
+static const pf_lowering *lowering_of(pf_ctx *cx, pf_op op)
+{
+    return find_step(cx, op)->lowering;
+}
+
+static bool in_device_memory(pf_ctx *cx, pf_op op)
+{
+    return find_step(cx, op)->on_device;
+}
+
+static pf_operand_access operand_access(pf_ctx *cx, pf_op op, size_t operand)
+{
+    return pf_operand(cx, op, operand).id ? access_of(host(cx)->session->plan, op.id, operand)
+                                          : PF_READ_NOWHERE;
+}
+
+static void move_to_cpu(pf_ctx *cx, pf_op op, const char *reason)
+{
+    step *planned = find_step(cx, op);
+    const pf_lowering *lowering = planned->on_device ? best_lowering(cx, "cpu", op, false) : NULL;
+    if (lowering)
+        *planned = (step){STEP_KERNEL, lowering, .reason = reason};
+}
+
+static void refine_placement(pf_ctx *cx)
+{
+    static const pf_placer PLACER = {sizeof PLACER, lowering_of, in_device_memory, operand_access,
+                                     move_to_cpu};
+    const pf_placement_api *placement = pf_extension(cx, PF_PLACEMENT_EXTENSION);
+    arena mark = host(cx)->scratch;
+    if (placement)
+        placement->refine(cx, &PLACER);
+    arena_rewind(&host(cx)->scratch, mark);
+}
+
 pf_status place_ops(pf_ctx *cx, pf_plan *plan, const bool *use_reference)
 {
     if (pf_check(cx) || check_lowerings_exist(cx, plan->device->name))
@@ -95,6 +137,6 @@ pf_status place_ops(pf_ctx *cx, pf_plan *plan, const bool *use_reference)
         fail_missing(cx, plan, &missing);
     free(missing.at);
     if (has_own_memory(plan->device) && !pf_check(cx))
-        avoid_copies(cx, plan);
+        refine_placement(cx);
     return pf_check(cx);
 }

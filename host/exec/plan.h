@@ -10,11 +10,9 @@
 #include "plugin/registry.h"
 
 #include <pf_exec.h>
+#include <pf_exec_hooks.h>
 
 typedef enum { STEP_NOTHING, STEP_KERNEL, STEP_IF, STEP_WHILE } step_kind;
-
-/* What an op does with an operand's elements. */
-typedef enum { READ_NOWHERE, READ_ON_HOST, READ_ON_DEVICE, FORWARDED } operand_access;
 
 /* What the plan says about one op. */
 typedef struct {
@@ -85,10 +83,7 @@ const pf_lowering *select_lowering(pf_ctx *cx, const pf_device *device, pf_op op
 /* placement.c */
 /* Fills each scheduled op's step. Fails with a list of the ops that have no lowering, unless in a preview. */
 pf_status place_ops(pf_ctx *cx, pf_plan *plan, const bool *use_reference);
-operand_access access_of(const pf_plan *plan, uint32_t op, size_t operand);
-
-/* fewer_copies.c */
-void avoid_copies(pf_ctx *cx, pf_plan *plan);
+pf_operand_access access_of(const pf_plan *plan, uint32_t op, size_t operand);
 
 /* liveness.c */
 void plan_liveness(pf_ctx *cx, pf_plan *plan);

@@ -146,7 +146,7 @@ static void upload_if_wanted(pf_ctx *cx, session *s, uint32_t input)
     size_t operand;
     for (pf_use use = pf_first_use(cx, (pf_value){input}); use.id; use = pf_next_use(cx, use)) {
         pf_op user = pf_user(cx, use, &operand);
-        if (access_of(s->plan, user.id, operand) == READ_ON_DEVICE && !elements_on_device(cx, s, input)) {
+        if (access_of(s->plan, user.id, operand) == PF_READ_ON_DEVICE && !elements_on_device(cx, s, input)) {
             pf_locate_error(cx, "op %s", pf_describe(cx, user));
             return;
         }

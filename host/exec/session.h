@@ -10,11 +10,11 @@ typedef struct {
     const pf_lowering *lowering; /* NULL until `create` is called */
     bool on_device;
     pf_call call;
-    pf_tensor *operands;    /* call.in, writable; the types are those of the last run */
-    operand_access *access; /* by operand */
-    pf_type *inferred;      /* the results' types, as inference left them */
-    bool shaped;            /* inference and `reshape` have succeeded for these operand types */
-    bool value_dependent;   /* its shapes depend on a computed operand, so they are inferred on every run */
+    pf_tensor *operands;       /* call.in, writable; the types are those of the last run */
+    pf_operand_access *access; /* by operand */
+    pf_type *inferred;         /* the results' types, as inference left them */
+    bool shaped;               /* inference and `reshape` have succeeded for these operand types */
+    bool value_dependent; /* its shapes depend on a computed operand, so they are inferred on every run */
     size_t reshapes, runs;
     LIST(max_align_t) host_operands;     /* copies of the elements of its `on_host` operands */
     struct captured_sequence *sequences; /* those that begin with this kernel */
