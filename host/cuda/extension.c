@@ -17,6 +17,19 @@ static pf_status upload(pf_ctx *cx, const pf_call *call, void *to, const void *f
     return gpu_upload(cx, call->device, to, from, size);
 }
 
+static const char *recall(const pf_call *call, const char *question)
+{
+    const gpu *g = call->device;
+    return g->tuning_cache ? g->tuning->recall(g->tuning_cache, question) : NULL;
+}
+
+static void remember(pf_ctx *cx, const pf_call *call, const char *question, const char *answer)
+{
+    const gpu *g = call->device;
+    if (g->tuning_cache)
+        g->tuning->remember(cx, g->tuning_cache, question, answer);
+}
+
 static void **shared(pf_ctx *cx, const pf_call *call, const char *name, void (*destroy)(void *object))
 {
     gpu *g = call->device;
@@ -49,5 +62,4 @@ static const pf_device DEVICE = {.allocate = gpu_allocate,
                                  .forget = gpu_forget};
 
 const pf_cuda CUDA_EXTENSION = {
-    sizeof CUDA_EXTENSION, &DEVICE, gpu_open, allocate, release, upload, gpu_time, gpu_recall,
-    gpu_remember,          shared};
+    sizeof CUDA_EXTENSION, &DEVICE, gpu_open, allocate, release, upload, gpu_time, recall, remember, shared};

@@ -64,7 +64,8 @@ pf_status gpu_open(pf_ctx *cx, const char *library, const pf_run_options *option
     g->public_info.times = !is_set_to("PASSFORGE_CUDA_TUNE", "0");
     g->pool = memory_of(CUDA_EXTENSION.device, g);
     g->pool.name = g->name;
-    read_choices(cx, g);
+    g->tuning = pf_extension(cx, PF_TUNING_CACHE_EXTENSION);
+    g->tuning_cache = g->tuning ? g->tuning->open(cx, g->name, g->driver_version) : NULL;
     return open_staging(cx, g);
 }
 
@@ -116,7 +117,7 @@ void gpu_close(void *device)
     gpu *g = device;
     if (g->primary)
         leave_context(g);
-    map_free(&g->chosen.answers);
-    arena_free(&g->chosen.memory);
+    if (g->tuning_cache)
+        g->tuning->close(g->tuning_cache);
     free(g);
 }

@@ -2,11 +2,11 @@
 #ifndef HOST_CUDA_GPU_H
 #define HOST_CUDA_GPU_H
 
-#include "base/map.h"
 #include "cuda/driver.h"
 #include "exec/memory.h"
 
 #include <pf_cuda.h>
+#include <pf_exec_hooks.h>
 
 enum { STAGING_SLOTS = 4 };
 
@@ -17,12 +17,6 @@ typedef struct {
     cu_event drained[STAGING_SLOTS];
     size_t slot, used;
 } staging_ring;
-
-typedef struct {
-    const char *file; /* the cache file, or NULL if there is none */
-    map answers;
-    arena memory;
-} choices;
 
 typedef struct shared_object {
     struct shared_object *next;
@@ -41,7 +35,8 @@ typedef struct {
     bool records;
     staging_ring staging;
     memory_pool pool; /* for lowerings */
-    choices chosen;
+    const pf_tuning_cache_api *tuning;
+    void *tuning_cache; /* what its `open` made, or NULL */
     shared_object *shared;
 } gpu;
 
@@ -76,10 +71,5 @@ void *gpu_record(pf_ctx *cx, void *device, void (*queue)(pf_ctx *cx, void *arg),
 pf_status gpu_replay(pf_ctx *cx, void *device, void *recording);
 void gpu_forget(void *device, void *recording);
 double gpu_time(pf_ctx *cx, const pf_call *call, bool (*queue)(void *arg), void *arg);
-
-/* choices.c */
-void read_choices(pf_ctx *cx, gpu *g);
-const char *gpu_recall(const pf_call *call, const char *question);
-void gpu_remember(pf_ctx *cx, const pf_call *call, const char *question, const char *answer);
 
 #endif
