@@ -109,7 +109,8 @@ json_t *load_pipeline(pf_ctx *cx, const char *name_or_file)
     return NULL;
 }
 
-/* Sets an option wherever a pass stands or, with no option, removes the pass. Returns in how many places. */
+/* Counts the steps of a pass. With a `value` it also sets their option, and with no `option` it removes them.
+ */
 static size_t edit_steps(json_t *steps, const char *pass, const char *option, json_t *value)
 {
     size_t found = 0;
@@ -119,7 +120,7 @@ static size_t edit_steps(json_t *steps, const char *pass, const char *option, js
         if (!name)
             found += edit_steps(json_object_get(step, "repeat"), pass, option, value);
         else if (strcmp(name, pass) == 0 && option)
-            found += json_object_set(json_object_get(step, "options"), option, value) == 0;
+            found += !value || json_object_set(json_object_get(step, "options"), option, value) == 0;
         else if (strcmp(name, pass) == 0)
             found += json_array_remove(steps, i) == 0;
     }
@@ -151,19 +152,8 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
     return pf_check(cx);
 }
 
-static bool has_pass(const json_t *steps, const char *pass)
-{
-    for (size_t i = 0; i < json_array_size(steps); i++) {
-        const json_t *step = json_array_get(steps, i);
-        const char *name = json_string_value(json_object_get(step, "pass"));
-        if (name ? strcmp(name, pass) == 0 : has_pass(json_object_get(step, "repeat"), pass))
-            return true;
-    }
-    return false;
-}
-
 pf_status set_option_if_present(pf_ctx *cx, json_t *steps, const char *assignment)
 {
     const char *pass = pf_text(cx, "%.*s", (int)strcspn(assignment, "."), assignment);
-    return has_pass(steps, pass) ? set_pass_option(cx, steps, assignment) : PF_OK;
+    return edit_steps(steps, pass, "", NULL) ? set_pass_option(cx, steps, assignment) : PF_OK;
 }

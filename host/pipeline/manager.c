@@ -124,18 +124,12 @@ json_t *pipeline_of_step(pf_ctx *cx, const pipeline_step *step)
     return checked(cx, json_pack("[{s:s, s:O*}]", "pass", step->pass->name, "options", step->options));
 }
 
-static void notify(pf_ctx *cx, const pf_pass_observer *observer, const pipeline_step *step,
-                   pf_pass_report report)
+static void notify(pf_ctx *cx, const pipeline_step *step, pf_pass_report report)
 {
     json_t *alone = pipeline_of_step(cx, step);
     report.step = (const pf_pipeline *)alone;
-    if (step->misses) {
-        prune_near_misses(cx, step->misses);
-        report.near_misses = step->misses->list.at;
-        report.near_miss_count = step->misses->list.len;
-    }
     if (!pf_check(cx))
-        observer->after_pass(cx, observer->arg, &report);
+        step->observer->after_pass(cx, step->observer->arg, &report);
     json_decref(alone);
 }
 
@@ -150,9 +144,7 @@ static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const
         ensure_property(cx, run, json_string_value(property));
     if (pass->patterns.len)
         ensure_property(cx, run, "sorted");
-    near_misses misses = {0};
-    pipeline_step step = {pass, options, NULL,
-                          run->observer && has_word(run->observer->near_misses_of, name) ? &misses : NULL};
+    pipeline_step step = {pass, options, NULL, run->observer};
     pf_pass_report report = {.pass = pass->name, .round = run->round, .milliseconds = -now_ms()};
     if (!pf_check(cx))
         run_in_transaction(cx, &step, &report);
@@ -160,12 +152,11 @@ static pf_status run_pass(pf_ctx *cx, pipeline_run *run, const char *name, const
     if (!pf_locate_error(cx, "pass %s", name)) {
         update_properties(cx, run, pass, report.changed);
         if (run->observer)
-            notify(cx, run->observer, &step, report);
+            notify(cx, &step, report);
     }
     if (pf_check(cx) && has_opaque_op(host(cx)->graph))
         name_rejected_plugins(cx);
     free((void *)report.tallies);
-    free_near_misses(&misses);
     return pf_check(cx);
 }
 

@@ -8,16 +8,11 @@
 
 enum { PIPELINE_VERSION = 1 };
 
-typedef struct {
-    LIST(pf_near_miss) list; /* an entry without a reason cancels the op's earlier ones */
-    arena reasons;
-} near_misses;
-
 typedef struct pipeline_step {
     const registration *pass;
     const json_t *options;
     const struct pipeline_step *caller; /* the step that called pf_try_pass for it, or NULL */
-    near_misses *misses;                /* NULL unless they were asked for */
+    const pf_pass_observer *observer;   /* or NULL */
 } pipeline_step;
 
 /* load.c. Steps are checked JSON, with included pipelines expanded: {"pass": NAME, "options": {...}} or
@@ -56,14 +51,6 @@ pf_status try_with_dynamic_inputs(pf_ctx *cx, pf_op_fn run);
 /* extension.c */
 extern const pf_pipeline_api PIPELINE_EXTENSION;
 const char *pipeline_text(pf_ctx *cx, const pf_pipeline *pipeline);
-
-/* near_misses.c. The first two do nothing unless the running pass's near misses were asked for. */
-/* With the reason of the latest skip, if it gave one. */
-void record_near_miss(pf_ctx *cx, pf_op op);
-void forget_near_misses(pf_ctx *cx, pf_op op);
-/* Drops the cancelled entries, and those of erased ops. */
-void prune_near_misses(pf_ctx *cx, near_misses *misses);
-void free_near_misses(near_misses *misses);
 
 /* rewrite.c. Both need an open transaction. */
 pf_status apply_patterns(pf_ctx *cx, const registration *pass);

@@ -33,12 +33,28 @@ void erase_orphans(pf_ctx *cx)
     }
 }
 
+static void tell_observer(pf_ctx *cx, pf_op op, const char *reason)
+{
+    const pipeline_step *step = host(cx)->step;
+    if (step && step->observer && step->observer->near_miss && (!reason || *reason))
+        step->observer->near_miss(cx, step->observer->arg, step->pass->name, op, reason);
+}
+
+pf_status sdk_skip_op(pf_ctx *cx, pf_op op, const char *reason)
+{
+    find_op(cx, op);
+    if (pf_skip(cx, "%s", reason) == PF_FAILED)
+        return PF_FAILED;
+    tell_observer(cx, op, host(cx)->skip_reason);
+    return PF_SKIPPED;
+}
+
 /* Returns the pattern that changed the graph, or NULL. */
 static const pattern *try_patterns(pf_ctx *cx, const registration *pass, pf_op op)
 {
     const graph *g = host(cx)->graph;
     uint64_t edits = g->edits;
-    forget_near_misses(cx, op);
+    tell_observer(cx, op, NULL);
     for (size_t i = 0; i < pass->patterns.len; i++) {
         const pattern *tried = &pass->patterns.at[i];
         if (tried->op && strcmp(tried->op, op_at(g, op.id)->name) != 0)
@@ -51,9 +67,9 @@ static const pattern *try_patterns(pf_ctx *cx, const registration *pass, pf_op o
         if (pf_check(cx))
             return pf_locate_error(cx, "op %s", pf_describe(cx, op)), NULL;
         if (g->edits != edits)
-            return forget_near_misses(cx, op), tried;
+            return tell_observer(cx, op, NULL), tried;
         if (status == PF_SKIPPED)
-            record_near_miss(cx, op);
+            tell_observer(cx, op, host(cx)->skip_reason);
     }
     return NULL;
 }

@@ -20,12 +20,6 @@ typedef struct {
     long added, removed;
 } pf_op_tally;
 
-/* An op that a pass declined with a reason, through pf_skip or pf_skip_op. */
-typedef struct {
-    pf_op op;
-    const char *reason;
-} pf_near_miss;
-
 /* What one run of a pass did. Only `pass` outlives the observer's call. */
 typedef struct {
     const char *pass;
@@ -36,8 +30,6 @@ typedef struct {
     size_t moved;               /* ops */
     const pf_op_tally *tallies; /* in order of name */
     size_t tally_count;
-    const pf_near_miss *near_misses; /* of the ops that are left, if the observer asked for them */
-    size_t near_miss_count;
 } pf_pass_report;
 
 typedef struct {
@@ -45,7 +37,10 @@ typedef struct {
      * leave the same graph current. */
     void (*after_pass)(pf_ctx *cx, void *arg, const pf_pass_report *report);
     void *arg;
-    pf_words near_misses_of; /* names of passes */
+    /* Called inside a pass that declines an op with a reason, through pf_skip or pf_skip_op. A NULL reason
+     * withdraws the op's earlier ones, because the pass tries it again or has rewritten it. It must not edit
+     * the graph. May be NULL. */
+    void (*near_miss)(pf_ctx *cx, void *arg, const char *pass, pf_op op, const char *reason);
 } pf_pass_observer;
 
 /* Slots are appended, never moved or removed. Call them as declared below. */

@@ -16,6 +16,7 @@ typedef struct {
     const request *asked;
     json_t *passes;
     json_t *why; /* the near misses of each pass that is asked for, from its last run */
+    json_t *log; /* of the running pass's near misses */
 } progress;
 
 static bool is_among(pf_words names, const char *name)
@@ -24,6 +25,13 @@ static bool is_among(pf_words names, const char *name)
         if (strcmp(names.at[i], name) == 0)
             return true;
     return false;
+}
+
+static void note_near_miss(pf_ctx *cx, void *arg, const char *pass, pf_op op, const char *reason)
+{
+    const progress *seen = arg;
+    if (is_among(seen->asked->why, pass))
+        log_near_miss(cx, seen->log, op, reason);
 }
 
 static void report_pass(pf_ctx *cx, void *arg, const pf_pass_report *report)
@@ -50,7 +58,8 @@ static void report_pass(pf_ctx *cx, void *arg, const pf_pass_report *report)
                                     report->milliseconds, "changed", report->changed, "added", added,
                                     "removed", removed, "moved", (int)report->moved));
     if (is_among(seen->asked->why, report->pass))
-        json_object_set_new(seen->why, report->pass, json_of_near_misses(cx, report));
+        json_object_set_new(seen->why, report->pass, json_of_near_misses(cx, seen->log));
+    json_array_clear(seen->log);
     if (is_among(seen->asked->print_after, "all") || is_among(seen->asked->print_after, report->pass)) {
         pf_say(stderr, "; after %s", report->pass);
         fputs(pf_print_graph(cx), stderr);
@@ -169,7 +178,9 @@ static int optimise(pf_ctx *cx, pf_graph original, const pf_pipeline *steps, pro
         pf_say(
             stderr,
             "no weight file was found, so passes that need the weights' values will leave those ops alone");
-    pf_pipeline_run(cx, steps, &(pf_pass_observer){report_pass, seen, asked->why});
+    seen->log = json_array();
+    pf_pipeline_run(cx, steps, &(pf_pass_observer){report_pass, seen, note_near_miss});
+    json_decref(seen->log);
     if (pf_locate_error(cx, "%s", pf_source_path(cx)))
         return PF_EXIT_FAILED;
     for (size_t i = 0; i < asked->why.len; i++)

@@ -6,8 +6,10 @@
 #include <pf_report.h>
 
 /* near_misses.c */
-/* A list of {"op", "result", "description", "reason"}. */
-json_t *json_of_near_misses(pf_ctx *cx, const pf_pass_report *report);
+/* Appends what an observer's `near_miss` was told to an array. */
+void log_near_miss(pf_ctx *cx, json_t *log, pf_op op, const char *reason);
+/* A list of {"op", "result", "description", "reason"}, without erased ops and withdrawn reasons. */
+json_t *json_of_near_misses(pf_ctx *cx, const json_t *log);
 /* `list` is NULL for a pass that did not run. */
 void print_near_misses(const char *pass, const json_t *list);
 
