@@ -37,8 +37,12 @@ pf_status write_sidecars(pf_ctx *cx, const pf_model_files *written, bool unchang
 
 pf_status guard_staged_files(pf_ctx *cx, const pf_staged_file *const *files, size_t count)
 {
-    const pf_write_guard_api *guard = optional_extension(cx, PF_WRITE_GUARD_EXTENSION);
-    if (guard && guard->check(cx, files, count) != PF_OK)
+    bool of_model = false;
+    for (size_t i = 0; i < count && !pf_check(cx); i++)
+        of_model |= files[i]->model != NULL;
+    const pf_write_guard_api *guard = of_model ? pf_require_extension(cx, PF_WRITE_GUARD_EXTENSION)
+                                               : optional_extension(cx, PF_WRITE_GUARD_EXTENSION);
+    if (guard && !pf_check(cx) && guard->check(cx, files, count) != PF_OK)
         pf_fail(cx, "the write guard failed without giving a reason");
     return pf_check(cx);
 }

@@ -28,7 +28,8 @@ typedef struct {
                        bool unchanged);
 } pf_sidecars_api;
 
-/* The outermost pf_end_files calls this before it renames anything. Without it, no write is refused. */
+/* The outermost pf_end_files calls this before it renames anything. Without it, no model can be written or
+ * removed. */
 #define PF_WRITE_GUARD_EXTENSION "pf.write_guard/1"
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "support/support.h"
 
 #include <pf_files.h>
+#include <pf_ir.h>
 #include <pf_pipeline.h>
 #include <pf_registry.h>
 #include <stdlib.h>
@@ -99,6 +100,71 @@ START_TEST(only_one_way_of_saving_copies_sidecar_files)
 }
 END_TEST
 
+START_TEST(nothing_is_written_if_the_write_guard_is_rejected)
+{
+    copy_example_with_sidecar();
+    ck_assert_int_eq(system("mkdir guard"), 0);
+    write_text("guard/libguard.so", "not a library");
+    write_text("guard/plugin.json",
+               "{\"manifest\": 1, \"name\": \"model_files\", \"abi\": {\"major\": 1, \"minor\": 1}, "
+               "\"library\": \"libguard.so\", \"extensions\": [\"pf.write_guard/1\"]}");
+    ASSERT_EXIT(PASSFORGE("convert", "m.pdmodel", "-o", "out/m.json", "--plugin-path", "guard"), 1,
+                "rejected");
+    ck_assert(!exists("out"));
+}
+END_TEST
+
+static void describe_peeked(pf_ctx *cx, void *text, const pf_peeked *file)
+{
+    const pf_mapped_file *weights = pf_mapped_file_at(cx, 1);
+    *(const char **)text =
+        text_of("%s, %s, %s", file->format ? file->format : "no format",
+                file->complete ? "complete" : "incomplete", weights ? weights->path : "no weights");
+}
+
+static const char *peeked(const char *path, bool read)
+{
+    const char *text = "not visited";
+    ck_assert_int_eq(pf_peek(host, path, read, describe_peeked, &text), PF_OK);
+    return text;
+}
+
+START_TEST(a_peek_reads_what_it_can_and_drops_errors)
+{
+    copy_example_with_sidecar();
+    ck_assert_str_eq(peeked("m.pdmodel", false), "legacy, incomplete, no weights");
+    ASSERT_CONTAINS(peeked("m.pdmodel", true), "legacy, complete, ");
+    write_text("m.pdiparams", "cut short");
+    ASSERT_CONTAINS(peeked("m.pdmodel", true), "legacy, incomplete, ");
+    ASSERT_CONTAINS(peeked("m.pdmodel", true), "m.pdiparams");
+    ck_assert_str_eq(peeked("inference.yml", true), "no format, incomplete, no weights");
+    ck_assert_str_eq(peeked("missing", true), "not visited");
+    ck_assert_ptr_null(pf_source_files(host)->graph);
+}
+END_TEST
+
+static void rename_then_fail(pf_ctx *cx, void *taken)
+{
+    pf_set_name(cx, pf_result(cx, pf_first_op(cx, pf_body(cx)), 0), "renamed");
+    pf_fail(cx, "first");
+    *(bool *)taken = pf_take_error(cx) && !pf_check(cx);
+    pf_fail(cx, "second");
+}
+
+START_TEST(a_trial_on_a_copy_leaves_the_graph_and_staged_files_alone)
+{
+    load_text(TWO_COPIES);
+    const char *before = graph_text();
+    bool taken = false;
+    pf_begin_files(host);
+    pf_create_file(host, "staged");
+    ck_assert_str_eq(pf_ir_of(host)->try_on_copy(host, rename_then_fail, &taken), "second");
+    ck_assert_int_eq(pf_end_files(host), PF_OK);
+    ck_assert(taken && exists("staged"));
+    ck_assert_str_eq(graph_text(), before);
+}
+END_TEST
+
 START_TEST(the_help_lists_the_main_commands_first)
 {
     static const char *const ORDER[] = {"opt",     "convert", "run", "bench", "verify",
@@ -132,6 +198,12 @@ static const struct {
     {"fit_target", "convert m.pdmodel -o out/m.json --target paddle-3.0", 1,
      "no extension named 'pf.targets/1'"},
     {"fit_target", "opt m.pdmodel -o out/m.pdmodel", 0, "", "inference.yml m.pdiparams m.pdmodel"},
+    {"model_files", "convert m.pdmodel -o out/m.pdmodel", 1, "no extension named 'pf.write_guard/1'"},
+    {"model_files", "run m.pdmodel", 0, ""},
+    {"dynamic_inputs", "opt m.pdmodel -o out/m.pdmodel", 1, "no extension named 'pf.dynamic_inputs/1'"},
+    {"dynamic_inputs", "run m.pdmodel", 0, ""},
+    {"command_line", "--help", 1, "no extension named 'pf.command_line/1'"},
+    {"command_line", "run m.pdmodel --threads 1", 0, ""},
     {"run", "run m.pdmodel", 2, "no command named 'run'"},
 };
 
@@ -156,6 +228,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_step_is_checked_when_it_is_appended);
     tcase_add_test(tests, the_registry_lists_providers_without_opening_them);
     tcase_add_test(tests, only_one_way_of_saving_copies_sidecar_files);
+    tcase_add_test(tests, nothing_is_written_if_the_write_guard_is_rejected);
+    tcase_add_test(tests, a_peek_reads_what_it_can_and_drops_errors);
+    tcase_add_test(tests, a_trial_on_a_copy_leaves_the_graph_and_staged_files_alone);
     tcase_add_test(tests, the_help_lists_the_main_commands_first);
     tcase_add_test(tests, commands_pass_device_options_to_their_children);
     tcase_add_loop_test(tests, the_rest_works_without_a_plugin, 0, PF_COUNT(WITHOUT));
