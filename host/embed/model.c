@@ -153,7 +153,7 @@ pf_status pf_model_save(pf_model *model, const char *path, const char *target)
     pf_graph copy = select_a_copy(model);
     if (!path)
         pf_fail(cx, "no file was named");
-    else if (expect_writer(cx, path) && !pf_fit_target(cx, target, path, true))
+    else if (!expect_writer(cx, path) && !pf_fit_target(cx, target, path, true))
         save_with_extras(cx, path, &(pf_model_files){0});
     pf_close(cx, copy);
     return leave(model, before);

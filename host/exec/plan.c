@@ -78,7 +78,7 @@ static void run_default_pipeline(pf_ctx *cx, const pf_device *device)
     json_t *steps = load_pipeline(cx, "default");
     for (const char *const *option = device->default_options; steps && option && *option; option++)
         set_option_if_present(cx, steps, *option);
-    if (steps && !verify_graph(cx))
+    if (steps)
         run_steps(cx, steps, NULL);
     json_decref(steps);
 }

@@ -7,23 +7,10 @@ static void map_in_place(pf_ctx *cx)
     host(cx)->maps_in_place = true;
 }
 
-static const pf_model_files *source(pf_ctx *cx)
-{
-    static const pf_model_files NONE;
-    pf_model_files files = source_files(host(cx)->graph);
-    const pf_model_files *copy = arena_copy(cx, &host(cx)->scratch, &files, sizeof files);
-    return copy ? copy : &NONE;
-}
-
 static const char *format_for_path(pf_ctx *cx, const char *path)
 {
     const pf_format *format = format_for_name(cx, path);
     return format ? format->name : NULL;
-}
-
-static pf_status expect_a_writer(pf_ctx *cx, const char *path)
-{
-    return expect_writer(cx, path) ? PF_OK : PF_FAILED;
 }
 
 static const pf_model_files *save_with_sidecars(pf_ctx *cx, const char *path)
@@ -69,15 +56,7 @@ static bool names_weight_file(pf_ctx *cx, const char *name)
     return format && open_plugin(cx, format->owner) && format->format.def.weight_file;
 }
 
-const pf_files_api FILES_EXTENSION = {sizeof FILES_EXTENSION,
-                                      map_in_place,
-                                      source,
-                                      format_for_path,
-                                      expect_a_writer,
-                                      is_graph_file,
-                                      save_with_sidecars,
-                                      end_files_despite_error,
-                                      read_json_file,
-                                      mapped_file_at,
-                                      peek_at_file,
-                                      names_weight_file};
+const pf_files_api FILES_EXTENSION = {
+    sizeof FILES_EXTENSION, map_in_place,   source_files,       format_for_path,
+    expect_writer,          is_graph_file,  save_with_sidecars, end_files_despite_error,
+    read_json_file,         mapped_file_at, peek_at_file,       names_weight_file};

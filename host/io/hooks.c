@@ -30,9 +30,9 @@ pf_status sdk_write_npy(pf_ctx *cx, const char *path, const pf_tensor *tensor)
 
 pf_status write_sidecars(pf_ctx *cx, const pf_model_files *written, bool unchanged)
 {
-    pf_model_files source = source_files(host(cx)->graph);
-    const pf_sidecars_api *sidecars = source.graph ? optional_extension(cx, PF_SIDECARS_EXTENSION) : NULL;
-    return sidecars ? sidecars->write(cx, &source, written, unchanged) : pf_check(cx);
+    const pf_model_files *source = source_files(cx);
+    const pf_sidecars_api *sidecars = source->graph ? optional_extension(cx, PF_SIDECARS_EXTENSION) : NULL;
+    return sidecars ? sidecars->write(cx, source, written, unchanged) : pf_check(cx);
 }
 
 pf_status guard_staged_files(pf_ctx *cx, const pf_staged_file *const *files, size_t count)

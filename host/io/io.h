@@ -19,13 +19,13 @@ const char *known_extensions(pf_ctx *cx);
 /* load.c: as pf_is_graph_file, pf_peek and pf_source_files. */
 bool is_graph_file(pf_ctx *cx, const char *path);
 pf_status peek_at_file(pf_ctx *cx, const char *path, bool read, pf_peek_fn visit, void *arg);
-pf_model_files source_files(const graph *g);
+const pf_model_files *source_files(pf_ctx *cx);
 
 /* save.c */
 /* As pf_save. Unless `written` is NULL, the sidecar files are written too, and it gets the model's files. */
 pf_status save_with_extras(pf_ctx *cx, const char *path, pf_model_files *written);
-/* The format that would write this path. Fails if there is none. */
-const pf_format *expect_writer(pf_ctx *cx, const char *path);
+/* As pf_expect_writer. */
+pf_status expect_writer(pf_ctx *cx, const char *path);
 
 /* hooks.c: each calls the slot of an extension in pf_file_hooks.h or pf_targets.h. */
 pf_status write_sidecars(pf_ctx *cx, const pf_model_files *written, bool unchanged);

@@ -149,14 +149,16 @@ const char *sdk_source_path(pf_ctx *cx)
     return source->files.len ? source->files.at[0].path : "the graph";
 }
 
-pf_model_files source_files(const graph *g)
+const pf_model_files *source_files(pf_ctx *cx)
 {
-    const store *source = g->store;
-    pf_model_files size = {source->format, source->files.len ? source->files.at[0].path : NULL,
-                           source->files.len == 2 ? source->files.at[1].path : NULL};
+    static const pf_model_files NONE;
+    const store *source = host(cx)->graph->store;
+    pf_model_files files = {source->format, source->files.len ? source->files.at[0].path : NULL,
+                            source->files.len == 2 ? source->files.at[1].path : NULL};
     for (size_t i = 0; i < source->files.len; i++)
-        *(i ? &size.weight_bytes : &size.graph_bytes) += source->files.at[i].content.len;
-    return size;
+        *(i ? &files.weight_bytes : &files.graph_bytes) += source->files.at[i].content.len;
+    const pf_model_files *copy = arena_copy(cx, &host(cx)->scratch, &files, sizeof files);
+    return copy ? copy : &NONE;
 }
 
 pf_graph sdk_load(pf_ctx *cx, const char *model, const char *params)

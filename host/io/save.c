@@ -18,7 +18,7 @@ static bool is_lossless(pf_ctx *cx, const pf_format *format)
     return json_is_true(json_object_get(find_registration(cx, KIND_FORMAT, format->name)->entry, "lossless"));
 }
 
-const pf_format *expect_writer(pf_ctx *cx, const char *path)
+pf_status expect_writer(pf_ctx *cx, const char *path)
 {
     const pf_format *format = format_for_name(cx, path);
     if (is_folder(path))
@@ -28,7 +28,7 @@ const pf_format *expect_writer(pf_ctx *cx, const char *path)
                 known_extensions(cx));
         name_rejected_plugins(cx);
     }
-    return pf_check(cx) ? NULL : format;
+    return pf_check(cx);
 }
 
 /* Whether the writer can copy the file that the graph was read from. */
@@ -71,7 +71,7 @@ static void write_legalised(pf_ctx *cx, const pf_format *format, const char *pat
 static pf_status save_graph(pf_ctx *cx, const char *path, pf_model_files *written)
 {
     arena mark = host(cx)->scratch;
-    const pf_format *format = check_idle(cx) ? NULL : expect_writer(cx, path);
+    const pf_format *format = check_idle(cx) || expect_writer(cx, path) ? NULL : format_for_name(cx, path);
     if (format)
         verify_graph(cx);
     if (format && !pf_locate_error(cx, "%s", pf_source_path(cx))) {

@@ -42,16 +42,6 @@ static pf_status append(pf_ctx *cx, pf_pipeline *pipeline, const char *pass, con
     return pf_check(cx);
 }
 
-static pf_status set_option(pf_ctx *cx, pf_pipeline *pipeline, const char *assignment)
-{
-    return set_pass_option(cx, (json_t *)pipeline, assignment);
-}
-
-static pf_status remove_pass(pf_ctx *cx, pf_pipeline *pipeline, const char *pass)
-{
-    return skip_pass(cx, (json_t *)pipeline, pass);
-}
-
 const char *pipeline_text(pf_ctx *cx, const pf_pipeline *pipeline)
 {
     json_t *file = checked(cx, json_pack("{s:i, s:O}", "pipeline", PIPELINE_VERSION, "steps", pipeline));
@@ -66,7 +56,7 @@ static pf_status run(pf_ctx *cx, const pf_pipeline *pipeline, const pf_pass_obse
     if (observer)
         copy_sized(&own_observer, sizeof own_observer, observer, size);
     IN_C_LOCALE;
-    if (!check_idle(cx) && !verify_graph(cx))
+    if (!check_idle(cx))
         run_steps(cx, (const json_t *)pipeline, own_observer.after_pass ? &own_observer : NULL);
     return pf_check(cx);
 }
@@ -76,14 +66,7 @@ static bool is_sorted(pf_ctx *cx)
     return host(cx)->graph->sorted;
 }
 
-const pf_pipeline_api PIPELINE_EXTENSION = {sizeof PIPELINE_EXTENSION,
-                                            create,
-                                            release,
-                                            include,
-                                            append,
-                                            set_option,
-                                            remove_pass,
-                                            pipeline_text,
-                                            run,
-                                            is_sorted,
-                                            try_with_dynamic_inputs};
+const pf_pipeline_api PIPELINE_EXTENSION = {
+    sizeof PIPELINE_EXTENSION, create,      release,       include, append,
+    set_pass_option,           remove_pass, pipeline_text, run,     is_sorted,
+    try_with_dynamic_inputs};

@@ -127,14 +127,14 @@ static size_t edit_steps(json_t *steps, const char *pass, const char *option, js
     return found;
 }
 
-pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass)
+pf_status remove_pass(pf_ctx *cx, pf_pipeline *steps, const char *pass)
 {
     if (expect_registration(cx, KIND_PASS, pass))
-        edit_steps(steps, pass, NULL, NULL);
+        edit_steps((json_t *)steps, pass, NULL, NULL);
     return pf_check(cx);
 }
 
-pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
+pf_status set_pass_option(pf_ctx *cx, pf_pipeline *steps, const char *assignment)
 {
     const char *equals = strchr(assignment, '=');
     const char *dot = equals ? memrchr(assignment, '.', (size_t)(equals - assignment)) : NULL;
@@ -146,7 +146,7 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
         return PF_FAILED;
     const char *option = pf_text(cx, "%.*s", (int)(equals - dot - 1), dot + 1);
     json_t *value = parse_option(cx, pass, option, equals + 1);
-    if (value && !edit_steps(steps, pass->name, option, value))
+    if (value && !edit_steps((json_t *)steps, pass->name, option, value))
         pf_fail(cx, "pass %s is given an option, but is not in the pipeline", pass->name);
     json_decref(value);
     return pf_check(cx);
@@ -155,5 +155,5 @@ pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment)
 pf_status set_option_if_present(pf_ctx *cx, json_t *steps, const char *assignment)
 {
     const char *pass = pf_text(cx, "%.*s", (int)strcspn(assignment, "."), assignment);
-    return edit_steps(steps, pass, "", NULL) ? set_pass_option(cx, steps, assignment) : PF_OK;
+    return edit_steps(steps, pass, "", NULL) ? set_pass_option(cx, (pf_pipeline *)steps, assignment) : PF_OK;
 }

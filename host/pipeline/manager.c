@@ -206,7 +206,8 @@ static void run_list(pf_ctx *cx, pipeline_run *run, const json_t *steps)
 pf_status run_steps(pf_ctx *cx, const json_t *steps, const pf_pass_observer *observer)
 {
     pipeline_run run = {.observer = observer};
-    run_list(cx, &run, steps);
+    if (!verify_graph(cx)) /* the caller may have edited it */
+        run_list(cx, &run, steps);
     free(run.properties.at);
     return pf_check(cx);
 }
@@ -229,7 +230,7 @@ pf_status sdk_run_pipeline(pf_ctx *cx, const char *name_or_file)
 {
     IN_C_LOCALE;
     json_t *steps = check_idle(cx) ? NULL : load_pipeline(cx, name_or_file);
-    if (steps && !verify_graph(cx)) /* the caller may have edited it */
+    if (steps)
         run_steps(cx, steps, NULL);
     json_decref(steps);
     return pf_check(cx);

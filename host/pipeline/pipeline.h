@@ -23,10 +23,10 @@ json_t *load_pipeline(pf_ctx *cx, const char *name_or_file);
 void append_pipeline(pf_ctx *cx, json_t *steps, const char *name_or_file, const char *folder, int depth);
 /* `options` is copied, and may be NULL. */
 void append_pass(pf_ctx *cx, json_t *steps, const char *name, json_t *options);
-pf_status skip_pass(pf_ctx *cx, json_t *steps, const char *pass);
-/* `assignment` is PASS.OPTION=VALUE. */
-pf_status set_pass_option(pf_ctx *cx, json_t *steps, const char *assignment);
-/* The same, but a pass that is not among the steps is no error. */
+/* As pf_pipeline_remove and pf_pipeline_set_option. */
+pf_status remove_pass(pf_ctx *cx, pf_pipeline *steps, const char *pass);
+pf_status set_pass_option(pf_ctx *cx, pf_pipeline *steps, const char *assignment);
+/* As set_pass_option, but a pass that is not among the steps is no error. */
 pf_status set_option_if_present(pf_ctx *cx, json_t *steps, const char *assignment);
 
 /* manager.c. `observer` may be NULL. */

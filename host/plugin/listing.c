@@ -15,8 +15,9 @@ static registration_kind kind_named(pf_ctx *cx, const char *key)
 static const pf_plugin_info *describe_plugin(pf_ctx *cx, const plugin *one)
 {
     const registry *known = host(cx)->registry;
-    pf_plugin_info info = {one->name, one->folder, one->rejection, one->opened,
-                           one == &known->built_in || is_bundled(known, one)};
+    bool bundled = one == &known->built_in || /* the bundled plugins are searched last */
+                   one->search_rank == known->plugins.at[known->plugins.len - 1]->search_rank;
+    pf_plugin_info info = {one->name, one->folder, one->rejection, one->opened, bundled};
     return arena_copy(cx, &host(cx)->scratch, &info, sizeof info);
 }
 

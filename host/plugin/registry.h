@@ -103,12 +103,6 @@ typedef struct registry {
     plugin *opening;
 } registry;
 
-/* The bundled plugins are searched last. */
-static inline bool is_bundled(const registry *known, const plugin *one)
-{
-    return one->search_rank == known->plugins.at[known->plugins.len - 1]->search_rank;
-}
-
 /* discover.c */
 void discover_plugins(pf_ctx *cx, const char *const *folders, size_t count);
 

@@ -127,7 +127,9 @@ static owned_data *latest_data;
 
 static void set_user_data(pf_ctx *cx, void *data, void (*release)(void *data))
 {
-    owned_data *owned = release ? pf_alloc(cx, 1, sizeof *owned) : NULL;
+    owned_data *owned = release ? malloc(sizeof *owned) : NULL;
+    if (release && !owned)
+        pf_fail_out_of_memory(cx);
     if (!owned)
         return;
     *owned = (owned_data){data, release, latest_data};
@@ -159,8 +161,10 @@ static void record_registrations(pf_ctx *cx, const char *library)
     cx->api = &recording;
     start(cx);
     cx->api = own;
-    for (; latest_data; latest_data = latest_data->earlier)
-        latest_data->release(latest_data->data);
+    for (owned_data *owned; (owned = latest_data); free(owned)) {
+        latest_data = owned->earlier;
+        owned->release(owned->data);
+    }
 }
 
 /* A line for each key: every start reads all manifests, and indented lists would slow that. */
