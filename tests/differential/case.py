@@ -20,7 +20,7 @@ import numpy as np
 import readers
 from graph import DTYPES, type_text, walk
 from product import Died, Refused
-from rounding import Uncertainty, beyond_bound
+from rounding import Uncertainty, beyond_bound, magnitude
 
 # The ops that a target takes, such as multiclass_nms3 for multiclass_nms, need not give an output's sequence offsets.
 LOWERING = re.compile(r"write:(?!\.pfir)|pass:set_value|pass:strided_slice")
@@ -70,6 +70,11 @@ def describe(index, got, want):
     first = tuple(np.argwhere(wrong)[0].tolist())
     where = f"output {index} differs in {wrong.sum()} of {want.size} elements"
     return f"{where}: {list(first)} is {got[first]}, expected {want[first]}"
+
+
+def overflows_float32(array):
+    """OpenVINO computes float64 in float32, and no file says how large a run's values will be."""
+    return array.dtype == np.float64 and magnitude(array) > float(np.finfo(np.float32).max)
 
 
 class Checker:
@@ -159,7 +164,10 @@ class Checker:
         except readers.ReaderError as error:
             narrow = not reader.exact_types
             return self.failure(str(error), narrow) if error.kind == "fails" else Outcome(error.kind, str(error))
-        return self.compare(outputs[: len(self.expected)], not reader.exact_types)
+        outcome = self.compare(outputs[: len(self.expected)], not reader.exact_types)
+        if outcome.is_finding and target == "openvino" and any(map(overflows_float32, self.expected)):
+            return Outcome("unjudged", outcome.message)
+        return outcome
 
     def has_empty_dynamic_dimension(self):
         """No file says that a dynamic dimension will be 0, so no target can refuse it. The sweep skips these too."""

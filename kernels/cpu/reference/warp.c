@@ -70,9 +70,10 @@ void pfk_ref_sample_tile(const pfk_grid_sampling *sampling, int64_t task)
 }
 
 /* A pixel's centre, on a scale from -1 to 1. */
+/* As in Paddle, aligned corners give NaN along a side of 1. */
 static double coordinate_of(int64_t pixel, int64_t size, bool corners)
 {
-    return size == 1 ? 0 : (double)(2 * pixel + 1 - size) / (double)(size - corners);
+    return (double)(2 * pixel + 1 - size) / (double)(size - corners);
 }
 
 void pfk_ref_affine_grid(const float *theta, int axes, const int64_t *size, bool corners, float *grid)

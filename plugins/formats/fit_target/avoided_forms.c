@@ -162,10 +162,12 @@ static const struct {
     {"constant_conditions"},
     {"weights_in_branches"},
     {"unread_dynamic_results"},
-    {"waiting_results"},
+    {"dynamic_block_results"},
     {"constant_subgraphs"},
     {"long_rewrites"},
     {"scattered_captures"},
+    {"float64_biases"},
+    {"half_dynamic_sums"},
     {"faulty_fusions"},
 };
 

@@ -1,5 +1,5 @@
-/* Inserts the copies that a reader needs around loops and branches. No copy changes a value. Each kind is
- * enabled by an idiom under "avoid". */
+/* Inserts the copies that a reader needs, most of them around loops and branches. No copy changes a value.
+ * Each kind is enabled by an idiom under "avoid". */
 #include "axes.h"
 #include "kit/paddle/literals.h"
 
@@ -176,6 +176,8 @@ static void hide_unequal_shapes(pf_ctx *cx, pf_op select)
         is_unset(cx, pf_operand(cx, users[1], operands[1])))
         return;
     pf_op chooser = users[1].id == select.id ? select : pf_parent_op(cx, pf_parent_block(cx, users[1]));
+    if (users[0].id == select.id) /* no branch has given it a lower bound of 0 */
+        hide_shape(cx, select, operands[0], pf_operand(cx, select, 0));
     hide_shape(cx, users[1], operands[1], pf_operand(cx, chooser, 0));
     if (chooser.id != select.id) /* a variable of the old name would keep its declared shape */
         pf_set_name(cx, pf_operand(cx, select, 2), "");
@@ -258,6 +260,34 @@ static void copy_dynamic_results(pf_ctx *cx, pf_op op)
     }
 }
 
+/* OpenVINO fuses each of several float64 constants into a product as its bias, and keeps only the last. */
+static void copy_float64_product(pf_ctx *cx, pf_op product)
+{
+    pf_value result = pf_result(cx, product, 0);
+    if (dtype_of_value(cx, result) != PF_F64)
+        return;
+    pf_insert_before(cx, pf_next_op(cx, product));
+    pf_value copy = build_recomputed(cx, result);
+    pf_replace_uses(cx, result, copy);
+    for (size_t i = 0; i < 2; i++)
+        pf_set_operand(cx, pf_producer(cx, copy), i, result);
+}
+
+/* OpenVINO fuses a sum into a convolution, and fails on later ops if the other term fixes a dynamic size. */
+static void copy_dynamic_terms(pf_ctx *cx, pf_op sum)
+{
+    pf_type result = result_type(cx, sum);
+    for (size_t i = 0; result.rank >= 4 && pf_is_float(result.dtype) && i < 2; i++) {
+        pf_type term = pf_operand_type(cx, sum, i);
+        bool fixed = false;
+        for (int axis = 0; term.rank == result.rank && axis < term.rank; axis++)
+            fixed |= term.dims[axis] < 0 && result.dims[axis] >= 0;
+        pf_insert_before(cx, sum);
+        if (fixed)
+            pf_set_operand(cx, sum, i, build_recomputed(cx, pf_operand(cx, sum, i)));
+    }
+}
+
 void add_block_copies(const target *t)
 {
     static const struct {
@@ -271,7 +301,9 @@ void add_block_copies(const target *t)
         {"unread_dynamic_results", "while", read_a_dynamic_result},
         {"scattered_captures", "scatter scatter_nd_add put_along_axis index_put index_add set_value",
          copy_scattered_capture},
-        {"waiting_results", "select_input while", copy_dynamic_results},
+        {"half_dynamic_sums", "add", copy_dynamic_terms},
+        {"float64_biases", "matmul", copy_float64_product},
+        {"dynamic_block_results", "select_input while", copy_dynamic_results},
         {"weights_in_branches", NULL, copy_weights_into_branches},
     };
     pf_ctx *cx = t->cx;

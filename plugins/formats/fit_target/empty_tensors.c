@@ -1,5 +1,6 @@
 /* Readers are erratic on tensors without elements: a kernel that takes one fails on it in the next operand,
  * or after a branch. Such a tensor is a constant if its sizes are known, so no kernel need meet it. */
+#include "kit/ops/strided.h"
 #include "rewrites.h"
 #include "traits.h"
 
@@ -47,10 +48,22 @@ static bool cuts_off_empty_part(pf_ctx *cx, pf_op op)
     return false;
 }
 
+static bool sets_empty_window(pf_ctx *cx, pf_op op)
+{
+    if (!pf_op_is(cx, op, "set_value") || pf_operand_type(cx, op, 0).rank == PF_UNKNOWN)
+        return false;
+    pf_type x = pf_operand_type(cx, op, 0);
+    strided_window window = strided_window_of(cx, op, &x);
+    for (int axis = 0; axis < window.rank; axis++)
+        if (window.axes[axis].length == 0)
+            return true;
+    return false;
+}
+
 bool computes_on_empty_tensor(pf_ctx *cx, pf_op op)
 {
-    return !has_word("input output constant undefined yield int_list", pf_op_name(cx, op)) &&
-           (makes_empty_tensor(cx, op) || cuts_off_empty_part(cx, op) ||
+    return !has_word("input output constant undefined yield int_list shape shape64", pf_op_name(cx, op)) &&
+           (makes_empty_tensor(cx, op) || cuts_off_empty_part(cx, op) || sets_empty_window(cx, op) ||
             (!pf_block_count(cx, op) && reads_empty_data(cx, op)));
 }
 

@@ -82,9 +82,38 @@ static bool will_be_copied(const target *t)
  * tensor may be empty only at those sizes. */
 typedef enum { GUARD_NEVER, GUARD_IF_FOLDED, GUARD_ALWAYS } size_guards;
 
+/* Makes the changes that concern the whole graph, before ops are legalised one by one. */
+static void prepare_graph(const target *t)
+{
+    pf_ctx *cx = t->cx;
+    if (is_paddle(t))
+        guard_empty_rows(t);
+    else if (t->forms) /* the other readers compile dead code too, and may fail on it */
+        visit_ops(t, erase_if_unused);
+    if (t->converting && t->legacy && is_paddle(t)) /* after the spare rows, which its comparisons need */
+        propagate_nans_in_reductions(cx);
+    simplify_blocks(t);
+}
+
+/* Each folding or guard may make ops that need legalising in turn. */
+static void fold_and_legalise(const target *t)
+{
+    fold_for_illegal_ops(t, wants_folding);
+    legalise_graph(t);
+    if (*t->name && fold_for_illegal_ops(t, NULL))
+        legalise_graph(t);
+    if (t->forms && avoids(t, "constant_subgraphs") && fold_constant_subgraphs(t))
+        legalise_graph(t);
+    if (is_paddle(t) && guard_empty_rows(t)) /* guards the ops that rewrites made */
+        legalise_graph(t);
+    if (!t->legacy && !will_be_copied(t) && inline_constant_branches(t->cx))
+        legalise_graph(t);
+}
+
 static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
 {
     target t = target_of_options(cx);
+    t.sizes_hidden = guards == GUARD_NEVER && pf_option_bool(cx, "any_input_size");
     inline_regions(cx, NULL);
     if (*t.name)
         drop_illegal_records(&t, set_version(&t) || avoids(&t, "missing_attributes"));
@@ -94,23 +123,8 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
     if (t.converting && !t.legacy)
         count_boxes(cx, takes_type(&t, "lod_reset") && (!t.forms || is_paddle(&t)));
     bool folded_empty = t.forms && avoids(&t, "empty_tensors") && fold_empty_tensors(&t);
-    if (is_paddle(&t))
-        guard_empty_rows(&t);
-    else if (t.forms) /* the other readers compile dead code too, and may fail on it */
-        visit_ops(&t, erase_if_unused);
-    if (t.converting && t.legacy && is_paddle(&t)) /* after the spare rows, which its comparisons need */
-        propagate_nans_in_reductions(cx);
-    simplify_blocks(&t);
-    fold_for_illegal_ops(&t, wants_folding);
-    legalise_graph(&t);
-    if (*t.name && fold_for_illegal_ops(&t, NULL))
-        legalise_graph(&t);
-    if (t.forms && avoids(&t, "constant_subgraphs") && fold_constant_subgraphs(&t))
-        legalise_graph(&t);
-    if (is_paddle(&t) && guard_empty_rows(&t)) /* guards the ops that rewrites made */
-        legalise_graph(&t);
-    if (!t.legacy && !will_be_copied(&t) && inline_constant_branches(cx))
-        legalise_graph(&t);
+    prepare_graph(&t);
+    fold_and_legalise(&t);
     if (guards == GUARD_ALWAYS || (guards == GUARD_IF_FOLDED && folded_empty))
         guard_declared_sizes(cx);
     if (avoids(&t, "faulty_fusions"))

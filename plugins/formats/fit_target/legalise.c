@@ -264,6 +264,9 @@ static bool try_every_rewrite(search *s, pf_op op, const char *traits)
         (try_pattern(s, "fold_constants", op) ||
          try_rewrite(s, &(rewrite){.build = evaluate_anyway, .applies = keeps_size}, op)))
         return true;
+    /* A sort's rewrite keeps the order of ties only if it sees the declared length. */
+    if (s->t->sizes_hidden && !is_paddle(s->t) && strstr(form_of(cx, op), " ties=open"))
+        return false;
     /* Any rewrite but a constant would only hide that the result is empty. */
     if (plain && s->t->forms && avoids(s->t, "empty_tensors") && makes_empty_tensor(cx, op))
         return try_generic_rewrites(s, RANK_REWRITES, " result.shape=empty", op);

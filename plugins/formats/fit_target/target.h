@@ -14,6 +14,7 @@ typedef struct {
     const char *name; /* "" if the graph is legalised only for a format */
     const char *format;
     bool legacy;
+    bool sizes_hidden;                          /* the inputs' declared sizes look dynamic */
     bool converting;                            /* the graph came from another format */
     const char *ops, *without, *avoid, *passes; /* blank-separated lists; an empty `ops` means all */
     mapping_index mappings;                     /* excludes the op types that the target lacks */

@@ -121,9 +121,9 @@ static bool decompose_affine_grid(pf_ctx *cx, pf_op op, pf_value *results)
         pf_value size = build_item(cx, pf_operand(cx, op, 1), (size_t)(1 + axes - i));
         pf_value pixels = build_cast(cx, build_positions(cx, size), type.dtype);
         size = build_cast(cx, size, type.dtype);
-        pf_value centres = EXPRESSION(
-            cx, "divide(subtract(add(multiply(pixels, 2), 1), size), maximum(subtract(size, corners), 1))",
-            pixels, size, build_scalar_like(cx, size, pf_attr_bool(cx, op, "align_corners")));
+        pf_value centres =
+            EXPRESSION(cx, "divide(subtract(add(multiply(pixels, 2), 1), size), subtract(size, corners))",
+                       pixels, size, build_scalar_like(cx, size, pf_attr_bool(cx, op, "align_corners")));
         results[0] = EXPRESSION(cx, "add(total, multiply(column, centres))", results[0], columns[i],
                                 build_along(cx, centres, axes - i, axes + 2));
     }

@@ -215,6 +215,7 @@ def affine_grids(flat, solid, shape):
     return [
         F.affine_grid(flat, [2, 1, 3, 5]),
         F.affine_grid(flat, shape, align_corners=False),
+        paddle.isnan(F.affine_grid(flat, [2, 1, 3, 1])),
         F.affine_grid(solid, [2, 1, 2, 3, 4]),
         F.affine_grid(solid, [2, 1, 1, 3, 4], align_corners=False),
     ]
