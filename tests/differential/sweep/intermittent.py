@@ -24,14 +24,18 @@ EVERY_PADDLE = {
     "prelu": ["same_rank=false mode=element"],
     "full_like": ["dtype=none x.dtype=i16|i8"],
 }
+BEFORE_3_3 = {
+    **EVERY_PADDLE,
+    "heaviside": ["broadcast=both|first"],
+    "equal not_equal": ["x.dtype=f64"],  # It takes numbers within 1e-8 for equal.
+}
 INTERMITTENT = {
     "paddle-2.6": {
-        **EVERY_PADDLE,
-        "heaviside": ["broadcast=both|first"],
+        **BEFORE_3_3,
         # With its new axes, the window has more than 6.
         "set_value": ["none_axes.length=2|3|4|5|6 x.rank=5", "none_axes.length=3|4|5|6 x.rank=4"],
     },
-    "paddle-3.0": {**EVERY_PADDLE, "heaviside": ["broadcast=both|first"], "sum": ["x.dtype=f16"]},
+    "paddle-3.0": {**BEFORE_3_3, "sum": ["x.dtype=f16"]},
     "paddle-3.3": EVERY_PADDLE,
     "openvino": {
         # An activation that is fused from its arithmetic loses the axes that its constants add.

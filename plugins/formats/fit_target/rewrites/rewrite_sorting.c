@@ -252,7 +252,8 @@ static bool sort_by_counting(pf_ctx *cx, pf_op op, pf_value *results)
     int last = pf_operand_type(cx, op, 0).rank - 1;
     pf_value moved = build_move_axis(cx, pf_operand(cx, op, 0), sort.axis, last),
              x = build_merge_axes(cx, moved, 0, last);
-    bool may_use_heap = sort.ties == TIES_BY_PARTITION && sort.wanted < 0 && sort.length > 64;
+    bool may_use_heap = (sort.ties == TIES_OPEN && pf_op_is(cx, op, "topk_v1")) ||
+                        (sort.ties == TIES_BY_PARTITION && sort.wanted < 0 && sort.length > 64);
     if (sort.ties == TIES_BY_HEAP || may_use_heap || (sort.ties == TIES_OPEN && sort.unsorted) ||
         !is_affordable(cx, build_unsqueeze(cx, x, 1), build_unsqueeze(cx, x, 2)))
         return false;
