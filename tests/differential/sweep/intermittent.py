@@ -201,6 +201,7 @@ INTERMITTENT = {
         "index_put": ["x.dtype=f16"],
         "layer_norm": ["scale.source=absent"],
         "prod": ["result.rank=0"],
+        "stack": ["single=true xs.rank=1|2|3|4|5|6"],  # Tensors of one element are taken for scalars.
         "dropout": ["p.source=computed"],
     },
 }

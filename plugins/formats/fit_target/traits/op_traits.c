@@ -291,7 +291,7 @@ const op_trait OP_TRAITS[] = {
     {"transpose", "equal_heads", swaps_equal_heads},
     {"atan2", "origin", may_be_at_origin},
     {"prelu equal_all masked_select cross_entropy_with_softmax", "same_rank", have_one_rank},
-    {"cumsum cumprod logcumsumexp", "single", may_have_one_element},
+    {"cumsum cumprod logcumsumexp stack", "single", may_have_one_element},
     {"roi_align", "boxes.width", box_width},
     {"softmax", "single", has_one_class},
     {"rnn", "features", feature_size},
