@@ -11,10 +11,10 @@ static pf_status infer_conv(pf_ctx *cx, pf_op op)
     if (out.dims[3] >= 0 && out.dims[3] != filter.dims[1])
         return pf_fail(cx, "%s does not fit the filter %s", pf_type_text(cx, out), pf_type_text(cx, filter));
     for (int axis = 0; axis < 2; axis++) {
-        int64_t size = out.dims[1 + axis], room = size + 2 * paddings.at[axis] - filter.dims[2 + axis];
-        if (size >= 0 && room < 0)
+        int64_t size = out.dims[1 + axis], span = size + 2 * paddings.at[axis] - filter.dims[2 + axis];
+        if (size >= 0 && span < 0)
             return pf_fail(cx, "the image is smaller than the filter");
-        out.dims[1 + axis] = size < 0 ? PF_UNKNOWN : room / strides.at[axis] + 1;
+        out.dims[1 + axis] = size < 0 ? PF_UNKNOWN : span / strides.at[axis] + 1;
     }
     out.dims[3] = filter.dims[0];
     return pf_set_type(cx, pf_result(cx, op, 0), out);

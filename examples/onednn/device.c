@@ -1,4 +1,4 @@
-/* onednn: a device that shares the processor's memory, so it needs no copies. A chip with its own memory
+/* onednn: a device that shares the CPU's memory, so it needs no copies. A chip with its own memory
  * would add `upload` and `download`, and the host would place them. */
 #include "backend.h"
 

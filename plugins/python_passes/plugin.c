@@ -25,8 +25,8 @@ static const struct {
     CALL(pf_replace_uses), CALL(pf_replace), CALL(pf_move), CALL(pf_erase), CALL(pf_skip_op), {0}};
 // clang-format on
 
-/* This library is PREFIX/lib/passforge/python_passes/..., and the module lies in PREFIX/lib/python3. A wheel
- * has it in its own environment instead. */
+/* This library is PREFIX/lib/passforge/python_language/..., and the module lies in PREFIX/lib/python3. A
+ * wheel has it in its own environment instead. */
 static const char *module_folder(pf_ctx *cx)
 {
     Dl_info library;

@@ -1,4 +1,4 @@
-"""Runs a plugin's Python file for the python_passes plugin, and registers the passes that it defines."""
+"""Runs a plugin's Python file for the python_language plugin, and registers the passes that it defines."""
 
 from __future__ import annotations
 

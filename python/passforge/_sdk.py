@@ -113,7 +113,7 @@ functions: dict[str, Any] = {}
 
 
 def bind(address: int) -> None:
-    """Takes the functions from the python_passes plugin's table, which ends with an empty row."""
+    """Takes the functions from the python_language plugin's table, which ends with an empty row."""
     while (row := NamedCall.from_address(address)).name:
         name = row.name.decode().removeprefix("pf_")
         result, *parameters = SIGNATURES[name]

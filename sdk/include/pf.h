@@ -1084,7 +1084,8 @@ static inline pf_graph pf_load(pf_ctx *cx, const char *model, const char *params
     { return cx->api->load(cx, model, params); }
 /* Copies the current graph, sharing its weights, and makes the copy current. */
 static inline pf_graph pf_clone(pf_ctx *cx) { return cx->api->clone(cx); }
-/* Makes a graph current. Handles of ops and values refer to the current graph. */
+/* Makes a graph current. Handles of ops and values refer to the current graph. Since 1.1 it also works after
+ * an error, so that an error path can restore a graph. */
 static inline pf_status pf_select(pf_ctx *cx, pf_graph graph) { return cx->api->select(cx, graph); }
 /* Since 1.1. The current graph's handle, for pf_select. None if it has been closed, or is the host's own copy. */
 static inline pf_graph pf_current_graph(pf_ctx *cx) { return cx->api->current_graph(cx); }

@@ -1,9 +1,9 @@
 /* pf_compare.h: checks that two graphs compute the same, as `verify` does (docs/verify.md). C11, and valid
  * C++. Since ABI 1.1. The rules at the top of pf.h hold here too.
  *
- * The bundled plugin `compare` provides it, for commands and for programs that embed the host. The graph that
- * is taken to be right is the reference, and the one under test is the candidate. No call changes a graph, or
- * which one is current. Results, and all that they point at, are scratch. */
+ * The bundled plugin `graph_comparer` provides it, for commands and for programs that embed the host. The
+ * graph that is taken to be right is the reference, and the one under test is the candidate. No call changes
+ * a graph, or which one is current. Results, and all that they point at, are scratch. */
 #ifndef PF_COMPARE_H
 #define PF_COMPARE_H
 

@@ -1,7 +1,7 @@
 /* pf_exec_hooks.h: the extensions through which the executor asks plugins for policy. C11, and valid C++.
  * Since ABI 1.1. The rules at the top of pf.h hold here too.
  *
- * Only a plugin that provides one needs this header. The bundled providers are `placement` and
+ * Only a plugin that provides one needs this header. The bundled providers are `device_placement` and
  * `tuning_cache`. Slots are appended, never moved or removed. */
 #ifndef PF_EXEC_HOOKS_H
 #define PF_EXEC_HOOKS_H

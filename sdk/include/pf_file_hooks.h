@@ -1,8 +1,8 @@
 /* pf_file_hooks.h: the extensions through which the host asks plugins about kinds of file. C11, and valid
  * C++. Since ABI 1.1. The rules at the top of pf.h hold here too.
  *
- * Only a plugin that provides one needs this header. The bundled providers are `npy`, `sidecars`,
- * `model_files` and `diagnosis`. Slots are appended, never moved or removed. */
+ * Only a plugin that provides one needs this header. The bundled providers are `format_npy`,
+ * `paddle_sidecars`, `model_files` and `file_diagnosis`. Slots are appended, never moved or removed. */
 #ifndef PF_FILE_HOOKS_H
 #define PF_FILE_HOOKS_H
 

@@ -1,8 +1,9 @@
 /* pf_inputs.h: the extensions behind --input, --lod and --input-shape. C11, and valid C++. Since ABI 1.1. The
  * rules at the top of pf.h hold here too.
  *
- * The bundled plugins `inputs` and `input_shapes` provide them. Most callers need only pf_make_inputs and
- * pf_declare_input_shapes, which forward here. Slots are appended, never moved or removed. */
+ * The bundled plugins `input_generator` and `input_shapes` provide them. Most callers need only
+ * pf_make_inputs and pf_declare_input_shapes, which forward here. Slots are appended, never moved or removed.
+ */
 #ifndef PF_INPUTS_H
 #define PF_INPUTS_H
 

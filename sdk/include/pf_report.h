@@ -73,7 +73,7 @@ static inline json_t *pf_json_ints(pf_ints numbers)
     return list;
 }
 
-/* An open size is -1, and an unknown rank null. */
+/* A dynamic dimension is -1, and an unknown rank null. */
 static inline json_t *pf_json_shape(const pf_type *type)
 {
     json_t *shape = type->rank < 0 ? json_null() : json_array();

@@ -1,5 +1,5 @@
-/* pf_text_form.h: prints the current graph in the text form, .pfir. The bundled plugin `pfir` provides it.
- * Since ABI 1.1. The rules at the top of pf.h hold here too.
+/* pf_text_form.h: prints the current graph in the text form, .pfir. The bundled plugin `format_pfir` provides
+ * it. Since ABI 1.1. The rules at the top of pf.h hold here too.
  *
  * Unlike pf_save, these calls neither verify nor copy the graph, so they also work in the middle of a pass.
  */

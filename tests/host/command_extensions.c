@@ -191,10 +191,10 @@ static const struct {
     int status;
     const char *message, *written;
 } WITHOUT[] = {
-    {"npy", "run m.pdmodel --output-dir out", 1, "no extension named 'pf.npy/1'"},
-    {"npy", "run m.pdmodel", 0, ""},
-    {"sidecars", "convert m.pdmodel -o out/m.pdmodel", 0, "", "m.pdiparams m.pdmodel"},
-    {"diagnosis", "inspect inference.yml", 1, "not a model graph in any known format"},
+    {"format_npy", "run m.pdmodel --output-dir out", 1, "no extension named 'pf.npy/1'"},
+    {"format_npy", "run m.pdmodel", 0, ""},
+    {"paddle_sidecars", "convert m.pdmodel -o out/m.pdmodel", 0, "", "m.pdiparams m.pdmodel"},
+    {"file_diagnosis", "inspect inference.yml", 1, "not a model graph in any known format"},
     {"fit_target", "convert m.pdmodel -o out/m.json --target paddle-3.0", 1,
      "no extension named 'pf.targets/1'"},
     {"fit_target", "opt m.pdmodel -o out/m.pdmodel", 0, "", "inference.yml m.pdiparams m.pdmodel"},
@@ -204,7 +204,7 @@ static const struct {
     {"dynamic_inputs", "run m.pdmodel", 0, ""},
     {"command_line", "--help", 1, "no extension named 'pf.command_line/1'"},
     {"command_line", "run m.pdmodel --threads 1", 0, ""},
-    {"run", "run m.pdmodel", 2, "no command named 'run'"},
+    {"command_run", "run m.pdmodel", 2, "no command named 'run'"},
 };
 
 /* The host finds bundled plugins beside its library, so that is copied too. */

@@ -93,6 +93,23 @@ START_TEST(a_mistake_rejects_the_plugin_with_its_place)
 }
 END_TEST
 
+/* A plugin hides a bundled one of its name, so those that the host relies on avoid the names that users pick.
+ */
+START_TEST(a_plugin_may_have_an_obvious_name)
+{
+    static const char *const NAMES[] = {"rules", "opt", "compare", "inputs", "pfir"};
+    write_rules("rule p: relu(relu(%x)) => relu(%x)", "");
+    write_model("%r = relu(%x)\n%y = relu(%r)");
+    for (size_t i = 0; i < PF_COUNT(NAMES); i++) {
+        json_t *manifest = json_load_file("p/plugin.json", 0, NULL);
+        json_object_set_new(manifest, "name", json_string(NAMES[i]));
+        ck_assert_int_eq(json_dump_file(manifest, "p/plugin.json", 0), 0);
+        json_decref(manifest);
+        ASSERT_EXIT(apply_rules(), 0, "agree");
+    }
+}
+END_TEST
+
 START_TEST(a_rule_replaces_several_results)
 {
     write_rules("op sincos(%x) -> %s, %c means %s = sin(%x) %c = cos(%x)\n"
@@ -203,6 +220,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_rule_rewrites_what_it_matches, 0, PF_COUNT(MATCHES));
     tcase_add_loop_test(tests, a_near_miss_is_explained, 0, PF_COUNT(MISSES));
     tcase_add_loop_test(tests, a_mistake_rejects_the_plugin_with_its_place, 0, PF_COUNT(MISTAKES));
+    tcase_add_test(tests, a_plugin_may_have_an_obvious_name);
     tcase_add_test(tests, a_rule_replaces_several_results);
     tcase_add_test(tests, a_definition_gives_the_op_its_schema);
     tcase_add_loop_test(tests, a_bad_attribute_is_refused, 0, PF_COUNT(BAD_ATTRIBUTES));

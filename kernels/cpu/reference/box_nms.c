@@ -60,11 +60,11 @@ int64_t pfk_ref_greedy_image(const pfk_ref_nms *nms, pfk_candidate *list, int64_
 }
 
 /* What an overlap with a better box leaves of a score. It costs less where that box is itself overlapped. */
-static float decay_of(const pfk_ref_nms *nms, float overlap, float rivals_overlap)
+static float decay_of(const pfk_ref_nms *nms, float overlap, float max_overlap)
 {
     if (nms->gaussian)
-        return expf((rivals_overlap * rivals_overlap - overlap * overlap) * nms->sigma);
-    return (float)((1.0 - overlap) / (1.0 - rivals_overlap));
+        return expf((max_overlap * max_overlap - overlap * overlap) * nms->sigma);
+    return (float)((1.0 - overlap) / (1.0 - max_overlap));
 }
 
 int64_t pfk_ref_matrix_class(const pfk_ref_nms *nms, pfk_candidate *list, int64_t count, float *scratch)

@@ -32,7 +32,7 @@ static pf_status parse_request(pf_ctx *cx, int argc, char **argv, request *asked
         CONFIGURATION_FLAGS("the configuration", asked->subject, asked->baseline),
         {"--input-shape", "NAME=1,3,48,320", PF_FLAG_NAMED_TEXTS, &asked->shapes, "fix an input's sizes, in every model"},
         {"--seed", "N", PF_FLAG_WHOLE, &asked->seed, "seed for the inputs that a model does not bring (default 0)"},
-        {"--threads", "N", PF_FLAG_POSITIVE, &asked->threads, "default: one for each processor"},
+        {"--threads", "N", PF_FLAG_POSITIVE, &asked->threads, "default: one for each CPU"},
         {"--trials", "N", PF_FLAG_POSITIVE, &asked->trials, "the fewest timed runs (default 10)"},
         {"--timeout", "SECONDS", PF_FLAG_POSITIVE, &asked->timeout, "for one model in one configuration (default 600)"},
         {"--retry", NULL, PF_FLAG_SWITCH, &asked->retry, "measure again the models that failed, or had unsteady times"},

@@ -48,7 +48,7 @@ static const flag FLAGS[] = {
      "set a device's option; `plugins` lists them"},
     {"--tf32", NULL, PF_FLAG_SWITCH, FIELD(tf32), "let a GPU round the factors of matmuls to 10 bits"},
     {"--explain", NULL, PF_FLAG_SWITCH, FIELD(explain), "show where each op ran, and why"},
-    {"--threads", "N", PF_FLAG_POSITIVE, FIELD(threads), "default: one for each processor"},
+    {"--threads", "N", PF_FLAG_POSITIVE, FIELD(threads), "default: one for each CPU"},
     {"--reference", NULL, PF_FLAG_SWITCH, FIELD(reference), "no passes, and only the reference kernels"},
     {"--timeout", "SECONDS", PF_FLAG_REAL, FIELD(timeout), "give up on a run that takes longer"},
     {"--max-memory", "MIB", PF_FLAG_POSITIVE, FIELD(max_memory), "give up on a run whose tensors need more"},

@@ -19,7 +19,7 @@ typedef struct {
     {"--input-shape", "NAME=1,3,48,320", PF_FLAG_NAMED_TEXTS, &(asked).shapes, "fix or override an input's sizes"}, \
     {"--lod", "NAME=0,3,12", PF_FLAG_NAMED_TEXTS, &(asked).inputs.lods, "the rows at which an input's sequences start and end"}, \
     {"--seed", "N", PF_FLAG_WHOLE, &(asked).inputs.seed, "seed for the noise (default 0)"}, \
-    {"--threads", "N", PF_FLAG_POSITIVE, &(asked).threads, "default: one for each processor"}, \
+    {"--threads", "N", PF_FLAG_POSITIVE, &(asked).threads, "default: one for each CPU"}, \
     {"--params", "FILE", PF_FLAG_TEXT, &(asked).params, "the weight file, where it cannot be found"}, \
     {"--json", NULL, PF_FLAG_SWITCH, &(asked).json, "print one JSON object on stdout"}
 // clang-format on

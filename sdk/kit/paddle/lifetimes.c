@@ -31,8 +31,8 @@ void note_read(pf_ctx *cx, const lifetimes *lives, pf_value value, pf_op reader)
     if (!value.id)
         return;
     uint32_t until = pf_op_is(cx, reader, "output") ? UINT32_MAX : lives->start[reader.id];
-    pf_block home = pf_defining_block(cx, value);
-    while (pf_parent_block(cx, reader).id != home.id && !pf_check(cx)) {
+    pf_block defining = pf_defining_block(cx, value);
+    while (pf_parent_block(cx, reader).id != defining.id && !pf_check(cx)) {
         reader = pf_parent_op(cx, pf_parent_block(cx, reader));
         if (!pf_op_is(cx, reader, "if"))
             until = lives->end[reader.id];
