@@ -1,12 +1,12 @@
 /* Legalises the operands that hold shapes, axes and bounds. In PIR each is a tensor. A legacy op has a slot
  * for a tensor, a slot for a list of tensors, or only an attribute. Readers also restrict their dtypes. */
+#include "axes.h"
 #include "kit/ops/strided.h"
 #include "kit/passes/build.h"
-#include "rewrites.h"
 #include "target.h"
 #include "traits.h"
 
-enum { SIZE_LIST = 2 }; /* of the resizing ops, which in PIR too must be a list */
+enum { OUT_SIZE = 1, SIZE_LIST }; /* of the resizing ops, which in PIR too must be a list */
 
 static bool is_literal(pf_ctx *cx, pf_value value)
 {
@@ -56,7 +56,7 @@ static bool holds_only(pf_ctx *cx, pf_op list, pf_dtype dtype)
 {
     for (size_t i = 0; i < pf_operand_count(cx, list); i++) {
         pf_type item = pf_operand_type(cx, list, i);
-        if (item.dtype != dtype || item.rank != 1)
+        if (item.dtype != dtype || item.rank != 1 || item.dims[0] != 1)
             return false;
     }
     return true;
@@ -167,6 +167,25 @@ static pf_value as_int64_vector(pf_ctx *cx, pf_op op, size_t position, pf_value 
     return count == PF_UNKNOWN ? value : pf_constant_ints(cx, items, (size_t)count);
 }
 
+/* ONNX Runtime must infer how many sizes a resize is given, and cannot after a reshape. A gather shows it. */
+static pf_value with_evident_length(pf_ctx *cx, pf_value sizes)
+{
+    pf_type type = pf_type_of(cx, sizes);
+    if (is_gathered(cx, sizes)) {
+        value_list items = operands_of(cx, pf_producer(cx, sizes));
+        bool changed = false;
+        for (size_t i = 0; i < items.len; i++) {
+            pf_value item = with_evident_length(cx, items.at[i]);
+            changed |= item.id != items.at[i].id;
+            items.at[i] = item;
+        }
+        return changed ? pf_build(cx, "int_list", items.at, items.len, NULL, 0) : sizes;
+    }
+    if (type.rank != 1 || type.dims[0] < 0 || is_made_by(cx, sizes, "constant input gather"))
+        return sizes;
+    return build_gather(cx, sizes, build_positions(cx, build_number(cx, type.dims[0])), 0);
+}
+
 static pf_value legalised_operand(const target *t, pf_op op, const op_mapping *mapping, size_t position,
                                   pf_value value)
 {
@@ -176,8 +195,10 @@ static pf_value legalised_operand(const target *t, pf_op op, const op_mapping *m
         value = holds_sizes(cx, op, place, position) ? legalised_for_legacy(t, op, place, value) : value;
         return is_only_an_attribute(place) && !is_literal(cx, value) ? in_own_block(cx, op, value) : value;
     }
-    bool listed = position == SIZE_LIST && strstr(pf_op_name(cx, op), "_interp");
-    if (listed && (!is_gathered(cx, value) || avoids(t, "other_lists")))
+    bool resizes = strstr(pf_op_name(cx, op), "_interp"), listed = resizes && position == SIZE_LIST;
+    if ((listed || (resizes && position == OUT_SIZE)) && avoids(t, "other_lists"))
+        return with_evident_length(cx, listed ? converted_list(cx, value, PF_I32, true) : value);
+    if (listed && !is_gathered(cx, value))
         return converted_list(cx, value, PF_I32, true);
     /* Paddle 3 frees the items of a list with the list, though a block may still gather them into another. */
     if (is_paddle(t) && is_gathered(cx, value) && !pf_origin(cx, op, t->format).len)
@@ -262,7 +283,8 @@ static bool copy_overwritten_source(pf_ctx *cx, pf_op op)
         if (pf_operand(cx, op, i).id != first.id)
             continue;
         /* It would merge two equal literals. */
-        pf_value copy = is_literal(cx, first) ? build_weight_copy(cx, first) : build_unary(cx, "assign", first);
+        pf_value copy =
+            is_literal(cx, first) ? build_weight_copy(cx, first) : build_unary(cx, "assign", first);
         changed = pf_set_operand(cx, op, i, copy) == PF_OK;
     }
     return changed;

@@ -88,7 +88,7 @@ static bool may_broadcast_labels(pf_ctx *cx, pf_op op)
     return false;
 }
 
-enum { TO_LEGACY = 1, TO_PIR = 2, ANY_SOURCE = 4 };
+enum { TO_LEGACY = 1, TO_PIR = 2, ANY_SOURCE = 4, ANY_NEW_OP = 8 };
 
 // clang-format off
 static const struct {
@@ -111,9 +111,10 @@ static const struct {
     {"array_to_tensor", TO_PIR, joins_unequal_elements, "Paddle 3 joins only elements of one shape"},
     {"nll_loss", TO_LEGACY | TO_PIR, reduces_losses, "Paddle's predictor may corrupt its heap when it reduces"},
     {"quantize_linear moving_average_abs_max_scale fake_quantize_range_abs_max fake_quantize_moving_average_abs_max "
-     "fake_quantize_dequantize_moving_average_abs_max", TO_PIR, depends_on_constants_alone,
+     "fake_quantize_dequantize_moving_average_abs_max", TO_PIR | ANY_NEW_OP, depends_on_constants_alone,
      "Paddle 3 folds it on loading, and fails on the results that it leaves unset"},
-    {"batch_norm instance_norm group_norm layer_norm", TO_PIR, depends_on_constants_alone,
+    {"batch_norm instance_norm group_norm layer_norm rms_norm unique unique_consecutive dropout rrelu rnn nll_loss",
+     TO_PIR | ANY_NEW_OP, depends_on_constants_alone,
      "Paddle 3 folds it on loading, and mixes up its results"},
     {"unique", TO_PIR, is_unsorted, "Paddle 3 always sorts"},
 };
@@ -124,7 +125,8 @@ const char *pitfall_of(const target *t, pf_op op)
     const char *name = pf_op_name(t->cx, op);
     for (size_t i = 0; i < PF_COUNT(PITFALLS); i++) {
         bool applies = PITFALLS[i].when & (t->legacy ? TO_LEGACY : TO_PIR) &&
-                       (t->converting || PITFALLS[i].when & ANY_SOURCE);
+                       (t->converting || PITFALLS[i].when & ANY_SOURCE ||
+                        (PITFALLS[i].when & ANY_NEW_OP && t->forms && !pf_origin(t->cx, op, t->format).len));
         if (applies && has_word(PITFALLS[i].ops, name) &&
             (!PITFALLS[i].is_met_by || PITFALLS[i].is_met_by(t->cx, op)))
             return PITFALLS[i].reason;

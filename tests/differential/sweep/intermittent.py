@@ -47,7 +47,7 @@ INTERMITTENT = {
         "floor_divide remainder pow elementwise_pow full_like p_norm tile": ["result.rank=0"],
         "logical_not": [f"x.dtype=f16|f32|f64|{INTEGERS}"],
         "one_hot": ["dtype=f16|f64|i32|i64", "x.rank=0"],
-        "tile": ["repeats.to_rank=fewer|more"],
+        "tile": ["repeats.to_rank=fewer|more", "one_channel=true x.shape=dynamic"],  # It mistakes the layout.
         "linear_interp": RESIZE_OPERANDS,
         "linspace": ["dtype=f64"],
         "layer_norm group_norm": ["x.dtype=f16"],
@@ -136,6 +136,7 @@ INTERMITTENT = {
         "set_value": ["value.outranks=true"],
         "yolo_box": ["grid=oblong|unknown"],
         "softmax": ["axis.place=first|inner"],  # It subtracts the largest of all the rows, and underflows.
+        "conv2d_transpose": ["groups=more"],  # A depthwise one's last pixels were seen to depend on the heap.
         "tanh": ["clipped=false"],  # Its exponential overflows.
         "log_softmax": [FLOAT_X],  # Paddle holds each element within 64 of the largest.
         # It takes the logarithm of a negative base.

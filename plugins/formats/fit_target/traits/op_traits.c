@@ -163,6 +163,12 @@ static const char *may_have_one_element(pf_ctx *cx, pf_op op)
     return "true";
 }
 
+static const char *has_one_channel(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    return (x.rank == 4 || x.rank == 5) && x.dims[1] == 1 ? "true" : "false";
+}
+
 static const char *box_width(pf_ctx *cx, pf_op op)
 {
     pf_type boxes = pf_operand_type(cx, op, 1);
@@ -302,6 +308,7 @@ const op_trait OP_TRAITS[] = {
     {"slice", "crossed", has_crossed_bounds},
     {"set_value", "value.outranks", outranks_window},
     {"select_input", "choices.pair", has_two_choices},
+    {"tile", "one_channel", has_one_channel},
     {"tile", "repeats.to_rank", repeats_against_rank},
     {"put_along_axis", "values.match", values_match_index},
     {"put_along_axis take_along_axis", "index.spans", index_spans_x},
