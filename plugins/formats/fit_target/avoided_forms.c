@@ -166,7 +166,7 @@ static const struct {
     {"constant_subgraphs"},
     {"long_rewrites"},
     {"scattered_captures"},
-    {"float64_biases"},
+    {"product_epilogues"},
     {"half_dynamic_sums"},
     {"faulty_fusions"},
 };

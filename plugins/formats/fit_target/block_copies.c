@@ -2,6 +2,7 @@
  * Each kind is enabled by an idiom under "avoid". */
 #include "axes.h"
 #include "kit/paddle/literals.h"
+#include "traits.h"
 
 /* The outermost loop or branch around `op`, if any of them is a branch. */
 static pf_op outermost_around_branch(pf_ctx *cx, pf_op op)
@@ -260,11 +261,25 @@ static void copy_dynamic_results(pf_ctx *cx, pf_op op)
     }
 }
 
-/* OpenVINO fuses each of several float64 constants into a product as its bias, and keeps only the last. */
-static void copy_float64_product(pf_ctx *cx, pf_op product)
+/* OpenVINO fuses the constants that follow a product into it. It keeps only the last of several float64
+ * biases, and takes any constant after a dynamic product to run along its static columns. */
+static bool has_faulty_epilogue(pf_ctx *cx, pf_op product)
+{
+    pf_type type = result_type(cx, product);
+    const char *epilogue = fusable_epilogue(cx, product);
+    if (type.dtype == PF_F64)
+        return true;
+    if (type.rank < 1 || pf_element_count(&type) != PF_UNKNOWN || strcmp(epilogue, "none") == 0)
+        return false;
+    int64_t columns = type.dims[type.rank - 1];
+    return strcmp(epilogue, "vector") == 0 || columns == 1 ||
+           (columns < 0 && strcmp(epilogue, "columns") == 0);
+}
+
+static void copy_product(pf_ctx *cx, pf_op product)
 {
     pf_value result = pf_result(cx, product, 0);
-    if (dtype_of_value(cx, result) != PF_F64)
+    if (!has_faulty_epilogue(cx, product))
         return;
     pf_insert_before(cx, pf_next_op(cx, product));
     pf_value copy = build_recomputed(cx, result);
@@ -302,7 +317,7 @@ void add_block_copies(const target *t)
         {"scattered_captures", "scatter scatter_nd_add put_along_axis index_put index_add set_value",
          copy_scattered_capture},
         {"half_dynamic_sums", "add", copy_dynamic_terms},
-        {"float64_biases", "matmul", copy_float64_product},
+        {"product_epilogues", "matmul", copy_product},
         {"dynamic_block_results", "select_input while", copy_dynamic_results},
         {"weights_in_branches", NULL, copy_weights_into_branches},
     };

@@ -121,7 +121,7 @@ INTERMITTENT = {
         "sum mean max min prod": ["x.rank=5|6|more"],
         "all any": ["axis.length=0|2|3|4|5|6|more", "x.rank=5|6|more"],
         "matmul": ["x.rank=1", "y.rank=1", "batches=broadcast", "batches.may_differ=true"],
-        "p_norm": ["x.rank=1", "result.rank=0"],
+        "p_norm": ["x.rank=1", "result.rank=0", "asvector=true"],
         "split": ["axis.source=computed", "sections=negative"],
         "pad3d": ["paddings=negative", "mode=constant pad_value=negative|positive"],
         "full": ["converts=true value.source=computed"],

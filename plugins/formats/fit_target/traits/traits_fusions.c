@@ -41,6 +41,8 @@ const char *fusable_epilogue(pf_ctx *cx, pf_op op)
         op = pf_user(cx, pf_first_use(cx, value), &own);
         const pf_schema *schema = pf_schema_of(cx, op);
         bool elementwise = schema && schema->def->traits & PF_OP_ELEMENTWISE;
+        if (pf_op_is(cx, op, "batch_norm") && own == 0) /* readers make it a product and a sum by channel */
+            return has_channels_last(cx, op) || pf_operand_type(cx, op, 0).rank == 2 ? "columns" : "vector";
         if (!elementwise && !has_word("assign reshape squeeze unsqueeze", pf_op_name(cx, op)))
             break;
         for (size_t i = 0; elementwise && i < pf_operand_count(cx, op); i++) {
@@ -101,7 +103,8 @@ const char *scaled_by_pixel(pf_ctx *cx, pf_op op)
 {
     int rank = pf_operand_type(cx, op, 0).rank;
     pf_op step = pf_producer(cx, pf_operand(cx, op, 0));
-    for (int steps = 0; steps < MOST_VISITS && has_word("multiply divide scale assign dropout", pf_op_name(cx, step));
+    for (int steps = 0;
+         steps < MOST_VISITS && has_word("multiply divide scale assign dropout", pf_op_name(cx, step));
          steps++) {
         size_t data = pf_op_is(cx, step, "multiply") && is_foldable(cx, pf_operand(cx, step, 0), &(int){0});
         if (has_word("multiply divide", pf_op_name(cx, step)) &&
