@@ -25,14 +25,18 @@ static struct {
 static _Thread_local struct {
     long calls, fail_at; /* counted from 1; at 0, places are noted instead */
     bool armed;
+    void *failed_stack[MOST_FRAMES]; /* shown if the test fails */
+    int failed_frames;
 } plan;
 
 __attribute__((noinline)) static bool strikes(void)
 {
     if (!plan.armed || !in_command)
         return false;
-    if (++plan.calls == plan.fail_at)
+    if (++plan.calls == plan.fail_at) {
+        plan.failed_frames = backtrace(plan.failed_stack, MOST_FRAMES);
         errno = ENOMEM;
+    }
     if (plan.fail_at)
         return plan.calls == plan.fail_at;
     void *frames[MOST_FRAMES];
@@ -145,9 +149,11 @@ static void try_place(size_t command, long call, uint64_t expected)
 {
     outcome done = run_failing(command, call);
     uint64_t written = take_files("out");
-    ck_assert_msg(done.status ? done.status == 1 && *done.err && (!written || written == expected)
-                              : written == expected,
-                  "command %zu, allocation %ld: exit %d, %s files: %.400s", command, call, done.status,
+    bool sound = done.status ? done.status == 1 && *done.err && (!written || written == expected)
+                             : written == expected;
+    if (!sound)
+        backtrace_symbols_fd(plan.failed_stack, plan.failed_frames, STDERR_FILENO);
+    ck_assert_msg(sound, "command %zu, allocation %ld: exit %d, %s files: %.400s", command, call, done.status,
                   written == expected ? "the right"
                   : written           ? "wrong"
                                       : "no",

@@ -67,11 +67,15 @@ bool computes_on_empty_tensor(pf_ctx *cx, pf_op op)
             (!pf_block_count(cx, op) && reads_empty_data(cx, op)));
 }
 
-static bool is_empty_and_computed(pf_ctx *cx, pf_value value)
+/* The type of an empty constant that can take an operand's place; else one of unknown rank. An op that only
+ * counts elements needs no dynamic dimension's size. */
+static pf_type empty_substitute(pf_ctx *cx, pf_op op, pf_value operand)
 {
-    pf_type type = pf_type_of(cx, value);
-    return has_no_elements(type) && is_fully_known(type) &&
-           !pf_op_is(cx, pf_producer(cx, value), "constant") && !is_unset(cx, value);
+    pf_type type = pf_type_of(cx, operand);
+    for (int i = 0; has_word("numel is_empty", pf_op_name(cx, op)) && i < type.rank; i++)
+        type.dims[i] = type.dims[i] < 0 ? 1 : type.dims[i];
+    bool computed = !pf_op_is(cx, pf_producer(cx, operand), "constant") && !is_unset(cx, operand);
+    return has_no_elements(type) && is_fully_known(type) && computed ? type : (pf_type){.rank = PF_UNKNOWN};
 }
 
 static bool read_constants_instead(const target *t, pf_op op)
@@ -81,9 +85,11 @@ static bool read_constants_instead(const target *t, pf_op op)
     if (!pf_schema_of(cx, op) || is_native(t, op))
         return false;
     pf_insert_before(cx, op);
-    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
-        if (is_empty_and_computed(cx, pf_operand(cx, op, i)))
-            changed = pf_set_operand(cx, op, i, pf_constant(cx, pf_operand_type(cx, op, i), NULL)) == PF_OK;
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
+        pf_type empty = empty_substitute(cx, op, pf_operand(cx, op, i));
+        if (empty.rank != PF_UNKNOWN)
+            changed = pf_set_operand(cx, op, i, pf_constant(cx, empty, NULL)) == PF_OK;
+    }
     return changed;
 }
 

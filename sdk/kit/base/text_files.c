@@ -46,6 +46,8 @@ pf_bytes read_file_bytes(pf_ctx *cx, const char *path)
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return pf_fail(cx, "%s is not a plain file", path), none;
     FILE *file = fopen(path, "re");
+    if (!file && errno == ENOMEM)
+        pf_fail_out_of_memory(cx);
     if (!file)
         return pf_fail(cx, "%s: %s", path, strerror(errno)), none;
     size_t size = (size_t)info.st_size;
