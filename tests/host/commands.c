@@ -66,7 +66,7 @@ START_TEST(wrong_requests_exit_1)
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--input-shape", "x=1,4,8,8"), 1,
                 "op conv2d (conv2d_0.tmp_0): the channels");
     ASSERT_EXIT(PASSFORGE("run", EXAMPLE, "--input-shape", "x=big"), 1, "'big' is not a shape");
-    ASSERT_EXIT(PASSFORGE("opt", EXAMPLE, "-o", "out.onnx"), 1, "must end in one of: .pdmodel .pfir .json");
+    ASSERT_EXIT(PASSFORGE("opt", EXAMPLE, "-o", "out.onnx"), 1, "must end in one of: .pfir .pdmodel .json");
     ck_assert_str_eq(listing("."), "");
 }
 END_TEST

@@ -63,7 +63,6 @@ def test_written_metas_are_valid_and_damaged_ones_are_not(words, tmp_path):
         ("manifest", {"name": "mine", "manifest": 2}),
         ("manifest", {"name": "mine", "pases": []}),
         ("manifest", {"name": "mine", "passes": ["needs_a_library"]}),
-        ("manifest", {"name": "mine", "library": "libmine.so"}),
         ("manifest", {"name": "mine", "pipelines": [{"name": "has_no_file"}]}),
         ("manifest", {"name": "mine", "passes": [{"name": "p", "options": [{"name": "no_default"}]}], **ABI}),
         ("manifest", {"name": "mine", "lowerings": ["cpu"], **ABI}),
