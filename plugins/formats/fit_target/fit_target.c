@@ -72,6 +72,22 @@ static bool has_weights(const target *t)
     return false;
 }
 
+/* A file may fetch one variable twice, but ONNX wants each output to have a name of its own. */
+static void rename_repeated_outputs(pf_ctx *cx)
+{
+    table names = {0};
+    PF_EACH_OP(cx, op, pf_body(cx)) {
+        if (!pf_op_is(cx, op, "output"))
+            continue;
+        const char *own = pf_text(cx, "%s", pf_attr_string(cx, op, "name")), *name = own;
+        for (int copy = 1; table_get(&names, name) && !pf_check(cx); copy++)
+            name = pf_text(cx, "%s_copy%d", own, copy);
+        table_put(cx, &names, name, &names);
+        if (name != own)
+            pf_set_attr(cx, op, pf_string_attr("name", name));
+    }
+}
+
 static bool will_be_copied(const target *t)
 {
     return pf_is_untouched(t->cx) && pf_source_file(t->cx, t->format).at && !avoids(t, "aliased_values") &&
@@ -134,8 +150,10 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
         visit_ops(&t, erase_if_unused);
     if (avoids(&t, "no_weights") && !has_weights(&t))
         pf_set_attr(cx, root, pf_bool_attr(SPARE_WEIGHT_ATTR, true));
-    if (avoids(&t, "aliased_values"))
+    if (avoids(&t, "aliased_values")) {
+        rename_repeated_outputs(cx);
         pf_set_attr(cx, root, pf_bool_attr(UNALIASED_ATTR, true));
+    }
     const char *left = objections_left(&t);
     if (!*left)
         add_block_copies(&t);

@@ -60,11 +60,23 @@ bool is_filter_layer(pf_ctx *cx, pf_op op, filter_layer *layer)
     return true;
 }
 
+/* Paddle rounds the number of windows toward zero, so with a stride the filter may overhang a small image. */
+static bool may_overhang(pf_ctx *cx, pf_op convolution)
+{
+    window shape;
+    if (pf_operand_type(cx, convolution, 0).rank == PF_UNKNOWN || any_conv_window(cx, convolution, &shape))
+        return true;
+    for (const window_axis *axis = shape.axes; axis < shape.axes + shape.rank; axis++)
+        if (axis->stride > 1 && axis->kernel > 1 && (axis->kernel - 1) * axis->dilation >= axis->in)
+            return true;
+    return false;
+}
+
 bool reads_every_tap(pf_ctx *cx, const filter_layer *layer)
 {
     if (!is_convolution(cx, layer->op))
         return true;
-    if (layer->row_side == INPUT_SIDE) /* transposed */
+    if (layer->row_side == INPUT_SIDE /* transposed */ || may_overhang(cx, layer->op))
         return false;
     if (pf_attr_is(cx, layer->op, "padding_algorithm", "SAME"))
         return layer->taps == 1;

@@ -23,7 +23,7 @@ typedef struct {
 pf_value build_scalar_like(pf_ctx *cx, pf_value x, double number)
 {
     pf_type type = pf_type_of(cx, x);
-    pf_tensor scalar = {pf_tensor_type(type.dtype, type.rank != 0, &(int64_t){1})};
+    pf_tensor scalar = {pf_tensor_type(type.dtype, type.rank > 0, &(int64_t){1})};
     pf_value constant = pf_new_constant(cx, &scalar, false);
     if (scalar.data)
         pf_put_float(cx, &scalar, 0, number);
