@@ -34,7 +34,7 @@ static void map_row(const pfk_formula *formula, const pfk_row *rows, size_t coun
             pfk_load_row(run_of(rows[a], first), &reals[0][a], PFK_MAP_ARGUMENTS);
         for (int64_t i = 0; i < run.length; i++) {
             /* Paddle casts an integer to the result's float32 before it applies a function of reals. */
-            if (out.dtype == PFK_F32 && !pfk_is_float(rows[0].dtype))
+            if (count == 1 && out.dtype == PFK_F32 && !pfk_is_float(rows[0].dtype))
                 reals[i][0] = (float)reals[i][0];
             results[i] = formula->real(reals[i]);
         }
