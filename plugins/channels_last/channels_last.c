@@ -170,7 +170,9 @@ static void replace_by_copy(pf_ctx *cx, const nhwc_table *table, pf_op op)
 {
     size_t count = pf_result_count(cx, op);
     pf_value *replacements = pf_alloc(cx, count, sizeof *replacements);
-    for (size_t i = 0; replacements && i < count; i++) {
+    if (!replacements)
+        return;
+    for (size_t i = 0; i < count; i++) {
         pf_value result = pf_result(cx, op, i);
         if (pf_use_count(cx, result))
             replacements[i] = build_transpose(cx, table->at[result.id].value, NHWC_AXIS, IMAGE_RANK);
