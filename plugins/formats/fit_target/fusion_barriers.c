@@ -171,8 +171,8 @@ static bool rescales_integers(pf_ctx *cx, pf_op op)
 static bool is_broadcast_to_fill(pf_ctx *cx, pf_op op)
 {
     pf_value factor = pf_operand(cx, op, 1);
-    bool filled = is_constant(cx, factor) ? !pf_is_weight(cx, factor)
-                                          : is_one_of(cx, pf_producer(cx, factor), "full");
+    bool filled =
+        is_constant(cx, factor) ? !pf_is_weight(cx, factor) : is_one_of(cx, pf_producer(cx, factor), "full");
     pf_type type = pf_type_of(cx, factor);
     return filled && !pf_same_type(cx, pf_operand(cx, op, 0), pf_result(cx, op, 0)) &&
            (pf_element_count(&type) != 1 || type.rank > pf_operand_type(cx, op, 0).rank);
