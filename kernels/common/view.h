@@ -23,7 +23,7 @@ PFK_ANYWHERE bool pfk_is_float(pfk_dtype dtype)
 
 enum { PFK_VIEW_RANK = 20 };
 
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): 8 bytes of some 350 */
     char *data;
     pfk_dtype dtype;
     int64_t item_size;
