@@ -23,8 +23,8 @@ function(pf_plugin)
     if(sources)
         target_link_libraries(${name} PRIVATE Passforge::kit ${ARGN})
         target_link_options(${name} PRIVATE $<$<NOT:$<BOOL:${PF_SANITIZE}>>:LINKER:--no-undefined>)
-        # A command opens some 40 plugins, and this halves the segments that each has to map.
-        target_link_options(${name} PRIVATE LINKER:-z,noseparate-code)
+        # A command opens some 40 plugins, so each has few segments to map, and stays mapped until exit.
+        target_link_options(${name} PRIVATE LINKER:-z,noseparate-code,-z,nodelete)
         # With a RUNPATH to change on installing, CMake would pad it with entries that mean the current folder.
         set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/../.libs BUILD_WITH_INSTALL_RPATH ON
                                                  INSTALL_RPATH_USE_LINK_PATH ON)
