@@ -53,6 +53,15 @@ pfk_view pfk_view_repeat(pfk_view view, int axis, int64_t times)
     return view;
 }
 
+pfk_view pfk_view_split(pfk_view view, int axis, int64_t size)
+{
+    view = pfk_view_repeat(view, axis + 1, size);
+    view.strides[axis + 1] = view.strides[axis];
+    view.strides[axis] *= size;
+    view.dims[axis] /= size;
+    return view;
+}
+
 pfk_view pfk_view_broadcast(pfk_view view, const pfk_view *like)
 {
     pfk_view wide = view;

@@ -41,6 +41,8 @@ pfk_view pfk_view_move_last(pfk_view view, int axis);
 pfk_view pfk_view_narrow(pfk_view view, int axis, int64_t start, int64_t length);
 /* Adds an axis along which the view repeats. */
 pfk_view pfk_view_repeat(pfk_view view, int axis, int64_t times);
+/* Splits an axis in two. The second has the given size. */
+pfk_view pfk_view_split(pfk_view view, int axis, int64_t size);
 /* Aligns the view's axes with the last of `like`'s, and repeats it along the others and those of size 1. */
 pfk_view pfk_view_broadcast(pfk_view view, const pfk_view *like);
 /* Merges neighbouring axes that all of the equally shaped views can step through as one. Leaves at least one.

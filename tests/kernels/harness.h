@@ -53,6 +53,7 @@ void add_bf16_tests(TCase *tests);
 void add_chain_tests(TCase *tests);
 void add_conv_tests(TCase *tests);
 void add_cpu_tests(TCase *tests);
+void add_decoder_tests(TCase *tests);
 void add_elementwise_tests(TCase *tests);
 void add_int8_tests(TCase *tests);
 void add_interpreter_tests(TCase *tests);

@@ -17,6 +17,7 @@ static const struct {
     {"chain", add_chain_tests},
     {"conv", add_conv_tests},
     {"cpu", add_cpu_tests},
+    {"decoders", add_decoder_tests},
     {"elementwise", add_elementwise_tests},
     {"int8", add_int8_tests},
     {"matmul", add_matmul_tests},

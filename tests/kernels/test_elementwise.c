@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cpu/tuned/compare.h"
 #include "cpu/tuned/elementwise.h"
 #include "harness.h"
 
@@ -121,8 +122,32 @@ START_TEST(broadcasting)
 }
 END_TEST
 
+START_TEST(comparisons)
+{
+    begin_case(_i);
+    use_eighths();
+    pfk_cpu cpu = test_cpu(_i);
+    size_t rows = random_between(1, 4), columns = random_edge_size();
+    pfk_broadcast shapes = {2, {rows, _i % 3 == 1 ? 1 : columns}, {1, _i % 3 == 2 ? 1 : columns}};
+    float *a = random_floats(rows * columns), *b = random_floats(columns);
+    a[random_between(0, rows * shapes.a[1] - 1)] = NAN;
+    bool *y = unset_bytes(rows * columns);
+    for (unsigned outcomes = 1; outcomes < 16; outcomes++) {
+        pfk_compare(&cpu, outcomes, PFK_F32, &shapes, a, b, y);
+        for (size_t i = 0; i < rows * columns; i++) {
+            float p = a[i / columns * shapes.a[1] + i % columns % shapes.a[1]],
+                  q = b[i % columns % shapes.b[1]];
+            unsigned outcome = p < q ? PFK_LESS : p == q ? PFK_EQUAL : p > q ? PFK_GREATER : PFK_UNORDERED;
+            if (y[i] != ((outcomes & outcome) != 0))
+                ck_abort_msg("outcomes %u of %g and %g", outcomes, p, q);
+        }
+    }
+}
+END_TEST
+
 void add_elementwise_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, comparisons, 0, 12);
     tcase_add_loop_test(tests, activations_over_their_range, 0, 2 * ACTIVATIONS);
     tcase_add_loop_test(tests, activations_at_extremes, 0, ACTIVATIONS);
     tcase_add_loop_test(tests, activations_in_place_at_every_length, 0, 35);

@@ -2,6 +2,8 @@
 #include "cpu/tuned/move.h"
 #include "harness.h"
 
+#include <string.h>
+
 enum { ROUNDS = 150 };
 
 typedef struct {
@@ -78,8 +80,40 @@ START_TEST(concat)
 }
 END_TEST
 
+/* The source is permuted, reversed along one axis, and read as items of 1, 4 or 8 bytes. */
+START_TEST(strided_copy)
+{
+    begin_case(_i);
+    pfk_cpu cpu = test_cpu(_i);
+    permutation p =
+        _i < 2 * (int)COUNT(fixed_permutations) ? fixed_permutations[_i / 2] : random_permutation();
+    size_t count = 1, item = (size_t[]){1, 4, 8}[_i % 3];
+    int64_t dims[PFK_MAX_RANK] = {0}, order[PFK_MAX_RANK] = {0};
+    for (size_t i = 0; i < p.rank; i++) {
+        count *= dims[i] = (int64_t)p.shape[i];
+        order[i] = (int64_t)p.order[i];
+    }
+    char *x = (char *)random_floats(2 * count), *y = unset_bytes(count * item);
+    pfk_view from = pfk_view_permute(pfk_view_dense(x, PFK_NOT_NUMERIC, item, (int)p.rank, dims), order);
+    pfk_view to = pfk_view_dense(y, PFK_NOT_NUMERIC, item, from.rank, from.dims);
+    size_t length = p.rank && count ? from.dims[p.rank - 1] : 1;
+    bool reverses = length > 1 && random_flag();
+    if (reverses) {
+        from.data += (length - 1) * from.strides[p.rank - 1];
+        from.strides[p.rank - 1] *= -1;
+    }
+    pfk_copy(&cpu, &from, &to);
+    for (size_t i = 0; i < count; i++) {
+        size_t place = reverses ? i - i % length + (length - 1 - i % length) : i;
+        if (memcmp(y + i * item, x + source_index(&p, place) * item, item) != 0)
+            ck_abort_msg("item %zu is wrong", i);
+    }
+}
+END_TEST
+
 void add_move_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, strided_copy, 0, ROUNDS / 3);
     tcase_add_loop_test(tests, permute, 0, ROUNDS);
     tcase_add_loop_test(tests, concat, 0, ROUNDS / 3);
 }

@@ -29,7 +29,8 @@ typedef struct {
 
 void pfk_box_table_add(pfk_box_table *table, const float *box, float pixel);
 /* Whether the pfk_box_overlap of `a` with each box of the table is at most the threshold. */
-bool pfk_box_table_clears(const pfk_box_table *table, const float *a, float pixel, float threshold);
+typedef bool pfk_box_table_test(const pfk_box_table *table, const float *a, float pixel, float threshold);
+pfk_box_table_test pfk_box_table_clears;
 
 /* A box's code is its centre's shift and the logarithm of its growth, from a prior box, over the variance. */
 void pfk_box_encode(const float *prior, const float *variance, const float *box, float pixel, float *code);

@@ -1,8 +1,6 @@
 /* Each comparison is the way round that treats an overlap of NaN, between empty boxes, as Paddle does. */
 #include "cpu/reference/box_nms.h"
 
-#include "cpu/reference/box_math.h"
-
 #include <math.h>
 
 static float overlap_of(const pfk_ref_nms *nms, pfk_candidate a, pfk_candidate b)
@@ -18,11 +16,12 @@ int64_t pfk_ref_suppress(const pfk_ref_nms *nms, pfk_candidate *list, int64_t co
 {
     int64_t kept = 0;
     float threshold = nms->threshold;
+    pfk_box_table_test *clears = nms->clears ? nms->clears : pfk_box_table_clears;
     pfk_box_table first_kept;
     first_kept.count = 0;
     for (int64_t i = 0; i < count && kept != nms->kept; i++) {
         const float *box = nms->boxes + (int64_t)list[i].box * nms->coordinates;
-        if (!pfk_box_table_clears(&first_kept, box, nms->pixel, threshold))
+        if (!clears(&first_kept, box, nms->pixel, threshold))
             continue;
         int64_t passed = first_kept.count;
         while (passed < kept && overlap_of(nms, list[i], list[passed]) <= threshold)

@@ -3,6 +3,7 @@
 #ifndef PFK_BOX_NMS_H
 #define PFK_BOX_NMS_H
 
+#include "cpu/reference/box_math.h"
 #include "cpu/reference/box_order.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     /* Greedy suppression drops a box that overlaps a better one by more than a threshold, which eta lowers.
      */
     float threshold, eta;
+    pfk_box_table_test *clears; /* NULL: pfk_box_table_clears */
     /* Matrix suppression lowers the box's score instead, and drops it unless that stays above least_score. */
     bool gaussian;
     float sigma, least_score;

@@ -24,41 +24,29 @@ bool pfk_ref_can_align(const pfk_ref_box_pooling *pooling, const float *box)
            aligned_division(pooling, box, 1).samples <= PFK_MOST_SAMPLES;
 }
 
-/* Bilinear weights are a product of the two axes', so a bin's samples come down to a weight for each row and
- * for each column that they touch. Such a list ends at a pixel of -1. */
-typedef struct {
-    int32_t pixel;
-    float weight;
-} tap;
-
-static int64_t list_capacity(const pfk_ref_box_pooling *pooling, int axis)
-{
-    return pooling->size[axis] + 1;
-}
-
 size_t pfk_ref_align_scratch_size(const pfk_ref_box_pooling *pooling)
 {
-    return sizeof(tap) * (size_t)(pooling->bins[0] * list_capacity(pooling, 0) +
-                                  pooling->bins[1] * list_capacity(pooling, 1));
+    return sizeof(pfk_box_tap) * (size_t)(pooling->bins[0] * pfk_tap_capacity(pooling, 0) +
+                                          pooling->bins[1] * pfk_tap_capacity(pooling, 1));
 }
 
-static void add_weight(tap *list, int64_t pixel, float weight)
+static void add_weight(pfk_box_tap *list, int64_t pixel, float weight)
 {
     while (list->pixel >= 0 && list->pixel != pixel)
         list++;
     if (list->pixel < 0) {
         list[1].pixel = -1;
-        *list = (tap){(int32_t)pixel, 0};
+        *list = (pfk_box_tap){(int32_t)pixel, 0};
     }
     list->weight += weight;
 }
 
-static void weigh_axis(const pfk_ref_box_pooling *pooling, const float *box, int axis, tap *lists)
+static void weigh_axis(const pfk_ref_box_pooling *pooling, const float *box, int axis, pfk_box_tap *lists)
 {
     division along = aligned_division(pooling, box, axis);
     int64_t last = pooling->size[axis] - 1;
     for (int64_t bin = 0; bin < pooling->bins[axis]; bin++) {
-        tap *list = lists + bin * list_capacity(pooling, axis);
+        pfk_box_tap *list = lists + bin * pfk_tap_capacity(pooling, axis);
         list->pixel = -1;
         for (int i = 0; i < (int)along.samples && last >= 0; i++) {
             float at = along.start + along.bin_size * ((float)bin + ((float)i + 0.5F) / along.samples);
@@ -82,12 +70,12 @@ static const float *plane_of(const pfk_ref_box_pooling *pooling, const float *im
 enum { CHANNELS_AT_ONCE = 8 };
 
 static inline void align_bin(const pfk_ref_box_pooling *pooling, const float *planes, int channels,
-                             const tap *rows, const tap *columns, float *out)
+                             const pfk_box_tap *rows, const pfk_box_tap *columns, float *out)
 {
     float sums[CHANNELS_AT_ONCE] = {0};
-    for (const tap *row = rows; row->pixel >= 0; row++) {
+    for (const pfk_box_tap *row = rows; row->pixel >= 0; row++) {
         float across[CHANNELS_AT_ONCE] = {0};
-        for (const tap *column = columns; column->pixel >= 0; column++)
+        for (const pfk_box_tap *column = columns; column->pixel >= 0; column++)
             for (int i = 0; i < channels; i++)
                 across[i] += column->weight *
                              plane_of(pooling, planes, i)[row->pixel * pooling->size[0] + column->pixel];
@@ -98,20 +86,25 @@ static inline void align_bin(const pfk_ref_box_pooling *pooling, const float *pl
         out[i * pooling->bins[0] * pooling->bins[1]] = sums[i];
 }
 
+void pfk_ref_find_taps(const pfk_ref_box_pooling *pooling, const float *box, pfk_box_tap *lists)
+{
+    weigh_axis(pooling, box, 0, lists);
+    weigh_axis(pooling, box, 1, lists + pooling->bins[0] * pfk_tap_capacity(pooling, 0));
+}
+
 void pfk_ref_align_box(const pfk_ref_box_pooling *pooling, const float *image, const float *box,
                        void *scratch, float *out)
 {
-    tap *columns = scratch, *rows = columns + pooling->bins[0] * list_capacity(pooling, 0);
-    weigh_axis(pooling, box, 0, columns);
-    weigh_axis(pooling, box, 1, rows);
+    pfk_box_tap *columns = scratch, *rows = columns + pooling->bins[0] * pfk_tap_capacity(pooling, 0);
+    pfk_ref_find_taps(pooling, box, scratch);
     for (int64_t channel = 0; channel < pooling->channels;) {
         bool several = channel + CHANNELS_AT_ONCE <= pooling->channels;
         const float *planes = plane_of(pooling, image, channel);
         float *to = out + channel * pooling->bins[0] * pooling->bins[1];
         for (int64_t down = 0; down < pooling->bins[1]; down++)
             for (int64_t across = 0; across < pooling->bins[0]; across++) {
-                const tap *bin_rows = rows + down * list_capacity(pooling, 1);
-                const tap *bin_columns = columns + across * list_capacity(pooling, 0);
+                const pfk_box_tap *bin_rows = rows + down * pfk_tap_capacity(pooling, 1);
+                const pfk_box_tap *bin_columns = columns + across * pfk_tap_capacity(pooling, 0);
                 if (several)
                     align_bin(pooling, planes, CHANNELS_AT_ONCE, bin_rows, bin_columns, to++);
                 else

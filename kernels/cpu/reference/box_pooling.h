@@ -18,6 +18,21 @@ typedef struct {
     bool centred;    /* aligning: a pixel's centre is half a unit from its corner, and a box may be tiny */
 } pfk_ref_box_pooling;
 
+/* Bilinear weights are a product of the two axes', so a bin's samples come down to a weight for each row and
+ * for each column that they touch. Such a list ends at a pixel of -1. */
+typedef struct {
+    int32_t pixel;
+    float weight;
+} pfk_box_tap;
+
+static inline int64_t pfk_tap_capacity(const pfk_ref_box_pooling *pooling, int axis)
+{
+    return pooling->size[axis] + 1;
+}
+
+/* Writes a list for each column of bins, and then one for each row, in pfk_ref_align_scratch_size bytes. */
+void pfk_ref_find_taps(const pfk_ref_box_pooling *pooling, const float *box, pfk_box_tap *lists);
+
 /* Averages bilinear samples. Only for a box that it can align. */
 bool pfk_ref_can_align(const pfk_ref_box_pooling *pooling, const float *box);
 size_t pfk_ref_align_scratch_size(const pfk_ref_box_pooling *pooling);

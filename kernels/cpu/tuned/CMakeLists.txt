@@ -19,12 +19,14 @@ endfunction()
 
 # The object library pf_simd_NAME, which defines pfk_isa_NAME. Further arguments are compiler flags.
 function(pf_add_simd_variant name lanes)
-    set(sources attention.c depthwise.c elementwise.c gemm_microkernel.c move.c normalize.c sample.c stem.c variant.c winograd.c)
+    set(sources attention.c depthwise.c elementwise.c gemm_microkernel.c move.c normalize.c sample.c search.c stem.c variant.c
+                winograd.c)
     list(TRANSFORM sources PREPEND "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/simd/")
     add_library(pf_simd_${name} OBJECT ${sources})
     pf_configure_tuned(pf_simd_${name})
     target_compile_definitions(pf_simd_${name} PRIVATE PFK_VARIANT=${name} PFK_LANES=${lanes})
     target_compile_options(pf_simd_${name} PRIVATE -ffp-contract=fast ${ARGN})
+    set_source_files_properties("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/simd/search.c" PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 endfunction()
 
 # The object library pf_simd_NAME_bf16, which adds bfloat16 loops to that variant. Further arguments are compiler flags.
@@ -38,8 +40,8 @@ function(pf_add_bf16_loops name)
 endfunction()
 
 add_library(pf_tuned_drivers OBJECT
-    attention.c chain.c conv.c convert.c cpu.c elementwise.c interpreter.c matmul.c move.c normalize.c planar_depthwise.c pool.c
-    reduce.c resize.c
+    attention.c boxes.c chain.c compare.c conv.c convert.c copy.c cpu.c elementwise.c interpreter.c matmul.c move.c normalize.c
+    planar_depthwise.c pool.c reduce.c resize.c viterbi.c
     internal/conv_depthwise.c internal/conv_direct.c internal/conv_gemm.c internal/conv_stem.c internal/conv_transposed.c
     internal/conv_transposed_depthwise.c
     internal/conv_winograd.c internal/gemm.c internal/pack.c internal/parallel.c internal/walk.c

@@ -2,6 +2,7 @@
 #ifndef PFK_MOVE_H
 #define PFK_MOVE_H
 
+#include "common/view.h"
 #include "cpu/tuned/broadcast.h"
 #include "cpu/tuned/cpu.h"
 
@@ -17,5 +18,9 @@ typedef struct {
 
 /* Sets matrices of `rows` rows side by side. */
 void pfk_concat(const pfk_cpu *cpu, size_t rows, const pfk_concat_part *parts, size_t count, float *y);
+
+/* As pfk_ref_copy, between views of one element type, which may be any. No two elements of `to` may coincide.
+ */
+void pfk_copy(const pfk_cpu *cpu, const pfk_view *from, const pfk_view *to);
 
 #endif

@@ -64,6 +64,18 @@ void pfk_sum(const pfk_cpu *cpu, size_t outer, size_t length, size_t inner, doub
                      inner == 1 ? sum_rows : sum_columns, &job);
 }
 
+void pfk_column_extremes(size_t rows, size_t columns, bool greatest, const float *restrict x,
+                         float *restrict y)
+{
+    float sign = greatest ? 1 : -1;
+    memcpy(y, x, columns * sizeof *y);
+    for (size_t row = 1; row < rows; row++)
+        for (size_t i = 0; i < columns; i++) {
+            float value = x[row * columns + i];
+            y[i] = (sign * value > sign * y[i]) | (value != value) ? value : y[i];
+        }
+}
+
 typedef struct {
     size_t length, inner;
     const float *x;

@@ -10,6 +10,9 @@
 void pfk_sum(const pfk_cpu *cpu, size_t outer, size_t length, size_t inner, double divisor, const float *x,
              float *y);
 
+/* y[i] = the greatest or least x[k, i], or NaN if there is one. There must be a row. */
+void pfk_column_extremes(size_t rows, size_t columns, bool greatest, const float *x, float *y);
+
 /* y[o, i] = the first k at which x[o, k, i] is greatest, as an int64_t if `wide` and else as an int32_t. NaNs
  * are passed over. */
 void pfk_argmax(const pfk_cpu *cpu, size_t outer, size_t length, size_t inner, const float *x, bool wide,

@@ -22,6 +22,13 @@ static inline pfk_view view_around_axis(const pf_tensor *tensor, int axis)
     return view_in_three(tensor, axis, tensor->type.rank ? axis + 1 : 0);
 }
 
+/* An image as [batch][channels][height][width], whatever the op's layout. */
+static inline pfk_view view_channels_first(pf_ctx *cx, const pf_call *call, const pf_tensor *image)
+{
+    return has_channels_last(cx, call->op) ? pfk_view_permute(view_of(image), (int64_t[]){0, 3, 1, 2})
+                                           : view_of(image);
+}
+
 /* Gives a result the one size that inference may have left dynamic. */
 static inline pf_status size_dynamic_axis(pf_ctx *cx, pf_call *call, size_t result, int64_t size)
 {

@@ -12,10 +12,15 @@ static void run_on_host_threads(void *cx, size_t count, pf_task_fn task, void *a
     pf_parallel(cx, count, task, arg);
 }
 
+pfk_threads threads_of(pf_ctx *cx)
+{
+    return (pfk_threads){run_on_host_threads, cx, pf_thread_count(cx)};
+}
+
 pf_status choose_cpu(pf_ctx *cx, pf_call *call)
 {
     pfk_cpu *cpu = call->state;
-    *cpu = (pfk_cpu){pfk_isa_best(), {run_on_host_threads, cx, pf_thread_count(cx)}, pfk_cache_size()};
+    *cpu = (pfk_cpu){pfk_isa_best(), threads_of(cx), pfk_cache_size()};
     if (!cpu->isa)
         return pf_fail(cx, "PASSFORGE_ISA is '%s', not baseline, avx2 or avx512", getenv("PASSFORGE_ISA"));
     return PF_OK;

@@ -15,6 +15,8 @@
 #define TUNED(name, state_type) \
     .op = (name), .device = "cpu", .score = PF_SCORE_TUNED, .state_size = sizeof(state_type)
 
+/* The running session's threads. */
+pfk_threads threads_of(pf_ctx *cx);
 /* Fills the pfk_cpu at the start of the call's state. It is all that most lowerings need as `create`. */
 pf_status choose_cpu(pf_ctx *cx, pf_call *call);
 

@@ -61,4 +61,4 @@ static void put(pf_ctx *cx, const pf_call *call, pfk_put_mode mode, pfk_view val
 }
 
 const view_kernels CPU_VIEW_KERNELS = {"cpu",       0,    copy,    map,  reduce, norm,
-                                       arg_extreme, scan, softmax, take, put};
+                                       arg_extreme, scan, softmax, take, put,    PF_SCORE_REFERENCE};

@@ -6,7 +6,7 @@ void add_view_lowerings(pf_ctx *cx, const view_kernels *kernels, const pf_loweri
     for (size_t i = 0; i < count; i++) {
         pf_lowering row = rows[i];
         row.device = kernels->device;
-        row.score = strcmp(kernels->device, "cpu") == 0 ? PF_SCORE_REFERENCE : row.score;
+        row.score = kernels->score ? kernels->score : row.score;
         row.detail = kernels;
         row.replayable = true;
         pf_add_lowerings(cx, &row, 1);

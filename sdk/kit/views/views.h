@@ -23,6 +23,7 @@ typedef struct {
     VIEW_KERNEL(softmax, bool logarithmic, pfk_view x, pfk_view out);
     VIEW_KERNEL(take, const pfk_selection *from, pfk_view out);
     VIEW_KERNEL(put, pfk_put_mode mode, pfk_view values, const pfk_selection *to, void *claims);
+    int score; /* of all its lowerings; 0 leaves each op its own */
 } view_kernels;
 
 /* on_cpu.c. Lowerings onto these are the reference ones. */
@@ -38,6 +39,7 @@ void add_formula_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_reduction_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_move_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_copy_lowerings(pf_ctx *cx, const view_kernels *kernels);
+void add_shuffle_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_selection_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_norm_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_assignment_lowerings(pf_ctx *cx, const view_kernels *kernels);

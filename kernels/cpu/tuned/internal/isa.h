@@ -4,6 +4,7 @@
 
 #include "common/epilogue.h"
 #include "common/program.h"
+#include "cpu/reference/box_math.h"
 #include "cpu/tuned/cpu.h"
 #include "cpu/tuned/elementwise.h"
 #include "cpu/tuned/image.h"
@@ -163,6 +164,9 @@ typedef void pfk_softmax_loop(const float *x, float *y, size_t count);
 typedef void pfk_softmax_down_loop(const float *x, float *y, size_t rows, size_t columns, size_t stride);
 typedef void pfk_layer_norm_loop(const float *x, const float *scale, const float *bias, float epsilon,
                                  float *y, size_t count);
+/* best[j] = the greatest x[i] + matrix[i][j], and winners[j] = the first such i. The matrix is square. */
+typedef void pfk_max_plus_loop(size_t count, const float *x, const float *matrix, float *best,
+                               float *winners);
 /* `rows` and `columns` describe the source. */
 typedef void pfk_move_loop(size_t rows, size_t columns, const float *from, size_t from_stride, float *to,
                            size_t to_stride);
@@ -203,6 +207,8 @@ struct pfk_isa {
     pfk_softmax_loop *softmax;
     pfk_softmax_down_loop *softmax_down;
     pfk_layer_norm_loop *layer_norm;
+    pfk_box_table_test *box_table_clears;
+    pfk_max_plus_loop *max_plus;
     pfk_move_loop *copy, *transpose;
 };
 

@@ -31,6 +31,8 @@ const pfk_isa VARIANT(isa) = {
     .softmax = VARIANT(softmax),
     .softmax_down = VARIANT(softmax_down),
     .layer_norm = VARIANT(layer_norm),
+    .box_table_clears = VARIANT(box_table_clears),
+    .max_plus = VARIANT(max_plus),
     .copy = VARIANT(copy),
     .transpose = VARIANT(transpose),
 };

@@ -36,6 +36,8 @@ pfk_attend_loop VARIANT(attend), VARIANT(bf16_attend);
 pfk_softmax_loop VARIANT(softmax);
 pfk_softmax_down_loop VARIANT(softmax_down);
 pfk_layer_norm_loop VARIANT(layer_norm);
+pfk_box_table_test VARIANT(box_table_clears);
+pfk_max_plus_loop VARIANT(max_plus);
 pfk_move_loop VARIANT(copy), VARIANT(transpose);
 
 #endif

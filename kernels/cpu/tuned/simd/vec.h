@@ -84,6 +84,22 @@ INLINE vec vec_select(vec_mask condition, vec yes, vec no)
     return (vec)((condition & (vec_mask)yes) | (~condition & (vec_mask)no));
 }
 
+INLINE bool vec_any(vec_mask mask)
+{
+#if defined(VEC_AVX512)
+    return _mm512_test_epi32_mask((__m512i)mask, (__m512i)mask);
+#elif defined(INTRINSIC)
+    return INTRINSIC(movemask)((vec)mask);
+#elif defined(VEC_NEON)
+    return vmaxvq_u32((uint32x4_t)mask);
+#else
+    int32_t any = 0;
+    for (int i = 0; i < LANES; i++)
+        any |= mask[i];
+    return any;
+#endif
+}
+
 /* True in the first `count` lanes. */
 INLINE vec_mask vec_first(size_t count)
 {

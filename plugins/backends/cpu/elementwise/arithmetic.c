@@ -52,6 +52,27 @@ static pf_status run_binary(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
+static pf_status accept_add_n(pf_ctx *cx, pf_op op)
+{
+    return pf_operand_count(cx, op) > 1 ? accept_float_operands(cx, op) : pf_skip(cx, "it only copies");
+}
+
+/* The result has the shape that all terms broadcast to, which the first two alone may not reach. */
+static pf_status run_add_n(pf_ctx *cx, pf_call *call)
+{
+    (void)cx;
+    const pf_tensor *total = &call->out[0];
+    bool is_whole = pf_element_count(&call->in[0].type) == pf_element_count(&total->type);
+    if (!is_whole)
+        memset(total->data, 0, pf_byte_count(&total->type));
+    for (size_t i = is_whole; i < call->in_count; i++) {
+        pfk_broadcast shapes = broadcast_of(&total->type, &call->in[i].type);
+        pfk_binary(call->state, PFK_ADD, &shapes, &(pfk_epilogue){0},
+                   is_whole && i == 1 ? call->in[0].data : total->data, call->in[i].data, total->data);
+    }
+    return PF_OK;
+}
+
 // clang-format off
 #define UNARY(name) \
     {TUNED(name, unary_state), .accept = accept_unary, .create = create_unary, .run = run_unary, .in_place = 1}
@@ -68,6 +89,7 @@ static const pf_lowering LOWERINGS[] = {
     BINARY("multiply", PFK_MULTIPLY, reshape_binary),
     BINARY("divide", PFK_DIVIDE, reshape_binary),
     BINARY("prelu", PFK_PRELU, reshape_prelu),
+    {TUNED("add_n", pfk_cpu), .accept = accept_add_n, .create = choose_cpu, .run = run_add_n},
 };
 // clang-format on
 

@@ -7,6 +7,7 @@
 void add_argmax(pf_ctx *cx);
 void add_arithmetic(pf_ctx *cx);
 void add_channel_norms(pf_ctx *cx);
+void add_comparisons(pf_ctx *cx);
 void add_conversions(pf_ctx *cx);
 void add_normalizations(pf_ctx *cx);
 void add_programs(pf_ctx *cx);

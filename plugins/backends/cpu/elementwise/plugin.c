@@ -6,6 +6,7 @@ PF_PLUGIN(cx)
     add_argmax(cx);
     add_arithmetic(cx);
     add_channel_norms(cx);
+    add_comparisons(cx);
     add_conversions(cx);
     add_normalizations(cx);
     add_programs(cx);

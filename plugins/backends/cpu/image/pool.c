@@ -1,7 +1,8 @@
-/* pool2d: sliding, adaptive and global. */
+/* pool2d: sliding, adaptive and global; and the global average of pool3d. */
 #include "cpu/tuned/pool.h"
 #include "cpu/tuned/reduce.h"
 #include "image.h"
+#include "kit/ops/shapes.h"
 #include "kit/tuned/lowering.h"
 #include "kit/tuned/planar.h"
 
@@ -28,8 +29,8 @@ static bool stays_on_image(pf_ctx *cx, pf_op op)
     for (size_t i = 0; i < paddings.len; i++)
         widest_padding = paddings.at[i] > widest_padding ? paddings.at[i] : widest_padding;
     for (int i = 0; i < 2; i++) {
-        int64_t padding = pf_attr_is(cx, op, "padding_algorithm", "SAME") ? kernel[i] / 2 : widest_padding;
-        if (padding + (pf_attr_bool(cx, op, "ceil_mode") ? strides.at[i] - 1 : 0) >= kernel[i])
+        int64_t margin = pf_attr_is(cx, op, "padding_algorithm", "SAME") ? kernel[i] / 2 : widest_padding;
+        if (margin + (pf_attr_bool(cx, op, "ceil_mode") ? strides.at[i] - 1 : 0) >= kernel[i])
             return false;
     }
     return true;
@@ -83,9 +84,34 @@ static pf_status run(pf_ctx *cx, pf_call *call)
     return PF_OK;
 }
 
+static pf_status accept_volume(pf_ctx *cx, pf_op op)
+{
+    pf_ints sizes = pf_attr_ints(cx, op, "kernel_size");
+    bool is_single = pf_attr_bool(cx, op, "adaptive");
+    for (size_t i = 0; i < sizes.len; i++)
+        is_single &= sizes.at[i] == 1;
+    if (!pf_attr_is(cx, op, "pooling_type", "avg") ||
+        !(is_single || (pf_attr_bool(cx, op, "global_pooling") && !pf_attr_bool(cx, op, "adaptive"))))
+        return pf_skip(cx, "it is not a global average");
+    return accept_float_input(cx, op);
+}
+
+static pf_status run_volume(pf_ctx *cx, pf_call *call)
+{
+    const pf_type *x = &call->in[0].type;
+    int first = has_channels_last(cx, call->op) ? 1 : 2;
+    int64_t length = size_product(x, first, first + 3);
+    if (!result_is_empty(call))
+        pfk_sum(call->state, size_product(x, 0, first), length, size_product(x, first + 3, x->rank),
+                (double)length, call->in[0].data, call->out[0].data);
+    return pf_check(cx);
+}
+
 void add_pooling(pf_ctx *cx)
 {
-    static const pf_lowering LOWERING = {TUNED("pool2d", pool_state), .accept = accept, .create = choose_cpu,
-                                         .reshape = reshape, .run = run};
-    pf_add_lowerings(cx, &LOWERING, 1);
+    static const pf_lowering LOWERINGS[] = {
+        {TUNED("pool2d", pool_state), .accept = accept, .create = choose_cpu, .reshape = reshape, .run = run},
+        {TUNED("pool3d", pfk_cpu), .accept = accept_volume, .create = choose_cpu, .run = run_volume},
+    };
+    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
 }

@@ -1,7 +1,8 @@
-/* cpu_tuned_move: transpose and concat on the tuned kernels. */
+/* cpu_tuned_move: transposes, joins, slices and other copies on the tuned kernels. */
 #include "cpu/tuned/move.h"
 #include "kit/ops/shapes.h"
 #include "kit/tuned/lowering.h"
+#include "kit/views/views.h"
 
 typedef struct {
     pfk_cpu cpu;
@@ -58,6 +59,24 @@ static pf_status run_concat(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
+static void copy(pf_ctx *cx, const pf_call *call, pfk_view from, pfk_view to)
+{
+    (void)call;
+    if (from.dtype == to.dtype)
+        pfk_copy(&(pfk_cpu){.threads = threads_of(cx)}, &from, &to);
+    else
+        pfk_ref_copy(from, to);
+}
+
+static void reduce(pf_ctx *cx, const pf_call *call, pfk_reduction reduction, pfk_view x, int reduced_axes,
+                   pfk_view out)
+{
+    CPU_VIEW_KERNELS.reduce(cx, call, reduction, x, reduced_axes, out);
+}
+
+/* These rank below the float32 kernels of transpose and concat. */
+static const view_kernels COPY_KERNELS = {"cpu", .copy = copy, .reduce = reduce, .score = PF_SCORE_LIGHT};
+
 PF_PLUGIN(cx)
 {
     static const pf_lowering LOWERINGS[] = {
@@ -67,4 +86,7 @@ PF_PLUGIN(cx)
          .run = run_concat},
     };
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+    add_move_lowerings(cx, &COPY_KERNELS);
+    add_shuffle_lowerings(cx, &COPY_KERNELS);
+    add_assignment_lowerings(cx, &COPY_KERNELS);
 }

@@ -20,5 +20,7 @@ static inline void activate(const pfk_cpu *cpu, pfk_activation activation, int64
 
 void add_rnn(pf_ctx *cx);
 void add_sequence_layers(pf_ctx *cx);
+void add_sequence_pool(pf_ctx *cx);
+void add_viterbi(pf_ctx *cx);
 
 #endif

@@ -8,6 +8,7 @@ PF_PLUGIN(cx)
     add_move_lowerings(cx, &GPU_VIEW_KERNELS);
     add_copy_lowerings(cx, &GPU_VIEW_KERNELS);
     add_selection_lowerings(cx, &GPU_VIEW_KERNELS);
+    add_shuffle_lowerings(cx, &GPU_VIEW_KERNELS);
     add_norm_lowerings(cx, &GPU_VIEW_KERNELS);
     add_assignment_lowerings(cx, &GPU_VIEW_KERNELS);
     add_float_lowerings(cx);

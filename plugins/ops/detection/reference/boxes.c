@@ -1,5 +1,6 @@
 /* Reference lowerings for ops that generate, encode or clip boxes. */
 #include "cpu/reference/box_math.h"
+#include "cpu/reference/box_nms.h"
 #include "kit/ops/priors.h"
 #include "lowerings.h"
 
@@ -150,9 +151,25 @@ static pf_status run_yolo_box(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
+static pf_status shape_nms(pf_ctx *cx, pf_call *call)
+{
+    call->workspace_size = sizeof(int64_t) * (size_t)(call->in[0].type.dims[0] + 1);
+    return pf_check(cx);
+}
+
+static pf_status run_nms(pf_ctx *cx, pf_call *call)
+{
+    int64_t count = pfk_ref_suppress_in_turn(call->in[0].data, call->in[0].type.dims[0],
+                                             float_attr(cx, call, "threshold"), call->workspace);
+    if (!pf_size_result(cx, call, 0, pf_tensor_type(PF_I64, 1, &count)))
+        memcpy(call->out[0].data, call->workspace, pf_byte_count(&call->out[0].type));
+    return pf_check(cx);
+}
+
 void add_box_lowerings(pf_ctx *cx)
 {
     static const pf_lowering LOWERINGS[] = {
+        {FLOAT32("nms"), .reshape = shape_nms, .run = run_nms},
         {FLOAT32("prior_box"), .reshape = shape_priors, .run = run_priors},
         {FLOAT32("density_prior_box"), .reshape = shape_priors, .run = run_priors},
         {FLOAT32("anchor_generator"), .reshape = shape_priors, .run = run_priors},

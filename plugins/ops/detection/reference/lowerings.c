@@ -1,21 +1,20 @@
 /* Reference lowerings for boxes, proposals, suppression and warping. */
 #include "lowerings.h"
-#include "kit/lowering/reference.h"
+#include "kit/lowering/suppression.h"
 
-pf_status accept_float32(pf_ctx *cx, pf_op op)
+static int64_t suppress_class(const void *state, const pfk_ref_nms *nms, pfk_candidate *list, int64_t count,
+                              pfk_candidate *scratch)
 {
-    for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
-        pf_type type = pf_operand_type(cx, op, i);
-        if (pf_is_float(type.dtype) && type.dtype != PF_F32)
-            return pf_skip(cx, "it needs f32, not %s", pf_type_text(cx, type));
-    }
-    return accept_floats(cx, op);
+    (void)state;
+    return pfk_ref_greedy_class(nms, list, count, scratch);
 }
+
+static const nms_kernel REFERENCE_NMS = {suppress_class};
 
 void add_reference_lowerings(pf_ctx *cx)
 {
     add_box_lowerings(cx);
-    add_suppression_lowerings(cx);
+    add_suppression_lowerings(cx, (pf_lowering){.score = PF_SCORE_REFERENCE}, &REFERENCE_NMS);
     add_proposal_lowerings(cx);
     add_pooling_lowerings(cx);
     add_warp_lowerings(cx);

@@ -78,8 +78,8 @@ static pf_status run_generate(pf_ctx *cx, pf_call *call)
                         starts + 1};
     pf_parallel(cx, (size_t)images, propose_for_image, &job);
     add_up_counts(starts, images);
-    float *rois = size_rows(cx, call, 0, starts[images], 4),
-          *scores = size_rows(cx, call, 1, starts[images], 1);
+    float *rois = size_box_rows(cx, call, 0, starts[images], 4),
+          *scores = size_box_rows(cx, call, 1, starts[images], 1);
     for (int64_t image = 0; image < images && !pf_check(cx); image++)
         for (int64_t row = starts[image]; row < starts[image + 1]; row++) {
             pfk_candidate chosen = job.list[image * capacity + row - starts[image]];
@@ -133,7 +133,7 @@ static pf_status run_collect(pf_ctx *cx, pf_call *call)
     pfk_candidate *list = (pfk_candidate *)(boxes + 4 * rows);
     int64_t images = join_levels(cx, call, boxes, list),
             *starts = pf_alloc(cx, (size_t)images + 1, sizeof *starts);
-    float *out = size_rows(cx, call, 0, kept, 4);
+    float *out = size_box_rows(cx, call, 0, kept, 4);
     if (pf_check(cx))
         return PF_FAILED;
     pfk_ref_collect(list, rows, kept);
@@ -159,7 +159,7 @@ static void give_level(pf_ctx *cx, pf_call *call, size_t level, int64_t count, i
 {
     const int64_t *levels = call->workspace;
     int32_t *places = call->out[call->out_count - 1].data;
-    float *out = size_rows(cx, call, level, count, 4);
+    float *out = size_box_rows(cx, call, level, count, 4);
     for (int64_t row = 0, i = 0; out && i < count; row++)
         if (levels[row] == (int64_t)level) {
             memcpy(out + 4 * i, (const float *)call->in[0].data + 4 * row, BOX_BYTES);

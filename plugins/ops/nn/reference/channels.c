@@ -6,47 +6,6 @@
 
 #include <float.h>
 
-static pfk_view channels_first(pf_ctx *cx, const pf_call *call, const pf_tensor *image)
-{
-    return has_channels_last(cx, call->op) ? pfk_view_permute(view_of(image), (int64_t[]){0, 3, 1, 2})
-                                           : view_of(image);
-}
-
-/* Splits an axis in two. The second has the given size. */
-static pfk_view split_axis(pfk_view view, int axis, int64_t size)
-{
-    view = pfk_view_repeat(view, axis + 1, size);
-    view.strides[axis + 1] = view.strides[axis];
-    view.strides[axis] *= size;
-    view.dims[axis] /= size;
-    return view;
-}
-
-/* Both sides of a pixel shuffle are seen as [batch][channels][factor][factor][height][width]. */
-static pf_status run_pixel_shuffle(pf_ctx *cx, pf_call *call)
-{
-    bool up = pf_op_is(cx, call->op, "pixel_shuffle");
-    int64_t factor = pf_attr_int(cx, call->op, up ? "upscale_factor" : "downscale_factor");
-    pfk_view x = channels_first(cx, call, &call->in[0]), out = channels_first(cx, call, &call->out[0]);
-    if (pfk_view_count(&x) == 0)
-        return PF_OK;
-    pfk_view deep = split_axis(split_axis(up ? x : out, 1, factor), 1, factor);
-    pfk_view wide = pfk_view_permute(split_axis(split_axis(up ? out : x, 3, factor), 2, factor),
-                                     (int64_t[]){0, 1, 3, 5, 2, 4});
-    pfk_ref_copy(up ? deep : wide, up ? wide : deep);
-    return PF_OK;
-}
-
-static pf_status run_channel_shuffle(pf_ctx *cx, pf_call *call)
-{
-    int64_t groups = pf_attr_int(cx, call->op, "groups");
-    pfk_view x = channels_first(cx, call, &call->in[0]), out = channels_first(cx, call, &call->out[0]);
-    if (pfk_view_count(&x))
-        pfk_ref_copy(pfk_view_permute(split_axis(x, 1, x.dims[1] / groups), (int64_t[]){0, 2, 1, 3, 4}),
-                     split_axis(out, 1, groups));
-    return PF_OK;
-}
-
 /* The first group of channels comes from the previous frame, and the second group from the next frame. */
 static pf_status run_temporal_shift(pf_ctx *cx, pf_call *call)
 {
@@ -54,8 +13,8 @@ static pf_status run_temporal_shift(pf_ctx *cx, pf_call *call)
     int64_t frames = pf_attr_int(cx, call->op, "seg_num");
     if (pf_element_count(&call->in[0].type) == 0)
         return PF_OK;
-    pfk_view x = split_axis(channels_first(cx, call, &call->in[0]), 0, frames);
-    pfk_view out = split_axis(channels_first(cx, call, &call->out[0]), 0, frames);
+    pfk_view x = pfk_view_split(view_channels_first(cx, call, &call->in[0]), 0, frames);
+    pfk_view out = pfk_view_split(view_channels_first(cx, call, &call->out[0]), 0, frames);
     float share = (float)x.dims[CHANNEL] * (float)pf_attr_float(cx, call->op, "shift_ratio");
     int64_t starts[] = {0, (int64_t)share, (int64_t)(2 * share), x.dims[CHANNEL]};
     starts[2] = starts[2] < starts[3] ? starts[2] : starts[3]; /* a float may round the count up */
@@ -76,7 +35,7 @@ static pf_status run_maxout(pf_ctx *cx, pf_call *call)
     int axis = checked_axis(cx, pf_attr_int(cx, call->op, "axis"), call->in[0].type.rank);
     if (pf_element_count(&call->in[0].type) == 0)
         return PF_OK;
-    pfk_view x = split_axis(view_of(&call->in[0]), axis, pf_attr_int(cx, call->op, "groups"));
+    pfk_view x = pfk_view_split(view_of(&call->in[0]), axis, pf_attr_int(cx, call->op, "groups"));
     pfk_view groups = pfk_view_move_last(x, axis + 1),
              out = pfk_view_repeat(view_of(&call->out[0]), call->out[0].type.rank, 1);
     for (int64_t i = 0, count = pfk_view_row_count(&groups); i < count; i++) {
@@ -106,9 +65,6 @@ static pf_status run_swiglu(pf_ctx *cx, pf_call *call)
 void add_channel_lowerings(pf_ctx *cx)
 {
     static const pf_lowering LOWERINGS[] = {
-        {REFERENCE("pixel_shuffle"), .accept = accept_numbers, .run = run_pixel_shuffle},
-        {REFERENCE("pixel_unshuffle"), .accept = accept_numbers, .run = run_pixel_shuffle},
-        {REFERENCE("channel_shuffle"), .accept = accept_numbers, .run = run_channel_shuffle},
         {REFERENCE("temporal_shift"), .accept = accept_numbers, .run = run_temporal_shift},
         {REFERENCE("maxout"), .accept = accept_floats, .run = run_maxout},
         {REFERENCE("swiglu"), .accept = accept_floats, .run = run_swiglu},

@@ -1,11 +1,13 @@
 /* Non-maximum suppression. Each class of each image is a parallel task, with its own slice of the candidates.
  */
-#include "cpu/reference/box_nms.h"
-#include "lowerings.h"
+#include "kit/lowering/suppression.h"
+
+#include "kit/lowering/box_batches.h"
 
 #include <math.h>
 
 typedef struct {
+    const pf_call *call;
     pfk_ref_nms nms;
     bool matrix;
     bool by_rows; /* the scores are [rows][classes], with a box for each; or else [images][classes][rows] */
@@ -57,7 +59,8 @@ static nms_job read_job(pf_ctx *cx, const pf_call *call)
     const pf_tensor *scores = &call->in[1];
     bool matrix = pf_op_is(cx, call->op, "matrix_nms"), by_rows = scores->type.rank == 2;
     pfk_candidate *list = call->workspace;
-    return (nms_job){.nms = read_settings(cx, call, matrix),
+    return (nms_job){.call = call,
+                     .nms = read_settings(cx, call, matrix),
                      .matrix = matrix,
                      .by_rows = by_rows,
                      .classes = elements_of(scores) ? scores->type.dims[1] : 0,
@@ -85,6 +88,7 @@ static void suppress_class(void *arg, size_t task, unsigned worker)
 {
     (void)worker;
     const nms_job *job = arg;
+    const nms_kernel *kernel = job->call->detail;
     int64_t label = (int64_t)task % job->classes, count = 0;
     class_part part = part_of(job, (int64_t)task / job->classes, label);
     pfk_candidate *list = job->list + part.place;
@@ -94,8 +98,9 @@ static void suppress_class(void *arg, size_t task, unsigned worker)
         if (job->takes_all || score > job->score_threshold)
             list[count++] = (pfk_candidate){score, (int32_t)label, (int32_t)box};
     }
-    count = job->matrix ? pfk_ref_matrix_class(&job->nms, list, count, (float *)(job->scratch + part.place))
-                        : pfk_ref_greedy_class(&job->nms, list, count, job->scratch + part.place);
+    count = job->matrix
+                ? pfk_ref_matrix_class(&job->nms, list, count, (float *)(job->scratch + part.place))
+                : kernel->greedy_class(job->call->state, &job->nms, list, count, job->scratch + part.place);
     if (count < part.rows)
         list[count].box = END_OF_PART;
 }
@@ -122,7 +127,7 @@ static int64_t choose_for_image(const nms_job *job, int64_t image, pfk_candidate
 /* The form without an index result cannot return an empty tensor. */
 static pf_status give_placeholder(pf_ctx *cx, pf_call *call)
 {
-    float *out = size_rows(cx, call, 0, 1, 1);
+    float *out = size_box_rows(cx, call, 0, 1, 1);
     if (out)
         *out = -1;
     return pf_set_offsets(cx, call, 0, (int64_t[]){0, 1}, 2);
@@ -132,8 +137,8 @@ static pf_status give_placeholder(pf_ctx *cx, pf_call *call)
 static pf_status give_detections(pf_ctx *cx, pf_call *call, const nms_job *job, pf_ints starts)
 {
     int64_t count = starts.at[starts.len - 1], coordinates = job->nms.coordinates;
-    float *row = size_rows(cx, call, 0, count, coordinates + 2);
-    int32_t *index = call->out_count > 1 ? size_rows(cx, call, 1, count, 1) : NULL;
+    float *row = size_box_rows(cx, call, 0, count, coordinates + 2);
+    int32_t *index = call->out_count > 1 ? size_box_rows(cx, call, 1, count, 1) : NULL;
     if (pf_check(cx))
         return PF_FAILED;
     for (int64_t i = 0; i < count; i++, row += coordinates + 2) {
@@ -162,21 +167,6 @@ static pf_status run_multiclass_nms(pf_ctx *cx, pf_call *call)
     return give_detections(cx, call, &job, (pf_ints){starts, job.starts.len});
 }
 
-static pf_status shape_nms(pf_ctx *cx, pf_call *call)
-{
-    call->workspace_size = sizeof(int64_t) * (size_t)(call->in[0].type.dims[0] + 1);
-    return pf_check(cx);
-}
-
-static pf_status run_nms(pf_ctx *cx, pf_call *call)
-{
-    int64_t count = pfk_ref_suppress_in_turn(call->in[0].data, call->in[0].type.dims[0],
-                                             float_attr(cx, call, "threshold"), call->workspace);
-    if (!pf_size_result(cx, call, 0, pf_tensor_type(PF_I64, 1, &count)))
-        memcpy(call->out[0].data, call->workspace, pf_byte_count(&call->out[0].type));
-    return pf_check(cx);
-}
-
 /* The workspace holds the candidates, their scratch, and then a copy of the boxes. */
 static pf_status shape_selection(pf_ctx *cx, pf_call *call)
 {
@@ -192,7 +182,8 @@ static nms_job read_selection(pf_ctx *cx, const pf_call *call)
     float *boxes = (float *)(list + 2 * elements_of(scores));
     int64_t limit = pf_get_int(cx, &call->in[2], 0);
     pfk_ref_order_corners(call->in[0].data, elements_of(&call->in[0]) / 4, boxes);
-    return (nms_job){.nms = {.boxes = boxes,
+    return (nms_job){.call = call,
+                     .nms = {.boxes = boxes,
                              .coordinates = 4,
                              .considered = -1,
                              .kept = limit < 0 ? 0 : limit,
@@ -217,7 +208,7 @@ static pf_status run_selection(pf_ctx *cx, pf_call *call)
     pf_parallel(cx, (size_t)(images * job.classes), suppress_class, &job);
     for (int64_t image = 0; image < images; image++)
         count += join_classes(&job, image, job.list + count);
-    int64_t *row = size_rows(cx, call, 0, count, 3);
+    int64_t *row = size_box_rows(cx, call, 0, count, 3);
     for (int64_t i = 0; row && i < count; i++) {
         *row++ = job.list[i].box / boxes;
         *row++ = job.list[i].group;
@@ -226,17 +217,19 @@ static pf_status run_selection(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-#define MULTICLASS(name) FLOAT32(name), .reshape = shape_multiclass_nms, .run = run_multiclass_nms
-
-void add_suppression_lowerings(pf_ctx *cx)
+void add_suppression_lowerings(pf_ctx *cx, pf_lowering row, const nms_kernel *kernel)
 {
-    static const pf_lowering LOWERINGS[] = {
-        {MULTICLASS("multiclass_nms3")},
-        {MULTICLASS("multiclass_nms2")},
-        {MULTICLASS("multiclass_nms")},
-        {MULTICLASS("matrix_nms")},
-        {FLOAT32("nms"), .reshape = shape_nms, .run = run_nms},
-        {FLOAT32("non_max_suppression"), .reshape = shape_selection, .run = run_selection},
-    };
-    pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));
+    static const char *const OPS[] = {"multiclass_nms3", "multiclass_nms2", "multiclass_nms",
+                                      "non_max_suppression", "matrix_nms"};
+    row.device = "cpu";
+    row.accept = accept_float32;
+    row.detail = kernel;
+    /* Matrix suppression has no greedy step for a tuned kernel to replace. */
+    for (size_t i = 0; i < PF_COUNT(OPS) - (row.score != PF_SCORE_REFERENCE); i++) {
+        bool selects = strcmp(OPS[i], "non_max_suppression") == 0;
+        row.op = OPS[i];
+        row.reshape = selects ? shape_selection : shape_multiclass_nms;
+        row.run = selects ? run_selection : run_multiclass_nms;
+        pf_add_lowerings(cx, &row, 1);
+    }
 }

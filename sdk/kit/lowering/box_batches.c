@@ -1,10 +1,20 @@
 /* Finds which rows of boxes belong to which image. Older models give sequence offsets, and newer ones give
  * counts. */
-#include "lowerings.h"
+#include "kit/lowering/box_batches.h"
 
 #include <inttypes.h>
 
-void *size_rows(pf_ctx *cx, pf_call *call, size_t i, int64_t rows, int64_t width)
+pf_status accept_float32(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++) {
+        pf_type type = pf_operand_type(cx, op, i);
+        if (pf_is_float(type.dtype) && type.dtype != PF_F32)
+            return pf_skip(cx, "it needs f32, not %s", pf_type_text(cx, type));
+    }
+    return accept_floats(cx, op);
+}
+
+void *size_box_rows(pf_ctx *cx, pf_call *call, size_t i, int64_t rows, int64_t width)
 {
     pf_type type = pf_tensor_type(call->out[i].type.dtype, 2, (int64_t[]){rows, width});
     return pf_check(cx) || pf_size_result(cx, call, i, type) ? NULL : call->out[i].data;
@@ -60,5 +70,26 @@ pf_status give_counts(pf_ctx *cx, pf_call *call, size_t i, pf_ints starts)
         pf_size_result(cx, call, i, pf_tensor_type(PF_I32, 1, &images));
     for (int64_t image = 0; image < images && !pf_check(cx); image++)
         ((int32_t *)call->out[i].data)[image] = (int32_t)(starts.at[image + 1] - starts.at[image]);
+    return pf_check(cx);
+}
+
+pfk_ref_box_pooling box_pooling_of(pf_ctx *cx, const pf_call *call)
+{
+    const int64_t *in = call->in[0].type.dims, *out = call->out[0].type.dims;
+    bool aligns = pf_op_is(cx, call->op, "roi_align");
+    return (pfk_ref_box_pooling){.channels = out[1],
+                                 .size = {in[3], in[2]},
+                                 .bins = {out[3], out[2]},
+                                 .scale = float_attr(cx, call, "spatial_scale"),
+                                 .samples = aligns ? pf_attr_int(cx, call->op, "sampling_ratio") : 0,
+                                 .centred = aligns && pf_attr_bool(cx, call->op, "aligned")};
+}
+
+pf_status check_box_sizes(pf_ctx *cx, const pf_call *call, const pfk_ref_box_pooling *pooling)
+{
+    for (int64_t box = 0; box < call->in[1].type.dims[0]; box++)
+        if (!pfk_ref_can_align(pooling, slice_at(&call->in[1], box)))
+            return pf_fail(cx, "box %" PRId64 " is too large: a bin would be over %d pixels across", box,
+                           PFK_MOST_SAMPLES);
     return pf_check(cx);
 }

@@ -1,0 +1,1 @@
+pf_plugin(Passforge::kernels_tuned_shared)
