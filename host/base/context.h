@@ -42,6 +42,8 @@ typedef struct {
     unsigned open_file_sets;          /* begun and not ended */
     bool writing;                     /* a format's writer is running */
     unsigned trials; /* calls under way that write no file, and so may take errors while files are staged */
+    unsigned load_flags; /* see pf_files.h */
+    bool warned_of_shapes;
     bool maps_in_place;          /* a short command is running, so files need no private copies */
     pf_words plugin_folders;     /* that it was opened with */
     LIST(struct graph *) graphs; /* by handle; NULL once closed */

@@ -99,7 +99,8 @@ static bool refresh_types(pf_ctx *cx, const session *s, kernel *k, const op_node
     for (uint32_t i = 0; i < op->operands.count; i++) {
         uint32_t value = operand_id(s->graph, op, i);
         const pf_type *type = &value_at(s->graph, value)->type, *planned = &k->operands[i].type;
-        k->operands[i].offsets = s->offsets[value];
+        k->operands[i].offsets =
+            k->lowering->nested_offsets ? s->offsets[value] : pf_inner_offsets(s->offsets[value]);
         if (types_identical(type, planned))
             continue;
         if (type->kind != planned->kind ||

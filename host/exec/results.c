@@ -35,11 +35,11 @@ static void *reusable_operand(session *s, const kernel *k)
     return NULL;
 }
 
-static pf_ints inherited_offsets(const pf_call *call, const pf_type *type)
+static pf_ints inherited_offsets(const session *s, const pf_call *call, const pf_type *type)
 {
-    for (const pf_tensor *in = call->in; type->rank > 0 && in < call->in + call->in_count; in++)
-        if (in->offsets.len && in->type.dims[0] == type->dims[0])
-            return in->offsets;
+    for (uint32_t i = 0; type->rank > 0 && i < call->in_count; i++)
+        if (call->in[i].offsets.len && call->in[i].type.dims[0] == type->dims[0])
+            return s->offsets[operand_id(s->graph, op_at(s->graph, call->op.id), i)];
     return (pf_ints){NULL, 0};
 }
 
@@ -49,7 +49,7 @@ void allocate_results(pf_ctx *cx, session *s, kernel *k)
     memory_pool *pool = pool_of(s, k);
     for (size_t i = 0; i < call->out_count; i++) {
         pf_tensor *out = &call->out[i];
-        *out = (pf_tensor){k->inferred[i], NULL, inherited_offsets(call, &k->inferred[i])};
+        *out = (pf_tensor){k->inferred[i], NULL, inherited_offsets(s, call, &k->inferred[i])};
         bool tensor = out->type.kind == PF_TENSOR;
         if (tensor && pf_element_count(&out->type) == PF_UNKNOWN)
             continue;
@@ -72,7 +72,7 @@ pf_status make_view(pf_ctx *cx, session *s, kernel *k)
     if (!can_hold(&k->call.in[0].type, type))
         return pf_fail(cx, "a view cannot change the number of bytes");
     share_value(s, op->results.first, type, operand_id(s->graph, op, 0));
-    s->offsets[op->results.first] = inherited_offsets(&k->call, type);
+    s->offsets[op->results.first] = inherited_offsets(s, &k->call, type);
     return PF_OK;
 }
 
@@ -96,7 +96,7 @@ pf_status sdk_size_result(pf_ctx *cx, pf_call *call, size_t i, const pf_type *ty
     if (!out || out->data || pf_element_count(type) == PF_UNKNOWN)
         return pf_fail(cx, "only a result without memory can be sized, and only exactly");
     *out = (pf_tensor){*type, memory_take(cx, running_pool(cx, call), pf_byte_count(type)),
-                       inherited_offsets(call, type)};
+                       inherited_offsets(host(cx)->session, call, type)};
     return pf_check(cx);
 }
 
@@ -110,18 +110,24 @@ pf_status sdk_reserve_result(pf_ctx *cx, pf_call *call, size_t i, size_t size)
     return pf_check(cx);
 }
 
-pf_status check_offsets(pf_ctx *cx, const pf_tensor *tensor)
+static bool rises_to(pf_ints offsets, int64_t end)
 {
-    pf_ints offsets = tensor->offsets;
-    if (!offsets.len)
-        return PF_OK;
-    bool valid =
-        tensor->type.rank > 0 && offsets.at[0] == 0 && offsets.at[offsets.len - 1] == tensor->type.dims[0];
+    bool valid = offsets.len && offsets.at[0] == 0 && offsets.at[offsets.len - 1] == end;
     for (size_t i = 1; valid && i < offsets.len; i++)
         valid = offsets.at[i - 1] <= offsets.at[i];
-    return valid ? PF_OK
-                 : pf_fail(cx, "the sequence offsets of %s must rise from 0 to its number of rows",
-                           pf_type_text(cx, tensor->type));
+    return valid;
+}
+
+pf_status check_offsets(pf_ctx *cx, const pf_tensor *tensor)
+{
+    pf_ints outer = pf_outer_offsets(tensor->offsets), inner = pf_inner_offsets(tensor->offsets);
+    if (tensor->offsets.len && (tensor->type.rank < 1 || !rises_to(inner, tensor->type.dims[0])))
+        return pf_fail(cx, "the sequence offsets of %s must rise from 0 to its number of rows",
+                       pf_type_text(cx, tensor->type));
+    if (outer.len && !rises_to(outer, (int64_t)inner.len - 1))
+        return pf_fail(cx, "the outer sequence offsets of %s must rise from 0 to its number of sequences",
+                       pf_type_text(cx, tensor->type));
+    return PF_OK;
 }
 
 pf_status sdk_set_offsets(pf_ctx *cx, pf_call *call, size_t i, const int64_t *at, size_t len)

@@ -1,5 +1,8 @@
 /* Selects an op's lowering: the one with the highest score that accepts it. */
+#include "base/api.h"
 #include "exec/plan.h"
+
+#include <pf_exec_hooks.h>
 
 /* Among equal scores, the plugin that was found first wins. */
 static const pf_lowering *highest_score(pf_ctx *cx, const char *device, pf_op op, bool reference)
@@ -22,6 +25,20 @@ static const pf_lowering *highest_score(pf_ctx *cx, const char *device, pf_op op
     return best;
 }
 
+static pf_status run_fallback(pf_ctx *cx, pf_call *call)
+{
+    const pf_fallback_api *fallback = pf_require_extension(cx, PF_FALLBACK_EXTENSION);
+    return fallback ? fallback->run(cx, call) : PF_FAILED;
+}
+
+static const pf_lowering *fallback_lowering(pf_ctx *cx, pf_op op)
+{
+    static const WITH_USER_DATA(pf_lowering)
+        LOWERING = {{"", "cpu", PF_SCORE_REFERENCE, .run = run_fallback, .nested_offsets = true}};
+    const pf_fallback_api *fallback = pf_extension(cx, PF_FALLBACK_EXTENSION);
+    return fallback && fallback->accepts(cx, op) ? &LOWERING.def : NULL;
+}
+
 const pf_lowering *best_lowering(pf_ctx *cx, const char *device, pf_op op, bool reference)
 {
     if (!pf_schema_of(cx, op)) {
@@ -42,6 +59,8 @@ const pf_lowering *best_lowering(pf_ctx *cx, const char *device, pf_op op, bool 
     const pf_lowering *best = highest_score(cx, device, op, reference);
     if (!best && !reference) /* the reference lowering accepts the most, so its reason is the most useful */
         highest_score(cx, device, op, true);
+    if (!best && strcmp(device, "cpu") == 0)
+        best = fallback_lowering(cx, op);
     arena_rewind(&host(cx)->scratch, mark);
     return best;
 }

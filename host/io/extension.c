@@ -7,6 +7,11 @@ static void map_in_place(pf_ctx *cx)
     host(cx)->maps_in_place = true;
 }
 
+static unsigned add_load_flags(pf_ctx *cx, unsigned flags)
+{
+    return host(cx)->load_flags |= flags;
+}
+
 static const char *format_for_path(pf_ctx *cx, const char *path)
 {
     const pf_format *format = format_for_name(cx, path);
@@ -68,4 +73,5 @@ const pf_files_api FILES_EXTENSION = {sizeof FILES_EXTENSION,
                                       mapped_file_at,
                                       peek_at_file,
                                       names_weight_file,
-                                      output_path};
+                                      output_path,
+                                      add_load_flags};

@@ -194,6 +194,9 @@ static pf_status read_into_current(pf_ctx *cx, const char *path, const char *par
     if (!format)
         name_rejected_plugins(cx);
     verify_graph(cx);
+    /* For a sound model, passes go on relying on inference to fail. */
+    if (!host(cx)->warned_of_shapes)
+        host(cx)->load_flags &= ~(unsigned)PF_LOAD_DESPITE_SHAPES;
     if (!pf_check(cx))
         pf_insert_at_end(cx, pf_body(cx));
     g->edits = 0;

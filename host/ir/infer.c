@@ -4,6 +4,9 @@
 #include "base/system.h"
 #include "ir/graph.h"
 
+#include <pf_files.h>
+#include <pf_report.h>
+
 static pf_status infer_block(pf_ctx *cx, pf_block block, bool *unreliable);
 
 /* The narrowest type that covers both. Exporters initialise an unset variable with a placeholder of any
@@ -121,11 +124,19 @@ static pf_status infer_by_schema(pf_ctx *cx, pf_op op, const pf_op_def *def, boo
     graph *g = host(cx)->graph;
     pf_type declared = pf_result_count(cx, op) ? pf_type_of(cx, pf_result(cx, op, 0)) : (pf_type){0};
     bool nested = op_at(g, op.id)->parent != BODY_ID;
-    unsigned most = !unreliable ? HIDE_NOTHING : nested ? HIDE_ALL : HIDE_ALL_BUT_CONSTANTS;
+    bool tolerates = host(cx)->load_flags & PF_LOAD_DESPITE_SHAPES;
+    unsigned most = !unreliable && !tolerates ? HIDE_NOTHING : nested ? HIDE_ALL : HIDE_ALL_BUT_CONSTANTS;
+    const char *mismatch = NULL;
     for (; call_on_op(cx, def->infer, USER_DATA_OF(def), op) == PF_FAILED && g->hidden_shapes < most;
-         g->hidden_shapes++)
+         g->hidden_shapes++) {
+        mismatch = mismatch || unreliable ? mismatch : pf_text(cx, "%s", host(cx)->error);
         clear_error(cx);
+    }
     g->hidden_shapes = HIDE_NOTHING;
+    if (mismatch && !pf_check(cx) && !host(cx)->warned_of_shapes) {
+        pf_say(stderr, "warning: the model cannot run, because of op %s: %s", pf_describe(cx, op), mismatch);
+        host(cx)->warned_of_shapes = true;
+    }
     if (pf_check(cx) || !pf_result_count(cx, op))
         return pf_check(cx);
     pf_type inferred = pf_type_of(cx, pf_result(cx, op, 0));

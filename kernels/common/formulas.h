@@ -200,7 +200,7 @@ PFK_ANYWHERE double logistic_loss(double x, double label, double weight, bool we
     BOTH(fmin, fmin(X, Y), X < Y ? X : Y) \
     SAME(heaviside, X == 0 ? Y : X > 0) \
     REAL(atan2, atan2(X, Y)) \
-    REAL(copysign, copysign(X, Y)) \
+    BOTH(copysign, copysign(X, Y), (X < 0) == (Y < 0) ? X : product(X, -1)) \
     REAL(lerp, X + a[2] * (Y - X)) \
     INTEGER(bitwise_and, X & Y) \
     INTEGER(bitwise_or, X | Y) \

@@ -1,6 +1,7 @@
 /* `passforge decompose`. */
 #include "decompose.h"
 
+#include <pf_files.h>
 #include <pf_report.h>
 
 typedef struct {
@@ -70,6 +71,7 @@ int decompose_command(pf_ctx *cx, int argc, char **argv)
     pf_status parsed = parse_request(cx, argc, argv, &asked);
     if (parsed != PF_OK)
         return parsed == PF_SKIPPED ? PF_EXIT_DONE : PF_EXIT_USAGE;
+    pf_add_load_flags(cx, asked.parts.model.shapes.len ? 0 : PF_LOAD_DESPITE_SHAPES);
     outline parent = load_parent(cx, &asked.parts.model, false);
     /* A misspelt name fails now, and not after the run. */
     const char *file = pf_file_name_for(cx, asked.parts.model.format, asked.parts.target);

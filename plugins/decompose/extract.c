@@ -167,6 +167,7 @@ int extract_command(pf_ctx *cx, int argc, char **argv)
     pf_status parsed = parse_request(cx, argc, argv, &asked);
     if (parsed != PF_OK)
         return parsed == PF_SKIPPED ? PF_EXIT_DONE : PF_EXIT_USAGE;
+    pf_add_load_flags(cx, asked.parts.model.shapes.len ? 0 : PF_LOAD_DESPITE_SHAPES);
     outline parent = load_parent(cx, &asked.parts.model, false);
     const char *file = asked.parts.model.output;
     if (!pf_check(cx) && asked.before && !pf_is_graph_file_name(cx, file))

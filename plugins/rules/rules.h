@@ -119,7 +119,6 @@ pf_status replace_match(pf_ctx *cx, match *found);
 pf_status build_replacement(pf_ctx *cx, match *found);
 
 /* scratch_graph.c */
-pf_value add_graph_input(pf_ctx *cx, pf_type type);
 /* The types that the replacement would give the values that it replaces, indexed by value. Scratch. If it
  * cannot be built, returns NULL with the cause in `error`, and leaves the context usable. */
 const pf_type *infer_replacement(pf_ctx *cx, const match *found, const char **error);
@@ -129,13 +128,5 @@ pf_status add_defined_op(pf_ctx *cx, const pf_plugin_source *source, pf_op_def d
                          const rule *decomposition);
 /* NULL unless a rule file defines the op. */
 const rule *decomposition_of(const pf_schema *schema);
-/* Binds a defined op's operands and attributes to its decomposition. */
-match match_definition(pf_ctx *cx, pf_op op);
-/* Result i of a defined op, once its decomposition has been built. */
-pf_value decomposed_result(const match *found, size_t operand_count, size_t i);
-
-/* expand_ops.c */
-pf_status expand_if_defined(pf_ctx *cx, pf_op op);
-pf_status expand_all(pf_ctx *cx, pf_op root);
 
 #endif

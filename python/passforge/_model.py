@@ -18,12 +18,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _library as c
-from ._tensors import Array, copy_out, dtype_of, to_array, view
+from ._tensors import Array, Lod, copy_out, dtype_of, lod_of, to_array, view
 
 StrPath = str | os.PathLike[str]
 Inputs = Mapping[str, ArrayLike] | Sequence[ArrayLike]
-Lods = Mapping[str, Sequence[int]]
-Outputs = list[tuple[Array, list[int]]]
+Lods = Mapping[str, Lod]
+Outputs = list[tuple[Array, list[Any]]]
 Shapes = Mapping[str, Sequence[int | None]]
 Option = bool | int | float | StrPath
 Bytes = bytes | bytearray | memoryview
@@ -140,7 +140,8 @@ class Runnable(ABC):
     def run(self, inputs: Inputs, *, lod: Lods | None = None) -> list[Array]:
         """Takes the inputs by name or in order, and gives new arrays in the order of `outputs`.
 
-        `lod` gives, by input, the row at which each sequence starts, and then the number of rows.
+        `lod` gives, by input, the row at which each sequence starts, and then the number of rows. For two levels it
+        gives two lists, of which the first counts sequences.
         """
         return [array for array, _ in self.run_with_lod(inputs, lod=lod)]
 
@@ -180,10 +181,7 @@ class Runnable(ABC):
         results = (c.Tensor * len(ports))()
         if c.library().pf_runner_run(runner, inputs, len(inputs), results, len(results)):
             raise_if(c.library().pf_runner_error(runner))
-        return [
-            (copy_out(port.name, result), result.offsets.at[: result.offsets.len])
-            for port, result in zip(ports, results, strict=True)
-        ]
+        return [(copy_out(port.name, result), lod_of(result)) for port, result in zip(ports, results, strict=True)]
 
 
 class Runner(Runnable):

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike
 
 from ._library import Error, prefix
 from ._model import Lods, StrPath, shape_word
+from ._tensors import levels_of
 
 DONE, INCONCLUSIVE = 0, 3
 
@@ -78,7 +79,7 @@ def write(words: list[str], inputs: Mapping[str, ArrayLike] | None, lod: Lods | 
 
 def write_and_report(words: list[str], inputs: Mapping[str, ArrayLike] | None, lod: Lods | None) -> tuple[Written, Any]:
     command = [str(prefix() / "bin" / "passforge"), *words, "--json"]
-    command += flags("--lod", [shape_word(*item) for item in (lod or {}).items()])
+    command += flags("--lod", [f"{name}={levels_of(offsets)}" for name, offsets in (lod or {}).items()])
     with tempfile.TemporaryDirectory() as folder:
         for index, (name, value) in enumerate((inputs or {}).items()):
             np.save(f"{folder}/{index}.npy", value)

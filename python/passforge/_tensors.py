@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _library as c
 
+Lod = Sequence[int] | Sequence[Sequence[int]]
 Array = NDArray[Any]
 
 # By pf_dtype. NumPy has no bfloat16 or float8.
@@ -57,10 +58,27 @@ def convert_exactly(name: str, given: Array, dtype: np.dtype[Any]) -> Array:
     return converted
 
 
-def view(array: Array, lod: Sequence[int]) -> c.Tensor:
+def levels_of(lod: Lod) -> list[list[int]]:
+    """The outer level first, as Paddle lists them."""
+    listed: Any = lod if len(lod) == 0 or np.ndim(lod[0]) else [lod]
+    if len(listed) > 2:
+        raise ValueError(f"a tensor has at most two levels of offsets, not {len(listed)}")
+    return [list(map(operator.index, level)) for level in listed]
+
+
+def lod_of(tensor: c.Tensor) -> list[Any]:
+    """The offsets, or a list of them for each of two levels. pf.h gives the layout."""
+    stored = tensor.offsets.at[: tensor.offsets.len]
+    return [stored[1 : 1 - stored[0]], stored[1 - stored[0] :]] if stored and stored[0] < 0 else stored
+
+
+def view(array: Array, lod: Lod) -> c.Tensor:
     """Points into the array, which the caller keeps alive."""
     tensor = c.Tensor(c.Type(c.TENSOR, NUMBERS[array.dtype], array.ndim, array.shape), array.ctypes.data)
-    tensor.offsets = c.Ints((ctypes.c_int64 * len(lod))(*map(operator.index, lod)), len(lod))
+    if len(lod):
+        *outer, inner = levels_of(lod)
+        stored = [-len(outer[0]), *outer[0], *inner] if outer else inner
+        tensor.offsets = c.Ints((ctypes.c_int64 * len(stored))(*stored), len(stored))
     return tensor
 
 

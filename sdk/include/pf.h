@@ -96,6 +96,26 @@ typedef struct {
     pf_ints offsets;
 } pf_tensor;
 
+/* Since 1.1. Sequences may be grouped by a second, outer level of offsets, which counts sequences and not
+ * rows. `offsets` then holds the outer level's length, negated, and after it the outer and the inner level. A
+ * lowering is given only the inner level, unless it sets `nested_offsets`. */
+static inline pf_ints pf_outer_offsets(pf_ints offsets)
+{
+    bool nested = offsets.len && offsets.at[0] < 0 && offsets.at[0] > -(int64_t)offsets.len;
+    pf_ints outer = {nested ? offsets.at + 1 : NULL, nested ? (size_t)-offsets.at[0] : 0};
+    return outer;
+}
+
+static inline pf_ints pf_inner_offsets(pf_ints offsets)
+{
+    pf_ints outer = pf_outer_offsets(offsets), inner = offsets;
+    if (outer.len) {
+        inner.at = outer.at + outer.len;
+        inner.len -= 1 + outer.len;
+    }
+    return inner;
+}
+
 typedef enum {
     PF_ATTR_NONE,
     PF_ATTR_BOOL,
@@ -137,7 +157,8 @@ enum {
      * which takes the operands as arguments, reads no other outer value, and yields the results. The host
      * infers the op's types, so it has no `infer`. It is never folded. Passes and the executor see it as one
      * op. */
-    PF_OP_REGION = 128
+    PF_OP_REGION = 128,
+    PF_OP_NEEDS_RANKS = 256 /* Since 1.1. `decompose` is called only once its operands' ranks are known */
 };
 
 typedef struct {
@@ -153,6 +174,10 @@ typedef struct {
     const char *spellings; /* its op mappings, as "FORMAT TEXT; FORMAT TEXT" (docs/plugins.md) */
     /* For profiles: the op's multiply-adds by the direct method, at the exact types of a run. May be NULL. */
     double (*multiply_adds)(pf_ctx *cx, pf_op op);
+    /* Since 1.1. For a composite op: builds other ops that compute it at the insertion point, and gives a
+     * value for each result. Devices and targets that lack the op use those, so it needs no lowering. May be
+     * NULL. */
+    void (*decompose)(pf_ctx *cx, pf_op op, pf_value *results);
 } pf_op_def;
 
 /* Since 1.1. How one format stores an op: a TEXT as in `spellings`. Any plugin may give one for any op. */
@@ -242,6 +267,7 @@ typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding): fields are
     /* Since 1.1. Only pf_pack_once's callbacks, during `create`, read the elements of the `packed` operands.
      * The host then frees those constants even if other sessions may share the plan. */
     bool packs_once;
+    bool nested_offsets; /* Since 1.1. Its operands come with both levels of sequence offsets. */
 } pf_lowering;
 
 /* What one run of a kernel cost. */

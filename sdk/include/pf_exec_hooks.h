@@ -1,8 +1,8 @@
 /* pf_exec_hooks.h: the extensions through which the executor asks plugins for policy. C11, and valid C++.
  * Since ABI 1.1. The rules at the top of pf.h hold here too.
  *
- * Only a plugin that provides one needs this header. The bundled providers are `device_placement` and
- * `tuning_cache`. Slots are appended, never moved or removed. */
+ * Only a plugin that provides one needs this header. The bundled providers are `device_placement`,
+ * `expand_ops` and `tuning_cache`. Slots are appended, never moved or removed. */
 #ifndef PF_EXEC_HOOKS_H
 #define PF_EXEC_HOOKS_H
 
@@ -31,6 +31,17 @@ typedef struct {
     /* The prepared graph is current, and read-only. */
     void (*refine)(pf_ctx *cx, const pf_placer *placer);
 } pf_placement_api;
+
+/* Asked about an op that no lowering for the CPU accepts. Without it, such an op cannot run. */
+#define PF_FALLBACK_EXTENSION "pf.fallback/1"
+
+typedef struct {
+    uint32_t size;
+    /* Whether the op has a decomposition. */
+    bool (*accepts)(pf_ctx *cx, pf_op op);
+    /* A lowering's `run` that evaluates the decomposition. */
+    pf_call_fn run;
+} pf_fallback_api;
 
 /* The slots `recall` and `remember` of pf_cuda.h forward to this. Without it, kernels are timed every time.
  */

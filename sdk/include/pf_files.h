@@ -37,6 +37,17 @@ typedef struct {
 
 typedef void (*pf_peek_fn)(pf_ctx *cx, void *arg, const pf_peeked *file);
 
+/* What a command that runs nothing may ask of pf_load. */
+enum {
+    /* An op whose operands' shapes do not fit is no error: its results' shapes are unknown. The first such op
+     * gets a warning on stderr. If the next model that is loaded has none, the flag is cleared. */
+    PF_LOAD_DESPITE_SHAPES = 1,
+    /* A format that computes its weights may leave them without elements. It then sets the graph's note
+     * PF_WEIGHTS_SKIPPED. */
+    PF_LOAD_WITHOUT_WEIGHTS = 2
+};
+#define PF_WEIGHTS_SKIPPED "weights_skipped"
+
 /* Slots are appended, never moved or removed. Call them as declared below. */
 typedef struct {
     uint32_t size;
@@ -53,6 +64,7 @@ typedef struct {
     pf_status (*peek)(pf_ctx *cx, const char *path, bool read, pf_peek_fn visit, void *arg);
     bool (*names_weight_file)(pf_ctx *cx, const char *format);
     const char *(*output_path)(pf_ctx *cx, const char *output, const char *reader);
+    unsigned (*add_load_flags)(pf_ctx *cx, unsigned flags);
 } pf_files_api;
 
 // clang-format off
@@ -63,6 +75,8 @@ static inline const pf_files_api *pf_files_api_of(pf_ctx *cx)
 /* From now on pf_load maps a model's files without making a private copy. That saves time and memory, but the
  * host fails if a file is changed while its graph is open. It suits a short command, and not a server. */
 static inline void pf_map_files_in_place(pf_ctx *cx) { pf_files_api_of(cx)->map_in_place(cx); }
+/* From now on these PF_LOAD_ flags hold too. Gives all that do. */
+static inline unsigned pf_add_load_flags(pf_ctx *cx, unsigned flags) { return pf_files_api_of(cx)->add_load_flags(cx, flags); }
 /* The files that the current graph was read from. Never NULL. */
 static inline const pf_model_files *pf_source_files(pf_ctx *cx) { return pf_files_api_of(cx)->source(cx); }
 /* The same files one by one, the graph's own first, and then NULL. Scratch. */

@@ -73,6 +73,14 @@ static inline json_t *pf_json_ints(pf_ints numbers)
     return list;
 }
 
+/* Sequence offsets: a list, or for two levels a list of two lists. */
+static inline json_t *pf_json_offsets(pf_ints offsets)
+{
+    pf_ints outer = pf_outer_offsets(offsets);
+    json_t *inner = pf_json_ints(pf_inner_offsets(offsets));
+    return outer.len ? json_pack("[oo]", pf_json_ints(outer), inner) : inner;
+}
+
 /* A dynamic dimension is -1, and an unknown rank null. */
 static inline json_t *pf_json_shape(const pf_type *type)
 {

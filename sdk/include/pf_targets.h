@@ -24,6 +24,10 @@ typedef struct {
     pf_status (*legalise_for_format)(pf_ctx *cx, const char *format);
     /* The name of the format that a target takes. Scratch, and "" on failure. */
     const char *(*format_of)(pf_ctx *cx, const char *target);
+    /* Whether the op is a detection op with a rewrite that keeps the precision of float64. The second call
+     * builds that as pf_op_def's `decompose` does, and fails if the op's form has none. */
+    bool (*has_exact_rewrite)(pf_ctx *cx, pf_op op);
+    void (*build_exact_rewrite)(pf_ctx *cx, pf_op op, pf_value *results);
 } pf_targets_api;
 
 /* A format whose writer is code, and not op mappings, provides this extension to say which ops are legal.

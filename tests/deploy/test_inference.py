@@ -71,8 +71,11 @@ def test_sequences_keep_their_offsets(tmp_path):
     predictor.get_input_handle("x").set_lod([[0, 1, 3]])
     assert run(predictor, x=np.float32([[1], [-2], [3]]))[0].tolist() == [[1], [0], [3]]
     assert predictor.get_output_handle("y").lod() == [[0, 1, 3]]
-    with pytest.raises(passforge.Error, match="nested sequences"):
-        predictor.get_input_handle("x").set_lod([[0, 2], [0, 1, 3]])
+    predictor.get_input_handle("x").set_lod([[0, 2], [0, 1, 3]])
+    predictor.run()
+    assert predictor.get_output_handle("y").lod() == [[0, 2], [0, 1, 3]]
+    with pytest.raises(ValueError, match="at most two levels"):
+        predictor.get_input_handle("x").set_lod([[0, 1], [0, 2], [0, 1, 3]])
 
 
 @pytest.mark.parametrize(

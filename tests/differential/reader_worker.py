@@ -42,7 +42,7 @@ def load_paddle():
         for name, value in inputs.items():
             predictor.get_input_handle(name).copy_from_cpu(value)
         for name, offsets in lod.items():
-            predictor.get_input_handle(name).set_lod([offsets])
+            predictor.get_input_handle(name).set_lod(offsets if np.ndim(offsets[0]) else [offsets])
         predictor.run()
         return [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
 

@@ -20,24 +20,31 @@ def passforge(*words):
     return done.stdout
 
 
-def declare(name, x, dynamic_axes, has_sequences):
+def levels_of(offsets):
+    return offsets if np.ndim(offsets[0]) else [offsets]
+
+
+def declare(name, x, dynamic_axes, levels):
     shape = [-1 if axis in dynamic_axes else size for axis, size in enumerate(x.shape)]
-    return paddle.static.data(name, shape, x.dtype, int(has_sequences))
+    return paddle.static.data(name, shape, x.dtype, levels)
 
 
-def export(folder, function, inputs, dynamic_axes=(), lod=()):
-    """Saves the static graph of `function`, which takes the inputs by position."""
+def export(folder, function, inputs, dynamic_axes=(), lod=(), **options):
+    """Saves the static graph of `function`, which takes the inputs by position. `options` are for the exporter."""
     paddle.enable_static()
     paddle.seed(0)
     main, startup = paddle.static.Program(), paddle.static.Program()
     with paddle.static.program_guard(main, startup), paddle.utils.unique_name.guard():
-        fed = [declare(name, x, dynamic_axes, name in lod) for name, x in inputs.items()]
+        fed = [
+            declare(name, x, dynamic_axes, len(levels_of(lod[name])) if name in lod else 0)
+            for name, x in inputs.items()
+        ]
         fetched = function(*fed)
     executor = paddle.static.Executor(paddle.CPUPlace())
     with paddle.static.scope_guard(paddle.static.Scope()):
         executor.run(startup)
         fetched = list(fetched) if isinstance(fetched, (list, tuple)) else [fetched]
-        paddle.static.save_inference_model(str(folder / "model"), fed, fetched, executor, program=main)
+        paddle.static.save_inference_model(str(folder / "model"), fed, fetched, executor, program=main, **options)
     return folder / f"model{SUFFIX}"
 
 
@@ -60,7 +67,7 @@ def run_in_paddle(graph, inputs, runs=1, lod=None):
         for name, value in inputs.items():
             predictor.get_input_handle(name).copy_from_cpu(value)
         for name, offsets in (lod or {}).items():
-            predictor.get_input_handle(name).set_lod([offsets])
+            predictor.get_input_handle(name).set_lod(levels_of(offsets))
         predictor.run()
     return {name: predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()}
 
@@ -72,7 +79,7 @@ def run_in_passforge(graph, inputs, names, *flags, lod=None):
         np.save(folder / f"{name}.npy", value)
         flags += ("--input", f"{name}={folder / name}.npy")
     for name, offsets in (lod or {}).items():
-        flags += ("--lod", f"{name}={','.join(map(str, offsets))}")
+        flags += ("--lod", f"{name}={'/'.join(','.join(map(str, level)) for level in levels_of(offsets))}")
     passforge("run", graph, "--output-dir", folder, *flags)
     return {name: np.load(folder / f"output_{index}.npy") for index, name in enumerate(names)}
 

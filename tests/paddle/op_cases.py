@@ -17,8 +17,8 @@ RANDOM = np.random.RandomState(0)
 OTHER_PADDLE = Worker(os.environ.get("OTHER_PYTHON"), "paddle")
 # The ops that `convert` may refuse, in some of their forms. docs/targets.md lists them.
 NO_COUNTERPART = """
-    argsort array_pop array_to_tensor cross_entropy cumprod density_prior_box gru iou_similarity
-    kldiv_loss legacy_crop legacy_generate_proposals lod_reset lp_pool2d max_pool2d_with_index
+    argsort array_pop array_to_tensor cross_entropy cumprod density_prior_box gammaincc gru iou_similarity
+    kldiv_loss legacy_crop legacy_generate_proposals lod_reset lp_pool2d lu_solve max_pool2d_with_index
     multiclass_nms multiclass_nms2 sequence_concat sequence_expand_as sequence_pad sequence_reshape sequence_reverse
     sequence_unpad sigmoid_cross_entropy_with_logits unique
 """
@@ -137,8 +137,9 @@ def check_model(graph, inputs, lod=None, convert=True, rewrite=True):
 class Cases:
     """`case = Cases()`, a call for each model, and then `test_op = case.as_test()`."""
 
-    def __init__(self):
+    def __init__(self, **export_options):
         RANDOM.seed(0)
+        self.export_options = export_options
         self.listed, self.checks = {}, {}
 
     def __call__(self, name, function, *inputs, dynamic_axes=(), lod=None, **checks):
@@ -153,6 +154,7 @@ class Cases:
         def test(name, tmp_path):
             RANDOM.seed(1)  # A case draws the same weights, whichever ran before it.
             function, inputs, dynamic_axes, lod = self.listed[name]
-            check_model(export(tmp_path, function, inputs, dynamic_axes, lod), inputs, lod, **self.checks[name])
+            graph = export(tmp_path, function, inputs, dynamic_axes, lod, **self.export_options)
+            check_model(graph, inputs, lod, **self.checks[name])
 
         return test

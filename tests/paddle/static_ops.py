@@ -18,10 +18,10 @@ def put_feeds_in_order(graph):
     graph.write_text(json.dumps(document))
 
 
-def export_static(folder, edit, *model):
+def export_static(folder, edit, *model, **options):
     saved = folder / "model.pdmodel"
     with nullcontext() if LEGACY else paddle.pir_utils.OldIrGuard():
-        graph = export(folder, *model)
+        graph = export(folder, *model, **options)
         program = paddle.static.deserialize_program(saved.read_bytes())
         for op in program.global_block().ops:
             edit(op)
@@ -44,6 +44,7 @@ class StaticCases(Cases):
         @pytest.mark.parametrize("name", self.listed)
         def test(name, tmp_path):
             function, inputs, dynamic_axes, lod = self.listed[name]
-            check(export_static(tmp_path, edit, function, inputs, dynamic_axes, lod), inputs, lod)
+            graph = export_static(tmp_path, edit, function, inputs, dynamic_axes, lod, **self.export_options)
+            check(graph, inputs, lod, **self.checks[name])
 
         return test

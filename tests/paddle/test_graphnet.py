@@ -20,7 +20,8 @@ pytestmark = pytest.mark.skipif(LEGACY, reason="samples call Paddle 3")
 # A sample has no loop, and Paddle has no function for anchor_generator.
 UNSAYABLE = {"in_a_loop", "priors"}
 SUITES = """
-    arithmetic detection fourier functional indexing layers losses making math set_value shapes statistics
+    arithmetic complex composites detection fourier functional indexing layers linalg losses making math messages
+    set_value shapes special statistics structured_losses vision
 """
 OP_CASES = {
     f"{suite}-{name}": (function, inputs)

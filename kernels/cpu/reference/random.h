@@ -4,6 +4,14 @@
 
 #include "common/view.h"
 
+/* One number of each distribution. A fraction is below 1, and an exponential number is above 0. */
+double pfk_random_fraction(uint64_t *state);
+double pfk_random_normal(uint64_t *state);
+double pfk_random_exponential(uint64_t *state);
+double pfk_random_gamma(uint64_t *state, double shape);
+double pfk_random_binomial(uint64_t *state, double trials, double chance);
+double pfk_random_poisson(uint64_t *state, double rate);
+
 /* Both leave `high` itself out. For integers it must be above `low`. */
 void pfk_ref_uniform(uint64_t *state, double low, double high, pfk_row out);
 void pfk_ref_random_integers(uint64_t *state, int64_t low, int64_t high, pfk_row out);

@@ -127,7 +127,7 @@ void pfk_ref_resize_row(const pfk_ref_resizing *resizing, int64_t row)
                                       down.at[r % down.count]);
     for (int64_t i = 0; i < out.length; i++) {
         taps across = taps_at(resizing, 2, i);
-        if (!pfk_is_float(out.dtype)) {
+        if (!pfk_is_float(out.dtype) && resizing->sampling == PFK_SAMPLING_NEAREST) {
             pfk_store_int(out, i, pfk_load_int(rows[0], across.at[0]));
             continue;
         }

@@ -2,6 +2,7 @@
 #include "bisect.h"
 #include "kit/base/text_files.h"
 #include "kit/commands/child.h"
+#include "kit/inputs/generate.h"
 
 #include <pf_report.h>
 
@@ -17,12 +18,10 @@ static void add_inputs(pf_ctx *cx, word_list *args, const part *piece, const des
     for (size_t i = 0; i < piece->inputs.len; i++) {
         const port *input = &piece->inputs.at[i];
         pf_ints offsets = saved->captured->tensors[input->value.id].offsets;
-        const char *lod = "";
-        for (size_t j = 0; j < offsets.len; j++)
-            lod = pf_text(cx, "%s%c%lld", j ? lod : input->name, j ? ',' : '=', (long long)offsets.at[j]);
         add_flag(cx, args, "--input",
                  pf_text(cx, "%s=%s/%s", input->name, saved->folder, tensor_file(cx, true, i)));
-        add_flag(cx, args, "--lod", *lod ? lod : NULL);
+        add_flag(cx, args, "--lod",
+                 offsets.len ? pf_text(cx, "%s=%s", input->name, offsets_text(cx, offsets)) : NULL);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "kit/commands/child.h"
 #include "kit/cut/parent.h"
 
+#include <pf_files.h>
 #include <pf_report.h>
 
 typedef struct {
@@ -84,6 +85,7 @@ static int draw_command(pf_ctx *cx, int argc, char **argv)
     pf_status parsed = parse_request(cx, argc, argv, &asked);
     if (parsed != PF_OK)
         return parsed == PF_SKIPPED ? PF_EXIT_DONE : PF_EXIT_USAGE;
+    pf_add_load_flags(cx, PF_LOAD_DESPITE_SHAPES);
     outline model = load_parent(cx, &asked.model, false);
     if (pf_check(cx))
         return PF_EXIT_FAILED;

@@ -62,6 +62,7 @@ static void count_weights(pf_ctx *cx, census *found)
         found->weight_bytes += pf_byte_count(&type);
         found->weights_absent |= !pf_constant_bytes(cx, pf_result(cx, op, 0)).at;
     }
+    found->weights_absent &= !pf_note(cx, PF_WHOLE_GRAPH, PF_WEIGHTS_SKIPPED).kind;
 }
 
 static census take_census(pf_ctx *cx, const pf_device *device)
@@ -187,6 +188,8 @@ static void print_as_text(pf_ctx *cx, const census *found, const char *device)
 
 static int inspect(pf_ctx *cx, const request *asked)
 {
+    bool runs_passes = asked->target || (asked->device && strcmp(asked->device, "cpu") != 0);
+    pf_add_load_flags(cx, PF_LOAD_DESPITE_SHAPES | (runs_passes ? 0 : PF_LOAD_WITHOUT_WEIGHTS));
     load_model(cx, asked, asked->models[0]);
     const pf_device *device = pf_check(cx) ? NULL : pf_exec_of(cx)->find_device(cx, asked->device);
     if (!device)

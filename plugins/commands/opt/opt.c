@@ -208,6 +208,14 @@ static int opt(pf_ctx *cx, const request *given)
     return status;
 }
 
+/* A plain copy needs no shapes. */
+static int opt_or_copy(pf_ctx *cx, const request *asked)
+{
+    if (asked->passes && !*asked->passes && !asked->target && !asked->input_shapes.len)
+        pf_add_load_flags(cx, PF_LOAD_DESPITE_SHAPES);
+    return opt(cx, asked);
+}
+
 static int convert(pf_ctx *cx, const request *asked)
 {
     request without_passes = *asked;
@@ -228,7 +236,7 @@ static int opt_command(pf_ctx *cx, int argc, char **argv)
                    "Inputs and outputs keep their names and order. On failure nothing is written, so OUT may "
                    "be MODEL.\n\n"
                    "  passforge opt det -o out/det.pdmodel --verify",
-        .run = opt};
+        .run = opt_or_copy};
     return run_request(cx, &OPT, argc, argv);
 }
 

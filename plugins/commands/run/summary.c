@@ -48,7 +48,7 @@ json_t *json_of_ports(pf_ctx *cx, port_list ports, const pf_tensor *tensors)
     for (size_t i = 0; i < ports.len; i++) {
         json_t *tensor = pf_json_tensor(ports.at[i].name, &tensors[i].type);
         if (tensors[i].offsets.len)
-            json_object_set_new(tensor, "lod", pf_json_ints(tensors[i].offsets));
+            json_object_set_new(tensor, "lod", pf_json_offsets(tensors[i].offsets));
         if (pf_is_float(tensors[i].type.dtype)) {
             census found = census_of(cx, &tensors[i]);
             json_object_set_new(tensor, "nan", json_integer((json_int_t)found.nans));

@@ -1,7 +1,7 @@
 /* Inserts the copies that a reader needs, most of them around loops and branches. No copy changes a value.
  * Each kind is enabled by an idiom under "avoid". */
-#include "axes.h"
 #include "kit/paddle/literals.h"
+#include "rewrites.h"
 #include "traits.h"
 
 /* The outermost loop or branch around `op`, if any of them is a branch. */

@@ -1,9 +1,9 @@
 /* A detector that finds nothing produces tensors with no rows, on which older releases of Paddle fail. Where
  * the reader is not shown to take an empty operand, the operand gets a spare row, which is then sliced off
  * the results. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
 #include "kit/ops/strided.h"
+#include "rewrites.h"
 
 static bool has_dynamic_rows(pf_ctx *cx, pf_value value)
 {

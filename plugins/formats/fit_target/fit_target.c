@@ -117,6 +117,8 @@ static pf_status legalise_for_target(pf_ctx *cx, pf_op root, size_guards guards)
         return legalise_for_opset(&t);
     t.sizes_hidden = guards == GUARD_NEVER && pf_option_bool(cx, "any_input_size");
     inline_regions(cx, NULL);
+    if (t.forms && !is_paddle(&t))
+        pf_try_pass(cx, "lower_complex", root);
     if (*t.name)
         drop_illegal_records(&t, set_version(&t) || avoids(&t, "missing_attributes"));
     PF_EACH_OP_DEEP(cx, op, root)

@@ -1,5 +1,5 @@
 /* Folds the constants and shapes that a reader needs folded, and no others. */
-#include "axes.h"
+#include "rewrites.h"
 
 enum { MOST_ROUNDS = 8 };
 

@@ -1,6 +1,7 @@
 /* Legalisation, as in MLIR's dialect conversion. Each rewrite of an illegal op is built in turn, the ops that
  * it made are legalised too, and it is rolled back if any stays illegal. So a rewrite need not know the
  * target. */
+#include "kit/base/types.h"
 #include "kit/ops/layers.h"
 #include "rewrites.h"
 #include "traits.h"
@@ -41,6 +42,7 @@ static const rewrite *const TABLES[] = {
     HEAP_REWRITES,
     RUN_REWRITES,
     MATRIX_REWRITES,
+    SAMPLING_REWRITES,
     FUNCTION_REWRITES,
     GATHER_REWRITES,
     RELEASE_REWRITES,
@@ -219,12 +221,12 @@ static bool has_only_constants(pf_ctx *cx, pf_op op)
     return pf_operand_count(cx, op) > 0;
 }
 
-/* The elementwise decompositions hold only for real numbers. Those of abs check the dtype themselves. */
+/* The tables' rewrites hold only for real numbers, but for those of the ops that are made for complex ones.
+ */
 static bool is_complex_arithmetic(pf_ctx *cx, pf_op op)
 {
     pf_dtype dtype = pf_operand_count(cx, op) ? pf_operand_type(cx, op, 0).dtype : PF_NO_DTYPE;
-    return (dtype == PF_C64 || dtype == PF_C128) && !pf_op_is(cx, op, "abs") &&
-           pf_schema_of(cx, op)->def->traits & PF_OP_ELEMENTWISE;
+    return is_complex(dtype) && !has_word("abs as_real fft_c2c fft_c2r imag real", pf_op_name(cx, op));
 }
 
 static bool mentions_any(pf_ctx *cx, const char *traits, const char *parts)
@@ -293,7 +295,8 @@ static bool try_every_rewrite(search *s, pf_op op, const char *traits)
         return true;
     if (strncmp(pf_op_name(cx, op), "set_value", strlen("set_value")) == 0)
         return try_pattern(s, "set_value", op);
-    return plain && try_pattern(s, pf_op_is(cx, op, "strided_slice") ? "strided_slice" : "expand_op", op);
+    return (plain || pf_schema_of(cx, op)->def->decompose) &&
+           try_pattern(s, pf_op_is(cx, op, "strided_slice") ? "strided_slice" : "expand_op", op);
 }
 
 /* Returns whether the op is legal, or has been replaced by legal ones. */
@@ -347,6 +350,28 @@ bool has_rewrite(pf_ctx *cx, pf_op op)
             if (has_word(rule->op, pf_op_name(cx, op)))
                 return true;
     return false;
+}
+
+static const rewrite *exact_rewrite_of(pf_ctx *cx, pf_op op)
+{
+    static const rewrite *const EXACT_TABLES[] = {WARP_REWRITES, BOX_REWRITES, BOX_POOLING_REWRITES};
+    for (size_t i = 0; i < PF_COUNT(EXACT_TABLES); i++)
+        for (const rewrite *rule = EXACT_TABLES[i]; rule->op; rule++)
+            if (has_word(rule->op, pf_op_name(cx, op)))
+                return rule;
+    return NULL;
+}
+
+bool has_exact_rewrite(pf_ctx *cx, pf_op op)
+{
+    return exact_rewrite_of(cx, op) != NULL;
+}
+
+void build_exact_rewrite(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    const rewrite *rule = exact_rewrite_of(cx, op);
+    if (!rule || (rule->applies && !rule->applies(cx, op)) || !rule->build(cx, op, results))
+        pf_fail(cx, "in this form it needs f32, not %s", pf_type_text(cx, pf_operand_type(cx, op, 0)));
 }
 
 static op_list all_ops(pf_ctx *cx)

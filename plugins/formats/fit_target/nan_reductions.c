@@ -1,6 +1,6 @@
 /* In Paddle 3 the maximum or minimum of a row is NaN if any element is. Paddle 2 loses most NaNs, so for it
  * each such reduction is paired with a count of them. */
-#include "axes.h"
+#include "rewrites.h"
 #include "traits.h"
 
 static void propagate_nans(pf_ctx *cx, pf_op op)

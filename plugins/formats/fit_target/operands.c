@@ -1,9 +1,9 @@
 /* Legalises the operands that hold shapes, axes and bounds. In PIR each is a tensor. A legacy op has a slot
  * for a tensor, a slot for a list of tensors, or only an attribute. Readers also restrict their dtypes. */
-#include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/strided.h"
 #include "kit/passes/build.h"
+#include "rewrites.h"
 #include "target.h"
 #include "traits.h"
 

@@ -113,6 +113,7 @@ pf_status legalise_for_opset(const target *t)
         (pf_is_untouched(cx) && pf_source_file(cx, t->format).at && pf_option_bool(cx, "refuse")))
         return pf_check(cx); /* the writer copies the file */
     inline_regions(cx, NULL);
+    pf_try_pass(cx, "lower_complex", pf_root(cx));
     count_boxes(cx, false);
     pf_set_note(cx, PF_WHOLE_GRAPH, pf_bool_attr(PF_WITHOUT_OFFSETS, true));
     visit_ops(t, erase_if_unused);

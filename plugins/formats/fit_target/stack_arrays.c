@@ -1,8 +1,8 @@
 /* Lowers tensor arrays, for readers that lack them. An array becomes one tensor that grows by concat. Its
  * elements are stacked on a new first axis. If they differ in size and are only appended and joined, they are
  * concatenated instead. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 /* The facts that all SSA versions of one array share, in every block. Each is a node of a union-find forest.
  */

@@ -52,6 +52,9 @@ bool legalise(const target *t, pf_op op);
 /* Legalises ops and their operands until nothing changes. */
 void legalise_graph(const target *t);
 bool has_rewrite(pf_ctx *cx, pf_op op);
+/* These are slots of pf_targets_api. */
+bool has_exact_rewrite(pf_ctx *cx, pf_op op);
+void build_exact_rewrite(pf_ctx *cx, pf_op op, pf_value *results);
 /* Visits the ops in reverse order, so that an op that a rewrite leaves unused is erased and not rewritten.
  * Returns whether a visit changed the graph. */
 bool visit_ops(const target *t, bool (*visit)(const target *t, pf_op op));

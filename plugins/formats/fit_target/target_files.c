@@ -186,5 +186,6 @@ static const char *format_of(pf_ctx *cx, const char *name_or_file)
     return pf_check(cx) ? "" : format;
 }
 
-const pf_targets_api TARGETS_EXTENSION = {sizeof TARGETS_EXTENSION, append, legalise_for, legalise_for_format,
-                                          format_of};
+const pf_targets_api TARGETS_EXTENSION = {sizeof TARGETS_EXTENSION, append,    legalise_for,
+                                          legalise_for_format,      format_of, has_exact_rewrite,
+                                          build_exact_rewrite};

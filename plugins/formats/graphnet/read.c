@@ -14,9 +14,8 @@ static void read_description(pf_ctx *cx, pf_bytes content)
                *name = json_string_value(json_object_get(description, "model_name"));
     if (!description)
         pf_fail(cx, "line %d: %s", error.line, error.text);
-    else if (!framework || strcmp(framework, "paddle") != 0)
-        pf_fail(cx, "its framework is %s, and only Paddle's samples can be read",
-                framework ? framework : "missing");
+    else if (framework && strcmp(framework, "paddle") != 0)
+        pf_fail(cx, "its framework is %s, and only Paddle's samples can be read", framework);
     if (name)
         pf_set_attr(cx, pf_root(cx), pf_string_attr(MODEL_NAME_ATTR, name));
     json_decref(description);
@@ -130,12 +129,11 @@ static void add_outputs(pf_ctx *cx, value_list values, const py_node *names)
         for (size_t suffix = i; (!*name || table_get(&taken, name)) && !pf_check(cx); suffix++)
             name = pf_text(cx, "%s_%zu", *own ? own : "output", suffix);
         table_put(cx, &taken, name, cx);
-        if (!values.at[i].id)
-            pf_fail(cx, "it returns None");
         pf_create(cx, "output", &values.at[i], 1, (pf_attr[]){pf_string_attr("name", name)}, 1, 0);
     }
 }
 
+/* A None is no output. Nor is a result that only training needs, which is None in Python. */
 static void read_return(reader *r, const py_node *statement)
 {
     object returned = evaluate(r, statement->parts.at[0]);
@@ -144,9 +142,14 @@ static void read_return(reader *r, const py_node *statement)
     for (size_t i = 0; i < (several ? returned.items.len : 1); i++) {
         const object *item = several ? &returned.items.at[i] : &returned;
         bool list = item->kind == LIST_OBJECT && !item->value.id;
-        for (size_t j = 0; j < (list ? item->items.len : 1); j++)
-            PUSH(r->cx, values, value_of_object(r->cx, list ? &item->items.at[j] : item));
+        for (size_t j = 0; j < (list ? item->items.len : 1); j++) {
+            const object *one = list ? &item->items.at[j] : item;
+            if (one->kind != DROPPED_OBJECT && !is_none(one))
+                PUSH(r->cx, values, value_of_object(r->cx, one));
+        }
     }
+    if (!values.len)
+        pf_fail(r->cx, "it returns no tensor");
     if (!pf_check(r->cx))
         add_outputs(r->cx, values, commented_names(r->cx, statement->comment));
 }

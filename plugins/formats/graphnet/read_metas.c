@@ -6,6 +6,7 @@
 #include "sample.h"
 
 #include <math.h>
+#include <pf_files.h>
 #include <unistd.h>
 
 enum { SEED = 123, USUAL_MIN = 0, USUAL_MAX = 2 };
@@ -161,6 +162,7 @@ static tensor_meta fill(pf_ctx *cx, const py_node *class, numpy_random *source, 
                          data};
 }
 
+/* Without a `source`, only listed elements are filled in. */
 static pf_value make_tensor(pf_ctx *cx, const py_node *class, bool weight, numpy_random *source,
                             double *bytes_left)
 {
@@ -168,14 +170,16 @@ static pf_value make_tensor(pf_ctx *cx, const py_node *class, bool weight, numpy
     pf_tensor tensor = {type_of_class(cx, class)};
     if (!name)
         pf_fail(cx, "it has no name");
-    if (take_memory(cx, &tensor.type, bytes_left) || !name)
+    bool is_skipped = !source && !field_of(cx, class, "data");
+    if ((!is_skipped && take_memory(cx, &tensor.type, bytes_left)) || !name)
         return (pf_value){0};
     pf_attr name_attr = pf_string_attr("name", name);
-    pf_value value = weight ? pf_new_constant(cx, &tensor, true)
-                            : pf_result(cx, pf_create(cx, "input", NULL, 0, &name_attr, 1, 1), 0);
-    if (!weight && !pf_set_type(cx, value, tensor.type))
+    pf_value value = !weight      ? pf_result(cx, pf_create(cx, "input", NULL, 0, &name_attr, 1, 1), 0)
+                     : is_skipped ? pf_mapped_weight(cx, tensor.type, NULL)
+                                  : pf_new_constant(cx, &tensor, true);
+    if (!weight && !pf_set_type(cx, value, tensor.type) && !is_skipped)
         tensor.data = pf_alloc(cx, pf_byte_count(&tensor.type), 1);
-    if (pf_set_name(cx, value, name))
+    if (pf_set_name(cx, value, name) || is_skipped)
         return value;
     tensor_meta meta = fill(cx, class, source, value, &tensor);
     if (!weight)
@@ -190,12 +194,16 @@ value_list read_metas(pf_ctx *cx, const sidecars *files)
     double bytes_left = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     numpy_random source;
     numpy_seed(&source, SEED);
+    bool draws = !(pf_add_load_flags(cx, 0) & PF_LOAD_WITHOUT_WEIGHTS);
+    if (!draws)
+        pf_set_note(cx, PF_WHOLE_GRAPH, pf_bool_attr(PF_WEIGHTS_SKIPPED, true));
     for (sidecar which = WEIGHT_FILE; which <= INPUT_FILE && !pf_check(cx); which++) {
         const py_node *file = parse_python(cx, files->content[which]);
         for (size_t i = 0; i < file->parts.len && !pf_check(cx); i++) {
             const py_node *class = file->parts.at[i];
             if (class->kind == PY_CLASS)
-                PUSH(cx, tensors, make_tensor(cx, class, which == WEIGHT_FILE, &source, &bytes_left));
+                PUSH(cx, tensors,
+                     make_tensor(cx, class, which == WEIGHT_FILE, draws ? &source : NULL, &bytes_left));
             else if (class->kind != PY_PASS)
                 pf_fail(cx, "expected a class");
             pf_locate_error(cx, "line %d: %s", class->line, *class->text ? class->text : "statement");

@@ -9,7 +9,7 @@ static const struct {
     {"atanh", "Atanh"}, {"ceil", "Ceil"}, {"cos", "Cos"}, {"cosh", "Cosh"}, {"erf", "Erf"}, {"exp", "Exp"},
     {"floor", "Floor"}, {"log", "Log"}, {"reciprocal", "Reciprocal"}, {"relu", "Relu"}, {"sigmoid", "Sigmoid"},
     {"sign", "Sign"}, {"sin", "Sin"}, {"sinh", "Sinh"}, {"softsign", "Softsign"}, {"sqrt", "Sqrt"}, {"tan", "Tan"},
-    {"tanh", "Tanh"}, {"hardswish", "HardSwish"}, {"isnan", "IsNaN"},
+    {"tanh", "Tanh"}, {"hardswish", "HardSwish"}, {"isnan", "IsNaN"}, {"det", "Det"},
 
     {"add", "Add"}, {"subtract", "Sub"}, {"multiply", "Mul"}, {"divide", "Div"},
 

@@ -78,6 +78,26 @@ static pf_status infer_join(pf_ctx *cx, pf_op op)
     return set_unsized_result(cx, op, array.dtype, array.rank == PF_UNKNOWN || !rank ? PF_UNKNOWN : rank);
 }
 
+static pf_status infer_like_array(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < (pf_op_is(cx, op, "add_n_array") ? pf_operand_count(cx, op) : 1); i++)
+        if (pf_operand_type(cx, op, i).kind != PF_ARRAY)
+            return pf_fail(cx, "operand %zu is %s, not an array", i,
+                           pf_type_text(cx, pf_operand_type(cx, op, i)));
+    return infer_like_first_operand(cx, op);
+}
+
+static pf_status infer_sentences(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < 2; i++) {
+        pf_type steps = pf_operand_type(cx, op, i);
+        if (steps.kind != PF_ARRAY)
+            return pf_fail(cx, "operand %zu is %s, not an array", i, pf_type_text(cx, steps));
+        pf_set_type(cx, pf_result(cx, op, i), pf_tensor_type(steps.dtype, 1, NULL));
+    }
+    return pf_check(cx);
+}
+
 // clang-format off
 #define TRAITS (PF_OP_ARRAYS | PF_OP_NO_FOLD)
 #define BOUND(Name, name) #Name "TensorList[]|" #Name "Tensor|" #name ":i32s"
@@ -98,6 +118,13 @@ static const pf_op_def OPS[] = {
     {"slice_array_dense", "array, index -> out", infer_read, TRAITS,
      "pir slice_array_dense;"
      "legacy slice(Input, " BOUND(Starts, starts) ") -> Out {?axes:i32s=0, ?ends:i32s=1, ?decrease_axis:i32s=0} @array_element"},
+    {"beam_search_decode", "ids, scores -> ids, scores {beam_size: int, end_id: int}", infer_sentences, TRAITS,
+     "pir beam_search_decode; legacy beam_search_decode(Ids, Scores) -> SentenceIds, SentenceScores"},
+
+    /* The gradients of the ops above are made of these. */
+    {"create_array_like", "like -> array {val: float = 0}", infer_like_array, TRAITS, "pir create_array_like"},
+    {"add_n_array", "arrays... -> array", infer_like_array, TRAITS, "pir add_n_array"},
+    {"tensor_to_array", "like, x -> array {axis: int = 0, use_stack: bool = false}", infer_like_array, TRAITS, "pir tensor_to_array"},
 };
 // clang-format on
 

@@ -1,1 +1,2 @@
 pf_plugin()
+target_include_directories(ops_loss PRIVATE .)

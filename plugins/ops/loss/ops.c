@@ -2,6 +2,8 @@
 #include "kit/lowering/reference.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
+#include "kit/passes/composite.h"
+#include "losses.h"
 
 /* All given operands and all results have the same shape. */
 static pf_status infer_pointwise(pf_ctx *cx, pf_op op)
@@ -91,8 +93,36 @@ static pf_status infer_cross_entropy_with_softmax(pf_ctx *cx, pf_op op)
     return infer_like_first_operand(cx, op);
 }
 
+/* A batch of sequences is padded, with its lengths in operands 2 and 3, or else has sequence offsets. */
+static pf_status infer_alignment(pf_ctx *cx, pf_op op)
+{
+    bool is_ctc = pf_op_is(cx, op, "warpctc"), is_rnnt = pf_op_is(cx, op, "warprnnt"),
+         padded = pf_operand(cx, op, 2).id;
+    if (padded != (pf_operand(cx, op, 3).id != 0))
+        return pf_fail(cx, "it has lengths for only one of its two sequences");
+    pf_type x = operand_of_rank(cx, op, 0,
+                                is_rnnt            ? 4
+                                : is_ctc && padded ? 3
+                                                   : 2,
+                                "input"),
+            labels = operand_of_rank(cx, op, 1, 2, "label");
+    int64_t batch =
+        padded ? same_size(cx, x.dims[is_ctc], labels.dims[0], "the batches of its input and its label")
+               : PF_UNKNOWN;
+    for (size_t i = 2; padded && i < 4; i++) {
+        pf_type lengths = pf_operand_type(cx, op, i);
+        batch = same_size(cx, batch, pf_element_count(&lengths), "the numbers of sequences and of lengths");
+    }
+    if (is_ctc || is_rnnt)
+        return set_result(cx, op, pf_tensor_type(x.dtype, is_ctc ? 2 : 1, (int64_t[]){batch, 1}));
+    pf_set_type(cx, pf_result(cx, op, 1), pf_tensor_type(PF_F32, 2, (int64_t[]){batch, 1}));
+    return set_result(cx, op, pf_tensor_type(PF_I64, 1, &(int64_t){1}));
+}
+
 // clang-format off
 #define LOGISTIC "sigmoid_cross_entropy_with_logits"
+#define ONE_RANK " {?ring_id:i32=0, +rank:i32=0, +nranks:i32=1}"
+#define ALIGNS (PF_OP_NO_FOLD | PF_OP_DATA_SIZED)
 #define IGNORE "ignore_index: int = -100"
 #define REDUCTION "reduction: string = \"mean\""
 
@@ -119,6 +149,22 @@ static const pf_op_def OPS[] = {
     {"cross_entropy", "x, label -> out {soft_label: bool = false, " IGNORE "}", infer_cross_entropy, 0,
      "legacy cross_entropy(X, Label) -> Y;"
      "legacy cross_entropy2(X, Label) -> Y, ~XShape, ~MatchX:0 {soft_label==false}"},
+    COMPOSITE("hinge_loss", "x, label -> out", decompose_hinge_loss, "pir hinge_loss; legacy hinge_loss(Logits, Labels) -> Loss"),
+    COMPOSITE("identity_loss", "x -> out {reduction: int = 1}", decompose_identity_loss, "pir identity_loss; legacy identity_loss(X) -> Out"),
+    COMPOSITE("margin_cross_entropy", "x, label -> softmax, loss {return_softmax: bool = false, margin1: float = 1, margin2: float = 0.5,"
+              " margin3: float = 0, scale: float = 64}", decompose_margin_cross_entropy,
+              "pir margin_cross_entropy" ONE_RANK "; legacy margin_cross_entropy(Logits, Label) -> Softmax, Loss" ONE_RANK),
+    COMPOSITE("hsigmoid_loss", "x, label, weight, bias?, paths?, codes? -> out, softplus {num_classes: int = 2, is_sparse: bool = false}",
+              decompose_hsigmoid_loss, "pir hsigmoid_loss -> Out, PreOut, ~W_Out=2;"
+              "legacy hierarchical_sigmoid(X, Label, W, Bias, PathTable, PathCode) -> Out, PreOut, ~W_Out=2"),
+
+    /* norm_by_times and fastemit_lambda change only the gradient. */
+    {"warpctc", "logits, labels, logit_lengths?, label_lengths? -> loss {blank: int = 0, norm_by_times: bool = false}", infer_alignment, ALIGNS,
+     "pir warpctc -> Loss, ~Gradient:0; legacy warpctc(Logits, Label, LogitsLength, LabelLength) -> Loss, ~WarpCTCGrad:0"},
+    {"warprnnt", "x, labels, lengths, label_lengths -> loss {blank: int = 0, fastemit_lambda: float = 0}", infer_alignment, ALIGNS,
+     "pir warprnnt -> Loss, ~Gradient:0; legacy warprnnt(input, label, input_lengths, label_lengths) -> loss, ~warprnntgrad:0"},
+    {"edit_distance", "x, labels, lengths?, label_lengths? -> count, distances {normalized: bool = false}", infer_alignment, ALIGNS,
+     "pir edit_distance; legacy edit_distance(Hyps, Refs, HypsLength, RefsLength) -> SequenceNum, Out"},
 };
 // clang-format on
 
@@ -126,4 +172,5 @@ PF_PLUGIN(cx)
 {
     pf_add_ops(cx, OPS, PF_COUNT(OPS));
     add_reference_lowerings(cx);
+    add_alignment_lowerings(cx);
 }

@@ -1,6 +1,7 @@
 /* Shape inference for elementwise arithmetic and reductions. */
 #include "infer.h"
 
+#include "kit/base/types.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
 
@@ -30,7 +31,12 @@ pf_status infer_real_function(pf_ctx *cx, pf_op op)
 pf_status infer_real_part(pf_ctx *cx, pf_op op)
 {
     pf_dtype dtype = pf_operand_type(cx, op, 0).dtype;
-    return broadcast_operands(cx, op, dtype == PF_C64 ? PF_F32 : dtype == PF_C128 ? PF_F64 : dtype);
+    return broadcast_operands(cx, op, real_dtype(dtype));
+}
+
+pf_status infer_complex(pf_ctx *cx, pf_op op)
+{
+    return broadcast_operands(cx, op, complex_dtype(pf_operand_type(cx, op, 0).dtype));
 }
 
 pf_status infer_predicate(pf_ctx *cx, pf_op op)

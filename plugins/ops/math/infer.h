@@ -9,6 +9,7 @@ pf_status infer_broadcast(pf_ctx *cx, pf_op op);
 /* The result is a float even where the operand is an integer. */
 pf_status infer_real_function(pf_ctx *cx, pf_op op);
 pf_status infer_real_part(pf_ctx *cx, pf_op op);
+pf_status infer_complex(pf_ctx *cx, pf_op op);
 pf_status infer_predicate(pf_ctx *cx, pf_op op);
 pf_status infer_where(pf_ctx *cx, pf_op op);
 pf_status infer_cast(pf_ctx *cx, pf_op op);
@@ -37,5 +38,10 @@ pf_status infer_as_real(pf_ctx *cx, pf_op op);
 pf_status infer_as_complex(pf_ctx *cx, pf_op op);
 pf_status infer_frame(pf_ctx *cx, pf_op op);
 pf_status infer_overlap_add(pf_ctx *cx, pf_op op);
+
+/* decompose_signals.c */
+void decompose_conj(pf_ctx *cx, pf_op op, pf_value *results);
+void decompose_angle(pf_ctx *cx, pf_op op, pf_value *results);
+void decompose_stft(pf_ctx *cx, pf_op op, pf_value *results);
 
 #endif

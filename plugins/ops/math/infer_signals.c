@@ -1,20 +1,11 @@
 /* Shape inference for Fourier transforms, and for the frames that a signal is cut into. */
 #include "infer.h"
 #include "kit/base/containers.h"
+#include "kit/base/types.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
 
 #include <inttypes.h>
-
-static pf_dtype complex_of(pf_dtype dtype)
-{
-    return dtype == PF_F64 || dtype == PF_C128 ? PF_C128 : PF_C64;
-}
-
-static pf_dtype real_of(pf_dtype dtype)
-{
-    return dtype == PF_C128 ? PF_F64 : PF_F32;
-}
 
 /* Only the first half of a real signal's spectrum is kept, along the last transformed axis. */
 static int64_t last_transformed_size(pf_ctx *cx, pf_op op, int64_t size)
@@ -46,16 +37,17 @@ pf_status infer_fourier(pf_ctx *cx, pf_op op)
         if (i + 1 == axes.len)
             type.dims[axis] = last_transformed_size(cx, op, type.dims[axis]);
     }
-    type.dtype = pf_op_is(cx, op, "fft_c2r") ? real_of(type.dtype) : complex_of(type.dtype);
+    type.dtype =
+        pf_op_is(cx, op, "fft_c2r") ? real_dtype(complex_dtype(type.dtype)) : complex_dtype(type.dtype);
     return set_result(cx, op, type);
 }
 
 pf_status infer_as_real(pf_ctx *cx, pf_op op)
 {
     pf_type type = pf_operand_type(cx, op, 0);
-    if (type.dtype != complex_of(type.dtype))
+    if (type.dtype != complex_dtype(type.dtype))
         return pf_fail(cx, "it needs complex numbers, not %s", pf_type_text(cx, type));
-    type.dtype = real_of(type.dtype);
+    type.dtype = real_dtype(type.dtype);
     if (type.rank != PF_UNKNOWN)
         insert_axis(cx, &type, type.rank, 2);
     return set_result(cx, op, type);
@@ -66,7 +58,7 @@ pf_status infer_as_complex(pf_ctx *cx, pf_op op)
     pf_type type = pf_operand_type(cx, op, 0);
     if ((type.dtype != PF_F32 && type.dtype != PF_F64) || type.rank == 0)
         return pf_fail(cx, "it needs pairs of float32 or float64, not %s", pf_type_text(cx, type));
-    type.dtype = complex_of(type.dtype);
+    type.dtype = complex_dtype(type.dtype);
     if (type.rank != PF_UNKNOWN) {
         same_size(cx, type.dims[type.rank - 1], 2, "the size of its last axis, and two,");
         remove_axis(&type, type.rank - 1);

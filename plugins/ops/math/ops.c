@@ -2,6 +2,7 @@
 #include "infer.h"
 #include "kit/lowering/reference.h"
 #include "kit/ops/shapes.h"
+#include "kit/passes/composite.h"
 
 // clang-format off
 #define UNARY(name, attrs, mappings) {name, "x -> out " attrs, infer_like_first_operand, PF_OP_ELEMENTWISE, mappings}
@@ -83,6 +84,11 @@ static const pf_op_def OPS[] = {
 
     {"real", "x -> out", infer_real_part, 0, "pir real; legacy real(X) -> Out"},
     {"imag", "x -> out", infer_real_part, 0, "pir imag; legacy imag(X) -> Out"},
+    {"complex", "real, imaginary -> out", infer_complex, 0, "pir complex; legacy complex(X, Y) -> Out"},
+    COMPOSITE("conj", "x -> out", decompose_conj, "pir conj; legacy conj(X) -> Out"),
+    COMPOSITE("angle", "x -> out", decompose_angle, "pir angle; legacy angle(X) -> Out"),
+    COMPOSITE("stft", "x, window -> out {n_fft: int, hop_length: int, normalized: bool, onesided: bool}", decompose_stft,
+              "pir stft; legacy stft(X, Window) -> Out"),
     {"fft_r2c", "x -> out {axes: ints, normalization: string = \"backward\", forward: bool = true, onesided: bool = true}",
      infer_fourier, 0, "pir fft_r2c {axes:i64s}; legacy fft_r2c(X) -> Out {axes:i64s}"},
     {"fft_c2c", "x -> out {axes: ints, normalization: string = \"backward\", forward: bool = true}",

@@ -33,4 +33,7 @@ pf_status infer_pad2d(pf_ctx *cx, pf_op op);
 pf_status infer_maxout(pf_ctx *cx, pf_op op);
 pf_status infer_swiglu(pf_ctx *cx, pf_op op);
 
+/* side_outputs.c */
+void add_side_output_ops(pf_ctx *cx);
+
 #endif

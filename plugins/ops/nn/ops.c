@@ -121,5 +121,6 @@ static const pf_op_def OPS[] = {
 PF_PLUGIN(cx)
 {
     pf_add_ops(cx, OPS, PF_COUNT(OPS));
+    add_side_output_ops(cx);
     add_reference_lowerings(cx);
 }

@@ -37,6 +37,7 @@ pf_status infer_im2sequence(pf_ctx *cx, pf_op op);
 pf_status infer_crf_decoding(pf_ctx *cx, pf_op op);
 pf_status infer_viterbi_decode(pf_ctx *cx, pf_op op);
 pf_status infer_ctc_align(pf_ctx *cx, pf_op op);
+pf_status infer_beam_search(pf_ctx *cx, pf_op op);
 pf_status infer_gather_tree(pf_ctx *cx, pf_op op);
 
 #endif

@@ -46,6 +46,19 @@ pf_status infer_ctc_align(pf_ctx *cx, pf_op op)
     return set_result(cx, op, pf_tensor_type(x.dtype, 2, (int64_t[]){PF_UNKNOWN, 1}));
 }
 
+pf_status infer_beam_search(pf_ctx *cx, pf_op op)
+{
+    pf_type scores = operand_of_rank(cx, op, 3, 2, "scores");
+    attr_within(cx, op, "beam_size", 1, INT32_MAX);
+    attr_within(cx, op, "level", 0, 1);
+    check_operand_size(cx, op, 0, scores.dims[0], "previous ids");
+    check_operand_size(cx, op, 1, scores.dims[0], "previous scores");
+    check_operand_size(cx, op, 2, pf_element_count(&scores), "ids");
+    pf_set_type(cx, pf_result(cx, op, 1), pf_tensor_type(PF_F32, 2, (int64_t[]){PF_UNKNOWN, 1}));
+    pf_set_type(cx, pf_result(cx, op, 2), pf_tensor_type(PF_I32, 1, NULL));
+    return set_result(cx, op, pf_tensor_type(PF_I64, 2, (int64_t[]){PF_UNKNOWN, 1}));
+}
+
 pf_status infer_gather_tree(pf_ctx *cx, pf_op op)
 {
     pf_type ids = operand_of_rank(cx, op, 0, 3, "tensor of ids");

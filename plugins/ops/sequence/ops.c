@@ -15,7 +15,7 @@ static const pf_op_def OPS[] = {
      MAPPED("rnn", "(Input, PreState, WeightList, SequenceLength, -)", "-> Out, DropoutState, State, ~Reserve:bytes")},
     {"gru", "x, h0?, weight, bias? -> hidden {activation: string = \"tanh\", gate_activation: string = \"sigmoid\","
      " is_reverse: bool = false, origin_mode: bool = false, is_test: bool = false}", infer_gru, PF_OP_NO_FOLD,
-     "legacy gru(Input, H0, Weight, Bias) -> Hidden, ~BatchGate:0, ~BatchResetHiddenPrev:0, ~BatchHidden:0"},
+     MAPPED("gru", "(Input, H0, Weight, Bias)", "-> Hidden, ~BatchGate:0, ~BatchResetHiddenPrev:0, ~BatchHidden:0 @extras_first")},
     {"gru_unit", "x, previous, weight, bias? -> gates, reset_previous, hidden {activation: int = 2, gate_activation: int = 1,"
      " origin_mode: bool = false}", infer_gru_unit, 0,
      MAPPED("gru_unit", "(Input, HiddenPrev, Weight, Bias)", "-> Gate, ResetHiddenPrev, Hidden")},
@@ -25,7 +25,9 @@ static const pf_op_def OPS[] = {
      MAPPED("lstm", "(Input, H0, C0, Weight, Bias)", "-> Hidden, Cell, ~BatchGate:0, ~BatchCellPreAct:0")},
 
     {"lookup_table", "table, ids -> out {padding_idx: int = -1, is_sparse: bool = false}", infer_lookup_table, 0,
-     "legacy lookup_table(W, Ids) -> Out {padding_idx:i64}"},
+     "pir lookup_table {padding_idx:i64, +is_distributed:bool=false, +remote_prefetch:bool=false, ?entry_config:string=none,"
+     " ?is_test:bool=true, ?entry:string=none, ?table_class:string=none, ?table_names:i32s, ?trainer_id:i32=0, ?slot:i32=0,"
+     " ?grad_inplace:bool=false, ?epmap:i32s, ?height_sections:i64s}; legacy lookup_table(W, Ids) -> Out {padding_idx:i64}"},
     {"lod_reset", "x, y? -> out {target_lod: ints = [], append: bool = false}", infer_same_rows, PF_OP_NO_FOLD,
      MAPPED("lod_reset", "(X, Y)", "-> Out")},
     {"sequence_pool", "x -> out {is_test: bool = false, pooltype: string = \"AVERAGE\", pad_value: float = 0}",
@@ -55,6 +57,9 @@ static const pf_op_def OPS[] = {
      infer_viterbi_decode, PF_OP_DATA_SIZED, MAPPED("viterbi_decode", "(Input, Transition, Length)", "-> Scores, Path")},
     {"ctc_align", "x, lengths? -> out, out_lengths {blank: int = 0, merge_repeated: bool = true, padding_value: int = 0}",
      infer_ctc_align, PF_OP_NO_FOLD | PF_OP_DATA_SIZED, MAPPED("ctc_align", "(Input, InputLength)", "-> Output, OutputLength")},
+    {"beam_search", "previous_ids, previous_scores, ids?, scores -> ids, scores, parents {level: int, beam_size: int, end_id: int,"
+     " is_accumulated: bool = true}", infer_beam_search, PF_OP_NO_FOLD | PF_OP_DATA_SIZED,
+     MAPPED("beam_search", "(pre_ids, pre_scores, ids, scores)", "-> selected_ids, selected_scores, parent_idx")},
     {"gather_tree", "ids, parents -> out", infer_gather_tree, 0, MAPPED("gather_tree", "(Ids, Parents)", "-> Out")},
 };
 // clang-format on

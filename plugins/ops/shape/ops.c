@@ -22,6 +22,9 @@ static const pf_op_def OPS[] = {
      " print_tensor_type: bool = true, print_tensor_shape: bool = true, print_tensor_layout: bool = true,"
      " print_tensor_lod: bool = true, print_phase: string = \"BOTH\", is_forward: bool = true}",
      infer_like_first_operand, PF_OP_EFFECTS | PF_OP_NO_FOLD, "pir print; legacy print(In) -> Out"},
+    /* Paddle logs the data before it fails. */
+    {"assert", "condition, data...? -> {summarize: int = -1}", NULL, PF_OP_EFFECTS | PF_OP_NO_FOLD,
+     "pir assert {summarize:i64}; legacy assert(Cond, Data) {summarize:i64}"},
     {"select_input", "mask, choices... -> out", infer_choice, PF_OP_ARRAYS,
      "pir select_input @flat; legacy select_input(Mask, X) -> Out"},
     /* The value of a variable before a loop or branch first writes it. */
@@ -39,7 +42,8 @@ static const pf_op_def OPS[] = {
 
     /* A 0 in the shape copies x's size along that axis. With release 3 it does so only if x is not empty. */
     {"reshape", "x, shape -> out {release: int = 3}", infer_reshape, 0,
-     "pir reshape; legacy reshape2(X, ShapeTensor[]|Shape|shape:i32s) -> Out, ~XShape; legacy reshape(X, Shape|shape:i32s) -> Out"},
+     "pir reshape; legacy reshape2(X, ShapeTensor[]|Shape|shape:i32s) -> Out, ~XShape; legacy reshape(X, Shape|shape:i32s) -> Out;"
+     "pir legacy_reshape -> Out, ~XShape"},
     {"squeeze", "x, axes -> out", infer_squeeze, 0,
      "pir squeeze; legacy squeeze2(X, axes:i32s) -> Out, ~XShape; legacy squeeze(X, axes:i32s) -> Out"},
     {"unsqueeze", "x, axes -> out", infer_unsqueeze, 0,
@@ -73,7 +77,8 @@ static const pf_op_def OPS[] = {
     {"pad3d", "x, paddings -> out {mode: string = \"constant\", pad_value: float = 0, data_format: string = \"NCDHW\"}",
      infer_pad, 0, "pir pad3d {pad_value:f32>4}; legacy pad3d(X, Paddings|paddings:i32s) -> Out {pad_value=value}"},
     {"embedding", "ids, table -> out {padding_idx: int = -1, sparse: bool = false}", infer_embedding, 0,
-     "pir embedding {padding_idx:i64}; legacy lookup_table_v2(Ids, W) -> Out {padding_idx:i64, sparse=is_sparse}"},
+     "pir embedding {padding_idx:i64}; pir embedding_with_scaled_gradient {padding_idx:i64, sparse==false};"
+     "legacy lookup_table_v2(Ids, W) -> Out {padding_idx:i64, sparse=is_sparse}"},
 };
 // clang-format on
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from .._library import Error
 from .._model import Port
-from .._tensors import Array
+from .._tensors import Array, Lod, levels_of
 from ._enums import DataType
-from ._unsupported import ListsWhatIsSupported, refusal, unsupported
+from ._unsupported import ListsWhatIsSupported, refusal
 
 
 class Tensor(ListsWhatIsSupported):
@@ -24,7 +24,7 @@ class Tensor(ListsWhatIsSupported):
         self._port, self._is_input = port, is_input
         self._elements: Array | None = None
         self._shape = [0]  # as in Paddle, until there is a real one
-        self._offsets: list[int] = []
+        self._offsets: list[list[int]] = []
 
     def reshape(self, shape: Sequence[int]) -> None:
         """Optional before `copy_from_cpu`, which takes the array's shape. After it, reshapes the elements."""
@@ -51,12 +51,10 @@ class Tensor(ListsWhatIsSupported):
 
     def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
         self._check_is_input()
-        if len(lod) > 1:
-            raise unsupported("nested sequences", "give one level of offsets")
-        self._offsets = [operator.index(offset) for level in lod for offset in level]
+        self._offsets = levels_of(lod)
 
     def lod(self) -> list[list[int]]:
-        return [list(self._offsets)] if self._offsets else []
+        return levels_of(self._offsets)
 
     share_external_data = refusal("share_external_data", "give a NumPy array to copy_from_cpu")
 
@@ -64,8 +62,8 @@ class Tensor(ListsWhatIsSupported):
         if not self._is_input:
             raise Error(f"{self._port.name} is an output, so it is read-only")
 
-    def _hold(self, elements: Array, offsets: list[int]) -> None:
-        self._elements, self._shape, self._offsets = elements, list(elements.shape), offsets
+    def _hold(self, elements: Array, offsets: Lod) -> None:
+        self._elements, self._shape, self._offsets = elements, list(elements.shape), levels_of(offsets)
 
     def _array(self) -> Array:
         name = self._port.name

@@ -97,7 +97,7 @@ static json_t *save_ports(const outline *parent, const part *piece, bool inputs,
         if (real.type.dtype)
             json_object_set_new(entry, "measured_shape", pf_json_shape(&real.type));
         if (real.offsets.len)
-            json_object_set_new(entry, "lod", pf_json_ints(real.offsets));
+            json_object_set_new(entry, "lod", pf_json_offsets(real.offsets));
         if (real.type.dtype && to->with_tensors) {
             json_object_set_new(entry, "file", json_string(tensor_file(cx, inputs, i)));
             pf_write_npy(cx, pf_text(cx, "%s/%s", to->folder, tensor_file(cx, inputs, i)), &real);

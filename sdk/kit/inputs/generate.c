@@ -7,8 +7,13 @@
 const char *offsets_text(pf_ctx *cx, pf_ints offsets)
 {
     const char *text = "";
-    for (size_t i = 0; i < offsets.len; i++)
-        text = pf_text(cx, "%s%s%lld", text, i ? "," : "", (long long)offsets.at[i]);
+    size_t outer = pf_outer_offsets(offsets).len;
+    for (size_t i = outer > 0; i < offsets.len; i++)
+        text = pf_text(cx, "%s%s%lld", text,
+                       !*text                    ? ""
+                       : outer && i == 1 + outer ? "/"
+                                                 : ",",
+                       (long long)offsets.at[i]);
     return text;
 }
 

@@ -54,16 +54,25 @@ static void take_example(pf_ctx *cx, const port *input, pf_tensor *tensor)
         *tensor = (pf_tensor){type, scratch_copy(cx, elements.items, elements.len)};
 }
 
+/* Two levels are written as Paddle prints them, or with a slash between: 0,2,3/0,1,4,6. */
 static pf_ints parse_offsets(pf_ctx *cx, const char *text)
 {
-    int64_t *offsets = pf_alloc(cx, strlen(text), sizeof *offsets);
-    size_t count = 0;
+    int64_t *offsets = pf_alloc(cx, strlen(text) + 1, sizeof *offsets);
+    size_t count = 0, outer = 0, levels = 1;
     const char *at = text;
-    while (offsets && isdigit((unsigned char)*(at += strspn(at, "[], "))))
-        offsets[count++] = strtoll(at, (char **)&at, 10);
-    if (*at || count < 2)
+    for (size_t gap; offsets && isdigit((unsigned char)at[gap = strspn(at, "[], /")]);) {
+        if (count && strcspn(at, "]/") < gap)
+            outer = count, levels++;
+        offsets[1 + count++] = strtoll(at + gap, (char **)&at, 10);
+    }
+    if (levels > 2)
+        pf_fail(cx, "'%s' has %zu levels of offsets, and tensors have at most two", text, levels);
+    if (at[strspn(at, "[], ")] || count - outer < 2 || outer == 1)
         pf_fail(cx, "'%s' is not a list of offsets such as 0,3,12", text);
-    return (pf_ints){offsets, count};
+    if (pf_check(cx))
+        return (pf_ints){0};
+    offsets[0] = -(int64_t)outer;
+    return outer ? (pf_ints){offsets, count + 1} : (pf_ints){offsets + 1, count};
 }
 
 static void read_offsets(pf_ctx *cx, pf_words lods, port_list inputs, pf_tensor *tensors)

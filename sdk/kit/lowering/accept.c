@@ -1,6 +1,7 @@
 /* Declines ops by their element types and modes. */
 #include "kit/lowering/accept.h"
 
+#include "kit/base/types.h"
 #include "kit/ops/layers.h"
 
 static bool is_number(pf_type type)
@@ -22,6 +23,12 @@ pf_status accept_floats(pf_ctx *cx, pf_op op)
     if (!pf_is_float(pf_operand_type(cx, op, 0).dtype))
         return pf_skip(cx, "it needs floats, not %s", pf_type_text(cx, pf_operand_type(cx, op, 0)));
     return accept_numbers(cx, op);
+}
+
+pf_status accept_complex(pf_ctx *cx, pf_op op)
+{
+    pf_type x = pf_operand_type(cx, op, 0);
+    return is_complex(x.dtype) ? PF_OK : pf_skip(cx, "it needs complex numbers, not %s", pf_type_text(cx, x));
 }
 
 pf_status accept_rnn(pf_ctx *cx, pf_op op)

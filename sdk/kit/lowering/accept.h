@@ -7,6 +7,7 @@
 /* These decline any other element type among the operands. */
 pf_status accept_numbers(pf_ctx *cx, pf_op op);
 pf_status accept_floats(pf_ctx *cx, pf_op op); /* asked of the first operand; the rest need only be numbers */
+pf_status accept_complex(pf_ctx *cx, pf_op op); /* asked of the first operand alone */
 
 /* For a kernel that draws no random numbers. */
 pf_status accept_rnn(pf_ctx *cx, pf_op op);

@@ -16,6 +16,15 @@ pfk_view view_of(const pf_tensor *tensor)
     return pfk_view_dense(tensor->data, dtype, pf_dtype_size(type->dtype), type->rank, type->dims);
 }
 
+pfk_view view_of_part(const pf_tensor *tensor, bool imaginary)
+{
+    pfk_view view = view_of(tensor);
+    view.dtype = tensor->type.dtype == PF_C64 ? PFK_F32 : PFK_F64;
+    view.item_size /= 2;
+    view.data += imaginary && view.data ? view.item_size : 0;
+    return view;
+}
+
 pfk_view view_of_number(double *number)
 {
     pfk_view view = pfk_view_doubles(number, 0, NULL);

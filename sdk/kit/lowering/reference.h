@@ -9,6 +9,8 @@
 #define REFERENCE(op_name) .op = (op_name), .device = "cpu", .score = PF_SCORE_REFERENCE
 
 pfk_view view_of(const pf_tensor *tensor);
+/* The real parts of a complex tensor, or its imaginary ones. */
+pfk_view view_of_part(const pf_tensor *tensor, bool imaginary);
 pfk_view view_of_number(double *number);
 /* A dense view's elements, or a tensor's, in another shape. */
 pfk_view reshaped(pfk_view dense, int rank, const int64_t *dims);

@@ -2,6 +2,8 @@
 #include "kit/mappings/op_mappings.h"
 #include "kit/paddle/dtypes.h"
 
+#include <math.h>
+
 pf_attr *find_attr(attr_list attrs, const char *name)
 {
     for (size_t i = 0; i < attrs.len; i++)
@@ -38,6 +40,9 @@ bool convert_attr(pf_ctx *cx, pf_attr *attr, pf_attr_kind kind)
         *attr = pf_dtype_attr(attr->name, paddle_dtype_coded(attr->integer)->dtype);
     else if (integer && kind == PF_ATTR_INTS)
         *attr = pf_ints_attr(attr->name, scratch_copy(cx, &attr->integer, sizeof attr->integer), 1);
+    else if (attr->kind == PF_ATTR_FLOAT && kind == PF_ATTR_INT && fabs(attr->real) < 0x1p31 &&
+             attr->real == trunc(attr->real))
+        *attr = pf_int_attr(attr->name, (int64_t)attr->real);
     else if (attr->kind == PF_ATTR_FLOAT && kind == PF_ATTR_FLOATS)
         *attr = pf_floats_attr(attr->name, scratch_copy(cx, &attr->real, sizeof attr->real), 1);
     else if (attr->kind == PF_ATTR_FLOATS && kind == PF_ATTR_FLOAT && attr->len <= 1)
@@ -52,6 +57,29 @@ bool attrs_equal(const pf_attr *a, const pf_attr *b)
     size_t size = a->len * (a->kind == PF_ATTR_STRING ? 1 : sizeof(int64_t));
     return a->kind == b->kind && a->integer == b->integer && (float)a->real == (float)b->real &&
            a->len == b->len && (!size || memcmp(a->items, b->items, size) == 0);
+}
+
+static bool fuses_work(const pf_attr *attr)
+{
+    static const char SWITCHES[] =
+        "act_type fuse_activation fuse_relu fuse_brelu fuse_with_relu fuse_residual_connection "
+        "fuse_relu_before_depthwise_conv fused_output_scale";
+    bool is_set = attr->integer || attr->len || (attr->real != 0 && attr->real != 1);
+    return is_set && (*attr->name == 'f' || *attr->name == 'a') &&
+           (has_word(SWITCHES, attr->name) ||
+            (attr->kind == PF_ATTR_INTS && strncmp(attr->name, "fused_", strlen("fused_")) == 0));
+}
+
+bool has_unmapped_fusion(const op_mapping *mapping, attr_list in_file)
+{
+    for (size_t i = 0; i < in_file.len; i++) {
+        bool is_lost = fuses_work(&in_file.at[i]);
+        for (size_t j = 0; is_lost && j < mapping->attrs.len; j++)
+            is_lost = strcmp(mapping->attrs.at[j].file.name, in_file.at[i].name) != 0;
+        if (is_lost)
+            return true;
+    }
+    return false;
 }
 
 bool read_mapped_attrs(pf_ctx *cx, const op_mapping *mapping, attr_list in_file, attr_list *attrs)

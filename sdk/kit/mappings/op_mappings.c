@@ -249,19 +249,30 @@ static op_mapping *list_for_op(pf_ctx *cx, const mapping_index *index, const cha
     return *first;
 }
 
+/* It does not parse the mapping. */
+static bool has_hook(const op_mapping *mapping, const char *name)
+{
+    const char *hook =
+        mapping->unparsed ? mapping->unparsed + strcspn(mapping->unparsed, "@;") : mapping->hook;
+    return hook && (!mapping->unparsed || *hook++ == '@') && strncmp(hook, name, strlen(name)) == 0;
+}
+
 static op_mapping *list_for_type(pf_ctx *cx, const mapping_index *index, const char *type)
 {
     op_mapping **first = index->cache ? table_get(&index->cache->by_type, type) : NULL;
     if (first || !index->cache || !(first = add_list(cx, &index->cache->by_type, type)))
         return first ? *first : NULL;
-    op_mapping **end = first;
+    op_mapping **end = first, *last_resorts = NULL, **last_end = &last_resorts;
     const pf_schema *schema;
     for (size_t i = 0; (schema = pf_ir_of(cx)->schema_for_type(cx, index->format, type, i)); i++)
         for (op_mapping *one = list_for_op(cx, index, schema->def->name); one; one = one->next_of_op)
             if (strcmp(one->type, type) == 0) {
-                *end = one;
-                end = &one->next_of_type;
+                op_mapping ***list =
+                    has_hook(one, "side_outputs") || has_hook(one, "read_only") ? &last_end : &end;
+                **list = one;
+                *list = &one->next_of_type;
             }
+    *end = last_resorts;
     return *first;
 }
 
@@ -314,6 +325,9 @@ static bool can_represent(pf_ctx *cx, const op_mapping *mapping, pf_op op)
         const attr_mapping *attr = &mapping->attrs.at[i];
         pf_attr value =
             attr->role == ATTR_IMPLIED ? pf_attr_of(cx, op, attr->declared->name) : attr->file.value;
+        pf_attr own = attr->role == ATTR_OWN ? pf_attr_of(cx, op, attr->declared->name) : (pf_attr){0};
+        if (own.kind == PF_ATTR_FLOAT && !convert_attr(cx, &own, kind_of_file_type(attr->file.type)))
+            return false;
         /* A form that names no dtype keeps its operand's. */
         if (value.kind == PF_ATTR_DTYPE && !attr->file.value.integer && pf_operand_count(cx, op) &&
             value.integer == pf_operand_type(cx, op, 0).dtype)
@@ -321,7 +335,7 @@ static bool can_represent(pf_ctx *cx, const op_mapping *mapping, pf_op op)
         if (!attrs_equal(&value, &attr->file.value))
             return false;
     }
-    return has_place_for_values(cx, mapping, op);
+    return has_place_for_values(cx, mapping, op) && !has_hook(mapping, "read_only");
 }
 
 static const op_mapping *first_representing(pf_ctx *cx, const mapping_index *index, op_mapping *mapping,

@@ -135,6 +135,9 @@ bool convert_attr(pf_ctx *cx, pf_attr *attr, pf_attr_kind kind);
 pf_attr_kind kind_of_file_type(file_type type);
 /* A float is compared as a float32. */
 bool attrs_equal(const pf_attr *a, const pf_attr *b);
+/* For a reader of Paddle's formats: whether an attribute that the mapping lacks fuses more work into the op,
+ * such as an activation. */
+bool has_unmapped_fusion(const op_mapping *mapping, attr_list in_file);
 /* For a reader: the op's attributes, from those in the file. False if the mapping does not match them. */
 bool read_mapped_attrs(pf_ctx *cx, const op_mapping *mapping, attr_list in_file, attr_list *attrs);
 /* For a reader: adds PF_OPERAND_COUNTS or PF_RESULT_COUNTS if the op has several lists. `lengths` has one for

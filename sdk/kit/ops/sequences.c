@@ -110,9 +110,21 @@ int64_t patch_count(pf_ctx *cx, pf_op op, int axis, int64_t size)
     return spare < 0 ? 0 : number_within(cx, spare / stride + 1, 1, INT32_MAX, "the number of patches");
 }
 
+pf_status set_nested_offsets(pf_ctx *cx, pf_call *call, size_t result, pf_ints outer, pf_ints inner)
+{
+    size_t length = 1 + outer.len + inner.len;
+    int64_t *both = outer.len ? pf_alloc(cx, length, sizeof *both) : NULL;
+    if (!both)
+        return pf_check(cx) ? PF_FAILED : pf_set_offsets(cx, call, result, inner.at, inner.len);
+    both[0] = -(int64_t)outer.len;
+    memcpy(both + 1, outer.at, outer.len * sizeof *both);
+    memcpy(both + 1 + outer.len, inner.at, inner.len * sizeof *both);
+    return pf_set_offsets(cx, call, result, both, length);
+}
+
 int64_t sequence_count(pf_ctx *cx, const pf_call *call, size_t operand)
 {
-    size_t offsets = call->in[operand].offsets.len;
+    size_t offsets = pf_inner_offsets(call->in[operand].offsets).len;
     if (!offsets)
         pf_fail(cx, "operand %zu has no sequence offsets (an input gets them from --lod)", operand);
     return offsets ? (int64_t)offsets - 1 : 0;

@@ -46,6 +46,9 @@ row_context row_context_of(pf_ctx *cx, pf_op op);
 /* How many patches an im2sequence cuts along an image's height (0) or width (1), or PF_UNKNOWN. */
 int64_t patch_count(pf_ctx *cx, pf_op op, int axis, int64_t size);
 
+/* During `run`, gives a result two levels of offsets; or one, if `outer` is empty. */
+pf_status set_nested_offsets(pf_ctx *cx, pf_call *call, size_t result, pf_ints outer, pf_ints inner);
+
 /* The number of sequences in an operand. Fails, and gives 0, if it has no offsets. */
 int64_t sequence_count(pf_ctx *cx, const pf_call *call, size_t operand);
 /* Checks that a gru, gru_unit or lstm op has an initial state for each sequence. */

@@ -102,7 +102,8 @@ static bool fits_declaration(const pf_type *stored, const pf_type *declared)
                 has_declared_shape(without_unit_axes(*stored), without_unit_axes(*declared));
     /* Quantising exporters store integer weights, and leave them declared as floats. */
     bool quantised = stored->dtype == PF_I8 && declared->dtype == PF_F32;
-    return (stored->dtype == declared->dtype || quantised) && fits;
+    /* The predictor's passes declare no type for the weights that they make. */
+    return !declared->dtype || ((stored->dtype == declared->dtype || quantised) && fits);
 }
 
 static pf_status read_weight(pf_ctx *cx, pf_bytes *rest, weight *wanted, const void **elements)

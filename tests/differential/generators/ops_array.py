@@ -1,7 +1,7 @@
 """Tensor arrays. Each sample writes an array, applies the op, and reads tensors back."""
 
 import numpy as np
-from builder import ANY_DTYPE
+from builder import ANY_DTYPE, SMALL
 
 from generators import generates
 
@@ -82,3 +82,39 @@ def slice_array(g, op):
 def slice_array_dense(g, op):
     array, elements = filled(g)
     return g.op(op, array, position(g, g.axis(len(elements))))
+
+
+@generates("create_array_like add_n_array tensor_to_array")
+def gradient_arrays(g, op):
+    elements = [g.tensor(dtype="f32", domain=SMALL, ranks=(1, 3), smallest=1)] * g.between(1, 3)
+    array = array_of(g, elements, "f32")
+    if op == "tensor_to_array":
+        made = g.op(op, array, g.tensor([len(elements), *elements[0].shape], "f32"), use_stack=True)
+    else:
+        made = g.op(op, array, array) if op == "add_n_array" else g.op(op, array, val=2.0)
+    made.is_array = True
+    return read_any(g, made, len(elements))
+
+
+def array_of(g, elements, dtype):
+    array = g.op("create_array", dtype=dtype)
+    for index, element in enumerate(elements):
+        array = g.op("array_write", array, element, position(g, index))
+    return array
+
+
+def with_two_levels(g, x):
+    """Each row becomes a source with one beam."""
+    offsets = g.constant(np.arange(x.shape[0] + 1), "i32")
+    return g.op("lod_reset", g.op("lod_reset", x, offsets), offsets, append=True)
+
+
+@generates("beam_search beam_search_decode")
+def beam_search(g, op):
+    sources, attrs = g.between(1, 3), {"beam_size": 2, "end_id": 0}
+    ids, scores = (with_two_levels(g, g.given(np.ones([sources, 1], dtype))) for dtype in ("int64", "float32"))
+    candidates = with_two_levels(g, g.given(g.rng.permutation(sources * 4).reshape(sources, 4).astype("float32")))
+    chosen = g.op("beam_search", ids, scores, None, candidates, results=3, level=0, **attrs)
+    if op == "beam_search":
+        return chosen
+    return g.op(op, array_of(g, [ids, chosen[0]], "i64"), array_of(g, [scores, chosen[1]], "f32"), results=2, **attrs)

@@ -98,3 +98,39 @@ def softmax_cross_entropy(g, op):
     labels, attrs = class_labels(g, x, axis, ("i64", "i64", "i32"))
     attrs |= {"use_softmax": use_softmax, "axis": axis, "numeric_stable_mode": axis != -1 or not g.rarely()}
     return g.op(op, x, labels, results=2, **attrs)[g.between(0, 1) :]
+
+
+@generates("hinge_loss")
+def hinge_loss(g, op):
+    x = g.tensor([g.between(1, 6), 1], "f32", SMALL)
+    return g.op(op, x, g.tensor(x.shape, x.dtype, LABEL))
+
+
+@generates("identity_loss")
+def identity_loss(g, op):
+    return g.op(op, g.tensor(dtype=WIDE_FLOATS, domain=SMALL, ranks=(1, 4), smallest=1), reduction=g.between(0, 2))
+
+
+@generates("margin_cross_entropy")
+def margin_cross_entropy(g, op):
+    x = g.tensor(dtype=WIDE_FLOATS, domain=PROBABILITY, ranks=2, smallest=2)
+    return g.op(op, x, g.indices(x.shape[:1], x.shape[1], negative=False), results=2, scale=4.0)
+
+
+@generates("hsigmoid_loss")
+def hierarchical_sigmoid(g, op):
+    x, classes = g.tensor(dtype=WIDE_FLOATS, domain=SMALL, ranks=2, smallest=1), g.between(2, 9)
+    labels = g.indices([x.shape[0], 1], classes, negative=False, dtype="i64")
+    weight, bias = g.weight([classes - 1, x.shape[1]], x.dtype), g.optional(lambda: g.weight([classes - 1, 1], x.dtype))
+    return g.op(op, x, labels, weight, bias, None, None, results=2, num_classes=classes)[0]
+
+
+@generates("warpctc warprnnt edit_distance")
+def alignment(g, op):
+    batch, dtype = g.between(1, 3), "i32" if op == "warprnnt" else "i64"
+    labels = g.tensor([batch, 2], "i64" if op == "edit_distance" else "i32", Domain(1, 3))
+    lengths = [g.given(np.array([most, least, most][:batch], DTYPES[dtype])) for least, most in ((3, 5), (1, 2))]
+    if op == "edit_distance":
+        return g.op(op, g.tensor([batch, 5], "i64", Domain(1, 3)), labels, *lengths, results=2, normalized=g.rarely())
+    x = g.tensor([5, batch, 4] if op == "warpctc" else [batch, 5, 3, 4], WIDE_FLOATS, Domain(-3, 0))
+    return g.op(op, x, labels, *lengths, fastemit_lambda=g.pick((0.0, 0.25)) if op == "warprnnt" else None)

@@ -111,9 +111,9 @@ def absolute(g, op):
 
 @generates("real imag")
 def complex_part(g, op):
-    if g.chance(0.5):
+    if g.chance(0.3):
         return g.op(op, g.tensor(dtype=COMPLEX))
-    return g.op(op, fourier(g, "fft_r2c"))
+    return g.op(op, complex_tensor(g)[0])
 
 
 @generates("fft_r2c")

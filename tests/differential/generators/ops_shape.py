@@ -306,3 +306,11 @@ def embedding(g, op):
     table = g.weight([rows, g.choose(4, 1, 17)], FLOATS)
     ids = g.indices(g.shape((0, 5)), rows, negative=False)
     return g.op(op, ids, table, padding_idx=g.choose(-1, 0, rows - 1), sparse=g.choose(False, False, True))
+
+
+@generates("assert")
+def assertion(g, op):
+    x = g.tensor(dtype="f32", ranks=(1, 3))
+    g.op(op, g.given(np.ones([1], bool)), x, results=0)
+    g.subject = g.op("assign", x)
+    return g.subject

@@ -1,7 +1,7 @@
 """Inverse Fourier transforms, frames, order statistics and small linear algebra."""
 
 import numpy as np
-from builder import FINITE, INDICES, SMALL
+from builder import FINITE, INDICES, NONZERO, SMALL
 
 from generators import generates
 
@@ -9,8 +9,8 @@ WIDE_FLOATS = ("f32", "f32", "f64")
 WIDE_NUMBERS = (*WIDE_FLOATS, "i32", "i64")
 
 
-def complex_tensor(g, smallest=1):
-    return g.op("as_complex", g.tensor([*(shape := g.shape((1, 4), smallest)), 2], WIDE_FLOATS, FINITE)), shape
+def complex_tensor(g, smallest=1, ranks=(0, 5)):
+    return g.op("as_complex", g.tensor([*(shape := g.shape(ranks, smallest)), 2], WIDE_FLOATS, FINITE)), shape
 
 
 @generates("as_real as_complex")
@@ -21,7 +21,7 @@ def pairs(g, op):
 
 @generates("fft_c2c fft_c2r")
 def complex_fourier(g, op):
-    x, shape = complex_tensor(g, smallest=2)
+    x, shape = complex_tensor(g, 2, (1, 4))
     axes = [axis % len(shape) for axis in g.choose([-1], g.axes(len(shape)))]
     size = g.choose(0, 2 * shape[axes[-1]] - 1) if op == "fft_c2r" else None
     scaling = g.choose("backward", "forward", "ortho")
@@ -73,3 +73,18 @@ def inverse(g, op):
     size, dtype = g.between(1, 4), g.dtype(WIDE_FLOATS)
     noise = g.data([*g.shape((0, 2), smallest=1), size, size], dtype, SMALL)
     return g.op(op, g.given(np.nan_to_num(noise).clip(-2, 2) + 10 * np.eye(size, dtype=noise.dtype)))
+
+
+@generates("complex conj angle")
+def complex_parts(g, op):
+    real = g.tensor(dtype=WIDE_FLOATS, domain=NONZERO, ranks=(0, 5), smallest=1)
+    made = g.op("complex", real, g.tensor(g.broadcastable(real.shape), real.dtype, NONZERO))
+    made = made if op == "complex" else g.op(op, made)
+    return made if op == "angle" or g.rarely() else g.op("as_real", made)
+
+
+@generates("stft")
+def stft(g, op):
+    x = g.tensor([g.between(1, 3), g.between(8, 20)], WIDE_FLOATS, SMALL)
+    attrs = {"n_fft": 8, "hop_length": g.between(1, 4), "normalized": g.rarely(), "onesided": not g.rarely()}
+    return g.op("as_real", g.op(op, x, g.weight([8], x.dtype), **attrs))

@@ -28,6 +28,8 @@ EVERY_PADDLE = {
     "dist": ["p=negative|positive x.dtype=f64"],
     "full_like": ["dtype=none x.dtype=i16|i8"],
     "set_value set_value_grad": ["window=empty"],  # It refuses bounds that have crossed.
+    "lstsq": ["a.rank=3|4|5|6|more"],  # A batch of one loses its axes.
+    "svdvals": ["x.rank=3|4|5|6|more"],  # So does a single value.
     "set_value_grad": ["value.dtype=f16"],  # The gradient of a broadcast is summed in float16.
 }
 BEFORE_3_3 = {
@@ -143,7 +145,7 @@ INTERMITTENT = {
             "result.shape=empty",
         ],
         "logical_and logical_or logical_xor": ["possible_broadcast=other|scalar"],
-        "sum mean max min prod": ["x.rank=5|6|more"],
+        "sum mean max min prod": ["x.rank=0|5|6|more"],
         "all any": ["axis.length=0|2|3|4|5|6|more", "x.rank=5|6|more"],
         "matmul": ["x.rank=1", "y.rank=1", "batches=broadcast", "batches.may_differ=true"],
         "p_norm": ["x.rank=1", "result.rank=0", "asvector=true"],

@@ -39,20 +39,22 @@ static void pool(const pool_state *state, size_t rows, size_t width, const float
 static pf_status run(pf_ctx *cx, pf_call *call)
 {
     const pf_tensor *x = &call->in[0];
+    const int64_t *starts = pf_inner_offsets(x->offsets).at;
+    pf_ints outer = pf_outer_offsets(x->offsets);
     pf_type type = call->out[0].type;
     int64_t width = size_product(&x->type, 1, x->type.rank);
     type.dims[0] = sequence_count(cx, call, 0);
     if (pf_check(cx) || pf_size_result(cx, call, 0, type))
         return PF_FAILED;
     for (int64_t i = 0; width && i < type.dims[0]; i++)
-        pool(call->state, x->offsets.at[i + 1] - x->offsets.at[i], width,
-             (const float *)x->data + x->offsets.at[i] * width, (float *)call->out[0].data + i * width);
-    return pf_set_offsets(cx, call, 0, NULL, 0);
+        pool(call->state, starts[i + 1] - starts[i], width, (const float *)x->data + starts[i] * width,
+             (float *)call->out[0].data + i * width);
+    return pf_set_offsets(cx, call, 0, outer.at, outer.len);
 }
 
 void add_sequence_pool(pf_ctx *cx)
 {
     static const pf_lowering LOWERING = {TUNED("sequence_pool", pool_state), .accept = accept_float_input,
-                                         .create = create, .run = run};
+                                         .create = create, .run = run, .nested_offsets = true};
     pf_add_lowerings(cx, &LOWERING, 1);
 }

@@ -3,11 +3,9 @@
 #ifndef FIT_TARGET_BOXES_H
 #define FIT_TARGET_BOXES_H
 
-#include "axes.h"
+#include "rewrites.h"
 
 #define LISTED(type, ...) (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}) / sizeof(type)
-#define RESHAPE(cx, x, ...) \
-    build_reshape(cx, x, (pf_value[]){__VA_ARGS__}, (int)PF_COUNT(((pf_value[]){__VA_ARGS__})))
 
 /* A constant vector of x's dtype. */
 pf_value build_vector_like(pf_ctx *cx, pf_value x, const double *numbers, size_t count);

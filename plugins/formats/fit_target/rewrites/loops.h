@@ -2,7 +2,7 @@
 #ifndef FIT_TARGET_LOOPS_H
 #define FIT_TARGET_LOOPS_H
 
-#include "axes.h"
+#include "rewrites.h"
 
 enum { MOST_CARRIED = 3 };
 

@@ -1,7 +1,7 @@
 /* Decomposes the ops that repeat, reorder or mask elements by position into gathers and comparisons. */
-#include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 #include "traits.h"
 
 static bool flip_by_gathers(pf_ctx *cx, pf_op op, pf_value *results)

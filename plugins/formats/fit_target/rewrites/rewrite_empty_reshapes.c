@@ -1,7 +1,7 @@
 /* Gives a reshape whose zeros Paddle 2 and 3 may read differently a form on which they agree. */
-#include "axes.h"
 #include "kit/ops/releases.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 static pf_value build_agreed_reshape(pf_ctx *cx, pf_value x, pf_value shape)
 {

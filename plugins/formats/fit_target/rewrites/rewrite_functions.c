@@ -1,5 +1,5 @@
 /* Decomposes the elementwise functions that readers often lack into exp, log and arc tangents. */
-#include "axes.h"
+#include "rewrites.h"
 
 #include <stdlib.h>
 
@@ -115,6 +115,7 @@ static bool decompose_atan2(pf_ctx *cx, pf_op op, pf_value *results)
 #define BOUNDED "clip(x, eps, subtract(1, eps))"
 
 const rewrite FUNCTION_REWRITES[] = {
+    {"gammaln", "lgamma(x)"},
     {"erf", IF_SMALL("0.5", NEAR_ERF, WITH_SIGN(FAR_ERF)), .applies = on_narrow_floats},
     {"log1p", IF_SMALL("0.1", NEAR_LOG1P, "log(add(x, 1))"), .applies = on_narrow_floats},
     {"log1p", IF_SMALL("0.1", SCALED_LOG1P, "log(add(x, 1))"), .applies = on_floats},

@@ -1,7 +1,7 @@
 /* Decomposes ops that few readers have into gathers at computed positions. */
-#include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 static pf_value build_rotated(pf_ctx *cx, pf_value x, int axis, int64_t by)
 {

@@ -1,6 +1,6 @@
 /* Rewrites a topk that Paddle computes with a heap, as std::partial_sort does, so that ties keep their order.
  */
-#include "axes.h"
+#include "rewrites.h"
 #include "sorting.h"
 
 /* Each row's heap is at its start. Every member is int64, with a row for each row that is sorted. */

@@ -1,8 +1,8 @@
 /* Decomposes linear layers, norms and reductions into simpler ops. */
-#include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/quantization.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 static int rank_of(pf_ctx *cx, pf_op op)
 {

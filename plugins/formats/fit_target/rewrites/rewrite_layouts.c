@@ -1,6 +1,6 @@
 /* Rewrites a channels-last layer as a channels-first one between transposes. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 static const char *channels_first_layout(pf_ctx *cx, pf_op op)
 {

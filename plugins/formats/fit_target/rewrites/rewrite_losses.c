@@ -1,5 +1,5 @@
 /* Decomposes losses into simpler ops. */
-#include "axes.h"
+#include "rewrites.h"
 #include "traits.h"
 
 static pf_value build_total(pf_ctx *cx, pf_value x)

@@ -1,5 +1,5 @@
-/* Decomposes the inverse of small matrices, and the sum of overlapping frames. */
-#include "axes.h"
+/* Rewrites of linear algebra, and of the sum of overlapping frames. */
+#include "rewrites.h"
 
 /* Gauss-Jordan elimination of [x | 1], one column at a time. Rows stay in place: each column's pivot is the
  * largest in the rows that have had none, and the rows are put in order at the end. */
@@ -38,6 +38,72 @@ static bool invert_by_elimination(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+static pf_value build_triangle(pf_ctx *cx, pf_op op, pf_value a)
+{
+    int rank = rank_of_value(cx, a);
+    a = build_unary(cx, pf_attr_bool(cx, op, "upper") ? "triu" : "tril", a);
+    if (!pf_attr_of(cx, op, "unitriangular").integer)
+        return a;
+    pf_value elsewhere = build_binary(cx, "not_equal", build_positions_along(cx, a, rank - 2),
+                                      build_positions_along(cx, a, rank - 1));
+    return build_select(cx, elsewhere, a, build_scalar_like(cx, a, 1));
+}
+
+static pf_value build_product(pf_ctx *cx, pf_value a, bool transposed, pf_value b)
+{
+    return BUILD_WITH(cx, "matmul", ATTRS(pf_bool_attr("transpose_x", transposed)), a, b);
+}
+
+static bool solve_by_inverse(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    bool is_factor = pf_op_is(cx, op, "cholesky_solve"), is_general = pf_op_is(cx, op, "solve");
+    pf_value a = pf_operand(cx, op, is_factor), b = pf_operand(cx, op, !is_factor);
+    int rank = result_type(cx, op).rank;
+    bool vectors = rank < rank_of_value(cx, a);
+    if (rank == PF_UNKNOWN || !on_floats(cx, op))
+        return false;
+    pf_value inverse = build_unary(cx, "inverse", is_general ? a : build_triangle(cx, op, a));
+    bool transposed = pf_attr_of(cx, op, is_factor ? "upper" : "transpose").integer;
+    b = build_product(cx, inverse, transposed, vectors ? build_unsqueeze(cx, b, rank_of_value(cx, b)) : b);
+    results[0] = is_factor ? build_product(cx, inverse, !transposed, b)
+                 : vectors ? build_squeeze(cx, b, rank)
+                           : b;
+    return true;
+}
+
+static bool take_singular_values(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    results[0] = pf_result(cx, build_like(cx, op, "svd", (pf_value[]){pf_operand(cx, op, 0)}, 1, "", 3), 1);
+    return true;
+}
+
+static bool compute_unused_q(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    return pf_attr_is(cx, op, "mode", "r") &&
+           give_results(cx, op,
+                        build_changed(cx, op, operands_of(cx, op), ATTRS(pf_string_attr("mode", "reduced"))),
+                        results);
+}
+
+static bool reshape_info(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    bool is_vector = pf_attr_bool(cx, op, "vector_info");
+    give_results(cx, op,
+                 build_changed(cx, op, operands_of(cx, op), ATTRS(pf_bool_attr("vector_info", !is_vector))),
+                 results);
+    if (pf_operand_type(cx, op, 0).rank == 2)
+        results[2] = is_vector ? build_unsqueeze(cx, results[2], 0) : build_squeeze(cx, results[2], 0);
+    return true;
+}
+
+static bool unstack_slogdet(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    pf_value both = build_unary(cx, "slogdet", pf_operand(cx, op, 0));
+    for (int i = 0; i < 2; i++)
+        results[i] = build_squeeze(cx, build_slice(cx, both, 0, i, i + 1), 0);
+    return true;
+}
+
 /* Adds each element of each frame to its place in a signal of zeros. */
 static bool add_frames_in_place(pf_ctx *cx, pf_op op, pf_value *results)
 {
@@ -62,6 +128,11 @@ static bool add_frames_in_place(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite MATRIX_REWRITES[] = {
     {"inverse", .build = invert_by_elimination},
+    {"solve triangular_solve cholesky_solve", .build = solve_by_inverse, .applies = has_ranked_operands},
+    {"lu", .build = reshape_info, .applies = has_ranked_operands},
+    {"qr", .build = compute_unused_q},
+    {"svdvals", .build = take_singular_values},
+    {"slogdet_v2", .build = unstack_slogdet, .applies = has_ranked_operands},
     {"overlap_add", .build = add_frames_in_place, .applies = has_an_axis},
     {0},
 };

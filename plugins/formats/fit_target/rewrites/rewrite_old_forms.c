@@ -1,6 +1,6 @@
 /* Rewrites the ops and forms that only Paddle 1 and 2 have into current ones. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Decomposes pads into concats, slices and gathers. A negative width crops. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 static bool pad_by_concats(pf_ctx *cx, pf_op op, pf_value *results)
 {

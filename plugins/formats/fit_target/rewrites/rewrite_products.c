@@ -1,7 +1,7 @@
 /* Decomposes einsum and the other matrix products into a plain matmul, or into multiplications and sums. */
-#include "axes.h"
 #include "kit/ops/einsum.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 #include "traits.h"
 
 #include <math.h>

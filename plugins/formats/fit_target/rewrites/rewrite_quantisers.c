@@ -1,6 +1,6 @@
 /* Decomposes simulated quantisation into arithmetic. As in Paddle, zero points are not used. */
-#include "axes.h"
 #include "kit/ops/quantization.h"
+#include "rewrites.h"
 #include "traits.h"
 
 static pf_value build_scales_along(pf_ctx *cx, pf_op op, pf_value scales, pf_value x)

@@ -1,6 +1,6 @@
 /* Computes an op on operands of another rank or shape, between reshapes. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 /* How many of an elementwise op's first operands are tensors, rather than scalars such as clip's bounds. 0
  * for any other op, and where a rank is not known. */
@@ -17,21 +17,6 @@ static size_t elementwise_operands(pf_ctx *cx, pf_op op)
 static pf_value rebuilt(pf_ctx *cx, pf_op op, value_list operands)
 {
     return pf_result(cx, build_changed(cx, op, operands, NULL, 0), 0);
-}
-
-pf_value build_with_rank(pf_ctx *cx, pf_value x, int rank)
-{
-    static const int64_t LEADING[PF_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
-    pf_type type = pf_type_of(cx, x);
-    pf_value sizes[PF_MAX_RANK];
-    int added = rank - type.rank;
-    if (added <= 0)
-        return x;
-    if (pf_element_count(&type) <= 0)
-        return build_binary(cx, "unsqueeze", x, pf_constant_ints(cx, LEADING, (size_t)added));
-    for (int axis = 0; axis < rank; axis++)
-        sizes[axis] = build_number(cx, axis < added ? 1 : type.dims[axis - added]);
-    return build_reshape(cx, x, sizes, rank);
 }
 
 pf_value build_reshape_like(pf_ctx *cx, pf_value x, pf_value like)

@@ -1,6 +1,6 @@
 /* Rewrites reductions and scans into simpler forms, or into other reductions. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Decomposes the ops that look for runs and records along an axis, by comparing elements in pairs. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 
 static pf_value count_flags(pf_ctx *cx, pf_value flags, int axis)
 {

@@ -1,5 +1,5 @@
 /* Rewrites ops on tensors of rank 0, for readers whose kernels need an axis. */
-#include "axes.h"
+#include "rewrites.h"
 
 static bool makes_scalar(pf_ctx *cx, pf_op op)
 {

@@ -1,6 +1,6 @@
 /* Decomposes scans, searches and comparisons of whole tensors into elementwise ops and plain reductions. */
-#include "axes.h"
 #include "kit/ops/layers.h"
+#include "rewrites.h"
 
 #include <math.h>
 

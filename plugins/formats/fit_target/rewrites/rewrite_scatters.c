@@ -1,6 +1,6 @@
 /* Decomposes indexed reads and writes into `gather` and `scatter` on rows. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 #include "traits.h"
 
 static pf_value build_wrapped(pf_ctx *cx, pf_value index, pf_value size)

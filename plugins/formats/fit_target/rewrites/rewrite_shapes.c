@@ -15,6 +15,13 @@ static bool pass_through(pf_ctx *cx, pf_op op, pf_value *results)
     return true;
 }
 
+/* A reader without `assert` runs on where Paddle would stop. */
+static bool drop(pf_ctx *cx, pf_op op, pf_value *results)
+{
+    (void)cx, (void)op, (void)results;
+    return true;
+}
+
 static bool decompose_shape64(pf_ctx *cx, pf_op op, pf_value *results)
 {
     results[0] = build_cast(cx, build_unary(cx, "shape", pf_operand(cx, op, 0)), PF_I64);
@@ -188,6 +195,7 @@ static bool decompose_pop(pf_ctx *cx, pf_op op, pf_value *results)
 
 const rewrite SHAPE_REWRITES[] = {
     {"c_identity share_data memcpy memcpy_d2h memcpy_h2d print", .build = pass_through},
+    {"assert", .build = drop},
     {"shape64", .build = decompose_shape64},
     {"numel", .build = decompose_numel, .applies = has_rank},
     {"flatten2", .build = decompose_flatten2, .applies = has_rank},

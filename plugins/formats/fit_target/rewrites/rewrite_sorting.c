@@ -1,7 +1,7 @@
 /* Rewrites sorts, topk, argmax and argmin into forms that keep Paddle's order of equal elements. */
-#include "axes.h"
 #include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 #include "sorting.h"
 
 #include <math.h>

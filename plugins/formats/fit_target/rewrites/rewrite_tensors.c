@@ -1,6 +1,6 @@
 /* Rewrites the basic ops that reshape, slice, concatenate and fill tensors in terms of each other. */
-#include "axes.h"
 #include "kit/ops/shapes.h"
+#include "rewrites.h"
 #include "traits.h"
 
 static bool has_ranks(pf_ctx *cx, pf_op op)

@@ -2,8 +2,7 @@
 #ifndef FIT_TARGET_REWRITES_H
 #define FIT_TARGET_REWRITES_H
 
-#include "kit/passes/build.h"
-#include "kit/passes/formula.h"
+#include "kit/passes/axes.h"
 #include "target.h"
 
 /* Builds an op's replacement before it. Returns false if it does not apply, and the caller then erases what
@@ -74,6 +73,7 @@ extern const rewrite SORTING_REWRITES[];
 extern const rewrite HEAP_REWRITES[];
 extern const rewrite RUN_REWRITES[];
 extern const rewrite MATRIX_REWRITES[];
+extern const rewrite SAMPLING_REWRITES[];
 extern const rewrite FUNCTION_REWRITES[];
 extern const rewrite GATHER_REWRITES[];
 extern const rewrite RELEASE_REWRITES[];
@@ -97,8 +97,6 @@ pf_value build_wrapped_index(pf_ctx *cx, pf_value index, pf_value size);
 bool has_inexact_factor(pf_ctx *cx, pf_op op);
 
 /* rewrite_ranks.c */
-/* Adds leading axes of size 1 until x has that rank. */
-pf_value build_with_rank(pf_ctx *cx, pf_value x, int rank);
 pf_value build_reshape_like(pf_ctx *cx, pf_value x, pf_value like);
 
 /* rewrite_shapes.c: the number of elements in x's axes from `first` up to `end`. */

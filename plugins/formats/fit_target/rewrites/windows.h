@@ -2,8 +2,8 @@
 #ifndef FIT_TARGET_WINDOWS_H
 #define FIT_TARGET_WINDOWS_H
 
-#include "axes.h"
 #include "kit/ops/window.h"
+#include "rewrites.h"
 
 /* Each member is an integer value. `extent` is the span of input that one window covers. */
 typedef struct {

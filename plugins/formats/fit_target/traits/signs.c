@@ -1,7 +1,6 @@
 /* Sign analysis: which integer tensors are sure to have no negative element. */
+#include "kit/passes/axes.h"
 #include "traits.h"
-
-#define NONNEGATIVE_NOTE "nonnegative"
 
 /* The search gives up after this many ops, so that its cost does not grow with the graph. */
 enum { MOST_VISITS = 48 };
@@ -51,9 +50,4 @@ static bool proves_nonnegative(pf_ctx *cx, pf_value value, int *visits)
 bool is_nonnegative(pf_ctx *cx, pf_value value)
 {
     return proves_nonnegative(cx, value, &(int){0});
-}
-
-void assume_nonnegative(pf_ctx *cx, pf_value value)
-{
-    pf_set_note(cx, value, pf_bool_attr(NONNEGATIVE_NOTE, true));
 }

@@ -120,6 +120,5 @@ void assume_no_nan(pf_ctx *cx, pf_value value);
 /* signs.c */
 /* Whether an integer tensor is sure to have no negative element. */
 bool is_nonnegative(pf_ctx *cx, pf_value value);
-void assume_nonnegative(pf_ctx *cx, pf_value value);
 
 #endif

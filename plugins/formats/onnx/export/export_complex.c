@@ -1,18 +1,14 @@
 /* Exports Fourier transforms, and the other ops on complex numbers. ONNX holds a complex tensor as real pairs
  * along a further axis. So only these ops may make or read one, and it may be no input or output. */
+#include "kit/base/types.h"
 #include "kit/ops/shapes.h"
 #include "operands.h"
 
-#define MAKERS "as_complex fft_c2c fft_r2c scale"
+#define MAKERS "as_complex complex fft_c2c fft_r2c scale"
 #define READERS "abs as_real fft_c2c fft_c2r imag real scale"
 /* The type of a node that stands for its input's pairs. It is never written, since the readers look through
  * it. */
 #define PAIRS "Pairs"
-
-static bool is_complex(pf_dtype dtype)
-{
-    return dtype == PF_C64 || dtype == PF_C128;
-}
 
 static onnx_value pairs_operand(writer *w, pf_op op)
 {
@@ -53,6 +49,14 @@ static onnx_value scaled_pairs(writer *w, pf_op op, onnx_value pairs)
     onnx_value factor = scalar_operand(w, op, 1, dtype_of(w, pairs));
     return pf_attr_bool(w->cx, op, "bias_after_scale") ? EMIT(w, "Add", EMIT(w, "Mul", pairs, factor), bias)
                                                        : EMIT(w, "Mul", EMIT(w, "Add", pairs, bias), factor);
+}
+
+static onnx_value joined_parts(writer *w, pf_op op)
+{
+    onnx_value real = emit_unsqueeze(w, operand(w, op, 0), INTS(-1)),
+               imaginary = emit_unsqueeze(w, operand(w, op, 1), INTS(-1));
+    onnx_value is_real = EMIT(w, "Less", CONSTANT_INTS(w, 0, 1), constant_scalar(w, PF_I64, 1));
+    return EMIT(w, "Where", is_real, real, imaginary);
 }
 
 /* DFT transforms no first axis, so x has a batch axis in front, and `axis` counts that. */
@@ -137,6 +141,8 @@ bool export_complex_op(writer *w, pf_op op)
         export_fourier(w, op);
     else if (strcmp(name, "as_complex") == 0)
         set_result_to_pairs(w, op, operand(w, op, 0));
+    else if (strcmp(name, "complex") == 0)
+        set_result_to_pairs(w, op, joined_parts(w, op));
     else if (!has_word(READERS, name) || !is_complex(pf_operand_type(w->cx, op, 0).dtype))
         return false;
     else if (strcmp(name, "scale") == 0)

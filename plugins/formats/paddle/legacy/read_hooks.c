@@ -6,34 +6,6 @@
 
 #include <stdlib.h>
 
-bool has_fused_work(attr_list attrs)
-{
-    static const char *const SWITCHES[] = {
-        "act_type",
-        "fuse_activation",
-        "fuse_relu",
-        "fuse_brelu",
-        "fuse_with_relu",
-        "fuse_residual_connection",
-        "fuse_relu_before_depthwise_conv",
-        "fused_output_scale",
-        "fused_reshape_X",
-        "fused_reshape_Y",
-        "fused_reshape_Out",
-        "fused_transpose_X",
-        "fused_transpose_Y",
-        "fused_transpose_Out",
-    };
-    for (size_t i = 0; i < attrs.len; i++) {
-        const pf_attr *attr = &attrs.at[i];
-        bool set = attr->integer || attr->len || (attr->real != 0 && attr->real != 1);
-        for (size_t j = 0; set && j < PF_COUNT(SWITCHES); j++)
-            if (*attr->name == *SWITCHES[j] && strcmp(attr->name, SWITCHES[j]) == 0)
-                return true;
-    }
-    return false;
-}
-
 static pf_attr attr_or(const op_reading *reading, const char *name, pf_attr fallback)
 {
     const pf_attr *given = find_attr(reading->attrs, name);

@@ -88,7 +88,7 @@ static bool fits_slots(const op_reading *reading, const op_mapping *mapping)
     for (size_t i = 0; fits && i < mapping->schema->result_count; i++)
         if (result_slot(reading, mapping, i))
             return true;
-    return false;
+    return fits && !mapping->schema->result_count;
 }
 
 static void read_names(reader *r, char *const *names, size_t count, value_list *values)
@@ -190,6 +190,7 @@ static bool try_mappings(op_reading *reading, const outcome *made)
          mapping = next_mapping(cx, mapping)) {
         const read_hook *hook = find_read_hook(mapping->hook);
         if ((!hook->prepare || hook->prepare(reading)) && fits_slots(reading, mapping) &&
+            !has_unmapped_fusion(mapping, reading->attrs) &&
             read_mapped_attrs(cx, mapping, reading->attrs, &attrs)) {
             apply_release(reading->r, attrs);
             make_mapped(reading, mapping, attrs, made);
@@ -259,8 +260,7 @@ void read_op(reader *r, Pb__Op *op)
     pf_op previous = pf_last_op(cx, r->block);
     if (made.names.len == 1 && !read.len)
         made.values[0] = read_literal(&reading);
-    if (!made.values[0].id &&
-        (has_fused_work(reading.attrs) || has_block_attr(op) || !try_mappings(&reading, &made)))
+    if (!made.values[0].id && (has_block_attr(op) || !try_mappings(&reading, &made)))
         make_opaque(r, op, read, &made);
     for (size_t i = 0; i < made.names.len; i++)
         if (made.values[i].id)

@@ -71,8 +71,6 @@ typedef struct {
 } read_hook;
 
 const read_hook *find_read_hook(const char *name);
-/* Whether an attribute fuses more work into the op, such as a bias or an activation. */
-bool has_fused_work(attr_list attrs);
 /* The constant that an op's attributes define, or none. */
 pf_value read_literal(op_reading *reading);
 

@@ -58,6 +58,15 @@ int64_t id_in_name(const char *name);
 /* Which operand an op overwrites with its first result, or -1. */
 int overwritten_operand(const node *op);
 
+/* The place in an op mapping of the file's result i. With @extras_first, the file has its extra results
+ * first. */
+static inline size_t mapped_position(const op_mapping *mapping, size_t i)
+{
+    return strcmp(mapping->hook, "extras_first") == 0
+               ? (i + mapping->schema->result_count) % mapping->results.len
+               : i;
+}
+
 /* types.c */
 /* {"#": tag, "D": data} */
 node *tagged(pf_ctx *cx, const char *tag, node *data);

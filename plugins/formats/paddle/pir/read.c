@@ -12,6 +12,14 @@ static void set_origin(reader *r, pf_op op, uint32_t place)
     pf_set_origin(r->cx, op, &place, sizeof place);
 }
 
+/* A changed graph is written with Paddle's own ops in place of oneDNN's, which need a predictor that has it.
+ */
+static void record_origin(reader *r, const node *op, pf_op made, uint32_t place)
+{
+    if (!is_onednn_op(op) || !pf_schema_of(r->cx, made))
+        set_origin(r, made, place);
+}
+
 static void list_overwritten(reader *r, const node *op, const node *top, int depth, variable_list *listed)
 {
     const symbol *target = overwritten_operand(op) >= 0 ? find_symbol(r, id_of(result_of(op, 0))) : NULL;
@@ -184,7 +192,7 @@ static void read_ops(reader *r, const node *from, pf_block into, int depth, vari
         else if (is_plain_pylayer(r, op))
             inline_pylayer(r, op, into, depth);
         else if (!has_tag(op, "p"))
-            set_origin(r, read_any_op(r, op, depth, carried), place);
+            record_origin(r, op, read_any_op(r, op, depth, carried), place);
         bool counts = !depth && !has_tag(op, "p") && !is_port(op);
         if (counts && !is_list_op(op) && !pf_check(cx))
             set_position(cx, pf_last_op(cx, into), position);

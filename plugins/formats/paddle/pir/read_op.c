@@ -1,8 +1,11 @@
 /* Translates one op of the file into a constant, an op with a schema, or else an opaque op. */
+#include "kit/base/types.h"
 #include "kit/ops/releases.h"
 #include "kit/paddle/dtypes.h"
 #include "kit/paddle/literals.h"
 #include "reader.h"
+
+#define ONEDNN_DIALECT "onednn_op."
 
 static pf_attr attr_or_none(pf_ctx *cx, attr_list attrs, const char *name, pf_attr_kind kind)
 {
@@ -11,10 +14,45 @@ static pf_attr attr_or_none(pf_ctx *cx, attr_list attrs, const char *name, pf_at
     return !kind || convert_attr(cx, &attr, kind) ? attr : (pf_attr){0};
 }
 
+bool is_onednn_op(const node *op)
+{
+    return strncmp(tag_of(op), ONEDNN_DIALECT, strlen(ONEDNN_DIALECT)) == 0;
+}
+
+/* An op of oneDNN's dialect is Paddle's op of the same name, with a few more attributes. */
+static const char *type_of_op(const node *op)
+{
+    const char *tag = tag_of(op);
+    return tag + (is_onednn_op(op) ? strlen(ONEDNN_DIALECT) : strncmp(tag, "1.", 2) == 0 ? 2 : 0);
+}
+
+/* The constant op for an `assign_value` of complex numbers, or none. */
+static pf_op read_complex_literal(pf_ctx *cx, const node *op, pf_type type)
+{
+    const node *named, *pairs = NULL;
+    size_t i;
+    EACH_ITEM(member_of(op, "A"), i, named)
+        if (text_of(member_of(named, "N")) && strcmp(text_of(member_of(named, "N")), "values") == 0)
+            pairs = member_of(member_of(named, "AT"), "D");
+    if ((int64_t)item_count(pairs) != pf_element_count(&type))
+        return (pf_op){0};
+    pf_tensor numbers = {type};
+    pf_value constant = pf_new_constant(cx, &numbers, false);
+    numbers.type = pf_tensor_type(real_dtype(type.dtype), 1, &(int64_t){2 * (int64_t)item_count(pairs)});
+    for (i = 0; numbers.data && i < 2 * item_count(pairs); i++) {
+        const node *part = item_of(member_of(item_of(pairs, i / 2), "D"), i % 2);
+        if (!has_kind(part, NODE_REAL) && !has_kind(part, NODE_INTEGER))
+            return pf_fail(cx, "value %zu is not a pair of numbers", i / 2), (pf_op){0};
+        pf_put_float(cx, &numbers, i, has_kind(part, NODE_REAL) ? part->real : (double)integer_of(part));
+    }
+    return pf_producer(cx, constant);
+}
+
 /* The constant op for a `full`, `full_int_array` or `assign_value`, or none. */
 static pf_op read_literal(pf_ctx *cx, const node *op, attr_list attrs)
 {
-    bool filled = has_tag(op, "1.full"), vector = has_tag(op, "1.full_int_array");
+    bool filled = has_tag(op, "1.full") || has_tag(op, ONEDNN_DIALECT "full"),
+         vector = has_tag(op, "1.full_int_array");
     if (!filled && !vector && !has_tag(op, "1.assign_value") && !has_tag(op, "1.assign_value_"))
         return (pf_op){0};
     pf_attr value = attr_or_none(cx, attrs, filled || vector ? "value" : "values", PF_ATTR_NONE);
@@ -22,8 +60,11 @@ static pf_op read_literal(pf_ctx *cx, const node *op, attr_list attrs)
     pf_attr shape = vector ? pf_ints_attr("", &(int64_t){(int64_t)value.len}, 1)
                            : attr_or_none(cx, attrs, "shape", PF_ATTR_INTS);
     pf_type type = declared_type(cx, (pf_dtype)dtype.integer, shape.len, shape.items);
-    if (!shape.kind || !value.kind || (!pf_is_float(type.dtype) && !pf_is_integer(type.dtype)) ||
-        result_count_of(op) != 1 || !has_tag(member_of(result_of(op, 0), "TT"), "0.t_dtensor"))
+    if (!shape.kind || result_count_of(op) != 1 || !has_tag(member_of(result_of(op, 0), "TT"), "0.t_dtensor"))
+        return (pf_op){0};
+    if (!filled && is_complex(type.dtype))
+        return read_complex_literal(cx, op, type);
+    if (!value.kind || (!pf_is_float(real_dtype(type.dtype)) && !pf_is_integer(type.dtype)))
         return (pf_op){0};
     /* Otherwise a single number could fill any amount of memory. */
     if (!filled && value.kind < PF_ATTR_INTS && !is_small_and_numeric(&type))
@@ -93,9 +134,10 @@ static bool fits_results(reader *r, const node *op, const op_mapping *mapping)
         return false;
     for (size_t i = 0; i < result_count_of(op); i++) {
         const symbol *result = find_symbol(r, id_of(result_of(op, i)));
-        bool own = i < mapping->schema->result_count, list = result && result->is_list;
-        if (own && list ? !is_list_result(mapping, i)
-                        : (!own || is_list_result(mapping, i)) && is_read(result))
+        size_t position = mapped_position(mapping, i);
+        bool own = position < mapping->schema->result_count, list = result && result->is_list;
+        if (own && list ? !is_list_result(mapping, position)
+                        : (!own || is_list_result(mapping, position)) && is_read(result))
             return false;
     }
     return true;
@@ -105,6 +147,7 @@ static bool fits_results(reader *r, const node *op, const op_mapping *mapping)
 static size_t value_count(reader *r, const node *op, const op_mapping *mapping, size_t position)
 {
     const symbol *result = find_symbol(r, id_of(result_of(op, position)));
+    position = mapping ? mapped_position(mapping, position) : position;
     if (mapping && position >= mapping->schema->result_count)
         return 0;
     return result && result->is_list ? result->variables.len : !mapping || !is_list_result(mapping, position);
@@ -175,12 +218,13 @@ static pf_op make_mapped(reader *r, const node *op, const op_mapping *mapping, a
 static const op_mapping *find_mapping(reader *r, const node *op, attr_list in_file, attr_list *attrs)
 {
     pf_ctx *cx = r->cx;
-    const char *name = strncmp(tag_of(op), "1.", 2) == 0 ? tag_of(op) + 2 : tag_of(op);
+    const char *name = type_of_op(op);
     const op_mapping *mapping = first_mapping(cx, &r->mappings, name);
     if (!mapping && *name && name[strlen(name) - 1] == '_' && overwritten_operand(op) != 1)
         mapping = first_mapping(cx, &r->mappings, pf_text(cx, "%.*s", (int)strlen(name) - 1, name));
-    while (mapping && !(fits_operands(r, op, mapping) && fits_results(r, op, mapping) &&
-                        read_mapped_attrs(cx, mapping, in_file, attrs)))
+    while (mapping &&
+           !(fits_operands(r, op, mapping) && fits_results(r, op, mapping) &&
+             !has_unmapped_fusion(mapping, in_file) && read_mapped_attrs(cx, mapping, in_file, attrs)))
         mapping = next_mapping(cx, mapping);
     return mapping;
 }

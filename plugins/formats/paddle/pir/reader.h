@@ -47,5 +47,6 @@ bool is_list_op(const node *op);
 
 /* read_op.c: any op but those, a parameter, an input, an output, a loop or a branch. */
 pf_op read_op(reader *r, const node *op);
+bool is_onednn_op(const node *op);
 
 #endif

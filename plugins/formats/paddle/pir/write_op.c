@@ -1,5 +1,6 @@
 /* Writes one op: its original JSON with the current operands and results, or else what its op mapping
  * generates. */
+#include "kit/base/types.h"
 #include "kit/paddle/dtypes.h"
 #include "kit/paddle/literals.h"
 #include "writer.h"
@@ -41,6 +42,19 @@ static node *generate_constant(writer *w, const pf_tensor *tensor)
     return op;
 }
 
+static node *generate_complex_constant(writer *w, pf_tensor tensor)
+{
+    tensor.type.dtype = real_dtype(tensor.type.dtype);
+    if (tensor.type.rank == PF_MAX_RANK)
+        pf_fail(w->cx, "its rank leaves no axis for its two parts");
+    else
+        tensor.type.dims[tensor.type.rank++] = 2;
+    written pairs = add_result(w, generate_constant(w, &tensor), 0, encode_type(w->cx, &tensor.type));
+    node *op = add_op(w, NULL, "1.as_complex");
+    add_operand(w, op, pairs);
+    return op;
+}
+
 /* Replays a constant with its declared type. Exporters give a loop's placeholder the type of the value that
  * will replace it. */
 static node *replay_literal(writer *w, pf_value value, node *record)
@@ -60,7 +74,8 @@ static node *write_constant(writer *w, pf_op op, node *record)
      * still there and has no other use. */
     int64_t blank = id_of(item_of(member_of(record, "I"), 0));
     if (!record || (blank && !table_get_number(&w->unread_constants, blank))) {
-        node *made = generate_constant(w, &tensor);
+        node *made = is_complex(tensor.type.dtype) ? generate_complex_constant(w, tensor)
+                                                   : generate_constant(w, &tensor);
         define_result(w, made, value, NULL);
         return made;
     }
@@ -157,8 +172,9 @@ static node *extra_type(writer *w, pf_op op, const result_mapping *extra)
 static void define_mapped_results(writer *w, node *made, pf_op op, const op_mapping *mapping,
                                   const node *record)
 {
-    for (size_t i = 0; i < (record ? result_count_of(record) : mapping->results.len); i++) {
-        node *declared = result_of(record, i);
+    for (size_t place = 0; place < (record ? result_count_of(record) : mapping->results.len); place++) {
+        size_t i = mapped_position(mapping, place);
+        node *declared = result_of(record, place);
         bool extra = i >= mapping->schema->result_count;
         pf_range own = extra ? (pf_range){0, 0} : pf_results_at(w->cx, op, i);
         if (!own.count && (declared || extra))

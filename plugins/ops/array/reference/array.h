@@ -19,4 +19,7 @@ size_t bytes_needed(const array *in, size_t index, const pf_tensor *x);
 bool has_capacity(const array *in, size_t needed);
 void put_element(array *in, size_t index, const pf_tensor *x);
 
+/* sentences.c */
+pf_status run_beam_search_decode(pf_ctx *cx, pf_call *call);
+
 #endif

@@ -1,6 +1,7 @@
 /* Reference lowerings for tensor arrays. */
 #include "array.h"
 #include "kit/lowering/reference.h"
+#include "kit/ops/layers.h"
 #include "kit/ops/shapes.h"
 
 #include <inttypes.h>
@@ -156,6 +157,71 @@ static pf_status run_join(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
+static array *copy_first_operand(pf_ctx *cx, pf_call *call)
+{
+    const array *like = call->in[0].data;
+    return copy_array(cx, call, like, 0, like->len, 0);
+}
+
+static pf_status run_fill_like(pf_ctx *cx, pf_call *call)
+{
+    array *made = copy_first_operand(cx, call);
+    double number = pf_attr_float(cx, call->op, "val");
+    for (size_t i = 0; made && i < made->len; i++)
+        if (made->elements[i].type.dtype)
+            pfk_ref_copy(view_of_number(&number), view_of(&made->elements[i]));
+    return pf_check(cx);
+}
+
+/* An element that was never written counts as zeros. */
+static pf_status run_add(pf_ctx *cx, pf_call *call)
+{
+    size_t spare = 0;
+    for (const pf_tensor *term = call->in + 1; term < call->in + call->in_count; term++)
+        spare += ((const array *)term->data)->size;
+    const array *first = call->in[0].data;
+    array *sum = copy_array(cx, call, first, 0, first->len, spare);
+    for (size_t k = 1; sum && k < call->in_count; k++) {
+        const array *term = call->in[k].data;
+        for (size_t i = 0; i < term->len && !pf_check(cx); i++) {
+            const pf_tensor *x = &term->elements[i];
+            if (i >= sum->len || !sum->elements[i].type.dtype)
+                put_element(sum, i, x);
+            else if (x->type.dtype &&
+                     (same_shape(cx, x->type, sum->elements[i].type, "its terms"), !pf_check(cx)))
+                map_in_parallel(cx, "add", (pfk_view[]){view_of(&sum->elements[i]), view_of(x)}, 2,
+                                view_of(&sum->elements[i]));
+        }
+    }
+    return pf_check(cx);
+}
+
+/* Cuts a tensor into the pieces that array_to_tensor would join. */
+static pf_status run_cut(pf_ctx *cx, pf_call *call)
+{
+    pf_type whole =
+        same_shape(cx, joined_type(cx, call), call->in[1].type, "its array, joined, and its tensor");
+    array *pieces = pf_check(cx) ? NULL : copy_first_operand(cx, call);
+    int64_t start = 0;
+    for (size_t i = 0; pieces && i < pieces->len; i++) {
+        int axis;
+        pf_tensor part = {part_at(cx, call, i, &axis).type, pieces->elements[i].data};
+        pfk_ref_copy(pfk_view_narrow(view_shaped(&call->in[1], whole.rank, whole.dims), axis, start,
+                                     part.type.dims[axis]),
+                     view_of(&part));
+        start += part.type.dims[axis];
+    }
+    return pf_check(cx);
+}
+
+static pf_status accept_arithmetic(pf_ctx *cx, pf_op op)
+{
+    for (size_t i = 0; i < pf_operand_count(cx, op); i++)
+        if (pf_operand_type(cx, op, i).dtype > PF_F64)
+            return pf_skip(cx, "it cannot compute with %s", pf_type_text(cx, pf_operand_type(cx, op, i)));
+    return PF_OK;
+}
+
 static pf_status accept_choice(pf_ctx *cx, pf_op op)
 {
     for (size_t i = 1; i < pf_operand_count(cx, op); i++)
@@ -173,13 +239,17 @@ static pf_status run_choice(pf_ctx *cx, pf_call *call)
 
 static const pf_lowering LOWERINGS[] = {
     {REFERENCE("create_array"), .run = run_create},
-    {REFERENCE("array_write"), .run = run_write, .in_place = 1},
+    {REFERENCE("array_write"), .run = run_write, .in_place = 1, .nested_offsets = true},
     {REFERENCE("array_read"), .run = run_read},
     {REFERENCE("array_pop"), .run = run_pop, .in_place = 1},
     {REFERENCE("array_length"), .run = run_length},
     {REFERENCE("array_to_tensor"), .run = run_join},
     {REFERENCE("slice_array"), .run = run_slice},
     {REFERENCE("slice_array_dense"), .run = run_slice_dense},
+    {REFERENCE("create_array_like"), .accept = accept_arithmetic, .run = run_fill_like},
+    {REFERENCE("add_n_array"), .accept = accept_arithmetic, .run = run_add},
+    {REFERENCE("tensor_to_array"), .accept = accept_arithmetic, .run = run_cut},
+    {REFERENCE("beam_search_decode"), .accept = accept_arithmetic, .run = run_beam_search_decode},
     {REFERENCE("select_input"), .accept = accept_choice, .run = run_choice},
 };
 

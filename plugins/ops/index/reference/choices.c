@@ -85,7 +85,7 @@ void add_choice_lowerings(pf_ctx *cx)
     static const pf_lowering LOWERINGS[] = {
         {REFERENCE("cummax"), .accept = accept_numbers, .run = run_running_extreme},
         {REFERENCE("cummin"), .accept = accept_numbers, .run = run_running_extreme},
-        {REFERENCE("median"), .accept = accept_floats, .reshape = size_median, .run = run_median},
+        {REFERENCE("median"), .accept = accept_numbers, .reshape = size_median, .run = run_median},
         {REFERENCE("multiplex"), .run = run_multiplex},
     };
     pf_add_lowerings(cx, LOWERINGS, PF_COUNT(LOWERINGS));

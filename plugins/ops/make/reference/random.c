@@ -1,25 +1,7 @@
-/* Reference lowerings for random ops. As in Paddle, an op with a seed draws the same numbers in every run,
- * and an op without one draws new numbers. An unseeded op's generator starts from its result's name, so a
- * model is reproducible, even after passes. */
-#include "cpu/reference/random.h"
+/* Reference lowerings for the common random ops. */
 #include "kit/lowering/dense_views.h"
+#include "kit/lowering/streams.h"
 #include "lowerings.h"
-
-static pf_status start_stream(pf_ctx *cx, pf_call *call)
-{
-    const char *name = pf_name(cx, pf_result(cx, call->op, 0));
-    uint64_t *state = call->state;
-    for (*state = *name ? 0xCBF29CE484222325 : call->op.id; *name; name++) /* FNV-1a */
-        *state = (*state ^ (unsigned char)*name) * 0x100000001B3;
-    return pf_check(cx);
-}
-
-static uint64_t *stream_of(pf_ctx *cx, const pf_call *call)
-{
-    uint64_t *state = call->state, seed = (uint64_t)pf_attr_int(cx, call->op, "seed");
-    *state = seed ? seed : *state;
-    return state;
-}
 
 static pf_status run_uniform(pf_ctx *cx, pf_call *call)
 {
@@ -62,7 +44,6 @@ static pf_status run_dropout(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-#define STREAM .create = start_stream, .state_size = sizeof(uint64_t)
 #define RANDOM .accept = accept_numbers, STREAM
 
 // clang-format off

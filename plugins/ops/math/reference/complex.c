@@ -13,14 +13,6 @@ static pfk_row part_of(const pf_tensor *tensor, bool imaginary)
                      tensor->type.dtype == PF_C64 ? PFK_F32 : PFK_F64};
 }
 
-static pf_status accept_complex(pf_ctx *cx, pf_op op)
-{
-    pf_type x = pf_operand_type(cx, op, 0);
-    return x.dtype == PF_C64 || x.dtype == PF_C128
-               ? PF_OK
-               : pf_skip(cx, "it needs complex numbers, not %s", pf_type_text(cx, x));
-}
-
 static pf_status accept_real(pf_ctx *cx, pf_op op)
 {
     pf_type x = pf_operand_type(cx, op, 0);
@@ -118,16 +110,10 @@ static pf_status run_fourier(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-static pf_status run_scale(pf_ctx *cx, pf_call *call)
+static pf_status run_join(pf_ctx *cx, pf_call *call)
 {
-    double factor = pf_get_float(cx, &call->in[1], 0);
-    double bias =
-        pf_attr_float(cx, call->op, "bias") * (pf_attr_bool(cx, call->op, "bias_after_scale") ? 1 : factor);
-    for (int imaginary = 0; imaginary < 2; imaginary++) {
-        pfk_row x = part_of(&call->in[0], imaginary), out = part_of(&call->out[0], imaginary);
-        for (int64_t i = 0; i < x.length; i++)
-            pfk_store(out, i, pfk_load(x, i) * factor + (imaginary ? 0 : bias));
-    }
+    for (size_t part = 0; part < 2; part++)
+        pfk_ref_copy(view_of(&call->in[part]), view_of_part(&call->out[0], part));
     return pf_check(cx);
 }
 
@@ -147,7 +133,7 @@ void add_complex_lowerings(pf_ctx *cx)
         {REFERENCE("fft_r2c"), .accept = accept_real, .reshape = size_fourier, .run = run_fourier},
         {REFERENCE("fft_c2c"), .accept = accept_complex, .reshape = size_fourier, .run = run_fourier},
         {REFERENCE("fft_c2r"), .accept = accept_complex, .reshape = size_fourier, .run = run_fourier},
-        {REFERENCE("scale"), .accept = accept_complex, .run = run_scale},
+        {REFERENCE("complex"), .accept = accept_real, .run = run_join},
         {REFERENCE("as_real"), .run = run_reinterpret},
         {REFERENCE("as_complex"), .run = run_reinterpret},
     };

@@ -6,6 +6,7 @@
 void add_reference_lowerings(pf_ctx *cx)
 {
     add_complex_lowerings(cx);
+    add_complex_function_lowerings(cx);
     add_float8_lowering(cx);
     add_formula_lowerings(cx, &CPU_VIEW_KERNELS);
     add_comparison_lowerings(cx);

@@ -5,6 +5,7 @@
 #include <pf.h>
 
 void add_complex_lowerings(pf_ctx *cx);
+void add_complex_function_lowerings(pf_ctx *cx);
 void add_comparison_lowerings(pf_ctx *cx);
 void add_einsum_lowering(pf_ctx *cx);
 void add_float8_lowering(pf_ctx *cx);

@@ -90,6 +90,30 @@ static pf_status run_dequantize_linear(pf_ctx *cx, pf_call *call)
     return dequantize(cx, call, levels_of(cx, call->op).limit, 1);
 }
 
+/* Dequantising to float16 or float64, which no integer kernel takes. */
+static pf_status run_dequantize_any(pf_ctx *cx, pf_call *call)
+{
+    scale_runs runs = scale_runs_of(&call->in[0].type, scale_axis_of(cx, call->op));
+    pf_ints bits =
+        pf_attr_of(cx, call->op, "quant_bits").kind ? pf_attr_ints(cx, call->op, "quant_bits") : (pf_ints){0};
+    double limit = bits.len                                      ? highest_level(cx, bits.at[0])
+                   : pf_op_is(cx, call->op, "dequantize_linear") ? levels_of(cx, call->op).limit
+                                                                 : pf_attr_float(cx, call->op, "max_range");
+    if (bits.len && call->in_count == 3)
+        limit *= highest_level(cx, bits.at[1]) / pf_get_float(cx, &call->in[2], 0);
+    pfk_row x = as_one_row(&call->in[0]), scales = as_one_row(&call->in[1]), out = as_one_row(&call->out[0]);
+    for (int64_t i = 0; i < out.length; i++)
+        pfk_store(out, i, pfk_load(x, i) * pfk_load(scales, i / runs.length % runs.channels) / limit);
+    return pf_check(cx);
+}
+
+static pf_status accept_other_floats(pf_ctx *cx, pf_op op)
+{
+    pf_dtype made = pf_type_of(cx, pf_result(cx, op, 0)).dtype;
+    bool observes = pf_attr_of(cx, op, "only_observer").integer;
+    return pf_is_float(made) && made != PF_F32 && !observes ? accept_numbers(cx, op) : PF_SKIPPED;
+}
+
 static pf_status accept_observer(pf_ctx *cx, pf_op op)
 {
     return pf_attr_bool(cx, op, "only_observer") ? PF_OK : pf_skip(cx, "it changes its input");
@@ -112,6 +136,9 @@ static const pf_lowering LOWERINGS[] = {
     {REFERENCE("dequantize_linear"), .accept = accept_observer},
     {REFERENCE("quantize_linear"), .accept = accept_linear_quantizer, .run = run_quantize, .detail = &QUANTIZE},
     {REFERENCE("dequantize_linear"), .accept = accept_linear_quantizer, .run = run_dequantize_linear},
+    {REFERENCE("dequantize_linear"), .accept = accept_other_floats, .run = run_dequantize_any},
+    {REFERENCE("fake_dequantize_max_abs"), .accept = accept_other_floats, .run = run_dequantize_any},
+    {REFERENCE("fake_channel_wise_dequantize_max_abs"), .accept = accept_other_floats, .run = run_dequantize_any},
     {REFERENCE("moving_average_abs_max_scale"), .accept = accept_numbers},
 };
 // clang-format on

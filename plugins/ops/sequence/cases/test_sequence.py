@@ -255,8 +255,8 @@ static_case("padded_crf", crf, floats(3, 6, 4), floats(6, 4), RANDOM.randint(0, 
 static_case("padded_ctc", padded_ctc, ints(3, 9, low=7), longs([9], [0], [5]), dynamic_axes=[0])
 static_case("gru_unit", gru_unit, floats(3, 12), floats(3, 4), small(4, 12), floats(1, 12))
 static_case("im2sequence", patches, floats(2, 3, 6, 5), np.float32([[12, 15], [7, 8]]))
+rows_case("gru", gru, small(9, 12), small(3, 4), small(4, 12), small(1, 12))
 if LEGACY:
-    rows_case("gru", gru, small(9, 12), small(3, 4), small(4, 12), small(1, 12))
     rows_case("lookup_table", lookup, ints(9, 1, low=6), floats(10, 4))
     rows_case("rearrange", rearrange, floats(9, 4), floats(4, 4), floats(3, 2), lod={0: OFFSETS, 1: [0, 1, 1, 4]})
     rows_case("pad", pad, floats(9, 2), floats(1), floats(2))

@@ -1,4 +1,5 @@
 /* Reference lowerings that only move rows, or divide them into other sequences. */
+#include "kit/ops/layers.h"
 #include "lowerings.h"
 
 #include <inttypes.h>
@@ -23,8 +24,9 @@ static void check_same_count(pf_ctx *cx, int64_t a, int64_t b)
 static pf_status run_lod_reset(pf_ctx *cx, pf_call *call)
 {
     const pf_tensor *x = &call->in[0], *y = &call->in[1];
-    if (pf_attr_bool(cx, call->op, "append") && x->offsets.len && !y->offsets.len)
-        return pf_fail(cx, "it would add a second level of sequence offsets, and tensors have one");
+    bool appends = pf_attr_bool(cx, call->op, "append") && !y->offsets.len;
+    if (appends && pf_outer_offsets(x->offsets).len)
+        return pf_fail(cx, "it would add a third level of sequence offsets, and tensors have at most two");
     pf_ints offsets = y->type.dtype ? y->offsets : pf_attr_ints(cx, call->op, "target_lod");
     if (y->type.dtype && !offsets.len) {
         int64_t *listed = new_offsets(cx, pf_element_count(&y->type));
@@ -35,15 +37,7 @@ static pf_status run_lod_reset(pf_ctx *cx, pf_call *call)
         return pf_fail(cx, "it is given no offsets");
     if (call->out[0].data != x->data)
         memcpy(call->out[0].data, x->data, pf_byte_count(&x->type));
-    return set_offsets(cx, call, offsets.at, (int64_t)offsets.len - 1);
-}
-
-static pf_status accept_expand(pf_ctx *cx, pf_op op)
-{
-    int64_t level = pf_attr_int(cx, op, "ref_level");
-    if (level != 0 && level != -1)
-        return pf_skip(cx, "it reads level %" PRId64 " of sequence offsets, and tensors have one", level);
-    return accept_numbers(cx, op);
+    return set_nested_offsets(cx, call, 0, appends ? x->offsets : (pf_ints){0}, offsets);
 }
 
 /* Repeats row i as many times as sequence i of y has rows. */
@@ -76,6 +70,14 @@ static pf_status repeat_sequences(pf_ctx *cx, pf_call *call, const sequences *y)
 static pf_status run_expand(pf_ctx *cx, pf_call *call)
 {
     sequences y = sequences_of(cx, call, 1);
+    pf_ints outer = pf_outer_offsets(call->in[1].offsets);
+    if (attr_within(cx, call->op, "ref_level", -1, outer.len > 0) == 0 && outer.len) {
+        y.rows.dims[0] = y.count;
+        y.starts = outer.at;
+        y.count = (int64_t)outer.len - 1;
+    }
+    if (pf_outer_offsets(call->in[0].offsets).len)
+        return pf_fail(cx, "the sequences that it repeats have two levels of offsets");
     if (call->in[0].offsets.len)
         return repeat_sequences(cx, call, &y);
     if (size_rows(cx, call, y.rows.dims[0]))
@@ -247,8 +249,9 @@ static pf_status run_im2sequence(pf_ctx *cx, pf_call *call)
 void add_arranging_lowerings(pf_ctx *cx)
 {
     static const pf_lowering LOWERINGS[] = {
-        {REFERENCE("lod_reset"), .accept = accept_numbers, .run = run_lod_reset, .in_place = 1},
-        {REFERENCE("sequence_expand"), .accept = accept_expand, .run = run_expand},
+        {REFERENCE("lod_reset"), .accept = accept_numbers, .run = run_lod_reset, .in_place = 1,
+         .nested_offsets = true},
+        {REFERENCE("sequence_expand"), .accept = accept_numbers, .run = run_expand, .nested_offsets = true},
         {REFERENCE("sequence_expand_as"), .accept = accept_numbers, .run = run_expand_as},
         {REFERENCE("sequence_reverse"), .accept = accept_numbers, .run = run_reverse},
         {REFERENCE("sequence_concat"), .accept = accept_numbers, .run = run_concat},

@@ -41,7 +41,8 @@ static pf_status run_pool(pf_ctx *cx, pf_call *call)
         else
             pfk_ref_copy(view_of_number(&filler), out);
     }
-    return pf_set_offsets(cx, call, 0, NULL, 0);
+    pf_ints outer = pf_outer_offsets(call->in[0].offsets);
+    return pf_set_offsets(cx, call, 0, outer.at, outer.len);
 }
 
 static pf_status run_softmax(pf_ctx *cx, pf_call *call)
@@ -121,7 +122,7 @@ void add_layer_lowerings(pf_ctx *cx)
 {
     static const pf_lowering LOWERINGS[] = {
         {REFERENCE("lookup_table"), .accept = accept_numbers, .run = run_lookup_table},
-        {REFERENCE("sequence_pool"), .accept = accept_floats, .run = run_pool},
+        {REFERENCE("sequence_pool"), .accept = accept_floats, .run = run_pool, .nested_offsets = true},
         {REFERENCE("sequence_softmax"), .accept = accept_floats, .run = run_softmax},
         {REFERENCE("sequence_conv"), .accept = accept_floats, .reshape = size_conv, .run = run_conv},
         {REFERENCE("sequence_mask"), .accept = accept_numbers, .run = run_mask},

@@ -8,4 +8,5 @@ void add_reference_lowerings(pf_ctx *cx)
     add_arranging_lowerings(cx);
     add_layer_lowerings(cx);
     add_decoder_lowerings(cx);
+    add_beam_search_lowering(cx);
 }

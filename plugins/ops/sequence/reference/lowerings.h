@@ -9,6 +9,7 @@ void add_recurrent_lowerings(pf_ctx *cx);
 void add_arranging_lowerings(pf_ctx *cx);
 void add_layer_lowerings(pf_ctx *cx);
 void add_decoder_lowerings(pf_ctx *cx);
+void add_beam_search_lowering(pf_ctx *cx);
 
 /* rows.c */
 

@@ -37,7 +37,7 @@ pf_status size_rows(pf_ctx *cx, pf_call *call, int64_t rows)
 
 sequences sequences_of(pf_ctx *cx, const pf_call *call, size_t operand)
 {
-    return (sequences){as_rows(&call->in[operand]), call->in[operand].offsets.at,
+    return (sequences){as_rows(&call->in[operand]), pf_inner_offsets(call->in[operand].offsets).at,
                        sequence_count(cx, call, operand)};
 }
 

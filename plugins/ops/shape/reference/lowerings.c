@@ -24,6 +24,14 @@ static pf_status run_undefined(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
+static pf_status run_assert(pf_ctx *cx, pf_call *call)
+{
+    if (pf_element_count(&call->in[0].type) != 1)
+        return pf_fail(cx, "its condition is %s, not one element", pf_type_text(cx, call->in[0].type));
+    return pf_get_int(cx, &call->in[0], 0) ? pf_check(cx)
+                                           : pf_fail(cx, "the model's own assertion does not hold");
+}
+
 static pf_status run_int_list(pf_ctx *cx, pf_call *call)
 {
     for (size_t i = 0; i < call->in_count; i++)
@@ -71,7 +79,8 @@ static const pf_lowering LOWERINGS[] = {
     {REFERENCE("unsqueeze")},
     {REFERENCE("flatten")},
     {REFERENCE("flatten2")},
-    {REFERENCE("select_input"), .accept = accept_choice, .run = run_choice},
+    {REFERENCE("select_input"), .accept = accept_choice, .run = run_choice, .nested_offsets = true},
+    {REFERENCE("assert"), .run = run_assert},
     {REFERENCE("undefined"), .accept = accept_tensors, .run = run_undefined},
     {REFERENCE("int_list"), .run = run_int_list},
     {REFERENCE("shape"), .run = run_shape, .measured = 1},

@@ -1,9 +1,10 @@
 /* Builders of ops that work along one axis. Axes count from 0, and ranks must be known. Sizes are values, as
  * in build.h, so the same code serves static and dynamic dimensions. */
-#ifndef FIT_TARGET_AXES_H
-#define FIT_TARGET_AXES_H
+#ifndef PF_KIT_AXES_H
+#define PF_KIT_AXES_H
 
-#include "rewrites.h"
+#include "kit/passes/build.h"
+#include "kit/passes/formula.h"
 
 static inline int rank_of_value(pf_ctx *cx, pf_value x)
 {
@@ -21,6 +22,14 @@ bool has_an_axis(pf_ctx *cx, pf_op op); /* also requires ranked operands */
 /* The attribute `axis`, as an axis of the first operand. */
 int axis_attr(pf_ctx *cx, pf_op op);
 
+/* BUILD(cx, "where", a, b, c), and BUILD_WITH(cx, "flip", ATTRS(axis), x) for an op with attributes. */
+#define BUILD_WITH(cx, name, attrs, ...) \
+    build_folded(cx, name, (pf_value[]){__VA_ARGS__}, PF_COUNT(((pf_value[]){__VA_ARGS__})), attrs)
+#define BUILD(cx, name, ...) \
+    build_folded(cx, name, (pf_value[]){__VA_ARGS__}, PF_COUNT(((pf_value[]){__VA_ARGS__})), NULL, 0)
+#define ATTRS(...) (pf_attr[]){__VA_ARGS__}, PF_COUNT(((pf_attr[]){__VA_ARGS__}))
+#define RESHAPE(cx, x, ...) \
+    build_reshape(cx, x, (pf_value[]){__VA_ARGS__}, (int)PF_COUNT(((pf_value[]){__VA_ARGS__})))
 pf_value build_unsqueeze(pf_ctx *cx, pf_value x, int axis);
 pf_value build_squeeze(pf_ctx *cx, pf_value x, int axis);
 pf_value build_move_axis(pf_ctx *cx, pf_value x, int from, int to);
@@ -32,6 +41,10 @@ pf_value build_flat(pf_ctx *cx, pf_value x);
 /* A slice whose bounds are vectors of one element, which may be computed. */
 pf_value build_slice_between(pf_ctx *cx, pf_value x, int axis, pf_value start, pf_value end);
 pf_value build_expand_like(pf_ctx *cx, pf_value x, pf_value like);
+/* Adds leading axes of size 1 until x has that rank. */
+pf_value build_with_rank(pf_ctx *cx, pf_value x, int rank);
+/* x times a number, in x's dtype. */
+pf_value build_scaled(pf_ctx *cx, pf_value x, double factor);
 /* Reshapes a vector to broadcast along `axis` of a tensor of rank `rank`. */
 pf_value build_along(pf_ctx *cx, pf_value vector, int axis, int rank);
 
@@ -40,7 +53,13 @@ pf_value build_along(pf_ctx *cx, pf_value vector, int axis, int rank);
 /* Reduces x by the op `name`. An empty list of axes means all of them. */
 pf_value build_reduction_over(pf_ctx *cx, const char *name, pf_value x, pf_ints axes, bool keep);
 pf_value build_reduction(pf_ctx *cx, const char *name, pf_value x, int axis, bool keep);
+/* A sum in x's own dtype, where the op would widen an int32. */
+pf_value build_sum(pf_ctx *cx, pf_value x, pf_ints axes, bool keep);
 pf_value build_cumsum(pf_ctx *cx, pf_value x, int axis);
+
+/* Notes that an index has no negative element, so that no target wraps it. */
+#define NONNEGATIVE_NOTE "nonnegative"
+void assume_nonnegative(pf_ctx *cx, pf_value value);
 
 /* The int64 vector from 0 up to `count`. */
 pf_value build_positions(pf_ctx *cx, pf_value count);

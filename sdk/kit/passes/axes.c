@@ -1,9 +1,9 @@
 /* Builds ops that work along one axis. */
-#include "axes.h"
+#include "kit/passes/axes.h"
 
+#include "kit/base/containers.h"
 #include "kit/ops/releases.h"
 #include "kit/ops/shapes.h"
-#include "traits.h"
 
 bool has_ranked_operands(pf_ctx *cx, pf_op op)
 {
@@ -39,6 +39,8 @@ pf_value build_move_axis(pf_ctx *cx, pf_value x, int from, int to)
 {
     int64_t order[PF_MAX_RANK];
     int rank = rank_of_value(cx, x);
+    if (rank == PF_UNKNOWN && from != to)
+        pf_fail(cx, "it needs to know the rank of %s", pf_type_text(cx, pf_type_of(cx, x)));
     for (int axis = 0, next = 0; axis < rank; axis++) {
         next += axis != to && next == from;
         order[axis] = axis == to ? from : next++;
@@ -105,6 +107,26 @@ pf_value build_expand_like(pf_ctx *cx, pf_value x, pf_value like)
     return build_expand(cx, x, sizes, sizes_of(cx, like, sizes));
 }
 
+pf_value build_with_rank(pf_ctx *cx, pf_value x, int rank)
+{
+    static const int64_t LEADING[PF_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    pf_type type = pf_type_of(cx, x);
+    pf_value sizes[PF_MAX_RANK];
+    int added = rank - type.rank;
+    if (added <= 0)
+        return x;
+    if (pf_element_count(&type) <= 0)
+        return build_binary(cx, "unsqueeze", x, pf_constant_ints(cx, LEADING, (size_t)added));
+    for (int axis = 0; axis < rank; axis++)
+        sizes[axis] = build_number(cx, axis < added ? 1 : type.dims[axis - added]);
+    return build_reshape(cx, x, sizes, rank);
+}
+
+pf_value build_scaled(pf_ctx *cx, pf_value x, double factor)
+{
+    return factor == 1 ? x : build_binary(cx, "multiply", x, build_scalar_like(cx, x, factor));
+}
+
 pf_value build_along(pf_ctx *cx, pf_value vector, int axis, int rank)
 {
     for (int own = 0; own < rank; own++)
@@ -125,9 +147,19 @@ pf_value build_reduction(pf_ctx *cx, const char *name, pf_value x, int axis, boo
     return build_reduction_over(cx, name, x, (pf_ints){&(int64_t){axis}, 1}, keep);
 }
 
+pf_value build_sum(pf_ctx *cx, pf_value x, pf_ints axes, bool keep)
+{
+    return build_cast(cx, build_reduction_over(cx, "sum", x, axes, keep), dtype_of_value(cx, x));
+}
+
 pf_value build_cumsum(pf_ctx *cx, pf_value x, int axis)
 {
     return build_binary(cx, "cumsum", x, pf_constant_number(cx, PF_I32, axis));
+}
+
+void assume_nonnegative(pf_ctx *cx, pf_value value)
+{
+    pf_set_note(cx, value, pf_bool_attr(NONNEGATIVE_NOTE, true));
 }
 
 pf_value build_positions(pf_ctx *cx, pf_value count)
