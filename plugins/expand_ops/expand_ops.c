@@ -1,6 +1,7 @@
 /* expand_ops: replaces ops by their decompositions. */
 #include "expand_ops.h"
 
+#include "kit/base/containers.h"
 #include "kit/passes/regions.h"
 
 #include <pf_registry.h>
@@ -22,6 +23,17 @@ static pf_status expand_op(pf_ctx *cx, pf_op op)
     return replace_with_built(cx, op, mark, results);
 }
 
+static void erase_dead_ops(pf_ctx *cx)
+{
+    LIST(pf_op) ops = {0};
+    EACH_OP_ANYWHERE(cx, op)
+        if (!pf_block_count(cx, op) && !pf_is_weight_op(cx, op))
+            PUSH(cx, ops, op);
+    for (size_t i = ops.len; i--;)
+        if (pf_is_removable(cx, ops.at[i]))
+            pf_erase(cx, ops.at[i]);
+}
+
 /* The ops that an expansion makes are visited next, so each op meets operands that are already expanded. */
 static pf_status expand_where(pf_ctx *cx, bool (*is_chosen)(pf_ctx *cx, pf_op op))
 {
@@ -33,7 +45,7 @@ static pf_status expand_where(pf_ctx *cx, bool (*is_chosen)(pf_ctx *cx, pf_op op
             visited = op;
     }
     if (leaves_dead_parts)
-        pf_try_pass(cx, "dead_code", pf_root(cx));
+        erase_dead_ops(cx);
     return pf_check(cx);
 }
 

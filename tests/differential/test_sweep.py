@@ -127,12 +127,11 @@ def test_a_reader_runs_again_after_a_crash(tmp_path):
     assert reader.check(good, feeds, [np.float32([1, 2])]).kind == "differs"
 
 
-@pytest.mark.parametrize("target", ["paddle-2.6", "lite"])
-def test_admitted_forms_are_right_on_other_seeds(target):
+@pytest.mark.parametrize(("target", "ops"), [("paddle-2.6", []), ("paddle-3.3", []), ("lite", ["pool2d", "gather"])])
+def test_admitted_forms_are_right_on_other_seeds(target, ops):
+    """Without a list, it compares every op that the target has."""
     script = Path(__file__).parents[2] / "scripts/sweep-targets"
-    done = subprocess.run(
-        [script, target, "pool2d", "gather", "--check", "--seed=500000"], capture_output=True, text=True
-    )
+    done = subprocess.run([script, target, *ops, "--check", "--seed=500000"], capture_output=True, text=True)
     if done.returncode == 77:
         pytest.skip(done.stdout)
     assert done.returncode == 0, done.stdout + done.stderr

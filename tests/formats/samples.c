@@ -69,10 +69,9 @@ START_TEST(bad_samples_are_refused)
         {X X, "|return x", "two metas are named x"},
         {META("x", "[3]", "int64", "    data = [1]\n"), "|return x",
          "input_meta.py: line 1: M_x: its data has 1 elements"},
-        {META("x", "[3]", "int64", "    min_val = 5\n"), "|return x", "its min_val is above its max_val"},
         {META("x", "[-1]", "int64", ""), "|return x", "only sizes and None"},
         {META("x", "[1]", "text", ""), "|return x", "its dtype is 'text'"},
-        {META("x", "[1000000, 1000000, 1000]", "int64", ""), "|return x", "more than this machine's memory"},
+        {X, "|return None", "it returns no tensor"},
     };
     for (size_t i = 0; i < PF_COUNT(BAD); i++) {
         write_sample("", BAD[i][0], "x", BAD[i][1]);
@@ -85,6 +84,24 @@ START_TEST(bad_samples_are_refused)
     memset(strstr(deep, "000"), '[', 5000);
     write_text("s/model.py", deep);
     ASSERT_EXIT(PASSFORGE("inspect", "s"), 1, "nests more than");
+}
+END_TEST
+
+START_TEST(inspect_draws_nothing)
+{
+    write_sample(META("w", "[1000000, 1000000, 1000]", "int64", ""), X, "w, x", "|return x, w");
+    ASSERT_CONTAINS(PASSFORGE("inspect", "s").out, "weights  1, of 8000000000000000 bytes\n");
+    ASSERT_EXIT(PASSFORGE("run", "s"), 1, "more than this machine's memory");
+    write_sample("", META("x", "[3]", "int64", "    min_val = 5\n"), "x", "|return x");
+    ASSERT_EXIT(PASSFORGE("run", "s"), 1, "its min_val is above its max_val");
+}
+END_TEST
+
+START_TEST(none_is_no_output_and_the_framework_may_be_unnamed)
+{
+    write_sample("", X, "x", "|nothing = None|return None, x, nothing");
+    write_text("s/graph_net.json", "{}");
+    ck_assert_str_eq(PASSFORGE("run", "s").out, "x: f32[2,2]  1 2 3 -4\n");
 }
 END_TEST
 
@@ -175,6 +192,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, tensors_are_drawn_weights_first);
     tcase_add_test(tests, a_change_in_place_reaches_every_alias);
     tcase_add_test(tests, bad_samples_are_refused);
+    tcase_add_test(tests, inspect_draws_nothing);
+    tcase_add_test(tests, none_is_no_output_and_the_framework_may_be_unnamed);
     tcase_add_test(tests, an_untouched_sample_is_copied_and_a_changed_one_loses_its_hash);
     tcase_add_test(tests, an_unknown_function_is_kept);
     tcase_add_test(tests, names_never_become_code);

@@ -17,8 +17,9 @@ from samples import draw_tensors, metas_in, run_sample
 
 pytestmark = pytest.mark.skipif(LEGACY, reason="samples call Paddle 3")
 
-# A sample has no loop, and Paddle has no function for anchor_generator.
-UNSAYABLE = {"in_a_loop", "priors"}
+# A sample has no loop and no complex constant, Paddle has no function for anchor_generator, and a median's indices
+# are not read.
+UNSAYABLE = {"in_a_loop", "newer_ops", "priors", "median_indices"}
 SUITES = """
     arithmetic complex composites detection fourier functional indexing layers linalg losses making math messages
     set_value shapes special statistics structured_losses vision

@@ -8,7 +8,7 @@
 enum { PFK_FOURIER_WORKSPACE = 3 };
 
 /* Transforms a dense [before][length][after] array in place, along its middle axis, without scaling.
- * `workspace` holds PFK_FOURIER_ROOM times `length` numbers. */
+ * `workspace` holds PFK_FOURIER_WORKSPACE times `length` numbers. */
 void pfk_ref_fourier(double _Complex *data, int64_t before, int64_t length, int64_t after, bool forward,
                      double _Complex *workspace);
 

@@ -15,7 +15,13 @@ static const char PREFACE[] =
     "has.\n\n"
     "PIR's in-place forms, whose names end in `_`, are read as the plain ones. Literals (`full`, "
     "`full_int_array`,\n"
-    "`fill_constant`, `assign_value`) are read as constants. An op without a device has no lowering.";
+    "`fill_constant`, `assign_value`) are read as constants. An op without a device has no lowering: it is\n"
+    "structural, or a composite that runs as its [decomposition](plugins.md#a-composite-op).\n\n"
+    "Paddle 3.3.1 has 723 forward ops. Of those, 446 are supported, and 23 that an export could hold are "
+    "not. The other\n"
+    "254 are for training, several processes, other chips or Paddle's own executor. "
+    "`tests/paddle/test_op_coverage.py`\n"
+    "derives the list from the wheel, and gives each op's reason.";
 
 typedef LIST(const char *) name_list;
 

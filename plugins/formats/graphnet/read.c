@@ -133,7 +133,7 @@ static void add_outputs(pf_ctx *cx, value_list values, const py_node *names)
     }
 }
 
-/* A None is no output. Nor is a result that only training needs, which is None in Python. */
+/* A None is no output. */
 static void read_return(reader *r, const py_node *statement)
 {
     object returned = evaluate(r, statement->parts.at[0]);
@@ -144,7 +144,7 @@ static void read_return(reader *r, const py_node *statement)
         bool list = item->kind == LIST_OBJECT && !item->value.id;
         for (size_t j = 0; j < (list ? item->items.len : 1); j++) {
             const object *one = list ? &item->items.at[j] : item;
-            if (one->kind != DROPPED_OBJECT && !is_none(one))
+            if (!is_none(one))
                 PUSH(r->cx, values, value_of_object(r->cx, one));
         }
     }

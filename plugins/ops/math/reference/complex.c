@@ -1,6 +1,7 @@
 /* Reference lowerings for ops on complex numbers. The kernels see a complex number as a pair of floats. */
 #include "cpu/reference/fourier.h"
 #include "kit/lowering/dense_views.h"
+#include "kit/ops/signals.h"
 #include "lowerings.h"
 
 #include <math.h>
@@ -51,13 +52,6 @@ static pf_status size_fourier(pf_ctx *cx, pf_call *call)
     for (int axis = 0; count && axis < type->rank; axis++)
         longest = type->dims[axis] > longest ? type->dims[axis] : longest;
     return reserve_numbers(cx, call, 2 * (count + PFK_FOURIER_WORKSPACE * longest));
-}
-
-static double fourier_scale(pf_ctx *cx, pf_op op, double points)
-{
-    if (pf_attr_is(cx, op, "normalization", "ortho"))
-        return 1 / sqrt(points);
-    return pf_attr_is(cx, op, "normalization", "forward") == pf_attr_bool(cx, op, "forward") ? 1 / points : 1;
 }
 
 /* The transform of a one-sided spectrum has the same real part as that of the full spectrum, if each point

@@ -75,7 +75,9 @@ def test_law(name, tmp_path):
     (theirs,) = run_in_paddle(generated, inputs).values()
     ours = run_in_passforge(graph, inputs, ["drawn"])["drawn"]
     assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-    for drawn in (ours.astype("float64"), theirs.astype("float64")):
+    passforge("convert", graph, "-o", text, "--target", "onnx", "--option", "fit_target.refuse=false")
+    rewritten = run_in_passforge(text, inputs, ["drawn"])["drawn"]
+    for drawn in (each.astype("float64") for each in (ours, theirs, rewritten)):
         margin = 6 * np.asarray(deviation) / COUNT**0.5 + 1e-6
         assert (abs(drawn.mean(0) - mean) < margin).all()
         # The deviation of a skewed law settles more slowly than its mean.

@@ -1,0 +1,1 @@
+pf_plugin(${CMAKE_DL_LIBS})
