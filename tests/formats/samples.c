@@ -89,8 +89,8 @@ END_TEST
 
 START_TEST(inspect_draws_nothing)
 {
-    write_sample(META("w", "[1000000, 1000000, 1000]", "int64", ""), X, "w, x", "|return x, w");
-    ASSERT_CONTAINS(PASSFORGE("inspect", "s").out, "weights  1, of 8000000000000000 bytes\n");
+    write_sample(META("w", "[1000000, 1000000]", "int64", ""), X, "w, x", "|return x, w");
+    ASSERT_CONTAINS(PASSFORGE("inspect", "s").out, "weights  1, of 8000000000000 bytes\n");
     ASSERT_EXIT(PASSFORGE("run", "s"), 1, "more than this machine's memory");
     write_sample("", META("x", "[3]", "int64", "    min_val = 5\n"), "x", "|return x");
     ASSERT_EXIT(PASSFORGE("run", "s"), 1, "its min_val is above its max_val");
@@ -101,7 +101,7 @@ START_TEST(none_is_no_output_and_the_framework_may_be_unnamed)
 {
     write_sample("", X, "x", "|nothing = None|return None, x, nothing");
     write_text("s/graph_net.json", "{}");
-    ck_assert_str_eq(PASSFORGE("run", "s").out, "x: f32[2,2]  1 2 3 -4\n");
+    ck_assert_str_eq(PASSFORGE("run", "s").out, "input  x: f32[2,2]\noutput x: f32[2,2]  1 2 3 -4\n");
 }
 END_TEST
 

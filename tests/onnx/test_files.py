@@ -126,12 +126,12 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path):
         ("y = Relu(x)  y = Tanh(x)", "'y' is defined twice"),
         ("a = Relu(y)  y = Tanh(a)", "depends on itself"),
         ("a = Relu(x)", "nothing defines 'y'"),
-        ("c = Constant<value_floats = [1.0, 2.0]>()  y = Add(x, c)", "node Add (y)"),
+        ("c = Constant<value_floats = [1.0, 2.0]>()  y = Add(x, c)", "op add (of x): f32[3] and f32[2]"),
     ],
 )
 def test_an_invalid_graph_is_named(tmp_path, nodes, cause):
     source = save(model_of(f"g (float[3] x) => (float[3] y) {{ {nodes} }}"), tmp_path / "m.onnx")
-    assert cause in passforge("inspect", source, status=1)
+    assert cause in passforge("run", source, status=1)
 
 
 def test_nodes_may_come_in_any_order(tmp_path):

@@ -170,7 +170,7 @@ def test_loops_and_branches_are_copied_whole(seed, tmp_path):
 @pytest.mark.skipif(not LEGACY, reason="only legacy files declare sequences")
 def test_sequence_offsets_follow_a_renamed_input(tmp_path):
     rows = {"words": PAIR["a"], "plain": PAIR["a"] * 2}
-    graph = export(tmp_path, lambda a, b: paddle.static.nn.sequence_pool(a, "sum") + b, rows, lod=["words"])
+    graph = export(tmp_path, lambda a, b: paddle.static.nn.sequence_pool(a, "sum") + b, rows, lod={"words": [0, 2]})
     swapped = edit(graph, tmp_path / "out", "--rename=words=plain", "--rename=plain=words")
     block = paddle.static.deserialize_program(swapped.read_bytes()).global_block()
     assert (block.var("plain").lod_level, block.var("words").lod_level) == (1, 0)

@@ -42,6 +42,8 @@ IN_PLACE_SCANS = {"cumsum": ["exclusive=true reverse=false"]}
 INTERMITTENT = {
     "paddle-2.6": {
         **BEFORE_3_3,
+        # It takes a size of 0 for an unknown one.
+        "bitwise_xor floor_divide logical_and multiply remainder": ["broadcast=both|first|later result.shape=empty"],
         # With its new axes, the window has more than 6.
         "set_value": ["none_axes.length=2|3|4|5|6 x.rank=5", "none_axes.length=3|4|5|6 x.rank=4"],
     },

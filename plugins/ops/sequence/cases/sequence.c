@@ -25,7 +25,7 @@ static const refusal REFUSALS[] = {
     {ONES("h", "[1, 1] : i64[2]") GRU("%h", ""), "0,1,4", "2 sequences, and 1 initial states"},
     {"%ids = constant [4] : i64[1,1]\n%y = lookup_table(%x, %ids)", NULL, "id 4 is outside a table of 4 rows"},
     {"%y = lod_reset(%x, _) {target_lod = [0, 5]}", NULL, "must rise from 0 to its number of rows"},
-    {"%y = lod_reset(%x, _) {target_lod = [0, 4], append = true}", "0,4", "a second level"},
+    {"%y = lod_reset(%x, _) {target_lod = [0, 4], append = true}", "0,4", "outer sequence offsets of f32[4,3] must rise"},
     {"%y = sequence_pool(%x) {pooltype = \"MEDIAN\"}", "0,4", "no pooltype 'MEDIAN'"},
     {"%y = sequence_softmax(%x)", "0,4", "its input must have 4 elements"},
     {"%y = sequence_conv(%x, _, %x) {context_length = 2}", "0,4", "its filter must be f32[6,?]"},
