@@ -1,5 +1,6 @@
 # Finds the compilers for kernels/cuda, and says what is left out without them.
 # Sets PF_HAS_CUDA if the GPU plugins are built, and PF_STAND_IN if their copies for the tests are.
+# PF_NVIDIA_LIBRARIES lists those of CUBLASLT and CUDNN whose headers were found.
 include(CheckLanguage)
 set(OLDEST_CUDA 12.3) # the first to capture overlapping launches in a graph
 
@@ -18,6 +19,15 @@ if(PF_CUDA AND NOT PF_SANITIZE)
             set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90 CACHE STRING "The GPUs to build for")
         endif()
         enable_language(CXX CUDA)
+        foreach(library cublasLt cudnn)
+            string(TOUPPER ${library} upper)
+            find_path(${upper}_INCLUDE_DIR ${library}.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+            if(${upper}_INCLUDE_DIR)
+                list(APPEND PF_NVIDIA_LIBRARIES ${upper})
+            else()
+                message(NOTICE "${library}.h was not found, so the GPU plugins will use only their own kernels in its place.")
+            endif()
+        endforeach()
     else()
         message(NOTICE "No CUDA Toolkit (${OLDEST_CUDA} or later) was found, so the GPU plugins are not built.")
     endif()
@@ -29,6 +39,7 @@ if(PF_TESTS)
         set(PF_STAND_IN ON)
         set(STAND_IN_FOLDER ${PROJECT_BINARY_DIR}/tests/stand_in)
         enable_language(CXX)
+        include(${PROJECT_SOURCE_DIR}/tests/gpu/emulator/emulated_library.cmake)
     else()
         message(NOTICE "No C++ compiler was found, so the GPU code is not tested on the mock GPU.")
     endif()

@@ -37,6 +37,7 @@ typedef struct {
     pf_op current_op;                 /* that a plugin was called for; for crash reports */
     void *user_data;                  /* of the callback that is running */
     struct session *session;          /* the session being planned or run */
+    bool ports_on_device;             /* during pf_runner_run_on_device */
     const struct pf_plan *preparing;  /* the plan whose device is being opened, or whose passes are running */
     struct staging *staging;          /* the files being written */
     unsigned open_file_sets;          /* begun and not ended */

@@ -13,6 +13,8 @@ typedef struct CUevent_st *cu_event;
 typedef struct CUgraph_st *cu_graph;
 typedef struct CUgraphExec_st *cu_executable;
 
+#define DRIVER_LEGACY_STREAM ((cu_stream)1)
+
 // clang-format off
 /* X(our name, NVIDIA's, value) */
 #define DRIVER_CONSTANTS(X) \
@@ -35,9 +37,11 @@ typedef struct CUgraphExec_st *cu_executable;
     X(cuDeviceGetName, char *name, int capacity, int device) \
     X(cuDeviceGetAttribute, int *value, unsigned attribute, int device) \
     X(cuDevicePrimaryCtxRetain, cu_context *made, int device) \
-    X(cuCtxSetCurrent, cu_context current) \
+    X(cuCtxPushCurrent_v2, cu_context current) \
+    X(cuCtxPopCurrent_v2, cu_context *popped) \
     X(cuStreamCreate, cu_stream *stream, unsigned flags) \
     X(cuStreamSynchronize, cu_stream stream) \
+    X(cuStreamWaitEvent, cu_stream stream, cu_event event, unsigned flags) \
     X(cuStreamDestroy_v2, cu_stream stream) \
     X(cuEventCreate, cu_event *event, unsigned flags) \
     X(cuEventRecord, cu_event event, cu_stream stream) \
@@ -50,6 +54,7 @@ typedef struct CUgraphExec_st *cu_executable;
     X(cuMemFreeHost, void *memory) \
     X(cuMemcpyHtoDAsync_v2, cu_address to, const void *from, size_t size, cu_stream stream) \
     X(cuMemcpyDtoHAsync_v2, void *to, cu_address from, size_t size, cu_stream stream) \
+    X(cuMemcpyDtoDAsync_v2, cu_address to, cu_address from, size_t size, cu_stream stream) \
     X(cuStreamBeginCapture_v2, cu_stream stream, unsigned mode) \
     X(cuStreamEndCapture, cu_stream stream, cu_graph *captured) \
     X(cuGraphInstantiateWithFlags, cu_executable *executable, cu_graph captured, unsigned long long flags) \

@@ -1,5 +1,6 @@
 /* Offers the CUDA runtime to plugins. */
 #include "cuda/gpu.h"
+#include "exec/session.h"
 
 static void *allocate(pf_ctx *cx, const pf_call *call, size_t size)
 {
@@ -43,23 +44,38 @@ static void **shared(pf_ctx *cx, const pf_call *call, const char *name, void (*d
     return found ? &found->object : NULL;
 }
 
-static void enter(void *device)
+static pf_status download(pf_ctx *cx, const pf_call *call, void *to, const void *from, size_t size)
 {
-    gpu_enter(device);
+    pf_traffic *traffic = &host(cx)->session->info.traffic;
+    traffic->downloads++;
+    traffic->downloaded_bytes += size;
+    traffic->waits++;
+    return gpu_download_now(cx, call->device, to, from, size);
 }
 
 static const pf_device DEVICE = {.allocate = gpu_allocate,
                                  .release = gpu_release,
                                  .upload = gpu_upload,
                                  .download = gpu_download,
-                                 .enter = enter,
+                                 .enter = gpu_enter,
                                  .close = gpu_close,
                                  .wait = gpu_wait,
                                  .allocate_pinned = gpu_allocate_pinned,
                                  .release_pinned = gpu_release_pinned,
                                  .record = gpu_record,
                                  .replay = gpu_replay,
-                                 .forget = gpu_forget};
+                                 .forget = gpu_forget,
+                                 .leave = gpu_leave,
+                                 .copy_in = gpu_copy_in};
 
-const pf_cuda CUDA_EXTENSION = {
-    sizeof CUDA_EXTENSION, &DEVICE, gpu_open, allocate, release, upload, gpu_time, recall, remember, shared};
+const pf_cuda CUDA_EXTENSION = {sizeof CUDA_EXTENSION,
+                                &DEVICE,
+                                gpu_open,
+                                allocate,
+                                release,
+                                upload,
+                                gpu_time,
+                                recall,
+                                remember,
+                                shared,
+                                download};

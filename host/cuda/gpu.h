@@ -8,6 +8,8 @@
 #include <pf_cuda.h>
 #include <pf_exec_hooks.h>
 
+#define GPU_FAILED "the GPU failed; CUDA_LAUNCH_BLOCKING=1 finds the op"
+
 enum { STAGING_SLOTS = 4 };
 
 /* Pinned memory that uploads pass through. A slot is filled piece by piece, and is free again after its
@@ -28,10 +30,10 @@ typedef struct shared_object {
 typedef struct {
     pf_cuda_gpu public_info; /* first, since lowerings see it */
     driver calls;
-    int device, driver_version;
+    int device;
     char name[128];
     cu_context primary;
-    cu_event started, ended;
+    cu_event started, ended, produced;
     bool records;
     staging_ring staging;
     memory_pool pool; /* for lowerings */
@@ -53,8 +55,18 @@ pf_status gpu_open(pf_ctx *cx, const char *library, const pf_run_options *option
                    void **device);
 void gpu_close(void *device);
 pf_status gpu_wait(pf_ctx *cx, void *device, pf_op *culprit);
-/* Makes it the calling thread's GPU. */
-gpu *gpu_enter(void *device);
+/* Makes the GPU's context current, and then the thread's own again. */
+void gpu_enter(void *device);
+void gpu_leave(void *device);
+
+static inline void leave_at_end_of_scope(gpu *const *g)
+{
+    gpu_leave(*g);
+}
+
+/* Declares the gpu `name`, whose context is current until the end of the scope. */
+#define IN_GPU_CONTEXT(name, device) \
+    gpu *const name __attribute__((cleanup(leave_at_end_of_scope))) = (gpu_enter(device), (device))
 
 /* transfers.c */
 void *gpu_allocate(pf_ctx *cx, void *device, size_t size);
@@ -65,6 +77,11 @@ pf_status open_staging(pf_ctx *cx, gpu *g);
 void close_staging(gpu *g);
 pf_status gpu_upload(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
 pf_status gpu_download(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
+pf_status gpu_download_now(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
+pf_status gpu_copy_in(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
+
+/* dlpack.c */
+struct DLManagedTensor *gpu_export(pf_ctx *cx, void *device, const pf_tensor *tensor);
 
 /* graphs.c */
 void *gpu_record(pf_ctx *cx, void *device, void (*queue)(pf_ctx *cx, void *arg), void *arg);

@@ -11,7 +11,7 @@ static bool was_allocated(pf_ctx *cx, const gpu *g, cu_result result)
 
 void *gpu_allocate(pf_ctx *cx, void *device, size_t size)
 {
-    gpu *g = gpu_enter(device);
+    IN_GPU_CONTEXT(g, device);
     cu_address memory = 0;
     return was_allocated(cx, g, g->calls.cuMemAlloc_v2(&memory, size)) ? (void *)(uintptr_t)memory : NULL;
 }
@@ -19,14 +19,14 @@ void *gpu_allocate(pf_ctx *cx, void *device, size_t size)
 void gpu_release(void *device, void *memory, size_t size)
 {
     (void)size;
-    gpu *g = gpu_enter(device);
+    IN_GPU_CONTEXT(g, device);
     g->calls.cuStreamSynchronize(g->public_info.stream);
     g->calls.cuMemFree_v2((uintptr_t)memory);
 }
 
 void *gpu_allocate_pinned(pf_ctx *cx, void *device, size_t size)
 {
-    gpu *g = gpu_enter(device);
+    IN_GPU_CONTEXT(g, device);
     void *memory = NULL;
     return was_allocated(cx, g, g->calls.cuMemHostAlloc(&memory, size, DRIVER_HOST_MAPPED)) ? memory : NULL;
 }
@@ -34,8 +34,9 @@ void *gpu_allocate_pinned(pf_ctx *cx, void *device, size_t size)
 void gpu_release_pinned(void *device, void *memory, size_t size)
 {
     (void)size;
+    IN_GPU_CONTEXT(g, device);
     if (memory)
-        gpu_enter(device)->calls.cuMemFreeHost(memory);
+        g->calls.cuMemFreeHost(memory);
 }
 
 pf_status open_staging(pf_ctx *cx, gpu *g)
@@ -89,7 +90,7 @@ static void copy_part(void *arg, size_t index, unsigned worker)
  * uploaded. */
 pf_status gpu_upload(pf_ctx *cx, void *device, void *to, const void *from, size_t size)
 {
-    gpu *g = gpu_enter(device);
+    IN_GPU_CONTEXT(g, device);
     for (size_t done = 0; done < size && !pf_check(cx); done += SLOT_SIZE) {
         piece next = {NULL, (const char *)from + done, size - done < SLOT_SIZE ? size - done : SLOT_SIZE};
         next.to = take_staging(cx, g, next.size);
@@ -104,7 +105,33 @@ pf_status gpu_upload(pf_ctx *cx, void *device, void *to, const void *from, size_
 
 pf_status gpu_download(pf_ctx *cx, void *device, void *to, const void *from, size_t size)
 {
-    gpu *g = gpu_enter(device);
+    IN_GPU_CONTEXT(g, device);
     return check_gpu(cx, g, g->calls.cuMemcpyDtoHAsync_v2(to, (uintptr_t)from, size, g->public_info.stream),
                      "cannot copy from the GPU");
+}
+
+pf_status gpu_download_now(pf_ctx *cx, void *device, void *to, const void *from, size_t size)
+{
+    IN_GPU_CONTEXT(g, device);
+    for (size_t done = 0; done < size && !pf_check(cx); done += SLOT_SIZE) {
+        size_t length = size - done < SLOT_SIZE ? size - done : SLOT_SIZE;
+        char *staged = take_staging(cx, g, length);
+        if (!gpu_download(cx, g, staged, (const char *)from + done, length) &&
+            !check_gpu(cx, g, g->calls.cuStreamSynchronize(g->public_info.stream), GPU_FAILED))
+            memcpy((char *)to + done, staged, length);
+    }
+    return pf_check(cx);
+}
+
+/* Our stream is non-blocking, so it would not wait by itself for what the program has on the legacy stream.
+ */
+pf_status gpu_copy_in(pf_ctx *cx, void *device, void *to, const void *from, size_t size)
+{
+    IN_GPU_CONTEXT(g, device);
+    const char *action = "cannot copy within the GPU";
+    cu_stream stream = g->public_info.stream;
+    check_gpu(cx, g, g->calls.cuEventRecord(g->produced, DRIVER_LEGACY_STREAM), action);
+    check_gpu(cx, g, g->calls.cuStreamWaitEvent(stream, g->produced, 0), action);
+    return check_gpu(cx, g, g->calls.cuMemcpyDtoDAsync_v2((uintptr_t)to, (uintptr_t)from, size, stream),
+                     action);
 }

@@ -1,8 +1,10 @@
 /* pf_runner: a host with one session, on a model's plan. */
 #include "base/context.h"
 #include "base/system.h"
+#include "cuda/gpu.h"
 #include "embed/host.h"
 #include "embed/model.h"
+#include "exec/session.h"
 
 pf_runner *runner_new(pf_model *model, replanner *plans)
 {
@@ -73,6 +75,29 @@ pf_status pf_runner_run(pf_runner *runner, const pf_tensor *inputs, size_t input
     arena_rewind(&host(cx)->scratch, mark);
     runner->in_run_at = 0;
     return pf_check(cx);
+}
+
+pf_status pf_runner_run_on_device(pf_runner *runner, const pf_tensor *inputs, size_t input_count,
+                                  pf_tensor *outputs, size_t output_count)
+{
+    if (!runner || was_running_at_fork(runner))
+        return PF_FAILED;
+    host(runner->cx)->ports_on_device = true;
+    pf_status status = pf_runner_run(runner, inputs, input_count, outputs, output_count);
+    host(runner->cx)->ports_on_device = false;
+    return status;
+}
+
+struct DLManagedTensor *pf_runner_export(pf_runner *runner, const pf_tensor *output)
+{
+    if (!runner || was_running_at_fork(runner))
+        return NULL;
+    reset_error(runner->cx);
+    const session *s = find_session(runner->cx, runner->session);
+    if (s && s->device->copy_in == gpu_copy_in && !has_inherited_device(s) && output && output->type.device)
+        return gpu_export(runner->cx, s->opened, output);
+    pf_fail(runner->cx, "only an output of pf_runner_run_on_device, on a GPU, can be exported");
+    return NULL;
 }
 
 const char *pf_runner_error(const pf_runner *runner)

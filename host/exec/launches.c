@@ -6,6 +6,7 @@
 #include "exec/session.h"
 
 enum { SHORTEST_SEQUENCE = 3, SEQUENCES_KEPT = 4 /* a loop may alternate between buffers */ };
+enum { MOST_CAPTURES = 3 }; /* another thread can spoil one */
 
 /* The ops, shapes and buffers of a sequence of launches. */
 typedef struct {
@@ -16,7 +17,7 @@ typedef struct {
 typedef struct captured_sequence {
     struct captured_sequence *next; /* less recently used */
     signature signature;
-    bool capture_tried;
+    int captures_tried;
     void *recording; /* the device's, or NULL */
 } captured_sequence;
 
@@ -116,9 +117,10 @@ static void *recording_of_deferred(pf_ctx *cx, session *s)
     signature wanted = signature_of_deferred(cx, s);
     captured_sequence *known = wanted.at ? look_up(cx, s, wanted) : NULL;
     arena_rewind(&host(cx)->scratch, mark);
-    if (known && !known->capture_tried) {
-        known->capture_tried = true;
+    if (known && !known->recording && known->captures_tried < MOST_CAPTURES) {
+        known->captures_tried++;
         known->recording = s->device->record(cx, s->opened, enqueue_deferred, s);
+        s->error_located &= pf_check(cx) != PF_OK;
     }
     return known && !pf_check(cx) ? known->recording : NULL;
 }

@@ -132,9 +132,24 @@ static pf_status run_block(pf_ctx *cx, session *s, uint32_t block)
 bool lies_in_buffers(const session *s, const pf_tensor *tensors, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (memory_spans(&s->host_memory, tensors[i].data))
+        if (memory_spans(&s->host_memory, tensors[i].data) ||
+            memory_spans(&s->device_memory, tensors[i].data))
             return true;
     return false;
+}
+
+/* The session's buffers are aligned, and keep their addresses for replay, so the input is copied to one. */
+static void *copied_within_device(pf_ctx *cx, session *s, const pf_tensor *tensor)
+{
+    const char *name = tensor->type.device;
+    if (strcmp(name, s->device->name) != 0 &&
+        strcmp(name, pf_text(cx, "%s:%u", s->device->name, s->plan->device_index)) != 0)
+        pf_fail(cx, "is on %s, and the model runs on %s:%u", name, s->device->name, s->plan->device_index);
+    size_t size = pf_byte_count(&tensor->type);
+    void *copy = pf_check(cx) ? NULL : memory_take(cx, &s->device_memory, size);
+    if (copy && size && s->device->copy_in(cx, s->opened, copy, tensor->data, size) != PF_OK)
+        pf_fail(cx, "a copy within %s failed", s->device->name);
+    return copy;
 }
 
 static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
@@ -149,13 +164,17 @@ static pf_status bind_input(pf_ctx *cx, session *s, size_t i, pf_tensor tensor)
     size_t size = pf_byte_count(&tensor.type);
     if (!tensor.data && size)
         pf_fail(cx, "has no elements");
-    if (size && memory_spans(&s->host_memory, tensor.data))
+    if (size && lies_in_buffers(s, &tensor, 1))
         pf_fail(cx, "lies in an output of the last run, which this run overwrites; copy it first");
+    value_binding at = {.host = size ? tensor.data : &no_elements};
+    if (host(cx)->ports_on_device && tensor.type.device && !pf_check(cx)) {
+        at = (value_binding){.device = copied_within_device(cx, s, &tensor)};
+        tensor.type.device = NULL;
+    }
     if (pf_check(cx) || check_offsets(cx, &tensor))
         return pf_locate_error(
             cx, "input %s", pf_attr_string(cx, pf_producer(cx, (pf_value){s->plan->inputs.at[i]}), "name"));
-    bind_value(s, s->plan->inputs.at[i], &tensor.type,
-               (value_binding){.host = size ? tensor.data : &no_elements}, tensor.offsets);
+    bind_value(s, s->plan->inputs.at[i], &tensor.type, at, tensor.offsets);
     return PF_OK;
 }
 
@@ -172,8 +191,22 @@ static void upload_if_wanted(pf_ctx *cx, session *s, uint32_t input)
     }
 }
 
+static pf_tensor output_of(pf_ctx *cx, session *s, uint32_t value)
+{
+    pf_tensor output = tensor_of(s, value);
+    if (host(cx)->ports_on_device) {
+        output.data = elements_on_device(cx, s, value);
+        output.type.device = s->device->name;
+    } else {
+        output.data = request_on_host(cx, s, value);
+    }
+    return output;
+}
+
 pf_status run_session(pf_ctx *cx, session *s, const pf_tensor *inputs, pf_tensor *outputs)
 {
+    if (host(cx)->ports_on_device && !s->device->copy_in)
+        return pf_fail(cx, "%s takes and gives tensors only in the host's memory", s->device->name);
     if (s->device->enter)
         s->device->enter(s->opened);
     if (holds_excess_memory(s) && !lies_in_buffers(s, inputs, s->plan->inputs.len))
@@ -190,10 +223,11 @@ pf_status run_session(pf_ctx *cx, session *s, const pf_tensor *inputs, pf_tensor
         if (!bind_input(cx, s, i, inputs[i]) && has_own_memory(s->device))
             upload_if_wanted(cx, s, s->plan->inputs.at[i]);
     run_block(cx, s, BODY_ID);
-    for (size_t i = 0; i < s->plan->outputs.len && !pf_check(cx); i++) {
-        request_on_host(cx, s, s->plan->outputs.at[i]);
-        outputs[i] = tensor_of(s, s->plan->outputs.at[i]);
-    }
+    for (size_t i = 0; i < s->plan->outputs.len && !pf_check(cx); i++)
+        outputs[i] = output_of(cx, s, s->plan->outputs.at[i]);
     record_peak_memory(s);
-    return wait_for_device(cx, s);
+    wait_for_device(cx, s);
+    if (s->device->leave)
+        s->device->leave(s->opened);
+    return pf_check(cx);
 }

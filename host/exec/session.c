@@ -10,16 +10,25 @@ bool has_inherited_device(const session *s)
     return (s->opened || has_own_memory(s->device)) && s->opened_at != fork_depth();
 }
 
+/* A device without `leave` is entered only for runs. */
+static void call_if_device_leaves(const session *s, void (*enter_or_leave)(void *device))
+{
+    if (s->opened && s->device->leave && enter_or_leave)
+        enter_or_leave(s->opened);
+}
+
 void session_free(session *s)
 {
     if (!s || has_inherited_device(s))
         return;
+    call_if_device_leaves(s, s->device->enter);
     release_run_memory(s);
     for (size_t i = 0; s->kernels && i < s->plan->step_count; i++)
         destroy_kernel(&s->kernels[i]);
     team_free(s->threads);
     memory_free(&s->device_constants);
     memory_free(&s->kept);
+    call_if_device_leaves(s, s->device->leave);
     if (s->opened && s->device->close)
         s->device->close(s->opened);
     arena_free(&s->memory);
@@ -71,7 +80,9 @@ static pf_session add_session(pf_ctx *cx, pf_plan *plan, const bool *use_referen
     const pf_plan *outer = state->preparing;
     state->preparing = plan;
     if (plan->flags & PF_PLAN_PREVIEW || !open_device(cx, s)) {
+        call_if_device_leaves(s, s->device->enter);
         set_up(cx, s, use_reference);
+        call_if_device_leaves(s, s->device->leave);
         team_leave(s->threads);
         pf_locate_error(cx, "%s", plan->path);
     }

@@ -114,6 +114,21 @@ PFK_ANYWHERE int64_t load_as_int64(const void *at, pfk_dtype dtype)
     return pfk_is_float(dtype) ? to_int64(load_real(at, dtype)) : load_integer(at, dtype);
 }
 
+/* Sort keys compare as the elements do. A NaN counts as larger than any number. */
+PFK_ANYWHERE int64_t real_sort_key(double number)
+{
+    double size = fabs(number);
+    int64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    return isnan(number) ? INT64_MAX : number < 0 ? -bits : bits;
+}
+
+PFK_ANYWHERE int64_t sort_key(const void *at, pfk_dtype dtype)
+{
+    return pfk_is_float(dtype) ? real_sort_key(load_real(at, dtype))
+                               : load_integer(at, dtype) ^ (dtype == PFK_U64 ? INT64_MIN : 0);
+}
+
 PFK_ANYWHERE void store_integer(void *at, pfk_dtype dtype, int64_t number)
 {
     if (dtype >= PFK_I64)

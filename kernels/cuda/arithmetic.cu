@@ -11,7 +11,7 @@ template <int N, class Change> struct Changed {
     float *out;
     Change change;
 
-    BODY PendingStore<Pack<N>> operator()(uint32_t i) const
+    __device__ PendingStore<Pack<N>> operator()(uint32_t i) const
     {
         Pack<N> pack = load<N>(x + N * size_t(i));
         change(pack);
@@ -23,7 +23,6 @@ template <int N, class Change> struct Changed {
 template <class Change>
 static void change_all(pfg_queue *queue, int64_t count, const float *x, float *out, const Change &change)
 {
-    expect_on_gpu(queue, {x, out});
     launch_stores<2>(queue, count / 4, Changed<4, Change>{x, out, change});
     launch_stores<1>(queue, count % 4, Changed<1, Change>{x + count / 4 * 4, out + count / 4 * 4, change});
 }
@@ -31,7 +30,7 @@ static void change_all(pfg_queue *queue, int64_t count, const float *x, float *o
 struct Activation {
     pfk_epilogue epilogue;
 
-    template <int N> BODY void operator()(Pack<N> &pack) const
+    template <int N> __device__ void operator()(Pack<N> &pack) const
     {
         pack = finished(epilogue, pack);
     }
@@ -40,7 +39,7 @@ struct Activation {
 struct Function {
     pfg_function function;
 
-    template <int N> BODY void operator()(Pack<N> &pack) const
+    template <int N> __device__ void operator()(Pack<N> &pack) const
     {
         switch (function) {
         case PFG_ABS:
@@ -63,7 +62,7 @@ struct Function {
     }
 };
 
-template <int N> static BODY void apply(pfg_operator operation, Pack<N> &a, Pack<N> b)
+template <int N> static __device__ void apply(pfg_operator operation, Pack<N> &a, Pack<N> b)
 {
     switch (operation) {
     case PFG_ADD:
@@ -85,26 +84,20 @@ template <int N> static BODY void apply(pfg_operator operation, Pack<N> &a, Pack
 
 enum { OUT, A, B, VIEWS };
 
-static bool repeats_along_rows(const pfk_view &view)
-{
-    return view.strides[view.rank - 1] == 0;
-}
-
 template <int N>
 static void combine_packs(pfg_queue *queue, pfg_operator operation, pfk_epilogue epilogue, pfk_view *views)
 {
     bool one_a = repeats_along_rows(views[A]), one_b = repeats_along_rows(views[B]);
     for (int view = 0; view < VIEWS; view++)
         widen(views[view], N);
-    Walk<VIEWS> walk = walk_of<VIEWS>(queue, views);
-    launch_each(
-        queue, pfk_view_count(&views[OUT]), LAMBDA(uint32_t i) {
-            Places<VIEWS> places = walk[i];
-            Pack<N> a = one_a ? Pack<N>::of(places.as<float>(A)) : places.as<Pack<N>>(A);
-            Pack<N> b = one_b ? Pack<N>::of(places.as<float>(B)) : places.as<Pack<N>>(B);
-            apply(operation, a, b);
-            places.as<Pack<N>>(OUT) = finished(epilogue, a);
-        });
+    Walk<VIEWS> walk = walk_of<VIEWS>(views);
+    launch_each(queue, pfk_view_count(&views[OUT]), [=] __device__(uint32_t i) {
+        Places<VIEWS> places = walk[i];
+        Pack<N> a = one_a ? Pack<N>::of(places.as<float>(A)) : places.as<Pack<N>>(A);
+        Pack<N> b = one_b ? Pack<N>::of(places.as<float>(B)) : places.as<Pack<N>>(B);
+        apply(operation, a, b);
+        places.as<Pack<N>>(OUT) = finished(epilogue, a);
+    });
 }
 
 } // namespace pfg

@@ -10,7 +10,7 @@ namespace pfg
 {
 
 template <int KEYS, int WIDEST> struct Attention {
-    static constexpr int QUERIES = 16, LANES = 16, THREADS = QUERIES * LANES, BLOCKS_AT_ONCE = 2;
+    static constexpr int QUERIES = 16, LANES = 16, THREADS = QUERIES * LANES, KEYS_AT_ONCE = KEYS;
     static constexpr int OWN_KEYS = KEYS / LANES, OWN_PACKS = (WIDEST + 4 * LANES - 1) / (4 * LANES);
     enum { Q, K, V, MASK, OUT, VIEWS };
 
@@ -36,23 +36,23 @@ template <int KEYS, int WIDEST> struct Attention {
     };
 
     /* Pairs of neighbours agree on one or the other, which makes wide loads from shared memory faster. */
-    static BODY int query_of(int thread)
+    static __device__ int own_query()
     {
-        return thread / (2 * LANES) * 2 + thread % 2;
+        return threadIdx.x / (2 * LANES) * 2 + threadIdx.x % 2;
     }
 
-    static BODY int lane_of(int thread)
+    static __device__ int own_lane()
     {
-        return thread / 2 % LANES;
+        return threadIdx.x / 2 % LANES;
     }
 
     /* Zeros fill the tile beyond the matrix. */
     template <int FLOATS, int ROWS>
-    BODY void copy_rows(int thread, float (&tile)[ROWS][WIDEST + 4], int view, const char *matrix, int top,
-                        int rows, int columns) const
+    __device__ void copy_rows(float (&tile)[ROWS][WIDEST + 4], int view, const char *matrix, int top,
+                              int rows, int columns) const
     {
         const float *from = reinterpret_cast<const float *>(matrix);
-        for (int i = thread * FLOATS; i < ROWS * WIDEST; i += THREADS * FLOATS) {
+        for (int i = threadIdx.x * FLOATS; i < ROWS * WIDEST; i += THREADS * FLOATS) {
             int row = i / WIDEST, column = i % WIDEST;
             bool inside = top + row < rows && column < columns;
             start_copy<FLOATS>(
@@ -63,19 +63,19 @@ template <int KEYS, int WIDEST> struct Attention {
     }
 
     template <int ROWS>
-    BODY void start_loading(int thread, float (&tile)[ROWS][WIDEST + 4], int view, const char *matrix,
-                            int top, int rows, int columns) const
+    __device__ void start_loading(float (&tile)[ROWS][WIDEST + 4], int view, const char *matrix, int top,
+                                  int rows, int columns) const
     {
         if (strides[view].wide)
-            copy_rows<4>(thread, tile, view, matrix, top, rows, columns);
+            copy_rows<4>(tile, view, matrix, top, rows, columns);
         else
-            copy_rows<1>(thread, tile, view, matrix, top, rows, columns);
-        end_batch_of_copies();
+            copy_rows<1>(tile, view, matrix, top, rows, columns);
+        __pipeline_commit();
     }
 
-    BODY void score(Own &own, int thread, Shared &shared, const float *mask, int top, int first) const
+    __device__ void score(Own &own, Shared &shared, const float *mask, int top, int first) const
     {
-        int query = query_of(thread), lane = lane_of(thread);
+        int query = own_query(), lane = own_lane();
         float added[OWN_KEYS], largest = own.largest;
 #pragma unroll
         for (int j = 0; j < OWN_KEYS; j++) {
@@ -100,12 +100,12 @@ template <int KEYS, int WIDEST> struct Attention {
         shared.partial[query][lane] = largest;
     }
 
-    BODY void weigh(Own &own, int thread, Shared &shared) const
+    __device__ void weigh(Own &own, Shared &shared) const
     {
         float largest = own.largest;
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++)
-            largest = fmaxf(largest, shared.partial[query_of(thread)][lane]);
+            largest = fmaxf(largest, shared.partial[own_query()][lane]);
         float shrink = expf(own.largest - largest);
         own.largest = largest;
         own.total *= shrink;
@@ -116,96 +116,91 @@ template <int KEYS, int WIDEST> struct Attention {
         for (int j = 0; j < OWN_KEYS; j++) {
             float weight = expf(own.scores[j] - largest);
             own.total += weight;
-            shared.weights[query_of(thread)][j * LANES + lane_of(thread)] = weight;
+            shared.weights[own_query()][j * LANES + own_lane()] = weight;
         }
     }
 
-    BODY void blend(Own &own, int thread, Shared &shared, int first) const
+    __device__ void blend(Own &own, Shared &shared, int first) const
     {
         int count = keys - first < KEYS ? keys - first : KEYS;
 #pragma unroll
         for (int i = 0; i < OWN_PACKS; i++) {
-            int column = 4 * (i * LANES + lane_of(thread));
+            int column = 4 * (i * LANES + own_lane());
             if (column < width)
 #pragma unroll 4
                 for (int key = 0; key < count; key += 4) {
-                    Pack<4> weights = load<4>(&shared.weights[query_of(thread)][key]);
+                    Pack<4> weights = load<4>(&shared.weights[own_query()][key]);
 #pragma unroll
                     for (int n = 0; n < 4; n++)
                         own.sums[i].add_product(Pack<4>::of(weights.at[n]),
                                                 load<4>(&shared.v[key + n][column]));
                 }
         }
-        shared.partial[query_of(thread)][lane_of(thread)] = own.total;
+        shared.partial[own_query()][own_lane()] = own.total;
     }
 
-    BODY void store_results(const Own &own, int thread, const Shared &shared, float *out, int top) const
+    __device__ void store_results(const Own &own, const Shared &shared, float *out, int top) const
     {
         float total = 0;
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++)
-            total += shared.partial[query_of(thread)][lane];
-        int query = top + query_of(thread);
+            total += shared.partial[own_query()][lane];
+        int query = top + own_query();
 #pragma unroll
         for (int i = 0; i < 4 * OWN_PACKS; i++) {
-            int column = 4 * (i / 4 * LANES + lane_of(thread)) + i % 4;
+            int column = 4 * (i / 4 * LANES + own_lane()) + i % 4;
             if (query < queries && column < width)
                 out[query * strides[OUT].row + column * strides[OUT].column] =
                     own.sums[i / 4].at[i % 4] / total;
         }
     }
-
-    BODY void operator()(ThreadBlock<THREADS> block) const
-    {
-        Shared &shared = *block.template shared<Shared>();
-        uint32_t index = block.place.x;
-        int top = QUERIES * tiles.split(index);
-        Places<VIEWS> head = heads[index];
-        PerThread<Own, THREADS> own;
-        block.last([&](int thread) {
-            own[thread] = {{}, -FLT_MAX, 0, {}};
-            start_loading(thread, shared.q, Q, head.at[Q], top, queries, depth);
-        });
-        for (int first = 0; first < keys; first += KEYS) {
-            block.each([&](int thread) {
-                start_loading(thread, shared.k, K, head.at[K], first, keys, depth);
-                start_loading(thread, shared.v, V, head.at[V], first, keys, width);
-                await_copies<1>();
-            });
-            block.each([&](int thread) {
-                score(own[thread], thread, shared, reinterpret_cast<float *>(head.at[MASK]), top, first);
-            });
-            block.each([&](int thread) {
-                weigh(own[thread], thread, shared);
-                await_copies<0>();
-            });
-            block.each([&](int thread) { blend(own[thread], thread, shared, first); });
-        }
-        block.last([&](int thread) {
-            store_results(own[thread], thread, shared, reinterpret_cast<float *>(head.at[OUT]), top);
-        });
-    }
 };
 
-template <int KEYS, int WIDEST> static void launch(pfg_queue *queue, const pfk_attention &attention)
+template <class A>
+__global__ void __launch_bounds__(A::THREADS, 2) attention_kernel(const __grid_constant__ A a)
 {
-    using Body = Attention<KEYS, WIDEST>;
+    await_earlier_kernels();
+    auto &shared = *reinterpret_cast<typename A::Shared *>(shared_memory);
+    uint32_t index = blockIdx.x;
+    int top = A::QUERIES * a.tiles.split(index);
+    Places<A::VIEWS> head = a.heads[index];
+    typename A::Own own = {{}, -FLT_MAX, 0, {}};
+    a.start_loading(shared.q, A::Q, head.at[A::Q], top, a.queries, a.depth);
+    for (int first = 0; first < a.keys; first += A::KEYS_AT_ONCE) {
+        a.start_loading(shared.k, A::K, head.at[A::K], first, a.keys, a.depth);
+        a.start_loading(shared.v, A::V, head.at[A::V], first, a.keys, a.width);
+        __pipeline_wait_prior(1); /* the values arrive while the keys are scored */
+        __syncthreads();
+        a.score(own, shared, reinterpret_cast<float *>(head.at[A::MASK]), top, first);
+        __syncthreads();
+        a.weigh(own, shared);
+        __pipeline_wait_prior(0);
+        __syncthreads();
+        a.blend(own, shared, first);
+        __syncthreads();
+    }
+    a.store_results(own, shared, reinterpret_cast<float *>(head.at[A::OUT]), top);
+}
+
+template <int KEYS, int WIDEST> static void attend(pfg_queue *queue, const pfk_attention &attention)
+{
+    using A = Attention<KEYS, WIDEST>;
     pfk_view views[] = {attention.q, attention.k, attention.v,
                         attention.mask.data ? attention.mask : attention.out, attention.out};
     int rows = attention.out.rank - 2, columns = rows + 1;
-    Body body = {};
-    body.queries = attention.out.dims[rows], body.keys = attention.v.dims[rows];
-    body.depth = attention.q.dims[columns], body.width = attention.v.dims[columns];
-    body.scale = attention.scale, body.masked = attention.mask.data;
-    for (int i = 0; i < Body::VIEWS; i++) {
-        body.strides[i] = {views[i].strides[rows] / 4, views[i].strides[columns] / 4, can_widen(views[i], 4)};
+    A a = {};
+    a.queries = attention.out.dims[rows], a.keys = attention.v.dims[rows];
+    a.depth = attention.q.dims[columns], a.width = attention.v.dims[columns];
+    a.scale = attention.scale, a.masked = attention.mask.data;
+    for (int i = 0; i < A::VIEWS; i++) {
+        a.strides[i] = {views[i].strides[rows] / 4, views[i].strides[columns] / 4, can_widen(views[i], 4)};
         views[i].rank = rows;
     }
-    pfk_view_merge_axes(views, Body::VIEWS);
-    body.heads = walk_of<Body::VIEWS>(queue, views);
-    body.tiles = Divisor(divide_up(body.queries, Body::QUERIES));
-    launch_blocks(queue, {uint32_t(pfk_view_count(views) * body.tiles.value)}, sizeof(typename Body::Shared),
-                  body);
+    pfk_view_merge_axes(views, A::VIEWS);
+    a.heads = walk_of<A::VIEWS>(views);
+    a.tiles = Divisor(divide_up(a.queries, A::QUERIES));
+    uint32_t blocks = pfk_view_count(views) * a.tiles.value;
+    launch<attention_kernel<A>>(queue, {blocks, A::THREADS, sizeof(typename A::Shared)}, a);
 }
 
 } // namespace pfg
@@ -224,11 +219,11 @@ void pfg_attend(pfg_queue *queue, const pfk_attention *attention)
     if (!is_countable(queue, keys))
         pfg_copy(queue, zeros, attention->out);
     else if (widest <= 32)
-        launch<64, 32>(queue, *attention);
+        attend<64, 32>(queue, *attention);
     else if (widest <= 64 && keys > 64 && queue->capability >= 80)
-        launch<128, 64>(queue, *attention);
+        attend<128, 64>(queue, *attention);
     else if (widest <= 64)
-        launch<64, 64>(queue, *attention);
+        attend<64, 64>(queue, *attention);
     else
-        launch<32, PFG_ATTENTION_WIDTH>(queue, *attention);
+        attend<32, PFG_ATTENTION_WIDTH>(queue, *attention);
 }

@@ -95,6 +95,53 @@ static size_t list_conv_methods(const pfg_queue *queue, const void *problem, pfg
     return count + list_variants(PFG_CUDNN, suits_cudnn(conv) ? CUDNN_VARIANTS : 0, methods + count);
 }
 
+/* How many floats a library's operands have. If they are rounded, that is to the start of the workspace. */
+struct Extents {
+    int64_t x, weights, out; /* the last is 0 if the library's result is float32 */
+
+    static size_t size_of_halves(int64_t count)
+    {
+        return divide_up(2 * count, 256) * 256;
+    }
+
+    bool reserve(pfg_method *method) const
+    {
+        method->workspace_size = method->library_workspace_size;
+        if (method->rounded_to)
+            method->workspace_size += size_of_halves(x) + size_of_halves(weights) + size_of_halves(out);
+        return true;
+    }
+
+    LibraryBuffers prepare(pfg_queue *queue, const pfg_method &method, const pfg_buffers &given) const
+    {
+        if (!method.rounded_to)
+            return {given.x, given.weights, given.bias, given.residual, given.out, given.workspace};
+        char *x_at = static_cast<char *>(given.workspace), *weights_at = x_at + size_of_halves(x),
+             *out_at = weights_at + size_of_halves(weights);
+        pfg_round(queue, method.rounded_to, x, given.x, x_at);
+        if (!given.rounded_weights)
+            pfg_round(queue, method.rounded_to, weights, given.weights, weights_at);
+        return {x_at,
+                given.rounded_weights ? given.rounded_weights : weights_at,
+                given.bias,
+                given.residual,
+                out ? static_cast<void *>(out_at) : given.out,
+                out_at + size_of_halves(out)};
+    }
+};
+
+static Extents extents_of(const pfg_conv &conv, const pfg_method &method)
+{
+    const pfg_window &window = conv.window;
+    return {Volume(window, false, 1).count, window.inputs / conv.groups * window.outputs * taps_of(window),
+            method.family == PFG_CUDNN ? Volume(window, true, 1).count : 0};
+}
+
+static Extents extents_of(const pfg_matmul &matmul)
+{
+    return {pfg_extent(&matmul.a), pfg_extent(&matmul.b), 0};
+}
+
 static bool plan_conv(const pfg_queue *queue, pfg_libraries *libraries, const void *problem,
                       pfg_method *method)
 {
@@ -110,9 +157,11 @@ static bool plan_conv(const pfg_queue *queue, pfg_libraries *libraries, const vo
     case PFG_TILES:
         return plan_tiling(queue, gemm_of(conv), method);
     case PFG_CUBLASLT:
-        return suits_cublaslt(conv) && plan_cublaslt(queue, libraries, lt_matmul_of(conv), method);
+        return suits_cublaslt(conv) && plan_cublaslt(queue, libraries, lt_matmul_of(conv), method) &&
+               extents_of(conv, *method).reserve(method);
     case PFG_CUDNN:
-        return suits_cudnn(conv) && plan_cudnn(queue, libraries, conv, method);
+        return suits_cudnn(conv) && plan_cudnn(queue, libraries, conv, method) &&
+               extents_of(conv, *method).reserve(method);
     default:
         return true;
     }
@@ -131,12 +180,28 @@ static void finish_after_library(pfg_queue *queue, pfg_conv conv, pfg_buffers bu
                     1, buffers.out);
 }
 
+static void convolve_by_library(pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv,
+                                const pfg_method &method, const pfg_buffers &buffers)
+{
+    Extents extents = extents_of(conv, method);
+    LibraryBuffers prepared = extents.prepare(queue, method, buffers);
+    if (method.family == PFG_CUBLASLT) {
+        run_cublaslt(queue, libraries, lt_matmul_of(conv), method, prepared);
+        return finish_after_library(queue, conv, buffers, true,
+                                    lt_matmul_of(conv).activation != PFK_IDENTITY);
+    }
+    run_cudnn(queue, libraries, conv, method, prepared);
+    bool fused = cudnn_fuses(conv, method);
+    if (method.rounded_to)
+        finish_halves(queue, finish_of(conv, buffers), extents.out, method.rounded_to, prepared.out);
+    else
+        finish_after_library(queue, conv, buffers, fused, fused && conv.epilogue.activation == PFK_RELU);
+}
+
 static void run_conv(pfg_queue *queue, pfg_libraries *libraries, const void *problem,
                      const pfg_method *method, const pfg_buffers *buffers)
 {
     const pfg_conv &conv = *static_cast<const pfg_conv *>(problem);
-    expect_on_gpu(queue, {buffers->x, buffers->weights, buffers->bias, buffers->residual, buffers->out,
-                          buffers->workspace});
     if (!is_countable(queue, conv.window))
         return;
     switch (method->family) {
@@ -147,13 +212,8 @@ static void run_conv(pfg_queue *queue, pfg_libraries *libraries, const void *pro
     case PFG_TILES:
         return multiply_by_tiles(queue, conv, *method, *buffers);
     case PFG_CUBLASLT:
-        run_cublaslt(queue, libraries, lt_matmul_of(conv), *method, *buffers);
-        return finish_after_library(queue, conv, *buffers, true,
-                                    lt_matmul_of(conv).activation != PFK_IDENTITY);
     case PFG_CUDNN:
-        run_cudnn(queue, libraries, conv, *method, *buffers);
-        return finish_after_library(queue, conv, *buffers, cudnn_fuses(conv, *method),
-                                    cudnn_fuses(conv, *method) && conv.epilogue.activation == PFK_RELU);
+        return convolve_by_library(queue, libraries, conv, *method, *buffers);
     default:
         return convolve_directly(queue, conv, *buffers);
     }
@@ -201,7 +261,8 @@ static bool plan_matmul(const pfg_queue *queue, pfg_libraries *libraries, const 
     if (method->family != PFG_CUBLASLT || method->variant < 0)
         return method->family == PFG_DIRECT;
     return as_lt_matmul(*static_cast<const pfg_matmul *>(problem), &lt_matmul) &&
-           plan_cublaslt(queue, libraries, lt_matmul, method);
+           plan_cublaslt(queue, libraries, lt_matmul, method) &&
+           extents_of(*static_cast<const pfg_matmul *>(problem)).reserve(method);
 }
 
 static void run_matmul(pfg_queue *queue, pfg_libraries *libraries, const void *problem,
@@ -209,9 +270,9 @@ static void run_matmul(pfg_queue *queue, pfg_libraries *libraries, const void *p
 {
     const pfg_matmul &matmul = *static_cast<const pfg_matmul *>(problem);
     LtMatmul lt_matmul;
-    expect_on_gpu(queue, {buffers->out, buffers->workspace});
     if (method->family == PFG_CUBLASLT && as_lt_matmul(matmul, &lt_matmul))
-        run_cublaslt(queue, libraries, lt_matmul, *method, *buffers);
+        run_cublaslt(queue, libraries, lt_matmul, *method,
+                     extents_of(matmul).prepare(queue, *method, *buffers));
     else
         multiply_directly(queue, matmul, *buffers);
 }
@@ -235,6 +296,19 @@ void pfg_libraries_free(pfg_libraries *libraries)
     close_cublaslt(libraries->cublaslt);
     close_cudnn(libraries->cudnn);
     free(libraries);
+}
+
+pfg_library_state pfg_library_state_of(pfg_libraries *libraries, pfg_family family)
+{
+    return family == PFG_CUBLASLT ? cublaslt_state(libraries) : cudnn_state(libraries);
+}
+
+int64_t pfg_extent(const pfk_view *factor)
+{
+    int64_t last = 0;
+    for (int axis = 0; axis < factor->rank; axis++)
+        last += (factor->dims[axis] - 1) * factor->strides[axis] / factor->item_size;
+    return pfk_view_count(factor) ? last + 1 : 0;
 }
 
 void pfg_conv_pack(pfg_queue *queue, const pfg_conv *conv, const float *filter, float *packed)

@@ -8,49 +8,46 @@ enum { FROM, TO };
 
 template <int BYTES> static void copy_items(pfg_queue *queue, const pfk_view *views)
 {
-    Walk<2> walk = walk_of<2>(queue, views);
-    launch_stores<BYTES == 16 ? 2 : 8>(
-        queue, pfk_view_count(&views[TO]), LAMBDA(uint32_t i) {
-            Places<2> places = walk[i];
-            return PendingStore<Item<BYTES>>{&places.as<Item<BYTES>>(TO), places.as<Item<BYTES>>(FROM)};
-        });
+    Walk<2> walk = walk_of<2>(views);
+    launch_stores<BYTES == 16 ? 2 : 8>(queue, pfk_view_count(&views[TO]), [=] __device__(uint32_t i) {
+        Places<2> places = walk[i];
+        return PendingStore<Item<BYTES>>{&places.as<Item<BYTES>>(TO), places.as<Item<BYTES>>(FROM)};
+    });
 }
 
-/* Reads down the columns of a tile and writes along its rows, so that both are contiguous. */
-struct Transpose {
-    static constexpr int SIDE = 32, THREADS = 256, BLOCKS_AT_ONCE = 1;
-    using Tile = uint32_t[SIDE][SIDE + 1]; /* padded against bank conflicts */
+constexpr int TILE_SIDE = 32;
+
+struct Transposition {
     Walk<2> planes;
     Divisor tiles_across, tiles_down;
     uint32_t rows, columns;
     int64_t column_stride, row_stride; /* of the source, and of the result */
-
-    BODY void operator()(ThreadBlock<THREADS> block) const
-    {
-        Tile &tile = *block.shared<Tile>();
-        uint32_t index = block.place.x, left = tiles_across.split(index) * SIDE,
-                 top = tiles_down.split(index) * SIDE;
-        Places<2> plane = planes[index];
-        block.each([&](int thread) {
-#pragma unroll
-            for (int step = 0; step < SIDE; step += THREADS / SIDE) {
-                uint32_t row = thread % SIDE, column = step + thread / SIDE;
-                if (top + row < rows && left + column < columns)
-                    tile[row][column] = reinterpret_cast<uint32_t *>(
-                        plane.at[FROM] + (left + column) * column_stride)[top + row];
-            }
-        });
-        block.last([&](int thread) {
-#pragma unroll
-            for (int step = 0; step < SIDE; step += THREADS / SIDE) {
-                uint32_t row = step + thread / SIDE, column = thread % SIDE;
-                if (top + row < rows && left + column < columns)
-                    reinterpret_cast<uint32_t *>(plane.at[TO] + (top + row) * row_stride)[left + column] =
-                        tile[row][column];
-            }
-        });
-    }
 };
+
+/* Reads down the columns of a tile and writes along its rows, so that both are contiguous. */
+__global__ void __launch_bounds__(BLOCK_THREADS) transpose_kernel(const __grid_constant__ Transposition t)
+{
+    __shared__ uint32_t tile[TILE_SIDE][TILE_SIDE + 1]; /* padded against bank conflicts */
+    await_earlier_kernels();
+    uint32_t index = blockIdx.x, left = t.tiles_across.split(index) * TILE_SIDE,
+             top = t.tiles_down.split(index) * TILE_SIDE;
+    Places<2> plane = t.planes[index];
+#pragma unroll
+    for (int step = 0; step < TILE_SIDE; step += BLOCK_THREADS / TILE_SIDE) {
+        uint32_t row = threadIdx.x % TILE_SIDE, column = step + threadIdx.x / TILE_SIDE;
+        if (top + row < t.rows && left + column < t.columns)
+            tile[row][column] =
+                reinterpret_cast<uint32_t *>(plane.at[FROM] + (left + column) * t.column_stride)[top + row];
+    }
+    __syncthreads();
+#pragma unroll
+    for (int step = 0; step < TILE_SIDE; step += BLOCK_THREADS / TILE_SIDE) {
+        uint32_t row = step + threadIdx.x / TILE_SIDE, column = threadIdx.x % TILE_SIDE;
+        if (top + row < t.rows && left + column < t.columns)
+            reinterpret_cast<uint32_t *>(plane.at[TO] + (top + row) * t.row_stride)[left + column] =
+                tile[row][column];
+    }
+}
 
 static bool copy_transposed(pfg_queue *queue, const pfk_view *views)
 {
@@ -65,15 +62,15 @@ static bool copy_transposed(pfg_queue *queue, const pfk_view *views)
     pfk_view planes[] = {pfk_view_move_last(views[FROM], down), pfk_view_move_last(views[TO], down)};
     planes[FROM].rank = planes[TO].rank = last - 1;
     uint32_t rows = views[TO].dims[down], columns = views[TO].dims[last];
-    Transpose body = {walk_of<2>(queue, planes),
-                      Divisor(divide_up(columns, Transpose::SIDE)),
-                      Divisor(divide_up(rows, Transpose::SIDE)),
-                      rows,
-                      columns,
-                      views[FROM].strides[last],
-                      views[TO].strides[down]};
-    uint32_t tiles = pfk_view_count(&planes[TO]) * body.tiles_across.value * body.tiles_down.value;
-    launch_blocks(queue, {tiles}, sizeof(Transpose::Tile), body);
+    Transposition t = {walk_of<2>(planes),
+                       Divisor(divide_up(columns, TILE_SIDE)),
+                       Divisor(divide_up(rows, TILE_SIDE)),
+                       rows,
+                       columns,
+                       views[FROM].strides[last],
+                       views[TO].strides[down]};
+    uint32_t tiles = pfk_view_count(&planes[TO]) * t.tiles_across.value * t.tiles_down.value;
+    launch<transpose_kernel>(queue, {tiles, BLOCK_THREADS}, t);
     return true;
 }
 
@@ -85,11 +82,11 @@ static void fill(pfg_queue *queue, pfk_view number, pfk_view to)
     pfk_view_merge_axes(&to, 1);
     while (to.item_size < 16 && can_widen(to, 2))
         widen(to, 2);
-    Walk<1> walk = walk_of<1>(queue, &to);
+    Walk<1> walk = walk_of<1>(&to);
     int size = to.item_size;
-    launch_each(
-        queue, pfk_view_count(&to),
-        LAMBDA(uint32_t i) { move_item(walk[i].at[0], reinterpret_cast<const char *>(&pattern), size); });
+    launch_each(queue, pfk_view_count(&to), [=] __device__(uint32_t i) {
+        move_item(walk[i].at[0], reinterpret_cast<const char *>(&pattern), size);
+    });
 }
 
 } // namespace pfg

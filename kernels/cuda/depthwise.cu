@@ -12,7 +12,7 @@ template <int KERNEL, int STRIDE, int RUN> struct Depthwise {
     const float *x, *filter;
     Finish finish;
 
-    BODY void operator()(uint32_t i) const
+    __device__ void operator()(uint32_t i) const
     {
         int channel = 4 * packs.split(i), first = RUN * runs.split(i), row = rows.split(i), image = i;
         Pack<4> sums[RUN] = {};
@@ -45,33 +45,33 @@ template <int KERNEL, int STRIDE, int RUN> struct Depthwise {
 };
 
 template <int KERNEL, int STRIDE, int RUN>
-static void launch(pfg_queue *queue, const pfg_conv &conv, const pfg_buffers &buffers)
+static void launch_runs(pfg_queue *queue, const pfg_conv &conv, const pfg_buffers &buffers)
 {
     const pfg_window &window = conv.window;
     const pfk_slide &down = window.axes[1], &across = window.axes[2];
-    Depthwise<KERNEL, STRIDE, RUN> body = {Divisor(window.inputs / 4),
-                                           Divisor(divide_up(across.out, RUN)),
-                                           Divisor(down.out),
-                                           int(down.in),
-                                           int(across.in),
-                                           int(across.out),
-                                           int(window.inputs),
-                                           int(down.stride),
-                                           int(down.before),
-                                           int(across.before),
-                                           buffers.x,
-                                           buffers.weights,
-                                           finish_of(conv, buffers)};
-    launch_each(queue, window.batch * down.out * body.runs.value * body.packs.value, body);
+    Depthwise<KERNEL, STRIDE, RUN> layer = {Divisor(window.inputs / 4),
+                                            Divisor(divide_up(across.out, RUN)),
+                                            Divisor(down.out),
+                                            int(down.in),
+                                            int(across.in),
+                                            int(across.out),
+                                            int(window.inputs),
+                                            int(down.stride),
+                                            int(down.before),
+                                            int(across.before),
+                                            buffers.x,
+                                            buffers.weights,
+                                            finish_of(conv, buffers)};
+    launch_each(queue, window.batch * down.out * layer.runs.value * layer.packs.value, layer);
 }
 
 template <int KERNEL, int STRIDE>
 static void launch_variant(pfg_queue *queue, const pfg_conv &conv, int variant, const pfg_buffers &buffers)
 {
     static_assert(DEPTHWISE_VARIANTS == 3);
-    (variant == 0   ? launch<KERNEL, STRIDE, 2>
-     : variant == 1 ? launch<KERNEL, STRIDE, 1>
-                    : launch<KERNEL, STRIDE, 4>)(queue, conv, buffers);
+    (variant == 0   ? launch_runs<KERNEL, STRIDE, 2>
+     : variant == 1 ? launch_runs<KERNEL, STRIDE, 1>
+                    : launch_runs<KERNEL, STRIDE, 4>)(queue, conv, buffers);
 }
 
 bool plan_depthwise(const pfg_conv &conv, const pfg_method &method)

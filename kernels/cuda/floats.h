@@ -3,7 +3,7 @@
 #ifndef PFG_FLOATS_H
 #define PFG_FLOATS_H
 
-#include "common/epilogue.h"
+#include "common/program.h"
 #include "cuda/views.h"
 
 #ifdef __cplusplus
@@ -38,6 +38,9 @@ void pfg_activate(pfg_queue *queue, const pfk_epilogue *epilogue, int64_t count,
 /* The operands are broadcast to the result. */
 void pfg_binary(pfg_queue *queue, pfg_operator operation, const pfk_epilogue *epilogue, pfk_view a,
                 pfk_view b, pfk_view out);
+
+/* The inputs are broadcast to the result, which is dense. The program must not reduce. */
+void pfg_run_program(pfg_queue *queue, const pfk_program *program, const pfk_view *inputs, pfk_view out);
 
 /* Element i has scale i / run % channels. */
 typedef struct {

@@ -9,7 +9,7 @@ namespace pfg
 // clang-format off
 #define CASE(kind, name) case PFK_FORMULA_##name: return kind##_##name##_of(arguments);
 
-static BODY double real_result(int formula, const double *arguments)
+static __device__ double real_result(int formula, const double *arguments)
 {
 #define REAL(name, for_reals) CASE(real, name)
 #define INTEGER(name, for_integers)
@@ -20,7 +20,7 @@ static BODY double real_result(int formula, const double *arguments)
 #undef BOTH
 }
 
-static BODY int64_t integer_result(int formula, const int64_t *arguments)
+static __device__ int64_t integer_result(int formula, const int64_t *arguments)
 {
 #define REAL(name, for_reals)
 #define INTEGER(name, for_integers) CASE(integer, name)
@@ -37,7 +37,7 @@ struct Map {
     int formula;
     bool integer;
 
-    BODY void operator()(uint32_t i) const
+    __device__ void operator()(uint32_t i) const
     {
         Places<VIEWS> places = walk[i];
         if (integer) {
@@ -69,8 +69,8 @@ void pfg_map(pfg_queue *queue, const pfk_formula *formula, const pfk_view *argum
         views[1 + a] = pfk_view_broadcast(arguments[a], &out);
     pfk_view_merge_axes(views, 1 + count);
     bool integer = formula->integer && !pfk_is_float(out.dtype) && !pfk_is_float(arguments[0].dtype);
-    Map body = {walk_of<Map::VIEWS>(queue, views, 1 + count), {}, out.dtype, formula->id, integer};
+    Map map = {walk_of<Map::VIEWS>(views, 1 + count), {}, out.dtype, formula->id, integer};
     for (size_t a = 0; a < PFK_MAP_ARGUMENTS; a++)
-        body.arguments[a] = a < count ? Operand::of(arguments[a]) : Operand{PFK_F64, true, 0};
-    launch_each(queue, pfk_view_count(&out), body);
+        map.arguments[a] = a < count ? Operand::of(arguments[a]) : Operand{PFK_F64, true, 0};
+    launch_each(queue, pfk_view_count(&out), map);
 }

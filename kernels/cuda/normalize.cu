@@ -6,104 +6,102 @@ namespace pfg
 {
 
 /* The sum of f(i) for each i below `length`. */
-template <class ThreadBlock, class F> static BODY float sum_over(ThreadBlock block, uint32_t length, F f)
+template <int THREADS, class F> static __device__ float sum_over(uint32_t length, F f)
 {
-    auto own_share = [&](int thread) {
-        float total = 0;
+    float total = 0;
 #pragma unroll 4
-        for (uint32_t i = thread; i < length; i += ThreadBlock::SIZE)
-            total += f(i);
-        return total;
-    };
-    return combine(block, own_share, [](float a, float b) { return a + b; });
+    for (uint32_t i = lane_in_row<THREADS>(); i < length; i += THREADS)
+        total += f(i);
+    return all_reduce<THREADS>(total, [](float a, float b) { return a + b; });
 }
 
-template <class ThreadBlock, class F>
-static BODY void store_row(ThreadBlock block, uint32_t length, float *row, F f)
+template <int THREADS, class F> static __device__ void store_row(uint32_t length, float *row, F f)
 {
-    block.last([&](int thread) {
-        constexpr uint32_t AT_ONCE = 4; /* loads before stores, which might overwrite them */
-        for (uint32_t first = thread; first < length; first += AT_ONCE * ThreadBlock::SIZE) {
-            float results[AT_ONCE] = {};
+    constexpr uint32_t AT_ONCE = 4; /* loads before stores, which might overwrite them */
+    for (uint32_t first = lane_in_row<THREADS>(); first < length; first += AT_ONCE * THREADS) {
+        float results[AT_ONCE] = {};
 #pragma unroll
-            for (uint32_t k = 0; k < AT_ONCE; k++)
-                if (first + k * ThreadBlock::SIZE < length)
-                    results[k] = f(first + k * ThreadBlock::SIZE);
+        for (uint32_t k = 0; k < AT_ONCE; k++)
+            if (first + k * THREADS < length)
+                results[k] = f(first + k * THREADS);
 #pragma unroll
-            for (uint32_t k = 0; k < AT_ONCE; k++)
-                if (first + k * ThreadBlock::SIZE < length)
-                    row[first + k * ThreadBlock::SIZE] = results[k];
-        }
+        for (uint32_t k = 0; k < AT_ONCE; k++)
+            if (first + k * THREADS < length)
+                row[first + k * THREADS] = results[k];
+    }
+}
+
+template <int THREADS>
+__global__ void __launch_bounds__(ROW_BLOCK_THREADS<THREADS>)
+    softmax_kernel(uint32_t rows, uint32_t length, const float *x, float *out)
+{
+    await_earlier_kernels();
+    if (row_of_thread<THREADS>() >= rows)
+        return;
+    size_t start = size_t(row_of_thread<THREADS>()) * length;
+    const float *row = x + start;
+    float largest = -INFINITY;
+#pragma unroll 4
+    for (uint32_t i = lane_in_row<THREADS>(); i < length; i += THREADS)
+        largest = fmaxf(largest, row[i]);
+    largest = all_reduce<THREADS>(largest, [](float a, float b) { return fmaxf(a, b); });
+    float share = 1 / sum_over<THREADS>(length, [&](uint32_t i) { return expf(row[i] - largest); });
+    store_row<THREADS>(length, out + start, [&](uint32_t i) { return expf(row[i] - largest) * share; });
+}
+
+template <int THREADS>
+__global__ void __launch_bounds__(ROW_BLOCK_THREADS<THREADS>)
+    layer_norm_kernel(uint32_t rows, uint32_t length, float epsilon, const float *x, const float *scale,
+                      const float *bias, float *out)
+{
+    await_earlier_kernels();
+    if (row_of_thread<THREADS>() >= rows)
+        return;
+    size_t start = size_t(row_of_thread<THREADS>()) * length;
+    const float *row = x + start;
+    float mean = sum_over<THREADS>(length, [&](uint32_t i) { return row[i]; }) / length;
+    float variance =
+        sum_over<THREADS>(length, [&](uint32_t i) { return (row[i] - mean) * (row[i] - mean); }) / length;
+    float factor = 1 / sqrtf(variance + epsilon);
+    store_row<THREADS>(length, out + start, [&](uint32_t i) {
+        return (row[i] - mean) * factor * (scale ? scale[i] : 1) + (bias ? bias[i] : 0);
     });
 }
 
-struct SoftmaxRow {
-    uint32_t length;
-    const float *x;
-    float *out;
-
-    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
-    {
-        const float *row = x + size_t(block.place.x) * length;
-        auto own_largest = [&](int thread) {
-            float largest = -INFINITY;
-#pragma unroll 4
-            for (uint32_t i = thread; i < length; i += ThreadBlock::SIZE)
-                largest = fmaxf(largest, row[i]);
-            return largest;
-        };
-        float largest = combine(block, own_largest, [](float a, float b) { return fmaxf(a, b); });
-        float share = 1 / sum_over(block, length, [&](uint32_t i) { return expf(row[i] - largest); });
-        store_row(block, length, out + (row - x), [&](uint32_t i) { return expf(row[i] - largest) * share; });
-    }
-};
-
-struct LayerNormRow {
-    uint32_t length;
-    float epsilon;
-    const float *x, *scale, *bias;
-    float *out;
-
-    template <class ThreadBlock> BODY void operator()(ThreadBlock block) const
-    {
-        const float *row = x + size_t(block.place.x) * length;
-        float mean = sum_over(block, length, [&](uint32_t i) { return row[i]; }) / length;
-        float variance =
-            sum_over(block, length, [&](uint32_t i) { return (row[i] - mean) * (row[i] - mean); }) / length;
-        float factor = 1 / sqrtf(variance + epsilon);
-        store_row(block, length, out + (row - x), [&](uint32_t i) {
-            return (row[i] - mean) * factor * (scale ? scale[i] : 1) + (bias ? bias[i] : 0);
-        });
-    }
-};
-
-template <class Body>
-static void launch_to_suit(pfg_queue *queue, int64_t rows, int64_t length, const Body &body)
+/* Calls f with the number of threads that suits a row, as a constant. */
+template <class F> static void with_threads_for(pfg_queue *queue, int64_t rows, int64_t length, F f)
 {
-    if (!is_countable(queue, length))
+    if (!is_countable(queue, rows) || !is_countable(queue, length))
         return;
     if (length <= 8)
-        launch_rows<1>(queue, rows, body);
+        f(std::integral_constant<int, 1>());
     else if (length <= 128)
-        launch_rows<32>(queue, rows, body);
+        f(std::integral_constant<int, 32>());
     else if (length <= 4096)
-        launch_rows<256>(queue, rows, body);
+        f(std::integral_constant<int, 256>());
     else
-        launch_rows<1024>(queue, rows, body);
+        f(std::integral_constant<int, 1024>());
 }
 
 } // namespace pfg
 
+using namespace pfg;
+
 void pfg_softmax_rows(pfg_queue *queue, int64_t rows, int64_t length, const float *x, float *out)
 {
-    pfg::expect_on_gpu(queue, {x, out});
-    pfg::launch_to_suit(queue, rows, length, pfg::SoftmaxRow{uint32_t(length), x, out});
+    with_threads_for(queue, rows, length, [&](auto threads) {
+        constexpr int THREADS = decltype(threads)::value;
+        launch<softmax_kernel<THREADS>>(queue, geometry_of_rows<THREADS>(rows), uint32_t(rows),
+                                        uint32_t(length), x, out);
+    });
 }
 
 void pfg_layer_norm(pfg_queue *queue, int64_t rows, int64_t length, float epsilon, const float *x,
                     const float *scale, const float *bias, float *out)
 {
-    pfg::expect_on_gpu(queue, {x, scale, bias, out});
-    pfg::launch_to_suit(queue, rows, length,
-                        pfg::LayerNormRow{uint32_t(length), epsilon, x, scale, bias, out});
+    with_threads_for(queue, rows, length, [&](auto threads) {
+        constexpr int THREADS = decltype(threads)::value;
+        launch<layer_norm_kernel<THREADS>>(queue, geometry_of_rows<THREADS>(rows), uint32_t(rows),
+                                           uint32_t(length), epsilon, x, scale, bias, out);
+    });
 }

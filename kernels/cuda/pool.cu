@@ -16,80 +16,68 @@ static void pool_windows(pfg_queue *queue, pfg_window window, const pfk_ref_pool
     Volume from(window, false, N), to(window, true, N);
     bool maximum = how->kind == PFK_POOLING_MAX, adaptive = how->adaptive,
          counts_padding = !how->exclusive && !adaptive;
-    launch_each(
-        queue, to.count / N, LAMBDA(uint32_t i) {
-            Position at = to.position(i);
-            int start[3], end[3];
-            float count = 1;
+    launch_each(queue, to.count / N, [=] __device__(uint32_t i) {
+        Position at = to.position(i);
+        int start[3], end[3];
+        float count = 1;
 #pragma unroll
-            for (int axis = 0; axis < 3; axis++) {
-                span covered = window_at(&window.axes[axis], adaptive, at.along[axis]);
-                start[axis] = covered.start, end[axis] = covered.end;
-                count *= counts_padding ? int(covered.padded_length) : end[axis] - start[axis];
-            }
-            Pack<N> total = Pack<N>::of(maximum ? -FLT_MAX : 0);
-            for (int z = start[0]; z < end[0]; z++)
-                for (int y = start[1]; y < end[1]; y++)
+        for (int axis = 0; axis < 3; axis++) {
+            span covered = window_at(&window.axes[axis], adaptive, at.along[axis]);
+            start[axis] = covered.start, end[axis] = covered.end;
+            count *= counts_padding ? int(covered.padded_length) : end[axis] - start[axis];
+        }
+        Pack<N> total = Pack<N>::of(maximum ? -FLT_MAX : 0);
+        for (int z = start[0]; z < end[0]; z++)
+            for (int y = start[1]; y < end[1]; y++)
 #pragma unroll 4
-                    for (int column = start[2]; column < end[2]; column++)
-                        total.change(load<N>(x + from.offset(at.image, at.channel, z, y, column)),
-                                     [&](float a, float b) { return !maximum ? a + b
-                                                                    : a > b  ? a
-                                                                             : b; });
-            total.change([&](float sum) { return maximum ? sum : sum / count; });
-            store(out + N * i, total);
-        });
+                for (int column = start[2]; column < end[2]; column++)
+                    total.change(load<N>(x + from.offset(at.image, at.channel, z, y, column)),
+                                 [&](float a, float b) { return !maximum ? a + b
+                                                                : a > b  ? a
+                                                                         : b; });
+        total.change([&](float sum) { return maximum ? sum : sum / count; });
+        store(out + N * i, total);
+    });
 }
 
-/* Sums a share of the rows of each image, [rows][channels], into a row of the result. */
-template <int N> struct ColumnSums {
-    static constexpr int THREADS = 256, BLOCKS_AT_ONCE = 1, ACROSS = 32 / N, DOWN = THREADS / ACROSS;
-    Divisor channel_groups, shares;
-    uint32_t rows, channels;
-    float factor;
-    const float *x;
-    float *out;
+constexpr int CHANNELS_PER_BLOCK = 32;
 
-    BODY void operator()(ThreadBlock<THREADS> block) const
-    {
-        Pack<N> *sums = block.template shared<Pack<N>>();
-        uint32_t image = block.place.x, group = channel_groups.split(image), share = shares.split(image);
-        auto channel_of = [&](int thread) { return (group * ACROSS + thread % ACROSS) * N; };
-        block.each([&](int thread) {
-            Pack<N> sum = {};
-            if (channel_of(thread) < channels)
+/* Sums a share of the rows of each image, [rows][channels], into a row of the result. */
+template <int N>
+__global__ void __launch_bounds__(BLOCK_THREADS)
+    column_sums_kernel(Divisor channel_groups, Divisor shares, uint32_t rows, uint32_t channels, float factor,
+                       const float *x, float *out)
+{
+    constexpr int ACROSS = CHANNELS_PER_BLOCK / N, DOWN = BLOCK_THREADS / ACROSS;
+    __shared__ Pack<N> sums[DOWN][ACROSS];
+    await_earlier_kernels();
+    uint32_t image = blockIdx.x, group = channel_groups.split(image), share = shares.split(image);
+    uint32_t across = threadIdx.x % ACROSS, down = threadIdx.x / ACROSS,
+             channel = (group * ACROSS + across) * N;
+    Pack<N> sum = {};
+    if (channel < channels)
 #pragma unroll 4
-                for (uint32_t row = share * DOWN + thread / ACROSS; row < rows; row += shares.value * DOWN)
-                    sum += load<N>(x + (image * rows + row) * channels + channel_of(thread));
-            sums[thread] = sum;
-        });
-        block.last([&](int thread) {
-            if (thread >= ACROSS || channel_of(thread) >= channels)
-                return;
-            Pack<N> sum = {};
+        for (uint32_t row = share * DOWN + down; row < rows; row += shares.value * DOWN)
+            sum += load<N>(x + (image * rows + row) * channels + channel);
+    sums[down][across] = sum;
+    __syncthreads();
+    if (down > 0 || channel >= channels)
+        return;
 #pragma unroll
-            for (int row = 0; row < DOWN; row++)
-                sum += sums[row * ACROSS + thread];
-            sum.change([&](float total) { return total * factor; });
-            store(out + (image * shares.value + share) * channels + channel_of(thread), sum);
-        });
-    }
-};
+    for (int row = 1; row < DOWN; row++)
+        sum += sums[row][across];
+    sum.change([&](float total) { return total * factor; });
+    store(out + (image * shares.value + share) * channels + channel, sum);
+}
 
 template <int N>
 static void sum_columns(pfg_queue *queue, const pfg_window &window, int64_t rows, int64_t shares,
                         float factor, const float *x, float *out)
 {
-    using Body = ColumnSums<N>;
-    Body body = {Divisor(divide_up(window.inputs, N * Body::ACROSS)),
-                 Divisor(shares),
-                 uint32_t(rows),
-                 uint32_t(window.inputs),
-                 factor,
-                 x,
-                 out};
-    launch_blocks(queue, {uint32_t(window.batch * shares * body.channel_groups.value)},
-                  Body::THREADS * sizeof(Pack<N>), body);
+    int64_t groups = divide_up(window.inputs, CHANNELS_PER_BLOCK);
+    launch<column_sums_kernel<N>>(queue, {uint32_t(window.batch * shares * groups), BLOCK_THREADS},
+                                  Divisor(groups), Divisor(shares), uint32_t(rows), uint32_t(window.inputs),
+                                  factor, x, out);
 }
 
 static int64_t pixels_of(const pfg_window &window)
@@ -125,7 +113,6 @@ size_t pfg_pool_workspace_size(const pfg_window *window, const pfk_ref_pooling *
 void pfg_pool(pfg_queue *queue, const pfg_window *window, const pfk_ref_pooling *how, const float *x,
               float *out, void *workspace)
 {
-    expect_on_gpu(queue, {x, out, workspace});
     bool wide = has_packs_of_four(*window);
     if (!is_countable(queue, *window))
         return;

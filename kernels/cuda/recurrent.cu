@@ -18,7 +18,7 @@ static Squash squash_like(pfk_squash function)
                                                          : IDENTITY;
 }
 
-static BODY float squash(Squash kind, float x)
+static __device__ float squash(Squash kind, float x)
 {
     if (kind == SIGMOID || kind == BOUNDED_SIGMOID)
         return sigmoid(kind == SIGMOID ? x : held_within(x, PFK_LOWEST_GATE, PFK_HIGHEST_GATE));
@@ -26,7 +26,7 @@ static BODY float squash(Squash kind, float x)
 }
 
 struct Recurrence {
-    static constexpr int THREADS = 512, BLOCKS_AT_ONCE = 1;
+    static constexpr int THREADS = 512;
     pfg_sequences all;
     pfk_cell_kind kind;
     int size, width;
@@ -39,12 +39,12 @@ struct Recurrence {
         float *hidden, *cell, *gates, *from_state;
     };
 
-    static BODY float at_or_zero(const float *numbers, size_t i)
+    static __device__ float at_or_zero(const float *numbers, size_t i)
     {
         return numbers ? numbers[i] : 0;
     }
 
-    BODY float dot(const float *state, const float *weights, int columns, int column) const
+    __device__ float dot(const float *state, const float *weights, int columns, int column) const
     {
         float sum = 0;
 #pragma unroll 8
@@ -53,10 +53,10 @@ struct Recurrence {
         return sum;
     }
 
-    BODY void sum_gates(int thread, const pfg_direction &own, State s, int64_t row) const
+    __device__ void sum_gates(const pfg_direction &own, State s, int64_t row) const
     {
         int columns = kind == PFK_CELL_LEGACY_GRU ? 2 * size : width;
-        for (int i = thread; i < width; i += THREADS) {
+        for (int i = threadIdx.x; i < width; i += THREADS) {
             s.gates[i] = own.x[row * width + i] + at_or_zero(own.input_bias, i);
             s.from_state[i] =
                 i < columns ? dot(s.hidden, own.state_weights, columns, i) + at_or_zero(own.state_bias, i)
@@ -64,12 +64,12 @@ struct Recurrence {
         }
     }
 
-    BODY float total(State s, int which_gate, int i) const
+    __device__ float total(State s, int which_gate, int i) const
     {
         return s.gates[which_gate * size + i] + s.from_state[which_gate * size + i];
     }
 
-    BODY float step_lstm(const pfg_direction &own, State s, int i) const
+    __device__ float step_lstm(const pfg_direction &own, State s, int i) const
     {
         int legacy = kind == PFK_CELL_LEGACY_LSTM;
         auto opening = [&](int which_gate, int peephole) {
@@ -81,7 +81,7 @@ struct Recurrence {
         return squash(cell, s.cell[i]) * opening(3, 2);
     }
 
-    BODY float step_gru(const pfg_direction &own, State s, int i) const
+    __device__ float step_gru(const pfg_direction &own, State s, int i) const
     {
         bool legacy = kind == PFK_CELL_LEGACY_GRU;
         float update = squash(gate, total(s, !legacy, i)), kept = update_keeps ? update : 1 - update;
@@ -90,10 +90,10 @@ struct Recurrence {
         return kept * s.hidden[i] + (1 - kept) * squash(candidate, s.gates[2 * size + i] + from_state);
     }
 
-    BODY void step(int thread, const pfg_direction &own, State s, int64_t row) const
+    __device__ void step(const pfg_direction &own, State s, int64_t row) const
     {
         bool gru = kind == PFK_CELL_GRU || kind == PFK_CELL_LEGACY_GRU;
-        for (int i = thread; i < size; i += THREADS) {
+        for (int i = threadIdx.x; i < size; i += THREADS) {
             s.hidden[i] = kind == PFK_CELL_SIMPLE ? squash(candidate, total(s, 0, i))
                           : gru                   ? step_gru(own, s, i)
                                                   : step_lstm(own, s, i);
@@ -103,7 +103,7 @@ struct Recurrence {
         }
     }
 
-    BODY int64_t length_of(uint32_t sequence) const
+    __device__ int64_t length_of(uint32_t sequence) const
     {
         if (all.starts || !all.lengths)
             return all.starts ? all.starts[sequence + 1] - all.starts[sequence] : all.steps;
@@ -114,63 +114,63 @@ struct Recurrence {
         witness.report(length, all.steps);
         return 0;
     }
-
-    BODY void operator()(ThreadBlock<THREADS> block) const
-    {
-        const pfg_direction &own = all.each[block.place.y];
-        float *memory = block.shared<float>();
-        State s = {memory, memory + size, memory + 2 * size, memory + 2 * size + width};
-        size_t sequence = block.place.x;
-        int64_t length = length_of(sequence);
-        auto row_of = [&](int64_t t) {
-            return all.starts ? all.starts[sequence] + t : t * all.sequences + sequence;
-        };
-        auto each_element = [&](auto f) {
-            block.each([&](int thread) {
-                for (int i = thread; i < size; i += THREADS)
-                    f(i);
-            });
-        };
-        each_element([&](int i) {
-            s.hidden[i] = at_or_zero(own.first_hidden, sequence * size + i);
-            s.cell[i] = at_or_zero(own.first_cell, sequence * size + i);
-        });
-        for (int64_t done = 0; done < length; done++) {
-            int64_t row = row_of(own.reverse ? length - 1 - done : done);
-            block.each([&](int thread) { sum_gates(thread, own, s, row); });
-            if (kind == PFK_CELL_LEGACY_GRU)
-                each_element([&](int i) { s.cell[i] = squash(gate, total(s, 1, i)) * s.hidden[i]; });
-            block.each([&](int thread) { step(thread, own, s, row); });
-        }
-        each_element([&](int i) {
-            for (int64_t t = length; !all.starts && t < all.steps; t++)
-                own.hidden[row_of(t) * all.directions * size + i] = 0;
-            if (own.last_hidden)
-                own.last_hidden[sequence * size + i] = s.hidden[i];
-            if (own.last_cell)
-                own.last_cell[sequence * size + i] = s.cell[i];
-        });
-    }
 };
+
+__global__ void __launch_bounds__(Recurrence::THREADS) recurrent_kernel(const __grid_constant__ Recurrence r)
+{
+    await_earlier_kernels();
+    const pfg_sequences &all = r.all;
+    const pfg_direction &own = all.each[blockIdx.y];
+    int size = r.size;
+    float *memory = reinterpret_cast<float *>(shared_memory);
+    Recurrence::State s = {memory, memory + size, memory + 2 * size, memory + 2 * size + r.width};
+    size_t sequence = blockIdx.x;
+    int64_t length = r.length_of(sequence);
+    auto row_of = [&](int64_t t) {
+        return all.starts ? all.starts[sequence] + t : t * all.sequences + sequence;
+    };
+    for (int i = threadIdx.x; i < size; i += Recurrence::THREADS) {
+        s.hidden[i] = r.at_or_zero(own.first_hidden, sequence * size + i);
+        s.cell[i] = r.at_or_zero(own.first_cell, sequence * size + i);
+    }
+    for (int64_t done = 0; done < length; done++) {
+        int64_t row = row_of(own.reverse ? length - 1 - done : done);
+        __syncthreads();
+        r.sum_gates(own, s, row);
+        __syncthreads();
+        if (r.kind == PFK_CELL_LEGACY_GRU) {
+            for (int i = threadIdx.x; i < size; i += Recurrence::THREADS)
+                s.cell[i] = squash(r.gate, r.total(s, 1, i)) * s.hidden[i];
+            __syncthreads();
+        }
+        r.step(own, s, row);
+    }
+    for (int i = threadIdx.x; i < size; i += Recurrence::THREADS) {
+        for (int64_t t = length; !all.starts && t < all.steps; t++)
+            own.hidden[row_of(t) * all.directions * size + i] = 0;
+        if (own.last_hidden)
+            own.last_hidden[sequence * size + i] = s.hidden[i];
+        if (own.last_cell)
+            own.last_cell[sequence * size + i] = s.cell[i];
+    }
+}
 
 } // namespace pfg
 
 void pfg_recur(pfg_queue *queue, const pfk_ref_cell *cell, const pfg_sequences *sequences)
 {
     using namespace pfg;
-    const pfg_direction &first = sequences->each[0];
-    expect_on_gpu(queue, {sequences->starts, sequences->lengths, first.x, first.state_weights,
-                          first.first_hidden, first.hidden});
-    Recurrence body = {*sequences,
-                       cell->kind,
-                       int(cell->size),
-                       int(cell->width),
-                       squash_like(cell->gate),
-                       squash_like(cell->candidate),
-                       squash_like(cell->cell),
-                       cell->update_keeps,
-                       Witness::of(queue)};
+    Recurrence r = {*sequences,
+                    cell->kind,
+                    int(cell->size),
+                    int(cell->width),
+                    squash_like(cell->gate),
+                    squash_like(cell->candidate),
+                    squash_like(cell->cell),
+                    cell->update_keeps,
+                    Witness::of(queue)};
+    dim3 grid(sequences->sequences, sequences->directions);
+    size_t shared_bytes = 2 * (cell->size + cell->width) * sizeof(float);
     if (is_countable(queue, sequences->sequences))
-        launch_blocks(queue, {uint32_t(sequences->sequences), uint32_t(sequences->directions)},
-                      2 * (cell->size + cell->width) * sizeof(float), body);
+        launch<recurrent_kernel>(queue, {grid, Recurrence::THREADS, shared_bytes}, r);
 }

@@ -1,4 +1,4 @@
-/* Recurrent layers, once their input has been multiplied for all steps. */
+/* Recurrent layers, once their input has been multiplied for all steps, and the Viterbi search. */
 #ifndef PFG_RECURRENT_H
 #define PFG_RECURRENT_H
 
@@ -37,6 +37,25 @@ typedef struct {
 
 /* The cell's weights are not read. */
 void pfg_recur(pfg_queue *queue, const pfk_ref_cell *cell, const pfg_sequences *sequences);
+
+enum { PFG_MOST_TAGS = 4096 };
+
+typedef struct {
+    int64_t first_row, length, first_in_paths;
+} pfg_tagged_sequence;
+
+/* As pfk_ref_viterbi, for each sequence. */
+typedef struct {
+    int64_t count, tags;
+    const pfg_tagged_sequence *sequences;
+    const float *emissions, *moves, *start, *stop;
+    bool scores_empty_sequences; /* by their first row, and without `stop`, as Paddle does */
+    int32_t *came_from;          /* a workspace, shaped as the emissions */
+    int64_t *paths;
+    float *scores; /* may be NULL */
+} pfg_viterbi;
+
+void pfg_decode_paths(pfg_queue *queue, const pfg_viterbi *search);
 
 #ifdef __cplusplus
 }

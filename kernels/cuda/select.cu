@@ -20,7 +20,7 @@ struct Picker {
     Witness witness;
 
     /* PICKED is NULL where an index is out of range. */
-    BODY Places<2> operator[](uint32_t i) const
+    __device__ Places<2> operator[](uint32_t i) const
     {
         Places<2> places = walk[i];
 #pragma unroll 1
@@ -47,9 +47,8 @@ static Picker picker_of(pfg_queue *queue, const pfk_selection *selection, pfk_vi
                                                  pfk_view_broadcast(plain, &selection->origin)};
     std::copy_n(selection->indices, selection->count, views + 2);
     pfk_view_merge_axes(views, 2 + selection->count);
-    Picker picker = {walk_of<2>(queue, views), selection->count, {}, Witness::of(queue)};
+    Picker picker = {walk_of<2>(views), selection->count, {}, Witness::of(queue)};
     for (int n = 0; n < picker.count; n++) {
-        expect_on_gpu(queue, {views[2 + n].data});
         picker.indices[n] = {
             {}, views[2 + n].data, views[2 + n].dtype, selection->sizes[n], selection->strides[n]};
         std::copy_n(views[2 + n].strides, views[0].rank, picker.indices[n].strides);
@@ -64,7 +63,7 @@ struct Put {
     pfk_dtype dtype;
     int item_size;
 
-    BODY void assign(Places<2> places) const
+    __device__ void assign(Places<2> places) const
     {
         if (values.dtype == dtype && !values.immediate)
             move_item(places.at[Picker::PICKED], places.at[Picker::PLAIN], item_size);
@@ -75,7 +74,7 @@ struct Put {
     }
 
     /* Swaps the aligned word that holds the element, until no other thread has got there first. */
-    template <class Word> BODY void combine(Places<2> places) const
+    template <class Word> __device__ void combine(Places<2> places) const
     {
         size_t within = uintptr_t(places.at[Picker::PICKED]) % sizeof(Word);
         Word *word = reinterpret_cast<Word *>(places.at[Picker::PICKED] - within), seen = 0, expected;
@@ -93,7 +92,7 @@ struct Put {
                 store_int64(element, dtype,
                             combine_integers(mode, dtype, load_as_int64(element, dtype),
                                              values.integer(places.at[Picker::PLAIN])));
-            seen = swap_if_equal(word, expected, changed.word);
+            seen = atomicCAS(word, expected, changed.word);
         } while (seen != expected);
     }
 };
@@ -102,23 +101,21 @@ struct Put {
 static void assign_last(pfg_queue *queue, const Put &put, int64_t count, uint32_t *claims)
 {
     enum { CLEAR, CLAIM, ASSIGN };
-    expect_on_gpu(queue, {claims});
     for (int step : {CLEAR, CLAIM, ASSIGN})
-        launch_each(
-            queue, count, LAMBDA(uint32_t i) {
-                Places<2> places = put.picker[i];
-                if (!places.at[Picker::PICKED])
-                    return;
-                uint32_t *claim =
-                    claims +
-                    (places.at[Picker::PICKED] - put.picker.walk.start.at[Picker::PICKED]) / put.item_size;
-                if (step == CLEAR)
-                    *claim = 0;
-                else if (step == CLAIM)
-                    raise_to(claim, i);
-                else if (*claim == i)
-                    put.assign(places);
-            });
+        launch_each(queue, count, [=] __device__(uint32_t i) {
+            Places<2> places = put.picker[i];
+            if (!places.at[Picker::PICKED])
+                return;
+            uint32_t *claim =
+                claims +
+                (places.at[Picker::PICKED] - put.picker.walk.start.at[Picker::PICKED]) / put.item_size;
+            if (step == CLEAR)
+                atomicExch(claim, 0U);
+            else if (step == CLAIM)
+                atomicMax(claim, i);
+            else if (*claim == i)
+                put.assign(places);
+        });
 }
 
 } // namespace pfg
@@ -131,12 +128,11 @@ void pfg_take(pfg_queue *queue, const pfk_selection *from, pfk_view out)
         return;
     Picker picker = picker_of(queue, from, out);
     int size = out.item_size;
-    launch_each(
-        queue, pfk_view_count(&from->origin), LAMBDA(uint32_t i) {
-            Places<2> places = picker[i];
-            if (places.at[Picker::PICKED])
-                move_item(places.at[Picker::PLAIN], places.at[Picker::PICKED], size);
-        });
+    launch_each(queue, pfk_view_count(&from->origin), [=] __device__(uint32_t i) {
+        Places<2> places = picker[i];
+        if (places.at[Picker::PICKED])
+            move_item(places.at[Picker::PLAIN], places.at[Picker::PICKED], size);
+    });
 }
 
 void pfg_put(pfg_queue *queue, pfk_put_mode mode, pfk_view values, const pfk_selection *to, uint32_t *claims)
@@ -148,19 +144,17 @@ void pfg_put(pfg_queue *queue, pfk_put_mode mode, pfk_view values, const pfk_sel
                int(to->origin.item_size)};
     if (mode == PFK_PUT_ASSIGN)
         return assign_last(queue, put, count, claims);
-    launch_each(
-        queue, count, LAMBDA(uint32_t i) {
-            Places<2> places = put.picker[i];
-            if (places.at[Picker::PICKED] && put.item_size == 8)
-                put.combine<unsigned long long>(places);
-            else if (places.at[Picker::PICKED])
-                put.combine<unsigned>(places);
-        });
+    launch_each(queue, count, [=] __device__(uint32_t i) {
+        Places<2> places = put.picker[i];
+        if (places.at[Picker::PICKED] && put.item_size == 8)
+            put.combine<unsigned long long>(places);
+        else if (places.at[Picker::PICKED])
+            put.combine<unsigned>(places);
+    });
 }
 
 void pfg_look_up(pfg_queue *queue, pfk_view table, pfk_view ids, int64_t blank, pfk_view out)
 {
-    expect_on_gpu(queue, {table.data, ids.data, out.data});
     while (table.item_size < 16 && can_widen(table, 2))
         widen(table, 2);
     Witness witness = Witness::of(queue);
@@ -169,18 +163,17 @@ void pfg_look_up(pfg_queue *queue, pfk_view table, pfk_view ids, int64_t blank, 
     char *results = out.data;
     int64_t row_count = table.dims[0], size = table.item_size, id_size = ids.item_size;
     pfk_dtype id_type = ids.dtype;
-    launch_each(
-        queue, pfk_view_count(&ids) * table.dims[1], LAMBDA(uint32_t i) {
-            uint32_t row = i, column = width.split(row);
-            int64_t id = load_as_int64(id_data + row * id_size, id_type);
-            Item<16> zeros = {};
-            if (id == blank && blank != -1)
-                move_item(results + i * size, reinterpret_cast<char *>(&zeros), size);
-            else if (id >= 0 && id < row_count)
-                move_item(results + i * size, rows + (id * width.value + column) * size, size);
-            else
-                witness.report(id, row_count);
-        });
+    launch_each(queue, pfk_view_count(&ids) * table.dims[1], [=] __device__(uint32_t i) {
+        uint32_t row = i, column = width.split(row);
+        int64_t id = load_as_int64(id_data + row * id_size, id_type);
+        Item<16> zeros = {};
+        if (id == blank && blank != -1)
+            move_item(results + i * size, reinterpret_cast<char *>(&zeros), size);
+        else if (id >= 0 && id < row_count)
+            move_item(results + i * size, rows + (id * width.value + column) * size, size);
+        else
+            witness.report(id, row_count);
+    });
 }
 
 void pfg_one_hot(pfg_queue *queue, pfk_view classes, bool lenient, pfk_view out)
@@ -188,16 +181,15 @@ void pfg_one_hot(pfg_queue *queue, pfk_view classes, bool lenient, pfk_view out)
     if (!pfk_view_count(&out))
         return;
     pfk_view views[] = {out, pfk_view_repeat(classes, 1, out.dims[1])};
-    Walk<2> walk = walk_of<2>(queue, views);
+    Walk<2> walk = walk_of<2>(views);
     Witness witness = Witness::of(queue);
     int64_t depth = out.dims[1];
     pfk_dtype class_type = classes.dtype, dtype = out.dtype;
-    launch_each(
-        queue, pfk_view_count(&out), LAMBDA(uint32_t i) {
-            Places<2> places = walk[i];
-            int64_t hot = load_as_int64(places.at[1], class_type), column = walk.axes[1].size.split(i);
-            store_int64(places.at[0], dtype, hot == column);
-            if (!lenient && column == 0 && (hot < 0 || hot >= depth))
-                witness.report(hot, depth);
-        });
+    launch_each(queue, pfk_view_count(&out), [=] __device__(uint32_t i) {
+        Places<2> places = walk[i];
+        int64_t hot = load_as_int64(places.at[1], class_type), column = walk.axes[1].size.split(i);
+        store_int64(places.at[0], dtype, hot == column);
+        if (!lenient && column == 0 && (hot < 0 || hot >= depth))
+            witness.report(hot, depth);
+    });
 }

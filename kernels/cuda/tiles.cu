@@ -8,19 +8,19 @@ struct Shape {
     int rows, columns, step;
     double efficiency; /* a rough share of the peak */
     size_t shared_bytes;
-    void (*launch)(pfg_queue *queue, Grid grid, const TileProblem &problem);
+    void (*launch)(pfg_queue *queue, dim3 grid, const TileProblem &problem);
 };
 
-template <class Body> static void launch(pfg_queue *queue, Grid grid, const TileProblem &problem)
+template <class T> static void launch_tiles(pfg_queue *queue, dim3 grid, const TileProblem &problem)
 {
-    launch_blocks(queue, grid, Body::SHARED_BYTES, Body{problem});
+    launch<tile_kernel<T>>(queue, {grid, T::THREADS, T::SHARED_BYTES}, T{problem});
 }
 
 template <int ROWS, int COLUMNS, int OWN_ROWS, int OWN_COLUMNS, int SLICES, int STEP, int AT_ONCE>
 static constexpr Shape shape(double efficiency)
 {
-    using Body = Tile<ROWS, COLUMNS, OWN_ROWS, OWN_COLUMNS, SLICES, STEP, AT_ONCE>;
-    return {ROWS, COLUMNS, STEP, efficiency, Body::SHARED_BYTES, launch<Body>};
+    using T = Tile<ROWS, COLUMNS, OWN_ROWS, OWN_COLUMNS, SLICES, STEP, AT_ONCE>;
+    return {ROWS, COLUMNS, STEP, efficiency, T::SHARED_BYTES, launch_tiles<T>};
 }
 
 static const Shape SHAPES[] = {

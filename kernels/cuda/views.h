@@ -12,6 +12,9 @@ extern "C" {
 #include "cpu/reference/selection.h"
 #include "cuda/queue.h"
 
+/* What the kernels were compiled with and for, such as 13000 for CUDA 13.0 and 90 for sm_90. */
+extern const int PFG_RUNTIME_VERSION, PFG_NEWEST_CAPABILITY;
+
 void pfg_copy(pfg_queue *queue, pfk_view from, pfk_view to);
 void pfg_map(pfg_queue *queue, const pfk_formula *formula, const pfk_view *arguments, size_t count,
              pfk_view out);
@@ -22,6 +25,15 @@ void pfg_arg_extreme(pfg_queue *queue, bool largest, pfk_view x, pfk_view out);
 void pfg_scan(pfg_queue *queue, pfk_reduction reduction, bool exclusive, bool reverse, pfk_view x,
               pfk_view out);
 void pfg_softmax(pfg_queue *queue, bool logarithmic, pfk_view x, pfk_view out);
+
+/* Sorts each row stably, as far as its `wanted`th element, and gives the last of those that `values` holds.
+ */
+size_t pfg_sort_workspace_size(int64_t count);
+void pfg_sort(pfg_queue *queue, bool descending, int64_t wanted, pfk_view x, pfk_view values,
+              pfk_view indices, void *workspace);
+
+/* Of [matrices][size][size], with two doubles of workspace for each element. A singular one is a fault. */
+void pfg_invert(pfg_queue *queue, pfk_view x, pfk_view out, double *workspace);
 
 /* These report an index that is out of range as a fault, and skip it. */
 void pfg_take(pfg_queue *queue, const pfk_selection *from, pfk_view out);

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING
 from ._library import Error, cpu_count, prefix, version
 
 if TYPE_CHECKING:
+    from ._dlpack import DeviceArray
     from ._model import Model, Port, Runner
     from ._surgery import Quantized, Written, convert, edit, join, quantize
 
 __all__ = [
+    "DeviceArray",
     "Error",
     "Model",
     "Port",
@@ -35,7 +37,8 @@ if not TYPE_CHECKING:
         """Imports on first use, so that the `passforge` command does not wait for NumPy."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("._model" if name in ("Model", "Port", "Runner") else "._surgery", __name__), name)
+        module = "._model" if name in ("DeviceArray", "Model", "Port", "Runner") else "._surgery"
+        return getattr(import_module(module, __name__), name)
 
     def __dir__():
         return __all__

@@ -85,6 +85,9 @@ SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "pf_runner_open": (c_void_p, [c_void_p]),
     "pf_runner_borrow": (c_int, [c_void_p, POINTER(c_void_p)]),
     "pf_runner_run": (c_int, [c_void_p, POINTER(Tensor), c_size_t, POINTER(Tensor), c_size_t]),
+    "pf_runner_run_on_device": (c_int, [c_void_p, POINTER(Tensor), c_size_t, POINTER(Tensor), c_size_t]),
+    "pf_runner_export": (c_void_p, [c_void_p, POINTER(Tensor)]),
+    "pf_dlpack_retain": (None, [c_void_p]),
     "pf_runner_error": (c_char_p, [c_void_p]),
     "pf_runner_close": (None, [c_void_p]),
 }

@@ -10,7 +10,7 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -18,10 +18,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _library as c
-from ._tensors import Array, Lod, copy_out, dtype_of, lod_of, to_array, view
+from ._dlpack import DeviceArray, SupportsDLPack, borrow, is_on_gpu
+from ._tensors import Array, Lod, copy_out, dtype_of, lod_of, offsets_of, to_array, view
 
 StrPath = str | os.PathLike[str]
 Inputs = Mapping[str, ArrayLike] | Sequence[ArrayLike]
+DeviceInputs = Mapping[str, ArrayLike | SupportsDLPack] | Sequence[ArrayLike | SupportsDLPack]
 Lods = Mapping[str, Lod]
 Outputs = list[tuple[Array, list[Any]]]
 Shapes = Mapping[str, Sequence[int | None]]
@@ -72,7 +74,7 @@ def check_names(given: Iterable[str], names: Sequence[str]) -> None:
             raise ValueError(f"the model has no input named {name!r}; it has {list(names)}")
 
 
-def in_order(inputs: Inputs, names: Sequence[str]) -> Sequence[ArrayLike]:
+def in_order(inputs: DeviceInputs, names: Sequence[str]) -> Sequence[Any]:
     if isinstance(inputs, Mapping):
         check_names(inputs, names)
         if missing := [name for name in names if name not in inputs]:
@@ -123,6 +125,7 @@ class Runnable(ABC):
 
     _inputs: tuple[Port, ...]
     _outputs: tuple[Port, ...]
+    _device = "cpu"
 
     def __init__(self, handle: Handle) -> None:
         self._handle: Handle | None = handle
@@ -147,12 +150,21 @@ class Runnable(ABC):
 
     def run_with_lod(self, inputs: Inputs, *, lod: Lods | None = None) -> Outputs:
         """As `run`, and gives each output's sequence offsets with it."""
-        names, lod = [port.name for port in self.inputs], lod or {}
-        check_names(lod, names)
-        given = zip(self.inputs, in_order(inputs, names), strict=True)
-        arrays = [to_array(port.name, value, port.dtype) for port, value in given]
-        views = [view(array, lod.get(name, ())) for name, array in zip(names, arrays, strict=True)]
-        return self._run((c.Tensor * len(views))(*views))
+        tensors, _owners = self._tensors(inputs, lod or {}, on_device=False)
+        with self._runner() as runner:
+            results = self._call(c.library().pf_runner_run, runner, tensors)
+            return [(copy_out(port.name, out), lod_of(out)) for port, out in zip(self.outputs, results, strict=True)]
+
+    def run_on_device(self, inputs: DeviceInputs, *, lod: Lods | None = None) -> list[DeviceArray]:
+        """As `run`, for a model prepared for a GPU. The outputs stay there, and inputs may be DLPack tensors there."""
+        tensors, _owners = self._tensors(inputs, lod or {}, on_device=True)
+        outputs = []
+        with self._runner() as runner:
+            for result in self._call(c.library().pf_runner_run_on_device, runner, tensors):
+                if not (address := c.library().pf_runner_export(runner, result)):
+                    raise_if(c.library().pf_runner_error(runner))
+                outputs.append(DeviceArray(address, result.type))
+        return outputs
 
     def close(self) -> None:
         """Frees it now, rather than when it is collected. Calls that are under way finish first."""
@@ -172,16 +184,30 @@ class Runnable(ABC):
             raise ValueError(f"the {type(self).__name__.lower()} is closed")
         return handle
 
-    @abstractmethod
-    def _run(self, inputs: ctypes.Array[c.Tensor]) -> Outputs:
-        """Calls `_run_on` with a runner that no other thread is using."""
+    def _tensors(self, inputs: DeviceInputs, lod: Lods, on_device: bool) -> tuple[ctypes.Array[c.Tensor], list[object]]:
+        """Views of the inputs, and the objects that own their memory."""
+        names = [port.name for port in self.inputs]
+        check_names(lod, names)
+        views, owners = [], []
+        for port, value in zip(self.inputs, in_order(inputs, names), strict=True):
+            if on_device and is_on_gpu(value):
+                tensor, owner = borrow(port.name, value, self._device)
+            else:
+                tensor = view(owner := to_array(port.name, value, port.dtype))
+            tensor.offsets = offsets_of(lod.get(port.name, ()))
+            views.append(tensor)
+            owners.append(owner)
+        return (c.Tensor * len(views))(*views), owners
 
-    def _run_on(self, runner: Handle | ctypes.c_void_p, inputs: ctypes.Array[c.Tensor]) -> Outputs:
-        ports = self.outputs
-        results = (c.Tensor * len(ports))()
-        if c.library().pf_runner_run(runner, inputs, len(inputs), results, len(results)):
+    @abstractmethod
+    def _runner(self) -> AbstractContextManager[Handle | ctypes.c_void_p]:
+        """Gives a runner that no other thread is using."""
+
+    def _call(self, run: Any, runner: Handle | ctypes.c_void_p, inputs: ctypes.Array[c.Tensor]) -> list[c.Tensor]:
+        results = (c.Tensor * len(self.outputs))()
+        if run(runner, inputs, len(inputs), results, len(results)):
             raise_if(c.library().pf_runner_error(runner))
-        return [(copy_out(port.name, result), lod_of(result)) for port, result in zip(ports, results, strict=True)]
+        return list(results)
 
 
 class Runner(Runnable):
@@ -192,13 +218,14 @@ class Runner(Runnable):
 
     __module__ = "passforge"
 
-    def __init__(self, address: int, inputs: tuple[Port, ...], outputs: tuple[Port, ...]) -> None:
+    def __init__(self, address: int, model: Model) -> None:
         super().__init__(Handle(address, c.library().pf_runner_close))
-        self._inputs, self._outputs = inputs, outputs
+        self._inputs, self._outputs, self._device = model.inputs, model.outputs, model._device
 
-    def _run(self, inputs: ctypes.Array[c.Tensor]) -> Outputs:
+    @contextmanager
+    def _runner(self) -> Iterator[Handle]:
         with self._lock:
-            return self._run_on(self._opened(), inputs)
+            yield self._opened()
 
 
 class Model(Runnable):
@@ -266,6 +293,7 @@ class Model(Runnable):
         options.device_options = c_words(option_word(*item) for item in (device_options or {}).items())
         with self._checked() as model:
             c.library().pf_model_prepare_sized(model, options, ctypes.sizeof(options))
+        self._device = device
 
     def release_memory(self) -> None:
         """Frees the buffers of past runs, and keeps the plan. After one huge input, that happens by itself."""
@@ -275,14 +303,15 @@ class Model(Runnable):
         """Gives a runner, which shares this model's plan and packed weights."""
         with self._checked() as model:
             address = c.library().pf_runner_open(model)
-        return Runner(address, self.inputs, self.outputs)
+        return Runner(address, self)
 
-    def _run(self, inputs: ctypes.Array[c.Tensor]) -> Outputs:
+    @contextmanager
+    def _runner(self) -> Iterator[ctypes.c_void_p]:
         model, runner = self._opened(), ctypes.c_void_p()
         try:
             if c.library().pf_runner_borrow(model, runner):
                 raise_if(c.library().pf_model_error(model))
-            return self._run_on(runner, inputs)
+            yield runner
         finally:
             c.library().pf_runner_close(runner)
 

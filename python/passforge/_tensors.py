@@ -24,6 +24,7 @@ DTYPES: dict[int, np.dtype[Any]] = {
     )
     if name
 }
+BFLOAT16 = 11
 NUMBERS = {dtype: number for number, dtype in DTYPES.items()}
 
 
@@ -72,14 +73,17 @@ def lod_of(tensor: c.Tensor) -> list[Any]:
     return [stored[1 : 1 - stored[0]], stored[1 - stored[0] :]] if stored and stored[0] < 0 else stored
 
 
-def view(array: Array, lod: Lod) -> c.Tensor:
+def view(array: Array) -> c.Tensor:
     """Points into the array, which the caller keeps alive."""
-    tensor = c.Tensor(c.Type(c.TENSOR, NUMBERS[array.dtype], array.ndim, array.shape), array.ctypes.data)
-    if len(lod):
-        *outer, inner = levels_of(lod)
-        stored = [-len(outer[0]), *outer[0], *inner] if outer else inner
-        tensor.offsets = c.Ints((ctypes.c_int64 * len(stored))(*stored), len(stored))
-    return tensor
+    return c.Tensor(c.Type(c.TENSOR, NUMBERS[array.dtype], array.ndim, array.shape), array.ctypes.data)
+
+
+def offsets_of(lod: Lod) -> c.Ints:
+    if not len(lod):
+        return c.Ints()
+    *outer, inner = levels_of(lod)
+    stored = [-len(outer[0]), *outer[0], *inner] if outer else inner
+    return c.Ints((ctypes.c_int64 * len(stored))(*stored), len(stored))
 
 
 def copy_out(name: str, tensor: c.Tensor) -> Array:

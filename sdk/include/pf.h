@@ -329,6 +329,10 @@ typedef struct {
      * address. Each tensor and workspace then has a whole buffer, whose handle is its `data`; the host adds
      * no offset to it. A buffer may be larger than its tensor. */
     bool opaque_memory;
+    /* Since 1.1. Undoes `enter`. With it, the two also enclose the creation and destruction of kernels. */
+    void (*leave)(void *device);
+    /* Since 1.1. Enqueues a copy from memory that the embedding program has on the device. */
+    pf_status (*copy_in)(pf_ctx *cx, void *device, void *to, const void *from, size_t size);
 } pf_device;
 
 /* argv[0] is the command's name. Returns the exit status; a failed context is reported and gives 1. */

@@ -14,11 +14,13 @@ extern "C" {
 #endif
 
 #define PF_CUDA_EXTENSION "cuda/1"
+#define PF_CUDA_SCRATCH_SIZE (32 << 10)
 
 /* Where a kernel reports an index that is out of range. The run then fails, naming the op. */
 typedef struct {
     uint32_t op; /* the call's op.id; the first kernel to swap it for 0 fills in the rest */
     int64_t index, size;
+    const char *problem; /* Since 1.1. NULL, or a lasting text on the host: another fault, of item `index`. */
 } pf_cuda_fault;
 
 typedef struct {
@@ -29,6 +31,9 @@ typedef struct {
     bool tf32;            /* the user allows it */
     bool times;           /* kernels may be chosen by timing; if not, choose the same ones every time */
     pf_cuda_fault *fault; /* an address that kernels can use */
+    /* Since 1.1. */
+    int driver_version; /* the latest CUDA that it supports: 13000 for 13.0 */
+    void *scratch;      /* PF_CUDA_SCRATCH_SIZE bytes of the GPU's memory, which any other op may overwrite */
 } pf_cuda_gpu;
 
 /* Slots are appended, never moved or removed. */
@@ -49,7 +54,7 @@ typedef struct {
     pf_status (*upload)(pf_ctx *cx, const pf_call *call, void *to, const void *from, size_t size);
 
     /* For reshape: the microseconds that the work which `queue` queues takes when replayed. Infinite if
-     * `queue` returns false or cannot be captured. */
+     * `queue` returns false. Work that cannot be captured is timed as plain launches. */
     double (*time)(pf_ctx *cx, const pf_call *call, bool (*queue)(void *arg), void *arg);
     /* Choices that last from one process to the next, for each kind of GPU. Neither text may have a tab or a
      * line break. `recall` gives NULL if there is none; what it gives may be stale, so check it. */
@@ -59,6 +64,10 @@ typedef struct {
     /* A place, NULL at first, for something that a session's lowerings share, such as a library's handle.
      * `name` is kept. `destroy` is given what is there when the session ends, unless that is NULL. */
     void **(*shared)(pf_ctx *cx, const pf_call *call, const char *name, void (*destroy)(void *thing));
+
+    /* Since 1.1. Not for a replayable `run`. Waits for the stream and copies to ordinary memory, such as the
+     * size of a result that depends on data. */
+    pf_status (*download)(pf_ctx *cx, const pf_call *call, void *to, const void *from, size_t size);
 } pf_cuda;
 
 /* NULL in a host without the extension. */

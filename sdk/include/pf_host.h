@@ -114,6 +114,16 @@ PF_EXPORT pf_status pf_runner_borrow(pf_model *model, pf_runner **runner);
  * So an output must be copied before it can be the next run's input. */
 PF_EXPORT pf_status pf_runner_run(pf_runner *runner, const pf_tensor *inputs, size_t input_count,
                                   pf_tensor *outputs, size_t output_count);
+/* Since 1.1. As pf_runner_run, with the outputs left in the device's memory. An input is there too if its
+ * `type.device` names the device, such as "cuda" or "cuda:1". The run waits for CUDA's legacy default stream;
+ * work on another stream that makes an input must be complete. */
+PF_EXPORT pf_status pf_runner_run_on_device(pf_runner *runner, const pf_tensor *inputs, size_t input_count,
+                                            pf_tensor *outputs, size_t output_count);
+/* Since 1.1. Copies such an output, on a GPU, into a DLPack tensor that lives until its deleter is called.
+ * NULL on failure. */
+PF_EXPORT struct DLManagedTensor *pf_runner_export(pf_runner *runner, const pf_tensor *output);
+/* Since 1.1. The deleter of an exported tensor must then be called once more, as for a second consumer. */
+PF_EXPORT void pf_dlpack_retain(struct DLManagedTensor *exported);
 /* Why the last run failed, or NULL. It lives until the next run. */
 PF_EXPORT const char *pf_runner_error(const pf_runner *runner);
 /* NULL is harmless. */

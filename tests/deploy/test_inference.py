@@ -82,7 +82,7 @@ def test_sequences_keep_their_offsets(tmp_path):
     "setting, arguments",
     [
         ("enable_onednn_int8", ()),
-        ("enable_use_gpu", (100, 0, inference.PrecisionType.Half)),
+        ("enable_use_gpu", (100, 0, inference.PrecisionType.Int8)),
         ("enable_low_precision_io", ()),
         ("enable_tensorrt_engine", ()),
         ("enable_custom_device", ("npu", 0)),

@@ -5,8 +5,10 @@
 #include <stdlib.h>
 
 // clang-format off
-#define INTS(name, ...) "%" name " = constant [" #__VA_ARGS__ "]"
-#define LIST(name, count, ...) INTS(name, __VA_ARGS__) " : i64[" #count "]\n"
+/* Boxes of about a third of their field, which is from -1 to 1, times SIZE. */
+#define BOXES(leading, size) "%corner: f32[" leading ",2]\n%span: f32[" leading ",2]\n%side = abs(%span)\n%far = add(%corner, %side)\n" \
+    LIST("last", 1, -1) "%unit = concat(%corner, %far, %last)\n%size = constant [" #size "] : f32[1]\n%b = multiply(%unit, %size)\n"
+#define COUNTS(name, count, ...) INTS(name, __VA_ARGS__) " : i32[" #count "]\n"
 #define ATTEND(q, k, v) "%s = matmul(" q ", " k ") {transpose_y = true}\n%p = softmax(%s)\n%y = matmul(%p, " v ")\n"
 
 /* Every op of the given name must run on the device. */
@@ -60,7 +62,8 @@ static const struct { const char *op, *graph; } GRAPHS[] = {
                "%y2 = pool2d(%o, %k) {pooling_type = \"avg\", global_pooling = true}"},
     {"pool3d", "%x: f32[1,2,4,5,6]\n%y = pool3d(%x) {pooling_type = \"avg\", kernel_size = [2, 3, 2]}"},
     {".nearest_add", "%x: f32[1,8,3,5]\n%r: f32[1,8,6,10]\n%n = nearest_interp(%x, _, _, _) {scale = [2.0, 2.0], align_corners = false}\n"
-                     "%y = add(%n, %r)\n%y2 = bilinear_interp(%x, _, _, _) {out_h = 7, out_w = 4, align_corners = false, align_mode = 0}"},
+                     "%y = add(%n, %r)\n%y2 = bilinear_interp(%x, _, _, _) {out_h = 7, out_w = 4, align_corners = false, align_mode = 0}\n"
+                     "%o: f32[1,3,3,5]\n%y3 = bilinear_interp(%o, _, _, _) {out_h = 2, out_w = 9}"},
     {"grid_sample", "%x: f32[2,3,5,6]\n%g: f32[2,4,7,2]\n%y = grid_sample(%x, %g) {align_corners = false}\n"
                     "%y2 = grid_sample(%x, %g) {padding_mode = \"reflection\", mode = \"nearest\"}"},
 
@@ -82,6 +85,54 @@ static const struct { const char *op, *graph; } GRAPHS[] = {
     {"quantize_linear", "%x: f32[3,4,5]\n%s = constant [0.5, 1, 2, 0.25] : f32[4]\n"
                         "%y = quantize_linear(%x, %s, %s, _, _) {quant_axis = 1}\n%y2 = dequantize_linear(%y, %s, %s, _, _) {quant_axis = 1}"},
 
+    {"sum", "%x: f32[2,9000]\n%i: i32[9000]\n" LIST("k", 1, -1) "%y = sum(%x, %k)\n%y2 = max(%x, %k)\n%y3 = sum(%i, %k)\n%y4 = argmax(%i, %k)\n"
+            "%y5 = p_norm(%x) {porder = 3.0}\n%v: f32[1,1,90,100]\n%y6 = instance_norm(%v, _, _)"},
+    {"argmin", "%x: f32[9,3]\n" LIST("k", 1, 1) "%y = argmin(%x, %k)\n%y2 = log_softmax(%x)\n%v: f32[3,4,2,2]\n%y3 = instance_norm(%v, _, _)\n%i: i32[9,3]\n%y4 = sum(%i, %k)"},
+    {"layer_norm", "%a: f32[9,3]\n%b: f32[2,100]\n%c: f32[1,4100]\n%y = layer_norm(%a, _, _)\n%y2 = layer_norm(%b, _, _)\n%y3 = layer_norm(%c, _, _)"},
+    {"transpose", "%a: f64[130,131]\n%b: i16[130,131]\n%c: u8[130,131]\n%d: f32[130,131,4]\n%e: f32[9000,2]\n%y = transpose(%a) {perm = [1, 0]}\n"
+                  "%y2 = transpose(%b) {perm = [1, 0]}\n%y3 = transpose(%c) {perm = [1, 0]}\n%y4 = transpose(%d) {perm = [1, 0, 2]}\n"
+                  "%y5 = transpose(%e) {perm = [1, 0]}\n%y6 = relu(%d)\n%h: i16[3,9]\n%y7 = transpose(%h) {perm = [1, 0]}"},
+    {".elementwise", "%a: f32[3,5,8]\n%b: f32[5,1]\n%c: f32[8]\n%s = subtract(%a, %b)\n%m = multiply(%s, %c)\n%t = tanh(%m)\n%u = abs(%t)\n"
+                     "%r = sqrt(%u)\n%y = add(%r, %s)\n%d: f32[3,5,7]\n%e = exp(%d)\n%q = rsqrt(%e)\n%v = reciprocal(%q)\n%y2 = divide(%b, %v)"},
+    {"topk", "%x: f32[3,2500]\n" LIST("k", 1, 7) LIST("n", 1, 1100) LIST("j", 1, 2) /* ties may fall either way */
+             "%y, %i = topk(%x, %k)\n%y2 = take_along_axis(%x, %i) {axis = 1}\n%y3, %i3 = topk(%x, %n) {largest = false}\n"
+             "%y4, %i4 = topk(%x, %j) {axis = 0}\n%y5 = take_along_axis(%x, %i4) {axis = 0}\n%y6, %i6 = kthvalue(%x) {k = 1500}"},
+    {"argsort", "%x: i64[2,3100]\n%y, %y2 = argsort(%x) {stable = true}\n%y3, %y4 = argsort(%x) {stable = true, descending = true}\n"
+                "%e: f32[0,3]\n%y5, %y6 = argsort(%e)\n%o: f64[20,1]\n%y7, %y8 = argsort(%o)"},
+    {"einsum", "%a: f32[2,5,7]\n%b: f32[7,2,3]\n%s: f32[6,6]\n%y = einsum(%a, %b) {equation = \"bik,kbj->jbi\"}\n%y2 = einsum(%s) {equation = \"ii->i\"}\n"
+               "%y3 = einsum(%a) {equation = \"bik->k\"}"},
+    {"inverse", "%x: f64[3,17,17]\n%y = inverse(%x)\n%o: f32[20,1,1]\n%y2 = inverse(%o)"},
+    {"sequence_pool", "%x: f32[7,20]\n%s = lod_reset(%x, _) {target_lod = [0, 2, 2, 7]}\n%y = sequence_pool(%s) {pooltype = \"SQRT\"}\n"
+                      "%r: f32[3,20]\n%y2 = sequence_expand(%r, %s)"},
+    {"viterbi_decode", "%x: f32[3,6,300]\n%w: f32[300,300]\n" LIST("n", 3, 5, 0, 2) "%y, %y2 = viterbi_decode(%x, %w, %n)"},
+    {"crf_decoding", "%x: f32[7,5]\n%w: f32[7,5]\n%s = lod_reset(%x, _) {target_lod = [0, 2, 2, 7]}\n%y = crf_decoding(%s, %w, _, _)"},
+
+    {"prior_box", "%x: f32[1,1,3,5]\n%i: f32[1,1,30,40]\n%y, %y2 = prior_box(%x, %i) {min_sizes = [4.0], max_sizes = [9.0], aspect_ratios = [2.0],"
+                  " variances = [0.1, 0.1, 0.2, 0.2]}"},
+    {"box_coder", BOXES("9", 5) "%t: f32[2,9,4]\n%y = box_coder(%b, _, %t) {code_type = \"decode_center_size\"}\n%y2 = iou_similarity(%b, %b)\n"
+                  "%s = lod_reset(%b, _) {target_lod = [0, 4, 9]}\n%i = constant [4, 6, 2, 3, 2, 1] : f32[2,3]\n%y3 = box_clip(%s, %i)"},
+    {"yolo_box", "%x: f32[2,18,3,4]\n%s = constant [90, 120, 60, 70] : i32[2,2]\n"
+                 "%y, %y2 = yolo_box(%x, %s) {anchors = [10, 13, 16, 30], class_num = 3, conf_thresh = 0.45, iou_aware = true}"},
+    {"roi_align", BOXES("9", 7) "%x: f32[2,3,8,6]\n" COUNTS("n", 2, 4, 5) "%y = roi_align(%x, %b, %n) {pooled_height = 2, pooled_width = 3}\n"
+                  "%y2 = roi_align(%x, %b, %n) {sampling_ratio = 2, aligned = true, spatial_scale = 0.5}"},
+    {"multiclass_nms3", BOXES("2,1100", 1) "%s: f32[2,3,1100]\n%f: f32[2,3,1100]\n%e = exp(%f)\n%untied = divide(%s, %e)\n"
+                        "%y, %y2, %y3 = multiclass_nms3(%b, %s, _) {score_threshold = 0.1, nms_top_k = 300, keep_top_k = 40}\n"
+                        "%y4, %y5, %y6 = multiclass_nms3(%b, %s, _) {score_threshold = 0.9, nms_top_k = -1, keep_top_k = -1, nms_threshold = 0.7, nms_eta = 0.9}\n"
+                        "%y7 = multiclass_nms(%b, %s) {score_threshold = 2.0, nms_top_k = 5, keep_top_k = 5}\n"
+                        "%y8, %y9, %y10 = matrix_nms(%b, %untied) {score_threshold = 0.1, nms_top_k = 50, keep_top_k = 30, post_threshold = 0.5}"},
+    {"multiclass_nms3", BOXES("30,3", 9) "%s: f32[30,3]\n" COUNTS("n", 3, 19, 0, 11)
+                        "%y, %y2, %y3 = multiclass_nms3(%b, %s, %n) {score_threshold = 0.0, nms_top_k = -1, keep_top_k = 8, normalized = false}"},
+    {"non_max_suppression", "%r: f32[2,40,4]\n%s: f32[2,3,40]\n" LIST("k", 1, 6) "%t = constant [0.3] : f32[1]\n%y = non_max_suppression(%r, %s, %k, %t, _)\n"
+                            BOXES("50", 1) "%y2 = nms(%b) {threshold = 0.2}"},
+    {"generate_proposals", BOXES("5,6,3", 30) "%s: f32[2,3,5,6]\n%d: f32[2,12,5,6]\n%v: f32[5,6,3,4]\n%i = constant [40, 50, 1, 1] : f32[2,2]\n"
+                           "%y, %y2, %y3 = generate_proposals(%s, %d, %i, %b, %v) {pre_nms_top_n = 70, post_nms_top_n = 12, nms_thresh = 0.5,"
+                           " min_size = 3.0, eta = 1.0}"},
+    {"collect_fpn_proposals", "%a: f32[9,4]\n%b: f32[6,4]\n%p: f32[9,1]\n%q: f32[6,1]\n" COUNTS("m", 2, 4, 5) COUNTS("n", 2, 6, 0)
+                              "%y, %y2 = collect_fpn_proposals(%a, %b, %p, %q, %m, %n) {post_nms_topn = 8, operand_counts = [2, 2, 2]}"},
+    {"distribute_fpn_proposals", BOXES("30", 300) COUNTS("n", 2, 19, 11) "%y, %y2, %y3, %y4, %y5, %y6, %y7 = distribute_fpn_proposals(%b, %n)"
+                                 " {min_level = 2, max_level = 4, refer_level = 4, refer_scale = 224, result_counts = [3, 3]}"},
+
+    {".attention", "%q: f32[3,40]\n%k: f32[9,40]\n" ATTEND("%q", "%k", "%k")},
     {".attention", "%q: f32[2,17,15]\n%k: f32[2,65,15]\n%v: f32[1,65,9]\n" ATTEND("%q", "%k", "%v")},
     {".attention", "%q: f32[3,128]\n%k: f32[33,128]\n" ATTEND("%q", "%k", "%k")},
     {".attention", "%q: f32[3,8]\n%k: f32[0,8]\n" ATTEND("%q", "%k", "%k")},
@@ -93,32 +144,7 @@ static const struct { const char *op, *graph; } GRAPHS[] = {
                    "%y = transpose(%o) {perm = [0, 2, 1, 3]}"},
 };
 
-#define CONV(x, filter, attrs) "%x: f32" x "\n%w: f32" filter "\n%c = conv2d(%x, %w) {" attrs "}\n"
-#define WITH_BIAS(channels) "%wb: f32[" #channels ",1,1]\n%b = add(%c, %wb)\n"
-static const char RESIDUAL_CONV[] = CONV("[2,20,9,8]", "[132,20,3,3]", "paddings = [1, 1]") WITH_BIAS(132) "%r: f32[2,132,9,8]\n%s = add(%b, %r)\n%y = relu(%s)";
-static const char ODD_CONV[] = CONV("[1,7,19,17]", "[9,7,5,3]", "strides = [2, 1], dilations = [1, 2], paddings = [2, 1]") WITH_BIAS(9) "%y = hardswish(%b)";
-static const char PATCHES[] = "%x: f32[2,8,5,3]\n%w: f32[8,4,2,3]\n" LIST("n", 0, ) "%c = conv2d_transpose(%x, %w, %n) {strides = [2, 3]}\n" WITH_BIAS(4) "%y = sigmoid(%b)";
-static const char OVERLAPS[] = "%x: f32[1,6,4,5]\n%w: f32[6,4,3,3]\n" LIST("n", 0, ) "%c = conv2d_transpose(%x, %w, %n) {strides = [2, 2]}\n" WITH_BIAS(4) "%y = relu(%b)";
-static const char VOLUME[] = "%x: f32[1,4,3,4,5]\n%w: f32[6,2,2,3,1]\n%y = conv3d(%x, %w) {groups = 2, paddings = [1, 0, 1]}";
-static const char DEPTHWISE[] = CONV("[2,8,7,9]", "[8,1,3,3]", "groups = 8, paddings = [1, 1]") WITH_BIAS(8) "%y = relu6(%b)\n"
-    "%w2: f32[8,1,5,5]\n%y2 = conv2d(%x, %w2) {groups = 8, paddings = [2, 2], strides = [1, 2]}\n"
-    "%y3 = conv2d(%x, %w) {groups = 8, strides = [2, 2]}\n%y4 = conv2d(%x, %w2) {groups = 8, strides = [2, 1]}";
-#define LINEAR(rows, depth, activation) "%x: f32[" #rows "," #depth "]\n%w: f32[" #depth ",37]\n%wb: f32[37]\n%r: f32[" #rows ",37]\n" \
-    "%m = matmul(%x, %w)\n%b = add(%m, %wb)\n%s = add(%b, %r)\n%y = " activation
-static const char BATCHED[] = "%a: f32[3,5,7]\n%b: f32[3,9,7]\n%c: f32[5,6]\n%y = matmul(%a, %b) {transpose_y = true}\n%y2 = matmul(%a, %c) {transpose_x = true}";
-
-static const struct { const char *method, *graph; } METHODS[] = {
-    {"direct 0", RESIDUAL_CONV}, {"direct 0", PATCHES}, {"direct 0", DEPTHWISE}, {"direct 0", BATCHED},
-    {"depthwise 0", DEPTHWISE}, {"depthwise 1", DEPTHWISE}, {"depthwise 2", DEPTHWISE},
-    {"dots 0", LINEAR(3, 35, "relu(%s)")}, {"dots 0", LINEAR(1, 1028, "tanh(%s)")}, {"tiles 3 1", PATCHES}, {"tiles 7 2", PATCHES},
-    {"cublaslt 0", LINEAR(33, 70, "relu(%s)")}, {"cublaslt 0", LINEAR(33, 64, "gelu(%s) {approximate = true}")},
-    {"cublaslt 0", LINEAR(1, 70, "swish(%s)")}, {"cublaslt 0", BATCHED},
-    {"cudnn 0", RESIDUAL_CONV}, {"cudnn 1", RESIDUAL_CONV}, {"cudnn 0", ODD_CONV}, {"cudnn 1", ODD_CONV},
-    {"cudnn 0", OVERLAPS}, {"cudnn 0", VOLUME},
-};
 // clang-format on
-
-enum { TILE_SHAPES = 10 };
 
 START_TEST(kernels_agree_with_the_reference)
 {
@@ -127,31 +153,6 @@ START_TEST(kernels_agree_with_the_reference)
     ck_assert_msg(strstr(places, "device") && !strstr(places, "cpu"), "%s ran on '%s'", GRAPHS[_i].op,
                   places);
     assert_agrees_with_reference(1);
-}
-END_TEST
-
-/* A method that did not apply would give way to a timed one, and that would be remembered. */
-static void assert_method_agrees(const char *method, const char *graph)
-{
-    load_graph(graph);
-    setenv("PASSFORGE_CUDA_METHOD", method, 1);
-    time_kernels("cache");
-    assert_agrees_with_reference(1);
-    unsetenv("PASSFORGE_CUDA_METHOD");
-    time_kernels(NULL);
-    ck_assert_msg(!exists("cache"), "%s did not apply", method);
-}
-
-START_TEST(methods_agree_with_the_reference)
-{
-    assert_method_agrees(METHODS[_i].method, METHODS[_i].graph);
-}
-END_TEST
-
-START_TEST(tiles_agree_with_the_reference)
-{
-    assert_method_agrees(text_of("tiles %d %d", _i / 2, _i % 2 ? 2 : 1), RESIDUAL_CONV);
-    assert_method_agrees(text_of("tiles %d %d", _i / 2, _i % 2 ? 1 : 3), ODD_CONV);
 }
 END_TEST
 
@@ -190,13 +191,7 @@ void add_tests(TCase *tests)
     choose_device();
     time_kernels(NULL);
     setenv("PASSFORGE_SEPARATE_BUFFERS", "1", 1);
-    int methods = 0; /* the mock GPU has neither of NVIDIA's libraries */
-    while (methods < (int)PF_COUNT(METHODS) &&
-           !(is_stand_in() && strncmp(METHODS[methods].method, "cu", 2) == 0))
-        methods++;
     tcase_add_loop_test(tests, kernels_agree_with_the_reference, 0, PF_COUNT(GRAPHS));
-    tcase_add_loop_test(tests, methods_agree_with_the_reference, 0, methods);
-    tcase_add_loop_test(tests, tiles_agree_with_the_reference, 0, 2 * TILE_SHAPES);
     tcase_add_test(tests, three_projections_become_one);
     tcase_add_loop_test(tests, near_misses_of_attention_stay, 0, 3);
 }

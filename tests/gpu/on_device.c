@@ -107,12 +107,16 @@ json_int_t traffic_of(const json_t *explanation, const char *key)
 }
 
 /* The bounds within which the project agrees with Paddle. */
-static void assert_close(const char *name, const pf_tensor *actual, const pf_tensor *expected)
+static void assert_close(const char *name, const pf_tensor *actual, const pf_tensor *expected,
+                         double float_share)
 {
     ck_assert_str_eq(pf_type_text(host, actual->type), pf_type_text(host, expected->type));
     pf_dtype dtype = expected->type.dtype;
     size_t count = (size_t)pf_element_count(&expected->type);
-    double largest = 0, share = dtype == PF_F32 ? 1e-4 : dtype == PF_F64 ? 1e-10 : dtype == PF_F16 ? 2e-3 : 0;
+    double largest = 0, share = dtype == PF_F32   ? float_share
+                                : dtype == PF_F64 ? 1e-10
+                                : dtype == PF_F16 ? 2e-3
+                                                  : 0;
     for (size_t i = 0; i < count; i++)
         largest = isfinite(pf_get_float(host, expected, i))
                       ? fmax(largest, fabs(pf_get_float(host, expected, i)))
@@ -126,6 +130,15 @@ static void assert_close(const char *name, const pf_tensor *actual, const pf_ten
 
 void assert_agrees_with_reference(int runs)
 {
+    assert_agrees_at_precision("f32", runs);
+}
+
+void assert_agrees_at_precision(const char *precision, int runs)
+{
+    /* For the lower two, 16 roundings to their 11 or 8 bits, since an activation may shrink the largest
+     * result. */
+    double share = strcmp(precision, "fp16") == 0 ? 0x1p-7 : strcmp(precision, "bf16") == 0 ? 0x1p-4 : 1e-4;
+    const char *option = text_of("precision=%s", precision);
     pf_tensor inputs[MOST_PORTS], expected[MOST_PORTS], actual[MOST_PORTS];
     const char *names[MOST_PORTS];
     size_t input_count = 0, output_count = 0;
@@ -140,7 +153,8 @@ void assert_agrees_with_reference(int runs)
     }
     ck_assert_uint_gt(output_count, 0);
     pf_session reference = pf_session_open(host, &(pf_run_options){.reference = true, .threads = 1});
-    pf_session tested = pf_session_open(host, &(pf_run_options){.device = device, .threads = 1});
+    pf_session tested = pf_session_open(
+        host, &(pf_run_options){.device = device, .threads = 1, .device_options = {&option, 1}});
     for (int run = 0; run < runs; run++) {
         for (size_t i = 0; i < input_count; i++)
             fill_with_noise(&inputs[i]);
@@ -148,7 +162,7 @@ void assert_agrees_with_reference(int runs)
         pf_session_run(host, tested, inputs, input_count, actual, output_count);
         ASSERT_NO_ERROR();
         for (size_t i = 0; i < output_count; i++)
-            assert_close(names[i], &actual[i], &expected[i]);
+            assert_close(names[i], &actual[i], &expected[i], share);
     }
     pf_session_close(host, reference);
     pf_session_close(host, tested);

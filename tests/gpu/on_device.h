@@ -16,6 +16,8 @@ void time_kernels(const char *cache);
  * input, or a weight with seeded values if NAME starts with w. Each value whose name starts with y is an
  * output. */
 void load_graph(const char *text);
+#define INTS(name, ...) "%" name " = constant [" #__VA_ARGS__ "]"
+#define LIST(name, count, ...) INTS(name, __VA_ARGS__) " : i64[" #count "]\n"
 
 /* What `bench --explain` says of graph.pfir's last run. The further flags may be NULL. */
 json_t *explained(const char *flag, const char *other_flag);
@@ -26,5 +28,7 @@ json_int_t traffic_of(const json_t *explanation, const char *key);
 /* Runs the current graph several times, on fresh seeded inputs, there and on the reference kernels. Integers
  * are drawn from 0 to 3. */
 void assert_agrees_with_reference(int runs);
+/* "f32", "fp16" or "bf16". */
+void assert_agrees_at_precision(const char *precision, int runs);
 
 #endif

@@ -12,6 +12,9 @@ static char *pinned;
 
 static void open_stand_in(void)
 {
+    cu_context primary;
+    cuDevicePrimaryCtxRetain(&primary, 0);
+    cuCtxPushCurrent_v2(primary);
     ck_assert_int_eq(cuStreamCreate(&stream, 0) | cuMemAlloc_v2(&on_device, SIZE) |
                          cuMemHostAlloc((void **)&pinned, SIZE, 0),
                      0);
@@ -29,9 +32,10 @@ static const char *reason_for(cu_result result)
 START_TEST(host_pointers_are_refused)
 {
     char ordinary[SIZE] = {0};
-    ck_assert_ptr_null(stand_in_check_address((void *)(uintptr_t)on_device));
-    ASSERT_CONTAINS(stand_in_check_address(ordinary), "host pointer");
-    ASSERT_CONTAINS(stand_in_check_address(pinned), "host pointer");
+    ASSERT_CONTAINS(reason_for(cuMemcpyDtoDAsync_v2(on_device, (uintptr_t)ordinary, SIZE, stream)),
+                    "host pointer");
+    ASSERT_CONTAINS(reason_for(cuMemcpyDtoDAsync_v2(on_device, (uintptr_t)pinned, SIZE, stream)),
+                    "host pointer");
     ASSERT_CONTAINS(reason_for(cuMemcpyHtoDAsync_v2(on_device, ordinary, SIZE, stream)),
                     "needs pinned memory");
     ASSERT_CONTAINS(reason_for(cuMemcpyHtoDAsync_v2(on_device + 1, pinned, SIZE, stream)), "overruns");
@@ -41,8 +45,15 @@ END_TEST
 START_TEST(freed_memory_is_refused)
 {
     cuMemFree_v2(on_device);
-    ASSERT_CONTAINS(stand_in_check_address((void *)(uintptr_t)on_device), "after it was freed");
     ASSERT_CONTAINS(reason_for(cuMemcpyDtoHAsync_v2(pinned, on_device, SIZE, stream)), "after it was freed");
+}
+END_TEST
+
+START_TEST(work_needs_the_context)
+{
+    cuCtxPopCurrent_v2(&(cu_context){0});
+    ASSERT_CONTAINS(reason_for(cuMemcpyDtoHAsync_v2(pinned, on_device, SIZE, stream)),
+                    "invalid device context");
 }
 END_TEST
 
@@ -78,6 +89,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, open_stand_in, NULL);
     tcase_add_test(tests, host_pointers_are_refused);
     tcase_add_test(tests, freed_memory_is_refused);
+    tcase_add_test(tests, work_needs_the_context);
     tcase_add_test(tests, copies_need_a_wait);
     tcase_add_test_raise_signal(tests, freeing_needs_a_wait, SIGABRT);
     tcase_add_test_raise_signal(tests, the_processor_cannot_touch_device_memory, SIGSEGV);

@@ -2,6 +2,7 @@
 #include "gpu/on_device.h"
 
 #include <dlfcn.h>
+#include <pf_cuda.h>
 #include <stdlib.h>
 
 // clang-format off
@@ -162,9 +163,9 @@ END_TEST
 START_TEST(little_memory_is_enough_for_a_small_model)
 {
     load_graph(CHAIN);
-    setenv("STAND_IN_MEMORY", "100000", 1);
+    setenv("STAND_IN_MEMORY", "140000", 1);
     assert_agrees_with_reference(1);
-    setenv("STAND_IN_MEMORY", "1000", 1);
+    setenv("STAND_IN_MEMORY", text_of("%d", PF_CUDA_SCRATCH_SIZE + 1000), 1);
     ASSERT_EXIT(PASSFORGE("run", "graph.pfir", "--device", device), 1,
                 "op stand_in.linear (a): out of memory");
 }
@@ -182,6 +183,44 @@ START_TEST(a_failed_launch_names_its_op)
     setenv("STAND_IN_CRASHING_LAUNCH", "3", 1);
     ASSERT_EXIT(PASSFORGE("run", "graph.pfir", "--device", device), 1,
                 "between op stand_in.linear (a) and op erf (y): the GPU failed");
+}
+END_TEST
+
+/* The third run is the first to be captured, and the fourth tries again. */
+START_TEST(an_invalidated_capture_gives_way_to_plain_launches)
+{
+    load_graph(CHAIN);
+    setenv("STAND_IN_INVALIDATED_LAUNCH", text_of("%d", 1 + _i), 1);
+    assert_agrees_with_reference(5);
+    ck_assert_int_eq(traffic_of(explained("--repeat=3", NULL), "replays"), 1);
+    time_kernels("cache");
+    assert_agrees_with_reference(1);
+    time_kernels(NULL);
+    unsetenv("STAND_IN_INVALIDATED_LAUNCH");
+}
+END_TEST
+
+START_TEST(a_detector_downloads_only_its_count_and_its_boxes)
+{
+    load_graph(
+        "%x: f32[1,16,4,4]\n%size = constant [90, 120] : i32[1,2]\n"
+        "%b, %s = yolo_box(%x, %size) {anchors = [10, 13, 16, 30], class_num = 3}\n%t = transpose(%s) {perm "
+        "= [0, 2, 1]}\n"
+        "%y, %i, %n = multiclass_nms3(%b, %t, _) {score_threshold = 0.0, nms_top_k = 20, keep_top_k = 5}");
+    ck_assert_int_eq(traffic_of(explained(NULL, NULL), "downloaded_bytes"),
+                     2 * sizeof(int64_t) + 5 * 6 * sizeof(float));
+}
+END_TEST
+
+START_TEST(other_faults_in_the_data_name_their_ops)
+{
+    load_graph("%x: f32[5,2,2]\n%z = subtract(%x, %x)\n%y = inverse(%z)");
+    ASSERT_EXIT(PASSFORGE("run", "graph.pfir", "--device", device), 1,
+                "op inverse (y): a matrix is singular");
+    load_graph("%x: f32[1,1,5,5]\n%b = constant [0, 0, 1e9, 1] : f32[1,4]\n%n = constant [1] : i32[1]\n%y = "
+               "roi_align(%x, %b, %n)");
+    ASSERT_EXIT(PASSFORGE("run", "graph.pfir", "--device", device), 1,
+                "op roi_align (y): a box is too large to align (number 0)");
 }
 END_TEST
 
@@ -213,9 +252,12 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, choices_are_timed_once_and_a_damaged_cache_is_harmless);
     tcase_add_test(tests, a_bad_index_names_its_op_and_the_session_goes_on);
     tcase_add_test(tests, a_lack_of_memory_names_its_op);
+    tcase_add_test(tests, a_detector_downloads_only_its_count_and_its_boxes);
+    tcase_add_test(tests, other_faults_in_the_data_name_their_ops);
     if (is_stand_in()) {
         tcase_add_test(tests, little_memory_is_enough_for_a_small_model);
         tcase_add_loop_test(tests, a_failed_launch_names_its_op, 0, 3);
+        tcase_add_loop_test(tests, an_invalidated_capture_gives_way_to_plain_launches, 0, 2);
     }
     if (!dlopen("libcuda.so.1", RTLD_LAZY))
         tcase_add_test(tests, without_a_driver_cuda_says_so_but_can_be_inspected);

@@ -38,9 +38,11 @@ START_TEST(cudnn_finds_the_same_shapes)
                        axis_of(17, 3, 2, 2, 1, 1, transposed), axis_of(12, 5, 3, 1, 2, 2, transposed)}},
                      2,
                      transposed};
-    ck_assert_int_eq(pfg_cudnn_takes_shape(libraries, &conv), PFG_YES);
+    static const pfk_dtype ROUNDED_TO[] = {0, PFK_F16, PFK_BF16};
+    for (size_t i = 0; i < PF_COUNT(ROUNDED_TO); i++)
+        ck_assert_int_eq(pfg_cudnn_takes_shape(libraries, &conv, ROUNDED_TO[i]), PFG_YES);
     conv.window.axes[2] = axis_of(12, 3, 1, 1, 0, 2, transposed); /* it cannot pad one end alone */
-    ck_assert_int_eq(pfg_cudnn_takes_shape(libraries, &conv), PFG_NO);
+    ck_assert_int_eq(pfg_cudnn_takes_shape(libraries, &conv, 0), PFG_NO);
 }
 END_TEST
 
@@ -49,8 +51,8 @@ void add_tests(TCase *tests)
     enum { SKIPPED = 77 };
     pfk_slide flat = axis_of(1, 1, 1, 1, 0, 0, false);
     libraries = pfg_libraries_new();
-    if (!libraries || pfg_cudnn_takes_shape(libraries, &(pfg_conv){{true, 1, 1, 1, {flat, flat, flat}}, 1}) ==
-                          PFG_CANNOT_ASK) {
+    if (!libraries || pfg_cudnn_takes_shape(libraries, &(pfg_conv){{true, 1, 1, 1, {flat, flat, flat}}, 1},
+                                            0) == PFG_CANNOT_ASK) {
         puts("cuDNN was not found.");
         exit(SKIPPED);
     }

@@ -32,12 +32,13 @@ pf_outside_test(surgery_guide ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/guide $
 pf_outside_test(python_guide ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/guide ${prefix}
                 ${PROJECT_SOURCE_DIR}/docs/python_passes.md)
 pf_outside_test(python_pass ${with_python} ${CMAKE_CURRENT_SOURCE_DIR}/example ${prefix} python_pass)
-foreach(suite links module python_passes schemas surgery)
+foreach(suite dlpack links module python_passes schemas surgery)
     pf_outside_test(${suite} ${with_python} python3 -m pytest -q -p no:cacheprovider
                     ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
 endforeach()
 set_tests_properties(outside.embed outside.python_guide outside.python_pass outside.module outside.python_passes
-                     outside.surgery_guide outside.surgery outside.links outside.schemas PROPERTIES LABELS python)
+                     outside.surgery_guide outside.surgery outside.links outside.schemas outside.dlpack PROPERTIES LABELS python)
+set_tests_properties(outside.dlpack PROPERTIES ENVIRONMENT STAND_IN=${STAND_IN_FOLDER})
 
 set(with_ocr ${PROJECT_SOURCE_DIR}/tests/deploy/run ${prefix})
 pf_outside_test(deploy ${with_ocr} python3 -m pytest -q -rs -p no:cacheprovider ${PROJECT_SOURCE_DIR}/tests/deploy)

@@ -108,15 +108,18 @@ def keep_case(graph, inputs, expected, lod):
     (folder / "case.json").write_text(json.dumps({"runs": [run]}))
 
 
-def check_model(graph, inputs, lod=None, convert=True, rewrite=True):
-    """Compares with Paddle: the reference, tuned and GPU kernels, the written files, and the conversions."""
+def check_model(graph, inputs, lod=None, convert=True, rewrite=True, gpu=True):
+    """Compares with Paddle: the reference, tuned and GPU kernels, the written files, and the conversions.
+
+    `gpu` is false where the results show how libstdc++ orders ties, which no GPU kernel imitates.
+    """
     expected = run_in_paddle(graph, inputs, lod=lod)
     assert_agree(run_in_passforge(graph, inputs, expected, "--reference", lod=lod), expected)
     assert_agree(run_in_passforge(graph, inputs, expected, lod=lod), expected)
-    if "STAND_IN" in os.environ:
+    if gpu and "STAND_IN" in os.environ:
         on_stand_in = "--device", "stand_in", "--plugin-path", os.environ["STAND_IN"]
         assert_agree(run_in_passforge(graph, inputs, expected, *on_stand_in, lod=lod), expected)
-    if "KEEP_CASES" in os.environ:
+    if gpu and "KEEP_CASES" in os.environ:
         keep_case(graph, inputs, expected, lod)
 
     cleaned = graph.parent / f"cleaned{SUFFIX}"

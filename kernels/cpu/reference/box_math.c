@@ -1,41 +1,7 @@
-/* Loops over `axis` treat x, and then y. A box's far side is two floats after its near one. */
+/* Tables of boxes, polygons, and YOLO's predictions. */
 #include "cpu/reference/box_math.h"
 
 #include <math.h>
-#include <string.h>
-
-static float lesser(float a, float b)
-{
-    return b < a ? b : a;
-}
-
-static float greater(float a, float b)
-{
-    return a < b ? b : a;
-}
-
-static float side(const float *box, int axis, float pixel)
-{
-    return box[axis + 2] - box[axis] + pixel;
-}
-
-static float shared_side(const float *a, const float *b, int axis, float pixel)
-{
-    return lesser(a[axis + 2], b[axis + 2]) - greater(a[axis], b[axis]) + pixel;
-}
-
-float pfk_box_area(const float *box, float pixel)
-{
-    return box[2] < box[0] || box[3] < box[1] ? 0 : side(box, 0, pixel) * side(box, 1, pixel);
-}
-
-float pfk_box_overlap(const float *a, const float *b, float pixel)
-{
-    if ((b[0] > a[2]) | (b[2] < a[0]) | (b[1] > a[3]) | (b[3] < a[1]))
-        return 0;
-    float shared = shared_side(a, b, 0, pixel) * shared_side(a, b, 1, pixel);
-    return shared / (pfk_box_area(a, pixel) + pfk_box_area(b, pixel) - shared);
-}
 
 void pfk_box_table_add(pfk_box_table *table, const float *box, float pixel)
 {
@@ -61,13 +27,6 @@ bool pfk_box_table_clears(const pfk_box_table *table, const float *a, float pixe
         }
     }
     return all_pass;
-}
-
-float pfk_box_similarity(const float *a, const float *b, float pixel, float epsilon)
-{
-    float shared = greater(0, shared_side(a, b, 0, pixel)) * greater(0, shared_side(a, b, 1, pixel));
-    float both = side(a, 0, pixel) * side(a, 1, pixel) + side(b, 0, pixel) * side(b, 1, pixel);
-    return shared / (both - shared + epsilon);
 }
 
 typedef struct {
@@ -135,73 +94,14 @@ float pfk_polygon_overlap(const float *a, const float *b, int corners)
     return a_area == 0 || b_area == 0 ? 0 : (float)(fabs(shared) / (a_area + b_area - fabs(shared)));
 }
 
-void pfk_box_encode(const float *prior, const float *variance, const float *box, float pixel, float *code)
-{
-    for (int axis = 0; axis < 2; axis++) {
-        float size = side(prior, axis, pixel), centre = prior[axis] + size / 2;
-        code[axis] = ((box[axis] + box[axis + 2]) / 2 - centre) / size / variance[axis];
-        code[axis + 2] = logf(fabsf(side(box, axis, pixel) / size)) / variance[axis + 2];
-    }
-}
-
-void pfk_box_decode(const float *prior, const float *variance, const float *code, float pixel,
-                    float growth_limit, float *box)
-{
-    for (int axis = 0; axis < 2; axis++) {
-        float size = side(prior, axis, pixel);
-        float centre = variance[axis] * code[axis] * size + (prior[axis] + size / 2);
-        size *= expf(lesser(variance[axis + 2] * code[axis + 2], growth_limit));
-        box[axis] = centre - size / 2;
-        box[axis + 2] = centre + size / 2 - pixel;
-    }
-}
-
-void pfk_box_clip(const float *box, float right, float bottom, float *clipped)
-{
-    for (int i = 0; i < 4; i++)
-        clipped[i] = greater(lesser(box[i], i % 2 ? bottom : right), 0);
-}
-
-static float sigmoid(float x)
-{
-    return (float)(1 / (1.0 + expf(-x)));
-}
-
-static void decode_yolo_box(const pfk_ref_yolo *yolo, int64_t anchor, int64_t cell, const float *code,
-                            const float *image_size, float *box)
-{
-    const int64_t place[] = {cell % yolo->width, cell / yolo->width}, grid[] = {yolo->width, yolo->height};
-    int64_t cells = yolo->height * yolo->width;
-    for (int axis = 0; axis < 2; axis++) {
-        float in_cells = (float)place[axis] + sigmoid(code[axis * cells]) * yolo->centre_scale -
-                         (yolo->centre_scale - 1) / 2;
-        float centre = in_cells * image_size[axis] / (float)grid[axis];
-        float size = expf(code[(axis + 2) * cells]) * (float)yolo->anchors[2 * anchor + axis] *
-                     image_size[axis] / (float)(yolo->downsample_ratio * grid[axis]);
-        box[axis] = yolo->clip ? greater(0, centre - size / 2) : centre - size / 2;
-        box[axis + 2] = yolo->clip ? lesser(image_size[axis] - 1, centre + size / 2) : centre + size / 2;
-    }
-}
-
-/* x's planes: if aware, an IoU for each anchor; then each anchor's code, confidence and classes. */
 void pfk_ref_yolo_anchor(const pfk_ref_yolo *yolo, int64_t anchor, const float *x, const float *image_size,
                          float *boxes, float *scores)
 {
     int64_t cells = yolo->height * yolo->width;
-    const float *own =
-        x + ((yolo->iou_aware ? yolo->anchor_count : 0) + anchor * (5 + yolo->classes)) * cells;
-    for (int64_t cell = 0; cell < cells; cell++) {
-        int64_t row = anchor * cells + cell;
-        float confidence = sigmoid(own[4 * cells + cell]);
-        if (yolo->iou_aware)
-            confidence = powf(confidence, 1 - yolo->iou_share) * powf(sigmoid(x[row]), yolo->iou_share);
-        bool dropped = confidence < yolo->threshold;
-        if (dropped)
-            memset(boxes + 4 * row, 0, 4 * sizeof *boxes);
-        else
-            decode_yolo_box(yolo, anchor, cell, own + cell, image_size, boxes + 4 * row);
+    for (int64_t cell = 0, row = anchor * cells; cell < cells; cell++, row++) {
+        pfk_yolo_prediction prediction = pfk_yolo_predict(yolo, x, anchor, cell);
+        pfk_yolo_box(yolo, &prediction, image_size, boxes + 4 * row);
         for (int64_t label = 0; label < yolo->classes; label++)
-            scores[row * yolo->classes + label] =
-                dropped ? 0 : confidence * sigmoid(own[(5 + label) * cells + cell]);
+            scores[row * yolo->classes + label] = pfk_yolo_score(yolo, &prediction, label);
     }
 }

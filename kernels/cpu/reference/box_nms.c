@@ -62,14 +62,6 @@ int64_t pfk_ref_greedy_image(const pfk_ref_nms *nms, pfk_candidate *list, int64_
     return kept;
 }
 
-/* What an overlap with a better box leaves of a score. It costs less where that box is itself overlapped. */
-static float decay_of(const pfk_ref_nms *nms, float overlap, float max_overlap)
-{
-    if (nms->gaussian)
-        return expf((max_overlap * max_overlap - overlap * overlap) * nms->sigma);
-    return (float)((1.0 - overlap) / (1.0 - max_overlap));
-}
-
 int64_t pfk_ref_matrix_class(const pfk_ref_nms *nms, pfk_candidate *list, int64_t count, float *scratch)
 {
     int64_t considered = pfk_at_most(count, nms->considered), kept = 0;
@@ -80,7 +72,7 @@ int64_t pfk_ref_matrix_class(const pfk_ref_nms *nms, pfk_candidate *list, int64_
         largest_overlap[i] = 0;
         for (int64_t rival = 0; rival < i; rival++) {
             float overlap = overlap_of(nms, list[i], list[rival]);
-            float decay = decay_of(nms, overlap, largest_overlap[rival]);
+            float decay = pfk_nms_decay(nms, overlap, largest_overlap[rival]);
             largest_overlap[i] = overlap > largest_overlap[i] ? overlap : largest_overlap[i];
             least_decay = decay < least_decay ? decay : least_decay;
         }
@@ -110,15 +102,4 @@ int64_t pfk_ref_suppress_in_turn(const float *boxes, int64_t count, float thresh
             survivors[kept++] = i;
     }
     return kept;
-}
-
-void pfk_ref_order_corners(const float *boxes, int64_t count, float *ordered)
-{
-    for (int64_t i = 0; i < count; i++, boxes += 4, ordered += 4) {
-        bool has_area = fabsf((boxes[2] - boxes[0]) * (boxes[3] - boxes[1])) > 0;
-        for (int axis = 0; axis < 2; axis++) {
-            ordered[axis] = has_area ? fminf(boxes[axis], boxes[axis + 2]) : INFINITY;
-            ordered[axis + 2] = has_area ? fmaxf(boxes[axis], boxes[axis + 2]) : -INFINITY;
-        }
-    }
 }

@@ -20,6 +20,14 @@ typedef struct {
     float sigma, least_score;
 } pfk_ref_nms;
 
+/* What an overlap with a better box leaves of a score. It costs less where that box is itself overlapped. */
+PFK_ANYWHERE float pfk_nms_decay(const pfk_ref_nms *nms, float overlap, float max_overlap)
+{
+    if (nms->gaussian)
+        return expf((max_overlap * max_overlap - overlap * overlap) * nms->sigma);
+    return (float)((1.0 - overlap) / (1.0 - max_overlap));
+}
+
 /* Greedy, on a list that is in order. */
 int64_t pfk_ref_suppress(const pfk_ref_nms *nms, pfk_candidate *list, int64_t count);
 
@@ -36,9 +44,5 @@ int64_t pfk_ref_matrix_image(const pfk_ref_nms *nms, pfk_candidate *list, int64_
 
 /* Greedy, on boxes without scores that come best first. Writes the survivors' positions. */
 int64_t pfk_ref_suppress_in_turn(const float *boxes, int64_t count, float threshold, int64_t *survivors);
-
-/* Copies boxes that are any two opposite corners, with the lesser corner first. One without area becomes a
- * box that overlaps none. */
-void pfk_ref_order_corners(const float *boxes, int64_t count, float *ordered);
 
 #endif

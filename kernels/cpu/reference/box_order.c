@@ -1,8 +1,7 @@
 /* Musser's introsort and introselect, with a bottom-up heap to fall back on, and a radix sort. */
 #include "cpu/reference/box_order.h"
 
-#include <math.h>
-#include <string.h>
+#include "common/boxes.h"
 
 /* Runs no longer than these are finished by insertion. */
 enum { SHORT_SORT = 16, SHORT_SELECTION = 3 };
@@ -139,14 +138,6 @@ void pfk_select_front(pfk_candidate *list, int64_t count, int64_t wanted, pfk_or
     insertion_sort(list, count, before);
 }
 
-/* Ascends as pfk_by_score goes. Adding 0 makes the two zeros one. */
-static uint32_t radix_key(float score)
-{
-    uint32_t bits;
-    memcpy(&bits, &(float){score + 0.0F}, sizeof bits);
-    return isnan(score) ? UINT32_MAX : bits >> 31 ? bits : bits ^ INT32_MAX;
-}
-
 void pfk_order_stably(pfk_candidate *list, int64_t count, pfk_candidate *scratch)
 {
     enum { DIGITS = 4, BITS = 8, BUCKETS = 1 << BITS };
@@ -156,7 +147,7 @@ void pfk_order_stably(pfk_candidate *list, int64_t count, pfk_candidate *scratch
     }
     uint32_t places[DIGITS][BUCKETS] = {{0}};
     for (int64_t i = 0; i < count; i++)
-        for (uint32_t digit = 0, key = radix_key(list[i].score); digit < DIGITS; digit++, key >>= BITS)
+        for (uint32_t digit = 0, key = pfk_score_key(list[i].score); digit < DIGITS; digit++, key >>= BITS)
             places[digit][key % BUCKETS]++;
     for (int digit = 0; digit < DIGITS; digit++) {
         uint32_t *place = places[digit];
@@ -167,6 +158,6 @@ void pfk_order_stably(pfk_candidate *list, int64_t count, pfk_candidate *scratch
         const pfk_candidate *from = digit % 2 ? scratch : list;
         pfk_candidate *to = digit % 2 ? list : scratch;
         for (int64_t i = 0; i < count; i++)
-            to[place[(radix_key(from[i].score) >> digit * BITS) % BUCKETS]++] = from[i];
+            to[place[(pfk_score_key(from[i].score) >> digit * BITS) % BUCKETS]++] = from[i];
     }
 }

@@ -4,24 +4,10 @@
 #include <float.h>
 #include <math.h>
 
-/* How a box is divided along one axis. */
-typedef struct {
-    float start, bin_size, samples;
-} division;
-
-static division aligned_division(const pfk_ref_box_pooling *pooling, const float *box, int axis)
-{
-    float shift = pooling->centred ? 0.5F : 0, start = box[axis] * pooling->scale - shift;
-    float length = box[axis + 2] * pooling->scale - shift - start;
-    float bin_size = (pooling->centred ? length : fmaxf(length, 1)) / (float)pooling->bins[axis];
-    return (division){start, bin_size,
-                      pooling->samples > 0 ? (float)pooling->samples : fmaxf(ceilf(bin_size), 0)};
-}
-
 bool pfk_ref_can_align(const pfk_ref_box_pooling *pooling, const float *box)
 {
-    return aligned_division(pooling, box, 0).samples <= PFK_MOST_SAMPLES &&
-           aligned_division(pooling, box, 1).samples <= PFK_MOST_SAMPLES;
+    return pfk_divide_box(pooling, box, 0).samples <= PFK_MOST_SAMPLES &&
+           pfk_divide_box(pooling, box, 1).samples <= PFK_MOST_SAMPLES;
 }
 
 size_t pfk_ref_align_scratch_size(const pfk_ref_box_pooling *pooling)
@@ -43,7 +29,7 @@ static void add_weight(pfk_box_tap *list, int64_t pixel, float weight)
 
 static void weigh_axis(const pfk_ref_box_pooling *pooling, const float *box, int axis, pfk_box_tap *lists)
 {
-    division along = aligned_division(pooling, box, axis);
+    pfk_box_division along = pfk_divide_box(pooling, box, axis);
     int64_t last = pooling->size[axis] - 1;
     for (int64_t bin = 0; bin < pooling->bins[axis]; bin++) {
         pfk_box_tap *list = lists + bin * pfk_tap_capacity(pooling, axis);

@@ -3,6 +3,9 @@
 #ifndef PFK_BOX_POOLING_H
 #define PFK_BOX_POOLING_H
 
+#include "common/anywhere.h"
+
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,6 +20,21 @@ typedef struct {
     int64_t samples; /* aligning: along each side of a bin; unless positive, one for each pixel */
     bool centred;    /* aligning: a pixel's centre is half a unit from its corner, and a box may be tiny */
 } pfk_ref_box_pooling;
+
+/* How a box is divided along one axis. */
+typedef struct {
+    float start, bin_size, samples;
+} pfk_box_division;
+
+PFK_ANYWHERE pfk_box_division pfk_divide_box(const pfk_ref_box_pooling *pooling, const float *box, int axis)
+{
+    float shift = pooling->centred ? 0.5F : 0, start = box[axis] * pooling->scale - shift;
+    float length = box[axis + 2] * pooling->scale - shift - start;
+    float bin_size = (pooling->centred ? length : fmaxf(length, 1)) / (float)pooling->bins[axis];
+    pfk_box_division along = {start, bin_size,
+                              pooling->samples > 0 ? (float)pooling->samples : fmaxf(ceilf(bin_size), 0)};
+    return along;
+}
 
 /* Bilinear weights are a product of the two axes', so a bin's samples come down to a weight for each row and
  * for each column that they touch. Such a list ends at a pixel of -1. */

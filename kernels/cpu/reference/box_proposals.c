@@ -1,7 +1,6 @@
 /* Among equal scores, these prefer the box that comes last. */
 #include "cpu/reference/box_proposals.h"
 
-#include "cpu/reference/box_math.h"
 #include "cpu/reference/box_nms.h"
 
 #include <math.h>
@@ -21,30 +20,6 @@ static int64_t list_best_anchors(const pfk_ref_proposing *proposing, const float
     return count;
 }
 
-static void decode_anchor(const pfk_ref_proposing *proposing, const float *codes, int64_t anchor, float *box)
-{
-    int64_t cell = anchor / proposing->anchors_per_cell,
-            first_plane = anchor % proposing->anchors_per_cell * 4;
-    float code[4];
-    for (int i = 0; i < 4; i++)
-        code[i] = codes[(first_plane + i) * proposing->cells + cell];
-    /* An anchor of 16 pixels may grow to 1000. */
-    pfk_box_decode(proposing->anchors + 4 * anchor, proposing->variances + 4 * anchor, code, proposing->pixel,
-                   (float)log(1000.0 / 16), box);
-}
-
-static bool is_usable(const pfk_ref_proposing *proposing, const float *image, const float *box)
-{
-    bool usable = true;
-    for (int axis = 0; axis < 2; axis++) {
-        float span = box[axis + 2] - box[axis], centre = box[axis] + (span + proposing->pixel) / 2;
-        float side = (proposing->scaled ? span / image[2] : span) + proposing->pixel;
-        usable &=
-            side >= fmaxf(proposing->least_side, 1) && (proposing->pixel == 0 || centre <= image[1 - axis]);
-    }
-    return usable;
-}
-
 int64_t pfk_ref_propose(const pfk_ref_proposing *proposing, const float *scores, const float *codes,
                         const float *image, pfk_candidate *list, float *boxes)
 {
@@ -52,10 +27,9 @@ int64_t pfk_ref_propose(const pfk_ref_proposing *proposing, const float *scores,
     int32_t count = 0;
     for (int64_t i = 0; i < considered; i++) {
         float *box = boxes + 4 * (int64_t)count;
-        decode_anchor(proposing, codes, list[i].box, box);
-        pfk_box_clip(box, image[1] - proposing->pixel, image[0] - proposing->pixel, box);
+        pfk_decode_anchor(proposing, codes, image, list[i].box, box);
         list[count] = (pfk_candidate){list[i].score, 0, count};
-        count += is_usable(proposing, image, box);
+        count += pfk_is_usable_proposal(proposing, image, box);
     }
     if (count == 0) {
         memset(boxes, 0, 4 * sizeof *boxes);
@@ -83,11 +57,4 @@ void pfk_ref_collect(pfk_candidate *list, int64_t count, int64_t wanted)
 {
     pfk_select_front(list, count, wanted, pfk_by_score_then_last);
     pfk_order_all(list, wanted, by_image_then_score);
-}
-
-int64_t pfk_ref_level_of(const pfk_ref_pyramid *pyramid, const float *box)
-{
-    float side = sqrtf(pfk_box_area(box, pyramid->pixel));
-    float level = floorf(log2f(side / pyramid->reference_side + 1e-6F) + (float)pyramid->reference_level);
-    return (int64_t)fmin(fmax(level, (double)pyramid->lowest), (double)pyramid->highest) - pyramid->lowest;
 }

@@ -1,19 +1,13 @@
 /* Introsort and introselect: quicksort on a median of three, which a heap takes over if it goes too deep. */
 #include "cpu/reference/sort.h"
 
-#include <math.h>
-#include <string.h>
+#include "common/element.h"
 
 typedef pfk_sort_entry entry;
 
 int64_t pfk_sort_key(pfk_row row, int64_t i)
 {
-    if (!pfk_is_float(row.dtype))
-        return pfk_load_int(row, i) ^ (row.dtype == PFK_U64 ? INT64_MIN : 0);
-    double number = pfk_load(row, i), size = fabs(number);
-    int64_t bits;
-    memcpy(&bits, &size, sizeof bits);
-    return isnan(number) ? INT64_MAX : number < 0 ? -bits : bits;
+    return sort_key(row.at + i * row.step, row.dtype);
 }
 
 void pfk_sort_entries_of(pfk_row row, bool descending, entry *entries)

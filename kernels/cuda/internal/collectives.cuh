@@ -1,86 +1,46 @@
-/* Block-wide reductions, and thread blocks of a size that suits a row. */
+/* Block-wide reductions, and kernels in which THREADS threads share a row: a whole block, or just one. */
 #ifndef PFG_COLLECTIVES_CUH
 #define PFG_COLLECTIVES_CUH
 
 #include "cuda/internal/launch.cuh"
 
-#ifdef __CUDACC__
 #include <cub/block/block_reduce.cuh>
-#endif
 
 namespace pfg
 {
 
-/* A phase: joins what f(thread) gives each thread, and gives all of them the result. */
-template <int THREADS, class F, class Join> BODY auto combine(ThreadBlock<THREADS>, F f, Join join)
+/* Joins the values of a row's threads, and gives all of them the result. */
+template <int THREADS, class T, class Join> __device__ T all_reduce(T own, Join join)
 {
-    using T = decltype(f(0));
-#ifdef __CUDACC__
-    __shared__ typename cub::BlockReduce<T, THREADS>::TempStorage storage;
-    __shared__ T result;
-    T total = f(int(threadIdx.x));
-    __syncthreads();
-    total = cub::BlockReduce<T, THREADS>(storage).Reduce(total, join);
-    if (threadIdx.x == 0)
-        result = total;
-    __syncthreads();
-    return T(result);
-#else
-    T total = f(0);
-    for (int thread = 1; thread < THREADS; thread++)
-        total = join(total, f(thread));
-    return total;
-#endif
+    if constexpr (THREADS > 1) {
+        __shared__ typename cub::BlockReduce<T, THREADS>::TempStorage storage;
+        __shared__ T total;
+        own = cub::BlockReduce<T, THREADS>(storage).Reduce(own, join);
+        if (threadIdx.x == 0)
+            total = own;
+        __syncthreads();
+        own = total;
+        __syncthreads();
+    }
+    return own;
 }
 
-/* One thread that does a thread block's work. */
-struct Solo {
-    static constexpr int SIZE = 1;
-    Grid place;
+template <int THREADS> constexpr int ROW_BLOCK_THREADS = THREADS > 1 ? THREADS : BLOCK_THREADS;
 
-    template <class F> BODY void each(F f) const
-    {
-        f(0);
-    }
-
-    template <class F> BODY void last(F f) const
-    {
-        f(0);
-    }
-};
-
-template <class F, class Join> BODY auto combine(Solo, F f, Join)
+/* Where a thread has a row to itself, the last block's rows may lie past the end. */
+template <int THREADS> __device__ uint32_t row_of_thread()
 {
-    return f(0);
+    return THREADS > 1 ? blockIdx.x : blockIdx.x * BLOCK_THREADS + threadIdx.x;
 }
 
-template <class Body, int SIZE> struct BlockPerRow {
-    static constexpr int THREADS = SIZE, BLOCKS_AT_ONCE = 1;
-    Body body;
-
-    BODY void operator()(ThreadBlock<SIZE> block) const
-    {
-        body(block);
-    }
-};
-
-template <class Body> struct ThreadPerRow {
-    Body body;
-
-    BODY void operator()(uint32_t row) const
-    {
-        body(Solo{{row}});
-    }
-};
-
-/* Calls body(block) for each row, whose number is block.place.x. */
-template <int THREADS, class Body>
-void launch_rows(pfg_queue *queue, int64_t rows, const Body &body, size_t shared_bytes = 0)
+template <int THREADS> __device__ uint32_t lane_in_row()
 {
-    if constexpr (THREADS == 1)
-        launch_each(queue, rows, ThreadPerRow<Body>{body});
-    else if (is_countable(queue, rows))
-        launch_blocks(queue, {uint32_t(rows)}, shared_bytes, BlockPerRow<Body, THREADS>{body});
+    return THREADS > 1 ? threadIdx.x : 0;
+}
+
+template <int THREADS> Geometry geometry_of_rows(int64_t rows)
+{
+    return {uint32_t(THREADS > 1 ? rows : divide_up(rows, BLOCK_THREADS)), ROW_BLOCK_THREADS<THREADS>};
 }
 
 } // namespace pfg

@@ -5,6 +5,14 @@
 #include "cuda/conv_matmul.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
+
+#define PFG_TEXT_OF(number) #number
+#ifdef PFG_MOCK_LIBRARY
+#define PFG_LIBRARY_FILE(name, major) PFG_MOCK_LIBRARY
+#else
+#define PFG_LIBRARY_FILE(name, major) "lib" name ".so." PFG_TEXT_OF(major)
+#endif
 
 namespace pfg
 {
@@ -12,20 +20,43 @@ namespace pfg
 struct Cublaslt;
 struct Cudnn;
 
-/* A library that stays loaded, and whether it had all that was asked of it. */
+/* A library that stays loaded. */
 struct Library {
     void *opened;
-    bool complete;
+    char problem[256] = ""; /* why it cannot be used */
+    size_t version = 0;
+    bool started = false;
 
-    explicit Library(const char *name) : opened(dlopen(name, RTLD_NOW | RTLD_LOCAL)), complete(opened)
+    explicit Library(const char *name) : opened(dlopen(name, RTLD_NOW | RTLD_LOCAL))
     {
+        if (!opened)
+            note(dlerror());
+    }
+
+    void note(const char *text)
+    {
+        if (!*problem)
+            snprintf(problem, sizeof problem, "%s", text);
     }
 
     template <class F> void find(F *&function, const char *name)
     {
         function = opened ? reinterpret_cast<F *>(dlsym(opened, name)) : nullptr;
-        complete &= function != nullptr;
+        if (opened && !function)
+            note(dlerror());
     }
+
+    pfg_library_state state() const
+    {
+        return {version, *problem ? problem : nullptr};
+    }
+};
+
+/* As pfg_buffers, with factors of the type that the method multiplies in. So is cuDNN's result. */
+struct LibraryBuffers {
+    const void *x, *weights;
+    const float *bias, *residual;
+    void *out, *workspace;
 };
 
 /* Row-major: for each of the batch, [rows][columns] = a times b + residual + bias, and then perhaps an
@@ -41,18 +72,20 @@ struct LtMatmul {
 };
 
 constexpr int CUBLASLT_VARIANTS = 4; /* its own first choices */
+pfg_library_state cublaslt_state(pfg_libraries *libraries);
 bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtMatmul &lt_matmul,
                    pfg_method *method);
 void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtMatmul &lt_matmul,
-                  const pfg_method &method, const pfg_buffers &buffers);
+                  const pfg_method &method, const LibraryBuffers &buffers);
 void close_cublaslt(Cublaslt *library);
 
 /* A variant is an algorithm. Where cudnn_fuses, it adds the bias and the residual, and applies a relu. */
 constexpr int CUDNN_VARIANTS = 2;
+pfg_library_state cudnn_state(pfg_libraries *libraries);
 bool cudnn_fuses(const pfg_conv &conv, const pfg_method &method);
 bool plan_cudnn(const pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, pfg_method *method);
 void run_cudnn(pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, const pfg_method &method,
-               const pfg_buffers &buffers);
+               const LibraryBuffers &buffers);
 void close_cudnn(Cudnn *library);
 
 } // namespace pfg

@@ -51,7 +51,7 @@ struct Finish {
     Divisor channels, patch_row, width;
     uint32_t patch_rows;
 
-    template <int N> BODY void put(uint32_t row, uint32_t column, Pack<N> sums) const
+    template <int N> __device__ void put(uint32_t row, uint32_t column, Pack<N> sums) const
     {
         uint32_t offset = row * columns + column, channel = column;
         if (spread) {
@@ -62,7 +62,7 @@ struct Finish {
         put_at(offset, channel, sums);
     }
 
-    template <int N> BODY void put_at(uint32_t offset, uint32_t channel, Pack<N> sums) const
+    template <int N> __device__ void put_at(uint32_t offset, uint32_t channel, Pack<N> sums) const
     {
         if (bias)
             sums += load<N>(bias + channel);
@@ -71,7 +71,7 @@ struct Finish {
         store(out + offset, finished(epilogue, sums));
     }
 
-    BODY_OR_HOST bool is_wide() const
+    __host__ __device__ bool is_wide() const
     {
         return channels.value % 4 == 0;
     }
@@ -86,6 +86,9 @@ void multiply_directly(pfg_queue *queue, const pfg_matmul &matmul, const pfg_buf
 void multiply_by_dots(pfg_queue *queue, const pfg_conv &conv, const pfg_buffers &buffers);
 /* Finishes the total of `parts` matrices of partial sums, which may be the result itself. */
 void finish_sums(pfg_queue *queue, const Finish &finish, int64_t rows, int parts, const float *sums);
+
+/* halves.cu. Finishes a convolution's sums, which lie as its results do. */
+void finish_halves(pfg_queue *queue, const Finish &finish, int64_t count, pfk_dtype dtype, const void *sums);
 
 /* depthwise.cu */
 constexpr int DEPTHWISE_VARIANTS = 3;

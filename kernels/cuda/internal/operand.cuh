@@ -19,18 +19,18 @@ struct Operand {
         return {view.dtype, view.immediate, view.immediate ? load_real(view.data, view.dtype) : 0};
     }
 
-    BODY double real(const char *at) const
+    __device__ double real(const char *at) const
     {
         return immediate ? number : load_real(at, dtype);
     }
 
-    BODY int64_t integer(const char *at) const
+    __device__ int64_t integer(const char *at) const
     {
         return immediate ? to_int64(number) : load_as_int64(at, dtype);
     }
 };
 
-/* Reports an index that is out of range. */
+/* Reports the first fault in the data, which fails the run at its next wait. */
 struct Witness {
     pfg_fault *fault;
     uint32_t culprit;
@@ -40,11 +40,13 @@ struct Witness {
         return {queue->fault, queue->culprit};
     }
 
-    BODY void report(int64_t index, int64_t size) const
+    /* Without a `problem`, an index is out of range. */
+    __device__ void report(int64_t index, int64_t size, const char *problem = nullptr) const
     {
-        if (swap_if_equal(&fault->culprit, 0U, culprit) == 0) {
+        if (atomicCAS(&fault->culprit, 0U, culprit) == 0) {
             fault->index = index;
             fault->size = size;
+            fault->problem = problem;
         }
     }
 };

@@ -5,39 +5,41 @@
 #include "common/epilogue.h"
 #include "cuda/internal/launch.cuh"
 
+#include <cuda_pipeline.h>
+
 namespace pfg
 {
 
 template <int N> struct alignas(4 * N) Pack {
     float at[N];
 
-    template <class F> BODY void change(F f)
+    template <class F> __device__ void change(F f)
     {
 #pragma unroll
         for (int i = 0; i < N; i++)
             at[i] = f(at[i]);
     }
 
-    template <class F> BODY void change(Pack other, F f)
+    template <class F> __device__ void change(Pack other, F f)
     {
 #pragma unroll
         for (int i = 0; i < N; i++)
             at[i] = f(at[i], other.at[i]);
     }
 
-    BODY void operator+=(Pack other)
+    __device__ void operator+=(Pack other)
     {
         change(other, [](float a, float b) { return a + b; });
     }
 
-    BODY void add_product(Pack a, Pack b)
+    __device__ void add_product(Pack a, Pack b)
     {
 #pragma unroll
         for (int i = 0; i < N; i++)
             at[i] += a.at[i] * b.at[i];
     }
 
-    static BODY Pack of(float number)
+    static __device__ Pack of(float number)
     {
         Pack pack = {};
         pack.change([=](float) { return number; });
@@ -45,17 +47,26 @@ template <int N> struct alignas(4 * N) Pack {
     }
 };
 
-template <int N> BODY Pack<N> load(const float *from)
+template <int N> __device__ Pack<N> load(const float *from)
 {
     return *reinterpret_cast<const Pack<N> *>(from);
 }
 
-template <int N> BODY void store(float *to, Pack<N> pack)
+template <int N> __device__ void store(float *to, Pack<N> pack)
 {
     *reinterpret_cast<Pack<N> *>(to) = pack;
 }
 
-BODY float add_dot(float total, Pack<4> a, Pack<4> b)
+/* Starts an asynchronous copy of N floats to shared memory, or of zeros unless `wanted`. */
+template <int N> __device__ void start_copy(float *to, const float *from, bool wanted)
+{
+    if (wanted)
+        __pipeline_memcpy_async(to, from, sizeof(Pack<N>), 0);
+    else
+        __pipeline_memcpy_async(to, from, sizeof(Pack<N>), sizeof(Pack<N>));
+}
+
+__device__ inline float add_dot(float total, Pack<4> a, Pack<4> b)
 {
 #pragma unroll
     for (int i = 0; i < 4; i++)
@@ -64,17 +75,17 @@ BODY float add_dot(float total, Pack<4> a, Pack<4> b)
 }
 
 /* NaN stays NaN, as it does on the CPU. */
-BODY float held_within(float x, float low, float high)
+__device__ inline float held_within(float x, float low, float high)
 {
     return x < low ? low : x > high ? high : x;
 }
 
-BODY float sigmoid(float x)
+__device__ inline float sigmoid(float x)
 {
     return 1 / (1 + expf(-x));
 }
 
-template <int N> BODY void activate(const pfk_epilogue &epilogue, Pack<N> &pack)
+template <int N> __device__ void activate(const pfk_epilogue &epilogue, Pack<N> &pack)
 {
     const float alpha = epilogue.alpha, beta = epilogue.beta;
     switch (epilogue.activation) {
@@ -106,7 +117,7 @@ template <int N> BODY void activate(const pfk_epilogue &epilogue, Pack<N> &pack)
     }
 }
 
-template <int N> BODY Pack<N> finished(const pfk_epilogue &epilogue, Pack<N> pack)
+template <int N> __device__ Pack<N> finished(const pfk_epilogue &epilogue, Pack<N> pack)
 {
     activate(epilogue, pack);
     if (epilogue.affine)

@@ -23,7 +23,7 @@ template <int ROWS, int COLUMNS, int OWN_ROWS, int OWN_COLUMNS, int SLICES, int 
 struct Tile : TileProblem {
     static constexpr int DOWN = ROWS / OWN_ROWS, ACROSS = COLUMNS / OWN_COLUMNS,
                          THREADS = DOWN * ACROSS * SLICES;
-    static constexpr int BLOCKS_AT_ONCE = AT_ONCE, STAGES = 3;
+    static constexpr int HEIGHT = ROWS, WIDTH = COLUMNS, DEPTH = STEP, BLOCKS_AT_ONCE = AT_ONCE, STAGES = 3;
     static constexpr int PACKS = STEP / 4,
                          LOADED_ROWS = THREADS / PACKS; /* in one sweep of the thread block */
     static constexpr int A_SWEEPS = (ROWS + LOADED_ROWS - 1) / LOADED_ROWS,
@@ -48,7 +48,7 @@ struct Tile : TileProblem {
     struct Seat {
         int row, column, slice;
 
-        BODY explicit Seat(int thread)
+        __device__ explicit Seat(int thread)
         {
             int quad = thread % (DOWN * ACROSS) / 4;
             row = quad / (ACROSS / 2) * 2 + thread / 2 % 2;
@@ -57,11 +57,11 @@ struct Tile : TileProblem {
         }
     };
 
-    BODY void find_corners(Own &own, int thread, uint32_t top) const
+    __device__ void find_corners(Own &own, uint32_t top) const
     {
 #pragma unroll
         for (int sweep = 0; sweep < A_SWEEPS; sweep++) {
-            uint32_t row = top + sweep * LOADED_ROWS + thread / PACKS, image = row < rows ? row : 0;
+            uint32_t row = top + sweep * LOADED_ROWS + threadIdx.x / PACKS, image = row < rows ? row : 0;
             int left = int(out_width.split(image)) * stride[1] - before[1],
                 y = int(out_height.split(image)) * stride[0] - before[0];
             own.corners[sweep] = {((image * in_height + y) * in_width + left) * channels.value,
@@ -70,15 +70,15 @@ struct Tile : TileProblem {
     }
 
     template <int FLOATS>
-    BODY void load_floats(const Own &own, int thread, Stage &stage, uint32_t left, uint32_t first, int within,
-                          uint32_t end) const
+    __device__ void load_floats(const Own &own, Stage &stage, uint32_t left, uint32_t first, int within,
+                                uint32_t end) const
     {
         uint32_t k = first + within, tap = k, channel = channels.split(tap);
         int dx = int(kernel_width.split(tap)) * dilation[1], dy = int(tap) * dilation[0];
         uint32_t shift = (uint32_t(dy) * in_width + dx) * channels.value + channel;
 #pragma unroll
         for (int sweep = 0; sweep < A_SWEEPS; sweep++) {
-            int row = sweep * LOADED_ROWS + thread / PACKS;
+            int row = sweep * LOADED_ROWS + threadIdx.x / PACKS;
             bool inside = k < end && unsigned(own.corners[sweep].y + dy) < unsigned(in_height) &&
                           unsigned(own.corners[sweep].x + dx) < unsigned(in_width);
             if (ROWS % LOADED_ROWS == 0 || row < ROWS)
@@ -87,7 +87,7 @@ struct Tile : TileProblem {
         }
 #pragma unroll
         for (int sweep = 0; sweep < B_SWEEPS; sweep++) {
-            int column = sweep * LOADED_ROWS + thread / PACKS;
+            int column = sweep * LOADED_ROWS + threadIdx.x / PACKS;
             bool inside = k < end && left + column < columns;
             if (COLUMNS % LOADED_ROWS == 0 || column < COLUMNS)
                 start_copy<FLOATS>(&stage.b[column][within],
@@ -95,19 +95,19 @@ struct Tile : TileProblem {
         }
     }
 
-    BODY void start_loading(const Own &own, int thread, Stage &stage, uint32_t left, uint32_t first,
-                            uint32_t end) const
+    __device__ void start_loading(const Own &own, Stage &stage, uint32_t left, uint32_t first,
+                                  uint32_t end) const
     {
         if (first < end && channels.value % 4 == 0)
-            load_floats<4>(own, thread, stage, left, first, thread % PACKS * 4, end);
+            load_floats<4>(own, stage, left, first, threadIdx.x % PACKS * 4, end);
         else if (first < end)
 #pragma unroll 1
-            for (int within = thread % PACKS; within < STEP; within += PACKS)
-                load_floats<1>(own, thread, stage, left, first, within, end);
-        end_batch_of_copies();
+            for (int within = threadIdx.x % PACKS; within < STEP; within += PACKS)
+                load_floats<1>(own, stage, left, first, within, end);
+        __pipeline_commit();
     }
 
-    BODY void multiply(Own &own, Seat seat, const Stage &stage) const
+    __device__ void multiply(Own &own, Seat seat, const Stage &stage) const
     {
 #pragma unroll
         for (int step = 0; step < STEP / SLICES; step += 4) {
@@ -128,62 +128,65 @@ struct Tile : TileProblem {
         }
     }
 
-    template <int N>
-    BODY void store_sums(int thread, const Sums &sums, uint32_t top, uint32_t left, uint32_t split) const
+    __device__ void share_sums(const Own &own, Seat seat, Sums &sums) const
+    {
+#pragma unroll
+        for (int i = 0; i < OWN_ROWS; i++)
+#pragma unroll
+            for (int j = 0; j < OWN_COLUMNS; j++)
+                sums[seat.slice][i * DOWN + seat.row][j * ACROSS + seat.column] = own.sums[i][j];
+    }
+
+    template <int N> __device__ void store_sums(const Sums &sums, uint32_t top, uint32_t left) const
     {
 #pragma unroll 1
-        for (int i = thread * N; i < ROWS * COLUMNS; i += THREADS * N) {
+        for (int i = threadIdx.x * N; i < ROWS * COLUMNS; i += THREADS * N) {
             int row = i / COLUMNS, column = i % COLUMNS;
             Pack<N> total = load<N>(&sums[0][row][column]);
 #pragma unroll
             for (int slice = 1; slice < SLICES; slice++)
                 total += load<N>(&sums[slice][row][column]);
             if (top + row < rows && left + column < columns)
-                finish.put(split * rows + top + row, left + column, total);
+                finish.put(blockIdx.y * rows + top + row, left + column, total);
         }
     }
-
-    BODY void operator()(ThreadBlock<THREADS> block) const
-    {
-        Stage *stages = block.template shared<Stage>();
-        Sums &sums = *block.template shared<Sums>();
-        uint32_t top = block.place.x, left = tiles_across.split(top) * COLUMNS,
-                 start = block.place.y * depth_per_split;
-        uint32_t end = start + depth_per_split < depth ? start + depth_per_split : depth;
-        top *= ROWS;
-        PerThread<Own, THREADS> own;
-        block.each([&](int thread) {
-            own[thread] = {};
-            find_corners(own[thread], thread, top);
-#pragma unroll 1
-            for (int stage = 0; stage < STAGES - 1; stage++)
-                start_loading(own[thread], thread, stages[stage], left, start + stage * STEP, end);
-            await_copies<STAGES - 2>();
-        });
-        int now = 0, free = STAGES - 1;
-#pragma unroll 1
-        for (uint32_t k = start; k < end; k += STEP, free = now, now = now + 1 == STAGES ? 0 : now + 1)
-            block.each([&](int thread) {
-                start_loading(own[thread], thread, stages[free], left, k + (STAGES - 1) * STEP, end);
-                multiply(own[thread], Seat(thread), stages[now]);
-                await_copies<STAGES - 2>();
-            });
-        block.each([&](int thread) {
-            Seat seat(thread);
-#pragma unroll
-            for (int i = 0; i < OWN_ROWS; i++)
-#pragma unroll
-                for (int j = 0; j < OWN_COLUMNS; j++)
-                    sums[seat.slice][i * DOWN + seat.row][j * ACROSS + seat.column] = own[thread].sums[i][j];
-        });
-        block.last([&](int thread) {
-            if (finish.is_wide())
-                store_sums<4>(thread, sums, top, left, block.place.y);
-            else
-                store_sums<1>(thread, sums, top, left, block.place.y);
-        });
-    }
 };
+
+template <class T>
+__global__ void __launch_bounds__(T::THREADS, T::BLOCKS_AT_ONCE) tile_kernel(const __grid_constant__ T tile)
+{
+    await_earlier_kernels();
+    auto *stages = reinterpret_cast<typename T::Stage *>(shared_memory);
+    auto &sums = *reinterpret_cast<typename T::Sums *>(shared_memory);
+    uint32_t top = blockIdx.x, left = tile.tiles_across.split(top) * T::WIDTH;
+    uint32_t start = blockIdx.y * tile.depth_per_split, end = min(start + tile.depth_per_split, tile.depth);
+    top *= T::HEIGHT;
+    typename T::Seat seat(threadIdx.x);
+    typename T::Own own = {};
+    tile.find_corners(own, top);
+#pragma unroll 1
+    for (int stage = 0; stage < T::STAGES - 1; stage++)
+        tile.start_loading(own, stages[stage], left, start + stage * T::DEPTH, end);
+
+    int now = 0, free = T::STAGES - 1;
+#pragma unroll 1
+    for (uint32_t k = start; k < end; k += T::DEPTH) {
+        __pipeline_wait_prior(T::STAGES - 2);
+        __syncthreads();
+        tile.start_loading(own, stages[free], left, k + (T::STAGES - 1) * T::DEPTH, end);
+        tile.multiply(own, seat, stages[now]);
+        free = now;
+        now = now + 1 == T::STAGES ? 0 : now + 1;
+    }
+
+    __syncthreads(); /* the sums take the stages' place */
+    tile.share_sums(own, seat, sums);
+    __syncthreads();
+    if (tile.finish.is_wide())
+        tile.template store_sums<4>(sums, top, left);
+    else
+        tile.template store_sums<1>(sums, top, left);
+}
 
 } // namespace pfg
 #endif

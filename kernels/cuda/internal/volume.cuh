@@ -36,7 +36,7 @@ struct Volume {
     }
 
     /* Of the pack that is ith in memory. */
-    BODY Position position(uint32_t i) const
+    __device__ Position position(uint32_t i) const
     {
         Position at;
         at.channel = channels_last ? packs.split(i) * pack : 0;
@@ -48,7 +48,7 @@ struct Volume {
         return at;
     }
 
-    BODY uint32_t offset(uint32_t image, uint32_t channel, uint32_t z, uint32_t y, uint32_t x) const
+    __device__ uint32_t offset(uint32_t image, uint32_t channel, uint32_t z, uint32_t y, uint32_t x) const
     {
         return image * image_stride + channel * channel_stride + z * strides[0] + y * strides[1] +
                x * strides[2];

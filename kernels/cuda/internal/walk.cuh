@@ -21,7 +21,7 @@ struct Divisor {
     }
 
     /* Leaves the quotient in `number`, and gives the remainder. */
-    BODY uint32_t split(uint32_t &number) const
+    __device__ uint32_t split(uint32_t &number) const
     {
         uint32_t quotient = (uint32_t(uint64_t(number) * factor >> 32) + number) >> shift,
                  rest = number - quotient * value;
@@ -33,7 +33,7 @@ struct Divisor {
 template <int N> struct Places {
     char *at[N];
 
-    template <class T> BODY T &as(int view) const
+    template <class T> __device__ T &as(int view) const
     {
         return *reinterpret_cast<T *>(at[view]);
     }
@@ -48,7 +48,7 @@ template <int N> struct Walk {
         int64_t strides[N];
     } axes[PFK_VIEW_RANK];
 
-    BODY Places<N> operator[](uint32_t i) const
+    __device__ Places<N> operator[](uint32_t i) const
     {
         Places<N> places = start;
         auto step = [&](int axis, uint32_t along) {
@@ -66,13 +66,12 @@ template <int N> struct Walk {
     }
 };
 
-template <int N> Walk<N> walk_of(pfg_queue *queue, const pfk_view *views, int count = N)
+template <int N> Walk<N> walk_of(const pfk_view *views, int count = N)
 {
     Walk<N> walk = {};
     walk.rank = views[0].rank;
     for (int view = 0; view < count; view++) {
         walk.start.at[view] = views[view].immediate ? nullptr : views[view].data;
-        expect_on_gpu(queue, {walk.start.at[view]});
         for (int axis = 0; axis < walk.rank; axis++) {
             walk.axes[axis].size = Divisor(views[0].dims[axis]);
             walk.axes[axis].strides[view] = views[view].strides[axis];
@@ -98,6 +97,11 @@ inline bool can_widen(const pfk_view &view, int items)
            has_rows_aligned(view, items * view.item_size);
 }
 
+inline bool repeats_along_rows(const pfk_view &view)
+{
+    return view.strides[view.rank - 1] == 0;
+}
+
 inline void widen(pfk_view &view, int items)
 {
     view.dims[view.rank - 1] /= items;
@@ -116,7 +120,7 @@ template <> struct Item<1> {
     uint8_t word;
 };
 
-BODY void move_item(char *to, const char *from, int size)
+__device__ inline void move_item(char *to, const char *from, int size)
 {
     if (size == 16)
         *reinterpret_cast<Item<16> *>(to) = *reinterpret_cast<const Item<16> *>(from);

@@ -11,6 +11,7 @@ from .._model import Model, StrPath
 from ._enums import PrecisionType
 from ._unsupported import ListsWhatIsSupported, refusal, unsupported
 
+GPU_PRECISIONS = {PrecisionType.Float32: "f32", PrecisionType.Half: "fp16", PrecisionType.Bfloat16: "bf16"}
 OWN_PRECISION = "it computes in the model's own types, so leave this setting out"
 OWN_KERNELS = "it runs its own kernels on the CPU or on a CUDA GPU, so leave this setting out"
 
@@ -34,6 +35,7 @@ class Config(ListsWhatIsSupported):
         self._buffers: tuple[bytes, bytes] | None = None
         self._threads: int | None = None
         self._use_gpu, self._gpu_id, self._gpu_pool_mb = False, 0, 100
+        self._gpu_precision = "f32"
         self._ir_optim, self._onednn, self._new_ir, self._quiet = True, True, False, False
         self._bfloat16 = False
         if isinstance(model, Config):
@@ -88,8 +90,9 @@ class Config(ListsWhatIsSupported):
         self, memory_pool_init_size_mb: int, device_id: int = 0, precision_mode: PrecisionType = PrecisionType.Float32
     ) -> None:
         """Device memory is allocated as it is needed, whatever the pool's size."""
-        if precision_mode != PrecisionType.Float32:
-            raise unsupported(f"the precision {PrecisionType(precision_mode).name}", "use PrecisionType.Float32")
+        if precision_mode not in GPU_PRECISIONS:
+            raise unsupported(f"the precision {PrecisionType(precision_mode).name}", "use PrecisionType.Half")
+        self._gpu_precision = GPU_PRECISIONS[precision_mode]
         self._use_gpu, self._gpu_id, self._gpu_pool_mb = True, operator.index(device_id), memory_pool_init_size_mb
 
     def disable_gpu(self) -> None:
@@ -192,6 +195,6 @@ class Config(ListsWhatIsSupported):
             model = Model(self._prog_file or self._model_dir, params=self._params_file or None)
         else:
             raise ValueError("the Config has no model; call set_model or set_model_buffer")
-        precision = "bf16" if self._bfloat16 and self._onednn and not self._use_gpu else "f32"
+        precision = self._gpu_precision if self._use_gpu else "bf16" if self._bfloat16 and self._onednn else "f32"
         model.prepare(device=self._device(), threads=self._thread_count(), precision=precision)
         return model

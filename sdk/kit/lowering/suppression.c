@@ -2,7 +2,7 @@
  */
 #include "kit/lowering/suppression.h"
 
-#include "kit/lowering/box_batches.h"
+#include "kit/lowering/box_settings.h"
 
 #include <math.h>
 
@@ -28,24 +28,6 @@ static pf_status shape_multiclass_nms(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-static pfk_ref_nms read_settings(pf_ctx *cx, const pf_call *call, bool matrix)
-{
-    pfk_ref_nms nms = {.boxes = call->in[0].data,
-                       .coordinates = (int)call->in[0].type.dims[2],
-                       .pixel = !pf_attr_bool(cx, call->op, "normalized"),
-                       .considered = pf_attr_int(cx, call->op, "nms_top_k"),
-                       .kept = pf_attr_int(cx, call->op, "keep_top_k")};
-    if (matrix) {
-        nms.gaussian = pf_attr_bool(cx, call->op, "use_gaussian");
-        nms.sigma = float_attr(cx, call, "gaussian_sigma");
-        nms.least_score = float_attr(cx, call, "post_threshold");
-    } else {
-        nms.threshold = float_attr(cx, call, "nms_threshold");
-        nms.eta = float_attr(cx, call, "nms_eta");
-    }
-    return nms;
-}
-
 static pf_ints even_starts(pf_ctx *cx, int64_t images, int64_t rows)
 {
     int64_t *starts = pf_alloc(cx, (size_t)images + 1, sizeof *starts);
@@ -60,7 +42,7 @@ static nms_job read_job(pf_ctx *cx, const pf_call *call)
     bool matrix = pf_op_is(cx, call->op, "matrix_nms"), by_rows = scores->type.rank == 2;
     pfk_candidate *list = call->workspace;
     return (nms_job){.call = call,
-                     .nms = read_settings(cx, call, matrix),
+                     .nms = nms_rule_of(cx, call),
                      .matrix = matrix,
                      .by_rows = by_rows,
                      .classes = elements_of(scores) ? scores->type.dims[1] : 0,
@@ -180,15 +162,12 @@ static nms_job read_selection(pf_ctx *cx, const pf_call *call)
     const pf_tensor *scores = &call->in[1];
     pfk_candidate *list = call->workspace;
     float *boxes = (float *)(list + 2 * elements_of(scores));
-    int64_t limit = pf_get_int(cx, &call->in[2], 0);
-    pfk_ref_order_corners(call->in[0].data, elements_of(&call->in[0]) / 4, boxes);
+    pfk_ref_nms rule = nms_rule_of(cx, call);
+    rule.boxes = boxes;
+    for (int64_t i = 0, end = elements_of(&call->in[0]); i < end; i += 4)
+        pfk_box_order_corners((const float *)call->in[0].data + i, boxes + i);
     return (nms_job){.call = call,
-                     .nms = {.boxes = boxes,
-                             .coordinates = 4,
-                             .considered = -1,
-                             .kept = limit < 0 ? 0 : limit,
-                             .threshold = *(const float *)call->in[3].data,
-                             .eta = 1},
+                     .nms = rule,
                      .classes = elements_of(scores) ? scores->type.dims[1] : 0,
                      .background = -1,
                      .score_threshold = call->in[4].type.dtype ? *(const float *)call->in[4].data : NAN,

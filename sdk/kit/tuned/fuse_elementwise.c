@@ -18,6 +18,7 @@ typedef struct {
 } member;
 
 typedef struct {
+    const elementwise_fusion *fusion;
     size_t count;
     member members[MOST_OPS]; /* each comes before its producers */
 } group;
@@ -82,6 +83,11 @@ static bool as_member(pf_ctx *cx, pf_op op, member *m)
         return m->cubes || pf_attr_float(cx, op, "y") == 2;
     }
     return pfk_is_reduction(OPS[i].opcode) ? reduces_last_axis(cx, op) : is_float_tensor(cx, m->operands[1]);
+}
+
+static bool can_join(pf_ctx *cx, group *g, pf_op op)
+{
+    return as_member(cx, op, &g->members[g->count]) && (!g->fusion->may_fuse || g->fusion->may_fuse(cx, op));
 }
 
 static const member *producer_in(pf_ctx *cx, const group *g, pf_value value)
@@ -158,7 +164,7 @@ static bool is_shared_by_rows(pf_ctx *cx, pf_value value, pf_value result)
 static bool absorb_producer(pf_ctx *cx, group *g, pf_value value)
 {
     pf_op last = g->members[0].op, producer = pf_producer(cx, value);
-    if (g->count == MOST_OPS || !as_member(cx, producer, &g->members[g->count]) ||
+    if (g->count == MOST_OPS || !can_join(cx, g, producer) ||
         pf_parent_block(cx, producer).id != pf_parent_block(cx, last).id || !has_all_users(cx, g, value) ||
         is_shared_by_rows(cx, value, pf_result(cx, last, 0)))
         return false;
@@ -178,7 +184,7 @@ static bool grow(pf_ctx *cx, group *g)
     return false;
 }
 
-static void replace_group(pf_ctx *cx, const group *g, const char *device)
+static void replace_group(pf_ctx *cx, const group *g)
 {
     numbering values = inputs_of(cx, g);
     pfk_program program = {values.count};
@@ -195,11 +201,11 @@ static void replace_group(pf_ctx *cx, const group *g, const char *device)
         values.at[values.count++] = pf_result(cx, m->op, 0);
     }
     pf_insert_before(cx, g->members[0].op);
-    pf_value result = build_program(cx, device, &program, values.at);
+    pf_value result = build_program(cx, g->fusion->device, &program, values.at);
     pf_replace(cx, g->members[0].op, &result, 1);
 }
 
-pf_status fuse_elementwise(pf_ctx *cx, pf_op root, const char *device, bool (*lowers_alone)(pf_ctx *, pf_op))
+pf_status fuse_elementwise(pf_ctx *cx, pf_op root, const elementwise_fusion *fusion)
 {
     pf_op *ops = pf_alloc(cx, pf_id_limit(cx), sizeof *ops);
     bool *fused = pf_alloc(cx, pf_id_limit(cx), sizeof *fused);
@@ -210,14 +216,18 @@ pf_status fuse_elementwise(pf_ctx *cx, pf_op root, const char *device, bool (*lo
         ops[count++] = op;
     while (count-- && !pf_check(cx)) {
         group g;
+        g.fusion = fusion;
+        g.count = 0;
+        if (fused[ops[count].id] || !can_join(cx, &g, ops[count]))
+            continue;
         g.count = 1;
-        if (fused[ops[count].id] || !as_member(cx, ops[count], g.members) || !fits_one_loop(cx, &g))
+        if (!fits_one_loop(cx, &g))
             continue;
         while (grow(cx, &g))
             continue;
-        if (g.count == 1 && lowers_alone(cx, ops[count]))
+        if (g.count == 1 && fusion->lowers_alone(cx, ops[count]))
             continue;
-        replace_group(cx, &g, device);
+        replace_group(cx, &g);
         for (size_t i = 1; i < g.count; i++) {
             fused[g.members[i].op.id] = true;
             pf_erase(cx, g.members[i].op);

@@ -19,7 +19,13 @@ pf_status read_program(pf_ctx *cx, pf_op op, pfk_program *program);
 /* Each epilogue must be an activation or a scaling, not both. */
 pf_value build_program(pf_ctx *cx, const char *device, const pfk_program *program, const pf_value *inputs);
 
-/* A whole-graph pass. `lowers_alone` tells whether the device has as fast a kernel for a single op. */
-pf_status fuse_elementwise(pf_ctx *cx, pf_op root, const char *device, bool (*lowers_alone)(pf_ctx *, pf_op));
+typedef struct {
+    const char *device;
+    bool (*lowers_alone)(pf_ctx *cx, pf_op op); /* whether the device has as fast a kernel for a single op */
+    bool (*may_fuse)(pf_ctx *cx, pf_op op);     /* NULL: any op that a program can express */
+} elementwise_fusion;
+
+/* A whole-graph pass. */
+pf_status fuse_elementwise(pf_ctx *cx, pf_op root, const elementwise_fusion *fusion);
 
 #endif

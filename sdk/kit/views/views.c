@@ -8,7 +8,7 @@ void add_view_lowerings(pf_ctx *cx, const view_kernels *kernels, const pf_loweri
         row.device = kernels->device;
         row.score = kernels->score ? kernels->score : row.score;
         row.detail = kernels;
-        row.replayable = true;
+        row.replayable = !row.nested_offsets; /* offsets can change while shapes do not */
         pf_add_lowerings(cx, &row, 1);
     }
 }

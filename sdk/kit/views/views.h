@@ -43,6 +43,7 @@ void add_shuffle_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_selection_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_norm_lowerings(pf_ctx *cx, const view_kernels *kernels);
 void add_assignment_lowerings(pf_ctx *cx, const view_kernels *kernels);
+void add_sequence_lowerings(pf_ctx *cx, const view_kernels *kernels);
 
 /* ---- For those files ---- */
 

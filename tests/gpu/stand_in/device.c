@@ -4,7 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { MOST_CONTEXTS = 16 };
+
 static const char *last_refusal;
+static _Thread_local cu_context contexts[MOST_CONTEXTS]; /* a stack, above a first entry of NULL */
+static _Thread_local size_t current_context;
+
+static int number_in(const char *variable, int otherwise)
+{
+    return getenv(variable) ? (int)strtol(getenv(variable), NULL, 10) : otherwise;
+}
+
+int stand_in_capability(void)
+{
+    return number_in("STAND_IN_CAPABILITY", 90);
+}
 
 cu_result refuse(const char *reason)
 {
@@ -31,7 +45,7 @@ cu_result cuInit(unsigned flags)
 
 cu_result cuDriverGetVersion(int *version)
 {
-    *version = 0;
+    *version = number_in("STAND_IN_DRIVER_VERSION", 13000);
     return DRIVER_SUCCESS;
 }
 
@@ -55,7 +69,9 @@ cu_result cuDeviceGetName(char *name, int room, int device)
 
 cu_result cuDeviceGetAttribute(int *value, unsigned attribute, int device)
 {
-    *value = attribute == DRIVER_CAPABILITY_MINOR ? 0 : 8;
+    *value = attribute == DRIVER_CAPABILITY_MAJOR   ? stand_in_capability() / 10
+             : attribute == DRIVER_CAPABILITY_MINOR ? stand_in_capability() % 10
+                                                    : 8;
     return cuDeviceGet(&device, device);
 }
 
@@ -65,7 +81,29 @@ cu_result cuDevicePrimaryCtxRetain(cu_context *made, int device)
     return cuDeviceGet(&device, device);
 }
 
-cu_result cuCtxSetCurrent(cu_context current)
+cu_result cuCtxPushCurrent_v2(cu_context current)
 {
-    return refuse(current == (cu_context)&last_refusal ? NULL : "that is no context");
+    if (!current || current_context + 1 == MOST_CONTEXTS)
+        abort();
+    contexts[++current_context] = current;
+    return DRIVER_SUCCESS;
+}
+
+cu_result cuCtxPopCurrent_v2(cu_context *popped)
+{
+    if (!current_context)
+        abort();
+    *popped = contexts[current_context--];
+    return DRIVER_SUCCESS;
+}
+
+cu_result cuCtxGetCurrent(cu_context *current)
+{
+    *current = contexts[current_context];
+    return DRIVER_SUCCESS;
+}
+
+const char *check_context(void)
+{
+    return contexts[current_context] == (cu_context)&last_refusal ? NULL : "invalid device context";
 }

@@ -9,12 +9,6 @@
 enum { PAGE = 4096, MOST_ALLOCATIONS = 1 << 16, FILLED_BYTES = 4 << 20 };
 static const size_t RANGE = (size_t)1 << 36;
 
-typedef struct {
-    char *start;
-    size_t size;
-    bool pinned;
-} allocation;
-
 static char *range;
 static size_t range_used, bytes_in_use, live_count;
 static allocation live[MOST_ALLOCATIONS];
@@ -27,22 +21,44 @@ static allocation *holder_of(const void *address)
     return NULL;
 }
 
-const char *check_range(const void *address, size_t size, bool pinned)
+allocation *allocation_at(const void *address, size_t size, const char **problem)
 {
-    const allocation *holder = holder_of(address);
-    if (holder && holder->pinned == pinned)
-        return size <= holder->size - (size_t)((const char *)address - holder->start)
-                   ? NULL
-                   : "a copy overruns its allocation";
-    if (pinned)
-        return "a copy that does not wait needs pinned memory";
-    return (uintptr_t)address - (uintptr_t)range < range_used ? "device memory is used after it was freed"
-                                                              : "a host pointer is used on the device";
+    allocation *holder = holder_of(address);
+    if (holder && size <= holder->size - (size_t)((const char *)address - holder->start))
+        return holder;
+    *problem = holder ? "it overruns its allocation"
+               : (uintptr_t)address - (uintptr_t)range < range_used
+                   ? "device memory is used out of bounds, or after it was freed"
+                   : "a host pointer is used on the device";
+    return NULL;
 }
 
-const char *stand_in_check_address(const void *address)
+const char *check_range(const void *address, size_t size, bool pinned)
 {
-    return check_range(address, 0, false);
+    const char *problem = NULL;
+    const allocation *holder = holder_of(address);
+    if (pinned && (!holder || !holder->pinned))
+        return "a copy that does not wait needs pinned memory";
+    if (holder && holder->pinned != pinned)
+        return "a host pointer is used on the device";
+    allocation_at(address, size, &problem);
+    return problem;
+}
+
+void *shadow_of(allocation *holder, size_t size)
+{
+    if (!holder->shadow)
+        holder->shadow =
+            mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (holder->shadow == MAP_FAILED)
+        abort();
+    holder->shadow_size = size;
+    return holder->shadow;
+}
+
+size_t stand_in_bytes_in_use(void)
+{
+    return bytes_in_use;
 }
 
 void open_device_memory(bool open)
@@ -60,6 +76,8 @@ static size_t with_guard(size_t size)
 cu_result cuMemAlloc_v2(cu_address *memory, size_t size)
 {
     const char *limit = getenv("STAND_IN_MEMORY");
+    if (check_context())
+        return refuse(check_context());
     if (!size || is_capturing())
         return refuse(size ? "memory cannot be allocated during a capture" : "no bytes were asked for");
     if (!range)
@@ -83,11 +101,13 @@ cu_result cuMemAlloc_v2(cu_address *memory, size_t size)
 static allocation retire(const void *start, bool pinned)
 {
     allocation *holder = holder_of(start);
-    if (!holder || holder->start != start || holder->pinned != pinned || is_capturing() ||
+    if (!holder || holder->start != start || holder->pinned != pinned || is_capturing() || check_context() ||
         (!pinned && has_waiting_work()))
         abort();
     allocation retired = *holder;
     *holder = live[--live_count];
+    if (retired.shadow)
+        munmap(retired.shadow, retired.shadow_size);
     return retired;
 }
 

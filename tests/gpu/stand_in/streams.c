@@ -2,12 +2,13 @@
 #include "stand_in.h"
 
 #include <stdalign.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 typedef struct work {
     struct work *next;
-    void (*run)(const void *arguments);
+    work_fn *run;
     size_t size;
     alignas(16) char arguments[];
 } work;
@@ -22,7 +23,8 @@ struct CUgraphExec_st {
 
 struct CUstream_st {
     work_list waiting, *captured;
-    const char *failure;
+    bool capture_is_invalid;
+    char failure[1024]; /* the first */
 };
 
 struct CUevent_st {
@@ -30,7 +32,16 @@ struct CUevent_st {
     double milliseconds;
 };
 
-static size_t waiting_count, capture_count, launch_count;
+#define INVALID_CAPTURE "operation failed due to a previous error during capture"
+
+static size_t waiting_count, capture_count, launch_count, captured_launch_count;
+static uintptr_t refused_kernel;
+
+static cu_stream resolved(cu_stream stream)
+{
+    static struct CUstream_st legacy;
+    return stream == DRIVER_LEGACY_STREAM ? &legacy : stream;
+}
 
 bool has_waiting_work(void)
 {
@@ -50,7 +61,7 @@ static void *allocated(size_t size)
     return memory;
 }
 
-static void append(work_list *list, void (*run)(const void *), const void *arguments, size_t size)
+static void append(work_list *list, work_fn *run, const void *arguments, size_t size)
 {
     work *added = allocated(sizeof *added + size);
     added->run = run;
@@ -67,8 +78,11 @@ static void drop_first(work_list *list)
     free(first);
 }
 
-static cu_result enqueue(cu_stream stream, void (*run)(const void *), const void *arguments, size_t size)
+static cu_result enqueue(cu_stream stream, work_fn *run, const void *arguments, size_t size)
 {
+    stream = resolved(stream);
+    if (check_context())
+        return refuse(check_context());
     append(stream->captured ? stream->captured : &stream->waiting, run, arguments, size);
     waiting_count += !stream->captured;
     return DRIVER_SUCCESS;
@@ -77,33 +91,48 @@ static cu_result enqueue(cu_stream stream, void (*run)(const void *), const void
 /* Up to an event, or to the end. */
 static cu_result drain(cu_stream stream, const struct CUevent_st *until)
 {
+    stream = resolved(stream);
     if (stream->captured)
         return refuse("a stream cannot be waited for during its capture");
     open_device_memory(true);
     for (; stream->waiting.first && (!until || until->stream); waiting_count--) {
-        stream->waiting.first->run(stream->waiting.first->arguments);
+        const char *failure = stream->waiting.first->run(stream->waiting.first->arguments);
+        if (failure && !*stream->failure)
+            snprintf(stream->failure, sizeof stream->failure, "%s", failure);
         drop_first(&stream->waiting);
     }
     open_device_memory(false);
-    return refuse(stream->failure);
+    return refuse(*stream->failure ? stream->failure : NULL);
 }
 
-/* STAND_IN_REFUSED_LAUNCH and STAND_IN_CRASHING_LAUNCH number a launch, from 1, that is to go wrong. */
-const char *stand_in_launch(cu_stream stream, void (*run)(const void *), const void *arguments, size_t size)
+static const char *crash(const void *arguments)
 {
-    enum { MOST_ARGUMENT_BYTES = 4096 };
-    if (is_asked_for("STAND_IN_REFUSED_LAUNCH", ++launch_count) || size > MOST_ARGUMENT_BYTES)
+    (void)arguments;
+    return "an illegal memory access was encountered";
+}
+
+/* These variables number a launch, from 1. From STAND_IN_REFUSED_LAUNCH on, its kernel is refused, and
+ * STAND_IN_CRASHING_LAUNCH faults. STAND_IN_INVALIDATED_LAUNCH counts the captured ones: just before it,
+ * another thread synchronises the device. */
+const char *stand_in_launch(cu_stream stream, uintptr_t kernel, work_fn *run, const void *arguments,
+                            size_t size)
+{
+    refused_kernel = is_asked_for("STAND_IN_REFUSED_LAUNCH", ++launch_count) ? kernel : refused_kernel;
+    if (kernel == refused_kernel)
         return "too many resources requested for launch";
-    if (is_asked_for("STAND_IN_CRASHING_LAUNCH", launch_count))
-        stream->failure = "an illegal memory access was encountered";
-    enqueue(stream, run, arguments, size);
-    return NULL;
+    if (stream->captured)
+        stream->capture_is_invalid |= is_asked_for("STAND_IN_INVALIDATED_LAUNCH", ++captured_launch_count);
+    if (stream->capture_is_invalid)
+        return INVALID_CAPTURE;
+    enqueue(stream, is_asked_for("STAND_IN_CRASHING_LAUNCH", launch_count) ? crash : run, arguments, size);
+    return check_context();
 }
 
 cu_result cuStreamCreate(cu_stream *stream, unsigned flags)
 {
     (void)flags;
-    launch_count = 0;
+    launch_count = captured_launch_count = 0;
+    refused_kernel = 0;
     *stream = allocated(sizeof **stream);
     return DRIVER_SUCCESS;
 }
@@ -125,8 +154,8 @@ typedef struct {
     void *to;
     const void *from;
     size_t size;
+    bool is_upload;
     uint64_t checksum; /* of an upload's source, when it was queued */
-    cu_stream stream;
 } transfer;
 
 static uint64_t checksum_of(const unsigned char *bytes, size_t size)
@@ -137,24 +166,25 @@ static uint64_t checksum_of(const unsigned char *bytes, size_t size)
     return sum;
 }
 
-static void run_transfer(const void *arguments)
+static const char *run_transfer(const void *arguments)
 {
     const transfer *copy = arguments;
-    if (copy->stream && checksum_of(copy->from, copy->size) != copy->checksum)
-        copy->stream->failure = "an upload's source changed before it was read";
+    if (copy->is_upload && checksum_of(copy->from, copy->size) != copy->checksum)
+        return "an upload's source changed before it was read";
     memcpy(copy->to, copy->from, copy->size);
+    return NULL;
 }
 
-static cu_result check_transfer(const transfer *copy, bool upwards)
+static cu_result check_transfer(const transfer *copy, bool to_host)
 {
-    const char *fault = check_range(copy->to, copy->size, !upwards);
-    return refuse(fault ? fault : check_range(copy->from, copy->size, upwards));
+    const char *fault = check_range(copy->to, copy->size, to_host);
+    return refuse(fault ? fault : check_range(copy->from, copy->size, copy->is_upload));
 }
 
 cu_result cuMemcpyHtoDAsync_v2(cu_address to, const void *from, size_t size, cu_stream stream)
 {
-    transfer copy = {(void *)(uintptr_t)to, from, size, 0, stream};
-    if (check_transfer(&copy, true))
+    transfer copy = {(void *)(uintptr_t)to, from, size, true};
+    if (check_transfer(&copy, false))
         return REFUSED;
     copy.checksum = checksum_of(from, size);
     return enqueue(stream, run_transfer, &copy, sizeof copy);
@@ -164,10 +194,16 @@ cu_result cuMemcpyHtoDAsync_v2(cu_address to, const void *from, size_t size, cu_
 cu_result cuMemcpyDtoHAsync_v2(void *to, cu_address from, size_t size, cu_stream stream)
 {
     transfer copy = {to, (void *)(uintptr_t)from, size};
-    if (check_transfer(&copy, false))
+    if (check_transfer(&copy, true))
         return REFUSED;
     memset(to, 0xFF, size);
     return enqueue(stream, run_transfer, &copy, sizeof copy);
+}
+
+cu_result cuMemcpyDtoDAsync_v2(cu_address to, cu_address from, size_t size, cu_stream stream)
+{
+    transfer copy = {(void *)(uintptr_t)to, (void *)(uintptr_t)from, size};
+    return check_transfer(&copy, false) ? REFUSED : enqueue(stream, run_transfer, &copy, sizeof copy);
 }
 
 cu_result cuEventCreate(cu_event *event, unsigned flags)
@@ -177,12 +213,13 @@ cu_result cuEventCreate(cu_event *event, unsigned flags)
     return DRIVER_SUCCESS;
 }
 
-static void happen(const void *arguments)
+static const char *happen(const void *arguments)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     **(const cu_event *)arguments =
         (struct CUevent_st){NULL, 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec};
+    return NULL;
 }
 
 cu_result cuEventRecord(cu_event event, cu_stream stream)
@@ -194,6 +231,12 @@ cu_result cuEventRecord(cu_event event, cu_stream stream)
 cu_result cuEventSynchronize(cu_event event)
 {
     return event->stream ? drain(event->stream, event) : DRIVER_SUCCESS;
+}
+
+cu_result cuStreamWaitEvent(cu_stream stream, cu_event event, unsigned flags)
+{
+    (void)stream, (void)flags;
+    return cuEventSynchronize(event);
 }
 
 cu_result cuEventElapsedTime(float *milliseconds, cu_event start, cu_event end)
@@ -223,7 +266,12 @@ cu_result cuStreamEndCapture(cu_stream stream, cu_graph *captured)
     *captured = stream->captured;
     capture_count -= *captured != NULL;
     stream->captured = NULL;
-    return refuse(*captured ? NULL : "the stream is not being captured");
+    if (!stream->capture_is_invalid)
+        return refuse(*captured ? NULL : "the stream is not being captured");
+    stream->capture_is_invalid = false;
+    cuGraphDestroy(*captured);
+    *captured = NULL;
+    return refuse(INVALID_CAPTURE);
 }
 
 cu_result cuGraphInstantiateWithFlags(cu_executable *executable, cu_graph captured, unsigned long long flags)

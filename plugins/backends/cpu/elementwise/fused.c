@@ -63,7 +63,7 @@ static bool lowers_alone(pf_ctx *cx, pf_op op)
 
 static pf_status fuse(pf_ctx *cx, pf_op root)
 {
-    return fuse_elementwise(cx, root, "cpu", lowers_alone);
+    return fuse_elementwise(cx, root, &(elementwise_fusion){"cpu", lowers_alone});
 }
 
 #define PROGRAM TUNED("cpu.elementwise", program_state), .create = create, .reshape = reshape, .run = run

@@ -5,14 +5,15 @@
 #include "kit/lowering/volumes.h"
 
 _Static_assert(sizeof(pfg_fault) == sizeof(pf_cuda_fault) &&
-                   offsetof(pfg_fault, index) == offsetof(pf_cuda_fault, index),
+                   offsetof(pfg_fault, problem) == offsetof(pf_cuda_fault, problem),
                "kernels report faults in the host's form");
+_Static_assert(PFG_SCRATCH_SIZE <= PF_CUDA_SCRATCH_SIZE, "the host gives kernels enough scratch memory");
 
 pfg_queue queue_of(const pf_call *call)
 {
     const pf_cuda_gpu *gpu = pf_cuda_gpu_of(call);
-    return (pfg_queue){gpu->stream, gpu->capability,         gpu->multiprocessors,
-                       gpu->tf32,   (pfg_fault *)gpu->fault, call->op.id};
+    return (pfg_queue){gpu->stream, gpu->capability, gpu->multiprocessors, gpu->tf32, (pfg_fault *)gpu->fault,
+                       call->op.id, gpu->scratch};
 }
 
 pf_status check_queue(pf_ctx *cx, const pfg_queue *queue)

@@ -10,16 +10,15 @@ static pf_status create_fused(pf_ctx *cx, pf_call *call)
     state->conv = (pfg_conv){gpu_window_of(&shape), shape.groups, is_transposed_conv(cx, call->op)};
     read_epilogue(cx, call->op, &state->epilogue);
     size_t size = pf_byte_count(&call->in[CONV_FILTER].type);
-    state->bias = upload_copy(cx, call, constant_floats(cx, pf_operand(cx, call->op, CONV_BIAS)),
-                              (size_t)shape.out_channels * sizeof(float));
+    state->constants.bias = upload_copy(cx, call, constant_floats(cx, pf_operand(cx, call->op, CONV_BIAS)),
+                                        (size_t)shape.out_channels * sizeof(float));
     float *packed = pf_cuda_of(cx)->allocate(cx, call, size),
           *filter = upload_copy(cx, call, fused_conv_filter(cx, call->op), size);
     pfg_queue queue = queue_of(call);
     if (packed && filter)
         pfg_conv_pack(&queue, &state->conv, filter, packed);
     pf_cuda_of(cx)->release(call, filter);
-    state->weights = packed;
-    return check_queue(cx, &queue);
+    return check_queue(cx, &queue) ? PF_FAILED : keep_weights(cx, call, packed);
 }
 
 static pf_status reshape(pf_ctx *cx, pf_call *call)

@@ -21,12 +21,12 @@ static pf_status create(pf_ctx *cx, pf_call *call)
     layer *state = call->state;
     pf_op op = call->op;
     read_epilogue(cx, op, &state->epilogue);
-    state->bias = upload_copy(cx, call, constant_floats(cx, pf_operand(cx, op, LINEAR_BIAS)),
-                              (size_t)linear_output_width(cx, op) * sizeof(float));
+    state->constants.bias = upload_copy(cx, call, constant_floats(cx, pf_operand(cx, op, LINEAR_BIAS)),
+                                        (size_t)linear_output_width(cx, op) * sizeof(float));
     pf_tensor matrix = call->in[LINEAR_WEIGHTS];
     matrix.data = upload_copy(cx, call, fused_linear_weights(cx, op), pf_byte_count(&matrix.type));
-    state->weights = pf_attr_bool(cx, op, "transpose_y") ? matrix.data : transposed_on_gpu(cx, call, matrix);
-    return pf_check(cx);
+    return keep_weights(
+        cx, call, pf_attr_bool(cx, op, "transpose_y") ? matrix.data : transposed_on_gpu(cx, call, matrix));
 }
 
 static pf_status reshape(pf_ctx *cx, pf_call *call)

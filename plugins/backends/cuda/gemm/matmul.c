@@ -16,6 +16,22 @@ static pfk_view with_batch(pfk_view matrices, const pf_type *batch)
     return pfk_view_broadcast(matrices, &shape);
 }
 
+pf_status choose_matmul_method(pf_ctx *cx, const pf_call *call, const pfg_matmul *matmul, pfg_method *method)
+{
+    const pfk_view *a = &matmul->a, *b = &matmul->b;
+    int last = a->rank - 1;
+    int64_t batch = 1, rows = a->dims[last - 1], columns = b->dims[last];
+    for (int axis = 0; axis < last - 1; axis++)
+        batch *= a->dims[axis];
+    const char *question = pf_text(cx, "matmul %lld x %lld,%lld,%lld turned %d%d",
+                                   (long long)size_class(batch), (long long)size_class(rows),
+                                   (long long)size_class(columns), (long long)size_class(a->dims[last]),
+                                   a->strides[last] > a->item_size, b->strides[last] > b->item_size);
+    tuning_problem tuned = {&PFG_MATMUL,   matmul,        question,
+                            pfg_extent(a), pfg_extent(b), batch * rows * columns};
+    return choose_method(cx, call, &tuned, method);
+}
+
 static pf_status reshape(pf_ctx *cx, pf_call *call)
 {
     matmul_state *state = call->state;
@@ -23,14 +39,7 @@ static pf_status reshape(pf_ctx *cx, pf_call *call)
     pf_type batch = broadcast_types(cx, pf_tensor_type(PF_F32, a.rank - 2, a.dims),
                                     pf_tensor_type(PF_F32, b.rank - 2, b.dims));
     state->matmul = (pfg_matmul){with_batch(a, &batch), with_batch(b, &batch)};
-    const char *question =
-        pf_text(cx, "matmul %lld x %lld,%lld,%lld turned %d%d",
-                (long long)size_class(pf_element_count(&batch)), (long long)size_class(a.dims[a.rank - 2]),
-                (long long)size_class(b.dims[b.rank - 1]), (long long)size_class(a.dims[a.rank - 1]),
-                is_transposed_factor(cx, call->op, 0), is_transposed_factor(cx, call->op, 1));
-    tuning_problem tuned = {&PFG_MATMUL,        &state->matmul,     question,
-                            pfk_view_count(&a), pfk_view_count(&b), pf_element_count(&call->out[0].type)};
-    choose_method(cx, call, &tuned, &state->method);
+    choose_matmul_method(cx, call, &state->matmul, &state->method);
     call->workspace_size = state->method.workspace_size;
     return pf_check(cx);
 }

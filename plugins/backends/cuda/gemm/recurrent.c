@@ -44,7 +44,7 @@ static pf_status reshape_stack(pf_ctx *cx, pf_call *call)
     for (int later = 0; later < 2 && later < rnn->stack.layers && !pf_check(cx); later++) {
         int64_t inputs = (later ? call->out : call->in)[0].type.dims[2];
         rnn->matmuls[later] = linear_as_conv(rows, inputs, width);
-        choose_conv_method(cx, call, &rnn->matmuls[later], NULL, NULL, &rnn->methods[later]);
+        choose_conv_method(cx, call, &rnn->matmuls[later], (pfg_buffers){0}, &rnn->methods[later]);
         most = rnn->methods[later].workspace_size > most ? rnn->methods[later].workspace_size : most;
     }
     rnn->gates_size = aligned_floats(rows * width);

@@ -8,6 +8,9 @@
 extern const view_kernels GPU_VIEW_KERNELS;
 
 void add_float_lowerings(pf_ctx *cx);
+void add_programs(pf_ctx *cx);
+void add_order_lowerings(pf_ctx *cx);
+void add_inverse_lowering(pf_ctx *cx);
 void add_table_lowerings(pf_ctx *cx);
 void add_quantizers(pf_ctx *cx);
 

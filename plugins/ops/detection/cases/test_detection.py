@@ -23,6 +23,10 @@ def tied_scores(*shape, levels=16):
     return (RANDOM.randint(0, levels, shape) / levels).astype(F32)
 
 
+def untied(scores):
+    return scores + np.linspace(0.001, 0.05, scores.size, dtype=F32).reshape(scores.shape)
+
+
 def boxes(*shape, field=40, largest=25):
     corner = uniform(0, field, *shape, 2)
     return np.concatenate([corner, corner + uniform(1, largest, *shape, 2)], -1)
@@ -131,7 +135,9 @@ case("multiclass_nms3", greedy, boxes(2, 60), tied_scores(2, 3, 60), dynamic_axe
 case("multiclass_nms3_by_rows", greedy, boxes(70, 3), tied_scores(70, 3), counts(40, 0, 30), dynamic_axes=(0,))
 case("unused_results", lambda *inputs: greedy(*inputs, variants=[{}])[0], boxes(1, 9), tied_scores(1, 2, 9))
 case("polygon_nms", on_polygons, polygons(1, 40, corners=4), polygons(1, 40, corners=8), tied_scores(1, 2, 40))
-case("matrix_nms", matrix, boxes(2, 60), tied_scores(2, 3, 60), dynamic_axes=(0,))
+OVERLAPPING, TIED = boxes(2, 60), tied_scores(2, 3, 60)
+case("matrix_nms", matrix, OVERLAPPING, TIED, dynamic_axes=(0,), gpu=False)
+case("matrix_nms_untied", matrix, OVERLAPPING, untied(TIED), dynamic_axes=(0,))
 case("nms", lambda box: [ops.nms(box, 0.1), ops.nms(box, 0.4)], boxes(50))
 
 # ---- Proposals ----
@@ -168,7 +174,8 @@ def collect(a, b, a_scores, b_scores, a_num=None, b_num=None, limits=(25, 1000))
 
 LEVELS = boxes(30), boxes(20), tied_scores(30, 1), tied_scores(20, 1)
 SQUARES = np.array([[0, 0, side, side] for side in (0, 14, 28, 31, 56, 63, 112)], F32)  # on the levels' borders
-case("generate_proposals", propose, *RPN, np.array([[70, 50], [45, 80]], F32), *ANCHORS)
+case("generate_proposals", propose, *RPN, np.array([[70, 50], [45, 80]], F32), *ANCHORS, gpu=False)
+case("generate_proposals_untied", propose, untied(RPN[0]), RPN[1], np.array([[70, 50], [45, 80]], F32), *ANCHORS)
 case("distribute", distribute, np.concatenate([boxes(23, largest=150), SQUARES]), counts(12, 18), dynamic_axes=(0,))
 case("collect", collect, *LEVELS, counts(10, 20), counts(13, 7), dynamic_axes=(0,))
 
@@ -293,7 +300,8 @@ if LEGACY:
     case("old_box_ops", old_box_ops, floats(1, 2, 3, 5), floats(1, 3, 31, 47), boxes(6), boxes(7))
     case("old_nms", old_greedy, boxes(2, 60), tied_scores(2, 3, 60))
     case("old_nms_by_rows", old_greedy, boxes(70, 3), tied_scores(70, 3), lod=dict.fromkeys((0, 1), [0, 40, 40, 70]))
-    case("old_proposals", old_propose, *RPN, INFO, *ANCHORS)
+    case("old_proposals", old_propose, *RPN, INFO, *ANCHORS, gpu=False)
+    case("old_proposals_untied", old_propose, untied(RPN[0]), RPN[1], INFO, *ANCHORS)
     LOD = {2: [0, 10, 30], 3: [0, 13, 20], 4: [0, 10, 30], 5: [0, 13, 20]}
     case("old_second_stage", old_second_stage, floats(2, 8, 11, 13), INFO, *LEVELS, lod=LOD)
 

@@ -1,6 +1,6 @@
 /* Reference lowerings that generate region proposals, distribute them to a pyramid's levels and collect them
  * again. */
-#include "cpu/reference/box_proposals.h"
+#include "kit/lowering/box_settings.h"
 #include "lowerings.h"
 
 enum { BOX_BYTES = 4 * sizeof(float) };
@@ -27,23 +27,6 @@ static pf_status shape_generate(pf_ctx *cx, pf_call *call)
     return pf_check(cx);
 }
 
-static pfk_ref_proposing read_proposing(pf_ctx *cx, const pf_call *call)
-{
-    const int64_t *dims = call->in[0].type.dims;
-    bool old = pf_op_is(cx, call->op, "legacy_generate_proposals");
-    return (pfk_ref_proposing){.cells = dims[2] * dims[3],
-                               .anchors_per_cell = dims[1],
-                               .anchors = call->in[3].data,
-                               .variances = call->in[4].data,
-                               .considered = pf_attr_int(cx, call->op, "pre_nms_top_n"),
-                               .kept = pf_attr_int(cx, call->op, "post_nms_top_n"),
-                               .threshold = float_attr(cx, call, "nms_thresh"),
-                               .eta = float_attr(cx, call, "eta"),
-                               .least_side = float_attr(cx, call, "min_size"),
-                               .pixel = old || pf_attr_bool(cx, call->op, "pixel_offset"),
-                               .scaled = old};
-}
-
 static void propose_for_image(void *arg, size_t task, unsigned worker)
 {
     (void)worker;
@@ -68,7 +51,7 @@ static pf_status run_generate(pf_ctx *cx, pf_call *call)
     if (!starts)
         return PF_FAILED;
     float *boxes = call->workspace;
-    proposal_job job = {read_proposing(cx, call),
+    proposal_job job = {proposing_of(cx, call),
                         &call->in[0],
                         &call->in[1],
                         &call->in[2],
@@ -169,10 +152,7 @@ static void give_level(pf_ctx *cx, pf_call *call, size_t level, int64_t count, i
 
 static pf_status run_distribute(pf_ctx *cx, pf_call *call)
 {
-    pfk_ref_pyramid pyramid = {pf_attr_int(cx, call->op, "min_level"), pf_attr_int(cx, call->op, "max_level"),
-                               pf_attr_int(cx, call->op, "refer_level"),
-                               (float)pf_attr_int(cx, call->op, "refer_scale"),
-                               pf_attr_bool(cx, call->op, "pixel_offset")};
+    pfk_ref_pyramid pyramid = pyramid_of(cx, call);
     pf_range shares = pf_results_at(cx, call->op, 0), counts = pf_results_at(cx, call->op, 1);
     pf_ints all = image_starts(cx, &call->in[0], &call->in[1]);
     int64_t images = (int64_t)all.len - 1, *levels = call->workspace, placed = 0;

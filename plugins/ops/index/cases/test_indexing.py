@@ -98,21 +98,23 @@ def distinct(x):
 case("distinct", distinct, ints(14, 3, low=0) // 4 % 2 * 5 - ints(14, 1, low=8))
 
 
-def sortings(x, k):
-    found = [P.topk(x, 3), P.topk(x, k, largest=False), P.topk(x, 90), P.topk(x, 40, sorted=False), P.topk(x, 2, 0)]
+def sortings(x, k, shows_ties=False):
+    found = [P.topk(x, 3), P.topk(x, k, largest=False), P.topk(x, 90), P.topk(x, 2, 0)]
     found += [P.kthvalue(x, 2), P.kthvalue(x, 77, 1, True), P.kthvalue(x, 2, 0)]
     found += [(P.sort(x, axis, down), P.argsort(x, axis, down)) for axis, down in ((0, False), (1, False), (-1, True))]
     if LEGACY:
         found += [legacy_outputs("top_k", {"X": x.cast("float32")}, {"k": 30}, Out="float32", Indices="int64")]
     else:
         found += [[P.argsort(x, descending=down, stable=True) for down in (False, True)]]
+    found += [P.topk(x, 40, sorted=False)] if shows_ties else [map(P.sort, P.topk(x, 40, sorted=False))]
     return [result for pair in found for result in pair]
 
 
 # Decomposed, sorts of such rows are tens of thousands of ops, which Paddle 3 takes many minutes to load.
 case("sorting", sortings, floats(3, 300), np.int32([4]), rewrite=False)
 # The old top_k breaks ties in a way of its own, and rewrites keep the order of ties only in rows of up to 511.
-case("sorting_with_ties", sortings, ints(3, 1000), np.int32([15]), convert=not LEGACY, rewrite=False)
+TIES = ints(3, 1000), np.int32([15])
+case("sorting_with_ties", lambda x, k: sortings(x, k, True), *TIES, convert=not LEGACY, rewrite=False, gpu=False)
 case(
     "short_rows_with_ties", lambda x: [*P.topk(x, 3), P.argsort(x[:, :4]), P.kthvalue(x[:, :3], 2)[1]], ints(3, 5) // 4
 )

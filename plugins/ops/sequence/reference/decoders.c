@@ -16,7 +16,7 @@ static pf_status size_search(pf_ctx *cx, pf_call *call)
 
 static pfk_view padded_sequence(const pf_tensor *batch, int64_t i, int64_t length)
 {
-    return pfk_view_narrow(slice_at(view_of(batch), 0, i), 0, 0, length);
+    return pfk_view_narrow(view_at(view_of(batch), 0, i), 0, 0, length);
 }
 
 /* Decodes one sequence into the result from `first` on. With labels, the result marks the tags that match

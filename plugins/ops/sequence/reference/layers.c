@@ -4,45 +4,9 @@
 #include "kit/lowering/indexing.h"
 #include "lowerings.h"
 
-#include <math.h>
-
 static pf_status run_lookup_table(pf_ctx *cx, pf_call *call)
 {
     return look_up_rows(cx, call, &call->in[0], &call->in[1]);
-}
-
-static void pool(sequence_pooling pooling, pfk_view rows, pfk_view out)
-{
-    static const pfk_reduction REDUCTIONS[] = {[POOL_AVERAGE] = PFK_REDUCE_MEAN,
-                                               [POOL_SUM] = PFK_REDUCE_SUM,
-                                               [POOL_SQRT] = PFK_REDUCE_SUM,
-                                               [POOL_MAX] = PFK_REDUCE_MAX,
-                                               [POOL_MIN] = PFK_REDUCE_MIN};
-    double root = sqrt((double)rows.dims[0]);
-    if (pooling == POOL_FIRST || pooling == POOL_LAST)
-        pfk_ref_copy(slice_at(rows, 0, pooling == POOL_FIRST ? 0 : rows.dims[0] - 1), out);
-    else
-        pfk_ref_reduce(REDUCTIONS[pooling], pfk_view_move_last(rows, 0), 1, out);
-    if (pooling == POOL_SQRT)
-        pfk_ref_map(pfk_formula_named("divide"), (pfk_view[]){out, view_of_number(&root)}, 2, out);
-}
-
-static pf_status run_pool(pf_ctx *cx, pf_call *call)
-{
-    sequences x = sequences_of(cx, call, 0);
-    sequence_pooling pooling = sequence_pooling_of(cx, call->op);
-    double filler = pf_attr_float(cx, call->op, "pad_value");
-    if (size_rows(cx, call, x.count))
-        return PF_FAILED;
-    for (int64_t i = 0; i < x.count; i++) {
-        pfk_view out = slice_at(as_rows(&call->out[0]), 0, i);
-        if (length_at(&x, i))
-            pool(pooling, rows_at(&x, i, x.rows), out);
-        else
-            pfk_ref_copy(view_of_number(&filler), out);
-    }
-    pf_ints outer = pf_outer_offsets(call->in[0].offsets);
-    return pf_set_offsets(cx, call, 0, outer.at, outer.len);
 }
 
 static pf_status run_softmax(pf_ctx *cx, pf_call *call)
@@ -68,9 +32,9 @@ static void load_padded_row(pfk_view rows, pfk_view padding, int64_t before, int
 {
     pfk_view to = pfk_view_doubles(numbers, 1, &rows.dims[1]);
     if (t >= 0 && t < rows.dims[0])
-        pfk_ref_copy(slice_at(rows, 0, t), to);
+        pfk_ref_copy(view_at(rows, 0, t), to);
     else if (padding.data)
-        pfk_ref_copy(slice_at(padding, 0, before + (t < 0 ? t : t - rows.dims[0])), to);
+        pfk_ref_copy(view_at(padding, 0, before + (t < 0 ? t : t - rows.dims[0])), to);
     else
         memset(numbers, 0, (size_t)rows.dims[1] * sizeof *numbers);
 }
@@ -91,8 +55,7 @@ static pf_status run_conv(pf_ctx *cx, pf_call *call)
                 load_padded_row(rows_at(&x, i, x.rows), padding, context.before, t + context.start + tap,
                                 around + tap * width);
             pfk_ref_matmul_row(around, filter, around + depth, depth, out.dims[1]);
-            pfk_ref_copy(pfk_view_doubles(around + depth, 1, &out.dims[1]),
-                         slice_at(out, 0, x.starts[i] + t));
+            pfk_ref_copy(pfk_view_doubles(around + depth, 1, &out.dims[1]), view_at(out, 0, x.starts[i] + t));
         }
     return pf_check(cx);
 }
@@ -122,7 +85,6 @@ void add_layer_lowerings(pf_ctx *cx)
 {
     static const pf_lowering LOWERINGS[] = {
         {REFERENCE("lookup_table"), .accept = accept_numbers, .run = run_lookup_table},
-        {REFERENCE("sequence_pool"), .accept = accept_floats, .run = run_pool, .nested_offsets = true},
         {REFERENCE("sequence_softmax"), .accept = accept_floats, .run = run_softmax},
         {REFERENCE("sequence_conv"), .accept = accept_floats, .reshape = size_conv, .run = run_conv},
         {REFERENCE("sequence_mask"), .accept = accept_numbers, .run = run_mask},

@@ -42,7 +42,7 @@ static pf_status size_rnn(pf_ctx *cx, pf_call *call)
 
 static pfk_view state_of(const pf_tensor *states, int64_t cell, int64_t sample)
 {
-    return pfk_view_narrow(slice_at(view_of(states), 0, cell), 0, sample, 1);
+    return pfk_view_narrow(view_at(view_of(states), 0, cell), 0, sample, 1);
 }
 
 static void run_rnn_sequence(void *arg, size_t task, unsigned worker)
@@ -54,11 +54,11 @@ static void run_rnn_sequence(void *arg, size_t task, unsigned worker)
     pfk_row lengths = as_one_row(&job->call->in[job->stack.lengths]);
     int64_t steps = lengths.at ? pfk_load_int(lengths, sample) : job->x.dims[0];
     pfk_ref_sequence sequence = {
-        .x = pfk_view_narrow(slice_at(job->x, 1, sample), 0, 0, steps),
+        .x = pfk_view_narrow(view_at(job->x, 1, sample), 0, 0, steps),
         .reverse = direction == 1,
         .first_hidden = state_of(first, cell, sample),
         .last_hidden = state_of(last, cell, sample),
-        .hidden = pfk_view_narrow(slice_at(job->out, 1, sample), 1, direction * size, size),
+        .hidden = pfk_view_narrow(view_at(job->out, 1, sample), 1, direction * size, size),
     };
     if (job->stack.states == 2) {
         sequence.first_cell = state_of(first + 1, cell, sample);

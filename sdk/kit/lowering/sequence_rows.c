@@ -1,6 +1,9 @@
-/* Tensors as rows, and rows as sequences. */
+/* Views of sequences, and their results' offsets. */
+#include "kit/lowering/sequence_rows.h"
+
 #include "kit/ops/shapes.h"
-#include "lowerings.h"
+
+#include <inttypes.h>
 
 pfk_view as_rows(const pf_tensor *tensor)
 {
@@ -11,7 +14,7 @@ pfk_view as_rows(const pf_tensor *tensor)
     return view_shaped(tensor, 2, dims);
 }
 
-pfk_view slice_at(pfk_view view, int axis, int64_t position)
+pfk_view view_at(pfk_view view, int axis, int64_t position)
 {
     view = pfk_view_move_last(pfk_view_narrow(view, axis, position, 1), axis);
     view.rank--;
@@ -49,4 +52,20 @@ int64_t length_at(const sequences *all, int64_t i)
 pfk_view rows_at(const sequences *all, int64_t i, pfk_view rows)
 {
     return pfk_view_narrow(rows, 0, all->starts[i], length_at(all, i));
+}
+
+int64_t *new_offsets(pf_ctx *cx, int64_t count)
+{
+    return pf_alloc(cx, (size_t)count + 1, sizeof(int64_t));
+}
+
+pf_status set_sequence_starts(pf_ctx *cx, pf_call *call, const int64_t *starts, int64_t count)
+{
+    return pf_check(cx) ? PF_FAILED : pf_set_offsets(cx, call, 0, starts, (size_t)count + 1);
+}
+
+void check_same_count(pf_ctx *cx, int64_t a, int64_t b)
+{
+    if (a != b)
+        pf_fail(cx, "its operands have %" PRId64 " and %" PRId64 " sequences", a, b);
 }

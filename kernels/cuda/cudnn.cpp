@@ -12,7 +12,7 @@ namespace pfg
 
 // clang-format off
 #define CALLS(X) \
-    X(cudnnCreate) X(cudnnDestroy) X(cudnnSetStream) X(cudnnGetErrorString) \
+    X(cudnnCreate) X(cudnnDestroy) X(cudnnSetStream) X(cudnnGetErrorString) X(cudnnGetVersion) \
     X(cudnnCreateTensorDescriptor) X(cudnnSetTensorNdDescriptorEx) X(cudnnDestroyTensorDescriptor) \
     X(cudnnCreateFilterDescriptor) X(cudnnSetFilterNdDescriptor) X(cudnnDestroyFilterDescriptor) \
     X(cudnnCreateConvolutionDescriptor) X(cudnnSetConvolutionNdDescriptor) X(cudnnSetConvolutionGroupCount) \
@@ -21,27 +21,39 @@ namespace pfg
     X(cudnnGetConvolutionForwardWorkspaceSize) X(cudnnConvolutionForward) X(cudnnConvolutionBiasActivationForward) \
     X(cudnnGetConvolutionBackwardDataWorkspaceSize) X(cudnnConvolutionBackwardData)
 #define DECLARE(name) decltype(::name) *name;
-#define FIND(name) library.find(name, #name);
-#define TEXT_OF(number) #number
-#define LIBRARY_NAME(major) "libcudnn.so." TEXT_OF(major)
+#define FIND(name) find(name, #name);
 
-struct Cudnn {
+struct Cudnn : Library {
     CALLS(DECLARE)
-    bool found, started = false;
     cudnnHandle_t handle = nullptr;
 
-    Cudnn()
+    Cudnn() : Library(PFG_LIBRARY_FILE("cudnn", CUDNN_MAJOR))
     {
-        Library library(LIBRARY_NAME(CUDNN_MAJOR));
         CALLS(FIND)
-        found = library.complete;
+        version = *problem ? 0 : cudnnGetVersion();
+    }
+    // clang-format on
+
+    bool start()
+    {
+        cudnnStatus_t status = started || *problem ? CUDNN_STATUS_SUCCESS : cudnnCreate(&handle);
+        if (status != CUDNN_STATUS_SUCCESS) {
+            note(cudnnGetErrorString(status));
+            handle = nullptr;
+        }
+        started = true;
+        return handle;
     }
 };
-// clang-format on
 
 static Cudnn &cudnn_of(pfg_libraries *libraries)
 {
     return *(libraries->cudnn = libraries->cudnn ? libraries->cudnn : new Cudnn);
+}
+
+pfg_library_state cudnn_state(pfg_libraries *libraries)
+{
+    return cudnn_of(libraries).state();
 }
 
 void close_cudnn(Cudnn *library)
@@ -55,19 +67,20 @@ void close_cudnn(Cudnn *library)
  * outputs whose windows do not contain it. */
 static const cudnnConvolutionFwdAlgo_t FORWARD[CUDNN_VARIANTS] = {
     CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM};
-static const cudnnConvolutionBwdDataAlgo_t BACKWARD[CUDNN_VARIANTS] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_1,
-                                                                       CUDNN_CONVOLUTION_BWD_DATA_ALGO_0};
+/* ALGO_0 sums with atomics, and so gives other results from run to run. */
+static const cudnnConvolutionBwdDataAlgo_t BACKWARD = CUDNN_CONVOLUTION_BWD_DATA_ALGO_1;
 
 /* The forward convolution from `wide` to `narrow`. It needs no GPU. */
 class DnnDescription
 {
     const Cudnn &dnn;
+    const cudnnDataType_t type;
     int rank = 2, narrow_dims[5];
 
     void describe(cudnnTensorDescriptor_t &tensor, cudnnTensorFormat_t layout, const int *dims)
     {
         if (check(dnn.cudnnCreateTensorDescriptor(&tensor)))
-            check(dnn.cudnnSetTensorNdDescriptorEx(tensor, layout, CUDNN_DATA_FLOAT, rank, dims));
+            check(dnn.cudnnSetTensorNdDescriptorEx(tensor, layout, type, rank, dims));
     }
 
   public:
@@ -83,7 +96,10 @@ class DnnDescription
         return status == CUDNN_STATUS_SUCCESS;
     }
 
-    DnnDescription(const Cudnn &library, const pfg_conv &conv, bool tf32) : dnn(library)
+    DnnDescription(const Cudnn &library, const pfg_conv &conv, pfk_dtype rounded_to, bool tf32)
+        : dnn(library), type(!rounded_to             ? CUDNN_DATA_FLOAT
+                             : rounded_to == PFK_F16 ? CUDNN_DATA_HALF
+                                                     : CUDNN_DATA_BFLOAT16)
     {
         const pfg_window &window = conv.window;
         int wide_channels = conv.transposed ? window.outputs : window.inputs,
@@ -106,7 +122,7 @@ class DnnDescription
         describe(narrow, layout, narrow_dims);
         describe(bias, layout, bias_dims);
         if (check(dnn.cudnnCreateFilterDescriptor(&filter)))
-            check(dnn.cudnnSetFilterNdDescriptor(filter, CUDNN_DATA_FLOAT, layout, rank, filter_dims));
+            check(dnn.cudnnSetFilterNdDescriptor(filter, type, layout, rank, filter_dims));
         if (check(dnn.cudnnCreateActivationDescriptor(&activation)))
             check(dnn.cudnnSetActivationDescriptor(
                 activation,
@@ -117,7 +133,8 @@ class DnnDescription
         check(dnn.cudnnSetConvolutionNdDescriptor(convolution, rank - 2, paddings, strides, dilations,
                                                   CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
         check(dnn.cudnnSetConvolutionGroupCount(convolution, conv.groups));
-        check(dnn.cudnnSetConvolutionMathType(convolution, tf32 ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH));
+        check(dnn.cudnnSetConvolutionMathType(convolution,
+                                              tf32 || rounded_to ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH));
     }
 
     /* cuDNN pads both ends alike. Where the sizes agree even so, so do the results. */
@@ -146,70 +163,75 @@ class DnnDescription
 /* Only the first algorithm takes an activation that is the identity. */
 bool cudnn_fuses(const pfg_conv &conv, const pfg_method &method)
 {
-    return !conv.transposed && conv.has_bias && (conv.epilogue.activation == PFK_RELU || method.variant == 0);
+    return !method.rounded_to && !conv.transposed && conv.has_bias &&
+           (conv.epilogue.activation == PFK_RELU || method.variant == 0);
 }
 
 bool plan_cudnn(const pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, pfg_method *method)
 {
     constexpr size_t MOST_WORKSPACE = 256 << 20;
     Cudnn &dnn = cudnn_of(libraries);
-    if (dnn.found && !dnn.started && dnn.cudnnCreate(&dnn.handle) != CUDNN_STATUS_SUCCESS)
-        dnn.handle = nullptr;
-    dnn.started = true;
-    if (!dnn.handle || method->variant >= CUDNN_VARIANTS)
+    if (!dnn.start() || method->variant >= (conv.transposed ? 1 : CUDNN_VARIANTS))
         return false;
-    DnnDescription described(dnn, conv, queue->tf32);
+    DnnDescription described(dnn, conv, method->rounded_to, queue->tf32);
     if (!described.check(dnn.cudnnSetStream(dnn.handle, queue->stream)) || !described.has_our_shape())
         return false;
     if (conv.transposed)
         described.check(dnn.cudnnGetConvolutionBackwardDataWorkspaceSize(
-            dnn.handle, described.filter, described.narrow, described.convolution, described.wide,
-            BACKWARD[method->variant], &method->workspace_size));
+            dnn.handle, described.filter, described.narrow, described.convolution, described.wide, BACKWARD,
+            &method->library_workspace_size));
     else
         described.check(dnn.cudnnGetConvolutionForwardWorkspaceSize(
             dnn.handle, described.wide, described.filter, described.convolution, described.narrow,
-            FORWARD[method->variant], &method->workspace_size));
-    return described.status == CUDNN_STATUS_SUCCESS && method->workspace_size <= MOST_WORKSPACE;
+            FORWARD[method->variant], &method->library_workspace_size));
+    return described.status == CUDNN_STATUS_SUCCESS && method->library_workspace_size <= MOST_WORKSPACE;
 }
 
 void run_cudnn(pfg_queue *queue, pfg_libraries *libraries, const pfg_conv &conv, const pfg_method &method,
-               const pfg_buffers &buffers)
+               const LibraryBuffers &buffers)
 {
     const Cudnn &dnn = *libraries->cudnn;
-    DnnDescription described(dnn, conv, queue->tf32);
+    DnnDescription described(dnn, conv, method.rounded_to, queue->tf32);
     float one = 1, zero = 0;
+    if (queue->error)
+        return;
     if (described.status == CUDNN_STATUS_SUCCESS && conv.transposed)
         described.check(dnn.cudnnConvolutionBackwardData(
             dnn.handle, &one, described.filter, buffers.weights, described.narrow, buffers.x,
-            described.convolution, BACKWARD[method.variant], buffers.workspace, method.workspace_size, &zero,
+            described.convolution, BACKWARD, buffers.workspace, method.library_workspace_size, &zero,
             described.wide, buffers.out));
     else if (described.status == CUDNN_STATUS_SUCCESS && cudnn_fuses(conv, method))
         described.check(dnn.cudnnConvolutionBiasActivationForward(
             dnn.handle, &one, described.wide, buffers.x, described.filter, buffers.weights,
-            described.convolution, FORWARD[method.variant], buffers.workspace, method.workspace_size,
+            described.convolution, FORWARD[method.variant], buffers.workspace, method.library_workspace_size,
             conv.has_residual ? &one : &zero, described.narrow,
             conv.has_residual ? buffers.residual : buffers.out, described.bias, buffers.bias,
             described.activation, described.narrow, buffers.out));
     else if (described.status == CUDNN_STATUS_SUCCESS)
         described.check(dnn.cudnnConvolutionForward(
             dnn.handle, &one, described.wide, buffers.x, described.filter, buffers.weights,
-            described.convolution, FORWARD[method.variant], buffers.workspace, method.workspace_size, &zero,
-            described.narrow, buffers.out));
+            described.convolution, FORWARD[method.variant], buffers.workspace, method.library_workspace_size,
+            &zero, described.narrow, buffers.out));
     if (described.status != CUDNN_STATUS_SUCCESS)
         queue->error = dnn.cudnnGetErrorString(described.status);
 }
 
 } // namespace pfg
 
-pfg_verdict pfg_cudnn_takes_shape(pfg_libraries *libraries, const pfg_conv *conv)
+pfg_verdict pfg_cudnn_takes_shape(pfg_libraries *libraries, const pfg_conv *conv, pfk_dtype rounded_to)
 {
     const pfg::Cudnn &dnn = pfg::cudnn_of(libraries);
-    return !dnn.found                                               ? PFG_CANNOT_ASK
-           : pfg::DnnDescription(dnn, *conv, false).has_our_shape() ? PFG_YES
-                                                                    : PFG_NO;
+    return *dnn.problem                                                         ? PFG_CANNOT_ASK
+           : pfg::DnnDescription(dnn, *conv, rounded_to, false).has_our_shape() ? PFG_YES
+                                                                                : PFG_NO;
 }
 
 #else
+
+pfg_library_state pfg::cudnn_state(pfg_libraries *)
+{
+    return {0, "this build was made without its header"};
+}
 
 bool pfg::cudnn_fuses(const pfg_conv &, const pfg_method &)
 {
@@ -222,7 +244,7 @@ bool pfg::plan_cudnn(const pfg_queue *, pfg_libraries *, const pfg_conv &, pfg_m
 }
 
 void pfg::run_cudnn(pfg_queue *queue, pfg_libraries *, const pfg_conv &, const pfg_method &,
-                    const pfg_buffers &)
+                    const LibraryBuffers &)
 {
     queue->error = "this build has no cuDNN";
 }
@@ -231,7 +253,7 @@ void pfg::close_cudnn(Cudnn *)
 {
 }
 
-pfg_verdict pfg_cudnn_takes_shape(pfg_libraries *, const pfg_conv *)
+pfg_verdict pfg_cudnn_takes_shape(pfg_libraries *, const pfg_conv *, pfk_dtype)
 {
     return PFG_CANNOT_ASK;
 }

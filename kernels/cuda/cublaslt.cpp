@@ -11,29 +11,46 @@ namespace pfg
 
 // clang-format off
 #define CALLS(X) \
-    X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtMatmul) \
+    X(cublasLtCreate) X(cublasLtDestroy) X(cublasLtGetStatusString) X(cublasLtGetVersion) X(cublasLtMatmul) \
     X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmulDescCreate) X(cublasLtMatmulDescDestroy) \
     X(cublasLtMatmulDescSetAttribute) X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy) \
     X(cublasLtMatrixLayoutSetAttribute) X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy) \
     X(cublasLtMatmulPreferenceSetAttribute)
 #define DECLARE(name) decltype(::name) *name;
-#define FIND(name) library.find(name, #name);
-#define TEXT_OF(number) #number
-#define LIBRARY_NAME(major) "libcublasLt.so." TEXT_OF(major)
+#define FIND(name) find(name, #name);
 
-struct Cublaslt {
+struct Cublaslt : Library {
     CALLS(DECLARE)
     cublasLtHandle_t handle = nullptr;
 
-    Cublaslt()
+    Cublaslt() : Library(PFG_LIBRARY_FILE("cublasLt", CUBLAS_VER_MAJOR))
     {
-        Library library(LIBRARY_NAME(CUBLAS_VER_MAJOR));
         CALLS(FIND)
-        if (!library.complete || cublasLtCreate(&handle) != CUBLAS_STATUS_SUCCESS)
+        version = *problem ? 0 : cublasLtGetVersion();
+    }
+    // clang-format on
+
+    bool start()
+    {
+        cublasStatus_t status = started || *problem ? CUBLAS_STATUS_SUCCESS : cublasLtCreate(&handle);
+        if (status != CUBLAS_STATUS_SUCCESS) {
+            note(cublasLtGetStatusString(status));
             handle = nullptr;
+        }
+        started = true;
+        return handle;
     }
 };
-// clang-format on
+
+static Cublaslt &cublaslt_of(pfg_libraries *libraries)
+{
+    return *(libraries->cublaslt = libraries->cublaslt ? libraries->cublaslt : new Cublaslt);
+}
+
+pfg_library_state cublaslt_state(pfg_libraries *libraries)
+{
+    return cublaslt_of(libraries).state();
+}
 
 void close_cublaslt(Cublaslt *library)
 {
@@ -51,10 +68,10 @@ class LtDescription
         check(lt.cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof value));
     }
 
-    void describe(cublasLtMatrixLayout_t &layout, const LtMatmul::Factor &factor, int64_t rows,
-                  int64_t columns, int32_t batch)
+    void describe(cublasLtMatrixLayout_t &layout, cudaDataType type, const LtMatmul::Factor &factor,
+                  int64_t rows, int64_t columns, int32_t batch)
     {
-        check(lt.cublasLtMatrixLayoutCreate(&layout, CUDA_R_32F, factor.transposed ? rows : columns,
+        check(lt.cublasLtMatrixLayoutCreate(&layout, type, factor.transposed ? rows : columns,
                                             factor.transposed ? columns : rows, factor.row_stride));
         check(lt.cublasLtMatrixLayoutSetAttribute(layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
                                                   sizeof batch));
@@ -73,11 +90,13 @@ class LtDescription
         return status == CUBLAS_STATUS_SUCCESS;
     }
 
-    LtDescription(const Cublaslt &library, const LtMatmul &lt_matmul, bool tf32, const float *bias)
+    LtDescription(const Cublaslt &library, const LtMatmul &lt_matmul, pfk_dtype rounded_to, bool tf32,
+                  const float *bias)
         : lt(library)
     {
         if (!check(lt.cublasLtMatmulDescCreate(
-                &operation, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, CUDA_R_32F)))
+                &operation, tf32 && !rounded_to ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F,
+                CUDA_R_32F)))
             return;
         set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSA, lt_matmul.b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
         set<int32_t>(CUBLASLT_MATMUL_DESC_TRANSB, lt_matmul.a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -88,10 +107,11 @@ class LtDescription
                       epilogue ? epilogue : uint32_t(CUBLASLT_EPILOGUE_DEFAULT));
         if (bias)
             set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
-        describe(a, lt_matmul.a, lt_matmul.rows, lt_matmul.depth, lt_matmul.batch);
-        describe(b, lt_matmul.b, lt_matmul.depth, lt_matmul.columns, lt_matmul.batch);
-        describe(out, {false, lt_matmul.columns, lt_matmul.rows * lt_matmul.columns}, lt_matmul.rows,
-                 lt_matmul.columns, lt_matmul.batch);
+        cudaDataType factors = !rounded_to ? CUDA_R_32F : rounded_to == PFK_F16 ? CUDA_R_16F : CUDA_R_16BF;
+        describe(a, factors, lt_matmul.a, lt_matmul.rows, lt_matmul.depth, lt_matmul.batch);
+        describe(b, factors, lt_matmul.b, lt_matmul.depth, lt_matmul.columns, lt_matmul.batch);
+        describe(out, CUDA_R_32F, {false, lt_matmul.columns, lt_matmul.rows * lt_matmul.columns},
+                 lt_matmul.rows, lt_matmul.columns, lt_matmul.batch);
     }
 
     ~LtDescription()
@@ -106,12 +126,12 @@ class LtDescription
 
 /* Every tensor starts at a multiple of 256 bytes, as the heuristic assumes; later matrices of a batch need
  * not. */
-static uint32_t alignment_of(const LtMatmul &lt_matmul)
+static uint32_t alignment_of(const LtMatmul &lt_matmul, int64_t item_size)
 {
     int64_t strides = lt_matmul.batch > 1 ? lt_matmul.a.batch_stride | lt_matmul.b.batch_stride |
                                                 lt_matmul.rows * lt_matmul.columns
                                           : 0;
-    int64_t bytes = strides * sizeof(float) | 256;
+    int64_t bytes = strides * item_size | 256;
     return bytes & -bytes;
 }
 
@@ -119,13 +139,13 @@ bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtMat
                    pfg_method *method)
 {
     constexpr uint64_t MOST_WORKSPACE = 32 << 20;
-    const Cublaslt &lt = *(libraries->cublaslt = libraries->cublaslt ? libraries->cublaslt : new Cublaslt);
+    Cublaslt &lt = cublaslt_of(libraries);
     cublasLtMatmulPreference_t preference;
-    if (!lt.handle || lt_matmul.batch > INT32_MAX ||
+    if (!lt.start() || lt_matmul.batch > INT32_MAX ||
         lt.cublasLtMatmulPreferenceCreate(&preference) != CUBLAS_STATUS_SUCCESS)
         return false;
-    LtDescription described(lt, lt_matmul, queue->tf32, nullptr);
-    uint32_t alignment = alignment_of(lt_matmul);
+    LtDescription described(lt, lt_matmul, method->rounded_to, queue->tf32, nullptr);
+    uint32_t alignment = alignment_of(lt_matmul, method->rounded_to ? 2 : 4);
     described.check(lt.cublasLtMatmulPreferenceSetAttribute(
         preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &MOST_WORKSPACE, sizeof MOST_WORKSPACE));
     for (auto matrix :
@@ -144,23 +164,26 @@ bool plan_cublaslt(const pfg_queue *queue, pfg_libraries *libraries, const LtMat
         return false;
     static_assert(sizeof method->algorithm == sizeof found->algo);
     memcpy(method->algorithm, &found[method->variant].algo, sizeof method->algorithm);
-    method->workspace_size = found[method->variant].workspaceSize;
+    method->library_workspace_size = found[method->variant].workspaceSize;
     return true;
 }
 
 void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtMatmul &lt_matmul,
-                  const pfg_method &method, const pfg_buffers &buffers)
+                  const pfg_method &method, const LibraryBuffers &buffers)
 {
     const Cublaslt &lt = *libraries->cublaslt;
-    LtDescription described(lt, lt_matmul, queue->tf32, buffers.bias);
+    LtDescription described(lt, lt_matmul, method.rounded_to, queue->tf32, buffers.bias);
     cublasLtMatmulAlgo_t algorithm;
     memcpy(&algorithm, method.algorithm, sizeof algorithm);
     float one = 1, residual_share = lt_matmul.has_residual;
+    if (queue->error)
+        return;
     if (described.status == CUBLAS_STATUS_SUCCESS)
-        described.check(lt.cublasLtMatmul(
-            lt.handle, described.operation, &one, buffers.weights, described.b, buffers.x, described.a,
-            &residual_share, lt_matmul.has_residual ? buffers.residual : buffers.out, described.out,
-            buffers.out, described.out, &algorithm, buffers.workspace, method.workspace_size, queue->stream));
+        described.check(lt.cublasLtMatmul(lt.handle, described.operation, &one, buffers.weights, described.b,
+                                          buffers.x, described.a, &residual_share,
+                                          lt_matmul.has_residual ? buffers.residual : buffers.out,
+                                          described.out, buffers.out, described.out, &algorithm,
+                                          buffers.workspace, method.library_workspace_size, queue->stream));
     if (described.status != CUBLAS_STATUS_SUCCESS)
         queue->error = lt.cublasLtGetStatusString(described.status);
 }
@@ -169,13 +192,18 @@ void run_cublaslt(pfg_queue *queue, pfg_libraries *libraries, const LtMatmul &lt
 
 #else
 
+pfg_library_state pfg::cublaslt_state(pfg_libraries *)
+{
+    return {0, "this build was made without its header"};
+}
+
 bool pfg::plan_cublaslt(const pfg_queue *, pfg_libraries *, const LtMatmul &, pfg_method *)
 {
     return false;
 }
 
 void pfg::run_cublaslt(pfg_queue *queue, pfg_libraries *, const LtMatmul &, const pfg_method &,
-                       const pfg_buffers &)
+                       const LibraryBuffers &)
 {
     queue->error = "this build has no cuBLASLt";
 }

@@ -1,0 +1,2 @@
+include(../common/gpu_plugin.cmake)
+pf_gpu_plugin(KERNELS)
