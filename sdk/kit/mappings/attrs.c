@@ -4,9 +4,10 @@
 
 #include <math.h>
 
+/* Paddle's predictor saves some attributes twice, and the last one counts. */
 pf_attr *find_attr(attr_list attrs, const char *name)
 {
-    for (size_t i = 0; i < attrs.len; i++)
+    for (size_t i = attrs.len; i--;)
         if (attrs.at[i].name[0] == name[0] && strcmp(attrs.at[i].name, name) == 0)
             return &attrs.at[i];
     return NULL;

@@ -30,7 +30,8 @@ EVERY_PADDLE = {
     "set_value set_value_grad": ["window=empty"],  # It refuses bounds that have crossed.
     "lstsq": ["a.rank=3|4|5|6|more"],  # A batch of one loses its axes.
     "svdvals": ["x.rank=3|4|5|6|more"],  # So does a single value.
-    "set_value_grad": ["value.dtype=f16"],  # The gradient of a broadcast is summed in float16.
+    # The gradient of a broadcast is summed in float16, and fails for some axes of size 1.
+    "set_value_grad": ["value.dtype=f16", "value.rank=2|3|4|5|6"],
 }
 BEFORE_3_3 = {
     **EVERY_PADDLE,
@@ -154,7 +155,8 @@ INTERMITTENT = {
         "split": ["axis.source=computed", "sections=negative"],
         "pad3d": ["paddings=negative", "mode=constant pad_value=negative|positive"],
         "full": ["converts=true value.source=computed"],
-        "dropout": ["x.rank=1"],
+        # It drops one that does nothing by renaming its operand, which a loop then no longer writes.
+        "dropout": ["x.rank=1", "mode=upscale_in_train"],
         "one_hot one_hot_v1": ["allow_out_of_range=true"],
         "topk": ["ties=partition|position", "sorted=false", f"x.dtype={INTEGERS}"],
         "strided_slice": ["ends=negative steps=more"],

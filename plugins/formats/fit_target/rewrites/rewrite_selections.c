@@ -217,10 +217,11 @@ static bool decompose_matrix_nms(pf_ctx *cx, pf_op op, pf_value *results)
                            results);
 }
 
-/* As pfk_ref_order_corners. */
+/* As pfk_box_order_corners. Unlike slices, gathers give a static last axis, which OpenVINO needs. */
 static pf_value build_ordered_corners(pf_ctx *cx, pf_value boxes)
 {
-    pf_value one = build_slice(cx, boxes, 2, 0, 2), other = build_slice(cx, boxes, 2, 2, 4);
+    pf_value one = build_take(cx, boxes, pf_constant_ints(cx, (int64_t[]){0, 1}, 2), 2),
+             other = build_take(cx, boxes, pf_constant_ints(cx, (int64_t[]){2, 3}, 2), 2);
     pf_value near = build_binary(cx, "minimum", one, other), far = build_binary(cx, "maximum", one, other);
     pf_value area = build_reduction(cx, "prod", build_binary(cx, "subtract", far, near), 2, true);
     boxes = SIDE_BY_SIDE(cx, near, far);

@@ -51,6 +51,15 @@ static onnx_value scaled_pairs(writer *w, pf_op op, onnx_value pairs)
                                                        : EMIT(w, "Mul", EMIT(w, "Add", pairs, bias), factor);
 }
 
+/* A reader of DFT must see that the last axis has two elements. */
+static onnx_value given_pairs(writer *w, pf_op op)
+{
+    pf_type x = pf_operand_type(w->cx, op, 0);
+    return x.rank > 0 && x.dims[x.rank - 1] == 2
+               ? operand(w, op, 0)
+               : emit_gather(w, operand(w, op, 0), CONSTANT_INTS(w, 0, 1), -1);
+}
+
 static onnx_value joined_parts(writer *w, pf_op op)
 {
     onnx_value real = emit_unsqueeze(w, operand(w, op, 0), INTS(-1)),
@@ -60,8 +69,16 @@ static onnx_value joined_parts(writer *w, pf_op op)
 }
 
 /* DFT transforms no first axis, so x has a batch axis in front, and `axis` counts that. */
-static onnx_value transformed(writer *w, onnx_value x, int axis, bool forward)
+static onnx_value transformed(writer *w, onnx_value x, int axis, bool forward, bool is_real)
 {
+    /* ONNX Runtime scales an inverse by a float, so that of doubles is the conjugate's transform, conjugated.
+     */
+    if (!forward && dtype_of(w, x) == PF_F64) {
+        onnx_value flip = constant_pair(w, PF_F64, 1, -1),
+                   length = as_dtype(w, emit_size(w, x, axis), PF_F64);
+        x = transformed(w, is_real ? x : EMIT(w, "Mul", x, flip), axis, true, is_real);
+        return EMIT(w, "Div", EMIT(w, "Mul", x, flip), length);
+    }
     onnx_value y = w->opset < 20 ? with_int(w, EMIT(w, "DFT", x), "axis", axis)
                                  : EMIT(w, "DFT", x, (onnx_value){0}, constant_scalar(w, PF_I64, axis));
     return with_int(w, y, "inverse", !forward);
@@ -123,7 +140,7 @@ static void export_fourier(writer *w, pf_op op)
         int axis = 1 + checked_axis(cx, axes.at[i], rank);
         length = emit_size(w, x, axis);
         points = EMIT(w, "Mul", points, length);
-        x = transformed(w, x, axis, pf_attr_bool(cx, op, "forward"));
+        x = transformed(w, x, axis, pf_attr_bool(cx, op, "forward"), from_real && i == 0);
     }
     if (pf_attr_of(cx, op, "onesided").integer)
         x = slice_up_to(w, x, last, emit_with_number(w, "Add", emit_with_number(w, "Div", length, 2), 1));
@@ -140,7 +157,7 @@ bool export_complex_op(writer *w, pf_op op)
     if (has_word("fft_c2c fft_c2r fft_r2c", name))
         export_fourier(w, op);
     else if (strcmp(name, "as_complex") == 0)
-        set_result_to_pairs(w, op, operand(w, op, 0));
+        set_result_to_pairs(w, op, given_pairs(w, op));
     else if (strcmp(name, "complex") == 0)
         set_result_to_pairs(w, op, joined_parts(w, op));
     else if (!has_word(READERS, name) || !is_complex(pf_operand_type(w->cx, op, 0).dtype))

@@ -277,9 +277,19 @@ static void export_unique(writer *w, pf_op op, const char *detail)
     (void)detail;
     pf_ints axes = pf_attr_ints(w->cx, op, "axis");
     onnx_value x = operand(w, op, 0);
-    onnx_value distinct = EMIT(w, "Unique", axes.len ? x : emit_reshape(w, x, INTS(-1)));
-    with_int(w, distinct, "sorted", pf_attr_bool(w->cx, op, "is_sorted"));
-    set_result_to(w, op, 0, axes.len ? with_int(w, distinct, "axis", axes.at[0]) : distinct);
+    int rank = axes.len ? known_rank(w, op, 0) : 0, axis = rank ? checked_axis(w->cx, axes.at[0], rank) : 0;
+    /* Paddle compares slices with the axis and the first exchanged. */
+    int64_t exchange[PF_MAX_RANK];
+    for (int i = 0; i < rank; i++)
+        exchange[i] = i == 0 ? axis : i == axis ? 0 : i;
+    bool exchanges = axis > 1;
+    x = !axes.len   ? emit_reshape(w, x, INTS(-1))
+        : exchanges ? emit_transpose(w, x, exchange, (size_t)rank)
+                    : x;
+    onnx_value distinct = with_int(w, EMIT(w, "Unique", x), "sorted", pf_attr_bool(w->cx, op, "is_sorted"));
+    if (axes.len)
+        with_int(w, distinct, "axis", exchanges ? 0 : axis);
+    set_result_to(w, op, 0, exchanges ? emit_transpose(w, distinct, exchange, (size_t)rank) : distinct);
     for (size_t i = 1; i < pf_result_count(w->cx, op); i++) {
         pf_dtype dtype = pf_type_of(w->cx, pf_result(w->cx, op, i)).dtype;
         set_result_to(w, op, i, as_dtype(w, next_output(w, distinct, PF_I64), dtype));

@@ -189,14 +189,20 @@ static void import_unique(source_node *n)
 {
     enum { RESULTS = 4 };
     int64_t axis = has_attr(n, "axis") ? axis_argument(n, "axis", 0) : 0;
-    pf_op unique = build_op(n->cx, "unique", OPERANDS(input(n, 0)),
+    /* Past the second axis, Paddle would compare the slices' elements in another order. */
+    int moved = axis > 1 ? (int)axis : 0;
+    axis -= moved;
+    pf_value x = moved ? build_moved_axis(n->cx, input(n, 0), moved, 0) : input(n, 0);
+    pf_op unique = build_op(n->cx, "unique", OPERANDS(x),
                             ATTRS(pf_bool_attr("return_index", has_output(n, 1)),
                                   pf_bool_attr("return_inverse", has_output(n, 2)),
                                   pf_bool_attr("return_counts", has_output(n, 3)),
                                   pf_ints_attr("axis", &axis, has_attr(n, "axis")),
                                   pf_bool_attr("is_sorted", int_attr(n, "sorted", 1))),
                             RESULTS);
-    for (size_t i = 0; i < RESULTS; i++)
+    pf_value distinct = pf_result(n->cx, unique, 0);
+    set_output(n, 0, moved ? build_moved_axis(n->cx, distinct, 0, moved) : distinct);
+    for (size_t i = 1; i < RESULTS; i++)
         set_output(n, i, pf_result(n->cx, unique, i));
 }
 

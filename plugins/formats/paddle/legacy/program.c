@@ -39,9 +39,10 @@ Pb__Slot *filled_slot(Pb__Slot *const *slots, size_t count, const char *name)
     return NULL;
 }
 
+/* Of two with that name, Paddle takes the last. */
 Pb__Attr *attr_named(const Pb__Op *op, const char *name)
 {
-    for (size_t i = 0; name && i < op->n_attrs; i++)
+    for (size_t i = op->n_attrs; name && i--;)
         if (strcmp(op->attrs[i]->name, name) == 0)
             return op->attrs[i];
     return NULL;

@@ -96,6 +96,7 @@ def distinct(x):
 
 
 case("distinct", distinct, ints(14, 3, low=0) // 4 % 2 * 5 - ints(14, 1, low=8))
+case("distinct_along_a_late_axis", lambda x: P.unique(x, True, True, True, 2), ints(3, 2, 12, 2, low=0) // 5)
 
 
 def sortings(x, k, shows_ties=False):

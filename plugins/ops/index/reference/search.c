@@ -52,6 +52,15 @@ static pfk_view slices_of(pf_ctx *cx, const pf_call *call, const pf_tensor *tens
                     : view_shaped(tensor, 3, (int64_t[]){1, pf_element_count(&tensor->type), 1});
 }
 
+/* Paddle exchanges the axis with the first, which decides the order in which elements are compared. */
+static pfk_view in_order_of_comparison(const pf_call *call, pfk_view slices)
+{
+    int64_t first = slices.dims[0] > 1 ? call->in[0].type.dims[0] : 1;
+    if (!pfk_view_count(&slices))
+        return pfk_view_move_last(slices, 1);
+    return pfk_view_permute(pfk_view_split(slices, 0, slices.dims[0] / first), (int64_t[]){1, 0, 3, 2});
+}
+
 enum { GROUP_LISTS = 4 };
 
 static pf_status reserve_groups(pf_ctx *cx, pf_call *call)
@@ -84,7 +93,7 @@ static pf_status run_unique(pf_ctx *cx, pf_call *call)
     int64_t slices = x.dims[1], *lists = call->workspace;
     pfk_groups groups = {lists, lists + slices, lists + 2 * slices, lists + 3 * slices,
                          (pfk_sort_entry *)(lists + GROUP_LISTS * slices)};
-    int64_t count = pfk_ref_group_equal(grouping, pfk_view_move_last(x, 1), groups);
+    int64_t count = pfk_ref_group_equal(grouping, in_order_of_comparison(call, x), groups);
     if (grouping != PFK_GROUP_NEIGHBOURS)
         give_list(cx, call, 1, groups.firsts, count);
     give_list(cx, call, call->out_count - 2, groups.group_of, slices);

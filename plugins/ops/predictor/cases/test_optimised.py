@@ -18,7 +18,10 @@ def convolutions(x):
     made = [activation(F.conv2d(x, weight(4, 4, 3, 3) / 8, weight(4), padding=1)) for activation in ACTIVATIONS]
     residual = F.relu(F.conv2d(x, weight(4, 4, 1, 1), weight(4)) + made[0])
     normalised = F.relu(F.batch_norm(x, weight(4), weight(4, positive=True), weight(4), weight(4)))
-    return [*made, residual, normalised, F.conv2d_transpose(x, weight(4, 3, 2, 2), weight(3), 2)]
+    # Paddle 2 saves this layer's activation twice, and the first is empty.
+    depthwise = F.conv2d(x, weight(4, 1, 3, 3), groups=4)
+    depthwise = F.hardswish(F.batch_norm(depthwise, weight(4), weight(4, positive=True), weight(4), weight(4)))
+    return [*made, residual, normalised, depthwise, F.conv2d_transpose(x, weight(4, 3, 2, 2), weight(3), 2)]
 
 
 def products(x):
