@@ -42,6 +42,8 @@ static pf_status infer_from_decomposition(pf_ctx *cx, pf_op op)
 static void decompose(pf_ctx *cx, pf_op op, pf_value *results)
 {
     match found = match_definition(cx, op);
+    if (!found.rule)
+        return;
     const rule_value *own = found.rule->values + 1 + pf_operand_count(cx, op);
     build_replacement(cx, &found);
     for (size_t i = 0; i < pf_result_count(cx, op); i++)

@@ -20,7 +20,8 @@ MISSING = {
     "it reads a file, or decodes one": "decode_jpeg read_file",
     "it samples from a graph while a batch is prepared": """
         graph_khop_sampler graph_sample_neighbors reindex_graph weighted_sample_neighbors""",
-    "it computes a metric, a loss or targets for training": "auc bipartite_match chunk_eval nce shuffle_batch yolo_loss",
+    "it computes a metric, a loss or targets for training": """
+        auc bipartite_match chunk_eval nce shuffle_batch yolo_loss""",
     "it serves Paddle 1's recommenders, and no function of Paddle 3 exports it": """
         attention_lstm batch_fc hash lookup_table_dequant match_matrix_tensor pyramid_hash rank_attention row_conv
         tdm_child tdm_sampler""",
@@ -33,17 +34,19 @@ OUT_OF_SCOPE = {
         dgc_clip_by_norm dgc_momentum *able_check_model_nan_inf dpsgd ftrl lamb lars_momentum merged_adam
         merged_momentum momentum nadam radam rmsprop rprop sgd sparse_momentum update_loss_scaling""",
     "it is for several processes": """
-        all_gather all_reduce all_to_all assign_pos barrier broadcast build_src_rank_and_local_expert_id c_* cal_aux_loss
-        class_center_sample comm_init_all distributed_fused_lamb_init expand_modality_expert_id global_gather
-        global_scatter limit_by_capacity moe_* mp_allreduce_sum number_count partial_allgather partial_recv partial_send
-        prune_gate_by_capacity random_routing recv_v2 reduce reduce_scatter send_v2 sync_calc_stream sync_comm_stream""",
+        all_gather all_reduce all_to_all assign_pos barrier broadcast build_src_rank_and_local_expert_id c_*
+        cal_aux_loss class_center_sample comm_init_all distributed_fused_lamb_init expand_modality_expert_id
+        global_gather global_scatter limit_by_capacity moe_* mp_allreduce_sum number_count partial_allgather
+        partial_recv partial_send prune_gate_by_capacity random_routing recv_v2 reduce reduce_scatter send_v2
+        sync_calc_stream sync_comm_stream""",
     "it works on selected rows": "*_sr get_tensor_from_selected_rows merge_selected_rows sparse_weight_embedding",
     "it is for one vendor's chips, or is a fusion for them or for training": """
         *_xpu add_group_norm_silu ap_* apply_per_channel_scale batched_gemm blha_get_max_len block_multihead_attention
         calc_reduced_attn_scores cudnn_lstm depthwise_conv?d_bias fast_ln fast_rms_norm flash* fp8_* fused_* fusion_*
         gemm_epilogue int_bincount llm_int8_linear masked_multihead_attention max_pool2d_v2 max_with_index
-        *memory_efficient_attention min_with_index multihead_matmul npu_identity qkv_unpack_mha resnet_* restrict_nonzero
-        skip_layernorm sparse_attention squeeze_excitation_block top_p_sampling weight_* yolo_box_head yolo_box_post""",
+        *memory_efficient_attention min_with_index multihead_matmul npu_identity qkv_unpack_mha resnet_*
+        restrict_nonzero skip_layernorm sparse_attention squeeze_excitation_block top_p_sampling weight_* yolo_box_head
+        yolo_box_post""",
     "only the executor or the translator makes it": """
         copy_to cuda_graph depend load_combine lod_array_length memcpy_d2h_multi_io nop onednn_to_paddle_layout
         save_combine select_output shadow_feed shadow_feed_tensors shape_broadcast share_var trans_layout

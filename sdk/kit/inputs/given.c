@@ -69,7 +69,7 @@ static pf_ints parse_offsets(pf_ctx *cx, const char *text)
         pf_fail(cx, "'%s' has %zu levels of offsets, and tensors have at most two", text, levels);
     if (at[strspn(at, "[], ")] || count - outer < 2 || outer == 1)
         pf_fail(cx, "'%s' is not a list of offsets such as 0,3,12", text);
-    if (pf_check(cx))
+    if (!offsets || pf_check(cx))
         return (pf_ints){0};
     offsets[0] = -(int64_t)outer;
     return outer ? (pf_ints){offsets, count + 1} : (pf_ints){offsets + 1, count};

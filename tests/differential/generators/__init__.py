@@ -14,12 +14,11 @@ from graph import Value, walk
 GENERATORS = {}
 
 # Only the type and shape of these ops' results can be compared.
-UNPREDICTABLE = set(
-    """
+UNPREDICTABLE_NAMES = """
     bernoulli binomial dirichlet empty empty_like exponential gaussian gaussian_like gumbel_softmax multinomial poisson
     randint randint_like randperm seed standard_gamma truncated_gaussian uniform uniform_batch_size_like uniform_like
-    """.split()
-)
+"""
+UNPREDICTABLE = set(UNPREDICTABLE_NAMES.split())
 
 
 def generates(*ops):

@@ -13,10 +13,10 @@ typedef struct {
 
 typedef struct {
     void *start[5], *resume[5]; /* for __builtin_longjmp */
-    uint16_t number;
-    const char *site; /* where it waits, or NULL once it has ended */
-    bool at_barrier;  /* rather than in a collective */
+    const char *site;           /* where it waits, or NULL once it has ended */
+    bool at_barrier;            /* rather than in a collective */
     bool may_use_global_memory;
+    uint16_t number;
     size_t committed_groups, copy_count;
     async_copy copies[MOST_COPIES];
 } fibre;

@@ -46,7 +46,8 @@ static const char *place_of(void (*kernel)(void))
 /* STAND_IN_KERNEL_LOG names a file that gets a line for each kernel that runs. */
 static void log_kernel(void (*kernel)(void))
 {
-    FILE *log = getenv("STAND_IN_KERNEL_LOG") ? fopen(getenv("STAND_IN_KERNEL_LOG"), "ae") : NULL;
+    const char *path = getenv("STAND_IN_KERNEL_LOG");
+    FILE *log = path ? fopen(path, "ae") : NULL;
     if (log) {
         fprintf(log, "%s\n", place_of(kernel));
         fclose(log);

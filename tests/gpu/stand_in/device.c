@@ -12,7 +12,8 @@ static _Thread_local size_t current_context;
 
 static int number_in(const char *variable, int otherwise)
 {
-    return getenv(variable) ? (int)strtol(getenv(variable), NULL, 10) : otherwise;
+    const char *given = getenv(variable);
+    return given ? (int)strtol(given, NULL, 10) : otherwise;
 }
 
 int stand_in_capability(void)

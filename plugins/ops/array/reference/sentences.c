@@ -56,6 +56,8 @@ static void trace_source(pf_ctx *cx, const pf_call *call, size_t source, sentenc
     for (size_t step = steps->len; step-- && !pf_check(cx);) {
         pf_ints outer = pf_outer_offsets(steps->elements[step].offsets),
                 inner = pf_inner_offsets(steps->elements[step].offsets);
+        if (!outer.at)
+            return;
         int64_t first = inner.at[outer.at[source]];
         if (!count) {
             count = number_within(cx, inner.at[outer.at[source + 1]] - first, 0, beam_size,
