@@ -72,7 +72,7 @@ void pfk_column_extremes(size_t rows, size_t columns, bool greatest, const float
     for (size_t row = 1; row < rows; row++)
         for (size_t i = 0; i < columns; i++) {
             float value = x[row * columns + i];
-            y[i] = (sign * value > sign * y[i]) | (value != value) ? value : y[i];
+            y[i] = ((sign * value > sign * y[i]) | (value != value)) ? value : y[i];
         }
 }
 

@@ -36,8 +36,9 @@ static void find_determinant(pf_ctx *cx, const problem *one)
     bool factorised =
         a.rows && product == 1 && one->routines->getrf(ROW_MAJOR, a.rows, a.rows, a.at, a.rows, pivots) >= 0;
     for (int i = 0; factorised && i < a.rows; i++) {
-        double complex pivot = (pivots[i] == i + 1 ? 1 : -1) *
-                               CMPLX(element_of(a, i, i)[0], a.parts == 2 ? element_of(a, i, i)[1] : 0);
+        double complex pivot =
+            (pivots[i] == i + 1 ? 1 : -1) *
+            __builtin_complex(element_of(a, i, i)[0], a.parts == 2 ? element_of(a, i, i)[1] : 0);
         product *= pivot;
         sign *= pivot == 0 ? 0 : pivot / cabs(pivot);
         logarithm += log(cabs(pivot));
