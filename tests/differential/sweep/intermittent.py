@@ -110,6 +110,7 @@ INTERMITTENT = {
             "batches=broadcast x.shape=dynamic y.rank=3 y.source=constant",
             "x.rank=2 x.shape=dynamic y.rank=3 y.source=constant",
             "epilogue=columns x.source=constant y.shape=dynamic",
+            "epilogue=columns one_column=true y.source=constant",  # It loses the bias.
         ],
         # Integers are rounded, not truncated or made floats.
         "exp mean": [f"x.dtype={INTEGERS}"],

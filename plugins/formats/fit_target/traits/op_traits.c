@@ -170,6 +170,12 @@ static const char *has_one_channel(pf_ctx *cx, pf_op op)
     return (x.rank == 4 || x.rank == 5) && x.dims[1] == 1 ? "true" : "false";
 }
 
+static const char *has_one_column(pf_ctx *cx, pf_op op)
+{
+    pf_type product = pf_type_of(cx, pf_result(cx, op, 0));
+    return product.rank > 2 && product.dims[product.rank - 1] == 1 ? "true" : NULL;
+}
+
 static const char *box_width(pf_ctx *cx, pf_op op)
 {
     pf_type boxes = pf_operand_type(cx, op, 1);
@@ -325,6 +331,7 @@ const op_trait OP_TRAITS[] = {
     {"set_value", "value.outranks", outranks_window},
     {"set_value set_value_grad", "window", window_extent},
     {"select_input", "choices.pair", has_two_choices},
+    {"matmul", "one_column", has_one_column},
     {"tile", "one_channel", has_one_channel},
     {"tile expand expand_as", "x.layout", layout_of_image},
     {"tile", "repeats.to_rank", repeats_against_rank},
