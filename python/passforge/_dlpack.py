@@ -15,7 +15,8 @@ from ._tensors import BFLOAT16, DTYPES, dtype_of
 CUDA, LEGACY_STREAM, CAPSULE_NAME = 2, 1, b"dltensor"
 CODES = {"i": 0, "u": 1, "f": 2, "c": 5, "b": 6}
 # From DLPack's code and bits to a pf_dtype.
-NUMBERS = {(CODES[dtype.kind], 8 * dtype.itemsize): number for number, dtype in DTYPES.items()} | {(4, 16): BFLOAT16}
+NUMBERS = {(CODES.get(dtype.kind), 8 * dtype.itemsize): number for number, dtype in DTYPES.items()}
+NUMBERS[4, 16] = BFLOAT16
 
 
 class SupportsDLPack(Protocol):

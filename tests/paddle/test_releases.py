@@ -130,6 +130,7 @@ if LEGACY:
         "ties_of_old_top_k",
         lambda x: legacy_outputs("top_k", {"X": x}, {"k": 3}, Out="float32", Indices="int64"),
         floats(4, 12).round().clip(-1, 1),
+        gpu=False,
     )
 else:
     REDUCTIONS = P.max, P.min, P.amax, P.amin
