@@ -46,7 +46,7 @@ INTERMITTENT = {
         # It takes a size of 0 for an unknown one.
         "bitwise_xor floor_divide logical_and multiply remainder": ["broadcast=both|first|later result.shape=empty"],
         # It refuses bounds that cross at run time.
-        "set_value_grad": [*EVERY_PADDLE["set_value_grad"], "starts.source=computed|list", "ends.source=computed|list"],
+        "set_value_grad": [*EVERY_PADDLE["set_value_grad"], "starts.source=computed", "ends.source=computed"],
         # With its new axes, the window has more than 6.
         "set_value": ["none_axes.length=2|3|4|5|6 x.rank=5", "none_axes.length=3|4|5|6 x.rank=4"],
     },
